@@ -119,10 +119,7 @@ std::vector<BatchPlan::Group> BatchPlan::groups(int64_t epoch) const {
   const RandomKey key = RandomKey(options_.seed).with("batches");
   Group order(clusters_.count());
   std::iota(order.begin(), order.end(), 0);
-  if (options_.batching != Batching::kInOrder) {
-    Random(key.with("groups").with(options_.batching == Batching::kFixed ? 0 : epoch))
-        .shuffle(order);
-  }
+  if (options_.batching == Batching::kRegroup) Random(key.with("groups").with(epoch)).shuffle(order);
   std::vector<Group> groups;
   for (int64_t first = 0; first < std::ssize(order); first += options_.batch_size) {
     const int64_t last = std::min(first + options_.batch_size, std::ssize(order));

@@ -11,8 +11,10 @@ namespace hindsight {
 
 enum class Batching : uint8_t {
   kRegroup,  ///< Each epoch draws new groups of clusters.
-  kFixed,    ///< The groups are drawn once; each epoch shuffles only their order.
-  kInOrder,  ///< Consecutive clusters, in order. For inference.
+  /// Consecutive clusters, which the partitioner has shuffled; each epoch shuffles the batches.
+  /// Inference has the same batches, so one layout on disk serves both.
+  kFixed,
+  kInOrder,  ///< The same batches, in order. For inference.
 };
 
 struct PlanOptions {

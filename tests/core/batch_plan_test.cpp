@@ -90,7 +90,7 @@ TEST(BatchPlan, FixedBatchingShufflesOnlyTheOrder) {
   EXPECT_NE(plan.groups(1), plan.groups(0));
 
   const BatchPlan in_order = plan.with({.batch_size = 4, .batching = Batching::kInOrder});
-  EXPECT_THAT(plan.groups(0), ::testing::Not(UnorderedElementsAreArray(in_order.groups(0))));
+  EXPECT_THAT(plan.groups(0), UnorderedElementsAreArray(in_order.groups(0)));
 }
 
 TEST(BatchPlan, InOrderBatchingTakesConsecutiveClusters) {
