@@ -18,6 +18,7 @@ dependencies:
   - nlohmann_json=3.12.0
   - fmt=12.1.0
   - xxhash=0.8.3
+  - liburing=2.14
   # Tests and benchmarks
   - gtest=1.18.0
   - benchmark=1.9.5

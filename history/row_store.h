@@ -5,8 +5,11 @@
 #include <span>
 
 #include <hindsight/core/ids.h>
+#include <hindsight/io/rows/row_type.h>
 
 namespace hindsight {
+
+class ReadSchedule;
 
 /// `count` consecutive rows of a batch, and where they are kept.
 struct RowBlock {
@@ -33,6 +36,11 @@ class RowStore {
 
   /// All rows as one row-major matrix, if the store has them so; CPU kernels then read in place.
   virtual const float* data() const { return nullptr; }
+
+  // For a store with a cache. These two may overlap the other calls.
+  /// Announces the gathers of a pass that is about to start. It changes no result.
+  virtual void expect(const std::shared_ptr<const ReadSchedule>& /*schedule*/) {}
+  virtual CacheCounts cache_counts() const { return {}; }
 };
 
 /// The bytes of so many float32 rows. Throws InputError for a size that no store can have.

@@ -1,3 +1,6 @@
+add_subdirectory(disk)
+add_subdirectory(rows)
+
 hindsight_library(io
   SOURCES array.cpp array_fields.cpp atomic_file.cpp classes.cpp dataset.cpp feature_rows.cpp
           formats.cpp graph_sets.cpp id_list.cpp input_file.cpp load.cpp npy.cpp npy_folder.cpp
@@ -5,3 +8,5 @@ hindsight_library(io
           splits.cpp
   PUBLIC_HEADERS dataset.h generators.h load.h npy_folder.h
   PUBLIC hindsight_core)
+
+add_subdirectory(stored)

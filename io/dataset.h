@@ -28,6 +28,7 @@ struct Labels {
   /// A class per node, or with `multi_label` a 0 or 1 per node and class. An unlabelled node has
   /// kUnlabelled throughout. Empty if the source has no labels.
   std::vector<int32_t> values;
+  std::vector<std::string> names;  ///< The user's name for each class, or empty for numbers.
 
   /// Values per node.
   int64_t width() const { return multi_label ? num_classes : 1; }

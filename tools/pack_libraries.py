@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
-LIBRARIES = "metis libhwy eigen cli11 tomlplusplus nlohmann_json fmt xxhash gtest benchmark"
+LIBRARIES = "metis libhwy eigen cli11 tomlplusplus nlohmann_json fmt xxhash liburing gtest benchmark"
 RUN_TIMES = (
     "libstdcxx libgcc"  # The libraries were built against newer ones than a system may have.
 )

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include <hindsight/core/graph_builder.h>
+#include <hindsight/io/dataset.h>
+#include <hindsight/io/load.h>
+
+namespace hindsight {
+
+/// Hands every node's features to its argument, some rows at a time and in any order.
+using FeatureStream = std::function<void(
+    const std::function<void(std::span<const NodeId> nodes, const Features& rows)>&)>;
+
+/// A graph of any size, in the user's numbering. Its labels and splits are in RAM, settled as
+/// load_dataset settles them; its edges and features are read only when they are streamed.
+struct GraphSource {
+  std::string name;  ///< For messages: the path or name that the user gave.
+  NodeId num_nodes = 0;
+
+  EdgeStream edges;  ///< As they are listed.
+  EdgeId listed_edges = 0;
+  bool weighted = false;
+  bool directed = false;  ///< Otherwise an import makes the edges undirected.
+
+  FeatureStream features;
+  int64_t feature_width = 0;
+  std::optional<int64_t> feature_entries;  ///< Of features that are known to be sparse.
+  bool normalized = false;                 ///< Whether each streamed row is scaled to sum 1.
+
+  Labels labels;
+  Splits splits;
+  std::shared_ptr<const GraphSource> val_data;
+  std::shared_ptr<const GraphSource> test_data;
+
+  /// The first stands for where the edges and features come from and how they are read, and the
+  /// second changes whenever they may have. Both are empty for a graph that only RAM holds.
+  std::string origin;
+  std::string stamp;
+  /// The folder, if the source is a stored dataset that streams exactly what it holds.
+  std::filesystem::path stored;
+  /// RAM that the streams hold while they live, for a format that cannot be read in pieces.
+  int64_t held_bytes = 0;
+};
+
+/// As load_dataset, for anything that it reads. Throws InputError.
+GraphSource open_source(const std::string& source, const LoadOptions& options = {});
+
+/// Streams a dataset that is in RAM, with its edges as they are.
+GraphSource as_source(Dataset data);
+
+}  // namespace hindsight

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <hindsight/core/clusters.h>
+#include <hindsight/io/dataset.h>
+#include <hindsight/io/disk/block_file.h>
+#include <hindsight/io/rows/row_type.h>
+
+namespace hindsight {
+
+/// How a stored dataset's clusters were made, so that a later request can be held against it.
+struct CutRecord {
+  std::string method;
+  int64_t parts = 1;  ///< As asked for; there may be fewer clusters.
+  uint64_t seed = 0;
+
+  bool operator==(const CutRecord&) const = default;
+};
+
+/// What a stored dataset's manifest says.
+struct DatasetFacts {
+  NodeId nodes = 0;
+  EdgeId edges = 0;  ///< An undirected one counts twice, a loop once.
+  EdgeId loops = 0;
+  NodeId isolated = 0;
+  bool weighted = false;
+  bool directed = false;
+  bool symmetric = false;
+  int64_t feature_width = 0;
+  std::optional<int64_t> feature_entries;  ///< If they are sparse.
+  RowType feature_type = RowType::kFp32;
+  bool normalized = false;
+  CutRecord cut;
+  /// Of the clusters, edges, features and id map, as 16 hexadecimal digits.
+  std::string checksum;
+};
+
+/// A folder in Hindsight's own format: a graph in cluster order. Every file is opened at the
+/// start, so the folder may then be removed. Thread-safe, and processes may share one. Damage is
+/// an InputError that names the file, whenever it is met.
+class StoredDataset {
+ public:
+  static constexpr int kFormatVersion = 1;
+
+  /// Whether `path` is meant to be one, even if it is damaged.
+  static bool is_at(const std::filesystem::path& path);
+
+  StoredDataset(const std::filesystem::path& folder, std::shared_ptr<Disk> disk);
+
+  const DatasetFacts& facts() const;
+  const Clusters& clusters() const;
+
+  // Each of these reads its part into RAM, and takes little more than the result.
+  std::vector<NodeId> user_ids() const;
+  Labels labels() const;
+  Splits splits() const;
+  Graph graph() const;
+
+  /// The edges, left on disk. It may outlive this object.
+  std::shared_ptr<const Topology> topology() const;
+
+  /// Dense features: a row after another, as encode_row writes them.
+  std::shared_ptr<BlockFile> dense_features() const;
+  /// Sparse features: the rows of the rising `nodes`, with neighbouring reads merged.
+  Features sparse_features(std::span<const NodeId> nodes) const;
+};
+
+}  // namespace hindsight
