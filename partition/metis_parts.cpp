@@ -68,37 +68,26 @@ std::vector<int32_t> consecutive_parts(NodeId nodes, int32_t parts) {
   return part_of;
 }
 
-int call_metis(const Graph& simple, idx_t parts, uint64_t seed, std::vector<idx_t>& part_of) {
+std::mutex& metis_turn() {
+  static std::mutex one_at_a_time;
+  return one_at_a_time;
+}
+
+// Runs `call(options, cut, part_of)`, which returns METIS's status, and checks what it gives.
+template <typename Call>
+std::vector<int32_t> call_metis(NodeId nodes, EdgeId edges, int32_t parts, uint64_t seed,
+                                const Call& call) {
   std::array<idx_t, METIS_NOPTIONS> options{};
   METIS_SetDefaultOptions(options.data());
   options[METIS_OPTION_SEED] = static_cast<idx_t>(RandomKey(seed).with("metis").bits() >> 33U);
-  const MetisInput offsets(simple.offsets());
-  const MetisInput neighbors(simple.sources());
-  idx_t nodes = simple.num_nodes();
-  idx_t constraints = 1;
+  std::vector<idx_t> part_of(nodes, -1);
   idx_t cut = 0;
 
-  static std::mutex one_at_a_time;
-  const std::scoped_lock lock(one_at_a_time);
+  const std::scoped_lock lock(metis_turn());
   const MutedPrintf muted;
-  return METIS_PartGraphKway(&nodes, &constraints, offsets.data(), neighbors.data(),
-                             /*vwgt=*/nullptr, /*vsize=*/nullptr, /*adjwgt=*/nullptr, &parts,
-                             /*tpwgts=*/nullptr, /*ubvec=*/nullptr, options.data(), &cut,
-                             part_of.data());
-}
-
-std::vector<int32_t> cut_simple_graph(const Graph& simple, int32_t parts, uint64_t seed,
-                                      const Reporter& reporter) {
-  if (simple.num_edges() == 0) return consecutive_parts(simple.num_nodes(), parts);
-  check_metis_can_index(simple.num_edges());
-  reporter.notice(fmt::format("METIS is cutting {} nodes and {} edges into {} parts",
-                              simple.num_nodes(), simple.num_edges() / 2, parts));
-
-  std::vector<idx_t> part_of(simple.num_nodes(), -1);
-  const int status = call_metis(simple, parts, seed, part_of);
+  const int status = call(options.data(), &cut, part_of.data());
   if (status == METIS_ERROR_MEMORY) {
-    throw Error("METIS ran out of memory on {} edges; free some, or use random parts",
-                simple.num_edges() / 2);
+    throw Error("METIS ran out of memory on {} edges; free some, or use random parts", edges / 2);
   }
   if (status != METIS_OK) {
     // METIS catches SIGTERM while it runs, and reports it as an error of its own.
@@ -111,6 +100,26 @@ std::vector<int32_t> cut_simple_graph(const Graph& simple, int32_t parts, uint64
                 lowest, highest, parts);
   }
   return {part_of.begin(), part_of.end()};
+}
+
+std::vector<int32_t> cut_simple_graph(const Graph& simple, int32_t parts, uint64_t seed,
+                                      const Reporter& reporter) {
+  if (simple.num_edges() == 0) return consecutive_parts(simple.num_nodes(), parts);
+  check_metis_can_index(simple.num_edges());
+  reporter.notice(fmt::format("METIS is cutting {} nodes and {} edges into {} parts",
+                              simple.num_nodes(), simple.num_edges() / 2, parts));
+
+  const MetisInput offsets(simple.offsets());
+  const MetisInput neighbors(simple.sources());
+  idx_t nodes = simple.num_nodes();
+  idx_t constraints = 1;
+  idx_t count = parts;
+  const auto k_way = [&](idx_t* options, idx_t* cut, idx_t* part_of) {
+    return METIS_PartGraphKway(&nodes, &constraints, offsets.data(), neighbors.data(),
+                               /*vwgt=*/nullptr, /*vsize=*/nullptr, /*adjwgt=*/nullptr, &count,
+                               /*tpwgts=*/nullptr, /*ubvec=*/nullptr, options, cut, part_of);
+  };
+  return call_metis(simple.num_nodes(), simple.num_edges(), parts, seed, k_way);
 }
 
 }  // namespace
@@ -129,12 +138,35 @@ std::vector<int32_t> metis_parts(const Graph& graph, int32_t parts, uint64_t see
   return part_of;
 }
 
-Partition partition_of_metis_parts(const Graph& graph, std::vector<int32_t> part_of, int32_t parts,
-                                   const Reporter& reporter) {
+std::vector<int32_t> metis_halves(const CoarseGraph& graph, double share, double tolerance,
+                                  uint64_t seed) {
+  const MetisInput offsets{std::span(graph.offsets)};
+  const MetisInput neighbors{std::span(graph.neighbors)};
+  const MetisInput node_weights{std::span(graph.node_weights)};
+  const MetisInput edge_weights{std::span(graph.edge_weights)};
+  idx_t nodes = graph.num_nodes();
+  idx_t constraints = 1;
+  idx_t sides = 2;
+  std::array shares{static_cast<real_t>(share), static_cast<real_t>(1 - share)};
+  auto imbalance = static_cast<real_t>(tolerance);
+  const auto two_way = [&](idx_t* options, idx_t* cut, idx_t* side_of) {
+    return METIS_PartGraphRecursive(&nodes, &constraints, offsets.data(), neighbors.data(),
+                                    node_weights.data(), /*vsize=*/nullptr, edge_weights.data(),
+                                    &sides, shares.data(), &imbalance, options, cut, side_of);
+  };
+  return call_metis(graph.num_nodes(), std::ssize(graph.neighbors), 2, seed, two_way);
+}
+
+void shuffle_parts(std::vector<int32_t>& part_of, int32_t parts) {
   std::vector<int32_t> number(parts);
   std::iota(number.begin(), number.end(), 0);
   Random(RandomKey(0).with("cluster order")).shuffle(number);
   for (int32_t& part : part_of) part = number[part];
+}
+
+Partition partition_of_metis_parts(const Graph& graph, std::vector<int32_t> part_of, int32_t parts,
+                                   const Reporter& reporter) {
+  shuffle_parts(part_of, parts);
   Partition partition = make_partition(graph, part_of);
   const int32_t clusters = partition.clusters.count();
   if (clusters > 0 && clusters < parts) {
@@ -144,14 +176,16 @@ Partition partition_of_metis_parts(const Graph& graph, std::vector<int32_t> part
   return partition;
 }
 
+bool metis_can_index(EdgeId edges) {
+  return std::cmp_less_equal(edges, std::numeric_limits<idx_t>::max());
+}
+
 void check_metis_can_index(EdgeId edges) {
-  constexpr idx_t kMost = std::numeric_limits<idx_t>::max();
-  if (std::cmp_greater(edges, kMost)) {
-    throw InputError(
-        "the graph has {} edges counting both directions, but this METIS has {}-bit indices and "
-        "takes at most {}; build against a METIS with IDXTYPEWIDTH=64, or use random parts",
-        edges, IDXTYPEWIDTH, kMost);
-  }
+  if (metis_can_index(edges)) return;
+  throw InputError(
+      "the graph has {} edges counting both directions, but this METIS has {}-bit indices and "
+      "takes at most {}; use the partitioner `streaming`, or a METIS with IDXTYPEWIDTH=64",
+      edges, IDXTYPEWIDTH, std::numeric_limits<idx_t>::max());
 }
 
 std::string metis_version() {

@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <atomic>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/core/random.h>
+#include <hindsight/partition/blocks.h>
 #include <hindsight/partition/checks.h>
 #include <hindsight/partition/metis_parts.h>
 #include <hindsight/partition/partition.h>
@@ -13,7 +15,7 @@
 namespace hindsight {
 namespace {
 
-std::vector<int32_t> parts_in_use(const Graph& graph, const std::vector<int32_t>& part_of) {
+void check_parts(const Topology& graph, const std::vector<int32_t>& part_of) {
   if (std::ssize(part_of) != graph.num_nodes()) {
     throw InputError("make_partition: got a part for {} nodes, but the graph has {}",
                      part_of.size(), graph.num_nodes());
@@ -23,52 +25,68 @@ std::vector<int32_t> parts_in_use(const Graph& graph, const std::vector<int32_t>
     throw InputError("make_partition: node {} is in part {}, but parts are numbered from 0",
                      negative - part_of.begin(), *negative);
   }
+}
+
+std::vector<int32_t> ranks_of(std::vector<int32_t> part_of) {
   std::vector<int32_t> used = part_of;
   std::ranges::sort(used);
   used.erase(std::ranges::unique(used).begin(), used.end());
-  return used;
+  for (int32_t& part : part_of) {
+    part = static_cast<int32_t>(std::ranges::lower_bound(used, part) - used.begin());
+  }
+  return part_of;
 }
 
-std::vector<std::atomic<bool>> read_by_another_part(const Graph& graph,
-                                                    const std::vector<int32_t>& part_of) {
+std::vector<std::atomic<bool>> read_by_another_part(const Topology& graph,
+                                                    const std::vector<int32_t>& part_of,
+                                                    const Reporter& reporter) {
   std::vector<std::atomic<bool>> read(graph.num_nodes());
-  parallel_for_rows(graph.offsets(), 1 << 16, [&](int64_t begin, int64_t end) {
-    for (auto node = static_cast<NodeId>(begin); node < end; ++node) {
-      for (const NodeId source : graph.neighbors(node)) {
-        if (part_of[source] != part_of[node]) read[source].store(true, std::memory_order_relaxed);
+  for_each_block(graph, [&](NodeRange range, const EdgeBlock& block) {
+    parallel_for_rows(block.offsets, 1 << 16, [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) {
+        const int32_t own = part_of[range.begin + row];
+        for (const NodeId source : block.neighbors(row)) {
+          if (part_of[source] != own) read[source].store(true, std::memory_order_relaxed);
+        }
       }
-    }
+    });
+    reporter.progress("numbering nodes", range.end, graph.num_nodes());
   });
   return read;
 }
 
-}  // namespace
-
-Partition make_partition(const Graph& graph, const std::vector<int32_t>& part_of) {
+Partition number_by_part(const Topology& graph, const std::vector<int32_t>& part_of, int32_t parts,
+                         const Reporter& reporter) {
   const NodeId nodes = graph.num_nodes();
-  const std::vector<int32_t> used = parts_in_use(graph, part_of);
+  const auto on_boundary = read_by_another_part(graph, part_of, reporter);
   Partition partition{.old_id = std::vector<NodeId>(nodes), .new_id = std::vector<NodeId>(nodes)};
 
-  std::vector<int32_t> cluster_of(nodes);
+  std::vector<NodeId> next(parts);
+  for (const int32_t part : part_of) ++next[part];
   std::vector<NodeId>& offsets = partition.clusters.offsets;
-  offsets.resize(used.size() + 1);
-  for (NodeId node = 0; node < nodes; ++node) {
-    const auto place = std::ranges::lower_bound(used, part_of[node]);
-    cluster_of[node] = static_cast<int32_t>(place - used.begin());
-    ++offsets[cluster_of[node] + 1];
+  for (NodeId& place : next) {
+    const NodeId size = std::exchange(place, offsets.back());
+    if (size > 0) offsets.push_back(place + size);
   }
-  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-
-  const auto on_boundary = read_by_another_part(graph, part_of);
-  std::vector<NodeId> next = offsets;
   for (const bool boundary : {true, false}) {
     for (NodeId node = 0; node < nodes; ++node) {
       if (on_boundary[node] != boundary) continue;
-      partition.new_id[node] = next[cluster_of[node]]++;
+      partition.new_id[node] = next[part_of[node]]++;
       partition.old_id[partition.new_id[node]] = node;
     }
   }
   return partition;
+}
+
+}  // namespace
+
+Partition make_partition(const Topology& graph, const std::vector<int32_t>& part_of,
+                         const Reporter& reporter) {
+  check_parts(graph, part_of);
+  if (part_of.empty()) return {};
+  const int32_t highest = std::ranges::max(part_of);
+  if (highest < graph.num_nodes()) return number_by_part(graph, part_of, highest + 1, reporter);
+  return number_by_part(graph, ranks_of(part_of), graph.num_nodes(), reporter);
 }
 
 Partition metis(const Graph& graph, int64_t parts, uint64_t seed, const Reporter& reporter) {
@@ -77,7 +95,8 @@ Partition metis(const Graph& graph, int64_t parts, uint64_t seed, const Reporter
                                   reporter);
 }
 
-Partition random_parts(const Graph& graph, int64_t parts, uint64_t seed, const Reporter& reporter) {
+Partition random_parts(const Topology& graph, int64_t parts, uint64_t seed,
+                       const Reporter& reporter) {
   const int32_t count = usable_parts(graph, parts, reporter);
   std::vector<int32_t> part_of(graph.num_nodes());
   for (NodeId node = 0; node < graph.num_nodes(); ++node) part_of[node] = node % count;
@@ -85,7 +104,7 @@ Partition random_parts(const Graph& graph, int64_t parts, uint64_t seed, const R
   return make_partition(graph, part_of);
 }
 
-Partition connected_components(const Graph& graph) {
+Partition connected_components(const Topology& graph) {
   // Union-find with path halving, in which a set's root is its first node.
   std::vector<NodeId> parent(graph.num_nodes());
   std::iota(parent.begin(), parent.end(), 0);
@@ -96,15 +115,17 @@ Partition connected_components(const Graph& graph) {
     }
     return node;
   };
-  for (NodeId node = 0; node < graph.num_nodes(); ++node) {
-    NodeId mine = root(node);
-    for (const NodeId source : graph.neighbors(node)) {
-      const NodeId theirs = root(source);
-      if (theirs == mine) continue;
-      parent[std::max(mine, theirs)] = std::min(mine, theirs);
-      mine = std::min(mine, theirs);
+  for_each_block(graph, [&](NodeRange range, const EdgeBlock& block) {
+    for (NodeId node = range.begin; node < range.end; ++node) {
+      NodeId mine = root(node);
+      for (const NodeId source : block.neighbors(node - range.begin)) {
+        const NodeId theirs = root(source);
+        if (theirs == mine) continue;
+        parent[std::max(mine, theirs)] = std::min(mine, theirs);
+        mine = std::min(mine, theirs);
+      }
     }
-  }
+  });
   for (NodeId node = 0; node < graph.num_nodes(); ++node) parent[node] = root(node);
   return make_partition(graph, parent);
 }

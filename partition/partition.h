@@ -20,7 +20,9 @@ struct Partition {
 };
 
 /// The partition that puts node `v` in part `part_of[v]`. Parts without nodes are left out.
-Partition make_partition(const Graph& graph, const std::vector<int32_t>& part_of);
+/// Like all here that takes a Topology, it reads the edges in order and holds only a block of them.
+Partition make_partition(const Topology& graph, const std::vector<int32_t>& part_of,
+                         const Reporter& reporter = {});
 
 /// Cuts `graph` with METIS k-way. METIS sees a symmetric copy without loops, repeats or weights.
 /// More parts than nodes are clamped with a notice, and the result has fewer clusters than asked
@@ -32,11 +34,11 @@ Partition metis(const Graph& graph, int64_t parts, uint64_t seed = 0,
                 const Reporter& reporter = {});
 
 /// Parts of equal size, to within a node, drawn at random: the control for an ablation.
-Partition random_parts(const Graph& graph, int64_t parts, uint64_t seed = 0,
+Partition random_parts(const Topology& graph, int64_t parts, uint64_t seed = 0,
                        const Reporter& reporter = {});
 
 /// A cluster for each connected component, in the order of their first nodes. For a set of small
 /// graphs, these are the graphs, and no edge is cut.
-Partition connected_components(const Graph& graph);
+Partition connected_components(const Topology& graph);
 
 }  // namespace hindsight

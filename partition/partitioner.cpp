@@ -4,10 +4,13 @@
 #include <vector>
 
 #include <hindsight/core/error.h>
+#include <hindsight/core/graph_builder.h>
+#include <hindsight/partition/blocks.h>
 #include <hindsight/partition/cache_entry.h>
 #include <hindsight/partition/checks.h>
 #include <hindsight/partition/metis_parts.h>
 #include <hindsight/partition/partitioner.h>
+#include <hindsight/partition/streaming.h>
 
 namespace hindsight {
 namespace {
@@ -57,19 +60,53 @@ std::vector<int32_t> cached_metis_parts(const Graph& graph, int32_t parts,
   return part_of;
 }
 
-}  // namespace
-
-Partition partition_graph(const Graph& graph, const PartitionOptions& options) {
-  const Reporter& reporter = options.reporter;
-  const int32_t parts = usable_parts(graph, options.parts, reporter);
-  if (options.method == Partitioner::kRandom) {
-    return random_parts(graph, parts, options.seed, reporter);
-  }
+Partition cut_with_metis(const Graph& graph, int32_t parts, const PartitionOptions& options) {
   if (!options.cache || !needs_metis(graph, parts)) {
-    return metis(graph, parts, options.seed, reporter);
+    return metis(graph, parts, options.seed, options.reporter);
   }
   return partition_of_metis_parts(graph, cached_metis_parts(graph, parts, options), parts,
-                                  reporter);
+                                  options.reporter);
+}
+
+std::shared_ptr<const Topology> both_ways(const Topology& graph, const PartitionOptions& options) {
+  if (options.undirected) return options.undirected();
+  if (const auto* in_ram = dynamic_cast<const Graph*>(&graph)) {
+    return std::make_shared<Graph>(to_simple(*in_ram));
+  }
+  return std::make_shared<Graph>(to_simple(load_unweighted(graph)));
+}
+
+Partition cut_by_streaming(const Topology& graph, int32_t parts, const PartitionOptions& options) {
+  options.reporter.notice(fmt::format("the streaming partitioner is cutting {} nodes into {} parts",
+                                      graph.num_nodes(), parts));
+  const auto cut = [&](const Topology& symmetric) {
+    return streaming_parts(symmetric, parts, options.seed, coarse_limits(graph.num_nodes(), parts),
+                           options.reporter);
+  };
+  std::vector<int32_t> part_of = graph.symmetric() ? cut(graph) : cut(*both_ways(graph, options));
+  shuffle_parts(part_of, parts);
+  return make_partition(graph, part_of, options.reporter);
+}
+
+}  // namespace
+
+Partition partition_graph(const Topology& graph, const PartitionOptions& options) {
+  const int32_t parts = usable_parts(graph, options.parts, options.reporter);
+  if (options.method == Partitioner::kRandom || parts == 1) {
+    return random_parts(graph, parts, options.seed);
+  }
+  if (options.method == Partitioner::kStreaming) return cut_by_streaming(graph, parts, options);
+
+  const EdgeId edges = count_edges(graph);
+  if (options.method == Partitioner::kAuto &&
+      !metis_can_index(graph.symmetric() ? edges : 2 * edges)) {
+    return cut_by_streaming(graph, parts, options);
+  }
+  if (const auto* in_ram = dynamic_cast<const Graph*>(&graph)) {
+    return cut_with_metis(*in_ram, parts, options);
+  }
+  check_metis_can_index(edges);
+  return cut_with_metis(load_unweighted(graph), parts, options);
 }
 
 }  // namespace hindsight

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <memory>
 
 #include <hindsight/core/graph.h>
 #include <hindsight/core/reporter.h>
@@ -9,7 +11,12 @@
 
 namespace hindsight {
 
-enum class Partitioner : uint8_t { kMetis, kRandom };
+enum class Partitioner : uint8_t {
+  kAuto,       ///< To partition_graph: METIS, unless its indices could overflow.
+  kMetis,      ///< Holds the graph in RAM many times over.
+  kStreaming,  ///< Reads the edges about a dozen times, and holds a few numbers a node.
+  kRandom,
+};
 
 struct PartitionOptions {
   int64_t parts = 1;
@@ -21,11 +28,25 @@ struct PartitionOptions {
   /// Partitions go into its subfolder `partitions`, which is safe to delete at any time.
   std::filesystem::path cache_dir;
   Reporter reporter;
+  /// Gives the streaming partitioner the edges both ways, if the graph is not symmetric. By default
+  /// it makes them in RAM.
+  std::function<std::shared_ptr<const Topology>()> undirected;
 };
 
-/// Partitions `graph` as metis() or random_parts() would. The cache is keyed by topology, parts,
-/// seed and METIS's version, so it changes no result. A cache that is damaged or cannot be written
-/// costs a notice and the time to recompute. Processes may share one.
-Partition partition_graph(const Graph& graph, const PartitionOptions& options);
+/// Partitions `graph`, with the same result whether it is in RAM or on disk. Every method ignores
+/// directions, weights and loops. The cache is keyed by topology, parts, seed and METIS's version,
+/// so it changes no result. A cache that is damaged or cannot be written costs a notice and the
+/// time to recompute. Processes may share one.
+///
+/// The streaming partitioner uses no cache and leaves no part empty. It reports the progress of
+/// each pass over the edges, and stops if the reporter throws.
+Partition partition_graph(const Topology& graph, const PartitionOptions& options);
+
+/// A bound on the RAM that partition_graph adds for a graph on disk, its result included. `edges`
+/// counts both directions, so for a directed graph it is twice the number stored.
+int64_t partition_bytes(Partitioner method, int64_t nodes, EdgeId edges, int64_t parts);
+
+/// kMetis if it fits in `memory` and can index the edges, and otherwise kStreaming.
+Partitioner choose_partitioner(int64_t nodes, EdgeId edges, int64_t parts, int64_t memory);
 
 }  // namespace hindsight

@@ -22,7 +22,11 @@ struct PartitionStats {
   double balance = 0;     ///< `largest` over the mean size: 1 is perfect.
 };
 
-/// Measures `partition` on the graph that it was made from, not the permuted one, in linear time.
-PartitionStats partition_stats(const Graph& original, const Partition& partition);
+/// Measures `partition` on the graph that it was made from, not the permuted one. It reads a
+/// symmetric graph once, and a directed one as often as it takes to hold only a few ids a node.
+PartitionStats partition_stats(const Topology& original, const Partition& partition);
+
+/// The same figures for a graph that is in cluster order already, in one quick pass.
+PartitionStats partition_stats(const Topology& permuted, const Clusters& clusters);
 
 }  // namespace hindsight
