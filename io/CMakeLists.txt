@@ -7,6 +7,6 @@ hindsight_library(io
           npy_folder_reader.cpp pickle.cpp pickle_names.cpp pickled_data.cpp planetoid.cpp sbm.cpp
           splits.cpp
   PUBLIC_HEADERS dataset.h generators.h load.h npy_folder.h
-  PUBLIC hindsight_core)
+  PUBLIC hindsight_core hindsight_disk)
 
 add_subdirectory(stored)

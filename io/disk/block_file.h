@@ -30,7 +30,7 @@ class BlockFile {
   static constexpr int64_t kGoodExtentBytes = int64_t{256} << 10;
 
   /// A file without a name in the disk's scratch folder, which is gone when this object or the
-  /// process is. `bytes` are reserved now, so that a full disk shows before any work.
+  /// process is. Its size is `bytes`, reserved now so that a full disk shows before any work.
   static std::shared_ptr<BlockFile> scratch(std::shared_ptr<Disk> disk, int64_t bytes = 0);
   /// A new file, which `open` refuses until it is sealed.
   static std::shared_ptr<BlockFile> create(std::shared_ptr<Disk> disk,
@@ -53,12 +53,13 @@ class BlockFile {
 
   /// Hands each extent to `take`, whole and once, on the calling thread and in any order. Extents
   /// must rise without overlap. Those that share a block, or lie in neighbouring ones, travel in
-  /// one request.
+  /// one request. Reading past the end is an error only in a sealed file.
   void read(std::span<const Extent> extents, const Take& take) const;
   void read(int64_t offset, std::span<std::byte> out) const;
 
   /// The same for writing: `give` fills each extent. The file grows as needed. A block that is
-  /// covered only in part keeps its other bytes, which costs a read.
+  /// covered only in part keeps its other bytes, which costs a read. After a failure, the blocks
+  /// that the extents touch cannot be read until they are written whole.
   void write(std::span<const Extent> extents, const Give& give);
   void write(int64_t offset, std::span<const std::byte> bytes);
 

@@ -20,6 +20,11 @@ bool same_file_system(const std::filesystem::path& first, const std::filesystem:
 /// Whether this process may use io_uring.
 bool uring_available();
 
+namespace disk_io {
+class DiskContext;
+}
+
+/// Counts whole blocks and system calls, of reads and writes that have ended.
 struct DiskTraffic {
   int64_t read_bytes = 0;
   int64_t written_bytes = 0;
@@ -47,8 +52,7 @@ class Disk {
 
  private:
   friend class BlockFile;
-  struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<disk_io::DiskContext> context_;
 };
 
 }  // namespace hindsight

@@ -1,0 +1,3 @@
+hindsight_tests(disk
+  SOURCES block_file_test.cpp
+  LIBRARIES hindsight_disk)

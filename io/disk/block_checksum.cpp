@@ -1,0 +1,32 @@
+#include <algorithm>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <hindsight/io/disk/block_checksum.h>
+#include <hindsight/io/disk/blocks.h>
+#include <hindsight/io/disk/hash_avx2.h>
+
+namespace hindsight::disk_io {
+namespace {
+
+uint64_t hash_block(const std::byte* block) {
+#ifdef HINDSIGHT_HASH_AVX2
+  if (__builtin_cpu_supports("avx2")) return hash_avx2(block, kBlock);
+#endif
+  return XXH3_64bits(block, kBlock);
+}
+
+}  // namespace
+
+uint32_t block_checksum(const std::byte* block, int64_t index) {
+  // An odd factor gives each of 2^32 places its own term.
+  const uint64_t mixed = hash_block(block) + static_cast<uint64_t>(index) * 0x9E3779B1U;
+  return std::max(static_cast<uint32_t>(mixed), kLost + 1);
+}
+
+uint64_t table_checksum(std::span<const uint32_t> checksums, int64_t size) {
+  return XXH3_64bits_withSeed(checksums.data(), checksums.size_bytes(), size);
+}
+
+}  // namespace hindsight::disk_io
