@@ -9,6 +9,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/atomic_file.h>
+#include <hindsight/io/disk/file_lock.h>
 
 namespace hindsight {
 namespace {
@@ -41,13 +42,54 @@ std::error_code sync_to_disk(const fs::path& path) {
   return error;
 }
 
-// A hidden name beside the destination. What lies there is removed unless it was published.
+constexpr std::string_view kDraftPrefix = ".hindsight-";
+constexpr std::string_view kDraftSuffix = ".tmp";
+
+bool is_draft(const fs::directory_entry& entry) {
+  const std::string name = entry.path().filename().string();
+  std::error_code ignored;
+  const fs::file_type type = entry.symlink_status(ignored).type();
+  return name.starts_with(kDraftPrefix) && name.ends_with(kDraftSuffix) &&
+         (type == fs::file_type::regular || type == fs::file_type::directory);
+}
+
+void remove_unless_locked(const fs::path& draft) {
+  try {
+    std::error_code ignored;
+    if (const auto lock = FileLock::try_lock_existing(draft)) fs::remove_all(draft, ignored);
+  } catch (const Error&) {
+    return;  // What cannot be locked may be in use.
+  }
+}
+
+std::error_code make_empty(const fs::path& path, fs::file_type type) {
+  std::error_code error;
+  if (type == fs::file_type::directory) {
+    fs::create_directories(path, error);
+  } else if (const std::ofstream file(path); !file) {
+    error = last_system_error();
+  }
+  return error;
+}
+
+// A hidden file or folder beside the destination, which is removed unless it was published. Its
+// lock tells other processes that its writer is alive.
 class Draft {
  public:
-  explicit Draft(fs::path destination) : destination_(std::move(destination)) {
+  // `name` is the user's word for the destination.
+  Draft(fs::path destination, const fs::path& name, fs::file_type type)
+      : destination_(std::move(destination)) {
+    remove_abandoned_drafts(destination_.parent_path());
+    // Until it is locked a new draft looks abandoned, and another writer may take it away.
+    constexpr int kAttempts = 100;
     std::random_device entropy;
-    path_ = destination_.parent_path() /
-            fmt::format(".hindsight-{:08x}{:08x}.tmp", entropy(), entropy());
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      path_ = destination_.parent_path() /
+              fmt::format("{}{:08x}{:08x}{}", kDraftPrefix, entropy(), entropy(), kDraftSuffix);
+      if (const auto error = make_empty(path_, type)) throw cannot_write<InputError>(name, error);
+      if (claim()) return;
+    }
+    throw Error("cannot write {}: another process keeps removing its draft", name.string());
   }
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
@@ -58,18 +100,38 @@ class Draft {
 
   const fs::path& path() const { return path_; }
 
-  std::error_code publish() const {
+  std::error_code publish() {
     std::error_code error = sync_to_disk(path_);
     if (!error) fs::rename(path_, destination_, error);
-    return error ? error : sync_to_disk(destination_.parent_path());
+    if (error) return error;
+    lock_.reset();
+    return sync_to_disk(destination_.parent_path());
   }
 
  private:
+  bool claim() {
+    try {
+      lock_ = FileLock::try_lock_existing(path_);
+      return lock_.has_value();
+    } catch (const Error&) {
+      return true;  // Where the file system has no locks, nobody removes drafts either.
+    }
+  }
+
   fs::path destination_;
   fs::path path_;
+  std::optional<FileLock> lock_;
 };
 
 }  // namespace
+
+void remove_abandoned_drafts(const fs::path& folder) {
+  std::error_code error;
+  for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end;
+       !error && entry != end; entry.increment(error)) {
+    if (is_draft(*entry)) remove_unless_locked(entry->path());
+  }
+}
 
 void write_file_atomically(const fs::path& path, const std::function<void(std::ostream&)>& write) {
   const fs::path destination = resolve_destination(path);
@@ -77,7 +139,7 @@ void write_file_atomically(const fs::path& path, const std::function<void(std::o
   if (fs::exists(destination, error) && !fs::is_regular_file(destination, error)) {
     throw InputError("cannot write {}: it is a folder or a device; name a file", path.string());
   }
-  const Draft draft(destination);
+  Draft draft(destination, path, fs::file_type::regular);
   std::ofstream out(draft.path(), std::ios::binary);
   if (!out) throw cannot_write<InputError>(path, last_system_error());
   // Stopping at the first failure keeps its cause in errno.
@@ -96,15 +158,14 @@ void write_file_atomically(const fs::path& path, const std::function<void(std::o
 void write_folder_atomically(const fs::path& path,
                              const std::function<void(const fs::path&)>& fill) {
   const fs::path destination = resolve_destination(path);
+  remove_abandoned_drafts(destination);
   std::error_code error;
   if (fs::exists(destination, error) &&
       !(fs::is_directory(destination, error) && fs::is_empty(destination, error))) {
     throw InputError("{} exists and is not an empty folder; remove it or choose another name",
                      path.string());
   }
-  const Draft draft(destination);
-  fs::create_directories(draft.path(), error);
-  if (error) throw cannot_write<InputError>(path, error);
+  Draft draft(destination, path, fs::file_type::directory);
   fill(draft.path());
   // The rename fails, and replaces nothing, if someone has filled the destination meanwhile.
   error = draft.publish();

@@ -14,8 +14,12 @@ void write_file_atomically(const std::filesystem::path& path,
 
 /// Makes the folder `path`, and its parents, so that it appears whole or not at all. `fill` gets a
 /// temporary folder to write to with these two functions. Throws InputError if `path` exists and
-/// is anything but an empty folder.
+/// is anything but an empty folder; abandoned drafts do not count.
 void write_folder_atomically(const std::filesystem::path& path,
                              const std::function<void(const std::filesystem::path&)>& fill);
+
+/// Removes the drafts (`.hindsight-*.tmp`) that killed processes left in `folder`, and never one
+/// whose writer lives. Both functions above do this where they write. Failures are ignored.
+void remove_abandoned_drafts(const std::filesystem::path& folder);
 
 }  // namespace hindsight

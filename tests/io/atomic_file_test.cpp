@@ -1,6 +1,8 @@
 #include <csignal>
+#include <thread>
 
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <hindsight/io/atomic_file.h>
 #include <hindsight/tests/io/test_files.h>
@@ -10,6 +12,7 @@ namespace {
 
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
+using ::testing::SizeIs;
 
 void write_text(const std::filesystem::path& path, const std::string& text) {
   write_file_atomically(path, [&](std::ostream& out) { out << text; });
@@ -101,6 +104,62 @@ TEST(AtomicFolder, SparesAFolderThatWasFilledMeanwhile) {
   EXPECT_THAT([&] { write_folder_atomically(folder / "out", race); }, Refuses<Error>("/out"));
   EXPECT_THAT(names_in(folder / "out"), ElementsAre("theirs"));
   EXPECT_THAT(names_in(folder.path()), ElementsAre("out"));
+}
+
+// A process that is killed while it writes a file and a folder into `folder`.
+void die_while_writing(const std::filesystem::path& folder) {
+  const pid_t child = fork();
+  ASSERT_GE(child, 0);
+  if (child == 0) {
+    write_folder_atomically(folder / "dataset", [&](const std::filesystem::path& draft) {
+      write_text(draft / "part", "done");
+      write_file_atomically(folder / "checkpoint", [](std::ostream&) { kill(getpid(), SIGKILL); });
+    });
+    _exit(0);
+  }
+  ASSERT_EQ(waitpid(child, nullptr, 0), child);
+  ASSERT_THAT(names_in(folder), SizeIs(2));
+}
+
+TEST(AbandonedDrafts, AreRemovedByTheNextWriter) {
+  const ScratchFolder folder;
+  die_while_writing(folder.path());
+  write_text(folder / "other", "");
+  EXPECT_THAT(names_in(folder.path()), ElementsAre("other"));
+}
+
+TEST(AbandonedDrafts, DoNotMakeADestinationFull) {
+  const ScratchFolder folder;
+  die_while_writing(folder / "out");
+  write_folder_atomically(folder / "out", [](const auto& draft) { write_text(draft / "a", ""); });
+  EXPECT_THAT(names_in(folder / "out"), ElementsAre("a"));
+}
+
+TEST(AbandonedDrafts, AreToldFromLiveOnesAndFromOtherFiles) {
+  const ScratchFolder folder;
+  write_bytes(folder / ".hindsight-notes", "");
+  write_bytes(folder / "mine.tmp", "");
+  std::filesystem::create_symlink(folder / "mine.tmp", folder / ".hindsight-link.tmp");
+  write_folder_atomically(folder / "out", [&](const std::filesystem::path& draft) {
+    write_text(draft / "a", "");
+    write_file_atomically(folder / "file", [&](std::ostream&) {
+      remove_abandoned_drafts(folder.path());
+      EXPECT_THAT(names_in(folder.path()), SizeIs(5));
+    });
+  });
+  EXPECT_THAT(names_in(folder / "out"), ElementsAre("a"));
+  remove_abandoned_drafts(folder / "missing");
+}
+
+TEST(AbandonedDrafts, CanBeSweptWhileOthersBeginToWrite) {
+  const ScratchFolder folder;
+  const std::jthread sweeper([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) remove_abandoned_drafts(folder.path());
+  });
+  for (int round = 0; round < 100; ++round) {
+    write_text(folder / "file", std::to_string(round));
+    ASSERT_EQ(read_bytes(folder / "file"), std::to_string(round));
+  }
 }
 
 }  // namespace
