@@ -2,22 +2,56 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include <hindsight/core/ids.h>
 
 namespace hindsight {
 
+/// A hash by which a gather is recognised.
+uint64_t fingerprint_rows(std::span<const NodeId> rows);
+
 /// The rows that each step of a pass will read. It is worked out only when a cache first consults
 /// it, so it costs nothing where there is none. Thread-safe.
 class ReadSchedule {
  public:
+  /// Later than any step.
+  static constexpr int32_t kNever = std::numeric_limits<int32_t>::max();
+
   /// `rows_of(step)` rise, and are below `rows`.
   ReadSchedule(int64_t rows, int64_t steps, std::function<std::vector<NodeId>(int64_t)> rows_of);
 
   /// The RAM that a schedule takes once it is worked out, given the reads of all its steps.
   static int64_t bytes(int64_t rows, int64_t reads);
+
+  /// The step that reads exactly `rows`. Of several, the first from `earliest` on, if there is one.
+  std::optional<int32_t> find(std::span<const NodeId> rows, int32_t earliest) const;
+  /// For each row of `step`, the next step that reads it, or kNever.
+  std::span<const int32_t> next_steps(int32_t step) const { return tables().next_steps[step]; }
+  /// For each row, the first step that reads it, or kNever.
+  std::span<const int32_t> first_steps() const { return tables().first_steps; }
+
+ private:
+  struct Tables {
+    std::vector<int32_t> first_steps;
+    std::vector<std::vector<int32_t>> next_steps;
+    std::vector<std::pair<uint64_t, int32_t>> by_fingerprint;
+  };
+
+  const Tables& tables() const;
+  Tables work_out() const;
+
+  int64_t rows_;
+  int64_t steps_;
+  std::function<std::vector<NodeId>(int64_t)> rows_of_;
+  mutable std::mutex mutex_;
+  mutable std::optional<Tables> tables_;
 };
 
 }  // namespace hindsight
