@@ -1,8 +1,9 @@
 # Everything that worker threads run is free of LibTorch, so ThreadSanitizer can check it.
 hindsight_library(transfers
-  SOURCES history_layout.cpp row_store.cpp transfer_queue.cpp
+  SOURCES history_layout.cpp outbox_layout.cpp outbox_store.cpp packed_store.cpp row_requests.cpp
+          row_store.cpp table_store.cpp transfer_queue.cpp
   PUBLIC_HEADERS row_store.h
-  PUBLIC hindsight_runtime)
+  PUBLIC hindsight_disk hindsight_rows hindsight_runtime)
 
 if(HINDSIGHT_WITH_TORCH)
   hindsight_library(history

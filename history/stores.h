@@ -3,15 +3,16 @@
 #include <cstdint>
 #include <memory>
 
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/history/outbox_layout.h>
 #include <hindsight/history/row_store.h>
 #include <hindsight/io/disk/block_file.h>
 
-// Stores that encode their rows. For one RowType, all return the same bits.
+// Stores that encode their rows. For one RowType, all return the same bits. Any number of threads
+// may gather from one at once, and a row that it does not have is an InputError.
 
 namespace hindsight {
 
-/// Rows in RAM. For kFp32 this is ram_store.
+/// Rows in RAM. For kFp32 this is ram_store, which checks no row.
 std::shared_ptr<RowStore> packed_store(int64_t rows, int64_t width, RowType type);
 
 struct CacheOptions {
@@ -27,24 +28,8 @@ int64_t cache_bytes(const CacheOptions& cache, int64_t table_rows, int64_t row_b
 std::shared_ptr<RowStore> table_store(std::shared_ptr<BlockFile> file, int64_t rows, int64_t width,
                                       RowType type, const CacheOptions& cache = {});
 
-/// Where each row goes when batches are fixed. A batch writes one outbox, with a copy of each of
-/// its rows for each batch that reads it, grouped by reader. So a push is one long write, and a
-/// pull one read from each other outbox. Stores of any width can share a layout.
-class OutboxLayout {
- public:
-  /// The batches of `plan` must be ranges of nodes, as kFixed and kInOrder make them. Up to
-  /// `cached_rows` rows, those that most batches read, stay in RAM instead.
-  OutboxLayout(const BatchPlan& plan, int64_t cached_rows);
-
-  /// The RAM that a layout takes at most, while it is made too, given the halo rows of all batches.
-  static int64_t bytes(int64_t nodes, int64_t batches, int64_t halo_rows);
-
-  int64_t cached_rows() const;
-  int64_t file_bytes(int64_t row_bytes) const;
-};
-
 /// A row for every node. Fast for writing a batch's own rows and for reading those or its halo;
-/// right for anything else.
+/// right for anything else. Its cache counts are those of halos.
 std::shared_ptr<RowStore> outbox_store(std::shared_ptr<BlockFile> file,
                                        std::shared_ptr<const OutboxLayout> layout, int64_t width,
                                        RowType type);

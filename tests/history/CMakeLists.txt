@@ -1,5 +1,5 @@
 hindsight_tests(transfers
-  SOURCES history_layout_test.cpp row_store_test.cpp transfer_queue_test.cpp
+  SOURCES history_layout_test.cpp row_store_test.cpp stores_test.cpp transfer_queue_test.cpp
   LIBRARIES hindsight_transfers)
 
 if(HINDSIGHT_WITH_TORCH)
