@@ -110,7 +110,7 @@ float largest_magnitude(const float* row, int64_t width) {
 // decoded row has the same scale again.
 float scale_for(float largest) {
   constexpr uint32_t kSpareBits = 0xFF;
-  constexpr uint32_t kLeast = std::bit_cast<uint32_t>(std::numeric_limits<float>::min());
+  constexpr auto kLeast = std::bit_cast<uint32_t>(std::numeric_limits<float>::min());
   constexpr uint32_t kMost =
       std::bit_cast<uint32_t>(std::numeric_limits<float>::max() / 127) & ~kSpareBits;
   const uint32_t rounded_up = (std::bit_cast<uint32_t>(largest / 127) + kSpareBits) & ~kSpareBits;

@@ -36,6 +36,7 @@ std::vector<BatchNodes> batches_of(const BatchPlan& plan) {
 
 std::vector<RowBlock> own_blocks(const BatchNodes& batch) {
   std::vector<RowBlock> blocks;
+  blocks.reserve(batch.ranges.size());
   for (const NodeRange& range : batch.ranges) {
     blocks.push_back({range.begin - batch.own.front(), range.begin, range.size()});
   }
