@@ -31,7 +31,7 @@ int open_nameless(const std::filesystem::path& folder) {
 bool lies_in_ram(int descriptor) {
   struct statfs system{};
   return fstatfs(descriptor, &system) == 0 &&
-         (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+         (std::cmp_equal(system.f_type, TMPFS_MAGIC) || std::cmp_equal(system.f_type, RAMFS_MAGIC));
 }
 
 // The errno of `call`, or of the fault that stands in for it; 0 for success.

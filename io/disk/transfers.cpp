@@ -68,7 +68,7 @@ void Transfers::start(Direction direction, std::byte* data, int64_t offset, int6
 void Transfers::move(Direction direction, int64_t offset, int64_t bytes) {
   int pending = 0;
   start(direction, buffer().data(), offset, bytes, pending);
-  while (pending > 0) advance();
+  while (std::ssize(free_slots_) < IoQueue::kDepth) advance();
 }
 
 void Transfers::issue(int tag) {
