@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/graph_builder.h>
@@ -83,24 +84,24 @@ NodeId count_nodes_in_edges(const Array& edges) {
   return checked_node_count(static_cast<int64_t>(largest) + 1);
 }
 
-Graph read_graph(const Array& edges, const std::optional<Array>& weights, NodeId num_nodes) {
+EdgeStream stream_edges(const Array& edges, const std::optional<Array>& weights, NodeId num_nodes) {
   const Array pairs = edge_per_row(edges);
   const int64_t num_edges = pairs.size() / 2;
   if (weights && (weights->rows() != num_edges || weights->columns() != 1)) {
     throw InputError("{} has shape {}, but {} has {} edges; give each edge one weight",
                      weights->name(), weights->shape_text(), edges.name(), num_edges);
   }
-  std::vector<NodeId> sources;
-  std::vector<NodeId> targets;
-  std::vector<float> chunk_weights;
-  return build_graph(num_nodes, [&](const auto& take) {
+  return [pairs, weights, num_nodes](const auto& take) {
+    std::vector<NodeId> sources;
+    std::vector<NodeId> targets;
+    std::vector<float> chunk_weights;
     pairs.for_each_block([&](int64_t first_edge, std::span<const double> ids) {
       const size_t count = ids.size() / 2;
       sources.resize(count);
       targets.resize(count);
       for (size_t i = 0; i < count; ++i) {
-        sources[i] = to_node_id(ids[2 * i], num_nodes, edges.name());
-        targets[i] = to_node_id(ids[(2 * i) + 1], num_nodes, edges.name());
+        sources[i] = to_node_id(ids[2 * i], num_nodes, pairs.name());
+        targets[i] = to_node_id(ids[(2 * i) + 1], num_nodes, pairs.name());
       }
       if (weights) {
         chunk_weights.resize(count);
@@ -108,16 +109,22 @@ Graph read_graph(const Array& edges, const std::optional<Array>& weights, NodeId
       }
       take(EdgeChunk{.sources = sources, .targets = targets, .weights = chunk_weights});
     });
-  });
+  };
 }
 
-Features read_features(const Array& x) {
-  Features features{.width = x.columns(), .values = std::vector<float>(x.size())};
-  x.for_each_block([&](int64_t first_row, std::span<const double> block) {
-    std::ranges::transform(block, features.values.begin() + (first_row * x.columns()),
-                           [](double value) { return static_cast<float>(value); });
-  });
-  return features;
+FeatureStream stream_features(const Array& x) {
+  return [x](const auto& take) {
+    std::vector<NodeId> nodes;
+    Features rows{.width = x.columns()};
+    x.for_each_block([&](int64_t first_row, std::span<const double> block) {
+      nodes.resize(block.size() / x.columns());
+      std::iota(nodes.begin(), nodes.end(), static_cast<NodeId>(first_row));
+      rows.values.resize(block.size());
+      std::ranges::transform(block, rows.values.begin(),
+                             [](double value) { return static_cast<float>(value); });
+      take(nodes, rows);
+    });
+  };
 }
 
 Labels read_labels(const Array& y, const Reporter& reporter) {

@@ -5,7 +5,7 @@
 
 #include <hindsight/core/reporter.h>
 #include <hindsight/io/array.h>
-#include <hindsight/io/dataset.h>
+#include <hindsight/io/stored/graph_source.h>
 
 // The parts of a dataset, from arrays of any dtype. Errors name the array and the value.
 
@@ -17,11 +17,11 @@ NodeId to_node_id(double value, NodeId count, const std::string& where);
 /// The node count of a graph that has only `edges` to tell it: the largest id plus one.
 NodeId count_nodes_in_edges(const Array& edges);
 
-/// Streams `edges`, (2, E) or (E, 2), into a graph. `weights` is (E).
-Graph read_graph(const Array& edges, const std::optional<Array>& weights, NodeId num_nodes);
+/// From `edges`, (2, E) or (E, 2), and `weights`, (E).
+EdgeStream stream_edges(const Array& edges, const std::optional<Array>& weights, NodeId num_nodes);
 
 /// From (N) or (N, width).
-Features read_features(const Array& x);
+FeatureStream stream_features(const Array& x);
 
 /// From (N), (N, 1) or, multi-label, (N, C). NaN and negative values mean unlabelled.
 Labels read_labels(const Array& y, const Reporter& reporter);

@@ -11,14 +11,14 @@ namespace hindsight {
 namespace {
 
 // A model has an output for every class up to the highest, so one stray id can cost gigabytes.
-void refuse_stray_class(const Dataset& highest, std::span<Dataset* const> graphs) {
+void refuse_stray_class(const GraphSource& highest, std::span<GraphSource* const> graphs) {
   constexpr int64_t kAlwaysAllowed = 1000;
   constexpr int64_t kMostClassesPerUsedOne = 10;
   const std::vector<int32_t>& labels = highest.labels.values;
   const auto stray = std::ranges::max_element(labels);
   if (*stray < kAlwaysAllowed) return;
   std::unordered_set<int32_t> used;
-  for (const Dataset* data : graphs) {
+  for (const GraphSource* data : graphs) {
     for (const int32_t label : data->labels.values) used.insert(label);
   }
   used.erase(Labels::kUnlabelled);
@@ -31,19 +31,19 @@ void refuse_stray_class(const Dataset& highest, std::span<Dataset* const> graphs
 
 }  // namespace
 
-void share_class_count(std::span<Dataset* const> graphs) {
-  std::vector<Dataset*> counted(graphs.begin(), graphs.end());
-  std::erase_if(counted, [](const Dataset* data) {
+void share_class_count(std::span<GraphSource* const> graphs) {
+  std::vector<GraphSource*> counted(graphs.begin(), graphs.end());
+  std::erase_if(counted, [](const GraphSource* data) {
     return data->labels.multi_label || data->labels.values.empty();
   });
   if (counted.empty()) return;
-  const Dataset& highest =
-      *std::ranges::max(counted, {}, [](const Dataset* data) { return data->labels.num_classes; });
+  const GraphSource& highest = *std::ranges::max(
+      counted, {}, [](const GraphSource* data) { return data->labels.num_classes; });
   refuse_stray_class(highest, counted);
-  for (Dataset* data : counted) data->labels.num_classes = highest.labels.num_classes;
+  for (GraphSource* data : counted) data->labels.num_classes = highest.labels.num_classes;
 }
 
-void warn_of_one_hot_labels(const Dataset& data, const Reporter& reporter) {
+void warn_of_one_hot_labels(const GraphSource& data, const Reporter& reporter) {
   const Labels& labels = data.labels;
   const auto has_one_class = [&](NodeId node) {
     return std::ranges::count(
@@ -59,7 +59,7 @@ void warn_of_one_hot_labels(const Dataset& data, const Reporter& reporter) {
                   data.name));
 }
 
-void warn_of_untrained_classes(const Dataset& data, const Reporter& reporter) {
+void warn_of_untrained_classes(const GraphSource& data, const Reporter& reporter) {
   const Labels& labels = data.labels;
   std::vector<bool> trained(labels.num_classes);
   for (const NodeId node : data.splits.train) {

@@ -5,6 +5,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/dataset.h>
+#include <hindsight/io/source_checks.h>
 
 namespace hindsight {
 namespace {
@@ -17,6 +18,37 @@ int64_t first_not_finite(std::span<const float> values) {
 
 NodeId row_holding(std::span<const EdgeId> offsets, int64_t position) {
   return static_cast<NodeId>(std::ranges::upper_bound(offsets, position) - offsets.begin() - 1);
+}
+
+// What a Dataset and a GraphSource both hold in RAM.
+struct NodeView {
+  std::string_view name;
+  NodeId nodes = 0;
+  int64_t feature_width = 0;
+  const Labels& labels;
+  const Splits& splits;
+  std::span<const NodeId> user_ids;
+
+  NodeId user_id(NodeId node) const { return user_ids.empty() ? node : user_ids[node]; }
+};
+
+NodeView view_of(const Dataset& data) {
+  return {data.name,   data.num_nodes(), data.features.width,
+          data.labels, data.splits,      data.user_ids};
+}
+
+NodeView view_of(const GraphSource& source) {
+  return {source.name, source.num_nodes, source.feature_width, source.labels, source.splits};
+}
+
+template <typename Check>
+void naming_the_graph(std::string_view name, const Check& check) {
+  try {
+    check();
+  } catch (const InputError& error) {
+    if (name.empty()) throw;
+    throw InputError("{}: {}", name, error.what());
+  }
 }
 
 void validate_user_ids(const Dataset& data) {
@@ -62,6 +94,16 @@ bool fills_table(int64_t count, NodeId rows, int64_t width) {
   return rows == 0 ? count == 0 : count % rows == 0 && count / rows == width;
 }
 
+// `user_ids` has an entry per row, or none if rows go by the user's ids.
+void validate_finite(const Features& x, std::span<const NodeId> user_ids) {
+  const int64_t entry = first_not_finite(x.values);
+  if (entry == std::ssize(x.values)) return;
+  const auto row = x.sparse() ? row_holding(x.offsets, entry) : entry / x.width;
+  throw InputError("node {} has {} in feature column {}; replace it with a finite float32 number",
+                   user_ids.empty() ? row : user_ids[row], x.values[entry],
+                   x.sparse() ? x.columns[entry] : entry % x.width);
+}
+
 void validate_features(const Dataset& data) {
   const Features& x = data.features;
   if (x.sparse()) {
@@ -70,23 +112,18 @@ void validate_features(const Dataset& data) {
     throw InputError("there are {} feature values for {} nodes of width {}", x.values.size(),
                      data.num_nodes(), x.width);
   }
-  const int64_t entry = first_not_finite(x.values);
-  if (entry == std::ssize(x.values)) return;
-  const auto node = x.sparse() ? row_holding(x.offsets, entry) : entry / x.width;
-  throw InputError("node {} has {} in feature column {}; replace it with a finite float32 number",
-                   data.user_id(static_cast<NodeId>(node)), x.values[entry],
-                   x.sparse() ? x.columns[entry] : entry % x.width);
+  validate_finite(x, data.user_ids);
 }
 
-void validate_labels(const Dataset& data) {
+void validate_labels(const NodeView& data) {
   const Labels& y = data.labels;
   if (y.values.empty()) return;
-  if (!fills_table(std::ssize(y.values), data.num_nodes(), y.width())) {
+  if (!fills_table(std::ssize(y.values), data.nodes, y.width())) {
     throw InputError("there are {} label values for {} nodes with {} each", y.values.size(),
-                     data.num_nodes(), y.width());
+                     data.nodes, y.width());
   }
   const int64_t highest = y.multi_label ? 1 : y.num_classes - 1;
-  for (NodeId node = 0; node < data.num_nodes(); ++node) {
+  for (NodeId node = 0; node < data.nodes; ++node) {
     for (const int32_t value : std::span(y.values).subspan(node * y.width(), y.width())) {
       if (value < Labels::kUnlabelled || value > highest) {
         throw InputError("node {} has label {}, but labels run from 0 to {}, with -1 for none",
@@ -100,12 +137,12 @@ void validate_labels(const Dataset& data) {
   }
 }
 
-void validate_split(const Dataset& data, std::string_view split, std::span<const NodeId> nodes) {
+void validate_split(const NodeView& data, std::string_view split, std::span<const NodeId> nodes) {
   NodeId previous = -1;
   for (const NodeId node : nodes) {
-    if (node < 0 || node >= data.num_nodes()) {
+    if (node < 0 || node >= data.nodes) {
       throw InputError("the {} split names node {}, but ids run from 0 to {}", split, node,
-                       data.num_nodes() - 1);
+                       data.nodes - 1);
     }
     if (!data.labels.labelled(node)) {
       throw InputError("the {} split names node {}, which has no label", split, data.user_id(node));
@@ -118,19 +155,24 @@ void validate_split(const Dataset& data, std::string_view split, std::span<const
   }
 }
 
+void validate_labels_and_splits(const NodeView& data) {
+  validate_labels(data);
+  validate_split(data, "training", data.splits.train);
+  validate_split(data, "validation", data.splits.val);
+  validate_split(data, "test", data.splits.test);
+}
+
 void validate_one_graph(const Dataset& data) {
-  try {
+  naming_the_graph(data.name, [&] {
     validate_user_ids(data);
     validate_weights(data);
     validate_features(data);
-    validate_labels(data);
-    validate_split(data, "training", data.splits.train);
-    validate_split(data, "validation", data.splits.val);
-    validate_split(data, "test", data.splits.test);
-  } catch (const InputError& error) {
-    if (data.name.empty()) throw;
-    throw InputError("{}: {}", data.name, error.what());
-  }
+    validate_labels_and_splits(view_of(data));
+  });
+}
+
+void validate_one_graph(const GraphSource& source) {
+  naming_the_graph(source.name, [&] { validate_labels_and_splits(view_of(source)); });
 }
 
 std::string describe_labels(const Labels& labels) {
@@ -138,13 +180,12 @@ std::string describe_labels(const Labels& labels) {
   return fmt::format("{} {}", labels.num_classes, labels.multi_label ? "labels a node" : "classes");
 }
 
-void validate_separate_graph(const Dataset& data, std::string_view role, const Dataset& other) {
-  validate_one_graph(other);
+void validate_agreement(const NodeView& data, std::string_view role, const NodeView& other) {
   const std::string name =
       fmt::format("the {} graph{}{}", role, other.name.empty() ? "" : " ", other.name);
-  if (other.features.width != data.features.width) {
+  if (other.feature_width != data.feature_width) {
     throw InputError("{} has {} feature columns, but the training graph has {}; they must agree",
-                     name, other.features.width, data.features.width);
+                     name, other.feature_width, data.feature_width);
   }
   if (other.labels.multi_label != data.labels.multi_label ||
       other.labels.num_classes != data.labels.num_classes ||
@@ -154,12 +195,25 @@ void validate_separate_graph(const Dataset& data, std::string_view role, const D
   }
 }
 
+template <typename Data>
+void validate_with_separate_graphs(const Data& data) {
+  const auto validate_separate = [&](std::string_view role, const Data& other) {
+    validate_one_graph(other);
+    validate_agreement(view_of(data), role, view_of(other));
+  };
+  validate_one_graph(data);
+  if (data.val_data) validate_separate("validation", *data.val_data);
+  if (data.test_data) validate_separate("test", *data.test_data);
+}
+
 }  // namespace
 
-void validate(const Dataset& data) {
-  validate_one_graph(data);
-  if (data.val_data) validate_separate_graph(data, "validation", *data.val_data);
-  if (data.test_data) validate_separate_graph(data, "test", *data.test_data);
+void validate(const Dataset& data) { validate_with_separate_graphs(data); }
+
+void validate_nodes(const GraphSource& source) { validate_with_separate_graphs(source); }
+
+void validate_rows(std::string_view name, std::span<const NodeId> nodes, const Features& rows) {
+  naming_the_graph(name, [&] { validate_finite(rows, nodes); });
 }
 
 }  // namespace hindsight

@@ -28,11 +28,15 @@ void copy_row(const Features& features, NodeId node, std::span<float> out) {
   }
 }
 
-bool better_sparse(const Features& features) {
+int64_t most_sparse_entries(int64_t rows, int64_t width) {
   constexpr int64_t kNarrowest = 64;
-  if (features.sparse() || features.width < kNarrowest) return false;
-  const int64_t non_zeros = std::ssize(features.values) - std::ranges::count(features.values, 0.0F);
-  return non_zeros <= std::ssize(features.values) / 10;
+  return width < kNarrowest ? -1 : rows * width / 10;
+}
+
+bool better_sparse(const Features& features) {
+  const int64_t most = most_sparse_entries(feature_row_count(features), features.width);
+  if (features.sparse() || most < 0) return false;
+  return std::ssize(features.values) - std::ranges::count(features.values, 0.0F) <= most;
 }
 
 Features to_sparse(const Features& dense) {

@@ -9,6 +9,9 @@ namespace hindsight {
 /// Writes a node's features, zeros included, to `out`, which is `features.width` long.
 void copy_row(const Features& features, NodeId node, std::span<float> out);
 
+/// The most non-zeros with which dense features are faster in sparse form; -1 if they never are.
+int64_t most_sparse_entries(int64_t rows, int64_t width);
+
 /// Whether dense `features` are wide and empty enough to be faster in sparse form.
 bool better_sparse(const Features& features);
 

@@ -16,16 +16,20 @@ Source generate_by_name(const std::string& name) {
     throw InputError("'{}' does not exist; give a dataset's path, or the name cluster or pattern",
                      name);
   }
-  Source source{.data = name == "cluster" ? generate_cluster() : generate_pattern()};
-  source.read_val_data = [data = std::exchange(source.data.val_data, {})] { return *data; };
-  source.read_test_data = [data = std::exchange(source.data.test_data, {})] { return *data; };
+  Dataset data = name == "cluster" ? generate_cluster() : generate_pattern();
+  const auto val_data = std::exchange(data.val_data, {});
+  const auto test_data = std::exchange(data.test_data, {});
+  Source source = held_source(std::move(data), name);
+  source.read_val_data = [val_data, name] { return held_source(*val_data, name + "/val"); };
+  source.read_test_data = [test_data, name] { return held_source(*test_data, name + "/test"); };
   return source;
 }
 
-Source read_path(const std::filesystem::path& path, const Reporter& reporter) {
+Source read_path(const std::filesystem::path& path, const LoadOptions& options) {
   std::vector<std::string_view> expected;
-  for (const Format& format : std::array{npy_folder_format(), planetoid_format()}) {
-    if (format.recognizes(path)) return format.read(path, reporter);
+  for (const Format& format :
+       std::array{stored_format(), npy_folder_format(), planetoid_format()}) {
+    if (format.recognizes(path)) return format.read(path, options);
     expected.push_back(format.description);
   }
   throw InputError("{} is in no known format; expected {}", path.string(),
@@ -34,10 +38,24 @@ Source read_path(const std::filesystem::path& path, const Reporter& reporter) {
 
 }  // namespace
 
-Source read_source(const std::string& source, const Reporter& reporter) {
+Source held_source(Dataset data, std::string origin) {
+  GraphSource graph{.name = data.name,
+                    .num_nodes = data.num_nodes(),
+                    .listed_edges = data.graph.num_edges(),
+                    .weighted = data.graph.weighted(),
+                    .feature_width = data.features.width,
+                    .labels = std::exchange(data.labels, {}),
+                    .splits = std::exchange(data.splits, {}),
+                    .origin = std::move(origin),
+                    .stamp = fmt::format("{} edges", data.graph.num_edges())};
+  if (data.features.sparse()) graph.feature_entries = std::ssize(data.features.values);
+  return {.graph = std::move(graph), .held = std::move(data)};
+}
+
+Source read_source(const std::string& source, const LoadOptions& options) {
   Source found =
-      std::filesystem::exists(source) ? read_path(source, reporter) : generate_by_name(source);
-  found.data.name = source;
+      std::filesystem::exists(source) ? read_path(source, options) : generate_by_name(source);
+  found.graph.name = source;
   return found;
 }
 

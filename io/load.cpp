@@ -1,78 +1,92 @@
-#include <filesystem>
+#include <algorithm>
 #include <memory>
+#include <numeric>
 #include <utility>
 #include <vector>
 
-#include <hindsight/core/error.h>
 #include <hindsight/core/graph_builder.h>
-#include <hindsight/io/classes.h>
 #include <hindsight/io/feature_rows.h>
-#include <hindsight/io/formats.h>
 #include <hindsight/io/load.h>
-#include <hindsight/io/splits.h>
+#include <hindsight/io/settled_source.h>
 
 namespace hindsight {
 namespace {
 
-void settle_edges_and_features(Dataset& data, const LoadOptions& options) {
-  if (data.num_nodes() == 0) throw InputError("{} has no nodes", data.name);
-  if (!options.directed) {
-    const EdgeId listed = data.graph.num_edges();
-    const bool one_way = !data.graph.symmetric();
-    data.graph = to_undirected(std::move(data.graph));
-    if (one_way) {
-      options.reporter.notice(
-          fmt::format("{}: made the edges undirected: {} were listed, and {} now run both ways",
-                      data.name, listed, data.graph.num_edges()));
+Features collect_dense_features(const GraphSource& source) {
+  const int64_t width = source.feature_width;
+  Features all{.width = width, .values = std::vector<float>(source.num_nodes * width)};
+  if (width == 0) return all;
+  source.features([&](std::span<const NodeId> nodes, const Features& rows) {
+    for (int64_t row = 0; row < std::ssize(nodes); ++row) {
+      std::copy_n(&rows.values[row * width], width, &all.values[nodes[row] * width]);
     }
-  }
-  if (better_sparse(data.features)) data.features = to_sparse(data.features);
-  if (options.normalize_features) normalize_rows(data.features);
+  });
+  return all;
 }
 
-// The graph that the user named, or else the source's own; null if there is neither.
-std::shared_ptr<Dataset> load_separate_graph(const std::string& named,
-                                             const std::function<Dataset()>& read_own,
-                                             const LoadOptions& options) {
-  if (named.empty() && !read_own) return nullptr;
-  auto data = std::make_shared<Dataset>(named.empty() ? read_own()
-                                                      : read_source(named, options.reporter).data);
-  settle_edges_and_features(*data, options);
-  std::vector<NodeId> scored = labelled_nodes(*data);
-  if (!data->splits.empty() && data->splits.train.size() < scored.size()) {
-    options.reporter.notice(fmt::format(
-        "{}: its splits are not used, since all {} labelled nodes of a separate graph are scored",
-        data->name, scored.size()));
-  }
-  data->splits = {.train = std::move(scored)};
-  return data;
+Features collect_sparse_features(const GraphSource& source) {
+  Features all{.width = source.feature_width, .offsets = std::vector<EdgeId>(source.num_nodes + 1)};
+  source.features([&](std::span<const NodeId> nodes, const Features& rows) {
+    for (size_t row = 0; row < nodes.size(); ++row) {
+      all.offsets[nodes[row] + 1] = rows.offsets[row + 1] - rows.offsets[row];
+    }
+  });
+  std::partial_sum(all.offsets.begin(), all.offsets.end(), all.offsets.begin());
+  all.columns.resize(all.offsets.back());
+  all.values.resize(all.offsets.back());
+  source.features([&](std::span<const NodeId> nodes, const Features& rows) {
+    for (size_t row = 0; row < nodes.size(); ++row) {
+      const EdgeId to = all.offsets[nodes[row]];
+      const EdgeId count = rows.offsets[row + 1] - rows.offsets[row];
+      std::copy_n(rows.columns.begin() + rows.offsets[row], count, all.columns.begin() + to);
+      std::copy_n(rows.values.begin() + rows.offsets[row], count, all.values.begin() + to);
+    }
+  });
+  return all;
 }
 
-Dataset settle_source(Source source, const LoadOptions& options) {
-  Dataset data = std::move(source.data);
-  settle_edges_and_features(data, options);
-  const auto val_data = load_separate_graph(options.val_data, source.read_val_data, options);
-  const auto test_data = load_separate_graph(options.test_data, source.read_test_data, options);
-  std::vector<Dataset*> graphs = {&data, val_data.get(), test_data.get()};
-  std::erase(graphs, nullptr);
-  share_class_count(graphs);
-  data.val_data = val_data;
-  data.test_data = test_data;
-  settle_splits(data, options.split_seed, options.reporter);
-  validate(data);
-  warn_of_untrained_classes(data, options.reporter);
-  warn_of_one_hot_labels(data, options.reporter);
+Graph settle_edges(Graph graph, const std::string& name, const Reporter& reporter) {
+  const EdgeId listed = graph.num_edges();
+  const bool one_way = !graph.symmetric();
+  graph = to_undirected(std::move(graph));
+  if (one_way) report_made_undirected(name, listed, graph.num_edges(), reporter);
+  return graph;
+}
+
+Dataset read_into_ram(Source source, const SettledSource& settled, const Reporter& reporter) {
+  GraphSource& graph = source.graph;
+  Dataset data{
+      .name = graph.name, .labels = std::move(graph.labels), .splits = std::move(graph.splits)};
+  data.graph =
+      source.held ? std::move(source.held->graph) : build_graph(graph.num_nodes, graph.edges);
+  if (!settled.directed && !graph.directed) {
+    data.graph = settle_edges(std::move(data.graph), data.name, reporter);
+  }
+  if (source.held) {
+    data.features = std::move(source.held->features);
+  } else {
+    data.features =
+        graph.feature_entries ? collect_sparse_features(graph) : collect_dense_features(graph);
+    source.files.require_unchanged();
+  }
+  if (graph.stored.empty() && better_sparse(data.features))
+    data.features = to_sparse(data.features);
+  if (settled.normalized && !graph.normalized) normalize_rows(data.features);
   return data;
 }
 
 }  // namespace
 
 Dataset load_dataset(const std::string& source, const LoadOptions& options) {
-  try {
-    return settle_source(read_source(source, options.reporter), options);
-  } catch (const std::filesystem::filesystem_error& error) {
-    throw InputError("cannot read {}: {}", error.path1().string(), error.code().message());
-  }
+  SettledSource settled = settle_source(source, options);
+  const auto read = [&](Source& graph) {
+    return read_into_ram(std::move(graph), settled, options.reporter);
+  };
+  Dataset data = read(settled.training);
+  if (settled.val) data.val_data = std::make_shared<const Dataset>(read(*settled.val));
+  if (settled.test) data.test_data = std::make_shared<const Dataset>(read(*settled.test));
+  validate(data);
+  return data;
 }
 
 }  // namespace hindsight

@@ -5,6 +5,7 @@
 
 #include <hindsight/core/reporter.h>
 #include <hindsight/io/dataset.h>
+#include <hindsight/io/disk/disk_options.h>
 
 namespace hindsight {
 
@@ -19,6 +20,7 @@ struct LoadOptions {
   std::string val_data;
   std::string test_data;
   Reporter reporter;
+  DiskOptions disk;  ///< How a stored dataset is read.
 };
 
 /// Reads a dataset into RAM, ready to train on and validated. `source` is a path, whose format is

@@ -29,16 +29,20 @@ class NpyFiles {
   // Opens the first of `stems` that is there.
   std::optional<Array> take(std::initializer_list<std::string> stems) {
     for (const std::string& stem : stems) {
-      if (unused_.erase(stem + ".npy") > 0) return open_npy(folder_ / (stem + ".npy"));
+      if (unused_.erase(stem + ".npy") == 0) continue;
+      stamps_.add(folder_ / (stem + ".npy"));
+      return open_npy(folder_ / (stem + ".npy"));
     }
     return std::nullopt;
   }
 
   const std::set<std::string>& unused() const { return unused_; }
+  const FileStamps& stamps() const { return stamps_; }
 
  private:
   fs::path folder_;
   std::set<std::string> unused_;
+  FileStamps stamps_;
 };
 
 NodeId count_rows(const Array& table) {
@@ -60,7 +64,7 @@ NodeId count_nodes(const std::optional<Array>& x, const std::optional<Array>& y,
   return y ? count_rows(*y) : count_nodes_in_edges(edges);
 }
 
-Dataset read_npy_graph(const fs::path& folder, const Reporter& reporter) {
+Source read_npy_graph(const fs::path& folder, const Reporter& reporter) {
   NpyFiles files(folder);
   const std::optional<Array> edges = files.take({"edge_index"});
   if (!edges) {
@@ -75,17 +79,24 @@ Dataset read_npy_graph(const fs::path& folder, const Reporter& reporter) {
     return nodes ? read_node_set(*nodes, num_nodes, reporter) : std::vector<NodeId>();
   };
 
-  Dataset data{.name = folder.string()};
+  GraphSource data{
+      .name = folder.string(), .num_nodes = num_nodes, .origin = fs::canonical(folder).string()};
   data.splits = {.train = read_split({"train_idx", "train_mask"}),
                  .val = read_split({"val_idx", "valid_idx", "val_mask"}),
                  .test = read_split({"test_idx", "test_mask"})};
   if (y) data.labels = read_labels(*y, reporter);
-  data.graph = read_graph(*edges, files.take({"edge_weight"}), num_nodes);
-  if (x) data.features = read_features(*x);
+  const std::optional<Array> weights = files.take({"edge_weight"});
+  data.edges = stream_edges(*edges, weights, num_nodes);
+  data.listed_edges = edges->size() / 2;
+  data.weighted = weights && data.listed_edges > 0;
+  if (x) {
+    data.features = stream_features(*x);
+    data.feature_width = x->columns();
+  }
   if (!files.unused().empty()) {
     reporter.notice(fmt::format("{}: not used: {}", data.name, fmt::join(files.unused(), ", ")));
   }
-  return data;
+  return {.graph = std::move(data), .files = files.stamps()};
 }
 
 bool is_npy_folder(const fs::path& path) {
@@ -93,14 +104,16 @@ bool is_npy_folder(const fs::path& path) {
          fs::exists(path / "y.npy");
 }
 
-Source read_npy_folder(const fs::path& folder, const Reporter& reporter) {
-  const auto reader_of = [&](const fs::path& subfolder) -> std::function<Dataset()> {
+Source read_npy_folder(const fs::path& folder, const LoadOptions& options) {
+  const Reporter& reporter = options.reporter;
+  const auto reader_of = [&](const fs::path& subfolder) -> std::function<Source()> {
     if (!is_npy_folder(subfolder)) return nullptr;
     return [subfolder, reporter] { return read_npy_graph(subfolder, reporter); };
   };
-  return {.data = read_npy_graph(folder, reporter),
-          .read_val_data = reader_of(folder / "val"),
-          .read_test_data = reader_of(folder / "test")};
+  Source source = read_npy_graph(folder, reporter);
+  source.read_val_data = reader_of(folder / "val");
+  source.read_test_data = reader_of(folder / "test");
+  return source;
 }
 
 }  // namespace

@@ -129,12 +129,16 @@ std::vector<NodeId> nodes_between(int64_t begin, int64_t end) {
   return nodes;
 }
 
-Source read_planetoid(const fs::path& path, const Reporter& /*reporter*/) {
+Source read_planetoid(const fs::path& path, const LoadOptions& /*options*/) {
   const std::set<std::string> prefixes = planetoid_prefixes(path);
   const std::string& prefix = *prefixes.begin();
   if (prefixes.size() > 1) {
     throw InputError("{} holds {} Planetoid datasets; choose one by a file, such as {}.graph",
                      path.string(), prefixes.size(), prefix);
+  }
+  FileStamps files;
+  for (const char* part : {".allx", ".ally", ".tx", ".ty", ".y", ".graph", ".test.index"}) {
+    files.add(prefix + part);
   }
   const NodeTable known(prefix + ".allx", prefix + ".ally");
   const NodeTable test(prefix + ".tx", prefix + ".ty");
@@ -150,12 +154,14 @@ Source read_planetoid(const fs::path& path, const Reporter& /*reporter*/) {
   const NodeId nodes = checked_node_count(std::max(std::ssize(lists), known.rows() + test.rows()));
   const int64_t val_end = std::min(train_end + kPlanetoidValidationNodes, known.rows());
 
-  Source source;
-  source.data.graph = graph_of_lists(lists, nodes, prefix + ".graph");
-  source.data.splits = {.train = nodes_between(0, train_end),
-                        .val = nodes_between(train_end, val_end),
-                        .test = read_id_list(prefix + ".test.index", nodes)};
-  place_rows(known, test, prefix + ".test.index", source.data);
+  Dataset data;
+  data.graph = graph_of_lists(lists, nodes, prefix + ".graph");
+  data.splits = {.train = nodes_between(0, train_end),
+                 .val = nodes_between(train_end, val_end),
+                 .test = read_id_list(prefix + ".test.index", nodes)};
+  place_rows(known, test, prefix + ".test.index", data);
+  Source source = held_source(std::move(data), fs::weakly_canonical(prefix).string());
+  source.files = std::move(files);
   return source;
 }
 

@@ -9,9 +9,22 @@
 namespace hindsight {
 namespace {
 
+Splits draw_fifths(const Labels& labels, bool with_test_split, uint64_t seed) {
+  std::vector<NodeId> nodes = labelled_nodes(labels);
+  Random(RandomKey(seed).with("split")).shuffle(nodes);
+  const int64_t fifth = std::ssize(nodes) / 5;
+  const auto val_end = nodes.begin() + fifth;
+  const auto test_end = with_test_split ? val_end + fifth : val_end;
+  Splits splits{.train = {test_end, nodes.end()},
+                .val = {nodes.begin(), val_end},
+                .test = {val_end, test_end}};
+  for (auto* split : {&splits.train, &splits.val, &splits.test}) std::ranges::sort(*split);
+  return splits;
+}
+
 class SplitSettler {
  public:
-  SplitSettler(Dataset& data, const Reporter& reporter)
+  SplitSettler(GraphSource& data, const Reporter& reporter)
       : data_(data), splits_(data.splits), reporter_(reporter) {}
 
   void settle(uint64_t seed) {
@@ -26,7 +39,8 @@ class SplitSettler {
     tidy("validation", splits_.val);
     tidy("test", splits_.test);
     if (!has_splits && !data_.val_data) {
-      splits_ = draw_splits(data_, seed);
+      splits_ = draw_fifths(data_.labels, !data_.test_data, seed);
+      data_.split_seed = seed;
       say("no split is given, so seed {} drew {}: {} training, {} validation and {} test nodes",
           seed, data_.test_data ? "80/20" : "60/20/20", splits_.train.size(), splits_.val.size(),
           splits_.test.size());
@@ -63,7 +77,7 @@ class SplitSettler {
 
   void train_on_the_rest() {
     const bool holds_out = !splits_.empty();
-    splits_.train = labelled_nodes(data_);
+    splits_.train = labelled_nodes(data_.labels);
     std::erase_if(splits_.train, [&](NodeId node) {
       return std::ranges::binary_search(splits_.val, node) ||
              std::ranges::binary_search(splits_.test, node);
@@ -88,35 +102,28 @@ class SplitSettler {
         data_.name, both, shared.front(), shared.size()));
   }
 
-  const Dataset& data_;
+  GraphSource& data_;
   Splits& splits_;
   const Reporter& reporter_;
 };
 
 }  // namespace
 
-std::vector<NodeId> labelled_nodes(const Dataset& data) {
+std::vector<NodeId> labelled_nodes(const Labels& labels) {
   std::vector<NodeId> nodes;
-  for (NodeId node = 0; node < data.num_nodes(); ++node) {
-    if (data.labels.labelled(node)) nodes.push_back(node);
+  for (NodeId node = 0; node * labels.width() < std::ssize(labels.values); ++node) {
+    if (labels.labelled(node)) nodes.push_back(node);
   }
   return nodes;
 }
 
+std::vector<NodeId> labelled_nodes(const Dataset& data) { return labelled_nodes(data.labels); }
+
 Splits draw_splits(const Dataset& data, uint64_t seed) {
-  std::vector<NodeId> nodes = labelled_nodes(data);
-  Random(RandomKey(seed).with("split")).shuffle(nodes);
-  const int64_t fifth = std::ssize(nodes) / 5;
-  const auto val_end = nodes.begin() + fifth;
-  const auto test_end = data.test_data ? val_end : val_end + fifth;
-  Splits splits{.train = {test_end, nodes.end()},
-                .val = {nodes.begin(), val_end},
-                .test = {val_end, test_end}};
-  for (auto* split : {&splits.train, &splits.val, &splits.test}) std::ranges::sort(*split);
-  return splits;
+  return draw_fifths(data.labels, !data.test_data, seed);
 }
 
-void settle_splits(Dataset& data, uint64_t seed, const Reporter& reporter) {
+void settle_splits(GraphSource& data, uint64_t seed, const Reporter& reporter) {
   SplitSettler(data, reporter).settle(seed);
 }
 

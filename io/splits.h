@@ -4,10 +4,11 @@
 #include <vector>
 
 #include <hindsight/core/reporter.h>
-#include <hindsight/io/dataset.h>
+#include <hindsight/io/stored/graph_source.h>
 
 namespace hindsight {
 
+std::vector<NodeId> labelled_nodes(const Labels& labels);
 std::vector<NodeId> labelled_nodes(const Dataset& data);
 
 /// Splits the labelled nodes 60/20/20, or 80/20/0 if `data` has a separate test graph.
@@ -15,6 +16,6 @@ Splits draw_splits(const Dataset& data, uint64_t seed);
 
 /// Turns the splits that a reader found into ones to train with: sorted, labelled, without repeats,
 /// and drawn or completed where they are missing. The separate graphs must be attached already.
-void settle_splits(Dataset& data, uint64_t seed, const Reporter& reporter);
+void settle_splits(GraphSource& data, uint64_t seed, const Reporter& reporter);
 
 }  // namespace hindsight

@@ -103,8 +103,10 @@ std::shared_ptr<BlockFile> BlockFile::create(std::shared_ptr<Disk> disk,
 }
 
 std::shared_ptr<BlockFile> BlockFile::open(std::shared_ptr<Disk> disk,
-                                           const std::filesystem::path& path) {
+                                           const std::filesystem::path& path,
+                                           std::string_view remedy) {
   RawFile file = RawFile::open_sealed(*disk->context_, path);
+  if (!remedy.empty()) file.set_remedy(remedy);
   auto state = std::make_unique<State>(State{std::move(disk), std::move(file)});
   state->index = disk_io::read_seal(state->file);
   state->checksum = disk_io::table_checksum(state->index.checksums, state->index.size);

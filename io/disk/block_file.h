@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string_view>
 
 #include <hindsight/io/disk/disk.h>
 
@@ -35,9 +36,10 @@ class BlockFile {
   /// A new file, which `open` refuses until it is sealed.
   static std::shared_ptr<BlockFile> create(std::shared_ptr<Disk> disk,
                                            const std::filesystem::path& path);
-  /// A sealed file, for reading.
+  /// A sealed file, for reading. A `remedy` ends each message on damage, in place of the usual one.
   static std::shared_ptr<BlockFile> open(std::shared_ptr<Disk> disk,
-                                         const std::filesystem::path& path);
+                                         const std::filesystem::path& path,
+                                         std::string_view remedy = {});
 
   /// The RAM that the checksums of a file of `bytes` take.
   static int64_t index_bytes(int64_t bytes);

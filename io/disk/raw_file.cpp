@@ -154,7 +154,7 @@ void RawFile::fail(std::string_view action, int error) const {
 }
 
 void RawFile::fail_damaged(std::string_view problem) const {
-  if (sealed()) throw InputError("{} {}; restore it or make it again", name(), problem);
+  if (sealed()) throw InputError("{} {}; {}", name(), problem, remedy_);
   throw Error("{} {}; check the disk", name(), problem);
 }
 

@@ -37,6 +37,7 @@ class RawFile {
 
   /// Throws for a system call that failed to `action` the file.
   [[noreturn]] void fail(std::string_view action, int error) const;
+  void set_remedy(std::string_view remedy) { remedy_ = remedy; }
   /// Throws for contents that are wrong. `problem` continues the file's name.
   [[noreturn]] void fail_damaged(std::string_view problem) const;
 
@@ -51,6 +52,7 @@ class RawFile {
   Role role_;
   Descriptor descriptor_;
   bool direct_ = false;
+  std::string remedy_ = "restore it or make it again";  ///< For damage once sealed.
 };
 
 }  // namespace hindsight::disk_io

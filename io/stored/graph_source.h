@@ -36,6 +36,7 @@ struct GraphSource {
 
   Labels labels;
   Splits splits;
+  std::optional<uint64_t> split_seed;  ///< If the splits were drawn, not given.
   std::shared_ptr<const GraphSource> val_data;
   std::shared_ptr<const GraphSource> test_data;
 
@@ -52,7 +53,8 @@ struct GraphSource {
 /// As load_dataset, for anything that it reads. Throws InputError.
 GraphSource open_source(const std::string& source, const LoadOptions& options = {});
 
-/// Streams a dataset that is in RAM, with its edges as they are.
+/// Streams a dataset that is in RAM, with its edges, features and numbering as they are: its
+/// `user_ids` are left to the caller.
 GraphSource as_source(Dataset data);
 
 }  // namespace hindsight

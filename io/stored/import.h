@@ -15,7 +15,8 @@ namespace hindsight {
 struct UnorderedGraph {
   std::shared_ptr<const Topology> edges;  ///< As training will see them, with sorted rows.
   EdgeId num_edges = 0;
-  /// The same both ways and without repeats. Made on request, if `edges` are not so already.
+  /// The same both ways and without repeats. Made on request, without weights, if `edges` are
+  /// not so already; that sort takes ImportOptions::memory.
   std::function<std::shared_ptr<const Topology>()> undirected;
 };
 
@@ -44,7 +45,7 @@ void write_dataset(const GraphSource& source, const std::filesystem::path& folde
 
 /// A bound on the edges that `source` will have once stored. It reads them once unless they are
 /// to stay directed, and is exact unless some repeat or only some have their reverse.
-EdgeId count_stored_edges(const GraphSource& source);
+EdgeId count_stored_edges(const GraphSource& source, const Reporter& reporter = {});
 
 struct ImportNeeds {
   int64_t least_memory = 0;  ///< For ImportOptions::memory.
@@ -59,8 +60,10 @@ ImportNeeds import_needs(const GraphSource& source, EdgeId stored_edges,
 /// The prepared copy of a source in the cache folder's `datasets`. Processes may share it.
 class PreparedEntry {
  public:
-  /// Named by the source's origin and stamp, `options.cut` and `options.feature_type`.
-  PreparedEntry(const GraphSource& source, const ImportOptions& options);
+  /// Named by the source's origin and stamp, `options.cut` and `options.feature_type`. `source`
+  /// must outlive it.
+  PreparedEntry(const GraphSource& source, ImportOptions options);
+  PreparedEntry(GraphSource&& source, ImportOptions options) = delete;
 
   /// Empty if nothing can be kept: there is no cache folder, or the source has no origin.
   const std::filesystem::path& folder() const;
@@ -70,6 +73,19 @@ class PreparedEntry {
   /// process does while the others wait, and copies of the source's earlier states are removed.
   /// Without `keep`, or where the cache cannot be written, the copy lasts only while it is open.
   std::shared_ptr<const StoredDataset> open_or_make(bool keep) const;
+
+  /// Removes the copy, for one that proved damaged after it was opened. Those who have it open
+  /// can go on reading it.
+  void discard() const;
+
+ private:
+  std::shared_ptr<const StoredDataset> open_existing(const std::shared_ptr<Disk>& disk,
+                                                     const Reporter& faults) const;
+  std::shared_ptr<const StoredDataset> make_under_lock(const ImportOptions& options) const;
+
+  const GraphSource* source_;
+  ImportOptions options_;
+  std::filesystem::path folder_;
 };
 
 }  // namespace hindsight

@@ -12,6 +12,7 @@
 #include <hindsight/io/dataset.h>
 #include <hindsight/io/disk/block_file.h>
 #include <hindsight/io/rows/row_type.h>
+#include <hindsight/io/stored/pieces.h>
 
 namespace hindsight {
 
@@ -29,7 +30,7 @@ struct DatasetFacts {
   NodeId nodes = 0;
   EdgeId edges = 0;  ///< An undirected one counts twice, a loop once.
   EdgeId loops = 0;
-  NodeId isolated = 0;
+  NodeId isolated = 0;  ///< With no edge from another node.
   bool weighted = false;
   bool directed = false;
   bool symmetric = false;
@@ -42,6 +43,8 @@ struct DatasetFacts {
   std::string checksum;
 };
 
+struct StoredParts;
+
 /// A folder in Hindsight's own format: a graph in cluster order. Every file is opened at the
 /// start, so the folder may then be removed. Thread-safe, and processes may share one. Damage is
 /// an InputError that names the file, whenever it is met.
@@ -53,9 +56,12 @@ class StoredDataset {
   static bool is_at(const std::filesystem::path& path);
 
   StoredDataset(const std::filesystem::path& folder, std::shared_ptr<Disk> disk);
+  explicit StoredDataset(StoredParts parts);
 
   const DatasetFacts& facts() const;
   const Clusters& clusters() const;
+  /// If the splits were drawn, not given.
+  std::optional<uint64_t> split_seed() const;
 
   // Each of these reads its part into RAM, and takes little more than the result.
   std::vector<NodeId> user_ids() const;
@@ -66,10 +72,18 @@ class StoredDataset {
   /// The edges, left on disk. It may outlive this object.
   std::shared_ptr<const Topology> topology() const;
 
-  /// Dense features: a row after another, as encode_row writes them.
+  /// Dense features: a row after another, as encode_row writes them. Otherwise null.
   std::shared_ptr<BlockFile> dense_features() const;
   /// Sparse features: the rows of the rising `nodes`, with neighbouring reads merged.
   Features sparse_features(std::span<const NodeId> nodes) const;
+
+  // Each of these reads its part in order, a piece at a time.
+  void stream_edges(const TakeEdges& take) const;
+  void stream_features(const TakeFeatures& take) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
 };
 
 }  // namespace hindsight

@@ -1,0 +1,3 @@
+hindsight_tests(stored
+  SOURCES damage_test.cpp import_test.cpp prepared_entry_test.cpp sorter_test.cpp source_test.cpp
+  LIBRARIES hindsight_stored)

@@ -1,0 +1,106 @@
+#include <filesystem>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <hindsight/core/error.h>
+#include <hindsight/io/classes.h>
+#include <hindsight/io/settled_source.h>
+#include <hindsight/io/source_checks.h>
+#include <hindsight/io/splits.h>
+
+namespace hindsight {
+namespace {
+
+void require_readable_as_asked(const GraphSource& graph, bool directed) {
+  if (graph.num_nodes == 0) throw InputError("{} has no nodes", graph.name);
+  if (directed && !graph.stored.empty() && !graph.directed) {
+    throw InputError(
+        "{} was made undirected when it was imported; import its source again as directed",
+        graph.name);
+  }
+}
+
+// The graph that the user named, or else the source's own, if there is either.
+std::optional<Source> read_separate_graph(const std::string& named,
+                                          const std::function<Source()>& read_own,
+                                          const SettledSource& beside, const LoadOptions& options) {
+  if (named.empty() && !read_own) return std::nullopt;
+  Source source = named.empty() ? read_own() : read_source(named, options);
+  source.read_val_data = source.read_test_data = nullptr;
+  GraphSource& graph = source.graph;
+  require_readable_as_asked(graph, beside.directed);
+  if (graph.normalized && !beside.normalized) {
+    throw InputError(
+        "{} was imported with normalised features; normalise those of the training graph too",
+        graph.name);
+  }
+  std::vector<NodeId> scored = labelled_nodes(graph.labels);
+  if (!graph.split_seed && !graph.splits.empty() && graph.splits.train.size() < scored.size()) {
+    options.reporter.notice(fmt::format(
+        "{}: its splits are not used, since all {} labelled nodes of a separate graph are scored",
+        graph.name, scored.size()));
+  }
+  graph.splits = {.train = std::move(scored)};
+  graph.split_seed.reset();
+  return source;
+}
+
+// A split that an import drew stands until the user asks for what would have changed it.
+uint64_t reconsider_drawn_splits(GraphSource& graph, const LoadOptions& options) {
+  if (!graph.split_seed) return options.split_seed;
+  const uint64_t seed = options.split_seed != 0 ? options.split_seed : *graph.split_seed;
+  if (seed != *graph.split_seed || !options.val_data.empty() || !options.test_data.empty()) {
+    graph.splits = {};
+    graph.split_seed.reset();
+  }
+  return seed;
+}
+
+void settle_nodes(SettledSource& settled, const LoadOptions& options) {
+  GraphSource& graph = settled.training.graph;
+  GraphSource* const val = settled.val ? &settled.val->graph : nullptr;
+  GraphSource* const test = settled.test ? &settled.test->graph : nullptr;
+  std::vector<GraphSource*> graphs = {&graph, val, test};
+  std::erase(graphs, nullptr);
+  share_class_count(graphs);
+
+  // Lent without ownership, for these checks alone.
+  graph.val_data = {std::shared_ptr<void>(), val};
+  graph.test_data = {std::shared_ptr<void>(), test};
+  settle_splits(graph, reconsider_drawn_splits(graph, options), options.reporter);
+  validate_nodes(graph);
+  graph.val_data = graph.test_data = nullptr;
+
+  warn_of_untrained_classes(graph, options.reporter);
+  warn_of_one_hot_labels(graph, options.reporter);
+}
+
+}  // namespace
+
+SettledSource settle_source(const std::string& source, const LoadOptions& options) {
+  try {
+    SettledSource settled{.training = read_source(source, options)};
+    Source& training = settled.training;
+    require_readable_as_asked(training.graph, options.directed);
+    settled.directed = options.directed || training.graph.directed;
+    settled.normalized = options.normalize_features || training.graph.normalized;
+    settled.val = read_separate_graph(options.val_data, std::exchange(training.read_val_data, {}),
+                                      settled, options);
+    settled.test = read_separate_graph(
+        options.test_data, std::exchange(training.read_test_data, {}), settled, options);
+    settle_nodes(settled, options);
+    return settled;
+  } catch (const std::filesystem::filesystem_error& error) {
+    throw InputError("cannot read {}: {}", error.path1().string(), error.code().message());
+  }
+}
+
+void report_made_undirected(const std::string& name, EdgeId listed, EdgeId now,
+                            const Reporter& reporter) {
+  reporter.notice(
+      fmt::format("{}: made the edges undirected: {} were listed, and {} now run both ways", name,
+                  listed, now));
+}
+
+}  // namespace hindsight

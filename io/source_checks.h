@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include <hindsight/io/stored/graph_source.h>
+
+// The checks of validate, for a graph that is never whole in RAM.
+
+namespace hindsight {
+
+/// Checks the labels and splits, and that the separate graphs fit.
+void validate_nodes(const GraphSource& source);
+
+/// Checks that some features of the graph `name` are finite.
+void validate_rows(std::string_view name, std::span<const NodeId> nodes, const Features& rows);
+
+}  // namespace hindsight

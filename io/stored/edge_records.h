@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <functional>
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <hindsight/core/ids.h>
+
+namespace hindsight {
+
+struct PlainEdge {
+  static constexpr bool kWeighted = false;
+
+  uint32_t source;
+  uint32_t target;
+
+  uint64_t key() const { return (uint64_t{target} << 32U) | source; }
+  bool operator<(const PlainEdge& other) const { return key() < other.key(); }
+};
+
+struct WeightedEdge : PlainEdge {
+  static constexpr bool kWeighted = true;
+
+  float weight;
+
+  // Unlike floats, these tell -0 from 0, so that no tie is left to the size of a run.
+  int32_t weight_rank() const {
+    const auto bits = std::bit_cast<int32_t>(weight);
+    return bits < 0 ? INT32_MIN - bits - 1 : bits;
+  }
+  bool operator<(const WeightedEdge& other) const {
+    return key() != other.key() ? key() < other.key() : weight_rank() < other.weight_rank();
+  }
+};
+
+/// Sorts `edges`, whose sources and targets have so many bits, and returns them: either in place or
+/// in `spare`, which is as long.
+template <typename Edge>
+std::span<Edge> radix_sort(std::span<Edge> edges, std::span<Edge> spare, unsigned source_bits,
+                           unsigned target_bits, const std::function<void()>& pulse) {
+  constexpr unsigned kMostDigitBits = 11;
+  constexpr size_t kEdgesPerPulse = size_t{1} << 20;
+  const unsigned key_bits = std::max(source_bits + target_bits, 1U);
+  const unsigned passes = (key_bits + kMostDigitBits - 1) / kMostDigitBits;
+  const unsigned digit_bits = (key_bits + passes - 1) / passes;
+  const uint64_t mask = (uint64_t{1} << digit_bits) - 1;
+  const auto for_each_edge = [&](const auto& visit) {
+    for (size_t first = 0; first < edges.size(); first += kEdgesPerPulse) {
+      for (const Edge edge : edges.subspan(first, std::min(kEdgesPerPulse, edges.size() - first))) {
+        visit(edge, (uint64_t{edge.target} << source_bits) | edge.source);
+      }
+      pulse();
+    }
+  };
+
+  for (unsigned shift = 0; shift < key_bits; shift += digit_bits) {
+    std::vector<int64_t> next(mask + 1);
+    for_each_edge([&](Edge, uint64_t key) { ++next[(key >> shift) & mask]; });
+    std::exclusive_scan(next.begin(), next.end(), next.begin(), int64_t{0});
+    for_each_edge([&](Edge edge, uint64_t key) { spare[next[(key >> shift) & mask]++] = edge; });
+    std::swap(edges, spare);
+  }
+  if constexpr (Edge::kWeighted) {
+    for (auto first = edges.begin(); first != edges.end();) {
+      const auto end =
+          std::find_if(first, edges.end(), [&](Edge edge) { return edge.key() != first->key(); });
+      if (end - first > 1) std::sort(first, end);
+      first = end;
+    }
+  }
+  return edges;
+}
+
+}  // namespace hindsight

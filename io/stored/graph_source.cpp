@@ -1,0 +1,175 @@
+#include <algorithm>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include <hindsight/core/memory.h>
+#include <hindsight/io/feature_rows.h>
+#include <hindsight/io/settled_source.h>
+#include <hindsight/io/source_checks.h>
+#include <hindsight/io/stored/graph_source.h>
+#include <hindsight/io/stored/pieces.h>
+#include <hindsight/io/stored/progress.h>
+#include <hindsight/io/stored/stored_dataset.h>
+
+namespace hindsight {
+namespace {
+
+Features copy_feature_rows(const Features& all, NodeRange rows) {
+  const EdgeId first = all.sparse() ? all.offsets[rows.begin] : rows.begin * all.width;
+  const EdgeId end = all.sparse() ? all.offsets[rows.end] : rows.end * all.width;
+  Features some{.width = all.width,
+                .values = {all.values.begin() + first, all.values.begin() + end}};
+  if (!all.sparse()) return some;
+  some.columns.assign(all.columns.begin() + first, all.columns.begin() + end);
+  for (NodeId row = rows.begin; row <= rows.end; ++row) {
+    some.offsets.push_back(all.offsets[row] - first);
+  }
+  return some;
+}
+
+void stream_held_features(const Dataset& data, const TakeFeatures& take) {
+  const Features& all = data.features;
+  if (all.width == 0) return;
+  for (NodeRange rows; rows.end < data.num_nodes();) {
+    rows = all.sparse() ? next_sparse_piece(all.offsets, rows.end)
+                        : next_dense_piece(data.num_nodes(), all.width, rows.end);
+    take(ids_in(rows), copy_feature_rows(all, rows));
+  }
+}
+
+void stream_held_edges(const Graph& graph, const TakeEdges& take) {
+  for_each_entry_piece(graph.offsets(), 0, [&](EdgeId first, std::span<const NodeId> targets) {
+    take({.sources = graph.sources().subspan(first, targets.size()),
+          .targets = targets,
+          .weights = graph.weighted() ? graph.weights().subspan(first, targets.size())
+                                      : std::span<const float>()});
+  });
+}
+
+template <typename... Arrays>
+int64_t total_bytes(const Arrays&... arrays) {
+  return (std::ssize(std::as_bytes(std::span(arrays))) + ...);
+}
+
+void stream_from_ram(const std::shared_ptr<const Dataset>& data, GraphSource& source) {
+  const Features& x = data->features;
+  source.edges = [data](const TakeEdges& take) { stream_held_edges(data->graph, take); };
+  source.features = [data](const TakeFeatures& take) { stream_held_features(*data, take); };
+  source.held_bytes = total_bytes(data->graph.offsets(), data->graph.sources(),
+                                  data->graph.weights(), x.values, x.offsets, x.columns);
+}
+
+GraphSource source_in_ram(const std::shared_ptr<const Dataset>& data, Labels labels,
+                          Splits splits) {
+  GraphSource source{.name = data->name,
+                     .num_nodes = data->num_nodes(),
+                     .listed_edges = data->graph.num_edges(),
+                     .weighted = data->graph.weighted(),
+                     .directed = true,
+                     .feature_width = data->features.width,
+                     .labels = std::move(labels),
+                     .splits = std::move(splits)};
+  if (data->features.sparse()) source.feature_entries = std::ssize(data->features.values);
+  stream_from_ram(data, source);
+  return source;
+}
+
+// The non-zeros of dense features that are better sparse. Of others it reads about a tenth.
+std::optional<int64_t> count_if_better_sparse(const GraphSource& source, const Reporter& reporter) {
+  struct TooDense : std::exception {};
+  const int64_t most = most_sparse_entries(source.num_nodes, source.feature_width);
+  if (most < 0) return std::nullopt;
+  Progress progress(reporter, "looking at the features", source.num_nodes);
+  int64_t entries = 0;
+  try {
+    source.features([&](std::span<const NodeId> nodes, const Features& rows) {
+      entries += std::ssize(rows.values) - std::ranges::count(rows.values, 0.0F);
+      if (entries > most) throw TooDense();
+      progress.advance(std::ssize(nodes));
+    });
+  } catch (const TooDense&) {
+    progress.finish();
+    return std::nullopt;
+  }
+  progress.finish();
+  return entries;
+}
+
+// Does to each piece what load_dataset does to the whole.
+FeatureStream settled_features(const GraphSource& found, bool sparse, bool normalized) {
+  if (found.feature_width == 0) return [](const TakeFeatures&) {};
+  return [raw = found.features, name = found.name, make_sparse = sparse && !found.feature_entries,
+          scale = normalized && !found.normalized](const TakeFeatures& take) {
+    raw([&](std::span<const NodeId> nodes, const Features& rows) {
+      validate_rows(name, nodes, rows);
+      if (!make_sparse && !scale) {
+        take(nodes, rows);
+        return;
+      }
+      Features changed = make_sparse ? to_sparse(rows) : rows;
+      if (scale) normalize_rows(changed);
+      take(nodes, changed);
+    });
+  };
+}
+
+template <typename Stream>
+Stream watching(FileStamps files, Stream stream) {
+  return [files = std::move(files), stream = std::move(stream)](const auto& take) {
+    files.require_unchanged();
+    stream(take);
+    files.require_unchanged();
+  };
+}
+
+GraphSource open_streams(Source found, const SettledSource& settled, const Reporter& reporter) {
+  GraphSource source = std::move(found.graph);
+  source.stamp += fmt::format("\n{}format {}", found.files.text(), StoredDataset::kFormatVersion);
+  if (found.held) {
+    stream_from_ram(std::make_shared<const Dataset>(std::move(*found.held)), source);
+    found.files = {};  // They have been read.
+  }
+  std::optional<int64_t> entries = source.feature_entries;
+  if (!entries && source.stored.empty()) entries = count_if_better_sparse(source, reporter);
+  source.edges = watching(found.files, std::move(source.edges));
+  source.features =
+      watching(found.files, settled_features(source, entries.has_value(), settled.normalized));
+  source.feature_entries = entries;
+
+  if (settled.normalized && !source.normalized) source.stored.clear();
+  source.normalized = settled.normalized;
+  source.directed = source.directed || settled.directed;
+  source.origin += fmt::format("\ndirected {}, normalized {}", source.directed, source.normalized);
+  return source;
+}
+
+}  // namespace
+
+GraphSource open_source(const std::string& source, const LoadOptions& options) {
+  SettledSource settled = settle_source(source, options);
+  const auto open = [&](Source& graph) {
+    return open_streams(std::move(graph), settled, options.reporter);
+  };
+  GraphSource opened = open(settled.training);
+  if (settled.val) opened.val_data = std::make_shared<const GraphSource>(open(*settled.val));
+  if (settled.test) opened.test_data = std::make_shared<const GraphSource>(open(*settled.test));
+  release_free_heap();
+  return opened;
+}
+
+GraphSource as_source(Dataset data) {
+  validate(data);
+  const auto separate = [](const std::shared_ptr<const Dataset>& graph) {
+    if (!graph) return std::shared_ptr<const GraphSource>();
+    return std::make_shared<const GraphSource>(source_in_ram(graph, graph->labels, graph->splits));
+  };
+  const auto held = std::make_shared<Dataset>(std::move(data));
+  GraphSource source =
+      source_in_ram(held, std::exchange(held->labels, {}), std::exchange(held->splits, {}));
+  source.val_data = separate(held->val_data);
+  source.test_data = separate(held->test_data);
+  return source;
+}
+
+}  // namespace hindsight

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+
+#include <hindsight/io/rows/row_type.h>
+#include <hindsight/io/stored/graph_source.h>
+#include <hindsight/io/stored/import_step.h>
+#include <hindsight/io/stored/sort_needs.h>
+
+namespace hindsight {
+
+/// Writes the features of `source`, if it has any, with each node's in row `new_id[node]`. Throws
+/// InputError, naming node and column, for a value that `type` cannot hold.
+void write_sorted_features(const GraphSource& source, std::span<const NodeId> new_id, RowType type,
+                           ImportStep step);
+
+SortNeeds feature_sort_needs(const GraphSource& source, RowType type, int64_t memory);
+
+}  // namespace hindsight

@@ -1,0 +1,164 @@
+#include <array>
+#include <limits>
+#include <utility>
+
+#define XXH_INLINE_ALL
+#include <nlohmann/json.hpp>
+#include <xxhash.h>
+
+#include <hindsight/core/error.h>
+#include <hindsight/io/atomic_file.h>
+#include <hindsight/io/input_file.h>
+#include <hindsight/io/stored/manifest.h>
+
+namespace hindsight {
+namespace {
+
+using ManifestJson = nlohmann::ordered_json;
+
+constexpr std::string_view kFormatName = "hindsight-dataset";
+constexpr std::string_view kOwnChecksumStart = R"("manifest_checksum": ")";
+constexpr std::string_view kBlankChecksum = "0000000000000000";
+
+constexpr std::array<std::pair<RowType, std::string_view>, 3> kFeatureTypeNames = {
+    {{RowType::kFp32, "fp32"}, {RowType::kFp16, "fp16"}, {RowType::kBf16, "bf16"}}};
+
+// The text with its own checksum set: the hash that it has while that is blank.
+std::string with_own_checksum(std::string text) {
+  const size_t key = text.rfind(kOwnChecksumStart);
+  if (key == std::string::npos) return {};
+  const size_t at = key + kOwnChecksumStart.size();
+  text.replace(at, kBlankChecksum.size(), kBlankChecksum);
+  return text.replace(at, kBlankChecksum.size(), hash_text(text));
+}
+
+template <typename T>
+ManifestJson value_or_null(const std::optional<T>& value) {
+  return value ? ManifestJson(*value) : ManifestJson();
+}
+
+ManifestJson manifest_to_json(const Manifest& manifest) {
+  const DatasetFacts& facts = manifest.facts;
+  ManifestJson json;
+  json["format"] = kFormatName;
+  json["version"] = StoredDataset::kFormatVersion;
+  json["nodes"] = facts.nodes;
+  json["edges"] = facts.edges;
+  json["loops"] = facts.loops;
+  json["isolated"] = facts.isolated;
+  json["weighted"] = facts.weighted;
+  json["directed"] = facts.directed;
+  json["symmetric"] = facts.symmetric;
+  json["feature_width"] = facts.feature_width;
+  json["feature_entries"] = value_or_null(facts.feature_entries);
+  for (const auto& [type, name] : kFeatureTypeNames) {
+    if (type == facts.feature_type) json["feature_type"] = name;
+  }
+  json["normalized"] = facts.normalized;
+  json["clusters"] = manifest.clusters;
+  json["cut"]["method"] = facts.cut.method;
+  json["cut"]["parts"] = facts.cut.parts;
+  json["cut"]["seed"] = facts.cut.seed;
+  json["classes"] = manifest.classes;
+  json["multi_label"] = manifest.multi_label;
+  json["label_names"] = manifest.label_names;
+  json["split_seed"] = value_or_null(manifest.split_seed);
+  for (const auto& [name, file] : manifest.files) {
+    json["files"][name]["bytes"] = file.bytes;
+    json["files"][name]["checksum"] = file.checksum;
+  }
+  json["checksum"] = facts.checksum;
+  json["manifest_checksum"] = kBlankChecksum;
+  return json;
+}
+
+// The default keeps a count times an element's bytes from overflowing.
+int64_t read_count(const ManifestJson& json, const char* key, int64_t most = int64_t{1} << 59) {
+  const auto count = json.at(key).get<int64_t>();
+  require_range<int64_t>(key, count, 0, most);
+  return count;
+}
+
+RowType read_feature_type(const std::string& text) {
+  for (const auto& [type, name] : kFeatureTypeNames) {
+    if (name == text) return type;
+  }
+  throw InputError("feature_type is '{}'", printable(text));
+}
+
+Manifest manifest_from_json(const ManifestJson& json) {
+  constexpr int64_t kMostIds = std::numeric_limits<NodeId>::max() - 1;
+  Manifest manifest;
+  DatasetFacts& facts = manifest.facts;
+  facts.nodes = static_cast<NodeId>(read_count(json, "nodes", kMostIds));
+  facts.edges = read_count(json, "edges");
+  facts.loops = read_count(json, "loops", facts.edges);
+  facts.isolated = static_cast<NodeId>(read_count(json, "isolated", facts.nodes));
+  json.at("weighted").get_to(facts.weighted);
+  json.at("directed").get_to(facts.directed);
+  json.at("symmetric").get_to(facts.symmetric);
+  facts.feature_width = read_count(json, "feature_width", kMostIds);
+  if (!json.at("feature_entries").is_null()) {
+    facts.feature_entries = read_count(json, "feature_entries");
+  }
+  facts.feature_type = read_feature_type(json.at("feature_type").get<std::string>());
+  json.at("normalized").get_to(facts.normalized);
+  manifest.clusters = read_count(json, "clusters", facts.nodes);
+  json.at("cut").at("method").get_to(facts.cut.method);
+  json.at("cut").at("parts").get_to(facts.cut.parts);
+  json.at("cut").at("seed").get_to(facts.cut.seed);
+  manifest.classes = read_count(json, "classes", kMostIds + 1);
+  json.at("multi_label").get_to(manifest.multi_label);
+  json.at("label_names").get_to(manifest.label_names);
+  if (!json.at("split_seed").is_null()) manifest.split_seed = json.at("split_seed").get<uint64_t>();
+  for (const auto& [name, file] : json.at("files").items()) {
+    manifest.files[name] = {read_count(file, "bytes"), file.at("checksum").get<std::string>()};
+  }
+  json.at("checksum").get_to(facts.checksum);
+  return manifest;
+}
+
+}  // namespace
+
+std::string hash_text(std::string_view text) {
+  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
+}
+
+void write_manifest(const Manifest& manifest, const std::filesystem::path& folder) {
+  std::string text;
+  try {
+    text = with_own_checksum(manifest_to_json(manifest).dump(2) + '\n');
+  } catch (const ManifestJson::type_error&) {
+    throw InputError("cannot store the label names: one is not UTF-8; convert them");
+  }
+  write_file_atomically(folder / kManifestFile, [&](std::ostream& out) { out << text; });
+}
+
+Manifest read_manifest(const std::filesystem::path& folder, std::string_view remedy) {
+  const std::string name = (folder / kManifestFile).string();
+  std::error_code error;
+  if (!std::filesystem::exists(name, error) && !error) {
+    throw InputError("{} is missing; {}", name, remedy);
+  }
+  const std::string text = InputFile(name).read_all();
+  int64_t version = 0;
+  try {
+    const ManifestJson json = ManifestJson::parse(text);
+    if (json.at("format").get<std::string>() != kFormatName) {
+      throw InputError("its format is not {}", kFormatName);
+    }
+    version = read_count(json, "version");
+    if (version <= StoredDataset::kFormatVersion) {
+      if (with_own_checksum(text) != text) throw InputError("it does not match its checksum");
+      return manifest_from_json(json);
+    }
+  } catch (const ManifestJson::exception& fault) {
+    throw InputError("{} is damaged: {}; {}", name, printable(fault.what()), remedy);
+  } catch (const InputError& fault) {
+    throw InputError("{} is damaged: {}; {}", name, fault.what(), remedy);
+  }
+  throw InputError("{} has format version {}, but this Hindsight reads up to {}; update it, or {}",
+                   name, version, StoredDataset::kFormatVersion, remedy);
+}
+
+}  // namespace hindsight

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include <hindsight/core/ids.h>
+
+namespace hindsight {
+
+/// Of a sparse matrix: a graph's edges, with targets for rows and sources for columns, or sparse
+/// features. Its entries travel as edges either way.
+struct MatrixShape {
+  int64_t rows = 0;
+  int64_t columns = 0;
+  EdgeId entries = 0;
+  bool valued = false;
+};
+
+}  // namespace hindsight

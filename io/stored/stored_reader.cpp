@@ -1,0 +1,80 @@
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include <hindsight/io/formats.h>
+#include <hindsight/io/stored/stored_dataset.h>
+
+namespace hindsight {
+namespace {
+
+Labels labels_by_user_id(Labels labels, std::span<const NodeId> user_ids) {
+  if (labels.values.empty()) return labels;
+  const int64_t width = labels.width();
+  std::vector<int32_t> values(labels.values.size());
+  for (int64_t node = 0; node < std::ssize(user_ids); ++node) {
+    std::copy_n(&labels.values[node * width], width, &values[user_ids[node] * width]);
+  }
+  labels.values = std::move(values);
+  return labels;
+}
+
+Splits splits_by_user_id(Splits splits, std::span<const NodeId> user_ids) {
+  for (std::vector<NodeId>* split : {&splits.train, &splits.val, &splits.test}) {
+    for (NodeId& node : *split) node = user_ids[node];
+  }
+  return splits;
+}
+
+Source read_stored_graph(const std::filesystem::path& folder, const std::shared_ptr<Disk>& disk) {
+  const StoredDataset stored(folder, disk);
+  const DatasetFacts& facts = stored.facts();
+  const auto ids = std::make_shared<const std::vector<NodeId>>(stored.user_ids());
+  const auto edges = [stored, ids](const TakeEdges& take) {
+    stored.stream_edges(renumbering(*ids, take));
+  };
+  const auto features = [stored, ids](const TakeFeatures& take) {
+    stored.stream_features([&](std::span<const NodeId> nodes, const Features& rows) {
+      take(std::span(*ids).subspan(nodes.front(), nodes.size()), rows);
+    });
+  };
+  return {.graph = {.name = folder.string(),
+                    .num_nodes = facts.nodes,
+                    .edges = edges,
+                    .listed_edges = facts.edges,
+                    .weighted = facts.weighted,
+                    .directed = facts.directed,
+                    .features = features,
+                    .feature_width = facts.feature_width,
+                    .feature_entries = facts.feature_entries,
+                    .normalized = facts.normalized,
+                    .labels = labels_by_user_id(stored.labels(), *ids),
+                    .splits = splits_by_user_id(stored.splits(), *ids),
+                    .split_seed = stored.split_seed(),
+                    .origin = std::filesystem::canonical(folder).string(),
+                    .stamp = facts.checksum,
+                    .stored = folder,
+                    .held_bytes = std::ssize(std::as_bytes(std::span(*ids)))}};
+}
+
+Source read_stored_folder(const std::filesystem::path& folder, const LoadOptions& options) {
+  const auto disk = std::make_shared<Disk>(options.disk);
+  const auto reader_of = [&](const std::filesystem::path& subfolder) -> std::function<Source()> {
+    if (!StoredDataset::is_at(subfolder)) return nullptr;
+    return [subfolder, disk] { return read_stored_graph(subfolder, disk); };
+  };
+  Source source = read_stored_graph(folder, disk);
+  source.read_val_data = reader_of(folder / "val");
+  source.read_test_data = reader_of(folder / "test");
+  return source;
+}
+
+}  // namespace
+
+Format stored_format() {
+  return {.description = "a folder that hindsight import wrote",
+          .recognizes = StoredDataset::is_at,
+          .read = read_stored_folder};
+}
+
+}  // namespace hindsight

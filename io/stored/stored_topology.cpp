@@ -1,0 +1,34 @@
+#include <utility>
+
+#include <hindsight/io/stored/stored_matrix.h>
+
+namespace hindsight {
+namespace {
+
+class StoredTopology final : public Topology {
+ public:
+  StoredTopology(StoredMatrix matrix, bool symmetric)
+      : matrix_(std::move(matrix)), symmetric_(symmetric) {}
+
+  NodeId num_nodes() const override { return static_cast<NodeId>(matrix_.shape.rows); }
+  bool weighted() const override { return matrix_.shape.valued; }
+  bool symmetric() const override { return symmetric_; }
+
+  EdgeBlock incoming(NodeRange nodes) const override {
+    const auto rows = std::make_shared<const StoredMatrix::Rows>(matrix_.read(nodes));
+    return {
+        .offsets = rows->offsets, .sources = rows->columns, .weights = rows->values, .owner = rows};
+  }
+
+ private:
+  StoredMatrix matrix_;
+  bool symmetric_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Topology> stored_topology(StoredMatrix matrix, bool symmetric) {
+  return std::make_shared<const StoredTopology>(std::move(matrix), symmetric);
+}
+
+}  // namespace hindsight
