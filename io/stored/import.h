@@ -16,7 +16,7 @@ struct UnorderedGraph {
   std::shared_ptr<const Topology> edges;  ///< As training will see them, with sorted rows.
   EdgeId num_edges = 0;
   /// The same both ways and without repeats. Made on request, without weights, if `edges` are
-  /// not so already; that sort takes ImportOptions::memory.
+  /// not so already; that sort takes ImportOptions::memory. Call it only during `order`.
   std::function<std::shared_ptr<const Topology>()> undirected;
 };
 

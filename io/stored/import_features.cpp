@@ -139,9 +139,10 @@ void write_sparse_features(const GraphSource& source, std::span<const NodeId> ne
 
 void write_sorted_features(const GraphSource& source, std::span<const NodeId> new_id, RowType type,
                            ImportStep step) {
-  if (source.feature_width > 0) {
-    (source.feature_entries ? write_sparse_features : write_dense_features)(source, new_id, type,
-                                                                            step);
+  if (source.feature_width > 0 && source.feature_entries) {
+    write_sparse_features(source, new_id, type, step);
+  } else if (source.feature_width > 0) {
+    write_dense_features(source, new_id, type, step);
   }
   step.progress.finish();
 }
