@@ -4,5 +4,5 @@ hindsight_library(partition
           stats.cpp streaming.cpp
   PUBLIC_HEADERS partition.h partitioner.h permute.h stats.h
   PUBLIC hindsight_io
-  PRIVATE METIS::METIS)
+  PRIVATE hindsight_disk METIS::METIS)
 target_include_directories(hindsight_partition SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")

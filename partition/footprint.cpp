@@ -14,12 +14,18 @@ constexpr int64_t kReadingBytes = 16 * kMiB;
 // Each node's part, its two ids and a flag.
 int64_t numbering_bytes(int64_t nodes, int64_t parts) { return (13 * nodes) + (16 * parts); }
 
-int64_t metis_bytes(int64_t nodes, EdgeId edges) { return (100 * nodes) + (60 * edges); }
+// Fitted to peak resident memory. METIS keeps every level of its coarsening, and a long edge
+// survives through most of them.
+int64_t metis_bytes(int64_t nodes, EdgeId edges) { return (140 * nodes) + (49 * edges); }
 
+// The worst for grouping is that next to no nodes join, and for cutting that the coarse graph is as
+// large as it may be and has no structure.
 int64_t streaming_bytes(int64_t nodes, EdgeId edges, int64_t parts) {
   const CoarseLimits limits = coarse_limits(nodes, parts);
-  return (20 * nodes) +
-         metis_bytes(std::min(nodes, limits.nodes), std::min(edges, 2 * limits.edges));
+  const EdgeId coarse_edges = std::min(edges, 2 * limits.edges);
+  const int64_t grouping = (32 * nodes) + (8 * coarse_edges);
+  const int64_t cutting = (4 * nodes) + metis_bytes(std::min(nodes, limits.nodes), coarse_edges);
+  return std::max(grouping, cutting);
 }
 
 }  // namespace

@@ -105,4 +105,39 @@ LabelPropagation::Outcome LabelPropagation::sweep_and_balance(const RowPass& pas
   return outcome;
 }
 
+LabelPropagation::Outcome LabelPropagation::sweep_and_shed(const RowPass& pass, SizeLimits limits) {
+  Outcome outcome;
+  const auto excess = [&](int32_t label) { return tallies_[label].size - limits.most; };
+  std::vector<std::pair<Move, int32_t>> offers;  // With the node's weight.
+  pass([&](const WeightedRow& row) {
+    const Move move = visit(row, limits, outcome);
+    if (excess(labels_[row.node]) > 0) offers.emplace_back(move, row.weight);
+  });
+  std::ranges::stable_sort(offers, {}, [](const std::pair<Move, int32_t>& offer) {
+    return static_cast<double>(offer.first.loss) / offer.second;
+  });
+
+  std::priority_queue<std::pair<int32_t, int32_t>> by_room;
+  for (int32_t label = 0; label < std::ssize(tallies_); ++label) {
+    by_room.emplace(-excess(label), label);
+  }
+  const auto roomiest = [&] {
+    while (by_room.top().first != -excess(by_room.top().second)) {
+      const int32_t changed = by_room.top().second;
+      by_room.pop();
+      by_room.emplace(-excess(changed), changed);
+    }
+    return by_room.top().second;
+  };
+  for (const auto& [move, weight] : offers) {
+    const int32_t relief = std::min(weight, excess(labels_[move.node]));
+    if (relief <= 0 || move.loss > relief) continue;
+    const int32_t label = excess(move.label) + weight <= 0 ? move.label : roomiest();
+    if (excess(label) + weight > 0) continue;
+    relabel(move.node, weight, label);
+    ++outcome.forced;
+  }
+  return outcome;
+}
+
 }  // namespace hindsight

@@ -37,6 +37,10 @@ class LabelPropagation {
   /// nodes weigh 1, and the labels have room for them.
   Outcome sweep_and_balance(const RowPass& pass, SizeLimits limits);
 
+  /// As sweep, for a coarse graph, and then moves groups out of each label that is too large, as
+  /// far as that is cheaper than forcing out single nodes later, at an edge each.
+  Outcome sweep_and_shed(const RowPass& pass, SizeLimits limits);
+
   std::vector<int32_t> labels() && { return std::move(labels_); }
 
  private:

@@ -1,10 +1,10 @@
-#include <cstdlib>
 #include <stdexcept>
 #include <utility>
 #include <vector>
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/graph_builder.h>
+#include <hindsight/io/disk/disk.h>
 #include <hindsight/partition/blocks.h>
 #include <hindsight/partition/cache_entry.h>
 #include <hindsight/partition/checks.h>
@@ -15,24 +15,10 @@
 namespace hindsight {
 namespace {
 
-std::filesystem::path path_in_variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never call setenv
-  return value != nullptr ? value : "";
-}
-
-// Empty if nothing names a folder.
-std::filesystem::path cache_root(const PartitionOptions& options) {
-  if (!options.cache_dir.empty()) return options.cache_dir;
-  if (auto own = path_in_variable("HINDSIGHT_CACHE"); !own.empty()) return own;
-  if (const auto xdg = path_in_variable("XDG_CACHE_HOME"); !xdg.empty()) return xdg / "hindsight";
-  if (const auto home = path_in_variable("HOME"); !home.empty()) return home / ".cache/hindsight";
-  return {};
-}
-
 std::vector<int32_t> cached_metis_parts(const Graph& graph, int32_t parts,
                                         const PartitionOptions& options) {
   const Reporter& reporter = options.reporter;
-  const std::filesystem::path root = cache_root(options);
+  const std::filesystem::path root = options.cache_dir.empty() ? cache_folder() : options.cache_dir;
   if (root.empty()) {
     reporter.notice("the partition is not cached, since HOME is not set; set HINDSIGHT_CACHE");
     return metis_parts(graph, parts, options.seed, reporter);

@@ -130,7 +130,8 @@ std::span<const NodeId> sources_outside(NodeRange own, std::span<const NodeId> s
   size_t count = 0;
   for (const NodeId source : sources) {
     scratch[count] = source;
-    count += static_cast<size_t>(static_cast<uint32_t>(source - own.begin) >= size);
+    const auto place = static_cast<uint32_t>(source - own.begin);
+    count += static_cast<size_t>(place >= size);
   }
   return std::span(scratch).first(count);
 }

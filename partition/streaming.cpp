@@ -45,9 +45,12 @@ std::vector<int32_t> find_groups(const RowPass& pass, NodeId nodes,
   return std::move(groups).labels();
 }
 
-// For what label propagation cannot join: the leaves of a hub, and small components. Nodes with the
-// same strongest neighbour are packed together. Any two packs in a row weigh over `heaviest`.
-std::vector<int32_t> pack_groups(const CoarseGraph& graph, int64_t heaviest) {
+enum class Packing : uint8_t { kSiblings, kAny };
+
+// For what label propagation cannot join: the leaves of a hub, and small components. Siblings,
+// which have the same strongest neighbour or none, are packed together. With kAny, a pack that has
+// room takes others too, so that two packs in a row always weigh over `heaviest`.
+std::vector<int32_t> pack_groups(const CoarseGraph& graph, int64_t heaviest, Packing packing) {
   std::vector<std::pair<NodeId, NodeId>> by_neighbor(graph.num_nodes());
   for (NodeId node = 0; node < graph.num_nodes(); ++node) {
     const WeightedRow row = graph.row(node);
@@ -58,10 +61,12 @@ std::vector<int32_t> pack_groups(const CoarseGraph& graph, int64_t heaviest) {
 
   std::vector<int32_t> pack_of(graph.num_nodes());
   NodeId pack = 0;
+  NodeId shared_neighbor = -1;
   int64_t weight = heaviest;
   for (const auto& [neighbor, node] : by_neighbor) {
     weight += graph.node_weights[node];
-    if (weight > heaviest) {
+    if (weight > heaviest || (packing == Packing::kSiblings && neighbor != shared_neighbor)) {
+      shared_neighbor = neighbor;
       pack = node;
       weight = graph.node_weights[node];
     }
@@ -79,6 +84,7 @@ Coarsening coarsen(const RowPass& pass, NodeId nodes, int32_t heaviest, CoarseLi
                    RandomKey key, const Reporter& reporter) {
   std::vector<int32_t> group_of = find_groups(pass, nodes, {}, heaviest, key.with("groups"));
   NodeId groups = close_gaps(group_of);
+  const auto heaviest_pack = std::min<int64_t>(heaviest, (2 * (nodes / limits.nodes)) + 2);
   for (bool packed = false;;) {
     release_free_heap();
     key = key.with("level");
@@ -86,13 +92,15 @@ Coarsening coarsen(const RowPass& pass, NodeId nodes, int32_t heaviest, CoarseLi
     CoarseGraph graph = contract(pass, group_of, groups, limits.edges, key.with("sample"));
     if (groups <= limits.nodes || packed) return {std::move(group_of), std::move(graph)};
 
+    const auto stalled = [&] { return groups > limits.nodes && groups > graph.num_nodes() * 0.75; };
     std::vector<int32_t> merged = find_groups(rows_of(graph, reporter, kGrouping), groups,
                                               graph.node_weights, heaviest, key.with("groups"));
     groups = close_gaps(merged);
-    packed = groups > limits.nodes && groups > graph.num_nodes() * 0.75;
-    if (packed) {
-      merged = pack_groups(graph, std::min<int64_t>(heaviest, (2 * (nodes / limits.nodes)) + 2));
+    for (const Packing packing : {Packing::kSiblings, Packing::kAny}) {
+      if (!stalled()) break;
+      merged = pack_groups(graph, heaviest_pack, packing);
       groups = close_gaps(merged);
+      packed = packing == Packing::kAny;
     }
     for (int32_t& group : group_of) group = merged[group];
   }
@@ -103,7 +111,7 @@ std::vector<int32_t> cut_coarse_graph(const CoarseGraph& graph, int32_t parts, S
   LabelPropagation cut(bisect_recursively(graph, parts, sizes.most, key.with("halves"), reporter),
                        parts, graph.node_weights, key.with("moves"));
   for (int round = 0; round < kRefiningPasses; ++round) {
-    if (has_settled(cut.sweep(rows_of(graph, reporter, kRefining), sizes))) break;
+    if (has_settled(cut.sweep_and_shed(rows_of(graph, reporter, kRefining), sizes))) break;
   }
   return std::move(cut).labels();
 }
