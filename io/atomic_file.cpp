@@ -133,26 +133,32 @@ void remove_abandoned_drafts(const fs::path& folder) {
   }
 }
 
-void write_file_atomically(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+void make_file_atomically(const fs::path& path, const std::function<void(const fs::path&)>& fill) {
   const fs::path destination = resolve_destination(path);
   std::error_code error;
   if (fs::exists(destination, error) && !fs::is_regular_file(destination, error)) {
     throw InputError("cannot write {}: it is a folder or a device; name a file", path.string());
   }
   Draft draft(destination, path, fs::file_type::regular);
-  std::ofstream out(draft.path(), std::ios::binary);
-  if (!out) throw cannot_write<InputError>(path, last_system_error());
-  // Stopping at the first failure keeps its cause in errno.
-  out.exceptions(std::ios::badbit | std::ios::failbit);
-  try {
-    write(out);
-    out.close();
-  } catch (const std::ios::failure&) {
-    if (out.good()) throw;  // Another stream failed.
-    throw cannot_write<Error>(path, last_system_error());
-  }
+  fill(draft.path());
   error = draft.publish();
   if (error) throw cannot_write<Error>(path, error);
+}
+
+void write_file_atomically(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+  make_file_atomically(path, [&](const fs::path& draft) {
+    std::ofstream out(draft, std::ios::binary);
+    if (!out) throw cannot_write<InputError>(path, last_system_error());
+    // Stopping at the first failure keeps its cause in errno.
+    out.exceptions(std::ios::badbit | std::ios::failbit);
+    try {
+      write(out);
+      out.close();
+    } catch (const std::ios::failure&) {
+      if (out.good()) throw;  // Another stream failed.
+      throw cannot_write<Error>(path, last_system_error());
+    }
+  });
 }
 
 void write_folder_atomically(const fs::path& path,

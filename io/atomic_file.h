@@ -12,14 +12,18 @@ namespace hindsight {
 void write_file_atomically(const std::filesystem::path& path,
                            const std::function<void(std::ostream&)>& write);
 
+/// The same for a writer that opens the file itself. `fill` gets the name of an empty one.
+void make_file_atomically(const std::filesystem::path& path,
+                          const std::function<void(const std::filesystem::path&)>& fill);
+
 /// Makes the folder `path`, and its parents, so that it appears whole or not at all. `fill` gets a
-/// temporary folder to write to with these two functions. Throws InputError if `path` exists and
+/// temporary folder to write to with these functions. Throws InputError if `path` exists and
 /// is anything but an empty folder; abandoned drafts do not count.
 void write_folder_atomically(const std::filesystem::path& path,
                              const std::function<void(const std::filesystem::path&)>& fill);
 
 /// Removes the drafts (`.hindsight-*.tmp`) that killed processes left in `folder`, and never one
-/// whose writer lives. Both functions above do this where they write. Failures are ignored.
+/// whose writer lives. The functions above do this where they write. Failures are ignored.
 void remove_abandoned_drafts(const std::filesystem::path& folder);
 
 }  // namespace hindsight
