@@ -19,6 +19,7 @@ struct LoadOptions {
   /// Sources of separate graphs to validate and test on, in place of any that the source brings.
   std::string val_data;
   std::string test_data;
+  bool read_labels = true;  ///< Otherwise labels, splits and separate graphs are passed over.
   Reporter reporter;
   DiskOptions disk;  ///< How a stored dataset is read.
 };

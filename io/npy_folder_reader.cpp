@@ -30,10 +30,14 @@ class NpyFiles {
   std::optional<Array> take(std::initializer_list<std::string> stems) {
     for (const std::string& stem : stems) {
       if (unused_.erase(stem + ".npy") == 0) continue;
-      stamps_.add(folder_ / (stem + ".npy"));
       return open_npy(folder_ / (stem + ".npy"));
     }
     return std::nullopt;
+  }
+  // For what is streamed later, and what a prepared copy depends on.
+  std::optional<Array> take_and_stamp(const std::string& stem) {
+    if (unused_.contains(stem + ".npy")) stamps_.add(folder_ / (stem + ".npy"));
+    return take({stem});
   }
 
   const std::set<std::string>& unused() const { return unused_; }
@@ -64,28 +68,31 @@ NodeId count_nodes(const std::optional<Array>& x, const std::optional<Array>& y,
   return y ? count_rows(*y) : count_nodes_in_edges(edges);
 }
 
-Source read_npy_graph(const fs::path& folder, const Reporter& reporter) {
+Source read_npy_graph(const fs::path& folder, const LoadOptions& options) {
+  const Reporter& reporter = options.reporter;
   NpyFiles files(folder);
-  const std::optional<Array> edges = files.take({"edge_index"});
+  const std::optional<Array> edges = files.take_and_stamp("edge_index");
   if (!edges) {
     throw InputError("{} has no edge_index.npy; save the edges there, with shape (2, E)",
                      folder.string());
   }
-  const std::optional<Array> x = files.take({"x"});
-  const std::optional<Array> y = files.take({"y"});
+  const std::optional<Array> x = files.take_and_stamp("x");
+  const std::optional<Array> y = options.read_labels ? files.take({"y"}) : std::nullopt;
   const NodeId num_nodes = count_nodes(x, y, *edges);
   const auto read_split = [&](std::initializer_list<std::string> stems) {
-    const std::optional<Array> nodes = files.take(stems);
+    const std::optional<Array> nodes = options.read_labels ? files.take(stems) : std::nullopt;
     return nodes ? read_node_set(*nodes, num_nodes, reporter) : std::vector<NodeId>();
   };
 
-  GraphSource data{
-      .name = folder.string(), .num_nodes = num_nodes, .origin = fs::canonical(folder).string()};
+  GraphSource data{.name = folder.string(),
+                   .num_nodes = num_nodes,
+                   .origin = fs::canonical(folder).string(),
+                   .stamp = fmt::format("{} nodes", num_nodes)};
   data.splits = {.train = read_split({"train_idx", "train_mask"}),
                  .val = read_split({"val_idx", "valid_idx", "val_mask"}),
                  .test = read_split({"test_idx", "test_mask"})};
   if (y) data.labels = read_labels(*y, reporter);
-  const std::optional<Array> weights = files.take({"edge_weight"});
+  const std::optional<Array> weights = files.take_and_stamp("edge_weight");
   data.edges = stream_edges(*edges, weights, num_nodes);
   data.listed_edges = edges->size() / 2;
   data.weighted = weights && data.listed_edges > 0;
@@ -93,7 +100,7 @@ Source read_npy_graph(const fs::path& folder, const Reporter& reporter) {
     data.features = stream_features(*x);
     data.feature_width = x->columns();
   }
-  if (!files.unused().empty()) {
+  if (options.read_labels && !files.unused().empty()) {
     reporter.notice(fmt::format("{}: not used: {}", data.name, fmt::join(files.unused(), ", ")));
   }
   return {.graph = std::move(data), .files = files.stamps()};
@@ -105,12 +112,11 @@ bool is_npy_folder(const fs::path& path) {
 }
 
 Source read_npy_folder(const fs::path& folder, const LoadOptions& options) {
-  const Reporter& reporter = options.reporter;
   const auto reader_of = [&](const fs::path& subfolder) -> std::function<Source()> {
     if (!is_npy_folder(subfolder)) return nullptr;
-    return [subfolder, reporter] { return read_npy_graph(subfolder, reporter); };
+    return [subfolder, options] { return read_npy_graph(subfolder, options); };
   };
-  Source source = read_npy_graph(folder, reporter);
+  Source source = read_npy_graph(folder, options);
   source.read_val_data = reader_of(folder / "val");
   source.read_test_data = reader_of(folder / "test");
   return source;

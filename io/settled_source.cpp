@@ -85,6 +85,11 @@ SettledSource settle_source(const std::string& source, const LoadOptions& option
     require_readable_as_asked(training.graph, options.directed);
     settled.directed = options.directed || training.graph.directed;
     settled.normalized = options.normalize_features || training.graph.normalized;
+    if (!options.read_labels) {
+      training.graph.labels = {};
+      training.graph.splits = {};
+      return settled;
+    }
     settled.val = read_separate_graph(options.val_data, std::exchange(training.read_val_data, {}),
                                       settled, options);
     settled.test = read_separate_graph(
