@@ -20,6 +20,27 @@ bool has_repeats(std::span<const NodeId> sources) {
 
 }  // namespace
 
+void for_each_piece(const Topology& graph, std::span<const NodeRange> ranges,
+                    const std::function<void(NodeRange nodes, EdgeBlock edges)>& visit) {
+  NodeRange window;
+  EdgeBlock edges;
+  for (auto range = ranges.begin(); range != ranges.end(); ++range) {
+    for (NodeRange nodes{range->begin, range->begin}; nodes.end < range->end;) {
+      nodes.begin = nodes.end;
+      if (!window.contains(nodes.begin)) {
+        const int64_t limit = int64_t{nodes.begin} + kNodesPerPiece;
+        const auto beyond =
+            std::ranges::lower_bound(range, ranges.end(), limit, {}, &NodeRange::begin);
+        window = {nodes.begin,
+                  static_cast<NodeId>(std::min<int64_t>(std::prev(beyond)->end, limit))};
+        edges = graph.incoming(window);
+      }
+      nodes.end = std::min(range->end, window.end);
+      visit(nodes, edges.slice(nodes.begin - window.begin, nodes.size()));
+    }
+  }
+}
+
 // Consecutive own nodes: the unit of parallel work.
 struct AdjacencyBuilder::Piece {
   NodeRange nodes;
@@ -70,15 +91,12 @@ Adjacency AdjacencyBuilder::build(const BatchNodes& batch) {
   for (const NodeId node : batch.halo) place_[node] = next_place++;
 
   std::vector<Piece> pieces;
-  for (const NodeRange& range : batch.ranges) {
-    for (NodeId begin = range.begin; begin < range.end; begin = pieces.back().nodes.end) {
-      const NodeRange nodes{begin, begin + std::min(kNodesPerPiece, range.end - begin)};
-      pieces.push_back({nodes, place_[begin], graph_->incoming(nodes)});
-    }
-  }
+  for_each_piece(*graph_, batch.ranges, [&](NodeRange nodes, EdgeBlock edges) {
+    pieces.push_back({nodes, place_[nodes.begin], std::move(edges)});
+  });
   const int64_t rows = std::ssize(batch.own);
   const int64_t grain = kNodesPerPiece * std::ssize(pieces) / std::max<int64_t>(rows, 1);
-  const auto for_each_piece = [&](const auto& body) {
+  const auto in_parallel = [&](const auto& body) {
     parallel_for(std::ssize(pieces), grain, [&](int64_t begin, int64_t end) {
       std::for_each(pieces.begin() + begin, pieces.begin() + end, body);
     });
@@ -90,14 +108,14 @@ Adjacency AdjacencyBuilder::build(const BatchNodes& batch) {
       // A true transpose puts repeats side by side, which the gradient of a maximum relies on.
       .symmetric = graph_->symmetric() && distinct_,
       .distinct = distinct_};
-  for_each_piece([&](const Piece& piece) { count_edges(piece, adjacency); });
+  in_parallel([&](const Piece& piece) { count_edges(piece, adjacency); });
   const bool weighted = rules_.normalize || graph_->weighted();
   for (Csr* block : {&adjacency.inner, &adjacency.outer}) {
     std::partial_sum(block->offsets.begin(), block->offsets.end(), block->offsets.begin());
     block->columns.resize(block->num_entries());
     block->values.resize(weighted ? block->num_entries() : 0);
   }
-  for_each_piece([&](const Piece& piece) {
+  in_parallel([&](const Piece& piece) {
     copy_edges(piece, adjacency);
     if (weighted) weigh_edges(piece, adjacency);
   });

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include <hindsight/core/batch_plan.h>
@@ -26,6 +28,11 @@ struct Adjacency {
   bool symmetric = false;  ///< Whether `inner` serves as its own transpose.
   bool distinct = false;   ///< Whether it is certain that no edge is listed twice.
 };
+
+/// Visits the edges into the rising `ranges`, in order and in short pieces. Ranges that lie close
+/// together cost `graph` one read.
+void for_each_piece(const Topology& graph, std::span<const NodeRange> ranges,
+                    const std::function<void(NodeRange nodes, EdgeBlock edges)>& visit);
 
 /// Cuts batches' adjacencies out of a graph. One thread at a time may call `build`.
 class AdjacencyBuilder {

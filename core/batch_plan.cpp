@@ -2,6 +2,7 @@
 #include <bit>
 #include <numeric>
 
+#include <hindsight/core/adjacency.h>
 #include <hindsight/core/batch_plan.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
@@ -65,10 +66,11 @@ BatchPlan::Halos BatchPlan::find_halos(const Topology& graph, const Clusters& cl
   Halos halos{.of_cluster = std::vector<std::vector<NodeId>>(clusters.count())};
   parallel_for(clusters.count(), 1, [&](int64_t cluster, int64_t) {
     const NodeRange own = clusters.nodes(static_cast<int32_t>(cluster));
-    const EdgeBlock edges = graph.incoming(own);
     std::vector<NodeId> outside;
-    std::ranges::copy_if(edges.sources, std::back_inserter(outside),
-                         [&](NodeId source) { return !own.contains(source); });
+    for_each_piece(graph, {&own, 1}, [&](NodeRange, const EdgeBlock& edges) {
+      std::ranges::copy_if(edges.sources, std::back_inserter(outside),
+                           [&](NodeId source) { return !own.contains(source); });
+    });
     std::ranges::sort(outside);
     halos.of_cluster[cluster].assign(outside.begin(), std::ranges::unique(outside).begin());
   });
@@ -119,7 +121,8 @@ std::vector<BatchPlan::Group> BatchPlan::groups(int64_t epoch) const {
   const RandomKey key = RandomKey(options_.seed).with("batches");
   Group order(clusters_.count());
   std::iota(order.begin(), order.end(), 0);
-  if (options_.batching == Batching::kRegroup) Random(key.with("groups").with(epoch)).shuffle(order);
+  if (options_.batching == Batching::kRegroup)
+    Random(key.with("groups").with(epoch)).shuffle(order);
   std::vector<Group> groups;
   for (int64_t first = 0; first < std::ssize(order); first += options_.batch_size) {
     const int64_t last = std::min(first + options_.batch_size, std::ssize(order));
@@ -141,6 +144,16 @@ BatchNodes BatchPlan::nodes(const Group& group) const {
   for (const NodeId node : batch.own) halo.erase(node);
   batch.halo = halo.members();
   return batch;
+}
+
+std::vector<int64_t> BatchPlan::shared_rows(const BatchNodes& batch) const {
+  std::vector<int64_t> rows;
+  int64_t first = 0;
+  for (const int32_t cluster : batch.clusters) {
+    for (NodeId i = 0; i < shared_prefix(cluster); ++i) rows.push_back(first + i);
+    first += clusters_.nodes(cluster).size();
+  }
+  return rows;
 }
 
 }  // namespace hindsight

@@ -59,6 +59,8 @@ class BatchPlan {
 
   /// The length of the shortest prefix of `cluster` that holds all its nodes that others read.
   NodeId shared_prefix(int32_t cluster) const { return halos_->shared_prefix[cluster]; }
+  /// The places of those prefixes among a batch's own nodes.
+  std::vector<int64_t> shared_rows(const BatchNodes& batch) const;
 
  private:
   struct Halos {

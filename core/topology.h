@@ -23,6 +23,13 @@ struct EdgeBlock {
     if (weights.empty()) return {};
     return weights.subspan(offsets[row] - offsets[0], offsets[row + 1] - offsets[row]);
   }
+  /// So many of its nodes, from the `row`-th on.
+  EdgeBlock slice(int64_t row, int64_t rows) const {
+    const EdgeId first = offsets[row] - offsets[0];
+    const EdgeId count = offsets[row + rows] - offsets[row];
+    return {offsets.subspan(row, rows + 1), sources.subspan(first, count),
+            weights.empty() ? weights : weights.subspan(first, count), owner};
+  }
 };
 
 /// A graph's edges, wherever they are kept. Loaders read a cluster at a time, from any thread.

@@ -118,12 +118,13 @@ EventPtr TransferQueue::pull(QueuedStore& store, std::shared_ptr<const std::vect
                              float* out) {
   const int64_t rows = std::ssize(*ids);
   BufferPool::Slot& slot = take_slot(BufferPool::Use::kPull, rows, store.rows->width());
-  float* buffer = floats_of(slot.memory);
+  // The CPU computes on any host memory, so its rows need no stop in the buffer.
+  float* buffer = device_->accelerator() != nullptr ? floats_of(slot.memory) : out;
 
   pulls_->wait(slot.free);
   pulls_->wait(store.last_push);
   pulls_->run([from = store.rows, ids = std::move(ids), buffer] { from->gather(*ids, buffer); });
-  pulls_->copy(out, buffer, bytes_of(rows, store.rows->width()));
+  if (buffer != out) pulls_->copy(out, buffer, bytes_of(rows, store.rows->width()));
   store.last_pull = slot.free = pulls_->record();
   return slot.free;
 }

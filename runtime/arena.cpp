@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <hindsight/core/error.h>
 #include <hindsight/runtime/arena.h>
@@ -15,9 +16,10 @@ std::byte* Arena::Segment::allocate(int64_t bytes) {
   return block;
 }
 
-bool Arena::Segment::release(std::byte* block) {
+int64_t Arena::Segment::release(std::byte* block) {
   auto node = used.extract(block);
-  if (node.empty()) return false;
+  if (node.empty()) return 0;
+  const int64_t bytes = node.mapped();
   const auto merge_with_next = [this](auto gap) {
     const auto next = std::next(gap);
     if (next == free.end() || gap->first + gap->second != next->first) return;
@@ -27,12 +29,19 @@ bool Arena::Segment::release(std::byte* block) {
   const auto gap = free.insert(std::move(node)).position;
   merge_with_next(gap);
   if (gap != free.begin()) merge_with_next(std::prev(gap));
-  return true;
+  return bytes;
 }
 
 std::byte* Arena::allocate(int64_t bytes) {
   bytes = (std::max<int64_t>(bytes, 1) + kAlignment - 1) / kAlignment * kAlignment;
   const std::scoped_lock lock(mutex_);
+  std::byte* block = find_room(bytes);
+  used_ += bytes;
+  peak_ = std::max(peak_, used_);
+  return block;
+}
+
+std::byte* Arena::find_room(int64_t bytes) {
   for (Segment& segment : segments_) {
     if (std::byte* block = segment.allocate(bytes)) return block;
   }
@@ -49,8 +58,11 @@ std::byte* Arena::allocate(int64_t bytes) {
 
 bool Arena::release(void* block) {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::any_of(
-      segments_, [&](Segment& segment) { return segment.release(static_cast<std::byte*>(block)); });
+  return std::ranges::any_of(segments_, [&](Segment& segment) {
+    const int64_t bytes = segment.release(static_cast<std::byte*>(block));
+    used_ -= bytes;
+    return bytes > 0;
+  });
 }
 
 void Arena::trim() {
@@ -67,6 +79,16 @@ int64_t Arena::reserved_bytes() const {
   int64_t bytes = 0;
   for (const Segment& segment : segments_) bytes += segment.pages.size();
   return bytes;
+}
+
+int64_t Arena::used_bytes() const {
+  const std::scoped_lock lock(mutex_);
+  return used_;
+}
+
+int64_t Arena::take_peak_bytes() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(peak_, used_);
 }
 
 }  // namespace hindsight

@@ -29,6 +29,9 @@ class Arena {
   void trim();
 
   int64_t reserved_bytes() const;
+  int64_t used_bytes() const;
+  /// The most that was in use at once since the last call.
+  int64_t take_peak_bytes();
 
  private:
   struct Segment {
@@ -37,14 +40,17 @@ class Arena {
     std::map<std::byte*, int64_t> used;
 
     std::byte* allocate(int64_t bytes);
-    bool release(std::byte* block);
+    int64_t release(std::byte* block);  // Returns its size, or 0 for a stranger.
   };
 
+  std::byte* find_room(int64_t bytes);
   void drop_unused_segments();
 
   int64_t segment_bytes_;
   mutable std::mutex mutex_;
   std::vector<Segment> segments_;
+  int64_t used_ = 0;
+  int64_t peak_ = 0;
 };
 
 }  // namespace hindsight

@@ -1,16 +1,18 @@
 #include <array>
 
 #include <hindsight/bench/kernels/workloads.h>
-#include <hindsight/engine/prepare.h>
 #include <hindsight/io/generators.h>
 #include <hindsight/io/load.h>
+#include <hindsight/partition/partitioner.h>
+#include <hindsight/partition/permute.h>
 
 namespace hindsight::bench {
 namespace {
 
 SubgraphLoader batches_of(Dataset data, int64_t parts = 1, int64_t batch_size = 1) {
-  const TrainOptions options{.parts = parts, .batch_size = batch_size, .prefetch = 0};
-  return prepare_for_training(std::move(data), {}, options).loader;
+  const Partition partition = partition_graph(data.graph, {.parts = parts});
+  return {clustered(permute(std::move(data), partition), partition.clusters),
+          {.batch_size = batch_size, .prefetch = 0}};
 }
 
 }  // namespace

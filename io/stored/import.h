@@ -71,12 +71,8 @@ class PreparedEntry {
 
   /// Opens the copy, and says so. If there is none, or it does not open, makes it first: one
   /// process does while the others wait, and copies of the source's earlier states are removed.
-  /// Without `keep`, or where the cache cannot be written, the copy lasts only while it is open.
+  /// Without `keep`, or where the cache cannot be written, a new copy lasts only while it is open.
   std::shared_ptr<const StoredDataset> open_or_make(bool keep) const;
-
-  /// Removes the copy, for one that proved damaged after it was opened. Those who have it open
-  /// can go on reading it.
-  void discard() const;
 
  private:
   std::shared_ptr<const StoredDataset> open_existing(const std::shared_ptr<Disk>& disk,

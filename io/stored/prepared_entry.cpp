@@ -96,10 +96,9 @@ bool PreparedEntry::exists() const { return !folder_.empty() && StoredDataset::i
 std::shared_ptr<const StoredDataset> PreparedEntry::open_or_make(bool keep) const {
   ImportOptions options = options_;
   if (!options.disk) options.disk = std::make_shared<Disk>(DiskOptions(), options.reporter);
-  // A fault may be another process at work, so it is reported only under the lock.
-  if (auto copy = open_existing(options.disk, {})) return copy;
-
   if (keep && !folder_.empty()) {
+    // A fault may be another process at work, so it is reported only under the lock.
+    if (auto copy = open_existing(options.disk, {})) return copy;
     const std::error_code error = make_writable_folder(folder_.parent_path());
     if (!error) return make_under_lock(options);
     options.reporter.notice(fmt::format("cannot write {}: {}; the prepared dataset is not kept",
@@ -108,12 +107,6 @@ std::shared_ptr<const StoredDataset> PreparedEntry::open_or_make(bool keep) cons
   auto copy = std::make_shared<const StoredDataset>(Importer(*source_, options).write({}));
   release_free_heap();
   return copy;
-}
-
-void PreparedEntry::discard() const {
-  if (!exists()) return;
-  const FileLock lock = wait_for_lock(folder_, options_.reporter);
-  remove_prepared(folder_);
 }
 
 std::shared_ptr<const StoredDataset> PreparedEntry::open_existing(const std::shared_ptr<Disk>& disk,

@@ -85,8 +85,6 @@ TEST_F(Prepared, IsMadeAgainIfItDoesNotOpenAndCanBeDiscardedIfDamageShowsLater) 
   write_bytes(features, bytes);
   const auto copy = entry.open_or_make(true);
   EXPECT_THAT([&] { contents(*copy); }, Refuses("features.blocks", "safe to delete"));
-  entry.discard();
-  EXPECT_FALSE(entry.exists());
 }
 
 TEST_F(Prepared, LeavesNoNameWhereItIsNotToBeOrCannotBeKept) {
