@@ -3,8 +3,9 @@ if(NOT HINDSIGHT_WITH_TORCH)
 endif()
 
 hindsight_library(cli
-  SOURCES cli.cpp console.cpp generate_command.cpp info_command.cpp partition_command.cpp
-          recipe_flags.cpp train_command.cpp train_report.cpp
+  SOURCES cli.cpp console.cpp generate_command.cpp import_command.cpp info_command.cpp
+          plan_report.cpp predict_command.cpp prediction_files.cpp recipe_flags.cpp run_folder.cpp
+          stop_signals.cpp train_command.cpp train_report.cpp
   PUBLIC_HEADERS cli.h
   PUBLIC hindsight_models
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

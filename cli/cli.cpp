@@ -19,6 +19,9 @@ int parse_and_run(const std::vector<std::string>& arguments, Console& console, s
   app.require_subcommand(0, 1);
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   add_train_command(app, console);
+  add_predict_command(app, console);
+  add_plan_command(app, console);
+  add_import_command(app, console);
   add_generate_command(app, console);
   add_partition_command(app, console);
   add_info_command(app, console);
@@ -47,14 +50,24 @@ CLI::App* add_command(CLI::App& app, Console& console, const std::string& name,
   return command;
 }
 
-int run_cli(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err) {
-  Console console(out, err, shows_progress_bars(err));
+std::string not_empty(const std::string& name) { return name.empty() ? "the name is empty" : ""; }
+
+GraphSource open_data(const std::string& data, Recipe& recipe, Console& console) {
+  recipe.data.reporter = recipe.train.reporter = console.reporter();
+  recipe.data.disk = recipe.train.storage.disk;
+  GraphSource source = open_source(data, recipe.data);
+  recipe.data.directed = source.directed;
+  recipe.data.normalize_features = source.normalized;
+  return source;
+}
+
+int exit_status_of(Console& console, const std::function<int()>& command) {
   const auto fail = [&](int status, std::string_view message) {
     console.notice(fmt::format("error: {}", message));
     return status;
   };
   try {
-    return parse_and_run(arguments, console, out);
+    return command();
   } catch (const InputError& error) {
     return fail(kBadInput, error.what());
   } catch (const c10::Error& error) {
@@ -64,6 +77,12 @@ int run_cli(const std::vector<std::string>& arguments, std::ostream& out, std::o
   } catch (const std::exception& error) {
     return fail(kFailed, error.what());
   }
+}
+
+int run_cli(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err,
+            const std::atomic<bool>* stop) {
+  Console console(out, err, shows_progress_bars(err), stop);
+  return exit_status_of(console, [&] { return parse_and_run(arguments, console, out); });
 }
 
 }  // namespace hindsight

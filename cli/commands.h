@@ -1,15 +1,22 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include <CLI/CLI.hpp>
 
 #include <hindsight/cli/console.h>
+#include <hindsight/core/error.h>
+#include <hindsight/engine/recipe.h>
+#include <hindsight/io/stored/graph_source.h>
 
 namespace hindsight {
 
 // Each adds a subcommand that runs when it has been parsed.
 void add_train_command(CLI::App& app, Console& console);
+void add_predict_command(CLI::App& app, Console& console);
+void add_plan_command(CLI::App& app, Console& console);
+void add_import_command(CLI::App& app, Console& console);
 void add_generate_command(CLI::App& app, Console& console);
 void add_partition_command(CLI::App& app, Console& console);
 void add_info_command(CLI::App& app, Console& console);
@@ -18,7 +25,17 @@ void add_info_command(CLI::App& app, Console& console);
 CLI::App* add_command(CLI::App& app, Console& console, const std::string& name,
                       const std::string& description);
 
+/// A check for an option that names a file.
+std::string not_empty(const std::string& name);
+
+/// Opens `data` as `recipe` says. The recipe then reports to the console, and records how a stored
+/// dataset was imported.
+GraphSource open_data(const std::string& data, Recipe& recipe, Console& console);
+
+/// Runs `command`, and turns what it throws into a message and an exit status.
+int exit_status_of(Console& console, const std::function<int()>& command);
+
 inline constexpr const char* kDataHelp =
-    "A folder of .npy or Planetoid files, or cluster or pattern";
+    "An imported dataset, a folder of .npy or Planetoid files, or cluster or pattern";
 
 }  // namespace hindsight

@@ -37,6 +37,7 @@ void Console::notice(std::string_view message) {
 
 void Console::progress(std::string_view task, int64_t done, int64_t total) {
   constexpr int64_t kBarWidth = 30;
+  if (stop_ != nullptr && *stop_) throw Error("stopped by a signal during {}", task);
   if (!bars_) return;
   if (done >= total) {
     clear_bar();

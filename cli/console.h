@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <ostream>
 #include <string_view>
 
@@ -18,13 +19,15 @@ std::string json_line(const Json& value);
 /// Where a command writes: results to `out`, as text or as JSON lines, and all else to `err`.
 class Console {
  public:
-  Console(std::ostream& out, std::ostream& err, bool bars) : out_(&out), err_(&err), bars_(bars) {}
+  Console(std::ostream& out, std::ostream& err, bool bars, const std::atomic<bool>* stop = nullptr)
+      : out_(&out), err_(&err), bars_(bars), stop_(stop) {}
 
   /// Prints and flushes one result, in the form that was asked for. Throws if that fails.
   void result(const Json& value, std::string_view text);
   /// Prints the members of `value`: as text, one to a line.
   void result(const Json& value);
   void notice(std::string_view message);
+  /// Throws once `stop` is set. All long work reports progress, so this is how it is stopped.
   void progress(std::string_view task, int64_t done, int64_t total);
   /// Valid while this console is.
   Reporter reporter();
@@ -37,6 +40,7 @@ class Console {
   std::ostream* out_;
   std::ostream* err_;
   bool bars_;
+  const std::atomic<bool>* stop_;
   bool bar_shown_ = false;
   Stopwatch since_drawn_;
 };

@@ -1,8 +1,9 @@
 #include <torch/headeronly/version.h>
 
 #include <hindsight/cli/commands.h>
+#include <hindsight/core/budget.h>
 #include <hindsight/core/parallel.h>
-#include <hindsight/io/load.h>
+#include <hindsight/io/stored/stored_dataset.h>
 #include <hindsight/kernels/simd_level.h>
 #include <hindsight/runtime/accelerator.h>
 
@@ -17,27 +18,45 @@ Json build_info() {
           {"cores", available_cores()},
           {"cuda", support.built},
           {"gpus", support.gpus},
-          {"io_uring", false},
+          {"io_uring", uring_available()},
+          {"available_memory_mb", available_memory_bytes() >> 20},
           {"mpi", false}};
 }
 
-// The graph is undirected, so each pair is listed twice and each loop once.
-Json data_info(const Dataset& data) {
+// Of the undirected graph, where each pair is listed twice and each loop once.
+struct EdgeCounts {
+  EdgeId listed = 0;
   int64_t loops = 0;
   int64_t isolated = 0;
-  for (NodeId node = 0; node < data.num_nodes(); ++node) {
-    const int64_t own = std::ranges::count(data.graph.neighbors(node), node);
-    loops += own;
-    isolated += data.graph.degree(node) == own ? 1 : 0;
+};
+
+EdgeCounts count_edges(const GraphSource& source) {
+  if (!source.stored.empty() && !source.directed) {
+    const DatasetFacts facts = StoredDataset(source.stored, std::make_shared<Disk>()).facts();
+    return {facts.edges, facts.loops, facts.isolated};
   }
+  const Graph graph = to_undirected(build_graph(source.num_nodes, source.edges));
+  EdgeCounts counts{.listed = graph.num_edges()};
+  for (NodeId node = 0; node < graph.num_nodes(); ++node) {
+    const int64_t own = std::ranges::count(graph.neighbors(node), node);
+    counts.loops += own;
+    counts.isolated += graph.degree(node) == own ? 1 : 0;
+  }
+  return counts;
+}
+
+Json data_info(const GraphSource& data) {
+  const auto [listed, loops, isolated] = count_edges(data);
+  // Reading the features checks them, as an import has done already.
+  if (data.stored.empty()) data.features([](std::span<const NodeId>, const Features&) {});
   return {
-      {"nodes", data.num_nodes()},
-      {"edges", (data.graph.num_edges() - loops) / 2},
-      {"features", data.features.width},
+      {"nodes", data.num_nodes},
+      {"edges", (listed - loops) / 2},
+      {"features", data.feature_width},
       {"classes", data.labels.num_classes},
       {"loops", loops},
       {"isolated", isolated},
-      {"weighted", data.graph.weighted()},
+      {"weighted", data.weighted},
       {"multi_label", data.labels.multi_label},
       {"train_nodes", data.splits.train.size()},
       {"val_nodes", data.val_data ? data.val_data->splits.train.size() : data.splits.val.size()},
@@ -52,8 +71,8 @@ void add_info_command(CLI::App& app, Console& console) {
   const CLI::Option* data = command->add_option("DATA", kDataHelp);
   command->callback([data, &console] {
     console.result(data->empty() ? build_info()
-                                 : data_info(load_dataset(data->as<std::string>(),
-                                                          {.reporter = console.reporter()})));
+                                 : data_info(open_source(data->as<std::string>(),
+                                                         {.reporter = console.reporter()})));
   });
 }
 

@@ -14,6 +14,7 @@ namespace hindsight {
 /// A flag for each recipe key. A switch has two: `--name` and `--no-name`.
 class RecipeFlags {
  public:
+  RecipeFlags() = default;
   /// Adds the keys in `only` to `command`, or all of them.
   explicit RecipeFlags(CLI::App& command, const std::set<std::string>& only = {});
 

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <hindsight/cli/train_report.h>
+#include <hindsight/core/budget.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/kernels/cpu/peak.h>
 
@@ -22,6 +23,12 @@ void add_fraction(ReportLine& line, const std::string& name, std::optional<doubl
   if (!fraction) return;
   line.json[name] = *fraction;
   line.text += fmt::format("  {} {:.2f}%", name, 100 * *fraction);
+}
+
+void add_hit_rate(ReportLine& line, const CacheCounts& cache) {
+  if (cache.requests == 0) return;
+  add_fraction(line, "cache_hit_rate",
+               static_cast<double>(cache.hits) / static_cast<double>(cache.requests));
 }
 
 // The chosen metric under each split's name, and every metric under "metrics".
@@ -72,6 +79,25 @@ void add_profile(ReportLine& line, std::vector<EpochReport> epochs) {
 
 }  // namespace
 
+std::string start_notice(const Recipe& recipe, const PartitionStats& partition,
+                         int64_t history_bytes) {
+  const TrainOptions& options = recipe.train;
+  std::string text = fmt::format(
+      "training {} on {} clusters, {} to a batch, with {} threads; {:.1f}% of edges are cut, and "
+      "histories take {}",
+      recipe.model.name, partition.parts, std::min<int64_t>(options.batch_size, partition.parts),
+      options.threads, 100 * partition.edge_cut, readable_bytes(history_bytes));
+  std::vector<std::string_view> on_disk;
+  if (options.history.place == HistoryPlace::kDisk) on_disk.emplace_back("histories");
+  if (options.storage.features == Place::kDisk) on_disk.emplace_back("features");
+  if (options.storage.topology == Place::kDisk) on_disk.emplace_back("edges");
+  if (on_disk.empty()) return text;
+  return fmt::format("{}; on disk, through {} and a cache of {}: {}", text,
+                     options.storage.disk.method == IoMethod::kUring ? "io_uring" : "pread",
+                     readable_bytes(options.storage.cache_size.value_or(0)),
+                     fmt::join(on_disk, ", "));
+}
+
 ReportLine epoch_line(const EpochReport& report, const TrainOptions& options) {
   ReportLine line{
       .json = {{"epoch", report.epoch},
@@ -88,6 +114,11 @@ ReportLine epoch_line(const EpochReport& report, const TrainOptions& options) {
     line.json["history_error"] = report.history_error;
     line.text += fmt::format("  history error {:.3f}", fmt::join(report.history_error, " "));
   }
+  if (report.read_bytes + report.written_bytes > 0) {
+    line.json["disk_read_bytes"] = report.read_bytes;
+    line.json["disk_written_bytes"] = report.written_bytes;
+  }
+  add_hit_rate(line, report.cache);
   line.text += fmt::format("  {:.3f} s + {:.3f} s", report.train_seconds, report.eval_seconds);
   return line;
 }
@@ -101,6 +132,9 @@ ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
   add_fraction(line, "best_val", result.best_val);
   add_fraction(line, "test", result.test);
   add_fraction(line, "edge_cut", partition.edge_cut);
+  CacheCounts cache;
+  for (const EpochReport& epoch : result.epochs) cache += epoch.cache;
+  add_hit_rate(line, cache);
   line.json["peak_rss_mb"] = peak_mb;
   line.text +=
       fmt::format("  {:.3f} s an epoch  peak memory {} MiB", result.epoch_seconds, peak_mb);

@@ -3,7 +3,7 @@
 #include <string>
 
 #include <hindsight/cli/console.h>
-#include <hindsight/engine/train_options.h>
+#include <hindsight/engine/recipe.h>
 #include <hindsight/partition/stats.h>
 
 namespace hindsight {
@@ -13,6 +13,10 @@ struct ReportLine {
   Json json;
   std::string text;
 };
+
+/// What a run is about to do, and where it keeps its data.
+std::string start_notice(const Recipe& recipe, const PartitionStats& partition,
+                         int64_t history_bytes);
 
 ReportLine epoch_line(const EpochReport& report, const TrainOptions& options);
 

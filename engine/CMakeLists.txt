@@ -5,15 +5,26 @@ endif()
 # Options, recipes and metrics: plain data, compiled without LibTorch's headers.
 hindsight_library(recipes
   SOURCES metrics.cpp option_checks.cpp recipe_file.cpp recipe_keys.cpp train_options.cpp
-  PUBLIC_HEADERS history_options.h metrics.h recipe.h train_options.h train_result.h
-  PUBLIC hindsight_partition hindsight_transfers
+  PUBLIC_HEADERS history_options.h metrics.h recipe.h storage_options.h train_options.h
+                 train_result.h
+  PUBLIC hindsight_partition hindsight_stored hindsight_transfers
   PRIVATE tomlplusplus::tomlplusplus)
+
+# Budgets, preparing datasets and checkpoint files, which need none of them either.
+hindsight_library(planning
+  SOURCES checkpoint_file.cpp cuts.cpp disk_stores.cpp footprint.cpp planner.cpp preparation.cpp
+          resources.cpp source_plan.cpp workload.cpp
+  PUBLIC_HEADERS run_plan.h trained_graph.h
+  PUBLIC hindsight_recipes
+  PRIVATE nlohmann_json::nlohmann_json)
 
 hindsight_library(engine
   SOURCES batch_assembler.cpp batch_upload.cpp clustered_graph.cpp evaluation.cpp
-          feature_source.cpp history_set.cpp layer_state.cpp layerwise_pass.cpp loader.cpp loss.cpp
-          optimizer.cpp out_of_memory.cpp prepare.cpp running_statistics.cpp scalable_gnn.cpp
-          trainer.cpp training_steps.cpp
+          feature_source.cpp history_set.cpp history_snapshot.cpp layer_state.cpp layerwise_pass.cpp
+          loader.cpp loss.cpp neighborhood_pass.cpp optimizer.cpp out_of_memory.cpp predictor.cpp
+          prepare.cpp running_statistics.cpp scalable_gnn.cpp step_probe.cpp stored_graph.cpp
+          trainer.cpp training_state.cpp training_steps.cpp
   PUBLIC_HEADERS batch.h batch_range.h clustered_graph.h feature_source.h layer_state.h loader.h
-                 running_statistics.h scalable_gnn.h trainer.h
-  PUBLIC hindsight_history hindsight_recipes)
+                 predictor.h running_statistics.h scalable_gnn.h trainer.h
+  PUBLIC hindsight_history hindsight_planning)
+target_include_directories(hindsight_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")

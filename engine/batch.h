@@ -12,6 +12,12 @@
 
 namespace hindsight {
 
+/// What a batch knows of those that follow it in its pass.
+struct Lookahead {
+  std::shared_ptr<const BatchNodes> next;     ///< Null in the last batch.
+  std::shared_ptr<const ReadSchedule> halos;  ///< Of the whole pass; only in its first batch.
+};
+
 /// A few clusters, ready for one forward and backward pass.
 struct Batch {
   Subgraph graph;
@@ -25,8 +31,10 @@ struct Batch {
   /// The graph that it was cut from, and its nodes in that graph's numbering.
   std::shared_ptr<const ClusteredGraph> source;
   std::shared_ptr<const BatchNodes> nodes;
-  /// The engine's own: halo rows under way, one entry per history.
-  std::vector<PendingRows> pulls;
+
+  // The engine's own.
+  std::vector<PendingRows> pulls;  ///< Halo rows under way, one entry per history.
+  Lookahead ahead;
 
   int64_t num_train() const { return train_rows.size(0); }
   Rows::Ids own_ids() const { return {nodes, &nodes->own}; }

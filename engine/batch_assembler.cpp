@@ -34,23 +34,25 @@ at::Tensor labels_of(const Labels& labels, const BatchNodes& nodes,
 BatchAssembler::BatchAssembler(std::shared_ptr<const ClusteredGraph> graph, const EdgeRules& rules)
     : graph_(checked_graph(std::move(graph))), builder_(graph_->topology, rules) {}
 
-BatchStructure BatchAssembler::structure(BatchNodes nodes) {
+BatchStructure BatchAssembler::structure(std::shared_ptr<const BatchNodes> nodes) {
   const std::vector<float>& all_degrees = *builder_.degrees();
-  std::vector<float> degrees(nodes.own.size() + nodes.halo.size());
+  std::vector<float> degrees(nodes->own.size() + nodes->halo.size());
   std::vector<NodeId> user_ids(degrees.size());
   size_t next = 0;
-  for (const std::vector<NodeId>* part : {&nodes.own, &nodes.halo}) {
+  for (const std::vector<NodeId>* part : {&nodes->own, &nodes->halo}) {
     for (const NodeId node : *part) {
       degrees[next] = all_degrees[node];
       user_ids[next++] = graph_->user_id(node);
     }
   }
   const std::scoped_lock lock(builder_mutex_);
-  Subgraph graph(builder_.build(nodes), std::move(degrees), std::move(user_ids));
-  return {std::make_shared<const BatchNodes>(std::move(nodes)), std::move(graph)};
+  Subgraph graph(builder_.build(*nodes), std::move(degrees), std::move(user_ids));
+  return {std::move(nodes), std::move(graph)};
 }
 
-HostBatch BatchAssembler::fetch(BatchStructure structure, bool with_features) const {
+HostBatch BatchAssembler::fetch(BatchStructure structure, bool with_features,
+                                Lookahead ahead) const {
+  if (with_features && ahead.halos) graph_->features->expect(ahead.halos);
   const std::shared_ptr<const BatchNodes> nodes = structure.nodes;
   const auto features_of = [&](const std::vector<NodeId>& ids) -> std::function<Rows()> {
     if (with_features) return graph_->features->fetch({nodes, &ids});
@@ -59,7 +61,8 @@ HostBatch BatchAssembler::fetch(BatchStructure structure, bool with_features) co
   return {.structure = std::move(structure),
           .own_features = features_of(nodes->own),
           .halo_features = features_of(nodes->halo),
-          .train_rows = rows_among(graph_->splits.train, nodes->ranges)};
+          .train_rows = rows_among(graph_->splits.train, nodes->ranges),
+          .ahead = std::move(ahead)};
 }
 
 std::unique_ptr<Batch> BatchAssembler::finish(HostBatch host, RandomKey key) const {
@@ -76,7 +79,8 @@ std::unique_ptr<Batch> BatchAssembler::finish(HostBatch host, RandomKey key) con
                                 ? labels_of<float>(labels, nodes, host.train_rows)
                                 : labels_of<int64_t>(labels, nodes, host.train_rows).squeeze(1),
             .source = graph_,
-            .nodes = host.structure.nodes});
+            .nodes = host.structure.nodes,
+            .ahead = std::move(host.ahead)});
 }
 
 }  // namespace hindsight

@@ -21,6 +21,7 @@ struct HostBatch {
   std::function<Rows()> own_features;
   std::function<Rows()> halo_features;
   std::vector<int64_t> train_rows;
+  Lookahead ahead;
   /// The blocks of the adjacency that an accelerator will need.
   std::vector<Subgraph::Block> blocks{Subgraph::Block::kInner, Subgraph::Block::kOuter};
 };
@@ -32,8 +33,8 @@ class BatchAssembler {
 
   const std::shared_ptr<const ClusteredGraph>& graph() const { return graph_; }
 
-  BatchStructure structure(BatchNodes nodes);
-  HostBatch fetch(BatchStructure structure, bool with_features) const;
+  BatchStructure structure(std::shared_ptr<const BatchNodes> nodes);
+  HostBatch fetch(BatchStructure structure, bool with_features, Lookahead ahead = {}) const;
   /// The step that needs LibTorch.
   std::unique_ptr<Batch> finish(HostBatch host, RandomKey key) const;
 

@@ -25,6 +25,7 @@ struct ClusteredGraph {
 
 /// Throws InputError if `data` is not valid, or has no nodes or no features.
 void check_runnable(const Dataset& data);
+void require_features(const std::string& name, int64_t width);
 
 /// Checks and wraps a dataset whose nodes `permute` has put in the order of `clusters`.
 std::shared_ptr<const ClusteredGraph> clustered(Dataset permuted, Clusters clusters);

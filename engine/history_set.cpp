@@ -2,30 +2,28 @@
 #include <numeric>
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/tensor.h>
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/profile.h>
+#include <hindsight/engine/disk_stores.h>
+#include <hindsight/engine/footprint.h>
 #include <hindsight/engine/history_set.h>
 #include <hindsight/history/transfer_queue.h>
+#include <hindsight/io/rows/row_codec.h>
 
 namespace hindsight {
 namespace {
 
-// Keeping only shared nodes has a price: layer-wise inference then needs room for one layer of all
-// nodes (two where the width changes). It is chosen where it still saves memory.
-HistoryLayout smaller_layout(const BatchPlan& plan, const std::vector<int64_t>& widths) {
+// Stores on disk have layouts of their own. A rounding type must round the own rows of inference in
+// every store alike, so those too stay in the history.
+HistoryLayout chosen_layout(const BatchPlan& plan, const std::vector<int64_t>& widths,
+                            const HistoryOptions& options) {
   HistoryLayout shared = HistoryLayout::shared_nodes(plan);
-  int64_t total = 0;
-  int64_t scratch = 0;
-  int64_t previous = 0;
-  for (const int64_t width : widths) {
-    total += width;
-    scratch = std::max(scratch, width == previous ? width : width + previous);
-    previous = width;
-  }
-  const int64_t nodes = plan.clusters().num_nodes();
-  const bool saves =
-      shared.rows() == 0 || (shared.rows() * total) + (nodes * scratch) < nodes * total;
+  const bool may_drop_rows = options.place != HistoryPlace::kDisk && options.type == RowType::kFp32;
+  const bool saves = shared.rows() == 0 ||
+                     (may_drop_rows && dropping_unshared_rows_saves(widths, shared.rows(),
+                                                                    plan.clusters().num_nodes()));
   return saves ? shared : HistoryLayout::all_nodes(plan.clusters());
 }
 
@@ -40,13 +38,21 @@ HistoryPlace chosen_place(const SubgraphLoader& loader, int64_t total_width,
                           const HistoryOptions& options) {
   const Accelerator* accelerator = loader.options().accelerator.get();
   const bool on_accelerator = accelerator != nullptr && options.place == HistoryPlace::kDevice;
-  if (options.make_store && (on_accelerator || options.place == HistoryPlace::kPinned)) {
-    throw InputError("a store of your own is neither pinned nor on the device; set history to ram");
+  const bool pinned = options.place == HistoryPlace::kPinned;
+  if (options.make_store && (on_accelerator || pinned || options.place == HistoryPlace::kDisk ||
+                             options.type != RowType::kFp32)) {
+    throw InputError(
+        "a store of your own is neither pinned nor on the device, and chooses its own type and "
+        "medium; set history to ram");
   }
-  if (options.place == HistoryPlace::kPinned && accelerator == nullptr) return HistoryPlace::kRam;
+  const bool packed = accelerator != nullptr && options.type != RowType::kFp32;
+  if (packed && (on_accelerator || pinned)) {
+    throw InputError("histories on the device or in pinned memory are fp32; set history to ram");
+  }
+  if (pinned && accelerator == nullptr) return HistoryPlace::kRam;
   if (options.place != HistoryPlace::kAuto && !on_accelerator) return options.place;
   const bool pooled = options.pool_size != 0 || options.buffer_size != 0 || options.make_store ||
-                      (accelerator == nullptr && options.transfers == Transfers::kSync);
+                      packed || (accelerator == nullptr && options.transfers == Transfers::kSync);
   if (pooled && !on_accelerator) return HistoryPlace::kRam;
   if (accelerator == nullptr) return HistoryPlace::kDevice;
 
@@ -62,8 +68,10 @@ HistoryPlace chosen_place(const SubgraphLoader& loader, int64_t total_width,
 }
 
 std::shared_ptr<TransferQueue> make_queue(const SubgraphLoader& loader, HistoryPlace place,
-                                          int64_t widest, const HistoryOptions& options) {
-  if (widest == 0 || (place == HistoryPlace::kDevice && options.buffer_size == 0)) return nullptr;
+                                          const std::vector<int64_t>& widths,
+                                          const HistoryOptions& options) {
+  if (widths.empty() || (place == HistoryPlace::kDevice && options.buffer_size == 0))
+    return nullptr;
   const int64_t needed = largest_transfer(loader.plan());
   if (options.buffer_size != 0 && options.buffer_size < needed) {
     throw InputError(
@@ -75,41 +83,67 @@ std::shared_ptr<TransferQueue> make_queue(const SubgraphLoader& loader, HistoryP
   const int64_t rows =
       std::clamp<int64_t>(options.buffer_size, needed, loader.graph()->num_nodes());
   const std::shared_ptr<Device> accelerator = loader.options().accelerator;
-  return std::make_shared<TransferQueue>(accelerator ? accelerator : cpu_device(options.transfers),
-                                         options.pool_size != 0 ? options.pool_size : 2,
-                                         rows * widest * static_cast<int64_t>(sizeof(float)));
+  return std::make_shared<TransferQueue>(
+      accelerator ? accelerator : cpu_device(options.transfers),
+      pool_buffers(options, std::ssize(widths)),
+      rows * std::ranges::max(widths) * static_cast<int64_t>(sizeof(float)));
 }
 
 }  // namespace
 
 HistorySet::HistorySet(const SubgraphLoader& loader, const std::vector<int64_t>& widths,
                        const std::vector<int64_t>& carried, const HistoryOptions& options)
-    : graph_(loader.graph()), layout_(smaller_layout(loader.plan(), widths)) {
+    : graph_(loader.graph()),
+      layout_(chosen_layout(loader.plan(), widths, options)),
+      type_(options.type),
+      early_(widths.size()) {
   std::vector<int64_t> all = widths;
   all.insert(all.end(), carried.begin(), carried.end());
   place_ =
       chosen_place(loader, layout_.rows() > 0 ? std::reduce(all.begin(), all.end()) : 0, options);
-  queue_ = make_queue(loader, place_, all.empty() ? 0 : std::ranges::max(all), options);
+  queue_ = make_queue(loader, place_, all, options);
+  if (place_ == HistoryPlace::kDisk) {
+    disk_ = options.disk ? options.disk
+                         : std::make_shared<const DiskStores>(std::make_shared<Disk>(),
+                                                              loader.plan(), CacheOptions());
+  }
   if (loader.options().accelerator && place_ == HistoryPlace::kDevice) {
     uploader_ = std::make_shared<Uploader>(loader.options().accelerator);
   }
   for (const int64_t width : widths) histories_.push_back(make_history(width, options));
 }
 
-History HistorySet::make_history(int64_t width, const HistoryOptions& options) const {
+History HistorySet::make_history(int64_t width, const HistoryOptions& options) {
   const int64_t rows = layout_.rows();
   if (uploader_) return History::on_accelerator(rows, width, uploader_);
   if (place_ == HistoryPlace::kPinned) return History::pinned(rows, width, queue_);
-  auto store = options.make_store ? options.make_store(rows, width) : ram_store(rows, width);
+  std::shared_ptr<RowStore> store;
+  if (options.make_store) {
+    store = options.make_store(rows, width);
+  } else {
+    store = disk_ && rows > 0 ? disk_->for_halos(width, type_) : packed_store(rows, width, type_);
+  }
   if (!store || store->rows() != rows || store->width() != width) {
     throw InputError("make_store must return a store of {} rows of width {}", rows, width);
   }
-  return History(std::move(store), queue_);
+  return History(stores_.emplace_back(std::move(store)), queue_);
+}
+
+HistoryOptions HistorySet::options_for(const SubgraphLoader& other) const {
+  if (disk_) {
+    return {
+        .place = HistoryPlace::kDisk,
+        .type = type_,
+        .disk = std::make_shared<const DiskStores>(disk_->disk(), other.plan(), CacheOptions())};
+  }
+  return {.place = place_ == HistoryPlace::kDevice ? HistoryPlace::kAuto : HistoryPlace::kRam,
+          .type = type_};
 }
 
 History HistorySet::scratch(int64_t width) const {
   const int64_t rows = graph_->num_nodes();
   if (uploader_) return History::on_accelerator(rows, width, uploader_);
+  if (disk_) return History(scratch_table(disk_->disk(), rows, width, RowType::kFp32), queue_);
   if (queue_ && queue_->device().accelerator() != nullptr)
     return History(ram_store(rows, width), queue_);
   // A tensor's memory, because the tensor cache has pages to spare between training steps.
@@ -118,16 +152,34 @@ History HistorySet::scratch(int64_t width) const {
 }
 
 int64_t HistorySet::bytes() const {
-  int64_t floats = 0;
-  for (const History& history : histories_) floats += history.rows() * history.width();
-  return floats * static_cast<int64_t>(sizeof(float));
+  int64_t bytes = 0;
+  for (const History& history : histories_)
+    bytes += history.rows() * row_bytes(type_, history.width());
+  return bytes;
+}
+
+CacheCounts HistorySet::cache_counts() const {
+  CacheCounts counts;
+  for (const auto& store : stores_) counts += store->cache_counts();
+  return counts;
+}
+
+void HistorySet::expect(const Batch& batch) {
+  if (!batch.ahead.halos || !layout_.keeps_all()) return;  // It names nodes, not rows.
+  for (const auto& store : stores_) store->expect(batch.ahead.halos);
 }
 
 void HistorySet::start_pulls(Batch& batch) {
   if (!queue_ || !batch.pulls.empty()) return;
   const PhaseTimer timer(Phase::kHistory);
+  expect(batch);
   const auto rows = std::make_shared<std::vector<NodeId>>(layout_.rows_of(batch.nodes->halo));
-  for (History& history : histories_) batch.pulls.push_back(history.start_pull(rows));
+  for (size_t layer = 0; layer < histories_.size(); ++layer) {
+    const std::optional<EarlyPull> early = std::exchange(early_[layer], std::nullopt);
+    batch.pulls.push_back(early && early->clusters == batch.nodes->clusters
+                              ? early->rows
+                              : histories_[layer].start_pull(rows));
+  }
 }
 
 Rows HistorySet::exchange(int layer, const at::Tensor& x, Batch& batch) {
@@ -135,6 +187,10 @@ Rows HistorySet::exchange(int layer, const at::Tensor& x, Batch& batch) {
   start_pulls(batch);
   push(layer, x, *batch.nodes);
   if (!queue_) return start_pull(layer, batch.nodes->halo).get();
+  // No earlier, since the next batch must see this push; a whole step is left to hide it.
+  if (const auto& next = batch.ahead.next; next && reads_ahead()) {
+    early_[layer] = EarlyPull{next->clusters, start_pull(layer, next->halo)};
+  }
   Rows halo = batch.pulls[layer].get();
   // A second pass over this batch must pull afresh.
   if (layer + 1 == std::ssize(histories_)) batch.pulls.clear();
@@ -147,7 +203,19 @@ PendingRows HistorySet::start_pull(int layer, std::span<const NodeId> nodes) {
 }
 
 void HistorySet::push(int layer, const at::Tensor& x, const BatchNodes& nodes) {
+  early_[layer].reset();
   histories_[layer].push(x, layout_.blocks(nodes));
+}
+
+at::Tensor HistorySet::pull_shared(int layer, const BatchNodes& nodes,
+                                   const std::vector<int64_t>& rows) {
+  if (disk_ && layout_.keeps_all()) {  // A disk gives a whole batch sooner than parts of it.
+    const at::Tensor own = start_pull(layer, nodes.own).get().tensor();
+    return own.index_select(0, at::tensor(rows, at::kLong).to(own.device()));
+  }
+  std::vector<NodeId> shared;
+  std::ranges::transform(rows, std::back_inserter(shared), [&](int64_t r) { return nodes.own[r]; });
+  return start_pull(layer, shared).get().tensor();
 }
 
 void HistorySet::synchronize() {

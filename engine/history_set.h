@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include <hindsight/engine/history_options.h>
@@ -19,8 +20,17 @@ class HistorySet {
   bool serves(const ClusteredGraph& graph) const { return graph_.get() == &graph; }
   const HistoryLayout& layout() const { return layout_; }
   HistoryPlace place() const { return place_; }
+  RowType type() const { return type_; }
   int64_t bytes() const;
+  CacheCounts cache_counts() const;
+  /// Whether rows take so long to arrive that each batch should ask for the next one's.
+  bool reads_ahead() const { return place_ == HistoryPlace::kDisk; }
 
+  /// Options that keep another graph's histories as far from the device as these are.
+  HistoryOptions options_for(const SubgraphLoader& other) const;
+
+  /// Tells the caches what a pass will read, if `batch` opens one.
+  void expect(const Batch& batch);
   /// Starts fetching the batch's halo from every history, unless that is under way or needless.
   void start_pulls(Batch& batch);
   /// Pushes the batch's own rows `x`, and returns its halo's.
@@ -28,22 +38,34 @@ class HistorySet {
 
   PendingRows start_pull(int layer, std::span<const NodeId> nodes);
   void push(int layer, const at::Tensor& x, const BatchNodes& nodes);
+  /// The rows of those own nodes that other clusters read: BatchPlan::shared_rows.
+  at::Tensor pull_shared(int layer, const BatchNodes& nodes, const std::vector<int64_t>& rows);
 
-  /// Uninitialised rows for every node, in the histories' place: for layer-wise inference.
+  /// Uninitialised float32 rows for every node, in the histories' place: for layer-wise inference.
   History scratch(int64_t width) const;
 
   /// Blocks until all transfers are over, and reports any that failed.
   void synchronize();
 
  private:
-  History make_history(int64_t width, const HistoryOptions& options) const;
+  // A halo that was asked for after the history's latest push.
+  struct EarlyPull {
+    std::vector<int32_t> clusters;
+    PendingRows rows;
+  };
+
+  History make_history(int64_t width, const HistoryOptions& options);
 
   std::shared_ptr<const ClusteredGraph> graph_;
   HistoryLayout layout_;
   HistoryPlace place_ = HistoryPlace::kAuto;
+  RowType type_;
   std::shared_ptr<Uploader> uploader_;  // Only for histories on an accelerator.
+  std::shared_ptr<const DiskStores> disk_;
   std::shared_ptr<TransferQueue> queue_;
+  std::vector<std::shared_ptr<RowStore>> stores_;
   std::vector<History> histories_;
+  std::vector<std::optional<EarlyPull>> early_;
 };
 
 }  // namespace hindsight

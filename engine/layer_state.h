@@ -31,6 +31,7 @@ class LayerState {
  private:
   friend class ScalableGNN;
   friend class LayerwisePass;
+  friend class NeighborhoodPass;
 
   struct Carried {
     Rows rows;

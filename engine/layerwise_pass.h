@@ -5,6 +5,7 @@
 #include <string>
 
 #include <hindsight/engine/history_set.h>
+#include <hindsight/engine/mode_scope.h>
 #include <hindsight/engine/scalable_gnn.h>
 
 namespace hindsight {
@@ -15,16 +16,21 @@ class LayerwisePass {
  public:
   LayerwisePass(ScalableGNN& model, const EvalSubgraphLoader& loader,
                 const InferenceOptions& options);
-  LayerwisePass(const LayerwisePass&) = delete;
-  LayerwisePass& operator=(const LayerwisePass&) = delete;
-  ~LayerwisePass();
 
   void run();
 
  private:
+  // What a batch reads from the layer before, on its way.
+  struct Inputs {
+    PendingRows own;
+    PendingRows halo;
+    std::map<std::string, PendingRows> carried;
+  };
+
   void run_depth_first();
-  void run_layer_by_layer();
+  void run_layer(int layer);
   at::Tensor compute(int layer, const Embeddings& x, Batch& batch);
+  Inputs request_inputs(int layer, const std::shared_ptr<const BatchNodes>& nodes);
   Embeddings stored_input(int layer, Batch& batch);
   void store_for_next_layer(const at::Tensor& output, const Batch& batch);
   void refresh(int layer, const at::Tensor& output, const BatchNodes& nodes);
@@ -33,8 +39,8 @@ class LayerwisePass {
   const EvalSubgraphLoader* loader_;
   const InferenceOptions* options_;
   at::NoGradGuard no_gradients_;
-  std::vector<std::pair<std::shared_ptr<torch::nn::Module>, bool>> child_modes_;
-  bool was_training_;
+  ModeScope evaluating_;
+  int layers_;  // The last is left out if nobody wants its result.
   int64_t steps_ = 0;
 
   HistorySet* histories_;
@@ -44,6 +50,7 @@ class LayerwisePass {
   std::optional<History> outputs_;
   std::map<std::string, History> carried_;
   std::vector<std::string> carried_so_far_;  // By layers that are complete.
+  std::optional<Inputs> next_inputs_;
 
   std::vector<double> squared_errors_;
   std::vector<double> squared_norms_;

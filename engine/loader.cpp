@@ -7,6 +7,7 @@
 #include <hindsight/engine/batch_assembler.h>
 #include <hindsight/engine/batch_upload.h>
 #include <hindsight/engine/loader.h>
+#include <hindsight/io/rows/read_schedule.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/runtime/gpu.h>
 #include <hindsight/runtime/prefetcher.h>
@@ -19,6 +20,43 @@ LoaderOptions unshuffled(LoaderOptions options) {
   return options;
 }
 
+PlanOptions plan_options(const LoaderOptions& options) {
+  if (options.prefetch.value_or(0) < 0) {
+    throw InputError("prefetch must not be negative, got {}", options.prefetch.value_or(0));
+  }
+  return {options.batch_size, options.batching, options.seed};
+}
+
+// The batches of one pass, each listed once although it is also its predecessor's `next`.
+class Pass {
+ public:
+  Pass(const std::shared_ptr<const BatchPlan>& plan, int64_t epoch)
+      : plan_(plan), groups_(plan->groups(epoch)) {}
+
+  std::shared_ptr<const BatchNodes> nodes(int64_t index) {
+    if (index >= std::ssize(groups_)) return nullptr;
+    if (std::exchange(latest_index_, index) != index) {
+      latest_ = std::make_shared<const BatchNodes>(plan_->nodes(groups_[index]));
+    }
+    return latest_;
+  }
+
+  Lookahead ahead_of(int64_t index) {
+    Lookahead ahead{.next = nodes(index + 1)};
+    if (index > 0) return ahead;
+    ahead.halos = std::make_shared<const ReadSchedule>(
+        plan_->clusters().num_nodes(), std::ssize(groups_),
+        [plan = plan_, groups = groups_](int64_t step) { return plan->nodes(groups[step]).halo; });
+    return ahead;
+  }
+
+ private:
+  std::shared_ptr<const BatchPlan> plan_;
+  std::vector<BatchPlan::Group> groups_;
+  int64_t latest_index_ = -1;
+  std::shared_ptr<const BatchNodes> latest_;
+};
+
 }  // namespace
 
 SubgraphLoader::SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph,
@@ -26,11 +64,17 @@ SubgraphLoader::SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph,
     : options_(options),
       uploader_(options.accelerator ? std::make_shared<Uploader>(options.accelerator) : nullptr),
       assembler_(std::make_shared<BatchAssembler>(std::move(graph), options.edges)),
-      plan_(std::make_shared<BatchPlan>(
-          *assembler_->graph()->topology, assembler_->graph()->clusters,
-          PlanOptions{options.batch_size, options.batching, options.seed})) {
-  if (options.prefetch.value_or(0) < 0) {
-    throw InputError("prefetch must not be negative, got {}", options.prefetch.value_or(0));
+      plan_(std::make_shared<BatchPlan>(*assembler_->graph()->topology,
+                                        assembler_->graph()->clusters, plan_options(options))) {}
+
+SubgraphLoader::SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph,
+                               const LoaderOptions& options, const BatchPlan& plan)
+    : options_(options),
+      uploader_(options.accelerator ? std::make_shared<Uploader>(options.accelerator) : nullptr),
+      assembler_(std::make_shared<BatchAssembler>(std::move(graph), options.edges)),
+      plan_(std::make_shared<BatchPlan>(plan.with(plan_options(options)))) {
+  if (plan.clusters().offsets != assembler_->graph()->clusters.offsets) {
+    throw InputError("SubgraphLoader: the plan has other clusters than the graph");
   }
 }
 
@@ -51,21 +95,22 @@ SubgraphLoader SubgraphLoader::rebatched(int64_t batch_size, Batching batching) 
 }
 
 BatchRange SubgraphLoader::epoch(int64_t number) const {
-  return batches(RandomKey(options_.seed).with("steps").with(number),
-                 [assembler = assembler_, plan = plan_, groups = plan_->groups(number),
-                  uploaded = uploader_ != nullptr](int64_t index) {
-                   BatchStructure structure = assembler->structure(plan->nodes(groups[index]));
-                   HostBatch host = assembler->fetch(std::move(structure), true);
+  return batches(RandomKey(options_.seed).with("steps").with(number), plan_->num_batches(),
+                 [assembler = assembler_, pass = Pass(plan_, number),
+                  uploaded = uploader_ != nullptr](int64_t index) mutable {
+                   BatchStructure structure = assembler->structure(pass.nodes(index));
+                   HostBatch host =
+                       assembler->fetch(std::move(structure), true, pass.ahead_of(index));
                    if (uploaded) host.blocks = blocks_for_training(host.structure.graph);
                    return host;
                  });
 }
 
-BatchRange SubgraphLoader::batches(RandomKey key, std::function<HostBatch(int64_t)> make) const {
+BatchRange SubgraphLoader::batches(RandomKey key, int64_t count,
+                                   std::function<HostBatch(int64_t)> make) const {
   const int64_t ahead =
       options_.prefetch.value_or(uploader_ || available_cores() > thread_count() ? 1 : 0);
-  auto prefetcher =
-      std::make_shared<Prefetcher<HostBatch>>(plan_->num_batches(), ahead, std::move(make));
+  auto prefetcher = std::make_shared<Prefetcher<HostBatch>>(count, ahead, std::move(make));
   const auto uploads =
       uploader_ ? std::make_shared<UploadsAhead>(uploader_, options_.aggregation) : nullptr;
   return BatchRange([assembler = assembler_, prefetcher, uploads, key, index = 0]() mutable {
@@ -84,33 +129,32 @@ BatchRange SubgraphLoader::batches(RandomKey key, std::function<HostBatch(int64_
 class EvalSubgraphLoader::Cache {
  public:
   explicit Cache(const SubgraphLoader& loader)
-      : loader_(loader), groups_(loader.plan().groups(0)) {}
+      : assembler_(loader.assembler_), room_(loader.options().kept_bytes) {}
 
-  HostBatch batch(int64_t index, bool with_features) {
-    return loader_.assembler_->fetch(structure(index), with_features);
+  HostBatch batch(Pass& pass, int64_t index, bool with_features) {
+    BatchStructure made = structure(pass, index);
+    return assembler_->fetch(std::move(made), with_features, pass.ahead_of(index));
   }
 
  private:
-  BatchStructure structure(int64_t index) {
-    constexpr int64_t kMostBytes = int64_t{64} << 20;
+  BatchStructure structure(Pass& pass, int64_t index) {
     const std::scoped_lock lock(mutex_);
     if (const auto found = kept_.find(index); found != kept_.end()) return found->second;
-    BatchStructure made = loader_.assembler_->structure(loader_.plan().nodes(groups_[index]));
+    BatchStructure made = assembler_->structure(pass.nodes(index));
     const Subgraph& graph = made.graph;
     const int64_t bytes = (graph.num_edges() * (graph.adjacency().inner.values.empty() ? 4 : 8)) +
                           (graph.num_own() * 32) + (graph.num_halo() * 12);
-    if (kept_bytes_ + bytes <= kMostBytes) {
+    if (bytes <= room_) {
       kept_.emplace(index, made);
-      kept_bytes_ += bytes;
+      room_ -= bytes;
     }
     return made;
   }
 
-  SubgraphLoader loader_;
-  std::vector<BatchPlan::Group> groups_;
+  std::shared_ptr<BatchAssembler> assembler_;
+  int64_t room_;
   std::mutex mutex_;
   std::map<int64_t, BatchStructure> kept_;
-  int64_t kept_bytes_ = 0;
 };
 
 EvalSubgraphLoader::EvalSubgraphLoader(const SubgraphLoader& training)
@@ -123,10 +167,22 @@ EvalSubgraphLoader::EvalSubgraphLoader(std::shared_ptr<const ClusteredGraph> gra
       cache_(std::make_shared<Cache>(loader_)) {}
 
 BatchRange EvalSubgraphLoader::batches(Contents contents) const {
-  return loader_.batches(RandomKey(options().seed).with("inference"),
-                         [cache = cache_, contents](int64_t index) {
-                           return cache->batch(index, contents == Contents::kWithFeatures);
-                         });
+  return loader_.batches(
+      RandomKey(options().seed).with("inference"), plan().num_batches(),
+      [cache = cache_, pass = Pass(loader_.plan_, 0), contents](int64_t index) mutable {
+        return cache->batch(pass, index, contents == Contents::kWithFeatures);
+      });
+}
+
+BatchRange EvalSubgraphLoader::batches(int64_t count, std::function<BatchNodes(int64_t)> nodes_of,
+                                       Contents contents) const {
+  return loader_.batches(
+      RandomKey(options().seed).with("inference"), count,
+      [assembler = loader_.assembler_, nodes_of = std::move(nodes_of), contents](int64_t index) {
+        return assembler->fetch(
+            assembler->structure(std::make_shared<const BatchNodes>(nodes_of(index))),
+            contents == Contents::kWithFeatures);
+      });
 }
 
 }  // namespace hindsight

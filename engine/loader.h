@@ -27,12 +27,17 @@ struct LoaderOptions {
   /// Where batches go; null for the CPU. The next batch travels while the current one computes.
   std::shared_ptr<Accelerator> accelerator;
   GpuAggregation aggregation = GpuAggregation::kCusparse;
+  /// Inference goes over its batches once per layer, and keeps this much of their adjacencies.
+  int64_t kept_bytes = int64_t{64} << 20;
 };
 
 /// Shuffled batches for training. What they hold depends on the seed and the epoch alone.
 class SubgraphLoader {
  public:
   SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph, const LoaderOptions& options);
+  /// The same, sparing a pass over the edges. `plan` is of this graph, batched in any way.
+  SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph, const LoaderOptions& options,
+                 const BatchPlan& plan);
 
   /// The batches of one epoch. The range may outlive the loader.
   BatchRange epoch(int64_t number) const;
@@ -48,7 +53,7 @@ class SubgraphLoader {
  private:
   friend class EvalSubgraphLoader;
 
-  BatchRange batches(RandomKey key, std::function<HostBatch(int64_t)> make) const;
+  BatchRange batches(RandomKey key, int64_t count, std::function<HostBatch(int64_t)> make) const;
 
   LoaderOptions options_;
   std::shared_ptr<Uploader> uploader_;
@@ -56,8 +61,7 @@ class SubgraphLoader {
   std::shared_ptr<const BatchPlan> plan_;
 };
 
-/// Consecutive clusters in order, for layer-wise inference. That goes over the batches once per
-/// layer, so the first 64 MiB of their adjacencies are kept.
+/// Consecutive clusters in order, for layer-wise inference.
 class EvalSubgraphLoader {
  public:
   /// The same graph and batch size as `training`.
@@ -68,6 +72,9 @@ class EvalSubgraphLoader {
   /// Without features, each batch's `x` has no columns.
   enum class Contents : uint8_t { kWithFeatures, kWithoutFeatures };
   BatchRange batches(Contents contents = Contents::kWithFeatures) const;
+  /// Batches of any nodes, which need not be whole clusters. `nodes_of` may run on a worker.
+  BatchRange batches(int64_t count, std::function<BatchNodes(int64_t)> nodes_of,
+                     Contents contents) const;
 
   const std::shared_ptr<const ClusteredGraph>& graph() const { return loader_.graph(); }
   const BatchPlan& plan() const { return loader_.plan(); }

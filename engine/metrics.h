@@ -28,6 +28,10 @@ struct Scores {
   std::optional<double> get(Metric metric) const;
 };
 
+inline std::optional<double> chosen(const std::optional<Scores>& scores, Metric metric) {
+  return scores ? scores->get(metric) : std::nullopt;
+}
+
 /// Scores predictions a node at a time, so that they need never all be in memory. ROC AUC is the
 /// exception: it keeps a number per node and class.
 class Scorer {

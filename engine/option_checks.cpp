@@ -15,22 +15,29 @@ bool labels_differ(const Labels& labels, const std::vector<NodeId>& nodes) {
       nodes, [&](NodeId node) { return !std::ranges::equal(of(node), of(nodes.front())); });
 }
 
-void check_validation(const Dataset& data, const TrainOptions& options) {
+std::vector<NodeId> scored_nodes(const Dataset& separate) {
+  validate(separate);
+  return labelled_nodes(separate);
+}
+std::vector<NodeId> scored_nodes(const GraphSource& separate) {
+  return labelled_nodes(separate.labels);
+}
+
+template <typename Data>
+void check_validation(const Data& data, const TrainOptions& options) {
   if (options.eval_every == 0 || (!data.val_data && data.splits.val.empty())) {
     if (options.lr_patience == 0 && options.early_stop == 0) return;
     options.reporter.notice("nothing is validated, so lr-patience and early-stop have no effect");
   } else if (options.metric == Metric::kRocAuc) {
-    const Dataset& scored = data.val_data ? *data.val_data : data;
-    validate(scored);
-    if (labels_differ(scored.labels, data.val_data ? labelled_nodes(scored) : data.splits.val))
+    if (data.val_data ? labels_differ(data.val_data->labels, scored_nodes(*data.val_data))
+                      : labels_differ(data.labels, data.splits.val))
       return;
     throw InputError("ROC AUC needs validation nodes of two classes; choose another metric");
   }
 }
 
-}  // namespace
-
-void check_options_suit(const Dataset& data, const TrainOptions& options) {
+template <typename Data>
+void check_suit(const Data& data, const TrainOptions& options) {
   const std::vector<double>& weights = options.class_weights;
   if (!weights.empty() && std::ssize(weights) != data.labels.num_classes) {
     throw InputError("class-weights has {} values, but the data has {} classes", weights.size(),
@@ -46,6 +53,15 @@ void check_options_suit(const Dataset& data, const TrainOptions& options) {
       (history.pool_size != 0 || history.buffer_size != 0)) {
     options.reporter.notice("histories on the device use no pool; set history to ram to have one");
   }
+}
+
+}  // namespace
+
+void check_options_suit(const Dataset& data, const TrainOptions& options) {
+  check_suit(data, options);
+}
+void check_options_suit(const GraphSource& data, const TrainOptions& options) {
+  check_suit(data, options);
 }
 
 }  // namespace hindsight

@@ -46,7 +46,7 @@ std::string out_of_memory_advice(ScalableGNN& model, const SubgraphLoader& loade
   TrainOptions trial = options;
   trial.history.buffer_size = 0;
   for (int64_t size = failed / 2; size > 0; size /= 2) {
-    if (batches_fit(model, loader.rebatched(size, options.batching), trial, loss)) {
+    if (batches_fit(model, loader.rebatched(size, loader.options().batching), trial, loss)) {
       return fmt::format("{}; batch-size {} fits{}", problem, size, or_ram);
     }
   }

@@ -1,23 +1,56 @@
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include <ATen/Parallel.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
+#include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
-#include <hindsight/core/random.h>
 #include <hindsight/engine/prepare.h>
+#include <hindsight/engine/step_probe.h>
+#include <hindsight/engine/stored_graph.h>
 #include <hindsight/io/splits.h>
 #include <hindsight/partition/permute.h>
 
 namespace hindsight {
 namespace {
 
-Partition cut(const Graph& graph, int64_t parts, const TrainOptions& options) {
-  return partition_graph(graph, {.parts = parts,
-                                 .method = options.partitioner,
-                                 .seed = options.partition_seed,
-                                 .cache = options.cache_partition,
-                                 .reporter = options.reporter});
+// The choices that need neither a budget nor a cut.
+TrainOptions with_plain_choices(TrainOptions options, const Labels& labels) {
+  if (options.method == Method::kFull) options.parts = options.batch_size = 1;
+  if (options.metric == Metric::kAuto) {
+    options.metric = labels.multi_label ? Metric::kMicroF1 : Metric::kAccuracy;
+  }
+  if (options.threads == 0) options.threads = at::get_num_threads();
+  return options;
+}
+
+LoaderOptions loader_options(const EdgeRules& edges, const TrainOptions& options,
+                             const Placement& placement) {
+  return {.batch_size = placement.batch_size,
+          .batching = placement.batching,
+          .seed = options.seed,
+          .edges = edges,
+          .prefetch = prefetched_batches(options, placement),
+          .accelerator = options.accelerator,
+          .aggregation = options.aggregation,
+          .kept_bytes = kept_adjacency_bytes(placement)};
+}
+
+GraphSize size_in_ram(const Dataset& data) {
+  const Features& x = data.features;
+  return {.nodes = data.num_nodes(),
+          .edges = data.graph.num_edges(),
+          .weighted = data.graph.weighted(),
+          .feature_width = x.width,
+          .feature_entries = x.sparse() ? std::optional(std::ssize(x.values)) : std::nullopt,
+          .label_bytes = label_bytes(data.labels, data.splits)};
+}
+
+Partition cut_in_ram(const Graph& graph, const Cut& cut, const TrainOptions& options) {
+  const std::shared_ptr<const Topology> borrowed(std::shared_ptr<void>(), &graph);
+  return apply_cut(cut, {.edges = borrowed, .num_edges = graph.num_edges()}, options);
 }
 
 std::shared_ptr<const ClusteredGraph> renumber(Dataset data, const Partition& partition) {
@@ -27,88 +60,169 @@ std::shared_ptr<const ClusteredGraph> renumber(Dataset data, const Partition& pa
   return graph;
 }
 
-// A cluster for each batch of whole graphs, or nothing if one has over `most_nodes` nodes. They are
-// shuffled, since batch statistics need a fair sample. Isolated nodes do not count as graphs.
-std::optional<Partition> batches_of_whole_graphs(const Graph& graph, int64_t most_graphs,
-                                                 int64_t most_nodes) {
-  const Partition components = connected_components(graph);
-  std::vector<int32_t> order(components.clusters.count());
-  std::iota(order.begin(), order.end(), 0);
-  Random(RandomKey(0).with("whole graphs")).shuffle(order);
-
-  std::vector<int32_t> batch_of(graph.num_nodes());
-  int32_t batch = 0;
-  int64_t graphs = 0;
-  int64_t nodes = 0;
-  for (const int32_t component : order) {
-    const NodeRange range = components.clusters.nodes(component);
-    if (range.size() > most_nodes) return std::nullopt;
-    const int64_t added = range.size() > 1 ? 1 : 0;
-    if (graphs + added > most_graphs || nodes + range.size() > most_nodes) {
-      ++batch;
-      graphs = nodes = 0;
-    }
-    graphs += added;
-    nodes += range.size();
-    for (NodeId node = range.begin; node < range.end; ++node)
-      batch_of[components.old_id[node]] = batch;
+void fit_to_training_graph(Dataset& other, const ClusteredGraph& trained) {
+  if (other.features.width != trained.features->width()) {
+    throw InputError("{} has {} features, but the model was trained on {}", other.name,
+                     other.features.width, trained.features->width());
   }
-  return make_partition(graph, batch_of);
+  other.val_data = other.test_data = nullptr;
+  Labels& labels = other.labels;
+  if (labels.values.empty()) return;
+  // The other graph may lack the last classes.
+  if (!labels.multi_label)
+    labels.num_classes = std::max(labels.num_classes, trained.labels.num_classes);
+  if (labels.multi_label != trained.labels.multi_label ||
+      labels.num_classes != trained.labels.num_classes) {
+    throw InputError("the labels of {} do not fit the {} classes that the model was trained on",
+                     other.name, trained.labels.num_classes);
+  }
+}
+
+SourcePlan training_plan(ScalableGNN& model, const GraphSource& source, TrainOptions options,
+                         const Resources& resources) {
+  options = with_stored_defaults(with_plain_choices(std::move(options), source.labels), source,
+                                 resources);
+  return {
+      source,
+      workload_of(model, size_of(source, options), source.labels.num_classes, options, resources),
+      options, resources};
 }
 
 }  // namespace
 
-TrainOptions resolved(TrainOptions options, const Dataset& data) {
-  const int64_t nodes = data.num_nodes();
-  if (options.method == Method::kFull) options.parts = options.batch_size = 1;
-  // Small clusters, many to a batch, mix the classes; METIS slows down with their number.
-  if (options.parts == 0) {
-    options.parts = std::max(std::clamp<int64_t>(nodes / 128, 1, 1024), nodes / 4096);
-  }
-  if (options.batch_size == 0) {
-    const int64_t batches = std::max<int64_t>(4, nodes / 8192);
-    options.batch_size = std::max<int64_t>(1, std::min(options.parts, nodes) / batches);
-  }
-  if (options.metric == Metric::kAuto) {
-    options.metric = data.labels.multi_label ? Metric::kMicroF1 : Metric::kAccuracy;
-  }
-  if (options.threads == 0) options.threads = at::get_num_threads();
-  return options;
+Workload workload_of(ScalableGNN& model, const GraphSize& graph, int64_t classes,
+                     const TrainOptions& options, const Resources& resources) {
+  Workload work{.graph = graph,
+                .model = StepProbe::sizes(model, graph, classes, resources.negligible_bytes),
+                .program_bytes = resources.program_bytes};
+  if (options.accelerator) work.free_device_bytes = options.accelerator->free_bytes();
+  return work;
 }
 
-TrainingGraph prepare_for_training(Dataset data, const EdgeRules& edges,
-                                   const TrainOptions& options) {
-  const Partition partition = cut(data.graph, options.parts, options);
-  const PartitionStats stats = partition_stats(data.graph, partition);
-  return {
-      SubgraphLoader(renumber(std::move(data), partition), {.batch_size = options.batch_size,
-                                                            .batching = options.batching,
-                                                            .seed = options.seed,
-                                                            .edges = edges,
-                                                            .prefetch = options.prefetch,
-                                                            .accelerator = options.accelerator,
-                                                            .aggregation = options.aggregation}),
-      stats};
+SubgraphLoader open_loader(const PlacedDataset& placed, Labels labels, Splits splits,
+                           const EdgeRules& edges, const TrainOptions& options) {
+  return {stored_graph(placed, std::move(labels), std::move(splits), options.reporter),
+          loader_options(edges, options, placed.placement), placed.plan};
+}
+
+PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions options) {
+  options = with_plain_choices(std::move(options), data.labels);
+  StorageOptions& storage = options.storage;
+  if (storage.features == Place::kDisk || storage.topology == Place::kDisk ||
+      storage.feature_type.value_or(RowType::kFp32) != RowType::kFp32) {
+    throw InputError(
+        "a Dataset stays in RAM as it is; for feature-store, topology-store or feature-dtype, pass "
+        "open_source(...) or as_source(data)");
+  }
+  storage.features = storage.topology = Place::kRam;
+  const GraphSize size = size_in_ram(data);
+  const Resources resources(storage, size.topology_bytes() + size.feature_bytes(),
+                            options.reporter);
+  Workload work = workload_of(model, size, data.labels.num_classes, options, resources);
+  const std::array others{data.val_data, data.test_data};
+  for (const auto& other : others) {
+    if (other) work.scored.push_back(size_in_ram(*other));
+  }
+
+  // The graph is at hand, so its parts are chosen from an estimate but nothing is refused on one.
+  if (options.parts == 0) {
+    options.parts = choose_placement(work, options, resources.memory, [&](int64_t parts) {
+                      return estimated_cut(size, parts);
+                    }).placement.parts;
+  }
+  Cut cut{options.parts, options.partitioner, options.partition_seed};
+  choose_method(cut, size.nodes, size.edges * (data.graph.symmetric() ? 1 : 2),
+                resources.memory - resident_bytes());
+  options.partitioner = cut.method;
+  const Partition partition = cut_in_ram(data.graph, cut, options);
+  const auto graph = renumber(std::move(data), partition);
+  const PartitionStats stats = partition_stats(*graph->topology, graph->clusters);
+  const BatchPlan plan(*graph->topology, graph->clusters, {});
+  const Choice choice = choose_placement(work, options, resources.memory,
+                                         [&](int64_t) { return measured_cut(plan, stats); });
+  resources.require_memory(choice.footprint.total().ram_bytes);
+  require_disk(disk_needs(choice.footprint, 0, options, resources));
+
+  PreparedData prepared{
+      .options = with_choice(options, choice),
+      .resources = resources,
+      .loader = {graph, loader_options(model.edge_rules(), options, choice.placement), plan},
+      .partition = stats};
+  if (choice.placement.histories_on_disk) {
+    prepared.options.history.disk = std::make_shared<const DiskStores>(
+        resources.disk, prepared.loader.plan(),
+        CacheOptions{storage.cache_policy, choice.placement.cached_rows});
+  }
+  if (others[0]) prepared.val = prepare_for_scoring(*others[0], prepared.loader, prepared.options);
+  if (others[1]) prepared.test = prepare_for_scoring(*others[1], prepared.loader, prepared.options);
+  return prepared;
+}
+
+PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainOptions options) {
+  const Resources resources(options.storage, source_bytes(source), options.reporter);
+  SourcePlan plan = training_plan(model, source, std::move(options), resources);
+  const PlacedDataset placed = plan.place();
+  options = plan.options();
+  options.history.disk = placed.stores;
+
+  std::string checksum = placed.stored->facts().checksum;
+  const auto scored = [&](std::shared_ptr<const GraphSource> other) {
+    std::optional<EvalSubgraphLoader> loader;
+    if (!other) return loader;
+    const PlacedDataset beside = plan.place_beside(*other, placed);
+    checksum += beside.stored->facts().checksum;
+    loader.emplace(open_loader(beside, other->labels, {.test = labelled_nodes(other->labels)},
+                               model.edge_rules(), options));
+    return loader;
+  };
+  std::optional<EvalSubgraphLoader> val = scored(std::move(source.val_data));
+  std::optional<EvalSubgraphLoader> test = scored(std::move(source.test_data));
+  source.edges = nullptr;  // They may hold a whole graph.
+  source.features = nullptr;
+  release_free_heap();
+  SubgraphLoader loader = open_loader(placed, std::move(source.labels), std::move(source.splits),
+                                      model.edge_rules(), options);
+  release_free_heap();
+  return {options,        resources,       std::move(loader), placed.stats,
+          std::move(val), std::move(test), checksum};
+}
+
+TrainedGraph describe_trained_graph(const PreparedData& data) {
+  const ClusteredGraph& graph = *data.loader.graph();
+  uint64_t hash = XXH3_64bits(data.checksum.data(), data.checksum.size());
+  const std::vector settings{static_cast<int32_t>(data.loader.plan().options().batch_size),
+                             static_cast<int32_t>(data.options.history.type)};
+  for (const auto* values :
+       {&settings, &graph.clusters.offsets, &graph.user_ids, &graph.labels.values,
+        &graph.splits.train, &graph.splits.val, &graph.splits.test}) {
+    hash = XXH3_64bits_withSeed(values->data(), std::span(*values).size_bytes(), hash);
+  }
+  return {.nodes = graph.num_nodes(),
+          .feature_width = graph.features->width(),
+          .classes = graph.labels.num_classes,
+          .multi_label = graph.labels.multi_label,
+          .label_names = graph.labels.names,
+          .batches = TrainedBatches::of(data.loader.plan()),
+          .fingerprint = fmt::format("{:016x}", hash)};
+}
+
+RunPlan plan_training(ScalableGNN& model, const GraphSource& source, TrainOptions options,
+                      Forecast kind) {
+  Resources resources(options.storage, source_bytes(source), options.reporter);
+  resources.negligible_bytes = 0;
+  return training_plan(model, source, std::move(options), resources).forecast(kind);
 }
 
 EvalSubgraphLoader prepare_for_scoring(Dataset data, const SubgraphLoader& training,
                                        const TrainOptions& options) {
+  fit_to_training_graph(data, *training.graph());
   check_runnable(data);
   data.splits = {.test = labelled_nodes(data)};
-
-  // Inference keeps nothing for a backward pass, so it can afford larger batches than training.
-  const int64_t most_nodes = std::max<int64_t>(training.plan().max_own(), 1 << 17);
+  const Cut cut = scoring_cut(data.num_nodes(), TrainedBatches::of(training.plan()), options);
+  const Partition partition = cut_in_ram(data.graph, cut, options);
   LoaderOptions batches = training.options();
-  std::optional<Partition> partition =
-      batches_of_whole_graphs(data.graph, options.eval_batch_size, most_nodes);
-  if (partition) {
-    batches.batch_size = 1;
-  } else {
-    const Clusters& trained = training.plan().clusters();
-    const int64_t cluster_size = std::max(trained.num_nodes() / trained.count(), 1);
-    partition = cut(data.graph, (data.num_nodes() + cluster_size - 1) / cluster_size, options);
-  }
-  return {renumber(std::move(data), *partition), batches};
+  if (partition_stats(data.graph, partition).cut_edges == 0) batches.batch_size = 1;
+  return {renumber(std::move(data), partition), batches};
 }
 
 }  // namespace hindsight

@@ -1,27 +1,49 @@
 #pragma once
 
-#include <hindsight/engine/loader.h>
-#include <hindsight/engine/train_options.h>
-#include <hindsight/partition/stats.h>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <hindsight/engine/run_plan.h>
+#include <hindsight/engine/scalable_gnn.h>
+#include <hindsight/engine/source_plan.h>
 
 namespace hindsight {
 
-/// `options` with every automatic choice made for `data`.
-TrainOptions resolved(TrainOptions options, const Dataset& data);
-
-struct TrainingGraph {
+/// A run's data, cut and placed.
+struct PreparedData {
+  TrainOptions options;  ///< With every automatic choice made, but for a history's place in RAM.
+  Resources resources;
   SubgraphLoader loader;
   PartitionStats partition;
+  std::optional<EvalSubgraphLoader> val;
+  std::optional<EvalSubgraphLoader> test;
+  std::string checksum;  ///< Of the edges and features, where they are stored.
 };
 
-/// Partitions and renumbers `data` as the resolved `options` say.
-TrainingGraph prepare_for_training(Dataset data, const EdgeRules& edges,
-                                   const TrainOptions& options);
+/// Partitions and renumbers `data`, which stays in RAM.
+PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions options);
+/// The same through a stored dataset, of which only what fits comes into RAM.
+PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainOptions options);
+
+TrainedGraph describe_trained_graph(const PreparedData& data);
+
+/// What training on `source` would need, without the work.
+RunPlan plan_training(ScalableGNN& model, const GraphSource& source, TrainOptions options,
+                      Forecast kind);
 
 /// Batches for a graph that is only scored. A set of small graphs is batched whole, and needs no
 /// histories; anything else is cut like the training graph. Its `splits.test` is every labelled
-/// node.
+/// node. Throws InputError if its features or labels do not fit the training graph's.
 EvalSubgraphLoader prepare_for_scoring(Dataset data, const SubgraphLoader& training,
                                        const TrainOptions& options);
+
+/// A workload but for its graphs.
+Workload workload_of(ScalableGNN& model, const GraphSize& graph, int64_t classes,
+                     const TrainOptions& options, const Resources& resources);
+
+/// Loads what `placed` puts in RAM. `labels` and `splits` are in the user's numbering.
+SubgraphLoader open_loader(const PlacedDataset& placed, Labels labels, Splits splits,
+                           const EdgeRules& edges, const TrainOptions& options);
 
 }  // namespace hindsight

@@ -13,9 +13,8 @@ auto& follow(Whole& whole, Members... path) {
   return (whole.*....*path);
 }
 
-template <typename... Members>
-RecipeKey plain_key(const std::string& name, const std::string& help, Members... path) {
-  using Written = Syntax<std::remove_cvref_t<decltype(follow(std::declval<Recipe&>(), path...))>>;
+template <typename Written, typename... Members>
+RecipeKey written_key(const std::string& name, const std::string& help, Members... path) {
   return {.name = name,
           .type = Written::kType,
           .syntax = std::string(Written::kForm),
@@ -28,28 +27,53 @@ RecipeKey plain_key(const std::string& name, const std::string& help, Members...
           .get = [=](const Recipe& recipe) { return Written::format(follow(recipe, path...)); }};
 }
 
-// `words` are in the order of the enumeration's values.
+template <typename... Members>
+RecipeKey plain_key(const std::string& name, const std::string& help, Members... path) {
+  using Value = std::remove_cvref_t<decltype(follow(std::declval<Recipe&>(), path...))>;
+  return written_key<Syntax<Value>>(name, help, path...);
+}
+
+// An optional choice comes after "auto", which leaves it empty.
+template <typename Choice>
+size_t place_of_choice(Choice value) {
+  return static_cast<size_t>(value);
+}
+template <typename Choice>
+size_t place_of_choice(std::optional<Choice> value) {
+  return value ? 1 + place_of_choice(*value) : 0;
+}
+template <typename Choice>
+void set_choice(Choice& value, int64_t place) {
+  value = static_cast<Choice>(place);
+}
+template <typename Choice>
+void set_choice(std::optional<Choice>& value, int64_t place) {
+  value.reset();
+  if (place > 0) set_choice(value.emplace(), place - 1);
+}
+
+// `words` are in the order of the enumeration's values. An empty one is not on offer.
 template <typename... Members>
 RecipeKey choice_key(const std::string& name, const std::vector<std::string>& words,
                      const std::string& help, Members... path) {
-  return {.name = name,
-          .type = KeyType::kText,
-          .syntax = fmt::to_string(fmt::join(words, "|")),
-          .help = help,
-          .set =
-              [=](Recipe& recipe, std::string_view text) {
-                const auto found = std::ranges::find(words, text);
-                if (found == words.end()) {
-                  throw InputError("{} must be one of {}; got '{}'", name, fmt::join(words, ", "),
-                                   text);
-                }
-                auto& value = follow(recipe, path...);
-                value = static_cast<std::remove_cvref_t<decltype(value)>>(found - words.begin());
-              },
-          .get =
-              [=](const Recipe& recipe) {
-                return words.at(static_cast<size_t>(follow(recipe, path...)));
-              }};
+  std::vector<std::string> offered = words;
+  std::erase(offered, "");
+  return {
+      .name = name,
+      .type = KeyType::kText,
+      .syntax = fmt::to_string(fmt::join(offered, "|")),
+      .help = help,
+      .set =
+          [=](Recipe& recipe, std::string_view text) {
+            const auto found = std::ranges::find(words, text);
+            if (text.empty() || found == words.end()) {
+              throw InputError("{} must be one of {}; got '{}'", name, fmt::join(offered, ", "),
+                               text);
+            }
+            set_choice(follow(recipe, path...), found - words.begin());
+          },
+      .get =
+          [=](const Recipe& recipe) { return words.at(place_of_choice(follow(recipe, path...))); }};
 }
 
 std::vector<RecipeKey> all_recipe_keys() {
@@ -57,6 +81,7 @@ std::vector<RecipeKey> all_recipe_keys() {
   using D = LoadOptions;
   using T = TrainOptions;
   using H = HistoryOptions;
+  using S = StorageOptions;
   constexpr auto kModel = &Recipe::model;
   constexpr auto kData = &Recipe::data;
   constexpr auto kTrain = &Recipe::train;
@@ -85,12 +110,13 @@ std::vector<RecipeKey> all_recipe_keys() {
                  &T::method),
       plain_key("parts", "Clusters to cut the graph into; 0 chooses", kTrain, &T::parts),
       plain_key("batch-size", "Clusters in a batch; 0 chooses", kTrain, &T::batch_size),
-      choice_key("batching", {"regroup", "fixed", "in-order"},
-                 "Draw groups each epoch, draw them once, or never shuffle", kTrain, &T::batching),
-      choice_key("partitioner", {"metis", "random"}, "How to cut the graph", kTrain,
-                 &T::partitioner),
+      choice_key("batching", {"auto", "regroup", "fixed", "in-order"},
+                 "Draw groups each epoch, keep them, or never shuffle; auto is fixed on disk",
+                 kTrain, &T::batching),
+      choice_key("partitioner", {"auto", "metis", "streaming", "random"},
+                 "How to cut the graph; auto is METIS if it fits", kTrain, &T::partitioner),
       plain_key("partition-seed", "Seed of the partition", kTrain, &T::partition_seed),
-      plain_key("cache-partition", "Keep partitions on disk, and reuse them", kTrain,
+      plain_key("cache-partition", "Keep partitions and prepared datasets, and reuse them", kTrain,
                 &T::cache_partition),
 
       plain_key("epochs", "Passes over the training nodes", kTrain, &T::epochs),
@@ -123,6 +149,7 @@ std::vector<RecipeKey> all_recipe_keys() {
                 kTrain, &T::eval_batch_size),
       plain_key("history-error", "Report how stale each history was at each evaluation", kTrain,
                 &T::history_error),
+      plain_key("checkpoint-every", "Epochs between checkpoints", kTrain, &T::checkpoint_every),
 
       plain_key("device", "auto, cpu, cuda or cuda:N", &Recipe::device),
       choice_key("precision", {"fp32", "tf32", "bf16"}, "Of matrix products on a GPU", kTrain,
@@ -130,15 +157,38 @@ std::vector<RecipeKey> all_recipe_keys() {
       choice_key("aggregation", {"cusparse", "deterministic", "own"}, "How a GPU sums neighbours",
                  kTrain, &T::aggregation),
       plain_key("threads", "Computing threads; 0 for one per core", kTrain, &T::threads),
-      choice_key("history", {"auto", "device", "ram", "pinned"}, "Where histories live", kTrain,
-                 &T::history, &H::place),
+      choice_key("history", {"auto", "device", "ram", "pinned", "disk"}, "Where histories live",
+                 kTrain, &T::history, &H::place),
+      choice_key("history-dtype", {"fp32", "bf16", "int8"}, "How histories are stored", kTrain,
+                 &T::history, &H::type),
       choice_key("transfers", {"async", "sync"}, "Whether transfers overlap the computation",
                  kTrain, &T::history, &H::transfers),
       plain_key("pool-size", "Buffers in the pool; 0 chooses", kTrain, &T::history, &H::pool_size),
       plain_key("buffer-size", "Rows in a buffer; 0 for just enough", kTrain, &T::history,
                 &H::buffer_size),
-      plain_key("prefetch", "Batches assembled in advance; by default 1 with a GPU or a spare core",
+      plain_key("prefetch",
+                "Batches assembled in advance; by default 1 with a GPU, a disk or a spare core",
                 kTrain, &T::prefetch),
+
+      written_key<SizeSyntax>("memory",
+                              "A bound on the whole process; by default 90% of what is available",
+                              kTrain, &T::storage, &S::memory),
+      choice_key("feature-store", {"auto", "ram", "disk"}, "Where features live", kTrain,
+                 &T::storage, &S::features),
+      choice_key("feature-dtype", {"auto", "fp32", "bf16", "", "fp16"},
+                 "How features are stored; auto is fp32, or as they were imported", kTrain,
+                 &T::storage, &S::feature_type),
+      choice_key("topology-store", {"auto", "ram", "disk"}, "Where edges live", kTrain, &T::storage,
+                 &S::topology),
+      choice_key("cache-policy", {"planned", "lru", "lfu", "lfuopt"},
+                 "Which rows on disk are cached", kTrain, &T::storage, &S::cache_policy),
+      written_key<SizeSyntax>("cache-size",
+                              "The most for that cache; by default what memory leaves", kTrain,
+                              &T::storage, &S::cache_size),
+      choice_key("io", {"auto", "uring", "pread"}, "How files are read and written", kTrain,
+                 &T::storage, &S::disk, &DiskOptions::method),
+      plain_key("scratch", "Where temporary files go; by default the cache folder", kTrain,
+                &T::storage, &S::disk, &DiskOptions::scratch),
   };
 }
 

@@ -85,6 +85,17 @@ torch::Tensor ScalableGNN::infer(const EvalSubgraphLoader& loader) {
 
 int64_t ScalableGNN::history_bytes() const { return histories_ ? histories_->bytes() : 0; }
 
+CacheCounts ScalableGNN::history_cache_counts() const {
+  return histories_ ? histories_->cache_counts() : CacheCounts();
+}
+
+bool ScalableGNN::uses_batch_statistics() const {
+  return std::ranges::any_of(modules(/*include_self=*/false), [](const auto& part) {
+    return part->name().find("BatchNorm") != std::string::npos &&
+           !part->named_buffers(/*recurse=*/false).contains("running_mean");
+  });
+}
+
 HistoryPlace ScalableGNN::history_place() const {
   return histories_ ? histories_->place() : HistoryPlace::kAuto;
 }
@@ -123,6 +134,13 @@ void ScalableGNN::adopt(const SubgraphLoader& loader) {
     return weight.device() != loader.device();
   };
   if (std::ranges::any_of(parameters(), elsewhere)) to(loader.device());
+}
+
+torch::Tensor ScalableGNN::run_layer(int layer, const Embeddings& x, Batch& batch) {
+  batch.state.begin_layer(layer);
+  torch::Tensor output = widened(forward_layer(layer, x, batch.graph, batch.state));
+  check_output(layer, output, batch);
+  return output;
 }
 
 void ScalableGNN::check_output(int layer, const torch::Tensor& output, const Batch& batch) const {

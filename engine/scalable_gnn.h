@@ -26,12 +26,22 @@ struct ModelOptions {
 };
 
 struct InferenceOptions {
-  /// Receives each batch with the last layer's rows for its own nodes.
-  std::function<void(const Batch& batch, const at::Tensor& output)> on_output;
+  using Receiver = std::function<void(const Batch& batch, const at::Tensor& rows)>;
+
+  /// Receives each batch with the last layer's rows for its own nodes. Without it, that layer is
+  /// skipped.
+  Receiver on_output;
+  Receiver on_embedding;  ///< The same for the layer before the last.
   /// If not null, receives each history's error before this pass refreshed it: the norm of stale
   /// minus fresh rows over that of the fresh ones, for the nodes that other clusters read.
   std::vector<double>* history_error = nullptr;
   Reporter reporter;
+
+  /// Hands over the result of a layer that has `layers_after` it.
+  void deliver(int layers_after, const Batch& batch, const at::Tensor& rows) const {
+    if (layers_after == 0 && on_output) on_output(batch, rows);
+    if (layers_after == 1 && on_embedding) on_embedding(batch, rows);
+  }
 };
 
 /// The base of every model. A subclass writes one layer; that serves for training on batches,
@@ -72,7 +82,12 @@ class ScalableGNN : public torch::nn::Module {
   int num_layers() const { return static_cast<int>(options_.history_widths.size()) + 1; }
   const std::vector<int64_t>& history_widths() const { return options_.history_widths; }
   const EdgeRules& edge_rules() const { return options_.edges; }
+  const std::map<std::string, int64_t>& carried_widths() const { return options_.carried_widths; }
+  /// Whether a node's result in evaluation depends on the rest of its batch. By default, whether
+  /// there is a batch norm without running statistics.
+  virtual bool uses_batch_statistics() const;
   int64_t history_bytes() const;
+  CacheCounts history_cache_counts() const;
   /// Where the attached histories are; kAuto if there are none.
   HistoryPlace history_place() const;
 
@@ -82,13 +97,17 @@ class ScalableGNN : public torch::nn::Module {
   torch::Tensor dropout(const torch::Tensor& x, double probability, LayerState& state) const;
 
  private:
+  friend class HistorySnapshot;
   friend class LayerwisePass;
+  friend class NeighborhoodPass;
+  friend class StepProbe;
 
   std::shared_ptr<HistorySet> make_histories(const SubgraphLoader& loader,
                                              const HistoryOptions& options) const;
   HistorySet* histories_for(const ClusteredGraph& graph) const;
   HistorySet* histories_needed_by(const Batch& batch) const;
   void adopt(const SubgraphLoader& loader);
+  torch::Tensor run_layer(int layer, const Embeddings& x, Batch& batch);
   void check_output(int layer, const torch::Tensor& output, const Batch& batch) const;
 
   ModelOptions options_;

@@ -26,6 +26,9 @@ void validate(const TrainOptions& options) {
   require_count("early-stop", options.early_stop);
   require_count("eval-every", options.eval_every);
   require_count("eval-batch-size", options.eval_batch_size, 1);
+  require_count("checkpoint-every", options.checkpoint_every, 1);
+  require_count("memory", options.storage.memory.value_or(0), 0, INT64_MAX);
+  require_count("cache-size", options.storage.cache_size.value_or(0), 0, INT64_MAX);
   require_count("pool-size", options.history.pool_size, 0, 1024);
   require_count("buffer-size", options.history.buffer_size, 0, INT64_MAX);
   require_count("prefetch", options.prefetch.value_or(0), 0, 1024);
@@ -39,6 +42,12 @@ void validate(const TrainOptions& options) {
   for (const auto& [name, decay] : options.group_decay) require_amount("group-decay", decay);
   for (const double weight : options.class_weights) require_amount("class-weights", weight);
 
+  if (options.storage.feature_type == RowType::kInt8) {
+    throw InputError("feature-dtype must be fp32, bf16 or fp16");
+  }
+  if (options.resume && options.checkpoint.empty()) {
+    throw InputError("resume needs a run to resume; name it with --out");
+  }
   if (options.momentum > 0 && options.optimizer != Optimizer::kSgd) {
     throw InputError("momentum is for SGD; set optimizer to sgd, or leave momentum out");
   }

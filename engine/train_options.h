@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <optional>
@@ -10,6 +11,7 @@
 #include <hindsight/core/batch_plan.h>
 #include <hindsight/core/reporter.h>
 #include <hindsight/engine/history_options.h>
+#include <hindsight/engine/storage_options.h>
 #include <hindsight/engine/train_result.h>
 #include <hindsight/kernels/gpu_options.h>
 #include <hindsight/partition/partitioner.h>
@@ -33,12 +35,13 @@ using Loss = std::function<at::Tensor(const at::Tensor& scores, const at::Tensor
 
 struct TrainOptions {
   Method method = Method::kGas;
-  int64_t parts = 0;       ///< 0 chooses from the graph's size.
+  int64_t parts = 0;       ///< 0 chooses from the graph's size and the memory.
   int64_t batch_size = 0;  ///< In clusters; 0 chooses.
-  Batching batching = Batching::kRegroup;
-  Partitioner partitioner = Partitioner::kMetis;
+  /// By default kRegroup, or kFixed if histories or features are on disk.
+  std::optional<Batching> batching;
+  Partitioner partitioner = Partitioner::kAuto;  ///< METIS if it fits in the memory.
   uint64_t partition_seed = 0;
-  bool cache_partition = true;
+  bool cache_partition = true;  ///< Whether to keep and reuse partitions and prepared datasets.
 
   int64_t epochs = 100;
   /// For batches, dropout and noise. Initial weights come from torch::manual_seed, before the model
@@ -76,7 +79,13 @@ struct TrainOptions {
   Precision precision = Precision::kFp32;
   GpuAggregation aggregation = GpuAggregation::kCusparse;
 
+  /// A file that is replaced every `checkpoint_every` epochs and after the last; empty for none.
+  std::filesystem::path checkpoint;
+  int64_t checkpoint_every = 1;
+  bool resume = false;  ///< Goes on from the checkpoint, if there is one, to the same numbers.
+
   HistoryOptions history;
+  StorageOptions storage;
   std::optional<int64_t> prefetch;  ///< See LoaderOptions.
   int64_t threads = 0;              ///< Sets LibTorch's thread count; 0 leaves it.
 

@@ -6,6 +6,7 @@
 
 #include <hindsight/core/profile.h>
 #include <hindsight/engine/metrics.h>
+#include <hindsight/io/rows/row_type.h>
 
 namespace hindsight {
 
@@ -24,7 +25,10 @@ struct EpochReport {
   double eval_seconds = 0;
   SplitScores scores;                 ///< Empty if this epoch was not evaluated.
   std::vector<double> history_error;  ///< Per history, if asked for; see InferenceOptions.
-  Profile profile;                    ///< Of the training time.
+  Profile profile;                    ///< Of the training time, as are the rest.
+  CacheCounts cache;                  ///< Halo rows that were pulled from a store on disk.
+  int64_t read_bytes = 0;
+  int64_t written_bytes = 0;
 };
 
 struct TrainResult {

@@ -1,75 +1,79 @@
-#include <algorithm>
+#include <utility>
 
 #include <ATen/Parallel.h>
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/evaluation.h>
+#include <hindsight/engine/history_snapshot.h>
 #include <hindsight/engine/loss.h>
 #include <hindsight/engine/optimizer.h>
 #include <hindsight/engine/option_checks.h>
 #include <hindsight/engine/out_of_memory.h>
 #include <hindsight/engine/prepare.h>
-#include <hindsight/engine/schedule.h>
 #include <hindsight/engine/trainer.h>
+#include <hindsight/engine/training_state.h>
 #include <hindsight/engine/training_steps.h>
 #include <hindsight/kernels/precision_scope.h>
 
 namespace hindsight {
 namespace {
 
-// Everything that can be refused before METIS, which may take minutes.
-TrainOptions checked_options(const ScalableGNN* model, const Dataset& data, TrainOptions options) {
+// Everything that can be refused before the graph is cut, which may take minutes.
+template <typename Data>
+void check_run(const ScalableGNN* model, const Data& data, const TrainOptions& options) {
   if (model == nullptr) throw InputError("Trainer: the model is null");
   validate(options);
   check_trainable(data);
   check_options_suit(data, options);
   make_optimizer(*model, options);
   if (options.threads > 0) at::set_num_threads(static_cast<int>(options.threads));
-  return resolved(std::move(options), data);
 }
 
-std::vector<torch::Tensor> state_of(const torch::nn::Module& model) {
-  std::vector<torch::Tensor> state = model.parameters();
-  std::ranges::copy(model.buffers(), std::back_inserter(state));
-  for (torch::Tensor& tensor : state) tensor = tensor.detach();
-  return state;
+template <typename Data>
+PreparedData checked_and_prepared(ScalableGNN* model, Data data, TrainOptions options) {
+  check_run(model, data, options);
+  return prepare_for_training(*model, std::move(data), std::move(options));
 }
 
-double median_seconds(const std::vector<EpochReport>& epochs) {
-  std::vector<double> seconds;
-  std::ranges::transform(epochs, std::back_inserter(seconds), &EpochReport::train_seconds);
-  std::ranges::sort(seconds);
-  return (seconds[(seconds.size() - 1) / 2] + seconds[seconds.size() / 2]) / 2;
+template <typename Data>
+void require_training_nodes(const Data& data) {
+  if (!data.splits.train.empty()) return;
+  throw InputError("{} has no labelled training nodes; give it labels (y.npy) and a training split",
+                   data.name);
 }
 
 }  // namespace
 
 void check_trainable(const Dataset& data) {
   check_runnable(data);
-  if (data.splits.train.empty()) {
-    throw InputError(
-        "{} has no labelled training nodes; give it labels (y.npy) and a training split",
-        data.name);
-  }
+  require_training_nodes(data);
+}
+
+void check_trainable(const GraphSource& source) {
+  require_features(source.name, source.feature_width);
+  require_training_nodes(source);
+}
+
+RunPlan plan_run(ScalableGNN& model, const GraphSource& source, const TrainOptions& options,
+                 Forecast kind) {
+  check_run(&model, source, options);
+  return plan_training(model, source, options, kind);
 }
 
 class Trainer::Run {
  public:
-  Run(std::shared_ptr<ScalableGNN> model, Dataset data, TrainOptions options)
+  template <typename Data>
+  Run(std::shared_ptr<ScalableGNN> model, Data data, TrainOptions options)
       : model_(std::move(model)),
-        options_(checked_options(model_.get(), data, std::move(options))),
-        val_data_(data.val_data),
-        test_data_(data.test_data),
-        training_(prepare_for_training(std::move(data), model_->edge_rules(), options_)),
-        inference_(training_.loader),
-        loss_(make_loss(options_, *training_.loader.graph())) {
-    if (val_data_) val_loader_ = loader_for(*std::exchange(val_data_, nullptr));
-    if (test_data_) test_loader_ = loader_for(*std::exchange(test_data_, nullptr));
-    model_->attach(training_.loader, options_.history);
+        data_(checked_and_prepared(model_.get(), std::move(data), std::move(options))),
+        options_(data_.options),
+        inference_(data_.loader),
+        loss_(make_loss(options_, *data_.loader.graph())) {
+    model_->attach(data_.loader, options_.history);
     options_.history.place = model_->history_place();
   }
 
-  PrecisionScope precision() const { return {options_.precision, training_.loader.device()}; }
+  PrecisionScope precision() const { return {options_.precision, data_.loader.device()}; }
   // Smaller training batches need not help here, so the advice is another.
   template <typename Inference>
   std::invoke_result_t<Inference> on_other_graph(const Inference& inference) const try {
@@ -80,7 +84,9 @@ class Trainer::Run {
   }
 
   TrainResult fit();
-  EvalSubgraphLoader loader_for(Dataset other) const;
+  EvalSubgraphLoader loader_for(Dataset other) const {
+    return prepare_for_scoring(std::move(other), data_.loader, options_);
+  }
   std::optional<Scores> score_all(const EvalSubgraphLoader& loader) const {
     return on_other_graph([&] {
       return score_splits(*model_, loader, options_.metric, {.reporter = options_.reporter}).test;
@@ -91,42 +97,20 @@ class Trainer::Run {
   friend class Trainer;
 
   TrainResult run_epochs();
+  void start(TrainingState& state, const TrainedGraph& graph);
+  void train(EpochReport& report, torch::optim::Optimizer& optimizer) const;
   void evaluate(EpochReport& report);
-  std::optional<double> chosen(const std::optional<Scores>& scores) const {
-    return scores ? scores->get(options_.metric) : std::nullopt;
+  void save(const Checkpoint& checkpoint, bool histories_are_fresh) const;
+  CacheCounts cache_counts() const {
+    return model_->history_cache_counts() += data_.loader.graph()->features->cache_counts();
   }
 
   std::shared_ptr<ScalableGNN> model_;
-  TrainOptions options_;
-  std::shared_ptr<const Dataset> val_data_;  // Only until their loaders exist.
-  std::shared_ptr<const Dataset> test_data_;
-  TrainingGraph training_;
+  PreparedData data_;
+  TrainOptions& options_;
   EvalSubgraphLoader inference_;
-  std::optional<EvalSubgraphLoader> val_loader_;
-  std::optional<EvalSubgraphLoader> test_loader_;
   Loss loss_;
 };
-
-EvalSubgraphLoader Trainer::Run::loader_for(Dataset other) const {
-  const ClusteredGraph& trained = *training_.loader.graph();
-  if (other.features.width != trained.features->width()) {
-    throw InputError("{} has {} features, but the model was trained on {}", other.name,
-                     other.features.width, trained.features->width());
-  }
-  other.val_data = other.test_data = nullptr;
-  Labels& labels = other.labels;
-  if (!labels.values.empty()) {
-    // The other graph may lack the last classes.
-    if (!labels.multi_label)
-      labels.num_classes = std::max(labels.num_classes, trained.labels.num_classes);
-    if (labels.multi_label != trained.labels.multi_label ||
-        labels.num_classes != trained.labels.num_classes) {
-      throw InputError("the labels of {} do not fit the {} classes that the model was trained on",
-                       other.name, trained.labels.num_classes);
-    }
-  }
-  return prepare_for_scoring(std::move(other), training_.loader, options_);
-}
 
 TrainResult Trainer::Run::fit() {
   try {
@@ -134,65 +118,102 @@ TrainResult Trainer::Run::fit() {
   } catch (const c10::OutOfMemoryError&) {  // NOLINT(bugprone-empty-catch): handled below
   }
   // Outside the handler, where the optimiser and the failed batch have given their memory back.
-  throw Error("{}", out_of_memory_advice(*model_, training_.loader, options_, loss_));
+  throw Error("{}", out_of_memory_advice(*model_, data_.loader, options_, loss_));
 }
 
 TrainResult Trainer::Run::run_epochs() {
-  const TrainingSteps steps(*model_, options_, loss_);
-  const auto optimizer = make_optimizer(*model_, options_);
-  Schedule schedule(options_);
-  TrainResult result;
-  std::vector<torch::Tensor> best_state;
-  if (!model_->attached_to(training_.loader)) model_->attach(training_.loader, options_.history);
-  if (model_->history_bytes() > 0) {
-    const PrecisionScope scope = precision();
-    model_->infer(inference_, {.reporter = options_.reporter});
-  }
+  if (!model_->attached_to(data_.loader)) model_->attach(data_.loader, options_.history);
+  const bool checkpoints = !options_.checkpoint.empty();
+  const TrainedGraph graph = checkpoints ? describe_trained_graph(data_) : TrainedGraph();
+  TrainingState state(*model_, options_);
+  start(state, graph);
 
-  for (int64_t epoch = 1; epoch <= options_.epochs && !schedule.should_stop(); ++epoch) {
-    EpochReport report{.epoch = epoch, .lr = schedule.lr()};
-    for (auto& group : optimizer->param_groups()) group.options().set_lr(report.lr);
-    {
-      const Stopwatch watch;
-      const PhaseTimer timer(report.profile);
-      report.loss = steps.run_epoch(training_.loader, epoch, *optimizer);
-      report.train_seconds = watch.seconds();
-    }
-    if (options_.eval_every > 0 && (epoch % options_.eval_every == 0 || epoch == options_.epochs)) {
-      evaluate(report);
-    }
-    if (const auto val = chosen(report.scores.val); val && schedule.observe(epoch, *val)) {
-      result.best_epoch = epoch;
-      best_state = state_of(*model_);
-      for (torch::Tensor& tensor : best_state) tensor = tensor.clone();
-    }
+  while (!state.finished()) {
+    EpochReport report = state.begin_epoch();
+    const auto due = [&, epoch = report.epoch](int64_t every) {
+      return every > 0 && (epoch % every == 0 || epoch == options_.epochs);
+    };
+    train(report, state.optimizer());
+    if (due(options_.eval_every)) evaluate(report);
+    state.end_epoch(report);
+    // First, so that an epoch which a checkpoint holds has always been reported.
     if (options_.on_epoch) options_.on_epoch(report);
-    result.epochs.push_back(std::move(report));
+    if (checkpoints && (due(options_.checkpoint_every) || state.finished())) {
+      save(state.checkpoint(graph), due(options_.eval_every));
+    }
   }
+  data_.resources.warn_if_exceeded(options_.reporter);
+  return state.finish();
+}
 
-  const std::vector<torch::Tensor> state = state_of(*model_);
-  for (size_t i = 0; i < best_state.size(); ++i) state[i].copy_(best_state[i]);
-  if (result.best_epoch == 0) result.best_epoch = std::ssize(result.epochs);
-  result.best_val = chosen(result.best().scores.val);
-  result.test = chosen(result.best().scores.test);
-  result.epoch_seconds = median_seconds(result.epochs);
-  return result;
+// Resumes if there is anything to resume, and fills the histories.
+void Trainer::Run::start(TrainingState& state, const TrainedGraph& graph) {
+  ByteSource stale_histories;
+  if (options_.resume && std::filesystem::exists(options_.checkpoint)) {
+    const OpenCheckpoint found = open_checkpoint(options_.checkpoint, data_.resources.disk);
+    if (found.contents.graph.fingerprint != graph.fingerprint) {
+      throw InputError(
+          "{} was trained on other data, or with another split, partition, batch size or history "
+          "type; resume it with its own, or start a new run",
+          options_.checkpoint.string());
+    }
+    state.restore(found.contents);
+    stale_histories = found.histories;
+    options_.reporter.notice(fmt::format("resuming after epoch {}", state.epochs_done()));
+  }
+  if (state.finished() || model_->history_bytes() == 0) return;
+  if (stale_histories) {
+    HistorySnapshot(*model_, inference_, options_.reporter).restore(stale_histories);
+    return;
+  }
+  const PrecisionScope scope = precision();
+  model_->infer(inference_, {.reporter = options_.reporter});
+}
+
+void Trainer::Run::train(EpochReport& report, torch::optim::Optimizer& optimizer) const {
+  const CacheCounts counts = cache_counts();
+  const DiskTraffic traffic = data_.resources.disk->traffic();
+  {
+    const Stopwatch watch;
+    const PhaseTimer timer(report.profile);
+    report.loss =
+        TrainingSteps(*model_, options_, loss_).run_epoch(data_.loader, report.epoch, optimizer);
+    report.train_seconds = watch.seconds();
+  }
+  report.cache = {cache_counts().requests - counts.requests, cache_counts().hits - counts.hits};
+  report.read_bytes = data_.resources.disk->traffic().read_bytes - traffic.read_bytes;
+  report.written_bytes = data_.resources.disk->traffic().written_bytes - traffic.written_bytes;
 }
 
 void Trainer::Run::evaluate(EpochReport& report) {
   const Stopwatch watch;
-  const PrecisionScope scope = precision();
-  report.scores =
-      score_splits(*model_, inference_, options_.metric,
-                   {.history_error = options_.history_error ? &report.history_error : nullptr,
-                    .reporter = options_.reporter});
-  if (val_loader_) report.scores.val = score_all(*val_loader_);
-  if (test_loader_) report.scores.test = score_all(*test_loader_);
+  {
+    const PrecisionScope scope = precision();
+    report.scores =
+        score_splits(*model_, inference_, options_.metric,
+                     {.history_error = options_.history_error ? &report.history_error : nullptr,
+                      .reporter = options_.reporter});
+  }
+  if (data_.val) report.scores.val = score_all(*data_.val);
+  if (data_.test) report.scores.test = score_all(*data_.test);
   report.eval_seconds = watch.seconds();
+}
+
+// Fresh histories follow from the weights, exactly, so only stale ones are written.
+void Trainer::Run::save(const Checkpoint& checkpoint, bool histories_are_fresh) const {
+  std::function<void(const ByteSink&)> histories;
+  if (!histories_are_fresh && model_->history_bytes() > 0) {
+    histories = [this](const ByteSink& out) {
+      HistorySnapshot(*model_, inference_, options_.reporter).save(out);
+    };
+  }
+  write_checkpoint(options_.checkpoint, data_.resources.disk, checkpoint, histories);
 }
 
 Trainer::Trainer(std::shared_ptr<ScalableGNN> model, Dataset data, TrainOptions options)
     : run_(std::make_unique<Run>(std::move(model), std::move(data), std::move(options))) {}
+Trainer::Trainer(std::shared_ptr<ScalableGNN> model, GraphSource source, TrainOptions options)
+    : run_(std::make_unique<Run>(std::move(model), std::move(source), std::move(options))) {}
 Trainer::Trainer(Trainer&&) noexcept = default;
 Trainer& Trainer::operator=(Trainer&&) noexcept = default;
 Trainer::~Trainer() = default;
@@ -220,6 +241,6 @@ Scores Trainer::score(Dataset other) {
 }
 
 const TrainOptions& Trainer::options() const { return run_->options_; }
-const PartitionStats& Trainer::partition() const { return run_->training_.partition; }
+const PartitionStats& Trainer::partition() const { return run_->data_.partition; }
 
 }  // namespace hindsight

@@ -2,15 +2,23 @@
 
 #include <memory>
 
+#include <hindsight/engine/run_plan.h>
 #include <hindsight/engine/scalable_gnn.h>
 #include <hindsight/engine/train_options.h>
 #include <hindsight/io/dataset.h>
+#include <hindsight/io/stored/graph_source.h>
 #include <hindsight/partition/stats.h>
 
 namespace hindsight {
 
 /// Throws InputError if `data` is not valid, or lacks features or labelled training nodes.
 void check_trainable(const Dataset& data);
+void check_trainable(const GraphSource& source);
+
+/// What a Trainer would choose and need. Throws what it would throw
+/// for too little memory or disk.
+RunPlan plan_run(ScalableGNN& model, const GraphSource& source, const TrainOptions& options,
+                 Forecast kind = Forecast::kWithoutWork);
 
 /// Trains a model to classify nodes. The same data, options, initial weights and thread count give
 /// the same numbers, bit for bit, on the CPU.
@@ -19,6 +27,9 @@ class Trainer {
   /// Checks the options, partitions the graph and attaches histories to the model. Move `data` in
   /// to spare a copy of it.
   Trainer(std::shared_ptr<ScalableGNN> model, Dataset data, TrainOptions options = {});
+  /// The same for a graph of any size, with the same numbers. It is stored on disk in cluster
+  /// order, once, and only what fits the options' memory comes into RAM.
+  Trainer(std::shared_ptr<ScalableGNN> model, GraphSource source, TrainOptions options = {});
   Trainer(Trainer&&) noexcept;
   Trainer& operator=(Trainer&&) noexcept;
   ~Trainer();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <ranges>
@@ -10,6 +11,7 @@
 
 #include <fmt/ranges.h>
 
+#include <hindsight/core/budget.h>
 #include <hindsight/engine/recipe.h>
 
 namespace hindsight {
@@ -60,6 +62,31 @@ struct Syntax<std::string> {
     return true;
   }
   static std::string format(const std::string& value) { return value; }
+};
+
+template <>
+struct Syntax<std::filesystem::path> : Syntax<std::string> {
+  static constexpr std::string_view kForm = "DIR";
+
+  static bool parse(std::string_view text, std::filesystem::path& value) {
+    value = text;
+    return true;
+  }
+};
+
+/// For a key that holds a number of bytes.
+struct SizeSyntax {
+  static constexpr KeyType kType = KeyType::kText;
+  static constexpr std::string_view kForm = "SIZE";
+  static constexpr std::string_view kMeaning = "a size such as 512MiB or 1.5GiB";
+
+  static bool parse(std::string_view text, std::optional<int64_t>& value) {
+    value = parse_bytes(text);
+    return value || text == "auto";
+  }
+  static std::string format(std::optional<int64_t> value) {
+    return value ? exact_bytes(*value) : "";
+  }
 };
 
 template <typename T>

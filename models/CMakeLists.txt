@@ -6,6 +6,6 @@ hindsight_library(models
   SOURCES architecture.cpp convolutions.cpp dense.cpp gin.cpp lipschitz.cpp make_model.cpp
           train_recipe.cpp
   PUBLIC_HEADERS architecture.h conv_stack.h convolutions.h dense.h gin.h hindsight.h lipschitz.h
-                 make_model.h train_recipe.h
+                 make_model.h predict_recipe.h train_recipe.h
   PUBLIC hindsight_engine)
 add_library(Hindsight::hindsight ALIAS hindsight_models)

@@ -19,5 +19,9 @@ void validate(const Recipe& recipe);
 
 /// Seeds LibTorch, builds the recipe's model for `data`, and prepares the data.
 RecipeRun prepare_run(Recipe recipe, Dataset data);
+RecipeRun prepare_run(Recipe recipe, GraphSource source);
+
+/// What the second would choose and need.
+RunPlan plan_run(Recipe recipe, const GraphSource& source, Forecast kind = Forecast::kWithoutWork);
 
 }  // namespace hindsight

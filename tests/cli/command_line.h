@@ -33,6 +33,23 @@ inline std::vector<nlohmann::json> json_lines(const std::string& text) {
   return lines;
 }
 
+/// What a run reports, less its times, memory and traffic.
+inline std::vector<nlohmann::json> figures_of(std::vector<nlohmann::json> lines) {
+  for (nlohmann::json& line : lines) {
+    for (const char* key :
+         {"train_seconds", "eval_seconds", "elapsed_seconds", "epoch_seconds", "rss_mb",
+          "peak_rss_mb", "disk_read_bytes", "disk_written_bytes", "cache_hit_rate"}) {
+      line.erase(key);
+    }
+  }
+  return lines;
+}
+
+inline Arguments operator+(Arguments first, const Arguments& more) {
+  first.insert(first.end(), more.begin(), more.end());
+  return first;
+}
+
 inline Outcome run(const Arguments& arguments) {
   std::ostringstream out;
   std::ostringstream err;

@@ -85,10 +85,22 @@ TEST_F(CommandLine, BadInputGetsStatusTwoAndOneMessage) {
       {train({"--recipe", path("absent.toml")}), "absent.toml"},
       {train({"--out", data}), "not an empty folder"},
       {train({"--out", ""}), "--out"},
+      {train({"--resume"}), "--out"},
+      {train({"--memory", "lots"}), "memory must be a size such as 512MiB"},
+      {train({"--memory", "10MiB"}), "the least that would do"},
+      {train({"--feature-dtype", "int8"}), "auto, fp32, bf16, fp16; got 'int8'"},
+      {train({"--checkpoint-every", "0"}), "checkpoint-every must be at least 1"},
+      {{"import", data}, "--out"},
+      {{"import", data, "--out", data}, "not an empty folder"},
+      {{"import", data, "--out", path("new"), "--memory", "1MiB"}, "the least that would do"},
+      {{"plan", data, "--memory", "1MiB"}, "the least that would do"},
+      {{"predict", data, data, "--out", path("p.csv")}, "has no checkpoint"},
+      {{"predict", data, data, "--out", path("p.txt")}, ".npy or .csv"},
       {train({"--val-data", path("absent")}), "does not exist"},
       {train({"--class-weights", "1,2"}), "3 classes"},
       {train({"--group-decay", "conv1=0.1"}), "'conv1'"},
-      {train({"--partitioner", "random", "--buffer-size", "1"}), "set it to at least"}};
+      {train({"--partitioner", "random", "--buffer-size", "1", "--no-cache-partition"}),
+       "set it to at least"}};
   for (const auto& [arguments, words] : cases) {
     SCOPED_TRACE(::testing::PrintToString(arguments));
     const Outcome outcome = run(arguments);

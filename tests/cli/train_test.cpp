@@ -10,17 +10,6 @@ using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-// What a run reports, less its times and memory.
-std::vector<nlohmann::json> figures_of(std::vector<nlohmann::json> lines) {
-  for (nlohmann::json& line : lines) {
-    for (const char* key : {"train_seconds", "eval_seconds", "elapsed_seconds", "epoch_seconds",
-                            "rss_mb", "peak_rss_mb"}) {
-      line.erase(key);
-    }
-  }
-  return lines;
-}
-
 TEST_F(CommandLine, TrainPrintsAJsonLinePerEpochAndASummary) {
   const auto lines = run_json(train({"--metric", "mean-recall", "--history-error"}));
   ASSERT_EQ(lines.size(), 4);
@@ -137,12 +126,15 @@ TEST_F(CommandLine, TheWrittenRecipeRepeatsTheRun) {
 
 TEST_F(CommandLine, ASecondRunSkipsMetis) {
   const auto cuts = HasSubstr("METIS is cutting");
-  const auto reuses = AllOf(HasSubstr("using the cached partition"), Not(cuts));
+  const auto reuses = AllOf(HasSubstr("using the prepared dataset"), Not(cuts));
   EXPECT_THAT(run(train()).err, cuts);
   EXPECT_THAT(run(train({"--seed", "1"})).err, reuses);
   EXPECT_THAT(run(train({"--no-cache-partition"})).err, cuts);
   EXPECT_THAT(run({"partition", data, "--parts", "7"}).err, cuts);
   EXPECT_THAT(run(train({"--parts", "7"})).err, reuses);
+  EXPECT_THAT(run(train({"--parts", "7", "--split-seed", "3"})).err, reuses);
+  EXPECT_THAT(run(train({"--parts", "7", "--normalize-features"})).err,
+              AllOf(HasSubstr("using the cached partition"), Not(cuts)));
 }
 
 TEST_F(CommandLine, TheProfilesPhasesAddUpToTheEpoch) {

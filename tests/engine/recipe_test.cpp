@@ -1,5 +1,6 @@
 #include <fstream>
 
+#include <hindsight/core/budget.h>
 #include <hindsight/models/train_recipe.h>
 #include <hindsight/tests/support/test_support.h>
 
@@ -30,6 +31,7 @@ std::string changed_value(const RecipeKey& key, int index) {
     case RecipeKey::Type::kText:
       break;
   }
+  if (key.syntax == "SIZE") return exact_bytes((index + 1) * kMiB);
   const size_t bar = key.syntax.rfind('|');
   return bar != std::string::npos ? key.syntax.substr(bar + 1) : key.name + R"( "é" C:\new, #1)";
 }
@@ -55,6 +57,13 @@ TEST(Recipes, WordsMeanWhatTheySay) {
   EXPECT_EQ(parse_recipe("metric = 'mean-recall'").train.metric, Metric::kMeanRecall);
   EXPECT_EQ(parse_recipe("metric = 'roc-auc'").train.metric, Metric::kRocAuc);
   EXPECT_EQ(parse_recipe("history = 'ram'").train.history.place, HistoryPlace::kRam);
+  EXPECT_EQ(parse_recipe("history = 'disk'").train.history.place, HistoryPlace::kDisk);
+  EXPECT_EQ(parse_recipe("history-dtype = 'int8'").train.history.type, RowType::kInt8);
+  EXPECT_EQ(parse_recipe("feature-dtype = 'fp16'").train.storage.feature_type, RowType::kFp16);
+  EXPECT_EQ(parse_recipe("cache-policy = 'lfu'").train.storage.cache_policy, CachePolicy::kLfu);
+  EXPECT_EQ(parse_recipe("io = 'pread'").train.storage.disk.method, IoMethod::kPread);
+  EXPECT_EQ(parse_recipe("memory = '1.5GiB'").train.storage.memory, 1536 * kMiB);
+  EXPECT_EQ(parse_recipe("batching = 'auto'").train.batching, std::nullopt);
   EXPECT_EQ(parse_recipe("transfers = 'sync'").train.history.transfers, Transfers::kSync);
 
   const Recipe windows = parse_recipe(

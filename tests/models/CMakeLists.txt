@@ -3,5 +3,6 @@ if(NOT HINDSIGHT_WITH_TORCH)
 endif()
 
 hindsight_tests(models
-  SOURCES convolutions_test.cpp invariants_test.cpp lipschitz_test.cpp
+  SOURCES convolutions_test.cpp invariants_test.cpp lipschitz_test.cpp predictor_test.cpp
+          storage_test.cpp
   LIBRARIES hindsight_models hindsight_test_devices)

@@ -81,12 +81,12 @@ inline std::vector<StoreCase> store_cases() {
   const auto slow = [](int64_t rows, int64_t width) {
     return std::make_shared<SlowStore>(rows, width);
   };
-  std::vector<StoreCase> cases{
-      {"in place", {.place = HistoryPlace::kDevice}},
-      {"in place, prefetching", {.place = HistoryPlace::kDevice}, 2},
-      {"pooled, async", {.place = HistoryPlace::kRam}},
-      {"one buffer, prefetching", {.pool_size = 1}, 1},
-      {"slow store, prefetching", {.pool_size = 3, .make_store = slow}, 1}};
+  std::vector<StoreCase> cases{{"in place", {.place = HistoryPlace::kDevice}},
+                               {"in place, prefetching", {.place = HistoryPlace::kDevice}, 2},
+                               {"pooled, async", {.place = HistoryPlace::kRam}},
+                               {"one buffer, prefetching", {.pool_size = 1}, 1},
+                               {"slow store, prefetching", {.pool_size = 3, .make_store = slow}, 1},
+                               {"disk", {.place = HistoryPlace::kDisk}}};
   if (test_accelerator()) {
     cases.push_back({"pinned", {.place = HistoryPlace::kPinned}});
   } else {
@@ -131,6 +131,13 @@ inline std::vector<GraphCase> graph_cases() {
   add("directed and weighted", {.directed = true, .weighted = true});
   add("weighted hub", {.weighted = true, .hub = true});
   add("sparse features", {}, {.sparse = true});
+  return cases;
+}
+
+/// For tests in which the device plays a small part: all graphs on the CPU, and two elsewhere.
+inline std::vector<GraphCase> graph_cases_for_device() {
+  std::vector<GraphCase> cases = graph_cases();
+  if (test_accelerator()) cases.erase(cases.begin() + 1, cases.end() - 1);
   return cases;
 }
 

@@ -164,6 +164,7 @@ TEST_P(Invariants, WhereBytesLiveChangesNoNumber) {
   for_each_case([&](const ModelCase& kind, const GraphCase& graph, const StoreCase& store) {
     TrainOptions options = small_batches(2);
     options.parts = graph.partition.clusters.count();
+    options.batching = Batching::kRegroup;
     options.eval_every = 2;
     options.history = store.history;
     options.prefetch = store.prefetch;

@@ -1,0 +1,80 @@
+#include <hindsight/cli/commands.h>
+#include <hindsight/cli/recipe_flags.h>
+#include <hindsight/core/memory.h>
+#include <hindsight/engine/preparation.h>
+
+namespace hindsight {
+namespace {
+
+const std::set<std::string>& preparation_keys() {
+  static const std::set<std::string> keys{"parts",           "partitioner", "partition-seed",
+                                          "cache-partition", "directed",    "normalize-features",
+                                          "memory",          "io",          "scratch",
+                                          "feature-dtype"};
+  return keys;
+}
+
+ImportResult prepare(const std::string& data, const std::string& folder, const RecipeFlags& flags,
+                     Console& console) {
+  Recipe recipe;
+  flags.apply(recipe);
+  const GraphSource source = open_data(data, recipe, console);
+  return import_dataset(source, folder, recipe.train);
+}
+
+}  // namespace
+
+void add_import_command(CLI::App& app, Console& console) {
+  CLI::App* command = add_command(app, console, "import",
+                                  "Store a graph of any size in cluster order, ready to train on");
+  const CLI::Option* data = command->add_option("SOURCE", kDataHelp)->required();
+  const CLI::Option* out = command->add_option("--out", "A new folder for the dataset")
+                               ->type_name("DIR")
+                               ->required()
+                               ->check(not_empty);
+  std::set<std::string> keys = preparation_keys();
+  keys.insert({"split-seed", "val-data", "test-data"});
+  command->callback([data, out, flags = RecipeFlags(*command, keys), &console] {
+    const auto folder = out->as<std::string>();
+    const auto [facts, partition] = prepare(data->as<std::string>(), folder, flags, console);
+    console.result({{"out", folder},
+                    {"nodes", facts.nodes},
+                    {"edges", (facts.edges - facts.loops) / (facts.directed ? 1 : 2)},
+                    {"loops", facts.loops},
+                    {"features", facts.feature_width},
+                    {"parts", partition.parts},
+                    {"partitioner", facts.cut.method},
+                    {"edge_cut", partition.edge_cut},
+                    {"checksum", facts.checksum},
+                    {"peak_rss_mb", peak_resident_bytes() >> 20}});
+  });
+}
+
+void add_partition_command(CLI::App& app, Console& console) {
+  CLI::App* command = add_command(app, console, "partition",
+                                  "Cut a graph into clusters, cache them and print their figures");
+  const CLI::Option* data = command->add_option("DATA", kDataHelp)->required();
+  const RecipeFlags flags(*command, preparation_keys());
+  CLI::Option* parts = command->get_option("--parts");
+  parts->required()->description("Clusters to cut the graph into")->default_str("");
+  command->callback([data, parts, flags, &console] {
+    if (parts->results().back() == "0") throw InputError("parts must be at least 1, got 0");
+    const Stopwatch watch;
+    const auto [facts, stats] = prepare(data->as<std::string>(), "", flags, console);
+    console.result({{"parts", stats.parts},
+                    {"partitioner", facts.cut.method},
+                    {"edge_cut", stats.edge_cut},
+                    {"cut_edges", stats.cut_edges},
+                    {"mean_halo", stats.mean_halo},
+                    {"max_halo", stats.max_halo},
+                    {"halo_ratio", stats.halo_ratio},
+                    {"boundary", stats.boundary},
+                    {"smallest", stats.smallest},
+                    {"largest", stats.largest},
+                    {"balance", stats.balance},
+                    {"seconds", watch.seconds()},
+                    {"peak_rss_mb", peak_resident_bytes() >> 20}});
+  });
+}
+
+}  // namespace hindsight

@@ -1,0 +1,123 @@
+#include <hindsight/cli/commands.h>
+#include <hindsight/cli/prediction_files.h>
+#include <hindsight/cli/recipe_flags.h>
+#include <hindsight/cli/run_folder.h>
+#include <hindsight/core/memory.h>
+#include <hindsight/core/parallel.h>
+#include <hindsight/io/atomic_file.h>
+#include <hindsight/io/id_list.h>
+#include <hindsight/models/predict_recipe.h>
+
+namespace hindsight {
+namespace {
+
+struct PredictArguments {
+  std::string run;
+  std::string data;
+  std::string out;
+  std::string embeddings;
+  std::string nodes;
+};
+
+// The run's recipe, less the choices that were made for its machine and for training's needs.
+Recipe recipe_for_prediction(const std::filesystem::path& run) {
+  if (!std::filesystem::exists(checkpoint_file(run))) {
+    throw InputError("{} has no checkpoint; give the --out folder of a run that finished an epoch",
+                     run.string());
+  }
+  Recipe recipe;
+  read_recipe(recipe_file(run), recipe);
+  TrainOptions& train = recipe.train;
+  train.checkpoint = checkpoint_file(run);
+  train.history = {.type = train.history.type};
+  train.storage = {.memory = train.storage.memory, .feature_type = train.storage.feature_type};
+  train.threads = std::min<int64_t>(train.threads, available_cores());
+  if (recipe.device != "cpu") recipe.device = "auto";
+  recipe.data = {.directed = recipe.data.directed,
+                 .normalize_features = recipe.data.normalize_features,
+                 .read_labels = false};
+  return recipe;
+}
+
+void require_read_as_in_training(const GraphSource& source, const LoadOptions& run) {
+  const auto refuse = [&](std::string_view flag) {
+    throw InputError("{} was imported with --{}, but the run was trained without; import it again",
+                     source.name, flag);
+  };
+  if (source.directed && !run.directed) refuse("directed");
+  if (source.normalized && !run.normalize_features) refuse("normalize-features");
+}
+
+void run_predict(const PredictArguments& arguments, const RecipeFlags& flags, Console& console) {
+  const TableFormat format = format_of(arguments.out);
+  PredictOptions options{.embeddings = !arguments.embeddings.empty()};
+  const TableFormat embedding_format =
+      options.embeddings ? format_of(arguments.embeddings) : format;
+  if (options.embeddings &&
+      std::filesystem::absolute(arguments.out).lexically_normal() ==
+          std::filesystem::absolute(arguments.embeddings).lexically_normal()) {
+    throw InputError("--out and --embeddings name the same file");
+  }
+  Recipe recipe = recipe_for_prediction(arguments.run);
+  flags.apply(recipe);
+  const LoadOptions as_trained = recipe.data;
+  const TrainedGraph trained =
+      read_trained_graph(recipe.train.checkpoint, recipe.train.storage.disk);
+  GraphSource source = open_data(arguments.data, recipe, console);
+  require_read_as_in_training(source, as_trained);
+  if (!arguments.nodes.empty()) options.nodes = read_id_list(arguments.nodes, source.num_nodes);
+
+  // Both files are opened before the work, so that a bad name costs nothing.
+  const PredictionWriter writer{options.nodes, recipe.train.reporter};
+  int64_t rows = 0;
+  const auto write_both = [&](std::ostream& out, std::ostream* embeddings) {
+    const Predictions found = predict(recipe, trained, std::move(source), options);
+    writer.scores(found.scores, trained, format, out);
+    if (found.embeddings) writer.embeddings(*found.embeddings, embedding_format, *embeddings);
+    rows = found.scores.rows();
+  };
+  write_file_atomically(arguments.out, [&](std::ostream& out) {
+    if (!options.embeddings) {
+      write_both(out, nullptr);
+      return;
+    }
+    write_file_atomically(arguments.embeddings,
+                          [&](std::ostream& second) { write_both(out, &second); });
+  });
+  console.result({{"out", arguments.out},
+                  {"nodes", rows},
+                  {"classes", trained.classes},
+                  {"elapsed_seconds", process_seconds()},
+                  {"peak_rss_mb", peak_resident_bytes() >> 20}});
+}
+
+}  // namespace
+
+void add_predict_command(CLI::App& app, Console& console) {
+  CLI::App* command = add_command(app, console, "predict", "Run a trained model on a graph");
+  const auto arguments = std::make_shared<PredictArguments>();
+  command->add_option("RUN", arguments->run, "The --out folder of train")->required();
+  command
+      ->add_option("DATA", arguments->data, "The training graph or a new one; it needs no labels")
+      ->required();
+  command
+      ->add_option("--out", arguments->out,
+                   "Class scores as .npy, or node,label,confidence as .csv")
+      ->type_name("FILE")
+      ->required();
+  command
+      ->add_option("--embeddings", arguments->embeddings,
+                   "What enters the last layer, as .npy or .csv")
+      ->type_name("FILE");
+  command
+      ->add_option("--nodes", arguments->nodes,
+                   "Only these nodes: a text file with an id on each line")
+      ->type_name("FILE")
+      ->check(not_empty);
+  const RecipeFlags flags(*command,
+                          {"device", "precision", "threads", "memory", "history", "feature-store",
+                           "topology-store", "cache-size", "cache-partition", "io", "scratch"});
+  command->callback([arguments, flags, &console] { run_predict(*arguments, flags, console); });
+}
+
+}  // namespace hindsight

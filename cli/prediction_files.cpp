@@ -1,0 +1,127 @@
+#include <algorithm>
+#include <bit>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <iterator>
+
+#include <fmt/ranges.h>
+
+#include <hindsight/cli/prediction_files.h>
+#include <hindsight/core/error.h>
+#include <hindsight/io/npy.h>
+
+namespace hindsight {
+namespace {
+
+bool is_number(std::string_view text) {
+  double value = 0;
+  const char* const end = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, value);
+  return error == std::errc() && stop == end && std::isfinite(value);
+}
+
+// An apostrophe keeps a spreadsheet from running the text as a formula.
+std::string csv_cell(std::string text) {
+  if (text.find_first_of("=+-@\t\r") == 0 && !is_number(text)) text.insert(0, "'");
+  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+std::string label_name(const TrainedGraph& graph, int64_t label) {
+  return graph.label_names.empty() ? std::to_string(label) : graph.label_names.at(label);
+}
+
+struct Verdict {
+  std::string label;
+  double confidence = 1;
+};
+
+Verdict one_label(std::span<const float> logits, const TrainedGraph& graph) {
+  const auto best = std::ranges::max_element(logits);
+  double total = 0;
+  for (const float logit : logits) total += std::exp(double{logit} - *best);
+  return {label_name(graph, best - logits.begin()), 1 / total};
+}
+
+// As sure as the least sure of its yes-or-no decisions.
+Verdict several_labels(std::span<const float> logits, const TrainedGraph& graph) {
+  std::vector<std::string> names;
+  double confidence = 1;
+  for (int64_t label = 0; label < std::ssize(logits); ++label) {
+    if (logits[label] > 0) names.push_back(label_name(graph, label));
+    confidence = std::min(confidence, 1 / (1 + std::exp(-std::abs(double{logits[label]}))));
+  }
+  return {fmt::to_string(fmt::join(names, ";")), confidence};
+}
+
+void read_with_progress(const PredictedRows& rows, const Reporter& reporter,
+                        const PredictedRows::Take& take) {
+  rows.read([&](int64_t first_row, std::span<const float> some) {
+    take(first_row, some);
+    reporter.progress("writing", first_row + (std::ssize(some) / rows.width()), rows.rows());
+  });
+}
+
+void write_npy_rows(const PredictedRows& rows, const Reporter& reporter, std::ostream& out) {
+  out << npy_header({.dtype = std::endian::native == std::endian::little ? "<f4" : ">f4",
+                     .shape = {rows.rows(), rows.width()}});
+  read_with_progress(rows, reporter, [&](int64_t, std::span<const float> some) {
+    out.write(reinterpret_cast<const char*>(some.data()), std::ssize(std::as_bytes(some)));
+  });
+}
+
+void write_csv_rows(const PredictedRows& rows, const PredictionWriter& writer, std::ostream& out,
+                    const std::function<std::string(std::span<const float>)>& cells) {
+  read_with_progress(rows, writer.reporter, [&](int64_t row, std::span<const float> some) {
+    std::string text;
+    for (; !some.empty(); some = some.subspan(rows.width()), ++row) {
+      fmt::format_to(std::back_inserter(text), "{},{}\n", writer.nodes ? (*writer.nodes)[row] : row,
+                     cells(some.first(rows.width())));
+    }
+    out << text;
+  });
+}
+
+}  // namespace
+
+TableFormat format_of(const std::filesystem::path& file) {
+  std::string ending = file.extension().string();
+  for (char& letter : ending)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  if (ending == ".npy") return TableFormat::kNpy;
+  if (ending == ".csv") return TableFormat::kCsv;
+  throw InputError("cannot tell what to write to '{}'; end its name in .npy or .csv",
+                   file.string());
+}
+
+void PredictionWriter::scores(const PredictedRows& rows, const TrainedGraph& graph,
+                              TableFormat format, std::ostream& out) const {
+  if (format == TableFormat::kNpy) {
+    write_npy_rows(rows, reporter, out);
+    return;
+  }
+  out << "node,label,confidence\n";
+  write_csv_rows(rows, *this, out, [&](std::span<const float> logits) {
+    const Verdict verdict =
+        graph.multi_label ? several_labels(logits, graph) : one_label(logits, graph);
+    return fmt::format("{},{:.6f}", csv_cell(verdict.label), verdict.confidence);
+  });
+}
+
+void PredictionWriter::embeddings(const PredictedRows& rows, TableFormat format,
+                                  std::ostream& out) const {
+  if (format == TableFormat::kNpy) {
+    write_npy_rows(rows, reporter, out);
+    return;
+  }
+  out << "node";
+  for (int64_t column = 0; column < rows.width(); ++column) out << ",e" << column;
+  out << '\n';
+  write_csv_rows(rows, *this, out,
+                 [](std::span<const float> row) { return fmt::to_string(fmt::join(row, ",")); });
+}
+
+}  // namespace hindsight

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <ostream>
+#include <vector>
+
+#include <hindsight/engine/predictor.h>
+
+namespace hindsight {
+
+enum class TableFormat : uint8_t { kNpy, kCsv };
+
+/// By the name's ending. Throws InputError for any other.
+TableFormat format_of(const std::filesystem::path& file);
+
+/// Writes one result of `predict`. `nodes` are those that were asked for, if not all.
+struct PredictionWriter {
+  const std::optional<std::vector<NodeId>>& nodes;
+  const Reporter& reporter;
+
+  /// As .npy the scores themselves; as CSV each node's label, and the model's confidence in it.
+  void scores(const PredictedRows& rows, const TrainedGraph& graph, TableFormat format,
+              std::ostream& out) const;
+  void embeddings(const PredictedRows& rows, TableFormat format, std::ostream& out) const;
+};
+
+}  // namespace hindsight

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include <hindsight/cli/console.h>
+#include <hindsight/engine/recipe.h>
+#include <hindsight/io/disk/file_lock.h>
+
+namespace hindsight {
+
+std::filesystem::path recipe_file(const std::filesystem::path& run);
+std::filesystem::path checkpoint_file(const std::filesystem::path& run);
+
+/// What `--out` holds. Without a folder, it does nothing.
+class RunFolder {
+ public:
+  /// Claims the folder before any work, so that no run ends with nowhere to put its results. To
+  /// `resume`, it may hold an earlier run.
+  RunFolder(std::filesystem::path folder, bool resume);
+
+  /// The recipe to train by: the earlier run's if there is one, and otherwise the default, as
+  /// `set_by_user` changes it. Throws InputError if that would change an earlier run's numbers.
+  Recipe recipe(const std::function<void(Recipe&)>& set_by_user) const;
+
+  void save_recipe(Recipe recipe) const;
+  /// Appends a line. An epoch's replaces any that an earlier run wrote after its last checkpoint.
+  void add_metrics(const Json& line);
+  void write(const std::string& name, const std::function<void(std::ostream&)>& fill) const;
+
+ private:
+  std::filesystem::path folder_;
+  bool resume_;
+  bool has_run_ = false;
+  std::optional<FileLock> lock_;
+  std::vector<std::pair<int64_t, std::string>> epoch_lines_;
+};
+
+}  // namespace hindsight

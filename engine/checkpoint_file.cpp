@@ -1,0 +1,216 @@
+#include <algorithm>
+#include <utility>
+
+#include <nlohmann/json.hpp>
+
+#include <hindsight/core/error.h>
+#include <hindsight/engine/checkpoint_file.h>
+#include <hindsight/io/atomic_file.h>
+#include <hindsight/io/disk/block_file.h>
+
+namespace hindsight {
+namespace {
+
+using Document = nlohmann::ordered_json;
+
+constexpr std::string_view kCheckpointFormat = "hindsight-checkpoint";
+constexpr int kCheckpointVersion = 1;
+
+Document encode(const std::optional<Scores>& scores) {
+  if (!scores) return nullptr;
+  return {{"accuracy", scores->accuracy},
+          {"mean_recall", scores->mean_recall},
+          {"micro_f1", scores->micro_f1},
+          {"roc_auc", scores->roc_auc ? Document(*scores->roc_auc) : Document()}};
+}
+
+std::optional<Scores> decode_scores(const Document& scores) {
+  if (scores.is_null()) return std::nullopt;
+  const Document& area = scores.at("roc_auc");
+  return Scores{scores.at("accuracy"), scores.at("mean_recall"), scores.at("micro_f1"),
+                area.is_null() ? std::nullopt : std::optional(area.get<double>())};
+}
+
+Document encode(const EpochReport& report) {
+  return {{"loss", report.loss},
+          {"lr", report.lr},
+          {"train_seconds", report.train_seconds},
+          {"eval_seconds", report.eval_seconds},
+          {"train", encode(report.scores.train)},
+          {"val", encode(report.scores.val)},
+          {"test", encode(report.scores.test)},
+          {"history_error", report.history_error},
+          {"phase_seconds", report.profile.phase_seconds},
+          {"product_flops", report.profile.product_flops},
+          {"cache", {report.cache.requests, report.cache.hits}},
+          {"disk", {report.read_bytes, report.written_bytes}}};
+}
+
+EpochReport decode_epoch(const Document& epoch, int64_t number) {
+  return {.epoch = number,
+          .loss = epoch.at("loss"),
+          .lr = epoch.at("lr"),
+          .train_seconds = epoch.at("train_seconds"),
+          .eval_seconds = epoch.at("eval_seconds"),
+          .scores = {decode_scores(epoch.at("train")), decode_scores(epoch.at("val")),
+                     decode_scores(epoch.at("test"))},
+          .history_error = epoch.at("history_error"),
+          .profile = {epoch.at("phase_seconds"), epoch.at("product_flops")},
+          .cache = {epoch.at("cache").at(0), epoch.at("cache").at(1)},
+          .read_bytes = epoch.at("disk").at(0),
+          .written_bytes = epoch.at("disk").at(1)};
+}
+
+Document encode(const TrainedGraph& graph) {
+  return {{"nodes", graph.nodes},
+          {"features", graph.feature_width},
+          {"classes", graph.classes},
+          {"multi_label", graph.multi_label},
+          {"label_names", graph.label_names},
+          {"cluster_nodes", graph.batches.cluster_nodes},
+          {"batch_nodes", graph.batches.batch_nodes},
+          {"fingerprint", graph.fingerprint}};
+}
+
+TrainedGraph decode_graph(const Document& header) {
+  const Document& graph = header.at("graph");
+  return {.nodes = graph.at("nodes"),
+          .feature_width = graph.at("features"),
+          .classes = graph.at("classes"),
+          .multi_label = graph.at("multi_label"),
+          .label_names = graph.at("label_names"),
+          .batches = {graph.at("cluster_nodes"), graph.at("batch_nodes")},
+          .fingerprint = graph.at("fingerprint"),
+          .epochs = std::ssize(header.at("epochs"))};
+}
+
+// Gathers small pieces into whole blocks, which a BlockFile writes without reading first.
+class Appender {
+ public:
+  explicit Appender(BlockFile& file) : file_(&file) {}
+
+  void add(std::span<const std::byte> bytes) {
+    constexpr size_t kBufferBytes = size_t{2} << 20U;
+    while (!bytes.empty()) {
+      const auto piece = bytes.first(std::min(bytes.size(), kBufferBytes - buffer_.size()));
+      buffer_.insert(buffer_.end(), piece.begin(), piece.end());
+      bytes = bytes.subspan(piece.size());
+      if (buffer_.size() == kBufferBytes) flush();
+    }
+  }
+  void flush() {
+    file_->write(written_, buffer_);
+    written_ += std::ssize(buffer_);
+    buffer_.clear();
+  }
+
+ private:
+  BlockFile* file_;
+  int64_t written_ = 0;
+  std::vector<std::byte> buffer_;
+};
+
+class CheckpointReader {
+ public:
+  CheckpointReader(const std::filesystem::path& path, const std::shared_ptr<Disk>& disk)
+      : name_(path.string()), file_(BlockFile::open(disk, path)) {}
+
+  void operator()(std::span<std::byte> out) {
+    require(std::ssize(out));
+    file_->read(position_, out);
+    position_ += std::ssize(out);
+  }
+  std::vector<std::byte> take(int64_t bytes) {
+    require(bytes);
+    std::vector<std::byte> taken(bytes);
+    (*this)(taken);
+    return taken;
+  }
+
+  Document header() {
+    int64_t length = 0;
+    (*this)(std::as_writable_bytes(std::span(&length, 1)));
+    const std::vector<std::byte> text = take(length);
+    Document header = Document::parse(text.begin(), text.end());
+    if (header.at("format") != kCheckpointFormat) throw not_a_checkpoint();
+    if (const int version = header.at("version"); version > kCheckpointVersion) {
+      throw InputError("{} has format version {}, but this Hindsight reads up to {}; upgrade it",
+                       name_, version, kCheckpointVersion);
+    }
+    return header;
+  }
+  InputError not_a_checkpoint() const { return InputError("{} is not a checkpoint", name_); }
+
+ private:
+  void require(int64_t bytes) const {
+    if (bytes < 0 || bytes > file_->size() - position_) throw not_a_checkpoint();
+  }
+
+  std::string name_;
+  std::shared_ptr<BlockFile> file_;
+  int64_t position_ = 0;
+};
+
+template <typename Decode>
+auto read_checkpoint(const std::filesystem::path& path, const std::shared_ptr<Disk>& disk,
+                     const Decode& decode) {
+  CheckpointReader reader(path, disk);
+  try {
+    return decode(reader.header(), reader);
+  } catch (const Document::exception&) {
+    throw reader.not_a_checkpoint();
+  }
+}
+
+}  // namespace
+
+void write_checkpoint(const std::filesystem::path& path, const std::shared_ptr<Disk>& disk,
+                      const Checkpoint& checkpoint,
+                      const std::function<void(const ByteSink&)>& write_histories) {
+  Document header{{"format", kCheckpointFormat},       {"version", kCheckpointVersion},
+                  {"graph", encode(checkpoint.graph)}, {"epochs", Document::array()},
+                  {"arrays", Document::array()},       {"histories", write_histories != nullptr}};
+  for (const EpochReport& report : checkpoint.epochs) header["epochs"].push_back(encode(report));
+  for (const auto& [name, array] : checkpoint.arrays) {
+    header["arrays"].push_back({{"name", name},
+                                {"dtype", array.dtype},
+                                {"shape", array.shape},
+                                {"bytes", array.bytes.size()}});
+  }
+  const std::string text = header.dump(-1, ' ', false, Document::error_handler_t::replace);
+  const int64_t length = std::ssize(text);
+
+  make_file_atomically(path, [&](const std::filesystem::path& draft) {
+    const auto file = BlockFile::create(disk, draft);
+    Appender out(*file);
+    out.add(std::as_bytes(std::span(&length, 1)));
+    out.add(std::as_bytes(std::span(text)));
+    for (const auto& [name, array] : checkpoint.arrays) out.add(array.bytes);
+    if (write_histories) write_histories([&](std::span<const std::byte> rows) { out.add(rows); });
+    out.flush();
+    file->seal();
+  });
+}
+
+OpenCheckpoint open_checkpoint(const std::filesystem::path& path,
+                               const std::shared_ptr<Disk>& disk) {
+  return read_checkpoint(path, disk, [](const Document& header, CheckpointReader& reader) {
+    Checkpoint checkpoint{.graph = decode_graph(header)};
+    for (const Document& epoch : header.at("epochs")) {
+      checkpoint.epochs.push_back(decode_epoch(epoch, std::ssize(checkpoint.epochs) + 1));
+    }
+    for (const Document& array : header.at("arrays")) {
+      checkpoint.arrays[array.at("name")] = {array.at("dtype"), array.at("shape"),
+                                             reader.take(array.at("bytes"))};
+    }
+    return OpenCheckpoint{std::move(checkpoint),
+                          header.at("histories").get<bool>() ? ByteSource(reader) : nullptr};
+  });
+}
+
+TrainedGraph read_trained_graph(const std::filesystem::path& checkpoint, const DiskOptions& disk) {
+  return read_checkpoint(checkpoint, std::make_shared<Disk>(disk),
+                         [](const Document& header, auto&) { return decode_graph(header); });
+}
+
+}  // namespace hindsight

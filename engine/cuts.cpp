@@ -1,0 +1,101 @@
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <optional>
+
+#include <fmt/format.h>
+
+#include <hindsight/core/random.h>
+#include <hindsight/engine/cuts.h>
+
+namespace hindsight {
+namespace {
+
+constexpr std::array<std::string_view, 4> kMethodNames{"auto", "metis", "streaming", "random"};
+
+// A cluster for each batch of whole graphs, or nothing if one has over `most_nodes` nodes. They are
+// shuffled, since batch statistics need a fair sample. Isolated nodes do not count as graphs.
+std::optional<Partition> batches_of_whole_graphs(const Topology& graph, int64_t most_graphs,
+                                                 int64_t most_nodes) {
+  const Partition components = connected_components(graph);
+  std::vector<int32_t> order(components.clusters.count());
+  std::iota(order.begin(), order.end(), 0);
+  Random(RandomKey(0).with("whole graphs")).shuffle(order);
+
+  std::vector<int32_t> batch_of(graph.num_nodes());
+  int32_t batch = 0;
+  int64_t graphs = 0;
+  int64_t nodes = 0;
+  for (const int32_t component : order) {
+    const NodeRange range = components.clusters.nodes(component);
+    if (range.size() > most_nodes) return std::nullopt;
+    const int64_t added = range.size() > 1 ? 1 : 0;
+    if (graphs + added > most_graphs || nodes + range.size() > most_nodes) {
+      ++batch;
+      graphs = nodes = 0;
+    }
+    graphs += added;
+    nodes += range.size();
+    for (NodeId node = range.begin; node < range.end; ++node)
+      batch_of[components.old_id[node]] = batch;
+  }
+  return make_partition(graph, batch_of);
+}
+
+}  // namespace
+
+CutRecord Cut::record() const {
+  std::string name(kMethodNames.at(static_cast<size_t>(method)));
+  if (whole_graphs > 0) {
+    name = fmt::format("{} whole graphs within {} nodes, or {}", whole_graphs, whole_nodes, name);
+  }
+  return {name, parts, seed};
+}
+
+// Small clusters, many to a batch, mix the classes; METIS slows down with their number.
+int64_t default_parts(int64_t nodes) {
+  return std::max(std::clamp<int64_t>(nodes / 128, 1, 1024), nodes / 4096);
+}
+
+TrainedBatches TrainedBatches::of(const BatchPlan& plan) {
+  return {std::max(plan.clusters().num_nodes() / plan.clusters().count(), 1), plan.max_own()};
+}
+
+int64_t most_whole_nodes(int64_t training_batch_nodes) {
+  return std::max<int64_t>(training_batch_nodes, 1 << 17);
+}
+
+Cut scoring_cut(int64_t nodes, const TrainedBatches& trained, const TrainOptions& options) {
+  // METIS may have been an automatic choice, and this graph may be too large for it.
+  const bool metis = options.partitioner == Partitioner::kMetis;
+  return {.parts = (nodes + trained.cluster_nodes - 1) / trained.cluster_nodes,
+          .method = metis ? Partitioner::kAuto : options.partitioner,
+          .seed = options.partition_seed,
+          .whole_graphs = options.eval_batch_size,
+          .whole_nodes = most_whole_nodes(trained.batch_nodes)};
+}
+
+void choose_method(Cut& cut, int64_t nodes, EdgeId edges, int64_t memory) {
+  if (cut.method != Partitioner::kAuto) return;
+  cut.method = choose_partitioner(nodes, edges, cut.parts, memory);
+}
+
+Partitioner recorded_method(const CutRecord& record) {
+  const auto* const found = std::ranges::find(kMethodNames, record.method);
+  return static_cast<Partitioner>(found == kMethodNames.end() ? 0 : found - kMethodNames.begin());
+}
+
+Partition apply_cut(const Cut& cut, const UnorderedGraph& graph, const TrainOptions& options) {
+  if (cut.whole_graphs > 0) {
+    auto whole = batches_of_whole_graphs(*graph.edges, cut.whole_graphs, cut.whole_nodes);
+    if (whole) return *std::move(whole);
+  }
+  return partition_graph(*graph.edges, {.parts = cut.parts,
+                                        .method = cut.method,
+                                        .seed = cut.seed,
+                                        .cache = options.cache_partition,
+                                        .reporter = options.reporter,
+                                        .undirected = graph.undirected});
+}
+
+}  // namespace hindsight

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+
+#include <hindsight/engine/train_options.h>
+#include <hindsight/engine/trained_graph.h>
+#include <hindsight/io/stored/import.h>
+
+namespace hindsight {
+
+/// How to cut a graph into clusters.
+struct Cut {
+  int64_t parts = 1;
+  Partitioner method = Partitioner::kAuto;
+  uint64_t seed = 0;
+  /// If not 0, a set of small graphs is instead packed whole: at most so many to a cluster, and at
+  /// most `whole_nodes` nodes.
+  int64_t whole_graphs = 0;
+  int64_t whole_nodes = 0;
+
+  CutRecord record() const;
+};
+
+int64_t default_parts(int64_t nodes);
+
+/// The most nodes in a batch of whole graphs. Inference keeps nothing for a backward pass, so it
+/// can afford more than training.
+int64_t most_whole_nodes(int64_t training_batch_nodes);
+
+/// For a graph that is only scored.
+Cut scoring_cut(int64_t nodes, const TrainedBatches& trained, const TrainOptions& options);
+
+/// Makes `cut.method` definite, for a graph whose `edges` count both ways.
+void choose_method(Cut& cut, int64_t nodes, EdgeId edges, int64_t memory);
+
+/// The method that a CutRecord names; kAuto if it is none of them.
+Partitioner recorded_method(const CutRecord& record);
+
+Partition apply_cut(const Cut& cut, const UnorderedGraph& graph, const TrainOptions& options);
+
+}  // namespace hindsight

@@ -1,0 +1,62 @@
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include <hindsight/engine/disk_stores.h>
+#include <hindsight/io/rows/row_codec.h>
+
+namespace hindsight {
+
+DiskStores::DiskStores(std::shared_ptr<Disk> disk, const BatchPlan& plan, const CacheOptions& cache)
+    : disk_(std::move(disk)), plan_(plan), cache_(cache) {
+  if (uses_outboxes(plan.options().batching, cache.policy)) {
+    outboxes_ = std::make_shared<const OutboxLayout>(plan, cache.rows);
+  }
+}
+
+int64_t DiskStores::file_rows() const {
+  if (!outboxes_) return plan_.clusters().num_nodes();
+  return outboxes_->file_bytes(BlockFile::kBlockBytes) / BlockFile::kBlockBytes;
+}
+
+std::shared_ptr<RowStore> DiskStores::for_halos(int64_t width, RowType type) const {
+  const int64_t bytes = row_bytes(type, width);
+  if (outboxes_) {
+    return outbox_store(BlockFile::scratch(disk_, outboxes_->file_bytes(bytes)), outboxes_, width,
+                        type);
+  }
+  return table_store(BlockFile::scratch(disk_, file_rows() * bytes), file_rows(), width, type,
+                     cache_);
+}
+
+std::shared_ptr<RowStore> DiskStores::for_halos(std::shared_ptr<BlockFile> file, int64_t width,
+                                                RowType type, const Reporter& reporter) const {
+  const Clusters& clusters = plan_.clusters();
+  if (!outboxes_) return table_store(std::move(file), clusters.num_nodes(), width, type, cache_);
+  const auto table = table_store(std::move(file), clusters.num_nodes(), width, type);
+  auto copy = for_halos(width, type);
+  int64_t done = 0;
+  for (const BatchPlan::Group& batch : plan_.groups(0)) {
+    copy_rows(*table, *copy,
+              {clusters.nodes(batch.front()).begin, clusters.nodes(batch.back()).end});
+    reporter.progress("laying out features", ++done, plan_.num_batches());
+  }
+  return copy;
+}
+
+std::shared_ptr<RowStore> scratch_table(std::shared_ptr<Disk> disk, int64_t rows, int64_t width,
+                                        RowType type) {
+  return table_store(BlockFile::scratch(std::move(disk), rows * row_bytes(type, width)), rows,
+                     width, type);
+}
+
+void copy_rows(const RowStore& from, RowStore& to, NodeRange nodes) {
+  std::vector<NodeId> ids(nodes.size());
+  std::iota(ids.begin(), ids.end(), nodes.begin);
+  std::vector<float> rows(nodes.size() * from.width());
+  from.gather(ids, rows.data());
+  const RowBlock all{.store_row = nodes.begin, .count = nodes.size()};
+  to.write({&all, 1}, rows.data());
+}
+
+}  // namespace hindsight

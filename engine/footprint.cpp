@@ -1,0 +1,297 @@
+#include <algorithm>
+#include <numeric>
+
+#include <hindsight/core/budget.h>
+#include <hindsight/engine/cuts.h>
+#include <hindsight/engine/disk_stores.h>
+#include <hindsight/engine/footprint.h>
+#include <hindsight/io/rows/read_schedule.h>
+#include <hindsight/io/rows/row_codec.h>
+
+namespace hindsight {
+namespace {
+
+constexpr int64_t kFloat = 4;
+
+int64_t inference_scratch_width(const std::vector<int64_t>& widths) {
+  int64_t scratch = 0;
+  int64_t previous = 0;
+  for (const int64_t width : widths) {
+    scratch = std::max(scratch, width == previous ? width : width + previous);
+    previous = width;
+  }
+  return scratch;
+}
+
+// Works out each item of a footprint.
+class Ledger {
+ public:
+  Ledger(const Workload& work, const TrainOptions& options, const CutSizes& cut,
+         const BatchSizes& batches, const Placement& placement)
+      : work_(work),
+        graph_(work.graph),
+        options_(options),
+        cut_(cut),
+        batches_(batches),
+        placed_(placement),
+        widths_(cut.shared_nodes > 0 ? work.model.history_widths : std::vector<int64_t>()),
+        total_width_(std::reduce(widths_.begin(), widths_.end())),
+        widest_(widths_.empty() ? 0 : std::ranges::max(widths_)),
+        outboxes_(uses_outboxes(placement.batching, options.storage.cache_policy)) {
+    for (const int64_t width : widths_) {
+      history_row_ += row_bytes(options.history.type, width);
+      if (placed_.histories_on_disk) disk_rows_.push_back(row_bytes(options.history.type, width));
+    }
+    if (placed_.features_on_disk && !graph_.feature_entries && cut.shared_nodes > 0) {
+      disk_rows_.push_back(feature_row_ = row_bytes(graph_.feature_type, graph_.feature_width));
+    }
+  }
+
+  Footprint footprint() const {
+    return {.items = {{.name = "program", .ram_bytes = work_.program_bytes},
+                      weights(),
+                      {.name = "labels, ids and halo lists", .ram_bytes = node_bytes()},
+                      {.name = "edges", .ram_bytes = topology_bytes(graph_)},
+                      {.name = "features",
+                       .ram_bytes = feature_bytes(graph_),
+                       .disk_bytes = outboxes_ ? file_rows() * feature_row_ : 0},
+                      histories(),
+                      batches(),
+                      {.name = "row cache", .ram_bytes = cache_bytes()},
+                      {.name = "disk buffers and indices", .ram_bytes = disk_index_bytes()},
+                      separate_graphs(),
+                      {.name = "checkpoints", .disk_bytes = checkpoint_bytes()},
+                      {"results", 0, work_.output_ram_bytes, work_.output_disk_bytes}},
+            .cache_bytes = cache_bytes(),
+            .checkpoint_bytes = checkpoint_bytes()};
+  }
+
+ private:
+  bool accelerated() const { return work_.free_device_bytes.has_value(); }
+  PlanItem where_it_computes(std::string name, int64_t bytes) const {
+    return {std::move(name), accelerated() ? bytes : 0, accelerated() ? 0 : bytes};
+  }
+
+  bool histories_on_device() const {
+    const HistoryPlace place = options_.history.place;
+    if (placed_.histories_on_disk) return false;
+    if (place != HistoryPlace::kAuto) return place == HistoryPlace::kDevice;
+    return !accelerated() ||
+           (options_.history.type == RowType::kFp32 &&
+            graph_.nodes * history_row_ <= work_.free_device_bytes.value_or(0) / 2);
+  }
+  bool drops_unshared_rows() const {
+    return !placed_.histories_on_disk && options_.history.type == RowType::kFp32 &&
+           dropping_unshared_rows_saves(widths_, cut_.shared_nodes, graph_.nodes);
+  }
+
+  // A cached row is in no outbox, and is read more often than most.
+  int64_t file_rows() const {
+    if (placed_.file_rows) return *placed_.file_rows;
+    if (!outboxes_) return graph_.nodes;
+    const int64_t copies = (batches_.all_halos + cut_.shared_nodes) / (cut_.shared_nodes + 1);
+    return std::max<int64_t>(batches_.all_halos - (placed_.cached_rows * copies), 0) +
+           graph_.nodes - std::min(cut_.shared_nodes, batches_.all_halos);
+  }
+
+  // Weights, gradients, two moments and the best epoch's copy.
+  PlanItem weights() const {
+    return where_it_computes("weights", work_.model.parameter_bytes * (work_.trains ? 5 : 1));
+  }
+  // The last one stays until the next is whole. Only stale histories are in it.
+  int64_t checkpoint_bytes() const {
+    if (!work_.trains || options_.checkpoint.empty()) return 0;
+    const int64_t stale = options_.eval_every == 1 ? 0 : cut_.shared_nodes * history_row_;
+    return 2 * ((4 * work_.model.parameter_bytes) + stale);
+  }
+
+  int64_t per_node_bytes(const GraphSize& graph) const {
+    const bool ranks = work_.trains && options_.metric == Metric::kRocAuc;
+    return graph.label_bytes + (graph.nodes * (work_.model.normalizes ? 16 : 12)) +
+           (ranks ? graph.nodes * work_.model.classes * 16 : 0);
+  }
+  int64_t node_bytes() const { return per_node_bytes(graph_) + (4 * cut_.cluster_halos); }
+  int64_t topology_bytes(const GraphSize& graph) const {
+    return placed_.topology_on_disk ? 0 : graph.topology_bytes();
+  }
+  int64_t feature_bytes(const GraphSize& graph) const {
+    return placed_.features_on_disk ? 0 : graph.feature_bytes();
+  }
+
+  PlanItem histories() const {
+    if (placed_.histories_on_disk) {
+      return {.name = "histories",
+              .disk_bytes = (file_rows() * history_row_) + (graph_.nodes * carried_row())};
+    }
+    const int64_t bytes = (drops_unshared_rows() ? cut_.shared_nodes : graph_.nodes) * history_row_;
+    if (histories_on_device()) return where_it_computes("histories", bytes);
+    return {.name = "histories", .ram_bytes = bytes};
+  }
+  int64_t carried_row() const { return widths_.empty() ? 0 : kFloat * work_.model.carried_width; }
+
+  // Rows for all nodes that live only during layer-wise inference.
+  int64_t inference_table_bytes() const {
+    if (placed_.histories_on_disk || batches_.halo == 0) return 0;
+    int64_t width = drops_unshared_rows() ? inference_scratch_width(widths_) : 0;
+    // Rows that are read in place are mapped to a narrower width all at once.
+    int64_t mapped = 0;
+    int64_t input = placed_.features_on_disk || graph_.feature_entries ? 0 : graph_.feature_width;
+    std::vector<int64_t> outputs = widths_;
+    outputs.push_back(work_.model.classes);
+    for (const int64_t output : outputs) {
+      if (output < input && !accelerated()) mapped = std::max(mapped, output);
+      input = options_.history.type == RowType::kFp32 && histories_on_device() ? output : 0;
+    }
+    width += mapped;
+    return graph_.nodes * ((kFloat * width) + carried_row());
+  }
+
+  static BatchShape shape_of(const GraphSize& graph, int64_t own, int64_t halo) {
+    const EdgeId edges = std::min(own * (graph.edges / graph.nodes + 1) * 5 / 4, graph.edges);
+    return {own, halo, std::max(edges, halo)};
+  }
+  // With the transposes, and the edges as they were read.
+  int64_t adjacency_bytes(const BatchShape& shape) const {
+    const int64_t per_edge = graph_.weighted || work_.model.normalizes ? 8 : 4;
+    return (2 * per_edge * shape.edges) + (48 * shape.own) + (32 * shape.halo);
+  }
+
+  PlanItem batches() const {
+    const BatchShape shape = shape_of(graph_, batches_.own, batches_.halo);
+    const StepBytes step = work_.model.step(shape);
+    const int64_t rows = shape.own + shape.halo;
+    const int64_t at_once = placed_.histories_on_disk ? 2 : 1;
+    const int64_t training = step.training + (at_once * kFloat * shape.halo * total_width_);
+    const int64_t inference =
+        step.inference + (at_once * rows * (kFloat * widest_ + carried_row()));
+    const int64_t tables = inference_table_bytes();
+    const bool tables_apart = accelerated() && !histories_on_device();
+    int64_t tensors =
+        std::max(work_.trains ? training : 0, inference + (tables_apart ? 0 : tables));
+    for (const GraphSize& other : work_.scored) {
+      const BatchShape whole =
+          shape_of(other, std::min(other.nodes, most_whole_nodes(shape.own)), 0);
+      tensors = std::max(tensors, work_.model.step(whole).inference + adjacency_bytes(whole) +
+                                      other.batch_feature_bytes(whole.own));
+    }
+
+    // The worker starts on another batch as it hands one over.
+    const int64_t in_flight =
+        1 + prefetched_batches(options_, placed_).value_or(accelerated() ? 1 : 0);
+    const bool in_place = !placed_.features_on_disk && !graph_.feature_entries &&
+                          graph_.feature_type == RowType::kFp32;
+    const int64_t features = graph_.batch_feature_bytes(rows);
+    int64_t host = in_flight * adjacency_bytes(shape) + features * (in_place ? 1 : in_flight);
+    host += std::min(kept_adjacency_bytes(placed_), batches_.count * adjacency_bytes(shape) / 2);
+    host += pool_bytes(shape) + (tables_apart ? tables : 0);
+    if (!accelerated()) return {.name = "batches", .ram_bytes = host + tensors};
+    return {"batches", tensors + (3 * (adjacency_bytes(shape) + features)), host};
+  }
+
+  // On the CPU only pushes touch their buffers.
+  int64_t pool_bytes(const BatchShape& shape) const {
+    if (histories_on_device()) return 0;
+    HistoryOptions history = options_.history;
+    if (placed_.histories_on_disk) history.place = HistoryPlace::kDisk;
+    const int64_t buffers = pool_buffers(history, std::ssize(widths_));
+    const int64_t rows = accelerated()
+                             ? buffers * std::max({shape.own, shape.halo, history.buffer_size})
+                             : (buffers + 1) / 2 * shape.own;
+    return (rows + (placed_.histories_on_disk ? shape.own : 0)) * widest_ * kFloat;
+  }
+
+  int64_t cache_bytes() const {
+    const CacheOptions cache{options_.storage.cache_policy, placed_.cached_rows};
+    int64_t bytes = 0;
+    for (const int64_t row : disk_rows_) {
+      bytes += outboxes_ ? cache.rows * row : hindsight::cache_bytes(cache, graph_.nodes, row);
+    }
+    if (!outboxes_ && bytes > 0 && cache.policy == CachePolicy::kPlanned) {
+      bytes += ReadSchedule::bytes(graph_.nodes, batches_.all_halos);
+    }
+    return bytes;
+  }
+
+  int64_t disk_index_bytes() const {
+    // Pulls, pushes and the loader each have a call in progress.
+    int64_t bytes = Disk::kBytesPerCall * (placed_.anything_on_disk() ? 3 : 1);
+    if (placed_.features_on_disk) bytes += BlockFile::index_bytes(graph_.feature_bytes());
+    if (placed_.topology_on_disk) bytes += BlockFile::index_bytes(graph_.topology_bytes());
+    for (const int64_t row : disk_rows_) bytes += BlockFile::index_bytes(file_rows() * row);
+    if (outboxes_ && !disk_rows_.empty()) {
+      bytes += OutboxLayout::bytes(graph_.nodes, batches_.count, batches_.all_halos);
+    }
+    return bytes;
+  }
+
+  // One that is too large for a batch may need histories of its own, while it is scored.
+  PlanItem separate_graphs() const {
+    PlanItem item{.name = "separate graphs"};
+    int64_t rows = 0;
+    for (const GraphSize& other : work_.scored) {
+      item.ram_bytes += per_node_bytes(other) + topology_bytes(other) + feature_bytes(other) +
+                        std::min(kept_adjacency_bytes(placed_), 2 * other.topology_bytes());
+      if (other.nodes <= most_whole_nodes(batches_.own)) continue;
+      item.ram_bytes += 2 * other.edges;
+      rows = std::max(
+          rows, other.nodes * (placed_.histories_on_disk ? file_rows() / graph_.nodes + 1 : 1));
+    }
+    (placed_.histories_on_disk ? item.disk_bytes : item.ram_bytes) += rows * history_row_;
+    return item;
+  }
+
+  const Workload& work_;
+  const GraphSize& graph_;
+  const TrainOptions& options_;
+  const CutSizes& cut_;
+  const BatchSizes& batches_;
+  const Placement& placed_;
+  std::vector<int64_t> widths_;
+  int64_t total_width_;
+  int64_t widest_;
+  bool outboxes_;
+  int64_t history_row_ = 0;         // The bytes of a node in all histories.
+  int64_t feature_row_ = 0;         // If dense features are pulled from disk.
+  std::vector<int64_t> disk_rows_;  // The bytes of a row in each store that halos are pulled from.
+};
+
+}  // namespace
+
+PlanItem Footprint::total() const {
+  PlanItem sum{.name = "total"};
+  for (const PlanItem& item : items) {
+    sum.device_bytes += item.device_bytes;
+    sum.ram_bytes += item.ram_bytes;
+    sum.disk_bytes += item.disk_bytes;
+  }
+  return sum;
+}
+
+Footprint footprint(const Workload& work, const TrainOptions& options, const CutSizes& cut,
+                    const BatchSizes& batches, const Placement& placement) {
+  return Ledger(work, options, cut, batches, placement).footprint();
+}
+
+bool dropping_unshared_rows_saves(const std::vector<int64_t>& widths, int64_t shared_nodes,
+                                  int64_t nodes) {
+  const int64_t total = std::reduce(widths.begin(), widths.end());
+  return (shared_nodes * total) + (nodes * inference_scratch_width(widths)) < nodes * total;
+}
+
+// A write to disk outlasts a layer, so there each history's push gets a buffer of its own.
+int64_t pool_buffers(const HistoryOptions& options, int64_t histories) {
+  if (options.pool_size != 0) return options.pool_size;
+  return options.place == HistoryPlace::kDisk ? std::clamp<int64_t>(2 * histories, 2, 8) : 2;
+}
+
+int64_t kept_adjacency_bytes(const Placement& placement) {
+  return placement.anything_on_disk() ? 0 : 64 * kMiB;
+}
+
+std::optional<int64_t> prefetched_batches(const TrainOptions& options, const Placement& placement) {
+  if (options.prefetch || !(placement.features_on_disk || placement.topology_on_disk))
+    return options.prefetch;
+  return 1;
+}
+
+}  // namespace hindsight

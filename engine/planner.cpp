@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <ranges>
+
+#include <hindsight/engine/cuts.h>
+#include <hindsight/engine/planner.h>
+
+namespace hindsight {
+namespace {
+
+constexpr int64_t kUsualBatchNodes = 8192;
+// A pull reads a piece from every other batch, and those must stay long.
+constexpr int64_t kMostBatchesOnDisk = 256;
+constexpr int64_t kSmallestChosenCluster = 256;
+
+bool allows(Place place, bool on_disk) {
+  return place == Place::kAuto || (place == Place::kDisk) == on_disk;
+}
+
+Place place_of(const HistoryOptions& history) {
+  if (history.place == HistoryPlace::kDisk) return Place::kDisk;
+  return history.place == HistoryPlace::kAuto && !history.make_store ? Place::kAuto : Place::kRam;
+}
+
+class Planner {
+ public:
+  Planner(const Workload& work, const TrainOptions& options, int64_t memory)
+      : work_(work), options_(options), memory_(memory - Resources::kSlack) {}
+
+  Choice choose(const std::function<CutSizes(int64_t)>& cut_of) {
+    const int64_t nodes = work_.graph.nodes;
+    for (parts_ = options_.parts > 0 ? options_.parts : default_parts(nodes);; parts_ *= 2) {
+      cut_ = cut_of(parts_);
+      if (std::optional<Choice> choice = choose_batches()) return with_cache(*std::move(choice));
+      if (options_.parts > 0 || nodes / parts_ < 2 * kSmallestChosenCluster) return smallest_;
+    }
+  }
+
+ private:
+  // From the least on disk to the most. Histories go last, since they are written as well as read.
+  std::vector<Placement> placements() const {
+    std::vector<Placement> allowed;
+    for (const unsigned bits : {0U, 1U, 2U, 3U, 4U, 5U, 6U, 7U}) {
+      Placement placement{.histories_on_disk = (bits & 4U) != 0,
+                          .features_on_disk = (bits & 2U) != 0,
+                          .topology_on_disk = (bits & 1U) != 0,
+                          .parts = parts_};
+      // Edges are read once an epoch, so a cache of rows makes better use of their room.
+      const bool edges_in_the_way = placement.rows_on_disk() && !placement.topology_on_disk &&
+                                    options_.storage.topology == Place::kAuto &&
+                                    work_.graph.topology_bytes() > memory_ / 16;
+      if (edges_in_the_way || !allows(place_of(options_.history), placement.histories_on_disk) ||
+          !allows(options_.storage.features, placement.features_on_disk) ||
+          !allows(options_.storage.topology, placement.topology_on_disk))
+        continue;
+      placement.batching = options_.batching.value_or(
+          placement.rows_on_disk() ? Batching::kFixed : Batching::kRegroup);
+      allowed.push_back(placement);
+    }
+    return allowed;
+  }
+
+  int64_t usual_batch_size(const Placement& placement) const {
+    if (options_.batch_size > 0) return options_.batch_size;
+    int64_t batches = std::max<int64_t>(4, work_.graph.nodes / kUsualBatchNodes);
+    if (placement.rows_on_disk()) batches = std::min(batches, kMostBatchesOnDisk);
+    return std::max<int64_t>(1, std::min(parts_, work_.graph.nodes) / batches);
+  }
+
+  std::optional<Choice> choose_batches() {
+    sizes_.clear();
+    for (int halvings = 0;; ++halvings) {
+      bool can_shrink = false;
+      for (Placement placement : placements()) {
+        placement.batch_size = std::max<int64_t>(usual_batch_size(placement) >> halvings, 1);
+        can_shrink = can_shrink || (options_.batch_size == 0 && placement.batch_size > 1);
+        Choice choice = costed(placement);
+        if (fits(choice)) return choice;
+        if (smallest_.footprint.items.empty() ||
+            choice.footprint.total().ram_bytes < smallest_.footprint.total().ram_bytes) {
+          smallest_ = std::move(choice);
+        }
+      }
+      if (!can_shrink) return std::nullopt;
+    }
+  }
+
+  Choice costed(const Placement& placement) {
+    const std::pair key{placement.batch_size, placement.batching};
+    if (!sizes_.contains(key)) {
+      sizes_[key] = cut_.batches(std::min(placement.batch_size, cut_.clusters), placement.batching);
+    }
+    return {placement, sizes_[key], footprint(work_, options_, cut_, sizes_[key], placement)};
+  }
+
+  bool fits(const Choice& choice) const { return choice.footprint.total().ram_bytes <= memory_; }
+
+  Choice with_cache(Choice choice) {
+    if (!choice.placement.rows_on_disk()) return choice;
+    // Someone who asks for the disk does not want nearly all of it cached.
+    const bool asked =
+        place_of(options_.history) == Place::kDisk || options_.storage.features == Place::kDisk;
+    const std::optional<int64_t> limit = options_.storage.cache_size;
+    const int64_t most_rows = cut_.shared_nodes / (asked && !limit ? 10 : 1);
+    const auto caching = [&](int64_t rows) {
+      Placement placement = choice.placement;
+      placement.cached_rows = rows;
+      return costed(placement);
+    };
+    const auto counts = std::views::iota(int64_t{1}, most_rows + 1);
+    const auto too_many = std::ranges::partition_point(counts, [&](int64_t rows) {
+      const Choice cached = caching(rows);
+      return fits(cached) && cached.footprint.cache_bytes <= limit.value_or(INT64_MAX);
+    });
+    return caching(static_cast<int64_t>(too_many - counts.begin()));
+  }
+
+  const Workload& work_;
+  const TrainOptions& options_;
+  int64_t memory_;
+  int64_t parts_ = 0;
+  CutSizes cut_;
+  std::map<std::pair<int64_t, Batching>, BatchSizes> sizes_;
+  Choice smallest_;
+};
+
+}  // namespace
+
+Choice choose_placement(const Workload& work, const TrainOptions& options, int64_t memory,
+                        const std::function<CutSizes(int64_t parts)>& cut_of) {
+  return Planner(work, options, memory).choose(cut_of);
+}
+
+std::vector<DiskNeed> disk_needs(const Footprint& run, int64_t preparation_scratch_bytes,
+                                 const TrainOptions& options, const Resources& resources) {
+  const int64_t scratch = run.total().disk_bytes - run.checkpoint_bytes;
+  return {{resources.disk->scratch_folder(), std::max(scratch, preparation_scratch_bytes)},
+          {options.checkpoint, run.checkpoint_bytes}};
+}
+
+TrainOptions with_choice(TrainOptions options, const Choice& choice) {
+  const Placement& placement = choice.placement;
+  options.parts = placement.parts;
+  options.batch_size = placement.batch_size;
+  options.batching = placement.batching;
+  if (placement.histories_on_disk) options.history.place = HistoryPlace::kDisk;
+  options.storage.features = placement.features_on_disk ? Place::kDisk : Place::kRam;
+  options.storage.topology = placement.topology_on_disk ? Place::kDisk : Place::kRam;
+  if (placement.rows_on_disk()) options.storage.cache_size = choice.footprint.cache_bytes;
+  return options;
+}
+
+}  // namespace hindsight

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include <hindsight/engine/footprint.h>
+#include <hindsight/engine/resources.h>
+
+namespace hindsight {
+
+struct Choice {
+  Placement placement;
+  BatchSizes batches;
+  Footprint footprint;
+};
+
+/// Decides what `options` leave open, within `memory`: all in RAM if that fits; else as little on
+/// disk as will do; else smaller batches, and then more parts. What is left over caches rows. If
+/// nothing fits, the result is the smallest.
+///
+/// `cut_of` gives the sizes for a number of parts, which is `options.parts` unless that is 0.
+Choice choose_placement(const Workload& work, const TrainOptions& options, int64_t memory,
+                        const std::function<CutSizes(int64_t parts)>& cut_of);
+
+/// Where a run's files go. A preparation's scratch files are gone before the run's are made.
+std::vector<DiskNeed> disk_needs(const Footprint& run, int64_t preparation_scratch_bytes,
+                                 const TrainOptions& options, const Resources& resources);
+
+/// `options` with the choice filled in.
+TrainOptions with_choice(TrainOptions options, const Choice& choice);
+
+}  // namespace hindsight

@@ -1,0 +1,204 @@
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include <ATen/Parallel.h>
+
+#include <hindsight/core/budget.h>
+#include <hindsight/core/error.h>
+#include <hindsight/core/memory.h>
+#include <hindsight/engine/neighborhood_pass.h>
+#include <hindsight/engine/predictor.h>
+#include <hindsight/engine/prepare.h>
+#include <hindsight/engine/training_state.h>
+#include <hindsight/io/rows/row_codec.h>
+#include <hindsight/io/stored/row_sorter.h>
+#include <hindsight/kernels/front.h>
+#include <hindsight/kernels/precision_scope.h>
+
+namespace hindsight {
+namespace {
+
+// The rows of the result that each node fills.
+class Destinations {
+ public:
+  Destinations(const ClusteredGraph& graph, const std::optional<std::vector<NodeId>>& nodes)
+      : graph_(&graph), all_(!nodes) {
+    if (!nodes) return;
+    for (const NodeId node : *nodes) rows_.emplace_back(node, std::ssize(rows_));
+    std::ranges::sort(rows_);
+  }
+
+  template <typename Visit>
+  void for_each_row(NodeId node, const Visit& visit) const {
+    const NodeId id = graph_->user_id(node);
+    if (all_) visit(id);
+    for (const auto& [same, row] : std::ranges::equal_range(rows_, id, {}, &Entry::first))
+      visit(row);
+  }
+
+  std::vector<NodeId> nodes() const {
+    std::vector<NodeId> wanted;
+    for (NodeId node = 0; node < graph_->num_nodes(); ++node) {
+      if (std::ranges::binary_search(rows_, graph_->user_id(node), {}, &Entry::first))
+        wanted.push_back(node);
+    }
+    return wanted;
+  }
+
+ private:
+  using Entry = std::pair<NodeId, int64_t>;
+  const ClusteredGraph* graph_;
+  bool all_;
+  std::vector<Entry> rows_;
+};
+
+// One result on its way from the order of clusters into the user's.
+class Output {
+ public:
+  Output(int64_t rows, int64_t width, int64_t budget)
+      : rows_(rows),
+        width_(width),
+        memory_(std::max(RowSorter::least_memory(rows, 4 * width),
+                         std::min(bytes() + (bytes() / 4), budget / 32))) {}
+
+  void add_to(Workload& work) const {
+    work.output_ram_bytes += memory_;
+    work.output_disk_bytes += bytes();
+  }
+
+  InferenceOptions::Receiver open(const Destinations& destinations, std::shared_ptr<Disk> disk) {
+    sorter_ = std::make_shared<RowSorter>(rows_, 4 * width_, memory_, std::move(disk));
+    return [this, &destinations](const Batch& batch, const at::Tensor& result) {
+      check_tensor("predict", "the model's result", result, {kAnySize, width_});
+      const at::Tensor rows = result.cpu().contiguous();
+      const std::span values(rows.const_data_ptr<float>(), rows.numel());
+      if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
+        throw Error("the model's output is not finite; scale the features as in training");
+      }
+      for (int64_t i = 0; i < rows.size(0); ++i) {
+        destinations.for_each_row(batch.nodes->own[i], [&](int64_t row) {
+          sorter_->add(row, std::as_bytes(values.subspan(i * width_, width_)));
+        });
+      }
+    };
+  }
+  PredictedRows rows() const { return {sorter_, rows_, width_}; }
+
+ private:
+  int64_t bytes() const { return 4 * rows_ * width_; }
+
+  int64_t rows_;
+  int64_t width_;
+  int64_t memory_;
+  std::shared_ptr<RowSorter> sorter_;
+};
+
+void check_request(const ScalableGNN& model, const TrainedGraph& trained, const GraphSource& source,
+                   const PredictOptions& options) {
+  if (source.feature_width != trained.feature_width) {
+    throw InputError("{} has {} features, but the model was trained on {}", source.name,
+                     source.feature_width, trained.feature_width);
+  }
+  if (options.embeddings && model.num_layers() == 1) {
+    throw InputError("a model of one layer has no embeddings, only scores");
+  }
+  if (!options.nodes) return;
+  if (options.nodes->empty()) throw InputError("the list of nodes to predict is empty");
+  for (const NodeId node : *options.nodes) {
+    if (node >= 0 && node < source.num_nodes) continue;
+    throw InputError("{} has no node {}; its ids run from 0 to {}", source.name, node,
+                     source.num_nodes - 1);
+  }
+}
+
+// Training's choices of place were for its own needs, and its batches for shuffling.
+TrainOptions for_prediction(TrainOptions run, const PredictOptions& options) {
+  run.batching = options.nodes ? Batching::kRegroup : Batching::kFixed;
+  if (options.nodes) run.storage.cache_size = 0;  // Nearly every row is read once.
+  run.history.disk = nullptr;
+  return run;
+}
+
+NeighborhoodPass::MakeStore neighborhood_stores(const PlacedDataset& placed) {
+  return [stores = placed.placement.histories_on_disk ? placed.stores : nullptr](
+             int64_t rows, int64_t width, RowType type) {
+    const bool small = rows * row_bytes(type, width) <= Disk::kBytesPerCall;
+    return stores && !small ? scratch_table(stores->disk(), rows, width, type)
+                            : packed_store(rows, width, type);
+  };
+}
+
+}  // namespace
+
+void PredictedRows::read(const Take& take) const {
+  std::vector<float> some;
+  const int64_t rows_at_once = std::max<int64_t>((1 << 16) / width_, 1);
+  sorter_->drain([&](int64_t first_row, std::span<const std::byte> bytes) {
+    for (; !bytes.empty(); first_row += rows_at_once) {
+      some.resize(std::min<size_t>(bytes.size() / 4, rows_at_once * width_));
+      std::memcpy(some.data(), bytes.data(), 4 * some.size());
+      bytes = bytes.subspan(4 * some.size());
+      take(first_row, some);
+    }
+  });
+}
+
+Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
+                    const PredictOptions& options) {
+  validate(run);
+  if (run.threads > 0) at::set_num_threads(static_cast<int>(run.threads));
+  run = for_prediction(std::move(run), options);
+  source.labels = {};
+  source.splits = {};
+  source.val_data = source.test_data = nullptr;
+  release_free_heap();
+  const Resources resources(run.storage, source_bytes(source), run.reporter);
+  TrainedGraph trained;
+  {
+    const Checkpoint checkpoint = open_checkpoint(run.checkpoint, resources.disk).contents;
+    load_best_weights(model, checkpoint);
+    trained = checkpoint.graph;
+  }
+  check_request(model, trained, source, options);
+
+  const int64_t rows = options.nodes ? std::ssize(*options.nodes) : source.num_nodes;
+  Output scores(rows, trained.classes, resources.memory);
+  std::optional<Output> embeddings;
+  if (options.embeddings) embeddings.emplace(rows, model.history_widths().back(), resources.memory);
+  Workload work = workload_of(model, size_of(source, run), trained.classes, run, resources);
+  work.trains = false;
+  scores.add_to(work);
+  if (embeddings) embeddings->add_to(work);
+  // The nodes that two layers need, and the rows that were asked for.
+  if (options.nodes) work.output_ram_bytes += (int64_t{8} * source.num_nodes) + (16 * rows);
+
+  std::optional<Cut> cut;
+  if (source.num_nodes != trained.nodes) cut = scoring_cut(source.num_nodes, trained.batches, run);
+  SourcePlan plan(source, work, run, resources, cut);
+  const PlacedDataset placed = plan.place();
+  run = plan.options();
+  run.history.disk = placed.stores;
+  source.edges = nullptr;  // They may hold a whole graph.
+  source.features = nullptr;
+  const SubgraphLoader batches = open_loader(placed, {}, {}, model.edge_rules(), run);
+  const EvalSubgraphLoader loader(batches);
+
+  const Destinations destinations(*loader.graph(), options.nodes);
+  const InferenceOptions receivers{
+      .on_output = scores.open(destinations, resources.disk),
+      .on_embedding = embeddings ? embeddings->open(destinations, resources.disk) : nullptr,
+      .reporter = run.reporter};
+  const PrecisionScope precision(run.precision, batches.device());
+  if (options.nodes) {
+    NeighborhoodPass(model, loader, run.history.type, neighborhood_stores(placed))
+        .run(destinations.nodes(), receivers);
+  } else {
+    model.attach(batches, run.history);
+    model.infer(loader, receivers);
+  }
+  resources.warn_if_exceeded(run.reporter);
+  return {scores.rows(), embeddings ? std::optional(embeddings->rows()) : std::nullopt};
+}
+
+}  // namespace hindsight

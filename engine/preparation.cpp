@@ -1,0 +1,160 @@
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include <hindsight/engine/preparation.h>
+#include <hindsight/io/atomic_file.h>
+
+namespace hindsight {
+namespace {
+
+void store_with_separate_graphs(const GraphSource& source, const Preparation& main,
+                                const std::filesystem::path& folder, const TrainOptions& options,
+                                const Resources& resources) {
+  // A run cuts the separate graphs to suit its own batches, so here they stay in one piece.
+  std::vector<std::pair<std::string, Preparation>> parts{{"", main}};
+  for (const auto& [name, other] :
+       {std::pair{"val", source.val_data}, {"test", source.test_data}}) {
+    if (!other) continue;
+    parts.emplace_back(name, Preparation(*other, {}, options, resources, source_bytes(source)));
+  }
+  Preparation::Needs all;
+  for (const auto& [name, part] : parts) all.add(part.needs());
+  resources.require_memory(all.least_memory);
+  require_disk(
+      {{folder, all.dataset_bytes}, {resources.disk->scratch_folder(), all.scratch_bytes}});
+  write_folder_atomically(folder, [&](const std::filesystem::path& draft) {
+    for (const auto& [name, part] : parts) {
+      if (name.empty()) {
+        part.write(draft);
+      } else {
+        write_folder_atomically(draft / name, [&](const auto& inner) { part.write(inner); });
+      }
+    }
+  });
+}
+
+}  // namespace
+
+int64_t label_bytes(const Labels& labels, const Splits& splits) {
+  return 4 * (std::ssize(labels.values) + std::ssize(splits.train) + std::ssize(splits.val) +
+              std::ssize(splits.test));
+}
+
+int64_t source_bytes(const GraphSource& source) {
+  int64_t bytes = 0;
+  for (const GraphSource* graph : {&source, source.val_data.get(), source.test_data.get()}) {
+    if (graph != nullptr) bytes += graph->held_bytes + label_bytes(graph->labels, graph->splits);
+  }
+  return bytes;
+}
+
+TrainOptions with_stored_defaults(TrainOptions options, const GraphSource& source,
+                                  const Resources& resources) {
+  if (!source.stored.empty()) {
+    const DatasetFacts facts = StoredDataset(source.stored, resources.disk).facts();
+    if (options.parts == 0) options.parts = facts.cut.parts;
+    if (!options.storage.feature_type) options.storage.feature_type = facts.feature_type;
+    if (options.parts == facts.cut.parts) {
+      if (options.partition_seed == 0) options.partition_seed = facts.cut.seed;
+      if (options.partitioner == Partitioner::kAuto)
+        options.partitioner = recorded_method(facts.cut);
+    }
+  }
+  if (!options.storage.feature_type) options.storage.feature_type = RowType::kFp32;
+  return options;
+}
+
+Preparation::Preparation(const GraphSource& source, const Cut& cut, const TrainOptions& options,
+                         const Resources& resources, int64_t held_bytes)
+    : source_(&source),
+      resources_(&resources),
+      cut_(cut),
+      base_bytes_(resources.program_bytes + held_bytes),
+      keep_(options.cache_partition) {
+  const int64_t spare = resources.memory - base_bytes_ - Resources::kSlack;
+  // Counting the edges takes a pass over them, which is spared where the count cannot matter.
+  Cut with_fewest = cut;
+  choose_method(with_fewest, source.num_nodes, source.listed_edges, spare);
+  choose_method(cut_, source.num_nodes, 2 * source.listed_edges, spare);
+  if (with_fewest.method != cut_.method) {
+    cut_ = cut;
+    choose_method(cut_, source.num_nodes, edges_both_ways(), spare);
+  }
+  import_ = {.order =
+                 [cut = cut_, &options](const UnorderedGraph& graph) {
+                   Partition partition = apply_cut(cut, graph, options);
+                   return NodeOrder{std::move(partition.clusters), std::move(partition.old_id)};
+                 },
+             .cut = cut_.record(),
+             .feature_type = options.storage.feature_type.value_or(RowType::kFp32),
+             .memory = std::max<int64_t>(spare, 0),
+             .disk = resources.disk,
+             .reporter = options.reporter};
+  if (source.stored.empty()) return;
+  const DatasetFacts facts = StoredDataset(source.stored, resources.disk).facts();
+  is_source_ = facts.cut == import_.cut && facts.feature_type == import_.feature_type;
+  edges_ = facts.edges;
+}
+
+EdgeId Preparation::edges() const {
+  if (!edges_) edges_ = count_stored_edges(*source_);
+  return *edges_;
+}
+
+void Preparation::Needs::add(const Needs& next) {
+  least_memory = std::max(least_memory, next.least_memory);
+  memory = std::max(memory, next.memory);
+  dataset_bytes += next.dataset_bytes;
+  scratch_bytes = std::max(scratch_bytes, next.scratch_bytes);
+}
+
+Preparation::Needs Preparation::needs() const {
+  const ImportNeeds import = import_needs(*source_, edges(), import_);
+  const int64_t cutting =
+      partition_bytes(cut_.method, source_->num_nodes, edges_both_ways(), cut_.parts);
+  return {.least_memory = base_bytes_ + std::max(import.least_memory + Resources::kSlack, cutting),
+          .memory = base_bytes_ + std::max(import.memory, cutting),
+          .dataset_bytes = import.dataset_bytes,
+          .scratch_bytes = import.scratch_bytes};
+}
+
+std::filesystem::path Preparation::folder() const {
+  const std::filesystem::path kept = entry().folder();
+  return keep_ && !kept.empty() ? kept.parent_path() : resources_->disk->scratch_folder();
+}
+
+std::shared_ptr<const StoredDataset> Preparation::open() const {
+  if (is_source_) return std::make_shared<const StoredDataset>(source_->stored, resources_->disk);
+  return entry().open_or_make(keep_);
+}
+
+void Preparation::write(const std::filesystem::path& folder) const {
+  write_dataset(*source_, folder, import_);
+}
+
+ImportResult import_dataset(const GraphSource& source, const std::filesystem::path& folder,
+                            TrainOptions options) {
+  validate(options);
+  const Resources resources(options.storage, source_bytes(source), options.reporter);
+  options = with_stored_defaults(std::move(options), source, resources);
+  const Cut cut{options.parts > 0 ? options.parts : default_parts(source.num_nodes),
+                options.partitioner, options.partition_seed};
+  const Preparation preparation(source, cut, options, resources, source_bytes(source));
+  std::shared_ptr<const StoredDataset> stored;
+  if (folder.empty()) {
+    if (!preparation.done()) {
+      const Preparation::Needs needs = preparation.needs();
+      resources.require_memory(needs.least_memory);
+      require_disk({{preparation.folder(), needs.dataset_bytes},
+                    {resources.disk->scratch_folder(), needs.scratch_bytes}});
+    }
+    stored = preparation.open();
+  } else {
+    store_with_separate_graphs(source, preparation, folder, options, resources);
+    stored = std::make_shared<const StoredDataset>(folder, resources.disk);
+  }
+  return {stored->facts(), partition_stats(*stored->topology(), stored->clusters())};
+}
+
+}  // namespace hindsight

@@ -1,0 +1,65 @@
+#include <algorithm>
+
+#include <hindsight/core/budget.h>
+#include <hindsight/core/error.h>
+#include <hindsight/core/memory.h>
+#include <hindsight/engine/resources.h>
+
+namespace hindsight {
+namespace {
+
+// Pages of code that are yet to be touched, threads' stacks, and what the heap keeps back.
+constexpr int64_t kProgramGrowth = 48 * kMiB;
+
+}  // namespace
+
+Resources::Resources(const StorageOptions& options, int64_t data_bytes, const Reporter& reporter)
+    : memory(options.memory.value_or(0)),
+      memory_given(options.memory.has_value()),
+      program_bytes(std::max<int64_t>(resident_bytes() - data_bytes, 0) + kProgramGrowth),
+      disk(std::make_shared<Disk>(options.disk, reporter)) {
+  const int64_t available = available_memory_bytes();
+  if (!memory_given) memory = available / 10 * 9;
+  if (!memory_given) negligible_bytes = memory / 64;
+  if (memory > available) {
+    reporter.notice(fmt::format("warning: memory is {}, but only {} is available",
+                                readable_bytes(memory), readable_bytes(available)));
+  }
+}
+
+void Resources::require_memory(int64_t bytes) const {
+  if (bytes <= memory) return;
+  const int64_t least_mib = (bytes + kSlack + kMiB - 1) / kMiB;
+  throw InputError(
+      "{} {}, which is too little; the least that would do with these settings is {}MiB, and "
+      "`hindsight plan` shows what takes it",
+      memory_given ? "memory is" : "the memory that this process may safely take is",
+      readable_bytes(memory), least_mib);
+}
+
+void Resources::warn_if_exceeded(const Reporter& reporter) const {
+  if (!memory_given || peak_resident_bytes() <= memory) return;
+  reporter.notice(fmt::format(
+      "warning: the process has held {}, more than memory; lower batch-size or cache-size",
+      readable_bytes(peak_resident_bytes())));
+}
+
+void require_disk(const std::vector<DiskNeed>& needs) {
+  for (const DiskNeed& need : needs) {
+    if (need.bytes == 0 || need.folder.empty()) continue;
+    int64_t total = 0;
+    for (const DiskNeed& other : needs) {
+      if (!other.folder.empty() && same_file_system(need.folder, other.folder))
+        total += other.bytes;
+    }
+    if (const int64_t free = free_disk_bytes(need.folder); total > free) {
+      throw InputError(
+          "the disk that holds {} has {} free, but the least that would do is {}; make room, set "
+          "scratch or HINDSIGHT_CACHE to another disk, or use a 16-bit history-dtype or "
+          "feature-dtype",
+          need.folder.string(), readable_bytes(free), readable_bytes(total));
+    }
+  }
+}
+
+}  // namespace hindsight

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <vector>
+
+#include <hindsight/engine/storage_options.h>
+#include <hindsight/io/disk/disk.h>
+
+namespace hindsight {
+
+/// What a command has to work with.
+struct Resources {
+  /// The process's own size differs a little from run to run. A choice leaves this much unused, so
+  /// that a later run can repeat it.
+  static constexpr int64_t kSlack = int64_t{8} << 20;
+
+  /// `data_bytes` are resident now, but belong to the data and not to the program.
+  Resources(const StorageOptions& options, int64_t data_bytes, const Reporter& reporter);
+
+  /// Throws InputError, with a budget that would do, unless `bytes` fit.
+  void require_memory(int64_t bytes) const;
+  /// A model whose needs differ from batch to batch can outgrow its plan.
+  void warn_if_exceeded(const Reporter& reporter) const;
+
+  int64_t memory;
+  bool memory_given;
+  int64_t program_bytes;         ///< Code, libraries, stacks, and whatever else the process holds.
+  int64_t negligible_bytes = 0;  ///< A need this small is guessed at, since it can decide nothing.
+  std::shared_ptr<Disk> disk;
+};
+
+struct DiskNeed {
+  std::filesystem::path folder;
+  int64_t bytes = 0;
+};
+
+/// Throws InputError unless each file system has room for all the needs that fall on it.
+void require_disk(const std::vector<DiskNeed>& needs);
+
+}  // namespace hindsight

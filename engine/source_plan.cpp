@@ -1,0 +1,170 @@
+#include <algorithm>
+#include <utility>
+
+#include <hindsight/core/memory.h>
+#include <hindsight/engine/source_plan.h>
+
+namespace hindsight {
+namespace {
+
+std::vector<const GraphSource*> separate_graphs(const GraphSource& source) {
+  std::vector graphs{source.val_data.get(), source.test_data.get()};
+  std::erase(graphs, nullptr);
+  return graphs;
+}
+
+Workload with_graphs(Workload work, const GraphSource& source, const TrainOptions& options) {
+  work.graph = size_of(source, options);
+  for (const GraphSource* other : separate_graphs(source)) {
+    work.scored.push_back(size_of(*other, options));
+  }
+  return work;
+}
+
+Choice estimated_choice(const Workload& work, const TrainOptions& options, int64_t memory) {
+  return choose_placement(work, options, memory,
+                          [&](int64_t parts) { return estimated_cut(work.graph, parts); });
+}
+
+// The parts follow from the source alone, so that they are the same once it is prepared.
+TrainOptions with_parts(TrainOptions options, const Workload& work, int64_t memory,
+                        const std::optional<Cut>& cut) {
+  if (cut) options.parts = cut->parts;
+  if (options.parts == 0) options.parts = estimated_choice(work, options, memory).placement.parts;
+  return options;
+}
+
+std::shared_ptr<const Topology> topology_of(const StoredDataset& stored, bool on_disk) {
+  return on_disk ? stored.topology() : std::make_shared<const Graph>(stored.graph());
+}
+
+PlacedDataset surveyed(const std::shared_ptr<const StoredDataset>& stored, bool topology_on_disk) {
+  const auto topology = topology_of(*stored, topology_on_disk);
+  const PartitionStats stats = partition_stats(*topology, stored->clusters());
+  return {.stored = stored,
+          .topology = topology,
+          .plan = BatchPlan(*topology, stored->clusters(), {.batching = Batching::kRegroup}),
+          .stats = stats};
+}
+
+}  // namespace
+
+GraphSize size_of(const GraphSource& source, const TrainOptions& options) {
+  return {.nodes = source.num_nodes,
+          .edges = source.listed_edges,
+          .weighted = source.weighted,
+          .feature_width = source.feature_width,
+          .feature_entries = source.feature_entries,
+          .feature_type = options.storage.feature_type.value_or(RowType::kFp32),
+          .label_bytes = label_bytes(source.labels, source.splits)};
+}
+
+SourcePlan::SourcePlan(const GraphSource& source, Workload work, TrainOptions options,
+                       const Resources& resources, const std::optional<Cut>& cut)
+    : source_(&source),
+      resources_(&resources),
+      work_(with_graphs(std::move(work), source, options)),
+      options_(with_parts(std::move(options), work_, resources.memory, cut)),
+      preparation_(source,
+                   cut.value_or(Cut{options_.parts, options_.partitioner, options_.partition_seed}),
+                   options_, resources, source_bytes(source)) {
+  options_.partitioner = preparation_.cut().method;
+  options_.storage.disk.method = resources.disk->method();
+}
+
+Preparation::Needs SourcePlan::estimate() {
+  work_.graph.edges = preparation_.edges();
+  choice_ = estimated_choice(work_, options_, resources_->memory);
+  Preparation::Needs needs = preparation_.needs();
+  const TrainedBatches trained{std::max<int64_t>(source_->num_nodes / options_.parts, 1),
+                               choice_.batches.own};
+  for (const GraphSource* other : separate_graphs(*source_)) {
+    needs.add(Preparation(*other, scoring_cut(other->num_nodes, trained, options_), options_,
+                          *resources_, source_bytes(*source_))
+                  .needs());
+  }
+  require_room(needs);
+  return needs;
+}
+
+PlacedDataset SourcePlan::measure() {
+  const auto stored = preparation_.open();
+  release_free_heap();
+  work_.graph.edges = stored->facts().edges;
+  work_.graph.feature_entries = stored->facts().feature_entries;
+  // The survey reads the edges twice, so they come in now if they are sure to fit.
+  const bool surveyed_on_disk = work_.graph.topology_bytes() > resources_->memory / 16;
+  PlacedDataset placed = surveyed(stored, surveyed_on_disk);
+  if (preparation_.cut().whole_graphs > 0 && placed.stats.cut_edges == 0) options_.batch_size = 1;
+
+  const CutSizes cut = measured_cut(placed.plan, placed.stats);
+  choice_ = choose_placement(work_, options_, resources_->memory, [&](int64_t) { return cut; });
+  Placement& placement = choice_.placement;
+  resources_->require_memory(choice_.footprint.total().ram_bytes);
+  if (placement.topology_on_disk != surveyed_on_disk) {
+    placed.topology = topology_of(*stored, placement.topology_on_disk);
+  }
+  placed.plan = placed.plan.with({placement.batch_size, placement.batching, options_.seed});
+  if (placement.rows_on_disk()) {
+    placed.stores = std::make_shared<const DiskStores>(
+        resources_->disk, placed.plan,
+        CacheOptions{options_.storage.cache_policy, placement.cached_rows});
+    placement.file_rows = placed.stores->file_rows();
+    choice_.footprint = footprint(work_, options_, cut, choice_.batches, placement);
+  }
+  placed.placement = placement;
+  require_disk(disk_needs(choice_.footprint, 0, options_, *resources_));
+  return placed;
+}
+
+void SourcePlan::require_room(const Preparation::Needs& preparing) const {
+  // Without its cache, which only takes what is left over.
+  const Footprint& run = choice_.footprint;
+  resources_->require_memory(
+      std::max(preparing.least_memory, run.total().ram_bytes - run.cache_bytes));
+  std::vector<DiskNeed> needs = disk_needs(run, preparing.scratch_bytes, options_, *resources_);
+  needs.push_back({preparation_.folder(), preparing.dataset_bytes});
+  require_disk(needs);
+}
+
+PlacedDataset SourcePlan::place() {
+  if (!preparation_.done()) estimate();
+  return measure();
+}
+
+PlacedDataset SourcePlan::place_beside(const GraphSource& other,
+                                       const PlacedDataset& trained) const {
+  const Cut cut = scoring_cut(other.num_nodes, TrainedBatches::of(trained.plan), options_);
+  const int64_t held = std::max<int64_t>(resident_bytes() - resources_->program_bytes, 0);
+  PlacedDataset placed = surveyed(Preparation(other, cut, options_, *resources_, held).open(),
+                                  trained.placement.topology_on_disk);
+  placed.placement = trained.placement;
+  if (placed.stats.cut_edges == 0) placed.placement.batch_size = 1;
+  placed.plan = placed.plan.with({placed.placement.batch_size, Batching::kInOrder});
+  if (placed.placement.features_on_disk) {
+    placed.stores =
+        std::make_shared<const DiskStores>(resources_->disk, placed.plan, CacheOptions());
+  }
+  return placed;
+}
+
+RunPlan SourcePlan::forecast(Forecast kind) {
+  const bool prepared = preparation_.done();
+  RunPlan plan{.memory = resources_->memory,
+               .estimated = !prepared && kind == Forecast::kWithoutWork};
+  Preparation::Needs preparing = prepared ? preparation_.needs() : estimate();
+  if (!plan.estimated) {
+    measure();
+    if (options_.cache_partition) preparing.memory = preparing.scratch_bytes = 0;
+  }
+  plan.options = options();
+  plan.training = choice_.footprint.items;
+  plan.preparation = {"preparation", 0, preparing.memory, preparing.scratch_bytes};
+  plan.dataset = {.name = "dataset", .disk_bytes = preparing.dataset_bytes};
+  const PlanItem run = choice_.footprint.total();
+  plan.peak = {"peak", run.device_bytes, std::max(run.ram_bytes, preparing.memory),
+               preparing.dataset_bytes + std::max(run.disk_bytes, preparing.scratch_bytes)};
+  return plan;
+}
+
+}  // namespace hindsight

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <hindsight/engine/disk_stores.h>
+#include <hindsight/engine/planner.h>
+#include <hindsight/engine/preparation.h>
+
+namespace hindsight {
+
+/// The sizes of a source, with its edges as they are listed.
+GraphSize size_of(const GraphSource& source, const TrainOptions& options);
+
+/// A stored dataset, and how it is to be batched and kept.
+struct PlacedDataset {
+  std::shared_ptr<const StoredDataset> stored;
+  std::shared_ptr<const Topology> topology;
+  BatchPlan plan;
+  PartitionStats stats;
+  Placement placement;
+  std::shared_ptr<const DiskStores> stores;  ///< Null unless rows are on disk.
+};
+
+/// Takes a source as far as a stored dataset and a placement that fit the resources. It plans
+/// twice: from estimates before any work, and again once the graph is cut.
+class SourcePlan {
+ public:
+  /// Reads no edge that it need not. `work.graph` and `work.scored` are filled in here. `cut` is
+  /// for a graph that is only scored. `source` and `resources` must outlive the plan.
+  SourcePlan(const GraphSource& source, Workload work, TrainOptions options,
+             const Resources& resources, const std::optional<Cut>& cut = {});
+  SourcePlan(const SourcePlan&) = delete;
+  SourcePlan& operator=(const SourcePlan&) = delete;
+
+  /// Throws InputError if the memory or a disk is too small, as `place` does.
+  RunPlan forecast(Forecast kind);
+
+  /// Prepares the dataset if need be, and places it.
+  PlacedDataset place();
+  /// The same for one of the source's separate graphs, to be scored beside `trained`.
+  PlacedDataset place_beside(const GraphSource& other, const PlacedDataset& trained) const;
+
+  /// With the latest choices filled in.
+  TrainOptions options() const { return with_choice(options_, choice_); }
+
+ private:
+  Preparation::Needs estimate();
+  PlacedDataset measure();
+  void require_room(const Preparation::Needs& preparing) const;
+
+  const GraphSource* source_;
+  const Resources* resources_;
+  Workload work_;
+  TrainOptions options_;
+  Preparation preparation_;
+  Choice choice_;
+};
+
+}  // namespace hindsight

@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <ranges>
+
+#include <ATen/ops/full.h>
+#include <torch/csrc/autograd/autograd.h>
+
+#include <hindsight/engine/mode_scope.h>
+#include <hindsight/engine/running_statistics.h>
+#include <hindsight/engine/step_probe.h>
+
+namespace hindsight {
+namespace {
+
+// So many entries, spread evenly over the rows and the columns.
+Csr even_matrix(int64_t rows, int64_t columns, EdgeId entries, bool weighted) {
+  if (columns == 0) entries = 0;
+  Csr matrix{.num_columns = columns};
+  for (int64_t row = 1; row <= rows; ++row) matrix.offsets.push_back(entries * row / rows);
+  for (EdgeId entry = 0; entry < entries; ++entry) {
+    matrix.columns.push_back(static_cast<int32_t>(entry % columns));
+  }
+  matrix.values.assign(weighted ? entries : 0, 1);
+  return matrix;
+}
+
+at::Tensor constant_rows(int64_t rows, int64_t width) {
+  return at::full({rows, width}, 0.5, at::kFloat);
+}
+
+Batch made_up_batch(const ScalableGNN& model, const GraphSize& graph, const BatchShape& shape) {
+  const auto features = [&](int64_t rows) -> Rows {
+    if (!graph.feature_entries) return constant_rows(rows, graph.feature_width);
+    const int64_t entries = rows * (*graph.feature_entries / graph.nodes);
+    return Rows::sparse(even_matrix(rows, graph.feature_width, entries, true));
+  };
+  const bool weighted = graph.weighted || model.edge_rules().normalize;
+  const EdgeId inner = std::max<EdgeId>(shape.edges - shape.halo, 0);
+  const int64_t rows = shape.own + shape.halo;
+  return {.graph = Subgraph({.inner = even_matrix(shape.own, shape.own, inner, weighted),
+                             .outer = even_matrix(shape.own, shape.halo, shape.halo, weighted)},
+                            std::vector<float>(rows, 1), std::vector<NodeId>(rows)),
+          .x = {features(shape.own), features(shape.halo)}};
+}
+
+// Two dozen tensors as wide as each layer, and four with a row per edge.
+StepBytes generous_guess(const BatchShape& shape, int64_t input_width, int64_t layer_widths) {
+  const int64_t floats = (24 * (shape.own + shape.halo) * (input_width + layer_widths)) +
+                         (4 * shape.edges * layer_widths);
+  return {4 * floats, 4 * floats};
+}
+
+}  // namespace
+
+ModelSize StepProbe::sizes(ScalableGNN& model, const GraphSize& graph, int64_t classes,
+                           int64_t negligible_bytes) {
+  const std::vector<int64_t>& widths = model.history_widths();
+  const auto carried = std::views::values(model.carried_widths());
+  ModelSize size{.history_widths = widths,
+                 .carried_width = std::accumulate(carried.begin(), carried.end(), int64_t{0}),
+                 .classes = classes,
+                 .normalizes = model.edge_rules().normalize};
+  bool on_cpu = true;
+  for (const torch::Tensor& weight : model.parameters()) {
+    size.parameter_bytes += static_cast<int64_t>(weight.nbytes());
+    on_cpu = on_cpu && weight.is_cpu();
+  }
+  const int64_t input = graph.batch_feature_bytes(1) / 4;
+  const int64_t layers = std::reduce(widths.begin(), widths.end(), classes);
+  const int64_t widest = std::max({input, classes, widths.empty() ? 0 : std::ranges::max(widths)});
+
+  size.step = [=, &model, known = std::make_shared<std::map<BatchShape, StepBytes>>()](
+                  const BatchShape& shape) {
+    const StepBytes guess = generous_guess(shape, input, layers);
+    if (!on_cpu || guess.training <= negligible_bytes) return guess;
+    if (const auto found = known->find(shape); found != known->end()) return found->second;
+    // Tensors of about 2 MiB: small beside any budget, and large beside the weights.
+    const int64_t rows = std::max<int64_t>((int64_t{1} << 19) / widest, 512);
+    const int64_t scale = (shape.own + shape.halo + rows - 1) / rows;
+    const StepBytes small =
+        measure(model, graph,
+                {std::max<int64_t>(shape.own / scale, 2), shape.halo / scale, shape.edges / scale});
+    // A fifth more, for the gaps between tensors.
+    return (*known)[shape] = {small.training * scale * 6 / 5, small.inference * scale * 6 / 5};
+  };
+  return size;
+}
+
+StepBytes StepProbe::measure(ScalableGNN& model, const GraphSize& graph, const BatchShape& shape) {
+  Batch batch = made_up_batch(model, graph, shape);
+  std::map<int64_t, at::Tensor> halos;
+  for (const int64_t width : model.history_widths())
+    halos[width] = constant_rows(shape.halo, width);
+  const auto forward = [&] {
+    Embeddings x = batch.x;
+    for (int layer = 0; layer + 1 < model.num_layers(); ++layer) {
+      x = {model.run_layer(layer, x, batch), halos.at(model.history_widths()[layer])};
+    }
+    return model.run_layer(model.num_layers() - 1, x, batch);
+  };
+  std::vector<torch::Tensor> weights = model.parameters();
+  std::erase_if(weights, [](const torch::Tensor& weight) { return !weight.requires_grad(); });
+
+  const KeepRunningStatistics unchanged(model);
+  return {.training = TensorCache::measure([&] {
+            const ModeScope mode(model, /*training=*/true);
+            const at::AutoGradMode gradients(true);
+            const at::Tensor loss = batch.state.with_added_losses(forward().log_softmax(1).sum());
+            if (!loss.requires_grad() || weights.empty()) return;
+            torch::autograd::grad({loss}, weights, {}, false, false, /*allow_unused=*/true);
+          }),
+          .inference = TensorCache::measure([&] {
+            const ModeScope mode(model, /*training=*/false);
+            const at::NoGradGuard no_gradients;
+            batch.state = {};
+            forward();
+          })};
+}
+
+}  // namespace hindsight

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <hindsight/engine/scalable_gnn.h>
+#include <hindsight/engine/workload.h>
+
+namespace hindsight {
+
+/// Finds out how much memory a model's layers take, which no formula can for a user's subclass: it
+/// runs them on a small made-up batch, and scales the result. Weights, gradients and running
+/// statistics are left as they were.
+class StepProbe {
+ public:
+  /// The sizes of `model`, which must outlive them. Their `step` measures only where a generous
+  /// guess would exceed `negligible_bytes`.
+  static ModelSize sizes(ScalableGNN& model, const GraphSize& graph, int64_t classes,
+                         int64_t negligible_bytes);
+
+ private:
+  static StepBytes measure(ScalableGNN& model, const GraphSize& graph, const BatchShape& shape);
+};
+
+}  // namespace hindsight

@@ -1,0 +1,79 @@
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include <hindsight/engine/stored_graph.h>
+
+namespace hindsight {
+namespace {
+
+std::shared_ptr<const FeatureSource> stored_sparse_features(const PlacedDataset& placed) {
+  const DatasetFacts& facts = placed.stored->facts();
+  if (placed.placement.features_on_disk) {
+    return sparse_features(facts.feature_width, [stored = placed.stored](auto nodes) {
+      return stored->sparse_features(nodes);
+    });
+  }
+  std::vector<NodeId> all(facts.nodes);
+  std::iota(all.begin(), all.end(), 0);
+  return ram_features(placed.stored->sparse_features(all), facts.nodes);
+}
+
+std::shared_ptr<const FeatureSource> stored_dense_features(const PlacedDataset& placed,
+                                                           const Reporter& reporter) {
+  const DatasetFacts& facts = placed.stored->facts();
+  const int64_t width = facts.feature_width;
+  const auto table =
+      table_store(placed.stored->dense_features(), facts.nodes, width, facts.feature_type);
+  if (placed.placement.features_on_disk) {
+    if (placed.plan.max_halo() == 0) return store_features(table);
+    return store_features(table, placed.stores->for_halos(placed.stored->dense_features(), width,
+                                                          facts.feature_type, reporter));
+  }
+  const auto in_ram = packed_store(facts.nodes, width, facts.feature_type);
+  const int64_t rows_at_once = std::max<int64_t>((1 << 21) / width, 1);
+  for (NodeRange rows; rows.end < facts.nodes;) {
+    rows = {rows.end, static_cast<NodeId>(std::min<int64_t>(rows.end + rows_at_once, facts.nodes))};
+    copy_rows(*table, *in_ram, rows);
+    reporter.progress("loading features", rows.end, facts.nodes);
+  }
+  return store_features(in_ram);
+}
+
+void renumber_labels(Labels& labels, const std::vector<NodeId>& user_ids) {
+  if (labels.values.empty()) return;
+  const int64_t width = labels.width();
+  std::vector<int32_t> values(labels.values.size());
+  for (int64_t node = 0; node < std::ssize(user_ids); ++node) {
+    std::copy_n(&labels.values[user_ids[node] * width], width, &values[node * width]);
+  }
+  labels.values = std::move(values);
+}
+
+void renumber_split(std::vector<NodeId>& split, const std::vector<NodeId>& user_ids) {
+  std::vector<bool> member(user_ids.size());
+  for (const NodeId node : split) member[node] = true;
+  split.clear();
+  for (NodeId node = 0; node < std::ssize(user_ids); ++node) {
+    if (member[user_ids[node]]) split.push_back(node);
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const ClusteredGraph> stored_graph(const PlacedDataset& placed, Labels labels,
+                                                   Splits splits, const Reporter& reporter) {
+  std::vector<NodeId> user_ids = placed.stored->user_ids();
+  renumber_labels(labels, user_ids);
+  for (auto* split : {&splits.train, &splits.val, &splits.test}) renumber_split(*split, user_ids);
+  return std::make_shared<const ClusteredGraph>(ClusteredGraph{
+      .clusters = placed.stored->clusters(),
+      .topology = placed.topology,
+      .features = placed.stored->facts().feature_entries ? stored_sparse_features(placed)
+                                                         : stored_dense_features(placed, reporter),
+      .labels = std::move(labels),
+      .splits = std::move(splits),
+      .user_ids = std::move(user_ids)});
+}
+
+}  // namespace hindsight

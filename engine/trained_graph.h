@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include <hindsight/core/batch_plan.h>
+#include <hindsight/io/disk/disk_options.h>
+
+namespace hindsight {
+
+/// The size of a training run's clusters and largest batch, which other graphs follow.
+struct TrainedBatches {
+  int64_t cluster_nodes = 1;
+  int64_t batch_nodes = 1;
+
+  static TrainedBatches of(const BatchPlan& plan);
+};
+
+/// What a checkpoint remembers of the graph that it was trained on.
+struct TrainedGraph {
+  int64_t nodes = 0;
+  int64_t feature_width = 0;
+  int64_t classes = 0;
+  bool multi_label = false;
+  std::vector<std::string> label_names;  ///< Empty if the classes are numbers.
+  TrainedBatches batches;
+  std::string fingerprint;  ///< Changes with the data, its splits or its clusters.
+  int64_t epochs = 0;       ///< That were complete.
+};
+
+/// Throws InputError if `checkpoint` is missing or damaged.
+TrainedGraph read_trained_graph(const std::filesystem::path& checkpoint,
+                                const DiskOptions& disk = {});
+
+}  // namespace hindsight

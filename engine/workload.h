@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include <hindsight/core/batch_plan.h>
+#include <hindsight/io/rows/row_type.h>
+#include <hindsight/partition/stats.h>
+
+// The sizes that a run's memory follows from.
+
+namespace hindsight {
+
+struct GraphSize {
+  int64_t nodes = 0;
+  EdgeId edges = 0;
+  bool weighted = false;
+  int64_t feature_width = 0;
+  std::optional<int64_t> feature_entries;  ///< If they are sparse.
+  RowType feature_type = RowType::kFp32;
+  int64_t label_bytes = 0;
+
+  int64_t topology_bytes() const;
+  int64_t feature_bytes() const;
+  /// Of so many rows in a batch.
+  int64_t batch_feature_bytes(int64_t rows) const;
+};
+
+struct BatchShape {
+  int64_t own = 0;
+  int64_t halo = 0;
+  EdgeId edges = 0;
+
+  auto operator<=>(const BatchShape&) const = default;
+};
+
+/// The tensors that a model makes for one batch, beside its inputs.
+struct StepBytes {
+  int64_t training = 0;
+  int64_t inference = 0;
+};
+
+struct ModelSize {
+  std::vector<int64_t> history_widths;
+  int64_t carried_width = 0;
+  int64_t classes = 0;
+  int64_t parameter_bytes = 0;
+  bool normalizes = false;
+  std::function<StepBytes(const BatchShape&)> step;
+};
+
+struct Workload {
+  GraphSize graph;
+  std::vector<GraphSize> scored;  ///< Separate graphs.
+  ModelSize model;
+  bool trains = true;  ///< Otherwise it is one pass of inference.
+  int64_t program_bytes = 0;
+  std::optional<int64_t> free_device_bytes;  ///< With an accelerator.
+  // For results on their way to the user.
+  int64_t output_ram_bytes = 0;
+  int64_t output_disk_bytes = 0;
+};
+
+struct BatchSizes {
+  int64_t count = 0;
+  int64_t own = 0;  ///< In the largest batch, as is the next.
+  int64_t halo = 0;
+  int64_t all_halos = 0;
+};
+
+/// What follows from how a graph is cut.
+struct CutSizes {
+  int64_t clusters = 0;
+  int64_t shared_nodes = 0;   ///< Those that another cluster reads.
+  int64_t cluster_halos = 0;  ///< Summed over the clusters.
+  std::function<BatchSizes(int64_t batch_size, Batching batching)> batches;
+};
+
+/// For a graph that is not cut yet: as if a quarter of its edges were, at random.
+CutSizes estimated_cut(const GraphSize& graph, int64_t parts);
+CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats);
+
+}  // namespace hindsight

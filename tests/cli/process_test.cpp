@@ -1,0 +1,178 @@
+// What only a real process shows: signals, kills, sharing and resident memory.
+
+#include <chrono>
+#include <csignal>
+#include <thread>
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <hindsight/tests/cli/command_line.h>
+
+namespace hindsight::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The program, with its output in `log`.out and `log`.err.
+class Process {
+ public:
+  Process(const Arguments& arguments, std::string log) : log_(std::move(log)) {
+    Arguments words = Arguments{HINDSIGHT_PROGRAM} + arguments + Arguments{"--json"};
+    std::vector<char*> argv;
+    for (std::string& word : words) argv.push_back(word.data());
+    argv.push_back(nullptr);
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    constexpr int kFlags = O_WRONLY | O_CREAT | O_TRUNC;
+    posix_spawn_file_actions_addopen(&files, 1, (log_ + ".out").c_str(), kFlags, 0600);
+    posix_spawn_file_actions_addopen(&files, 2, (log_ + ".err").c_str(), kFlags, 0600);
+    const int failure = posix_spawn(&id_, argv[0], &files, nullptr, argv.data(), environ);
+    posix_spawn_file_actions_destroy(&files);
+    if (failure != 0) throw Error("cannot start {}", argv[0]);
+  }
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process() {
+    if (send(SIGKILL)) waitpid(id_, nullptr, 0);
+  }
+
+  bool running() {
+    ended_ = ended_ || waitpid(id_, &status_, WNOHANG) == id_;
+    return !ended_;
+  }
+  void run_until(const std::function<bool()>& condition) {
+    while (running() && !condition()) std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+  bool send(int signal) { return running() && kill(id_, signal) == 0; }
+  // The status is negative for a death by signal.
+  Outcome finish() {
+    run_until([] { return false; });
+    return {WIFEXITED(status_) ? WEXITSTATUS(status_) : -WTERMSIG(status_), text_of(log_ + ".out"),
+            text_of(log_ + ".err")};
+  }
+
+ private:
+  std::string log_;
+  pid_t id_ = 0;
+  int status_ = 0;
+  bool ended_ = false;
+};
+
+int drafts_in(const fs::path& folder) {
+  int drafts = 0;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    drafts += entry->path().extension() == ".tmp" ? 1 : 0;
+  }
+  return drafts;
+}
+
+class RealProcess : public CommandLine {
+ public:
+  // Every other checkpoint holds histories.
+  Arguments resumable(const std::string& out) const {
+    return train({"--epochs", "8", "--eval-every", "2", "--layers", "3", "--parts", "12",
+                  "--history", "disk", "--feature-store", "disk", "--threads", "2", "--out",
+                  path(out), "--resume"});
+  }
+  std::vector<nlohmann::json> figures_in(const std::string& out) const {
+    return figures_of(json_lines(text_of(path(out + "/metrics.jsonl"))));
+  }
+};
+
+TEST_F(RealProcess, KilledAtFiftyRandomMomentsItResumesToTheSameNumbers) {
+  run_json(resumable("unbroken"));
+  Random random(RandomKey(0).with("kills"));
+  int while_importing = 0;
+  int while_saving = 0;
+  int after_a_checkpoint = 0;
+  for (int kills = 0, trial = 0; kills < 50; ++trial) {
+    ASSERT_LT(trial, 500) << "the run keeps ending before its kill";
+    fs::remove_all(path("run"));
+    fs::remove_all(path("cache"));
+    Process process(resumable("run"), path("log"));
+    // Drafts live for milliseconds, so two kills in three lie in wait for one.
+    const int64_t epoch = random.below(7);
+    const auto after_epoch = [&] {
+      return std::ranges::count(text_of(path("log.out")), '\n') > epoch;
+    };
+    if (trial % 3 == 0) {
+      process.run_until([&] { return drafts_in(path("cache/datasets")) > 0 || after_epoch(); });
+    } else if (trial % 3 == 1) {
+      process.run_until(after_epoch);
+      process.run_until([&] { return drafts_in(path("run")) > 0; });
+    } else {
+      process.run_until([&] { return fs::exists(path("run")); });
+    }
+    std::this_thread::sleep_for(
+        std::chrono::microseconds(random.below(trial % 3 == 2 ? 150000 : 1000)));
+    process.send(SIGKILL);
+    if (process.finish().status != -SIGKILL) continue;
+    ++kills;
+    while_importing += drafts_in(path("cache/datasets"));
+    while_saving += drafts_in(path("run"));
+    after_a_checkpoint += fs::exists(path("run/checkpoint")) ? 1 : 0;
+
+    run_json(resumable("run"));
+    ASSERT_EQ(figures_in("run"), figures_in("unbroken")) << "trial " << trial;
+    ASSERT_EQ(drafts_in(path("run")) + drafts_in(path("cache/datasets")), 0) << "trial " << trial;
+  }
+  RecordProperty("while_importing", while_importing);
+  RecordProperty("while_saving", while_saving);
+  RecordProperty("after_a_checkpoint", after_a_checkpoint);
+  EXPECT_GT(after_a_checkpoint, 0);
+}
+
+TEST_F(RealProcess, CtrlCAndSigtermStopARunAndKeepItsCheckpoint) {
+  for (const int signal : {SIGINT, SIGTERM}) {
+    fs::remove_all(path("run"));
+    Process process(resumable("run") + Arguments{"--epochs", "1000000"}, path("log"));
+    process.run_until([&] { return fs::exists(path("run/checkpoint")); });
+    process.send(signal);
+    const Outcome outcome = process.finish();
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, ::testing::HasSubstr("stopped by a signal"));
+    run_json({"predict", path("run"), data, "--out", path("scores.npy")});
+  }
+}
+
+TEST_F(RealProcess, TwoRunsPrepareAndShareOneDataset) {
+  Process first(resumable("first"), path("first"));
+  Process second(resumable("second"), path("second"));
+  const Outcome one = first.finish();
+  const Outcome other = second.finish();
+  ASSERT_EQ(one.status + other.status, 0) << one.err << other.err;
+  EXPECT_EQ(figures_in("first"), figures_in("second"));
+  EXPECT_THAT(one.err + other.err, ::testing::HasSubstr("using the prepared dataset"));
+}
+
+TEST_F(RealProcess, TheLeastBudgetThatARefusalNamesIsEnoughAndIsKept) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the sanitizer holds memory of its own";
+#endif
+  run_json({"generate", "sbm", "--nodes", "60000", "--out", path("large")});
+  const Arguments run_large{"train",     path("large"), "--hidden", "256",       "--layers",
+                            "3",         "--epochs",    "1",        "--device",  "cpu",
+                            "--threads", "2",           "--out",    path("run"), "--memory"};
+  const Outcome refused = Process(run_large + Arguments{"20MiB"}, path("log")).finish();
+  ASSERT_EQ(refused.status, 2);
+  EXPECT_FALSE(fs::exists(path("cache/datasets"))) << "refused before any work";
+  const std::string lead = "with these settings is ";
+  const int64_t least = std::stoll(refused.err.substr(refused.err.find(lead) + lead.size()));
+
+  for (const Arguments& command :
+       {run_large + Arguments{fmt::format("{}MiB", least)},
+        Arguments{"predict", path("run"), path("large"), "--out", path("scores.npy")}}) {
+    const Outcome outcome = Process(command, path("log")).finish();
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_LT(json_lines(outcome.out).back().at("peak_rss_mb"), least);
+  }
+  EXPECT_THAT(text_of(path("run/recipe.toml")), ::testing::HasSubstr("history = \"disk\""));
+}
+
+}  // namespace
+}  // namespace hindsight::test

@@ -1,0 +1,100 @@
+#include <hindsight/io/disk/file_lock.h>
+#include <hindsight/tests/cli/command_line.h>
+
+namespace hindsight::test {
+namespace {
+
+TEST_F(CommandLine, AnImportedDatasetTrainsAsItsSourceDoes) {
+  const Arguments settings{"--parts", "6", "--partition-seed", "2", "--normalize-features"};
+  const nlohmann::json made =
+      run_json(Arguments{"import", data, "--out", path("stored")} + settings)[0];
+  EXPECT_EQ(made.at("edges"), generated.at("edges"));
+  EXPECT_EQ(run_json({"info", path("stored")}), run_json({"info", data}));
+
+  const auto raw = figures_of(run_json(train(settings)));
+  const auto recut = figures_of(run_json(train(settings + Arguments{"--parts", "9"})));
+  std::filesystem::remove_all(path("cache"));
+  data = path("stored");
+  EXPECT_EQ(figures_of(run_json(train({"--out", path("run")}))), raw);
+  EXPECT_FALSE(std::filesystem::exists(path("cache/datasets"))) << "it needs no copy";
+  EXPECT_THAT(text_of(path("run/recipe.toml")), ::testing::HasSubstr("normalize-features = true"));
+  EXPECT_EQ(figures_of(run_json(train({"--parts", "9", "--partition-seed", "2"}))), recut);
+}
+
+TEST_F(CommandLine, AnImportKeepsSeparateGraphs) {
+  run_json({"generate", "cluster", "--graphs", "20", "--out", path("set")});
+  run_json({"import", path("set"), "--out", path("stored")});
+  const auto figures = [&](const std::string& name) {
+    return figures_of(
+        run_json({"train", path(name), "--epochs", "1", "--model", "gin", "--device", "cpu"}));
+  };
+  EXPECT_TRUE(figures("stored").back().contains("test"));
+  EXPECT_EQ(figures("stored"), figures("set"));
+}
+
+TEST_F(CommandLine, ARunOnDiskSaysSoAndReportsItsCache) {
+  const Arguments on_disk{"--history", "disk", "--feature-store", "disk", "--io", "pread"};
+  EXPECT_THAT(run(train(on_disk)).err, ::testing::ContainsRegex("pread.*: histories, features\n"));
+  const auto lines = run_json(train(on_disk + Arguments{"--scratch", path("scratch")}));
+  EXPECT_GT(lines[0].at("disk_read_bytes"), 0);
+  EXPECT_GT(lines.back().at("cache_hit_rate"), 0);
+  EXPECT_EQ(figures_of(lines), figures_of(run_json(train({"--batching", "fixed"}))));
+  EXPECT_TRUE(std::filesystem::is_empty(path("scratch")));
+}
+
+TEST_F(CommandLine, PlanWritesNothingAndIsExactOnceTheGraphIsCut) {
+  const Arguments plan{"plan", data, "--history", "disk", "--device", "cpu"};
+  const nlohmann::json before = run_json(plan)[0];
+  EXPECT_TRUE(before.at("estimated"));
+  EXPECT_FALSE(std::filesystem::exists(path("cache/datasets")));
+  EXPECT_EQ(before.at("device_bytes"), 0);
+  EXPECT_LE(before.at("ram_bytes"), before.at("memory_bytes"));
+  EXPECT_GT(before.at("items").at("histories").at("disk_bytes"), 0);
+
+  EXPECT_FALSE(run_json(plan + Arguments{"--prepare"})[0].at("estimated"));
+  EXPECT_THAT(run(train({"--history", "disk", "--out", path("run")})).err,
+              ::testing::HasSubstr("using the prepared dataset"));
+  const nlohmann::json after = run_json(plan)[0];
+  EXPECT_FALSE(after.at("estimated"));
+  EXPECT_THAT(
+      text_of(path("run/recipe.toml")),
+      ::testing::HasSubstr("batch-size = " + after.at("choices").at("batch-size").dump() + "\n"));
+  EXPECT_THAT(run(plan).out, ::testing::ContainsRegex("\npeak +- +[0-9.]+ .iB"));
+}
+
+TEST_F(CommandLine, ResumeStartsGoesOnAndKeepsTheRunsChoices) {
+  const auto unbroken = figures_of(run_json(train({"--epochs", "5", "--parts", "8"})));
+  const Arguments resume{"--out", path("run"), "--resume"};
+  EXPECT_EQ(run_json(train(resume + Arguments{"--parts", "8"})).size(), 4);
+  const auto rest = run_json(
+      Arguments{"train", data, "--epochs", "5", "--parts", "0", "--history", "disk"} + resume);
+  EXPECT_EQ(rest.front().at("epoch"), 4);
+  EXPECT_EQ(figures_of(json_lines(text_of(path("run/metrics.jsonl")))), unbroken);
+  EXPECT_EQ(figures_of(run_json(Arguments{"train", data} + resume)), std::vector{unbroken.back()});
+  EXPECT_EQ(figures_of(json_lines(text_of(path("run/metrics.jsonl")))), unbroken);
+}
+
+TEST_F(CommandLine, ResumeRefusesWhatWouldChangeTheRun) {
+  const Arguments resume{"--out", path("run"), "--resume"};
+  run_json(train(resume));
+  const std::string recipe = text_of(path("run/recipe.toml"));
+  const auto expect_refusal = [&](const Arguments& arguments, const std::string& words) {
+    const Outcome outcome = run(arguments);
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, ::testing::HasSubstr(words));
+    EXPECT_EQ(text_of(path("run/recipe.toml")), recipe);
+  };
+  expect_refusal(train({"--out", path("run")}), "add --resume");
+  expect_refusal(train(resume + Arguments{"--lr", "0.5"}), "has lr = 0.005");
+  expect_refusal(train({"--out", data, "--resume"}), "not an empty folder");
+  {
+    const auto held = FileLock::try_lock(path("run"));
+    expect_refusal(train(resume), "another process");
+  }
+  run_json({"generate", "sbm", "--out", path("other"), "--nodes", "600", "--features", "8",
+            "--classes", "3"});
+  expect_refusal(Arguments{"train", path("other"), "--epochs", "9"} + resume, "other data");
+}
+
+}  // namespace
+}  // namespace hindsight::test

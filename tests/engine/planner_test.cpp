@@ -1,0 +1,120 @@
+#include <hindsight/core/budget.h>
+#include <hindsight/engine/planner.h>
+#include <hindsight/engine/step_probe.h>
+#include <hindsight/models/make_model.h>
+#include <hindsight/tests/engine/problems.h>
+
+namespace hindsight::test {
+namespace {
+
+// Two histories of 2 GB, 1 GB of features and 120 MB of edges.
+Workload large_workload() {
+  return {.graph = {.nodes = 2'000'000,
+                    .edges = 26'000'000,
+                    .feature_width = 128,
+                    .label_bytes = 16'000'000},
+          .model = {.history_widths = {256, 256},
+                    .classes = 40,
+                    .parameter_bytes = kMiB,
+                    .step =
+                        [](const BatchShape& shape) {
+                          return StepBytes{(8000 * shape.own) + (3000 * shape.halo),
+                                           3000 * shape.own};
+                        }},
+          .program_bytes = 200 * kMiB};
+}
+
+Choice choice_within(int64_t mib, const TrainOptions& options = {}) {
+  const Workload work = large_workload();
+  return choose_placement(work, options, mib * kMiB,
+                          [&](int64_t parts) { return estimated_cut(work.graph, parts); });
+}
+
+int64_t mib_of(const Choice& choice) {
+  return (choice.footprint.total().ram_bytes + kMiB - 1) / kMiB;
+}
+
+TEST(Planner, GivesUpRamInOrderAsTheBudgetShrinks) {
+  const Choice roomy = choice_within(8000);
+  EXPECT_FALSE(roomy.placement.anything_on_disk());
+  EXPECT_EQ(roomy.placement.batching, Batching::kRegroup);
+  EXPECT_EQ(roomy.footprint.total().disk_bytes, 0);
+
+  const Placement histories_fit = choice_within(5300).placement;
+  EXPECT_TRUE(histories_fit.features_on_disk && !histories_fit.histories_on_disk);
+  EXPECT_EQ(histories_fit.batching, Batching::kFixed);
+
+  const Placement tight = choice_within(1024).placement;
+  EXPECT_TRUE(tight.histories_on_disk && tight.features_on_disk && tight.topology_on_disk);
+  EXPECT_EQ(tight.batch_size, roomy.placement.batch_size);
+  EXPECT_GT(tight.cached_rows, 0);
+
+  const Placement tighter = choice_within(400).placement;
+  EXPECT_LT(tighter.batch_size, tight.batch_size);
+  EXPECT_GT(choice_within(500, {.batch_size = 16}).placement.parts, tight.parts);
+}
+
+TEST(Planner, EveryBudgetFromTheLeastUpIsKept) {
+  const int64_t least = mib_of(choice_within(1));
+  EXPECT_GT(mib_of(choice_within(least - 1)), least - 1);
+  for (int64_t mib = least; mib < 9000; mib += 1 + (mib / 9)) {
+    const Choice choice = choice_within(mib);
+    EXPECT_LE(mib_of(choice), mib);
+    // A resumed run has every choice given, and must fit again.
+    EXPECT_LE(mib_of(choice_within(mib, with_choice({}, choice))), mib);
+  }
+}
+
+TEST(Planner, KeepsWhatTheUserChose) {
+  TrainOptions options{.parts = 500, .batch_size = 3, .batching = Batching::kRegroup};
+  options.storage = {.topology = Place::kRam, .cache_size = 150 * kMiB};
+  const Choice choice = choice_within(1200, options);
+  EXPECT_EQ(choice.placement.parts, 500);
+  EXPECT_EQ(choice.placement.batch_size, 3);
+  EXPECT_EQ(choice.placement.batching, Batching::kRegroup);
+  EXPECT_FALSE(choice.placement.topology_on_disk);
+  EXPECT_GT(choice.placement.cached_rows, 0);
+  EXPECT_LE(choice.footprint.cache_bytes, 150 * kMiB);
+
+  options.history.place = HistoryPlace::kRam;
+  EXPECT_GT(mib_of(choice_within(1200, options)), 3000);
+  options.history.type = RowType::kInt8;
+  EXPECT_LE(mib_of(choice_within(2000, options)), 2000);
+}
+
+TEST(Planner, RefusesADiskThatIsTooSmallForAllThatFallsOnIt) {
+  const ScratchFolder folder;
+  const int64_t most = free_disk_bytes(folder.path()) / 4 * 3;
+  EXPECT_NO_THROW(require_disk({{folder / "new", most}}));
+  EXPECT_THAT(
+      [&] { require_disk({{folder / "new", most}, {folder / "other", most}}); },
+      Refuses((folder / "new").string(), "the least that would do", readable_bytes(2 * most)));
+}
+
+TEST(StepProbe, SeesWhatALayerAllocatesAndLeavesTheModelAlone) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "tensors bypass the arena, which does the measuring";
+#endif
+  const GraphSize graph{.nodes = 1'000'000, .edges = 10'000'000, .feature_width = kFeatures};
+  const BatchShape shape{.own = 100'000, .halo = 50'000, .edges = 1'000'000};
+  const auto bytes_with = [&](int64_t columns) {
+    Scripted model;
+    model.script = [&](int, const Embeddings& x, const Subgraph&, LayerState&) {
+      return x.own().mm(model.weight) * torch::ones({x.own().size(0), columns}).mean();
+    };
+    return StepProbe::sizes(model, graph, kClasses, 0).step(shape).inference;
+  };
+  const int64_t added = bytes_with(300) - bytes_with(100);
+  EXPECT_GE(added, shape.own * 200 * 4);
+  EXPECT_LE(added, shape.own * 300 * 4);
+
+  const auto model = make_model({.name = "gin"}, kFeatures, kClasses);
+  model->eval();
+  const StepBytes step = StepProbe::sizes(*model, graph, kClasses, 0).step(shape);
+  EXPECT_GT(step.training, 2 * step.inference);
+  EXPECT_FALSE(model->is_training());
+  for (const torch::Tensor& weight : model->parameters()) EXPECT_FALSE(weight.grad().defined());
+}
+
+}  // namespace
+}  // namespace hindsight::test
