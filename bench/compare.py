@@ -15,6 +15,11 @@ from comparison.experiments import EXPERIMENTS, Context, SkippedError
 from comparison.report import Report, hardware
 from comparison.runner import FAST_PEER, ROOT, RunError, Runner, distinct_cores, say
 
+METHOD = (
+    "Times are medians over the runs, with their range. A run's epoch time is the\n"
+    "mean of its second and third. Peak memory is Hindsight's highest, with\n"
+    "METIS in one run, and PyG's lowest."
+)
 QUICK_SHRINK = 50
 USUAL_CORA = ROOT.parent / "shared" / "data" / "planetoid-cora"  # Where the tests look, too.
 
@@ -97,7 +102,8 @@ def compare(flags: argparse.Namespace) -> Report:
             "Threads": flags.threads,
             "Runs of each side": repeats,
             "Sizes": f"1/{QUICK_SHRINK}, too small to mean anything" if flags.quick else "full",
-        }
+        },
+        METHOD,
     )
     for name in flags.only or EXPERIMENTS:
         run_experiment(name, context, report)

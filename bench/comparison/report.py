@@ -1,5 +1,6 @@
 """The comparison's results, as a Markdown table and as JSON."""
 
+import math
 import os
 import statistics
 from collections.abc import Callable
@@ -36,7 +37,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Row:
-    """The ratio of `a` to `b`, and the bound that it should keep, if there is one."""
+    """The ratio of `a` to `b`, and the bounds that it should keep, if there are any."""
 
     title: str
     unit: str
@@ -51,14 +52,15 @@ class Row:
 
     @property
     def met(self) -> bool | None:
-        if self.at_least is not None:
-            return self.ratio >= self.at_least
-        return None if self.at_most is None else self.ratio <= self.at_most
+        if self.at_least is None and self.at_most is None:
+            return None
+        return (self.at_least or -math.inf) <= self.ratio <= (self.at_most or math.inf)
 
     def cells(self) -> list[str]:
         goal = ""
         if self.met is not None:
-            bound = f"≤ {self.at_most:g}" if self.at_least is None else f"≥ {self.at_least:g}"
+            bounds = (("≥", self.at_least), ("≤", self.at_most))
+            bound = " and ".join(f"{sign} {value:g}" for sign, value in bounds if value is not None)
             goal = f"{bound}, {'met' if self.met else 'missed'}"
         sides = [side.cell(self.unit) for side in (self.a, self.b)]
         return [self.title, *sides, f"{self.ratio:.2f}", goal]
@@ -71,6 +73,7 @@ class Row:
 @dataclass
 class Report:
     setting: Json  # The hardware, the software and the size of the run.
+    method: str = ""
     rows: list[Row] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
@@ -82,9 +85,7 @@ class Report:
             [
                 *(f"| {' | '.join(cells)} |" for cells in table),
                 "",
-                "Times are medians over the runs, with their range. A run's epoch time is the",
-                "mean of its second and third. Peak memory is Hindsight's highest, with",
-                "METIS in one run, and PyG's lowest.",
+                self.method,
                 "",
                 *(f"- {name}: {value}" for name, value in self.setting.items()),
                 *(f"- Skipped {name}: {reason}" for name, reason in self.skipped.items()),
