@@ -50,9 +50,7 @@ ReportLine plan_line(const RunPlan& plan) {
   line.text += fmt::format("\n{:<16}{}", "memory", readable_bytes(plan.memory));
   add_choices(line, plan.options);
   if (plan.estimated) {
-    line.text +=
-        "\n\nThe graph is not cut yet, so this assumes that a quarter of its edges will be;\n"
-        "--prepare finds out. Preparation is over before the rest begins.";
+    line.text += "\n\nThese figures assume that a quarter of the edges are cut.";
   }
   return line;
 }

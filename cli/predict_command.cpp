@@ -30,7 +30,9 @@ Recipe recipe_for_prediction(const std::filesystem::path& run) {
   TrainOptions& train = recipe.train;
   train.checkpoint = checkpoint_file(run);
   train.history = {.type = train.history.type};
+  const std::filesystem::path scratch = train.storage.disk.scratch;
   train.storage = {.memory = train.storage.memory, .feature_type = train.storage.feature_type};
+  if (std::filesystem::is_directory(scratch)) train.storage.disk.scratch = scratch;
   train.threads = std::min<int64_t>(train.threads, available_cores());
   if (recipe.device != "cpu") recipe.device = "auto";
   recipe.data = {.directed = recipe.data.directed,

@@ -16,7 +16,7 @@ constexpr const char* kMetricsName = "metrics.jsonl";
 // So that the recipe works from any folder.
 Recipe with_absolute_paths(Recipe recipe) {
   for (std::string* source : {&recipe.data.val_data, &recipe.data.test_data}) {
-    if (fs::exists(*source)) *source = fs::absolute(*source).string();
+    if (fs::exists(*source)) *source = fs::canonical(*source).string();
   }
   fs::path& scratch = recipe.train.storage.disk.scratch;
   if (!scratch.empty()) scratch = fs::absolute(scratch);
@@ -42,6 +42,20 @@ bool leaves_the_choice_open(const RecipeKey& key, const std::string& value) {
 fs::path recipe_file(const fs::path& run) { return run / "recipe.toml"; }
 fs::path checkpoint_file(const fs::path& run) { return run / "checkpoint"; }
 
+Recipe recorded_recipe(const fs::path& run, const std::function<void(Recipe&)>& set_by_user) {
+  Recipe recorded;
+  if (fs::exists(recipe_file(run))) read_recipe(recipe_file(run), recorded);
+  Recipe asked = recorded;
+  set_by_user(asked);
+  StorageOptions& storage = recorded.train.storage;
+  if (asked.train.storage.memory != storage.memory) {
+    recorded.train.history.place = HistoryPlace::kAuto;
+    storage.features = storage.topology = Place::kAuto;
+    storage.cache_size.reset();
+  }
+  return recorded;
+}
+
 RunFolder::RunFolder(fs::path folder, bool resume) : folder_(std::move(folder)), resume_(resume) {
   if (folder_.empty()) return;
   std::error_code ignored;
@@ -51,11 +65,11 @@ RunFolder::RunFolder(fs::path folder, bool resume) : folder_(std::move(folder)),
   if (!lock_)
     throw InputError("another process is training in {}; stop it first", folder_.string());
   remove_abandoned_drafts(folder_);
-  has_run_ = fs::exists(recipe_file(folder_));
-  if (!fs::is_empty(folder_) && !(has_run_ && resume)) {
+  const bool has_run = fs::exists(recipe_file(folder_));
+  if (!fs::is_empty(folder_) && !(has_run && resume)) {
     throw InputError("{} exists and is not an empty folder; {}", folder_.string(),
-                     has_run_ ? "add --resume to go on with its run, or choose another name"
-                              : "remove it or choose another name");
+                     has_run ? "add --resume to go on with its run, or choose another name"
+                             : "remove it or choose another name");
   }
   std::ifstream metrics(folder_ / kMetricsName);
   for (std::string text; std::getline(metrics, text);) {
@@ -66,13 +80,17 @@ RunFolder::RunFolder(fs::path folder, bool resume) : folder_(std::move(folder)),
 }
 
 Recipe RunFolder::recipe(const std::function<void(Recipe&)>& set_by_user) const {
-  Recipe recorded;
-  if (has_run_) read_recipe(recipe_file(folder_), recorded);
+  if (folder_.empty()) {
+    Recipe recipe{.train = {.resume = resume_}};
+    set_by_user(recipe);
+    return recipe;
+  }
+  const Recipe recorded = recorded_recipe(folder_, set_by_user);
   Recipe recipe = recorded;
   set_by_user(recipe);
   recipe.train.resume = resume_;
-  if (!folder_.empty()) recipe.train.checkpoint = checkpoint_file(folder_);
-  if (!has_run_) return recipe;
+  recipe.train.checkpoint = checkpoint_file(folder_);
+  if (!fs::exists(recipe.train.checkpoint)) return recipe;  // It starts afresh.
 
   recipe = with_absolute_paths(std::move(recipe));
   // These are recorded as 1, whatever was asked for.
@@ -92,7 +110,8 @@ Recipe RunFolder::recipe(const std::function<void(Recipe&)>& set_by_user) const 
   return recipe;
 }
 
-void RunFolder::save_recipe(Recipe recipe) const {
+void RunFolder::save_recipe(Recipe recipe, IoMethod asked_io) const {
+  recipe.train.storage.disk.method = asked_io;
   const std::string text = to_toml(with_absolute_paths(std::move(recipe)));
   write(recipe_file("").string(), [&](std::ostream& out) { out << text; });
 }

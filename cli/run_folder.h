@@ -16,6 +16,11 @@ namespace hindsight {
 std::filesystem::path recipe_file(const std::filesystem::path& run);
 std::filesystem::path checkpoint_file(const std::filesystem::path& run);
 
+/// What a resumed run starts from, before `set_by_user`: the run's recipe, if it has one. Where its
+/// bytes live is left open again if the user changes the memory.
+Recipe recorded_recipe(const std::filesystem::path& run,
+                       const std::function<void(Recipe&)>& set_by_user);
+
 /// What `--out` holds. Without a folder, it does nothing.
 class RunFolder {
  public:
@@ -27,7 +32,8 @@ class RunFolder {
   /// `set_by_user` changes it. Throws InputError if that would change an earlier run's numbers.
   Recipe recipe(const std::function<void(Recipe&)>& set_by_user) const;
 
-  void save_recipe(Recipe recipe) const;
+  /// An automatic choice of `io` is not recorded, so that the run still works where it is refused.
+  void save_recipe(Recipe recipe, IoMethod asked_io) const;
   /// Appends a line. An epoch's replaces any that an earlier run wrote after its last checkpoint.
   void add_metrics(const Json& line);
   void write(const std::string& name, const std::function<void(std::ostream&)>& fill) const;
@@ -35,7 +41,6 @@ class RunFolder {
  private:
   std::filesystem::path folder_;
   bool resume_;
-  bool has_run_ = false;
   std::optional<FileLock> lock_;
   std::vector<std::pair<int64_t, std::string>> epoch_lines_;
 };

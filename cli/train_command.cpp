@@ -58,10 +58,11 @@ void run_train(const TrainArguments& arguments, Console& console) {
     folder.add_metrics(line.json);
     console.result(line.json, line.text);
   };
+  const IoMethod asked_io = recipe.train.storage.disk.method;
   const Recipe* chosen = nullptr;
   bool recipe_saved = false;
   recipe.train.on_epoch = [&](const EpochReport& report) {
-    if (!std::exchange(recipe_saved, true)) folder.save_recipe(*chosen);
+    if (!std::exchange(recipe_saved, true)) folder.save_recipe(*chosen, asked_io);
     print(epoch_line(report, chosen->train));
   };
   GraphSource source = open_data(arguments.data, recipe, console);
@@ -70,7 +71,7 @@ void run_train(const TrainArguments& arguments, Console& console) {
   console.notice(start_notice(run.recipe, run.trainer.partition(), run.model->history_bytes()));
   // A checkpoint may yet refuse this data, and its run must then stay as it was.
   recipe_saved = !std::filesystem::exists(chosen->train.checkpoint);
-  if (recipe_saved) folder.save_recipe(run.recipe);
+  if (recipe_saved) folder.save_recipe(run.recipe, asked_io);
 
   const TrainResult result = run.trainer.fit();
   folder.write("weights.pt", [&](std::ostream& out) { save_weights(*run.model, out); });
@@ -79,15 +80,17 @@ void run_train(const TrainArguments& arguments, Console& console) {
 
 void run_plan(const TrainArguments& arguments, Forecast kind, Console& console) {
   Recipe recipe;
-  if (arguments.resume && std::filesystem::exists(recipe_file(arguments.out))) {
-    read_recipe(recipe_file(arguments.out), recipe);
+  if (arguments.resume && !arguments.out.empty()) {
+    recipe = recorded_recipe(arguments.out, [&](Recipe& to) { arguments.apply(to); });
   }
   arguments.apply(recipe);
   validate(recipe);
   if (!arguments.out.empty()) recipe.train.checkpoint = checkpoint_file(arguments.out);
   const GraphSource source = open_data(arguments.data, recipe, console);
-  const ReportLine line = plan_line(plan_run(recipe, source, kind));
+  const RunPlan plan = plan_run(recipe, source, kind);
+  const ReportLine line = plan_line(plan);
   console.result(line.json, line.text);
+  if (!plan.refusal.empty()) throw InputError("{}", plan.refusal);
 }
 
 }  // namespace
@@ -102,11 +105,10 @@ void add_train_command(CLI::App& app, Console& console) {
 void add_plan_command(CLI::App& app, Console& console) {
   CLI::App* command = add_command(app, console, "plan",
                                   "Show what train would need on the device, in RAM and on disk");
-  const CLI::Option* prepare = command->add_flag(
-      "--prepare", "Prepare and cut the graph first, for exact figures; train reuses that");
-  command->callback([arguments = std::make_shared<TrainArguments>(*command), prepare, &console] {
-    run_plan(*arguments, prepare->as<bool>() ? Forecast::kPrepared : Forecast::kWithoutWork,
-             console);
+  const CLI::Option* quick = command->add_flag(
+      "--quick", "Assume that a quarter of the edges are cut, instead of cutting the graph to see");
+  command->callback([arguments = std::make_shared<TrainArguments>(*command), quick, &console] {
+    run_plan(*arguments, quick->as<bool>() ? Forecast::kQuick : Forecast::kMeasured, console);
   });
 }
 

@@ -63,11 +63,13 @@ BatchPlan BatchPlan::with(const PlanOptions& options) const {
 }
 
 BatchPlan::Halos BatchPlan::find_halos(const Topology& graph, const Clusters& clusters) {
-  Halos halos{.of_cluster = std::vector<std::vector<NodeId>>(clusters.count())};
+  Halos halos{.of_cluster = std::vector<std::vector<NodeId>>(clusters.count()),
+              .edges = std::vector<EdgeId>(clusters.count())};
   parallel_for(clusters.count(), 1, [&](int64_t cluster, int64_t) {
     const NodeRange own = clusters.nodes(static_cast<int32_t>(cluster));
     std::vector<NodeId> outside;
     for_each_piece(graph, {&own, 1}, [&](NodeRange, const EdgeBlock& edges) {
+      halos.edges[cluster] += std::ssize(edges.sources);
       std::ranges::copy_if(edges.sources, std::back_inserter(outside),
                            [&](NodeId source) { return !own.contains(source); });
     });
@@ -144,6 +146,12 @@ BatchNodes BatchPlan::nodes(const Group& group) const {
   for (const NodeId node : batch.own) halo.erase(node);
   batch.halo = halo.members();
   return batch;
+}
+
+EdgeId BatchPlan::num_edges(const Group& group) const {
+  EdgeId edges = 0;
+  for (const int32_t cluster : group) edges += halos_->edges[cluster];
+  return edges;
 }
 
 std::vector<int64_t> BatchPlan::shared_rows(const BatchNodes& batch) const {

@@ -57,6 +57,9 @@ class BatchPlan {
   int64_t max_own() const { return max_own_; }
   int64_t max_halo() const { return max_halo_; }
 
+  /// The edges into the nodes of `group`.
+  EdgeId num_edges(const Group& group) const;
+
   /// The length of the shortest prefix of `cluster` that holds all its nodes that others read.
   NodeId shared_prefix(int32_t cluster) const { return halos_->shared_prefix[cluster]; }
   /// The places of those prefixes among a batch's own nodes.
@@ -65,6 +68,7 @@ class BatchPlan {
  private:
   struct Halos {
     std::vector<std::vector<NodeId>> of_cluster;
+    std::vector<EdgeId> edges;
     std::vector<NodeId> shared_prefix;
   };
 

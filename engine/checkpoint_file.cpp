@@ -68,7 +68,8 @@ Document encode(const TrainedGraph& graph) {
           {"multi_label", graph.multi_label},
           {"label_names", graph.label_names},
           {"cluster_nodes", graph.batches.cluster_nodes},
-          {"batch_nodes", graph.batches.batch_nodes},
+          {"whole_nodes", graph.batches.whole_nodes},
+          {"checksum", graph.checksum},
           {"fingerprint", graph.fingerprint}};
 }
 
@@ -79,7 +80,8 @@ TrainedGraph decode_graph(const Document& header) {
           .classes = graph.at("classes"),
           .multi_label = graph.at("multi_label"),
           .label_names = graph.at("label_names"),
-          .batches = {graph.at("cluster_nodes"), graph.at("batch_nodes")},
+          .batches = {graph.at("cluster_nodes"), graph.at("whole_nodes")},
+          .checksum = graph.at("checksum"),
           .fingerprint = graph.at("fingerprint"),
           .epochs = std::ssize(header.at("epochs"))};
 }

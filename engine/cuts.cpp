@@ -57,22 +57,23 @@ int64_t default_parts(int64_t nodes) {
   return std::max(std::clamp<int64_t>(nodes / 128, 1, 1024), nodes / 4096);
 }
 
-TrainedBatches TrainedBatches::of(const BatchPlan& plan) {
-  return {std::max(plan.clusters().num_nodes() / plan.clusters().count(), 1), plan.max_own()};
+TrainedBatches TrainedBatches::of(const BatchPlan& plan, bool batch_statistics) {
+  return {std::max(plan.clusters().num_nodes() / plan.clusters().count(), 1),
+          most_whole_nodes(plan.max_own(), batch_statistics)};
 }
 
-int64_t most_whole_nodes(int64_t training_batch_nodes) {
-  return std::max<int64_t>(training_batch_nodes, 1 << 17);
+int64_t most_whole_nodes(int64_t training_batch_nodes, bool batch_statistics) {
+  return std::max<int64_t>(training_batch_nodes, batch_statistics ? 1 << 17 : 1 << 12);
 }
 
 Cut scoring_cut(int64_t nodes, const TrainedBatches& trained, const TrainOptions& options) {
-  // METIS may have been an automatic choice, and this graph may be too large for it.
-  const bool metis = options.partitioner == Partitioner::kMetis;
+  // METIS would fit under one budget and not under another, and the cut must not depend on that.
+  const bool random = options.partitioner == Partitioner::kRandom;
   return {.parts = (nodes + trained.cluster_nodes - 1) / trained.cluster_nodes,
-          .method = metis ? Partitioner::kAuto : options.partitioner,
+          .method = random ? Partitioner::kRandom : Partitioner::kStreaming,
           .seed = options.partition_seed,
           .whole_graphs = options.eval_batch_size,
-          .whole_nodes = most_whole_nodes(trained.batch_nodes)};
+          .whole_nodes = trained.whole_nodes};
 }
 
 void choose_method(Cut& cut, int64_t nodes, EdgeId edges, int64_t memory) {

@@ -23,9 +23,9 @@ struct Cut {
 
 int64_t default_parts(int64_t nodes);
 
-/// The most nodes in a batch of whole graphs. Inference keeps nothing for a backward pass, so it
-/// can afford more than training.
-int64_t most_whole_nodes(int64_t training_batch_nodes);
+/// The most nodes in a batch of whole graphs. Only batch statistics make that matter to a result,
+/// so only they get much more memory than a training batch takes.
+int64_t most_whole_nodes(int64_t training_batch_nodes, bool batch_statistics);
 
 /// For a graph that is only scored.
 Cut scoring_cut(int64_t nodes, const TrainedBatches& trained, const TrainOptions& options);

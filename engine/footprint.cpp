@@ -101,7 +101,9 @@ class Ledger {
   // The last one stays until the next is whole. Only stale histories are in it.
   int64_t checkpoint_bytes() const {
     if (!work_.trains || options_.checkpoint.empty()) return 0;
-    const int64_t stale = options_.eval_every == 1 ? 0 : cut_.shared_nodes * history_row_;
+    const bool fresh =
+        options_.eval_every > 0 && options_.checkpoint_every % options_.eval_every == 0;
+    const int64_t stale = fresh ? 0 : cut_.shared_nodes * history_row_;
     return 2 * ((4 * work_.model.parameter_bytes) + stale);
   }
 
@@ -131,7 +133,7 @@ class Ledger {
 
   // Rows for all nodes that live only during layer-wise inference.
   int64_t inference_table_bytes() const {
-    if (placed_.histories_on_disk || batches_.halo == 0) return 0;
+    if (placed_.histories_on_disk || batches_.largest.halo == 0) return 0;
     int64_t width = drops_unshared_rows() ? inference_scratch_width(widths_) : 0;
     // Rows that are read in place are mapped to a narrower width all at once.
     int64_t mapped = 0;
@@ -146,18 +148,22 @@ class Ledger {
     return graph_.nodes * ((kFloat * width) + carried_row());
   }
 
-  static BatchShape shape_of(const GraphSize& graph, int64_t own, int64_t halo) {
-    const EdgeId edges = std::min(own * (graph.edges / graph.nodes + 1) * 5 / 4, graph.edges);
-    return {own, halo, std::max(edges, halo)};
+  int64_t whole_nodes() const {
+    return most_whole_nodes(batches_.largest.own, work_.model.batch_statistics);
+  }
+  // A batch of whole graphs, or else a cut one like those of training.
+  BatchShape scoring_shape(const GraphSize& graph) const {
+    const int64_t own = std::min(graph.nodes, whole_nodes());
+    return {own, 0, std::min(own * (graph.edges / graph.nodes + 1) * 5 / 4, graph.edges)};
   }
   // With the transposes, and the edges as they were read.
   int64_t adjacency_bytes(const BatchShape& shape) const {
     const int64_t per_edge = graph_.weighted || work_.model.normalizes ? 8 : 4;
-    return (2 * per_edge * shape.edges) + (48 * shape.own) + (32 * shape.halo);
+    return (3 * per_edge * shape.edges) + (48 * shape.own) + (32 * shape.halo);
   }
 
   PlanItem batches() const {
-    const BatchShape shape = shape_of(graph_, batches_.own, batches_.halo);
+    const BatchShape shape = batches_.largest;
     const StepBytes step = work_.model.step(shape);
     const int64_t rows = shape.own + shape.halo;
     const int64_t at_once = placed_.histories_on_disk ? 2 : 1;
@@ -169,8 +175,7 @@ class Ledger {
     int64_t tensors =
         std::max(work_.trains ? training : 0, inference + (tables_apart ? 0 : tables));
     for (const GraphSize& other : work_.scored) {
-      const BatchShape whole =
-          shape_of(other, std::min(other.nodes, most_whole_nodes(shape.own)), 0);
+      const BatchShape whole = scoring_shape(other);
       tensors = std::max(tensors, work_.model.step(whole).inference + adjacency_bytes(whole) +
                                       other.batch_feature_bytes(whole.own));
     }
@@ -207,7 +212,8 @@ class Ledger {
       bytes += outboxes_ ? cache.rows * row : hindsight::cache_bytes(cache, graph_.nodes, row);
     }
     if (!outboxes_ && bytes > 0 && cache.policy == CachePolicy::kPlanned) {
-      bytes += ReadSchedule::bytes(graph_.nodes, batches_.all_halos);
+      // Inference's, this epoch's, and the last one's until every store has moved on.
+      bytes += 3 * ReadSchedule::bytes(graph_.nodes, batches_.all_halos);
     }
     return bytes;
   }
@@ -224,14 +230,16 @@ class Ledger {
     return bytes;
   }
 
-  // One that is too large for a batch may need histories of its own, while it is scored.
+  // Their labels are copied. One that is too large for a batch may need histories of its own, while
+  // it is scored.
   PlanItem separate_graphs() const {
     PlanItem item{.name = "separate graphs"};
     int64_t rows = 0;
     for (const GraphSize& other : work_.scored) {
-      item.ram_bytes += per_node_bytes(other) + topology_bytes(other) + feature_bytes(other) +
+      item.ram_bytes += other.label_bytes + per_node_bytes(other) + topology_bytes(other) +
+                        feature_bytes(other) +
                         std::min(kept_adjacency_bytes(placed_), 2 * other.topology_bytes());
-      if (other.nodes <= most_whole_nodes(batches_.own)) continue;
+      if (other.nodes <= whole_nodes()) continue;
       item.ram_bytes += 2 * other.edges;
       rows = std::max(
           rows, other.nodes * (placed_.histories_on_disk ? file_rows() / graph_.nodes + 1 : 1));

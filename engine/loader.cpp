@@ -5,9 +5,9 @@
 #include <hindsight/core/parallel.h>
 #include <hindsight/core/profile.h>
 #include <hindsight/engine/batch_assembler.h>
+#include <hindsight/engine/batch_pass.h>
 #include <hindsight/engine/batch_upload.h>
 #include <hindsight/engine/loader.h>
-#include <hindsight/io/rows/read_schedule.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/runtime/gpu.h>
 #include <hindsight/runtime/prefetcher.h>
@@ -26,36 +26,6 @@ PlanOptions plan_options(const LoaderOptions& options) {
   }
   return {options.batch_size, options.batching, options.seed};
 }
-
-// The batches of one pass, each listed once although it is also its predecessor's `next`.
-class Pass {
- public:
-  Pass(const std::shared_ptr<const BatchPlan>& plan, int64_t epoch)
-      : plan_(plan), groups_(plan->groups(epoch)) {}
-
-  std::shared_ptr<const BatchNodes> nodes(int64_t index) {
-    if (index >= std::ssize(groups_)) return nullptr;
-    if (std::exchange(latest_index_, index) != index) {
-      latest_ = std::make_shared<const BatchNodes>(plan_->nodes(groups_[index]));
-    }
-    return latest_;
-  }
-
-  Lookahead ahead_of(int64_t index) {
-    Lookahead ahead{.next = nodes(index + 1)};
-    if (index > 0) return ahead;
-    ahead.halos = std::make_shared<const ReadSchedule>(
-        plan_->clusters().num_nodes(), std::ssize(groups_),
-        [plan = plan_, groups = groups_](int64_t step) { return plan->nodes(groups[step]).halo; });
-    return ahead;
-  }
-
- private:
-  std::shared_ptr<const BatchPlan> plan_;
-  std::vector<BatchPlan::Group> groups_;
-  int64_t latest_index_ = -1;
-  std::shared_ptr<const BatchNodes> latest_;
-};
 
 }  // namespace
 
@@ -96,7 +66,7 @@ SubgraphLoader SubgraphLoader::rebatched(int64_t batch_size, Batching batching) 
 
 BatchRange SubgraphLoader::epoch(int64_t number) const {
   return batches(RandomKey(options_.seed).with("steps").with(number), plan_->num_batches(),
-                 [assembler = assembler_, pass = Pass(plan_, number),
+                 [assembler = assembler_, pass = BatchPass(plan_, number),
                   uploaded = uploader_ != nullptr](int64_t index) mutable {
                    BatchStructure structure = assembler->structure(pass.nodes(index));
                    HostBatch host =
@@ -129,15 +99,18 @@ BatchRange SubgraphLoader::batches(RandomKey key, int64_t count,
 class EvalSubgraphLoader::Cache {
  public:
   explicit Cache(const SubgraphLoader& loader)
-      : assembler_(loader.assembler_), room_(loader.options().kept_bytes) {}
+      : assembler_(loader.assembler_), room_(loader.options().kept_bytes), pass_(loader.plan_, 0) {}
 
-  HostBatch batch(Pass& pass, int64_t index, bool with_features) {
+  // Every pass is the same, so that one schedule serves all layers.
+  BatchPass pass() const { return pass_; }
+
+  HostBatch batch(BatchPass& pass, int64_t index, bool with_features) {
     BatchStructure made = structure(pass, index);
     return assembler_->fetch(std::move(made), with_features, pass.ahead_of(index));
   }
 
  private:
-  BatchStructure structure(Pass& pass, int64_t index) {
+  BatchStructure structure(BatchPass& pass, int64_t index) {
     const std::scoped_lock lock(mutex_);
     if (const auto found = kept_.find(index); found != kept_.end()) return found->second;
     BatchStructure made = assembler_->structure(pass.nodes(index));
@@ -153,6 +126,7 @@ class EvalSubgraphLoader::Cache {
 
   std::shared_ptr<BatchAssembler> assembler_;
   int64_t room_;
+  BatchPass pass_;
   std::mutex mutex_;
   std::map<int64_t, BatchStructure> kept_;
 };
@@ -167,11 +141,10 @@ EvalSubgraphLoader::EvalSubgraphLoader(std::shared_ptr<const ClusteredGraph> gra
       cache_(std::make_shared<Cache>(loader_)) {}
 
 BatchRange EvalSubgraphLoader::batches(Contents contents) const {
-  return loader_.batches(
-      RandomKey(options().seed).with("inference"), plan().num_batches(),
-      [cache = cache_, pass = Pass(loader_.plan_, 0), contents](int64_t index) mutable {
-        return cache->batch(pass, index, contents == Contents::kWithFeatures);
-      });
+  return loader_.batches(RandomKey(options().seed).with("inference"), plan().num_batches(),
+                         [cache = cache_, pass = cache_->pass(), contents](int64_t index) mutable {
+                           return cache->batch(pass, index, contents == Contents::kWithFeatures);
+                         });
 }
 
 BatchRange EvalSubgraphLoader::batches(int64_t count, std::function<BatchNodes(int64_t)> nodes_of,

@@ -135,8 +135,10 @@ Choice choose_placement(const Workload& work, const TrainOptions& options, int64
 std::vector<DiskNeed> disk_needs(const Footprint& run, int64_t preparation_scratch_bytes,
                                  const TrainOptions& options, const Resources& resources) {
   const int64_t scratch = run.total().disk_bytes - run.checkpoint_bytes;
+  std::error_code absent;
+  const auto kept = static_cast<int64_t>(std::filesystem::file_size(options.checkpoint, absent));
   return {{resources.disk->scratch_folder(), std::max(scratch, preparation_scratch_bytes)},
-          {options.checkpoint, run.checkpoint_bytes}};
+          {options.checkpoint, std::max<int64_t>(run.checkpoint_bytes - (absent ? 0 : kept), 0)}};
 }
 
 TrainOptions with_choice(TrainOptions options, const Choice& choice) {

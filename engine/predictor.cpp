@@ -173,11 +173,22 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   // The nodes that two layers need, and the rows that were asked for.
   if (options.nodes) work.output_ram_bytes += (int64_t{8} * source.num_nodes) + (16 * rows);
 
-  std::optional<Cut> cut;
-  if (source.num_nodes != trained.nodes) cut = scoring_cut(source.num_nodes, trained.batches, run);
-  SourcePlan plan(source, work, run, resources, cut);
-  const PlacedDataset placed = plan.place();
-  run = plan.options();
+  const auto place = [&](const std::optional<Cut>& cut) {
+    SourcePlan plan(source, work, run, resources, cut);
+    PlacedDataset placed = plan.place();
+    return std::pair{std::move(placed), plan.options()};
+  };
+  // Only its cut tells whether a graph of the same size is the training graph. If it is not, that
+  // cut will still do, unless the batches show in the results.
+  std::optional<std::pair<PlacedDataset, TrainOptions>> found;
+  if (source.num_nodes == trained.nodes) found = place(std::nullopt);
+  if (found && (model.uses_batch_statistics() || run.history.type != RowType::kFp32) &&
+      !trained.checksum.empty() && found->first.stored->facts().checksum != trained.checksum) {
+    found.reset();
+  }
+  if (!found) found = place(scoring_cut(source.num_nodes, trained.batches, run));
+  const PlacedDataset& placed = found->first;
+  run = found->second;
   run.history.disk = placed.stores;
   source.edges = nullptr;  // They may hold a whole graph.
   source.features = nullptr;

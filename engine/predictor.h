@@ -47,9 +47,9 @@ struct Predictions {
 };
 
 /// Runs `model`, with the best weights in `run.checkpoint`, on the training graph or a new one,
-/// within `run.storage.memory`. `run` are the training run's options with its choices filled in: a
-/// graph of the same size is cut and batched as that run's was, and any other as a validation graph
-/// would have been. Labels are ignored.
+/// within `run.storage.memory`. `run` are the training run's options with its choices filled in:
+/// its graph is cut and batched as it was then, and any other as a validation graph would have
+/// been. Labels are ignored.
 Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
                     const PredictOptions& options = {});
 

@@ -2,6 +2,7 @@
 #include <span>
 #include <utility>
 
+#include <hindsight/core/budget.h>
 #include <hindsight/engine/preparation.h>
 #include <hindsight/io/atomic_file.h>
 
@@ -21,6 +22,7 @@ void store_with_separate_graphs(const GraphSource& source, const Preparation& ma
   Preparation::Needs all;
   for (const auto& [name, part] : parts) all.add(part.needs());
   resources.require_memory(all.least_memory);
+  remove_abandoned_drafts(std::filesystem::absolute(folder / "").parent_path().parent_path());
   require_disk(
       {{folder, all.dataset_bytes}, {resources.disk->scratch_folder(), all.scratch_bytes}});
   write_folder_atomically(folder, [&](const std::filesystem::path& draft) {
@@ -91,6 +93,9 @@ Preparation::Preparation(const GraphSource& source, const Cut& cut, const TrainO
              .memory = std::max<int64_t>(spare, 0),
              .disk = resources.disk,
              .reporter = options.reporter};
+  // Longer runs barely speed a sort up, so it does not take all that a large machine has.
+  const int64_t least = import_needs(source, 2 * source.listed_edges, import_).least_memory;
+  import_.memory = std::min(import_.memory, std::max(512 * kMiB, 4 * least));
   if (source.stored.empty()) return;
   const DatasetFacts facts = StoredDataset(source.stored, resources.disk).facts();
   is_source_ = facts.cut == import_.cut && facts.feature_type == import_.feature_type;
@@ -144,6 +149,7 @@ ImportResult import_dataset(const GraphSource& source, const std::filesystem::pa
   std::shared_ptr<const StoredDataset> stored;
   if (folder.empty()) {
     if (!preparation.done()) {
+      preparation.remove_leftovers();
       const Preparation::Needs needs = preparation.needs();
       resources.require_memory(needs.least_memory);
       require_disk({{preparation.folder(), needs.dataset_bytes},

@@ -43,6 +43,8 @@ class Preparation {
   };
   /// For writing the dataset, whether or not that is done.
   Needs needs() const;
+  /// Frees the disk of what killed and outdated preparations left, before room is counted.
+  void remove_leftovers() const { entry().remove_leftovers(); }
   /// Where `open` would write it.
   std::filesystem::path folder() const;
 

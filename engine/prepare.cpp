@@ -148,13 +148,14 @@ PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
       .resources = resources,
       .loader = {graph, loader_options(model.edge_rules(), options, choice.placement), plan},
       .partition = stats};
+  prepared.batches = TrainedBatches::of(prepared.loader.plan(), model.uses_batch_statistics());
   if (choice.placement.histories_on_disk) {
     prepared.options.history.disk = std::make_shared<const DiskStores>(
         resources.disk, prepared.loader.plan(),
         CacheOptions{storage.cache_policy, choice.placement.cached_rows});
   }
-  if (others[0]) prepared.val = prepare_for_scoring(*others[0], prepared.loader, prepared.options);
-  if (others[1]) prepared.test = prepare_for_scoring(*others[1], prepared.loader, prepared.options);
+  if (others[0]) prepared.val = prepare_for_scoring(*others[0], prepared);
+  if (others[1]) prepared.test = prepare_for_scoring(*others[1], prepared);
   return prepared;
 }
 
@@ -165,12 +166,12 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
   options = plan.options();
   options.history.disk = placed.stores;
 
-  std::string checksum = placed.stored->facts().checksum;
+  std::vector checksums{placed.stored->facts().checksum};
   const auto scored = [&](std::shared_ptr<const GraphSource> other) {
     std::optional<EvalSubgraphLoader> loader;
     if (!other) return loader;
     const PlacedDataset beside = plan.place_beside(*other, placed);
-    checksum += beside.stored->facts().checksum;
+    checksums.push_back(beside.stored->facts().checksum);
     loader.emplace(open_loader(beside, other->labels, {.test = labelled_nodes(other->labels)},
                                model.edge_rules(), options));
     return loader;
@@ -183,13 +184,21 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
   SubgraphLoader loader = open_loader(placed, std::move(source.labels), std::move(source.splits),
                                       model.edge_rules(), options);
   release_free_heap();
-  return {options,        resources,       std::move(loader), placed.stats,
-          std::move(val), std::move(test), checksum};
+  return {.options = options,
+          .resources = resources,
+          .loader = std::move(loader),
+          .partition = placed.stats,
+          .batches = TrainedBatches::of(placed.plan, model.uses_batch_statistics()),
+          .val = std::move(val),
+          .test = std::move(test),
+          .checksums = checksums};
 }
 
 TrainedGraph describe_trained_graph(const PreparedData& data) {
   const ClusteredGraph& graph = *data.loader.graph();
-  uint64_t hash = XXH3_64bits(data.checksum.data(), data.checksum.size());
+  uint64_t hash = 0;
+  for (const std::string& text : data.checksums)
+    hash = XXH3_64bits_withSeed(text.data(), text.size(), hash);
   const std::vector settings{static_cast<int32_t>(data.loader.plan().options().batch_size),
                              static_cast<int32_t>(data.options.history.type)};
   for (const auto* values :
@@ -202,7 +211,8 @@ TrainedGraph describe_trained_graph(const PreparedData& data) {
           .classes = graph.labels.num_classes,
           .multi_label = graph.labels.multi_label,
           .label_names = graph.labels.names,
-          .batches = TrainedBatches::of(data.loader.plan()),
+          .batches = data.batches,
+          .checksum = data.checksums.empty() ? "" : data.checksums.front(),
           .fingerprint = fmt::format("{:016x}", hash)};
 }
 
@@ -213,14 +223,13 @@ RunPlan plan_training(ScalableGNN& model, const GraphSource& source, TrainOption
   return training_plan(model, source, std::move(options), resources).forecast(kind);
 }
 
-EvalSubgraphLoader prepare_for_scoring(Dataset data, const SubgraphLoader& training,
-                                       const TrainOptions& options) {
-  fit_to_training_graph(data, *training.graph());
+EvalSubgraphLoader prepare_for_scoring(Dataset data, const PreparedData& training) {
+  fit_to_training_graph(data, *training.loader.graph());
   check_runnable(data);
   data.splits = {.test = labelled_nodes(data)};
-  const Cut cut = scoring_cut(data.num_nodes(), TrainedBatches::of(training.plan()), options);
-  const Partition partition = cut_in_ram(data.graph, cut, options);
-  LoaderOptions batches = training.options();
+  const Cut cut = scoring_cut(data.num_nodes(), training.batches, training.options);
+  const Partition partition = cut_in_ram(data.graph, cut, training.options);
+  LoaderOptions batches = training.loader.options();
   if (partition_stats(data.graph, partition).cut_edges == 0) batches.batch_size = 1;
   return {renumber(std::move(data), partition), batches};
 }

@@ -16,9 +16,10 @@ struct PreparedData {
   Resources resources;
   SubgraphLoader loader;
   PartitionStats partition;
+  TrainedBatches batches;
   std::optional<EvalSubgraphLoader> val;
   std::optional<EvalSubgraphLoader> test;
-  std::string checksum;  ///< Of the edges and features, where they are stored.
+  std::vector<std::string> checksums;  ///< Of the stored datasets, the training graph's first.
 };
 
 /// Partitions and renumbers `data`, which stays in RAM.
@@ -35,8 +36,7 @@ RunPlan plan_training(ScalableGNN& model, const GraphSource& source, TrainOption
 /// Batches for a graph that is only scored. A set of small graphs is batched whole, and needs no
 /// histories; anything else is cut like the training graph. Its `splits.test` is every labelled
 /// node. Throws InputError if its features or labels do not fit the training graph's.
-EvalSubgraphLoader prepare_for_scoring(Dataset data, const SubgraphLoader& training,
-                                       const TrainOptions& options);
+EvalSubgraphLoader prepare_for_scoring(Dataset data, const PreparedData& training);
 
 /// A workload but for its graphs.
 Workload workload_of(ScalableGNN& model, const GraphSize& graph, int64_t classes,

@@ -114,7 +114,8 @@ std::string to_toml(const Recipe& recipe) {
   std::string toml;
   for (const RecipeKey& key : recipe_keys()) {
     const std::string text = key.get(recipe);
-    if (!text.empty()) toml += fmt::format("{} = {}\n", key.name, toml_value(key, text));
+    if (!text.empty() && !(text == "auto" && key.get(Recipe()) == text))
+      toml += fmt::format("{} = {}\n", key.name, toml_value(key, text));
   }
   return toml;
 }

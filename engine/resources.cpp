@@ -11,6 +11,15 @@ namespace {
 // Pages of code that are yet to be touched, threads' stacks, and what the heap keeps back.
 constexpr int64_t kProgramGrowth = 48 * kMiB;
 
+// The needs that fall on the file system of `folder`.
+int64_t bytes_beside(const std::filesystem::path& folder, const std::vector<DiskNeed>& needs) {
+  int64_t total = 0;
+  for (const DiskNeed& need : needs) {
+    if (!need.folder.empty() && same_file_system(folder, need.folder)) total += need.bytes;
+  }
+  return total;
+}
+
 }  // namespace
 
 Resources::Resources(const StorageOptions& options, int64_t data_bytes, const Reporter& reporter)
@@ -30,11 +39,9 @@ Resources::Resources(const StorageOptions& options, int64_t data_bytes, const Re
 void Resources::require_memory(int64_t bytes) const {
   if (bytes <= memory) return;
   const int64_t least_mib = (bytes + kSlack + kMiB - 1) / kMiB;
-  throw InputError(
-      "{} {}, which is too little; the least that would do with these settings is {}MiB, and "
-      "`hindsight plan` shows what takes it",
-      memory_given ? "memory is" : "the memory that this process may safely take is",
-      readable_bytes(memory), least_mib);
+  throw TooSmall("{} {}, which is too little; the least that would do with these settings is {}MiB",
+                 memory_given ? "memory is" : "the memory that this process may safely take is",
+                 readable_bytes(memory), least_mib);
 }
 
 void Resources::warn_if_exceeded(const Reporter& reporter) const {
@@ -44,21 +51,19 @@ void Resources::warn_if_exceeded(const Reporter& reporter) const {
       readable_bytes(peak_resident_bytes())));
 }
 
-void require_disk(const std::vector<DiskNeed>& needs) {
+void require_disk(const std::vector<DiskNeed>& needs, const std::vector<DiskNeed>& likely) {
   for (const DiskNeed& need : needs) {
     if (need.bytes == 0 || need.folder.empty()) continue;
-    int64_t total = 0;
-    for (const DiskNeed& other : needs) {
-      if (!other.folder.empty() && same_file_system(need.folder, other.folder))
-        total += other.bytes;
-    }
-    if (const int64_t free = free_disk_bytes(need.folder); total > free) {
-      throw InputError(
-          "the disk that holds {} has {} free, but the least that would do is {}; make room, set "
-          "scratch or HINDSIGHT_CACHE to another disk, or use a 16-bit history-dtype or "
-          "feature-dtype",
-          need.folder.string(), readable_bytes(free), readable_bytes(total));
-    }
+    const int64_t least = bytes_beside(need.folder, needs);
+    const int64_t free = free_disk_bytes(need.folder);
+    if (least <= free) continue;
+    const int64_t expected = bytes_beside(need.folder, likely);
+    throw TooSmall(
+        "the disk that holds {} has {} free, but the least that would do is {}{}; make room, set "
+        "scratch or HINDSIGHT_CACHE to another disk, or use a 16-bit history-dtype or "
+        "feature-dtype",
+        need.folder.string(), readable_bytes(free), expected > least ? "about " : "",
+        readable_bytes(std::max(least, expected)));
   }
 }
 

@@ -5,10 +5,17 @@
 #include <memory>
 #include <vector>
 
+#include <hindsight/core/error.h>
 #include <hindsight/engine/storage_options.h>
 #include <hindsight/io/disk/disk.h>
 
 namespace hindsight {
+
+/// Too little memory or disk. The message gives the least that would do.
+class TooSmall : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 /// What a command has to work with.
 struct Resources {
@@ -19,7 +26,7 @@ struct Resources {
   /// `data_bytes` are resident now, but belong to the data and not to the program.
   Resources(const StorageOptions& options, int64_t data_bytes, const Reporter& reporter);
 
-  /// Throws InputError, with a budget that would do, unless `bytes` fit.
+  /// Throws TooSmall, with a budget that would do, unless `bytes` fit.
   void require_memory(int64_t bytes) const;
   /// A model whose needs differ from batch to batch can outgrow its plan.
   void warn_if_exceeded(const Reporter& reporter) const;
@@ -36,7 +43,8 @@ struct DiskNeed {
   int64_t bytes = 0;
 };
 
-/// Throws InputError unless each file system has room for all the needs that fall on it.
-void require_disk(const std::vector<DiskNeed>& needs);
+/// Throws TooSmall unless each file system has room for all the needs that fall on it. Where
+/// `needs` are only a lower bound, the message gives the `likely` ones.
+void require_disk(const std::vector<DiskNeed>& needs, const std::vector<DiskNeed>& likely = {});
 
 }  // namespace hindsight

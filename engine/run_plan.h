@@ -8,9 +8,10 @@
 
 namespace hindsight {
 
+/// How a plan learns the halos of a graph that is not prepared yet.
 enum class Forecast : uint8_t {
-  kWithoutWork,  ///< Writes nothing.
-  kPrepared,     ///< First prepares the dataset, as the run would have to, and so is exact.
+  kMeasured,  ///< It cuts the graph, in scratch files and within the budget.
+  kQuick,     ///< It assumes that a quarter of the edges are cut.
 };
 
 struct PlanItem {
@@ -24,8 +25,11 @@ struct PlanItem {
 struct RunPlan {
   TrainOptions options;  ///< With every automatic choice filled in.
   int64_t memory = 0;    ///< The budget.
-  /// Whether the graph has yet to be cut. The figures then assume that a quarter of its edges are.
+  /// Whether the figures rest on the assumption of Forecast::kQuick.
   bool estimated = false;
+  /// If a run would be refused for too little memory or disk, its message. The figures are then
+  /// those of the smallest run.
+  std::string refusal;
 
   std::vector<PlanItem> training;  ///< All held at once.
   PlanItem preparation;            ///< Given back before training starts.

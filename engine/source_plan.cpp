@@ -76,22 +76,20 @@ Preparation::Needs SourcePlan::estimate() {
   work_.graph.edges = preparation_.edges();
   choice_ = estimated_choice(work_, options_, resources_->memory);
   Preparation::Needs needs = preparation_.needs();
-  const TrainedBatches trained{std::max<int64_t>(source_->num_nodes / options_.parts, 1),
-                               choice_.batches.own};
+  const TrainedBatches trained{
+      std::max<int64_t>(source_->num_nodes / options_.parts, 1),
+      most_whole_nodes(choice_.batches.largest.own, work_.model.batch_statistics)};
   for (const GraphSource* other : separate_graphs(*source_)) {
     needs.add(Preparation(*other, scoring_cut(other->num_nodes, trained, options_), options_,
                           *resources_, source_bytes(*source_))
                   .needs());
   }
-  require_room(needs);
   return needs;
 }
 
-PlacedDataset SourcePlan::measure() {
-  const auto stored = preparation_.open();
+PlacedDataset SourcePlan::measure(const std::shared_ptr<const StoredDataset>& stored) {
   release_free_heap();
   work_.graph.edges = stored->facts().edges;
-  work_.graph.feature_entries = stored->facts().feature_entries;
   // The survey reads the edges twice, so they come in now if they are sure to fit.
   const bool surveyed_on_disk = work_.graph.topology_bytes() > resources_->memory / 16;
   PlacedDataset placed = surveyed(stored, surveyed_on_disk);
@@ -99,6 +97,7 @@ PlacedDataset SourcePlan::measure() {
 
   const CutSizes cut = measured_cut(placed.plan, placed.stats);
   choice_ = choose_placement(work_, options_, resources_->memory, [&](int64_t) { return cut; });
+  measured_ = true;
   Placement& placement = choice_.placement;
   resources_->require_memory(choice_.footprint.total().ram_bytes);
   if (placement.topology_on_disk != surveyed_on_disk) {
@@ -122,19 +121,32 @@ void SourcePlan::require_room(const Preparation::Needs& preparing) const {
   const Footprint& run = choice_.footprint;
   resources_->require_memory(
       std::max(preparing.least_memory, run.total().ram_bytes - run.cache_bytes));
-  std::vector<DiskNeed> needs = disk_needs(run, preparing.scratch_bytes, options_, *resources_);
-  needs.push_back({preparation_.folder(), preparing.dataset_bytes});
-  require_disk(needs);
+  const auto needs_of = [&](const Footprint& footprint) {
+    std::vector<DiskNeed> needs =
+        disk_needs(footprint, preparing.scratch_bytes, options_, *resources_);
+    needs.push_back({preparation_.folder(), preparing.dataset_bytes});
+    return needs;
+  };
+  // Outboxes may prove far smaller than estimated, so only what no cut could fit is refused now.
+  Placement best_case = choice_.placement;
+  best_case.file_rows = work_.graph.nodes - best_case.cached_rows;
+  require_disk(needs_of(footprint(work_, options_, estimated_cut(work_.graph, options_.parts),
+                                  choice_.batches, best_case)),
+               needs_of(run));
 }
 
 PlacedDataset SourcePlan::place() {
-  if (!preparation_.done()) estimate();
-  return measure();
+  if (!preparation_.done()) {
+    preparation_.remove_leftovers();
+    require_room(estimate());
+  }
+  return measure(preparation_.open());
 }
 
 PlacedDataset SourcePlan::place_beside(const GraphSource& other,
                                        const PlacedDataset& trained) const {
-  const Cut cut = scoring_cut(other.num_nodes, TrainedBatches::of(trained.plan), options_);
+  const Cut cut = scoring_cut(
+      other.num_nodes, TrainedBatches::of(trained.plan, work_.model.batch_statistics), options_);
   const int64_t held = std::max<int64_t>(resident_bytes() - resources_->program_bytes, 0);
   PlacedDataset placed = surveyed(Preparation(other, cut, options_, *resources_, held).open(),
                                   trained.placement.topology_on_disk);
@@ -148,14 +160,31 @@ PlacedDataset SourcePlan::place_beside(const GraphSource& other,
   return placed;
 }
 
+// The same clusters as the dataset will have, without the features and without a trace.
+std::shared_ptr<const StoredDataset> SourcePlan::cut_edges_alone() const {
+  const GraphSource edges{.name = source_->name,
+                          .num_nodes = source_->num_nodes,
+                          .edges = source_->edges,
+                          .listed_edges = source_->listed_edges,
+                          .weighted = source_->weighted,
+                          .directed = source_->directed,
+                          .features = [](const auto&) {}};
+  return Preparation(edges, preparation_.cut(), options_, *resources_, source_bytes(*source_))
+      .open();
+}
+
 RunPlan SourcePlan::forecast(Forecast kind) {
   const bool prepared = preparation_.done();
-  RunPlan plan{.memory = resources_->memory,
-               .estimated = !prepared && kind == Forecast::kWithoutWork};
-  Preparation::Needs preparing = prepared ? preparation_.needs() : estimate();
-  if (!plan.estimated) {
-    measure();
-    if (options_.cache_partition) preparing.memory = preparing.scratch_bytes = 0;
+  RunPlan plan{.memory = resources_->memory, .estimated = !prepared && kind == Forecast::kQuick};
+  const Preparation::Needs preparing =
+      prepared ? Preparation::Needs{.dataset_bytes = preparation_.needs().dataset_bytes}
+               : estimate();
+  try {
+    if (!prepared) require_room(preparing);
+    if (!plan.estimated) measure(prepared ? preparation_.open() : cut_edges_alone());
+  } catch (const TooSmall& refusal) {
+    plan.refusal = refusal.what();
+    plan.estimated = plan.estimated || !measured_;
   }
   plan.options = options();
   plan.training = choice_.footprint.items;

@@ -34,10 +34,10 @@ class SourcePlan {
   SourcePlan(const SourcePlan&) = delete;
   SourcePlan& operator=(const SourcePlan&) = delete;
 
-  /// Throws InputError if the memory or a disk is too small, as `place` does.
+  /// Keeps no dataset.
   RunPlan forecast(Forecast kind);
 
-  /// Prepares the dataset if need be, and places it.
+  /// Prepares the dataset if need be, and places it. Throws TooSmall.
   PlacedDataset place();
   /// The same for one of the source's separate graphs, to be scored beside `trained`.
   PlacedDataset place_beside(const GraphSource& other, const PlacedDataset& trained) const;
@@ -47,7 +47,8 @@ class SourcePlan {
 
  private:
   Preparation::Needs estimate();
-  PlacedDataset measure();
+  PlacedDataset measure(const std::shared_ptr<const StoredDataset>& stored);
+  std::shared_ptr<const StoredDataset> cut_edges_alone() const;
   void require_room(const Preparation::Needs& preparing) const;
 
   const GraphSource* source_;
@@ -56,6 +57,7 @@ class SourcePlan {
   TrainOptions options_;
   Preparation preparation_;
   Choice choice_;
+  bool measured_ = false;  // Whether the choice rests on the real cut.
 };
 
 }  // namespace hindsight

@@ -60,7 +60,8 @@ ModelSize StepProbe::sizes(ScalableGNN& model, const GraphSize& graph, int64_t c
   ModelSize size{.history_widths = widths,
                  .carried_width = std::accumulate(carried.begin(), carried.end(), int64_t{0}),
                  .classes = classes,
-                 .normalizes = model.edge_rules().normalize};
+                 .normalizes = model.edge_rules().normalize,
+                 .batch_statistics = model.uses_batch_statistics()};
   bool on_cpu = true;
   for (const torch::Tensor& weight : model.parameters()) {
     size.parameter_bytes += static_cast<int64_t>(weight.nbytes());

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <utility>
 
+#include <hindsight/core/reorder.h>
 #include <hindsight/engine/stored_graph.h>
 
 namespace hindsight {
@@ -40,16 +41,6 @@ std::shared_ptr<const FeatureSource> stored_dense_features(const PlacedDataset& 
   return store_features(in_ram);
 }
 
-void renumber_labels(Labels& labels, const std::vector<NodeId>& user_ids) {
-  if (labels.values.empty()) return;
-  const int64_t width = labels.width();
-  std::vector<int32_t> values(labels.values.size());
-  for (int64_t node = 0; node < std::ssize(user_ids); ++node) {
-    std::copy_n(&labels.values[user_ids[node] * width], width, &values[node * width]);
-  }
-  labels.values = std::move(values);
-}
-
 void renumber_split(std::vector<NodeId>& split, const std::vector<NodeId>& user_ids) {
   std::vector<bool> member(user_ids.size());
   for (const NodeId node : split) member[node] = true;
@@ -64,7 +55,7 @@ void renumber_split(std::vector<NodeId>& split, const std::vector<NodeId>& user_
 std::shared_ptr<const ClusteredGraph> stored_graph(const PlacedDataset& placed, Labels labels,
                                                    Splits splits, const Reporter& reporter) {
   std::vector<NodeId> user_ids = placed.stored->user_ids();
-  renumber_labels(labels, user_ids);
+  gather_rows_in_place(labels.values, labels.width(), user_ids);
   for (auto* split : {&splits.train, &splits.val, &splits.test}) renumber_split(*split, user_ids);
   return std::make_shared<const ClusteredGraph>(ClusteredGraph{
       .clusters = placed.stored->clusters(),

@@ -10,12 +10,12 @@
 
 namespace hindsight {
 
-/// The size of a training run's clusters and largest batch, which other graphs follow.
+/// How a training run batches other graphs.
 struct TrainedBatches {
   int64_t cluster_nodes = 1;
-  int64_t batch_nodes = 1;
+  int64_t whole_nodes = 1;  ///< The most in a batch of whole graphs.
 
-  static TrainedBatches of(const BatchPlan& plan);
+  static TrainedBatches of(const BatchPlan& plan, bool batch_statistics);
 };
 
 /// What a checkpoint remembers of the graph that it was trained on.
@@ -26,6 +26,7 @@ struct TrainedGraph {
   bool multi_label = false;
   std::vector<std::string> label_names;  ///< Empty if the classes are numbers.
   TrainedBatches batches;
+  std::string checksum;     ///< Of its stored dataset, if it had one.
   std::string fingerprint;  ///< Changes with the data, its splits or its clusters.
   int64_t epochs = 0;       ///< That were complete.
 };

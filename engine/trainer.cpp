@@ -85,7 +85,7 @@ class Trainer::Run {
 
   TrainResult fit();
   EvalSubgraphLoader loader_for(Dataset other) const {
-    return prepare_for_scoring(std::move(other), data_.loader, options_);
+    return prepare_for_scoring(std::move(other), data_);
   }
   std::optional<Scores> score_all(const EvalSubgraphLoader& loader) const {
     return on_other_graph([&] {

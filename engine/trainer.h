@@ -15,10 +15,9 @@ namespace hindsight {
 void check_trainable(const Dataset& data);
 void check_trainable(const GraphSource& source);
 
-/// What a Trainer would choose and need. Throws what it would throw
-/// for too little memory or disk.
+/// What a Trainer would choose and need.
 RunPlan plan_run(ScalableGNN& model, const GraphSource& source, const TrainOptions& options,
-                 Forecast kind = Forecast::kWithoutWork);
+                 Forecast kind = Forecast::kMeasured);
 
 /// Trains a model to classify nodes. The same data, options, initial weights and thread count give
 /// the same numbers, bit for bit, on the CPU.

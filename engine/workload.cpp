@@ -29,16 +29,19 @@ int64_t GraphSize::batch_feature_bytes(int64_t rows) const {
 CutSizes estimated_cut(const GraphSize& graph, int64_t parts) {
   const int64_t clusters = std::min(parts, graph.nodes);
   const auto nodes = static_cast<double>(graph.nodes);
-  const double cut_edges = clusters > 1 ? static_cast<double>(graph.edges) / 4 : 0;
+  const auto edges = static_cast<double>(graph.edges);
+  const double cut_edges = clusters > 1 ? edges / 4 : 0;
   const auto batches = [=](int64_t batch_size, Batching) {
     constexpr double kLargestOverMean = 1.1;
     const double share =
         std::min(static_cast<double>(batch_size) / static_cast<double>(clusters), 1.0);
     const double halo = distinct_among(nodes * (1 - share), cut_edges * share * (1 - share));
-    return BatchSizes{.count = (clusters + batch_size - 1) / batch_size,
-                      .own = std::llround(nodes * std::min(share * kLargestOverMean, 1.0)),
-                      .halo = std::llround(halo * kLargestOverMean),
-                      .all_halos = std::llround(halo / share)};
+    const double largest = std::min(share * kLargestOverMean, 1.0);
+    return BatchSizes{
+        .count = (clusters + batch_size - 1) / batch_size,
+        .largest = {std::llround(nodes * largest), std::llround(halo * kLargestOverMean),
+                    std::llround(edges * largest)},
+        .all_halos = std::llround(halo / share)};
   };
   return {.clusters = clusters,
           .shared_nodes = std::llround(distinct_among(nodes, cut_edges)),
@@ -50,15 +53,19 @@ CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats) {
   const auto batches = [plan](int64_t batch_size, Batching batching) {
     const BatchPlan batched = plan.with({.batch_size = batch_size, .batching = batching});
     BatchSizes sizes{.count = batched.num_batches()};
+    BatchShape& most = sizes.largest;
     for (const BatchPlan::Group& group : batched.groups(0)) {
       const BatchNodes nodes = batched.nodes(group);
-      sizes.own = std::max(sizes.own, std::ssize(nodes.own));
-      sizes.halo = std::max(sizes.halo, std::ssize(nodes.halo));
+      most = {std::max(most.own, std::ssize(nodes.own)),
+              std::max(most.halo, std::ssize(nodes.halo)),
+              std::max(most.edges, batched.num_edges(group))};
       sizes.all_halos += std::ssize(nodes.halo);
     }
-    // Other epochs draw other groups, but the plan's own bound is far above any likely one.
-    sizes.own = std::min(sizes.own + (sizes.own / 8), batched.max_own());
-    sizes.halo = std::min(sizes.halo + (sizes.halo / 4), batched.max_halo());
+    if (batching != Batching::kRegroup) return sizes;
+    // Other epochs draw other groups, but the plan's own bounds are far above any likely one.
+    most = {std::min(most.own + (most.own / 8), batched.max_own()),
+            std::min(most.halo + (most.halo / 4), batched.max_halo()),
+            most.edges + (most.edges / 4)};
     return sizes;
   };
   CutSizes sizes{.clusters = stats.parts,

@@ -48,6 +48,7 @@ struct ModelSize {
   int64_t classes = 0;
   int64_t parameter_bytes = 0;
   bool normalizes = false;
+  bool batch_statistics = false;
   std::function<StepBytes(const BatchShape&)> step;
 };
 
@@ -65,8 +66,7 @@ struct Workload {
 
 struct BatchSizes {
   int64_t count = 0;
-  int64_t own = 0;  ///< In the largest batch, as is the next.
-  int64_t halo = 0;
+  BatchShape largest;  ///< The most of each, over the batches.
   int64_t all_halos = 0;
 };
 

@@ -77,16 +77,20 @@ def from_raw_files(runner: Runner, data: Path, flags: Flags, budget_mib: int) ->
     shutil.rmtree(folder, ignore_errors=True)
     runner.forget_partitions()
     flags = {**flags, "memory": f"{budget_mib}MiB", "out": folder}
-    estimate = watch(runner, ["plan", data], flags).lines[0]
+    plans = {
+        "plan": watch(runner, ["plan", data], flags),
+        "plan --quick": watch(runner, ["plan", data], {**flags, "quick": True}),
+    }
+    runner.forget_partitions()
     run = watch(runner, ["train", data], flags)
-    exact = watch(runner, ["plan", data], flags).lines[0]
 
     yield within_budget(f"{data.name} from .npy to trained", run, budget_mib)
-    for name, plan in (("plan before the cut", estimate), ("plan after it", exact)):
-        used = {"ram": run.lines[-1]["peak_rss_mb"], "disk": run.disk_bytes / MIB}
+    used = {"ram": run.lines[-1]["peak_rss_mb"], "disk": run.disk_bytes / MIB}
+    for name, plan in plans.items():
+        low, high = (0.8, 1.2) if name == "plan" else (None, None)
         for kind, mib in used.items():
-            planned = one(name, plan[f"{kind}_bytes"] / MIB)
-            yield Row(kind, "MiB", planned, one("used", mib), at_least=0.8, at_most=1.2)
+            planned = one(f"{name}, in {plan.seconds:.0f} s", plan.lines[0][f"{kind}_bytes"] / MIB)
+            yield Row(kind, "MiB", planned, one("used", mib), at_least=low, at_most=high)
     last = run.lines[-2]
     yield Row(
         f"an epoch, which read {last['disk_read_bytes'] / 1e9:.1f} GB and wrote "

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/core/memory.h>
 #include <hindsight/io/rows/read_schedule.h>
 
 namespace hindsight {
@@ -38,7 +39,10 @@ std::optional<int32_t> ReadSchedule::find(std::span<const NodeId> rows, int32_t 
 
 const ReadSchedule::Tables& ReadSchedule::tables() const {
   const std::scoped_lock lock(mutex_);
-  if (!tables_) tables_ = work_out();
+  if (!tables_) {
+    release_free_heap();  // An earlier schedule may lie freed in the heap of another thread.
+    tables_ = work_out();
+  }
   return *tables_;
 }
 

@@ -68,6 +68,8 @@ class PreparedEntry {
   /// Empty if nothing can be kept: there is no cache folder, or the source has no origin.
   const std::filesystem::path& folder() const;
   bool exists() const;
+  /// Removes the drafts of killed processes, and the copies of the source's earlier states.
+  void remove_leftovers() const;
 
   /// Opens the copy, and says so. If there is none, or it does not open, makes it first: one
   /// process does while the others wait, and copies of the source's earlier states are removed.

@@ -93,6 +93,12 @@ const fs::path& PreparedEntry::folder() const { return folder_; }
 
 bool PreparedEntry::exists() const { return !folder_.empty() && StoredDataset::is_at(folder_); }
 
+void PreparedEntry::remove_leftovers() const {
+  if (folder_.empty()) return;
+  remove_abandoned_drafts(folder_.parent_path());
+  remove_earlier_states(folder_);
+}
+
 std::shared_ptr<const StoredDataset> PreparedEntry::open_or_make(bool keep) const {
   ImportOptions options = options_;
   if (!options.disk) options.disk = std::make_shared<Disk>(DiskOptions(), options.reporter);

@@ -2,6 +2,7 @@
 #include <memory>
 #include <vector>
 
+#include <hindsight/core/reorder.h>
 #include <hindsight/io/formats.h>
 #include <hindsight/io/stored/stored_dataset.h>
 
@@ -9,13 +10,7 @@ namespace hindsight {
 namespace {
 
 Labels labels_by_user_id(Labels labels, std::span<const NodeId> user_ids) {
-  if (labels.values.empty()) return labels;
-  const int64_t width = labels.width();
-  std::vector<int32_t> values(labels.values.size());
-  for (int64_t node = 0; node < std::ssize(user_ids); ++node) {
-    std::copy_n(&labels.values[node * width], width, &values[user_ids[node] * width]);
-  }
-  labels.values = std::move(values);
+  scatter_rows_in_place(labels.values, labels.width(), user_ids);
   return labels;
 }
 

@@ -93,7 +93,6 @@ TEST_F(CommandLine, BadInputGetsStatusTwoAndOneMessage) {
       {{"import", data}, "--out"},
       {{"import", data, "--out", data}, "not an empty folder"},
       {{"import", data, "--out", path("new"), "--memory", "1MiB"}, "the least that would do"},
-      {{"plan", data, "--memory", "1MiB"}, "the least that would do"},
       {{"predict", data, data, "--out", path("p.csv")}, "has no checkpoint"},
       {{"predict", data, data, "--out", path("p.txt")}, ".npy or .csv"},
       {train({"--val-data", path("absent")}), "does not exist"},

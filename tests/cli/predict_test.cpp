@@ -2,6 +2,7 @@
 #include <hindsight/io/feature_rows.h>
 #include <hindsight/io/npy.h>
 #include <hindsight/io/npy_folder.h>
+#include <hindsight/io/splits.h>
 #include <hindsight/tests/cli/command_line.h>
 
 namespace hindsight::test {
@@ -58,6 +59,18 @@ TEST_F(CommandLine, PredictGivesTheBestEpochsScoresInTheUsersOrder) {
     EXPECT_NEAR(std::stod(lines[2].substr(lines[2].rfind(',') + 1)), 1 / total, 1e-4);
     EXPECT_THAT(lines_of(path("e.csv"))[0], ::testing::EndsWith(",e6,e7"));
   }
+}
+
+TEST_F(CommandLine, PredictBatchesATestGraphOfTheSameSizeAsTheRunDid) {
+  run_json({"generate", "sbm", "--out", path("other"), "--nodes", "600", "--features", "8",
+            "--classes", "3", "--seed", "1"});
+  const nlohmann::json summary =
+      run_json(train({"--model", "gin", "--test-data", path("other"), "--out", path("run")}))
+          .back();
+  run_json({"predict", path("run"), path("other"), "--out", path("scores.npy")});
+  Dataset other = load_dataset(path("other"));
+  other.splits.test = labelled_nodes(other);
+  EXPECT_EQ(test_accuracy(npy_table(path("scores.npy")), other), summary.at("test"));
 }
 
 TEST_F(CommandLine, PredictNamesLabelsAsTheRunsDataDidAndKeepsThemText) {

@@ -155,6 +155,7 @@ TEST_F(RealProcess, TheLeastBudgetThatARefusalNamesIsEnoughAndIsKept) {
   GTEST_SKIP() << "the sanitizer holds memory of its own";
 #endif
   run_json({"generate", "sbm", "--nodes", "60000", "--out", path("large")});
+  run_json({"generate", "sbm", "--nodes", "60010", "--out", path("grown")});
   const Arguments run_large{"train",     path("large"), "--hidden", "256",       "--layers",
                             "3",         "--epochs",    "1",        "--device",  "cpu",
                             "--threads", "2",           "--out",    path("run"), "--memory"};
@@ -166,7 +167,7 @@ TEST_F(RealProcess, TheLeastBudgetThatARefusalNamesIsEnoughAndIsKept) {
 
   for (const Arguments& command :
        {run_large + Arguments{fmt::format("{}MiB", least)},
-        Arguments{"predict", path("run"), path("large"), "--out", path("scores.npy")}}) {
+        Arguments{"predict", path("run"), path("grown"), "--out", path("scores.npy")}}) {
     const Outcome outcome = Process(command, path("log")).finish();
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_LT(json_lines(outcome.out).back().at("peak_rss_mb"), least);

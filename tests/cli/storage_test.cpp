@@ -42,24 +42,45 @@ TEST_F(CommandLine, ARunOnDiskSaysSoAndReportsItsCache) {
   EXPECT_TRUE(std::filesystem::is_empty(path("scratch")));
 }
 
-TEST_F(CommandLine, PlanWritesNothingAndIsExactOnceTheGraphIsCut) {
-  const Arguments plan{"plan", data, "--history", "disk", "--device", "cpu"};
+TEST_F(CommandLine, PlanKeepsNoDatasetAndForeseesTheRun) {
+  const Arguments plan{"plan", data, "--history", "disk", "--hidden", "8", "--device", "cpu"};
+  EXPECT_TRUE(run_json(plan + Arguments{"--quick"})[0].at("estimated"));
+  EXPECT_FALSE(std::filesystem::exists(path("cache/partitions")));
   const nlohmann::json before = run_json(plan)[0];
-  EXPECT_TRUE(before.at("estimated"));
+  EXPECT_FALSE(before.at("estimated"));
   EXPECT_FALSE(std::filesystem::exists(path("cache/datasets")));
   EXPECT_EQ(before.at("device_bytes"), 0);
   EXPECT_LE(before.at("ram_bytes"), before.at("memory_bytes"));
-  EXPECT_GT(before.at("items").at("histories").at("disk_bytes"), 0);
 
-  EXPECT_FALSE(run_json(plan + Arguments{"--prepare"})[0].at("estimated"));
-  EXPECT_THAT(run(train({"--history", "disk", "--out", path("run")})).err,
-              ::testing::HasSubstr("using the prepared dataset"));
-  const nlohmann::json after = run_json(plan)[0];
-  EXPECT_FALSE(after.at("estimated"));
+  const nlohmann::json epoch = run_json(train({"--history", "disk", "--out", path("run")}))[0];
+  const nlohmann::json histories = before.at("items").at("histories");
+  // An epoch writes each outbox once, in whole blocks.
+  EXPECT_NEAR(epoch.at("disk_written_bytes").get<double>(),
+              histories.at("disk_bytes").get<double>(), 4 * 4096);
+  EXPECT_EQ(run_json(plan)[0].at("items").at("histories"), histories);
   EXPECT_THAT(
       text_of(path("run/recipe.toml")),
-      ::testing::HasSubstr("batch-size = " + after.at("choices").at("batch-size").dump() + "\n"));
+      ::testing::HasSubstr("batch-size = " + before.at("choices").at("batch-size").dump() + "\n"));
   EXPECT_THAT(run(plan).out, ::testing::ContainsRegex("\npeak +- +[0-9.]+ .iB"));
+}
+
+TEST_F(CommandLine, APlanThatDoesNotFitStillShowsWhatTakesTheMemory) {
+  const Outcome outcome = run({"plan", data, "--memory", "1MiB"});
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.out, ::testing::HasSubstr("\nprogram "));
+  EXPECT_THAT(outcome.err, ::testing::HasSubstr("the least that would do"));
+}
+
+TEST_F(CommandLine, ResumeIsFreeUntilTheFirstCheckpointAndPlacesAnewUnderAnotherBudget) {
+  const Arguments resume{"--out", path("run"), "--resume", "--history", "disk"};
+  ASSERT_EQ(run(train(resume + Arguments{"--optimizer", "sgd", "--lr", "1e30", "--val-data", data}))
+                .status,
+            1);
+  run_json(train(resume + Arguments{"--lr", "0.01"}));
+  EXPECT_THAT(text_of(path("run/recipe.toml")), ::testing::Not(::testing::HasSubstr("\nio =")));
+  run_json({"train", data, "--out", path("run"), "--resume", "--epochs", "4", "--memory", "1TiB",
+            "--val-data", data + "/./"});
+  EXPECT_THAT(text_of(path("run/recipe.toml")), ::testing::HasSubstr("history = \"device\""));
 }
 
 TEST_F(CommandLine, ResumeStartsGoesOnAndKeepsTheRunsChoices) {

@@ -67,19 +67,26 @@ TEST(Planner, EveryBudgetFromTheLeastUpIsKept) {
 
 TEST(Planner, KeepsWhatTheUserChose) {
   TrainOptions options{.parts = 500, .batch_size = 3, .batching = Batching::kRegroup};
-  options.storage = {.topology = Place::kRam, .cache_size = 150 * kMiB};
+  options.storage = {.topology = Place::kRam, .cache_size = 250 * kMiB};
   const Choice choice = choice_within(1200, options);
   EXPECT_EQ(choice.placement.parts, 500);
   EXPECT_EQ(choice.placement.batch_size, 3);
   EXPECT_EQ(choice.placement.batching, Batching::kRegroup);
   EXPECT_FALSE(choice.placement.topology_on_disk);
   EXPECT_GT(choice.placement.cached_rows, 0);
-  EXPECT_LE(choice.footprint.cache_bytes, 150 * kMiB);
+  EXPECT_LE(choice.footprint.cache_bytes, 250 * kMiB);
 
   options.history.place = HistoryPlace::kRam;
   EXPECT_GT(mib_of(choice_within(1200, options)), 3000);
   options.history.type = RowType::kInt8;
   EXPECT_LE(mib_of(choice_within(2000, options)), 2000);
+}
+
+TEST(Planner, CountsTheEdgesOfTheDensestBatch) {
+  const Graph star = random_graph(0, {.nodes = 1000, .edges = 0, .hub = true});
+  const Clusters clusters{{0, 10, 500, 1000}};
+  const CutSizes cut = measured_cut(BatchPlan(star, clusters, {}), partition_stats(star, clusters));
+  EXPECT_EQ(cut.batches(1, Batching::kFixed).largest, (BatchShape{500, 990, 999 + 9}));
 }
 
 TEST(Planner, RefusesADiskThatIsTooSmallForAllThatFallsOnIt) {

@@ -98,7 +98,9 @@ TEST_P(Training, ScoresAndPredictsASecondGraph) {
   TrainOptions options = small_batches(2);
   options.parts = 4;
   options.eval_batch_size = 8;
-  options.reporter.on_progress = [&](std::string_view, int64_t, int64_t total) { steps = total; };
+  options.reporter.on_progress = [&](std::string_view task, int64_t, int64_t total) {
+    if (task == "inference") steps = total;
+  };
   const auto model = ready_model("gcn");
   Trainer trainer(model, problem_on(paths({8000}), 0), options);
   trainer.fit();
@@ -116,7 +118,7 @@ TEST_P(Training, ScoresAndPredictsASecondGraph) {
   EXPECT_EQ(check(std::vector<NodeId>(20, 5)), 3) << "whole graphs, eight to a batch";
   EXPECT_EQ(check({140000}), 35) << "cut into clusters of 2,000 nodes, two to a batch";
   std::vector<NodeId> giant_and_dust(16, 1);
-  giant_and_dust[0] = 70000;
+  giant_and_dust[0] = 4000;
   EXPECT_EQ(check(giant_and_dust), 1) << "isolated nodes are no graphs of their own";
 }
 

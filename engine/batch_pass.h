@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <hindsight/engine/batch.h>
+#include <hindsight/io/rows/read_schedule.h>
+
+namespace hindsight {
+
+/// The batches of one pass, each listed once although it is also its predecessor's `next`.
+class BatchPass {
+ public:
+  BatchPass(const std::shared_ptr<const BatchPlan>& plan, int64_t epoch)
+      : plan_(plan),
+        groups_(plan->groups(epoch)),
+        halos_(std::make_shared<const ReadSchedule>(
+            plan->clusters().num_nodes(), std::ssize(groups_),
+            [plan, groups = groups_](int64_t step) { return plan->nodes(groups[step]).halo; })) {}
+
+  std::shared_ptr<const BatchNodes> nodes(int64_t index) {
+    if (index >= std::ssize(groups_)) return nullptr;
+    if (std::exchange(latest_index_, index) != index) {
+      latest_ = std::make_shared<const BatchNodes>(plan_->nodes(groups_[index]));
+    }
+    return latest_;
+  }
+
+  Lookahead ahead_of(int64_t index) {
+    return {.next = nodes(index + 1), .halos = index == 0 ? halos_ : nullptr};
+  }
+
+ private:
+  std::shared_ptr<const BatchPlan> plan_;
+  std::vector<BatchPlan::Group> groups_;
+  std::shared_ptr<const ReadSchedule> halos_;  // Shared by copies.
+  int64_t latest_index_ = -1;
+  std::shared_ptr<const BatchNodes> latest_;
+};
+
+}  // namespace hindsight
