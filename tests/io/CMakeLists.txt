@@ -3,6 +3,7 @@ hindsight_tests(io
           npy_folder_test.cpp npy_test.cpp planetoid_test.cpp
   LIBRARIES hindsight_io)
 
+add_subdirectory(archive)
 add_subdirectory(disk)
 add_subdirectory(rows)
 add_subdirectory(stored)

@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <cstring>
+
+#include <hindsight/core/error.h>
+#include <hindsight/io/archive/byte_stream.h>
+#include <hindsight/io/input_file.h>
+
+namespace hindsight {
+namespace {
+
+class PlainFileStream final : public ByteStream {
+ public:
+  explicit PlainFileStream(const std::filesystem::path& path)
+      : ByteStream(path.string()), file_(path) {}
+
+  int64_t stored_size() const override { return file_.size(); }
+  int64_t stored_position() const override { return position_; }
+
+ private:
+  size_t read_some(std::span<std::byte> out) override {
+    const int64_t count = std::min(std::ssize(out), file_.size() - position_);
+    file_.read(position_, out.first(count));
+    position_ += count;
+    return count;
+  }
+
+  InputFile file_;
+  int64_t position_ = 0;
+};
+
+class HeldByteStream final : public ByteStream {
+ public:
+  HeldByteStream(std::string name, std::string bytes)
+      : ByteStream(std::move(name)), bytes_(std::move(bytes)) {}
+
+  int64_t stored_size() const override { return std::ssize(bytes_); }
+  int64_t stored_position() const override { return position_; }
+
+ private:
+  size_t read_some(std::span<std::byte> out) override {
+    const int64_t count = std::min(std::ssize(out), stored_size() - position_);
+    std::memcpy(out.data(), bytes_.data() + position_, count);
+    position_ += count;
+    return count;
+  }
+
+  std::string bytes_;
+  int64_t position_ = 0;
+};
+
+}  // namespace
+
+size_t ByteStream::fill(std::span<std::byte> out) {
+  size_t filled = 0;
+  while (filled < out.size()) {
+    const size_t got = read_some(out.subspan(filled));
+    if (got == 0) break;
+    filled += got;
+  }
+  return filled;
+}
+
+size_t ByteStream::read(std::span<std::byte> out) {
+  const size_t known = std::min(out.size(), peeked_.size());
+  std::ranges::copy(std::as_bytes(std::span(peeked_)).first(known), out.begin());
+  peeked_.erase(0, known);
+  return known + fill(out.subspan(known));
+}
+
+std::string_view ByteStream::peek(size_t bytes) {
+  if (const size_t known = peeked_.size(); known < bytes) {
+    std::string more(bytes - known, '\0');
+    peeked_.append(more, 0, fill(std::as_writable_bytes(std::span(more))));
+  }
+  return std::string_view(peeked_).substr(0, bytes);
+}
+
+std::string ByteStream::read_all(int64_t most_bytes) {
+  std::string all;
+  std::string piece(size_t{1} << 16, '\0');
+  while (const size_t got = read(std::as_writable_bytes(std::span(piece)))) {
+    all.append(piece, 0, got);
+    if (std::ssize(all) > most_bytes) {
+      throw InputError("{} is over {} bytes long, the limit for a file of its kind", name_,
+                       most_bytes);
+    }
+  }
+  return all;
+}
+
+std::unique_ptr<ByteStream> open_plain_file(const std::filesystem::path& path) {
+  return std::make_unique<PlainFileStream>(path);
+}
+
+std::unique_ptr<ByteStream> stream_of_bytes(std::string name, std::string bytes) {
+  return std::make_unique<HeldByteStream>(std::move(name), std::move(bytes));
+}
+
+std::unique_ptr<ByteStream> open_stream(const std::filesystem::path& path) {
+  return gunzip_if_needed(open_plain_file(path));
+}
+
+void require_plausible_inflation(std::string_view name, int64_t stored, int64_t inflated) {
+  if ((inflated - kInflationAllowance) / kMostInflation <= stored) return;
+  throw InputError(
+      "{} inflates from {} bytes to over {} times as many; if it is sound, unpack it yourself",
+      name, stored, kMostInflation);
+}
+
+}  // namespace hindsight
