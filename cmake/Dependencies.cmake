@@ -10,6 +10,8 @@ find_package(Libzip REQUIRED)
 find_package(hwy 1.2 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+# The C library has iconv, but where GNU libiconv is installed, its header is the one found.
+find_library(ICONV_LIBRARY iconv)
 
 if(HINDSIGHT_WITH_TORCH)
   find_package(CLI11 2.3 REQUIRED)

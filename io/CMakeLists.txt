@@ -11,3 +11,4 @@ hindsight_library(io
 
 add_subdirectory(archive)
 add_subdirectory(stored)
+add_subdirectory(text)
