@@ -7,6 +7,7 @@ find_package(METIS REQUIRED)
 find_package(Uring REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Libzip REQUIRED)
+find_package(CURL 7.85)  # Without it, datasets are not downloaded.
 find_package(hwy 1.2 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)

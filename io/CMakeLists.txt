@@ -10,5 +10,6 @@ hindsight_library(io
   PUBLIC hindsight_core hindsight_disk)
 
 add_subdirectory(archive)
+add_subdirectory(fetch)
 add_subdirectory(stored)
 add_subdirectory(text)

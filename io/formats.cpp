@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/io/fetch/fetch.h>
 #include <hindsight/io/formats.h>
 #include <hindsight/io/generators.h>
 
@@ -12,10 +13,6 @@ namespace hindsight {
 namespace {
 
 Source generate_by_name(const std::string& name) {
-  if (name != "cluster" && name != "pattern") {
-    throw InputError("'{}' does not exist; give a dataset's path, or the name cluster or pattern",
-                     name);
-  }
   Dataset data = name == "cluster" ? generate_cluster() : generate_pattern();
   const auto val_data = std::exchange(data.val_data, {});
   const auto test_data = std::exchange(data.test_data, {});
@@ -36,6 +33,11 @@ Source read_path(const std::filesystem::path& path, const LoadOptions& options) 
                    fmt::join(expected, ", or "));
 }
 
+Source read_named(const std::string& name, const LoadOptions& options) {
+  if (!options.published && (name == "cluster" || name == "pattern")) return generate_by_name(name);
+  return read_path(fetch::fetch_dataset(name, options), options);
+}
+
 }  // namespace
 
 Source held_source(Dataset data, std::string origin) {
@@ -54,7 +56,7 @@ Source held_source(Dataset data, std::string origin) {
 
 Source read_source(const std::string& source, const LoadOptions& options) {
   Source found =
-      std::filesystem::exists(source) ? read_path(source, options) : generate_by_name(source);
+      std::filesystem::exists(source) ? read_path(source, options) : read_named(source, options);
   found.graph.name = source;
   return found;
 }

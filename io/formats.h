@@ -41,7 +41,7 @@ Format stored_format();
 Format npy_folder_format();
 Format planetoid_format();
 
-/// Reads a path in the first format that recognises it, or generates the dataset of that name.
+/// Reads a path in the first format that recognises it, or else the dataset of that name.
 Source read_source(const std::string& source, const LoadOptions& options);
 
 }  // namespace hindsight

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 
 #include <hindsight/core/reporter.h>
@@ -22,10 +23,15 @@ struct LoadOptions {
   bool read_labels = true;  ///< Otherwise labels, splits and separate graphs are passed over.
   Reporter reporter;
   DiskOptions disk;  ///< How a stored dataset is read.
+  /// Keeps the datasets that are asked for by name. By default `downloads` in cache_folder().
+  std::filesystem::path root;
+  /// An HTTP or HTTPS address that has the publishers' files, to download from in their place.
+  std::string mirror;
+  bool published = false;  ///< Downloads `cluster` and `pattern` instead of generating them.
 };
 
 /// Reads a dataset into RAM, ready to train on and validated. `source` is a path, whose format is
-/// told from its content, or where no such path exists the name `cluster` or `pattern`. Whatever is
+/// told from its content, or where no such path exists a name such as `cora`. Whatever is
 /// decided on the way, such as a split, is reported as a notice. A source without features or
 /// labels loads too. Throws InputError.
 Dataset load_dataset(const std::string& source, const LoadOptions& options = {});

@@ -1,0 +1,42 @@
+#include <hindsight/io/fetch/partial_file.h>
+#include <hindsight/io/fetch/unpack.h>
+#include <hindsight/tests/io/fetch/fuzz_targets.h>
+#include <hindsight/tests/io/test_files.h>
+
+namespace hindsight::test {
+namespace {
+
+TEST(Edition, IsResumableOnlyFromAWholeRecord) {
+  const fetch::Edition edition = fetch::parse_edition("60000000000 \"a b\"\n");
+  EXPECT_EQ(edition.bytes, 60'000'000'000);
+  EXPECT_EQ(edition.version, "\"a b\"");
+  for (const char* record : {"", " \n", "12", "12 \"a", "12 \n", "-1 a\n", "12 a\nb\n", "x a\n",
+                             "99999999999999999999 a\n"}) {
+    EXPECT_FALSE(fetch::parse_edition(record).resumable()) << record;
+  }
+}
+
+TEST(MemberName, MayHoldDotsThatLeadNowhere) {
+  for (const char* name : {"a", "./a", "a/b/", "..a", "a../b", "a//b", "..."}) {
+    EXPECT_TRUE(fetch::stays_inside(name)) << name;
+  }
+  for (const char* name : {"", "/", "/a", "..", "../", "../a", "a/..", "a/../../b", "a//../b"}) {
+    EXPECT_FALSE(fetch::stays_inside(name)) << name;
+  }
+}
+
+TEST(FetchParsers, AcceptNothingUnsafeAmongMutations) {
+  Random random{RandomKey(6)};
+  int accepted = 0;
+  for (int round = 0; round < 2000; ++round) {
+    const std::string record = mutated("12345 \"abc\"\n", random);
+    const std::string name = mutated("./.a/.././b", random);
+    fuzz_edition(std::as_bytes(std::span(record)));
+    fuzz_member_name(std::as_bytes(std::span(name)));
+    if (fetch::parse_edition(record).resumable() && fetch::stays_inside(name)) ++accepted;
+  }
+  EXPECT_GT(accepted, 100);
+}
+
+}  // namespace
+}  // namespace hindsight::test
