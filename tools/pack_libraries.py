@@ -13,12 +13,23 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
-LIBRARIES = "metis libhwy eigen cli11 tomlplusplus nlohmann_json fmt xxhash liburing gtest benchmark"
+LIBRARIES = (
+    "metis libhwy eigen cli11 tomlplusplus nlohmann_json fmt xxhash liburing gtest benchmark"
+)
 RUN_TIMES = (
     "libstdcxx libgcc"  # The libraries were built against newer ones than a system may have.
 )
 LIBRARY_FILES = ["include/*", "lib/lib*", "lib/cmake/*", "share/*.cmake"]
 RUN_TIME_FILES = ["lib/libstdc++.so.6*", "lib/libgcc_s.so.1"]
+# libzip loads bzip2 and OpenSSL's libcrypto. libcurl stays out: offline it has nothing to do.
+ARCHIVE_LIBRARIES = "zlib libzlib libzip bzip2 openssl"
+ARCHIVE_FILES = [
+    "include/z*.h",
+    "lib/libz.so*",
+    "lib/libzip.so*",
+    "lib/libbz2.so.*",
+    "lib/libcrypto.so.*",
+]
 # For the peer, where the machine has torch and numpy alone. They suit any Python from 3.10 on.
 PYTHON_PACKAGES = ["torch_geometric==2.7.0", "psutil==7.*", "tqdm==4.*", "pyparsing==3.*"]
 LIMIT_BYTES = 50_000_000
@@ -35,6 +46,7 @@ def copy_libraries(environment: Path, folder: Path) -> None:
     strip = environment / "bin" / "x86_64-conda-linux-gnu-strip"
     for name in (
         *package_files(environment, LIBRARIES, LIBRARY_FILES),
+        *package_files(environment, ARCHIVE_LIBRARIES, ARCHIVE_FILES),
         *package_files(environment, RUN_TIMES, RUN_TIME_FILES),
     ):
         copy = folder / name
