@@ -2,7 +2,8 @@ add_subdirectory(disk)
 add_subdirectory(rows)
 
 hindsight_library(io
-  SOURCES array.cpp array_fields.cpp atomic_file.cpp classes.cpp dataset.cpp feature_rows.cpp
+  SOURCES array.cpp array_fields.cpp array_graph.cpp array_set.cpp atomic_file.cpp classes.cpp
+          dataset.cpp feature_rows.cpp
           file_stamps.cpp formats.cpp graph_sets.cpp id_list.cpp load.cpp npy.cpp
           npy_folder.cpp npy_folder_reader.cpp pickle.cpp pickle_names.cpp pickled_data.cpp
           planetoid.cpp sbm.cpp settled_source.cpp splits.cpp
@@ -11,5 +12,6 @@ hindsight_library(io
 
 add_subdirectory(archive)
 add_subdirectory(fetch)
+add_subdirectory(layouts)
 add_subdirectory(stored)
 add_subdirectory(text)

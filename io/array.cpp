@@ -72,8 +72,12 @@ const ElementType& find_element_type(const std::string& name, std::string_view d
 
 }  // namespace
 
-Array::Array(std::string name, ArrayLayout layout, int64_t available_bytes, ByteReader read_bytes)
-    : name_(std::move(name)), layout_(std::move(layout)), read_bytes_(std::move(read_bytes)) {
+Array::Array(std::string name, ArrayLayout layout, int64_t available_bytes, ByteReader read_bytes,
+             int64_t bytes_per_cursor)
+    : name_(std::move(name)),
+      layout_(std::move(layout)),
+      read_bytes_(std::move(read_bytes)),
+      bytes_per_cursor_(bytes_per_cursor) {
   const ElementType& type = find_element_type(name_, layout_.dtype);
   element_bytes_ = type.bytes;
   decode_ = type.decode;
@@ -86,6 +90,12 @@ Array::Array(std::string name, ArrayLayout layout, int64_t available_bytes, Byte
     throw InputError("{} is cut short: {} bytes cannot hold shape {} of dtype '{}'; copy it again",
                      name_, available_bytes, shape_text(), layout_.dtype);
   }
+}
+
+// A pass that was broken off leaves a second set of cursors.
+int64_t Array::held_bytes() const {
+  if (!layout_.fortran_order || size() == 0) return 0;
+  return 2 * columns() * std::min(bytes_per_cursor_, rows() * element_bytes_);
 }
 
 std::string Array::shape_text() const {

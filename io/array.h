@@ -25,12 +25,18 @@ class Array {
   using BlockVisitor = std::function<void(int64_t first_row, std::span<const double> rows)>;
 
   /// Throws InputError for any other kind of array, or if it needs more than `available_bytes`.
-  Array(std::string name, ArrayLayout layout, int64_t available_bytes, ByteReader read_bytes);
+  /// `bytes_per_cursor` is what `read_bytes` keeps for each place that is read side by side.
+  Array(std::string name, ArrayLayout layout, int64_t available_bytes, ByteReader read_bytes,
+        int64_t bytes_per_cursor = 0);
 
   const std::string& name() const { return name_; }
   int64_t rows() const { return layout_.shape.front(); }
   int64_t columns() const { return layout_.shape.size() == 2 ? layout_.shape.back() : 1; }
   int64_t size() const { return rows() * columns(); }
+  int64_t bytes() const { return size() * element_bytes_; }
+  /// About the most RAM that reading it by rows keeps.
+  int64_t held_bytes() const;
+  bool fortran_order() const { return layout_.fortran_order; }
   bool boolean() const { return layout_.dtype.ends_with("b1"); }
   /// As Python prints it.
   std::string shape_text() const;
@@ -48,6 +54,7 @@ class Array {
   std::string name_;
   ArrayLayout layout_;
   ByteReader read_bytes_;
+  int64_t bytes_per_cursor_;
   int64_t element_bytes_ = 0;
   bool foreign_byte_order_ = false;
   void (*decode_)(std::span<const std::byte> bytes, double* out, int64_t stride) = nullptr;

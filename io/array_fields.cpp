@@ -61,6 +61,27 @@ bool is_one_hot(const Labels& labels) {
   return true;
 }
 
+// Reads all the masks in the order of their bytes, since by columns an archive would be slow.
+std::vector<NodeId> read_one_mask(const Array& masks, NodeId num_nodes, int64_t which) {
+  const bool node_per_column = (masks.columns() == num_nodes) != masks.fortran_order();
+  const Array table = masks.fortran_order() ? masks.transposed() : masks;
+  std::vector<NodeId> ids;
+  table.for_each_block([&](int64_t first_row, std::span<const double> block) {
+    for (int64_t i = 0; i < std::ssize(block); ++i) {
+      if (block[i] == 0) continue;
+      if (block[i] != 1) {
+        throw InputError("{} holds {}, but shape {} means masks of 0 and 1", masks.name(), block[i],
+                         masks.shape_text());
+      }
+      const int64_t row = first_row + (i / table.columns());
+      const int64_t column = i % table.columns();
+      if ((node_per_column ? row : column) != which) continue;
+      ids.push_back(static_cast<NodeId>(node_per_column ? column : row));
+    }
+  });
+  return ids;
+}
+
 }  // namespace
 
 NodeId to_node_id(double value, NodeId count, const std::string& where) {
@@ -70,14 +91,17 @@ NodeId to_node_id(double value, NodeId count, const std::string& where) {
   refuse_node_id(value, count, where);
 }
 
+// One stray number must not allocate gigabytes of isolated nodes.
+int64_t most_plausible_nodes(int64_t edges) {
+  return 10'000'000 + (200 * std::min<int64_t>(edges, kLargestInt32));
+}
+
 NodeId count_nodes_in_edges(const Array& edges) {
   double largest = -1;
   edge_per_row(edges).for_each_block([&](int64_t, std::span<const double> ids) {
     for (const double id : ids) largest = std::max(largest, id);
   });
-  // One stray id must not allocate gigabytes of isolated nodes.
-  const double plausible = std::min(1e7 + (100 * static_cast<double>(edges.size())), 1e18);
-  if (largest >= plausible) {
+  if (largest >= static_cast<double>(most_plausible_nodes(edges.size() / 2))) {
     throw InputError("{} names node {} among only {} edges; number the nodes from 0 without gaps",
                      edges.name(), largest, edges.size() / 2);
   }
@@ -85,11 +109,19 @@ NodeId count_nodes_in_edges(const Array& edges) {
 }
 
 EdgeStream stream_edges(const Array& edges, const std::optional<Array>& weights, NodeId num_nodes) {
-  const Array pairs = edge_per_row(edges);
+  return stream_edge_rows(edge_per_row(edges), weights, num_nodes);
+}
+
+EdgeStream stream_edge_rows(const Array& pairs, const std::optional<Array>& weights,
+                            NodeId num_nodes) {
+  if (pairs.columns() != 2 && pairs.size() > 0) {
+    throw InputError("{} has {} columns; give each edge a source and a target", pairs.name(),
+                     pairs.columns());
+  }
   const int64_t num_edges = pairs.size() / 2;
   if (weights && (weights->rows() != num_edges || weights->columns() != 1)) {
     throw InputError("{} has shape {}, but {} has {} edges; give each edge one weight",
-                     weights->name(), weights->shape_text(), edges.name(), num_edges);
+                     weights->name(), weights->shape_text(), pairs.name(), num_edges);
   }
   return [pairs, weights, num_nodes](const auto& take) {
     std::vector<NodeId> sources;
@@ -148,11 +180,19 @@ Labels read_labels(const Array& y, const Reporter& reporter) {
   return labels;
 }
 
-std::vector<NodeId> read_node_set(const Array& nodes, NodeId num_nodes, const Reporter& reporter) {
-  if (std::min(nodes.rows(), nodes.columns()) > 1) {
-    throw InputError("{} has shape {}; save one split, as a vector of ids or a mask", nodes.name(),
-                     nodes.shape_text());
-  }
+int64_t count_node_sets(const Array& nodes, NodeId num_nodes) {
+  if (std::min(nodes.rows(), nodes.columns()) <= 1) return 1;
+  if ((nodes.rows() == num_nodes) != (nodes.columns() == num_nodes))
+    return nodes.size() / num_nodes;
+  throw InputError(
+      "{0} has shape {1}; save a vector of ids, a mask, or K masks as (K, {2}) or ({2}, K) with K "
+      "other than {2}",
+      nodes.name(), nodes.shape_text(), num_nodes);
+}
+
+std::vector<NodeId> read_node_set(const Array& nodes, NodeId num_nodes, const Reporter& reporter,
+                                  int64_t which) {
+  if (count_node_sets(nodes, num_nodes) > 1) return read_one_mask(nodes, num_nodes, which);
   if (nodes.boolean() && nodes.size() != num_nodes) {
     throw InputError("{} is a mask of {} entries, but there are {} nodes; give it one per node",
                      nodes.name(), nodes.size(), num_nodes);
@@ -174,6 +214,20 @@ std::vector<NodeId> read_node_set(const Array& nodes, NodeId num_nodes, const Re
     }
   }
   return ids;
+}
+
+void append_sparse_row(std::span<SparseEntry> row, Features& features) {
+  if (!std::ranges::is_sorted(row, {}, &SparseEntry::column)) {
+    std::ranges::stable_sort(row, {}, &SparseEntry::column);
+  }
+  for (auto entry = row.begin(); entry != row.end();) {
+    const int32_t column = entry->column;
+    double sum = 0;
+    for (; entry != row.end() && entry->column == column; ++entry) sum += entry->value;
+    features.columns.push_back(column);
+    features.values.push_back(static_cast<float>(sum));
+  }
+  features.offsets.push_back(std::ssize(features.values));
 }
 
 }  // namespace hindsight

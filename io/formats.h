@@ -40,6 +40,12 @@ struct Format {
 Format stored_format();
 Format npy_folder_format();
 Format planetoid_format();
+Format ogb_format();
+Format reddit_format();
+Format graphsaint_format();
+Format ppi_format();
+Format torch_graphs_format();
+Format npz_format();
 
 /// Reads a path in the first format that recognises it, or else the dataset of that name.
 Source read_source(const std::string& source, const LoadOptions& options);

@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
 constexpr int64_t kNpyVersionEnd = 8;
+constexpr int64_t kLongestNpyHeader = 1 << 20;
 
 // Parses the Python literal {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }.
 class NpyHeaderParser {
@@ -103,29 +104,38 @@ class NpyHeaderParser {
 
 }  // namespace
 
-Array open_npy(const std::filesystem::path& path) {
-  const auto file = std::make_shared<const InputFile>(path);
-  const std::string start = file->read_text(0, std::min(kNpyVersionEnd, file->size()));
+Array open_npy(const std::filesystem::path& path) { return open_npy(open_seekable(path)); }
+
+Array open_npy(const Seekable& file) {
+  const std::string start = file.read_text(0, std::min(kNpyVersionEnd, file.size));
   if (std::ssize(start) < kNpyVersionEnd || !start.starts_with(kNpyMagic)) {
     throw InputError("{} is not a .npy file: it starts with '{}'; save it with numpy.save",
-                     file->name(), printable(start));
+                     file.name, printable(start));
   }
   const int version = static_cast<unsigned char>(start[kNpyMagic.size()]);
   if (version < 1 || version > 3) {
-    throw InputError("{} has .npy version {}; only 1 to 3 are known", file->name(), version);
+    throw InputError("{} has .npy version {}; only 1 to 3 are known", file.name, version);
   }
-  const std::string length = file->read_text(kNpyVersionEnd, version == 1 ? 2 : 4);
+  const std::string length = file.read_text(kNpyVersionEnd, version == 1 ? 2 : 4);
   int64_t header_bytes = 0;
   for (size_t i = 0; i < length.size(); ++i) {
     header_bytes += int64_t{static_cast<unsigned char>(length[i])} << (8 * i);
   }
   const int64_t header_start = kNpyVersionEnd + std::ssize(length);
   const int64_t data_start = header_start + header_bytes;
-  const std::string header = file->read_text(header_start, header_bytes);
-  return {file->name(), NpyHeaderParser(file->name(), header).parse(), file->size() - data_start,
-          [file, data_start](int64_t offset, std::span<std::byte> out) {
-            file->read(data_start + offset, out);
-          }};
+  if (header_bytes > kLongestNpyHeader && data_start <= file.size) {
+    throw InputError("{} has a header of {} bytes; save one plain array", file.name, header_bytes);
+  }
+  const std::string header = file.read_text(header_start, header_bytes);
+  Array array(
+      file.name, NpyHeaderParser(file.name, header).parse(), file.size - data_start,
+      [read = file.read, data_start](int64_t offset, std::span<std::byte> out) {
+        read(data_start + offset, out);
+      },
+      file.bytes_per_cursor);
+  // A checksum is checked at the last byte, which a header damaged into a smaller shape would hide.
+  if (data_start + array.bytes() < file.size) file.read_text(file.size - 1, 1);
+  return array;
 }
 
 std::string npy_header(const ArrayLayout& layout) {

@@ -44,6 +44,7 @@ class PickleParser {
       case kBinInt1:         push_integer(static_cast<uint8_t>(take_number(1))); break;
       case kBinInt2:         push_integer(static_cast<uint16_t>(take_number(2))); break;
       case kBinInt:          push_integer(static_cast<int32_t>(take_number(4))); break;
+      case kLong1:           push_long(take_number(1)); break;
       case kShortBinString:
       case kShortBinBytes:
       case kShortBinUnicode: push_text(1); break;
@@ -72,6 +73,7 @@ class PickleParser {
       case kReduce:
       case kNewObj:          record_call(); break;
       case kBuild:           record_state(); break;
+      case kBinPersId:       push({.kind = Kind::kPersistentId, .items = pop_many(1)}); break;
       default:               refuse("opcode", refused_opcode_name(opcode));
     }
     // clang-format on
@@ -79,8 +81,8 @@ class PickleParser {
 
   [[noreturn]] void refuse(std::string_view what, std::string_view which) const {
     throw InputError(
-        "{} uses the pickle {} {} (before byte {}); only NumPy arrays, SciPy CSR matrices and "
-        "dicts of lists of integers are read",
+        "{} uses the pickle {} {} (before byte {}); only NumPy arrays, SciPy CSR matrices, "
+        "PyTorch tensors, and dicts and lists of those or of integers are read",
         name_, what, printable(which), position_);
   }
 
@@ -110,6 +112,11 @@ class PickleParser {
 
   void push(PickleValue value) { stack_.push_back(&values_.emplace_back(std::move(value))); }
   void push_integer(int64_t integer) { push({.kind = Kind::kInteger, .integer = integer}); }
+  void push_long(size_t width) {
+    require(width <= 8, "an integer has over 64 bits");
+    const size_t spare = width == 0 ? 0 : 64 - (8 * width);
+    push_integer(static_cast<int64_t>(take_number(width) << spare) >> spare);
+  }
   void push_text(size_t length_width) {
     push({.kind = Kind::kText, .text = take(take_number(length_width))});
   }
@@ -152,7 +159,7 @@ class PickleParser {
     const std::string full_name = fmt::format("{}.{}", module, name);
     const std::optional<PickleClass> known = find_pickle_class(full_name);
     if (!known) refuse("class", full_name);
-    push({.kind = Kind::kClass, .callee = *known});
+    push({.kind = Kind::kClass, .callee = *known, .text = storage_dtype(full_name)});
   }
   void push_class_from_lines() {
     const std::string_view module = take_line();
@@ -170,7 +177,7 @@ class PickleParser {
     require(function.kind == Kind::kClass && arguments.kind == Kind::kTuple &&
                 arguments.items.size() <= kMostArguments,
             "a call is malformed");
-    if (function.callee == PickleClass::kDefaultDict) {
+    if (function.callee == PickleClass::kDict) {
       push({.kind = Kind::kDict});
     } else {
       push({.kind = Kind::kCall, .callee = function.callee, .items = arguments.items});

@@ -15,20 +15,32 @@ enum class PickleClass : uint8_t {
   kArrayFromBuffer,  ///< NumPy's _frombuffer, in protocol 5
   kDtype,
   kCsrMatrix,
-  kDefaultDict,
+  kDict,  ///< defaultdict or OrderedDict
   kList,
-  kEncode,  ///< _codecs.encode, by which Python 3 spells bytes in protocol 2
+  kEncode,       ///< _codecs.encode, by which Python 3 spells bytes in protocol 2
+  kTensorMaker,  ///< PyTorch's _rebuild_tensor_v2
+  kStorage,      ///< Such as torch.FloatStorage
 };
 
 /// One value in a pickle. Values may be shared and may form cycles.
 struct PickleValue {
-  enum class Kind : uint8_t { kNone, kInteger, kText, kTuple, kList, kDict, kClass, kCall };
+  enum class Kind : uint8_t {
+    kNone,
+    kInteger,
+    kText,
+    kTuple,
+    kList,
+    kDict,
+    kClass,
+    kCall,
+    kPersistentId
+  };
 
   Kind kind = Kind::kNone;
   PickleClass callee{};   ///< Of a class or a call.
   int64_t integer = 0;    ///< Booleans too.
-  std::string_view text;  ///< Bytes too.
-  /// Elements; a dict's keys and values in turn; a call's arguments.
+  std::string_view text;  ///< Bytes too. Of a storage's class, its dtype as NumPy names it.
+  /// Elements; a dict's keys and values in turn; a call's arguments; a persistent id.
   std::vector<const PickleValue*> items;
   const PickleValue* state = nullptr;  ///< What a call's result is to be filled with.
 

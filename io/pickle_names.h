@@ -20,6 +20,7 @@ enum class PickleOpcode : uint8_t {
   kBinInt1 = 'K',
   kBinInt2 = 'M',
   kNone = 'N',
+  kBinPersId = 'Q',
   kReduce = 'R',
   kBinString = 'T',
   kShortBinString = 'U',
@@ -44,6 +45,7 @@ enum class PickleOpcode : uint8_t {
   kTuple3 = 0x87,
   kNewTrue = 0x88,
   kNewFalse = 0x89,
+  kLong1 = 0x8a,
   kShortBinUnicode = 0x8c,
   kStackGlobal = 0x93,
   kMemoize = 0x94,
@@ -56,5 +58,8 @@ std::string refused_opcode_name(PickleOpcode opcode);
 
 /// Looks `module.name` up among the allowed classes, under the names of old and new versions.
 std::optional<PickleClass> find_pickle_class(std::string_view full_name);
+
+/// The dtype, such as `f4`, of one of PyTorch's storage classes; empty for any other name.
+std::string_view storage_dtype(std::string_view full_name);
 
 }  // namespace hindsight

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <map>
 #include <memory>
 #include <utility>
 
 #include <hindsight/core/error.h>
+#include <hindsight/io/array_fields.h>
 #include <hindsight/io/input_file.h>
 #include <hindsight/io/pickle.h>
 #include <hindsight/io/pickled_data.h>
@@ -131,15 +131,11 @@ Features read_pickled_csr(const std::filesystem::path& path) {
   Features features{.width = shape[1], .offsets = {0}};
   size_t entry = 0;
   for (const double end : std::span(offsets).subspan(1)) {
-    std::map<int32_t, double> row;
+    std::vector<SparseEntry> row;
     for (; entry < static_cast<size_t>(end); ++entry) {
-      row[static_cast<int32_t>(columns[entry])] += values[entry];
+      row.push_back({static_cast<int32_t>(columns[entry]), values[entry]});
     }
-    for (const auto& [column, value] : row) {
-      features.columns.push_back(column);
-      features.values.push_back(static_cast<float>(value));
-    }
-    features.offsets.push_back(std::ssize(features.values));
+    append_sparse_row(row, features);
   }
   return features;
 }

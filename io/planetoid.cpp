@@ -7,6 +7,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/graph_builder.h>
 #include <hindsight/io/array_fields.h>
+#include <hindsight/io/array_graph.h>
 #include <hindsight/io/formats.h>
 #include <hindsight/io/id_list.h>
 #include <hindsight/io/pickled_data.h>
@@ -129,7 +130,8 @@ std::vector<NodeId> nodes_between(int64_t begin, int64_t end) {
   return nodes;
 }
 
-Source read_planetoid(const fs::path& path, const LoadOptions& /*options*/) {
+Source read_planetoid(const fs::path& path, const LoadOptions& options) {
+  chosen_split(path.string(), 1, options);
   const std::set<std::string> prefixes = planetoid_prefixes(path);
   const std::string& prefix = *prefixes.begin();
   if (prefixes.size() > 1) {

@@ -100,8 +100,13 @@ std::unique_ptr<ByteStream> open_stream(const std::filesystem::path& path) {
   return gunzip_if_needed(open_plain_file(path));
 }
 
+int64_t most_inflated_size(int64_t stored) {
+  constexpr int64_t kNeverOverflows = int64_t{1} << 50;
+  return kInflationAllowance + (std::min(stored, kNeverOverflows) * kMostInflation);
+}
+
 void require_plausible_inflation(std::string_view name, int64_t stored, int64_t inflated) {
-  if ((inflated - kInflationAllowance) / kMostInflation <= stored) return;
+  if (inflated <= most_inflated_size(stored)) return;
   throw InputError(
       "{} inflates from {} bytes to over {} times as many; if it is sound, unpack it yourself",
       name, stored, kMostInflation);

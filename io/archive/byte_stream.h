@@ -65,6 +65,8 @@ std::unique_ptr<ByteStream> open_stream(const std::filesystem::path& path);
 inline constexpr int64_t kMostInflation = 1000;
 inline constexpr int64_t kInflationAllowance = int64_t{64} << 20;
 
+int64_t most_inflated_size(int64_t stored);
+
 /// Throws InputError if `stored` bytes may not inflate to `inflated` bytes.
 void require_plausible_inflation(std::string_view name, int64_t stored, int64_t inflated);
 

@@ -2,29 +2,20 @@
 #include <limits>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include <sys/stat.h>
 #include <zip.h>
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/archive/zip_archive.h>
+#include <hindsight/io/archive/zip_source.h>
 #include <hindsight/io/input_file.h>
 
 namespace hindsight {
 namespace {
 
 using ZipHandle = std::unique_ptr<zip_t, decltype(&zip_discard)>;
-
-ZipHandle open_zip(const std::filesystem::path& path) {
-  int code = 0;
-  ZipHandle handle(zip_open(path.c_str(), ZIP_RDONLY, &code), zip_discard);
-  if (handle) return handle;
-  zip_error_t error;
-  zip_error_init_with_code(&error, code);
-  const std::string cause = zip_error_strerror(&error);
-  zip_error_fini(&error);
-  throw InputError("{} is not a whole zip archive ({}); copy it again", path.string(), cause);
-}
 
 ZipMember::Kind kind_of_member(zip_t* archive, uint64_t index, std::string_view name) {
   if (name.ends_with('/')) return ZipMember::Kind::kFolder;
@@ -44,9 +35,9 @@ ZipMember::Method method_of_member(const zip_stat_t& status) {
 }
 
 // Members whose sizes add up to more than the file share bytes, which would multiply inflation.
-std::vector<ZipMember> list_members(zip_t* archive, const InputFile& file) {
+std::vector<ZipMember> list_members(zip_t* archive, const Seekable& file) {
   std::vector<ZipMember> members;
-  uint64_t room = file.size();
+  uint64_t room = file.size;
   for (int64_t index = 0; index < zip_get_num_entries(archive, 0); ++index) {
     zip_stat_t status;
     if (zip_stat_index(archive, index, 0, &status) != 0 || status.comp_size > room ||
@@ -54,7 +45,7 @@ std::vector<ZipMember> list_members(zip_t* archive, const InputFile& file) {
         (method_of_member(status) == ZipMember::Method::kStored &&
          status.size != status.comp_size)) {
       throw InputError("{} is damaged: its members claim more than it holds; copy it again",
-                       file.name());
+                       file.name);
     }
     room -= status.comp_size;
     members.push_back({.name = status.name,
@@ -71,25 +62,72 @@ std::vector<ZipMember> list_members(zip_t* archive, const InputFile& file) {
 }  // namespace
 
 struct ZipArchive::Shared {
-  std::string name;
-  std::mutex mutex;  // libzip's handles share one file position.
-  ZipHandle handle{nullptr, zip_discard};
-  std::vector<ZipMember> members;
+  explicit Shared(Seekable bytes) : source(std::move(bytes)) {}
+
+  ZipSource source;
+  ZipHandle handle{source.open_archive(), zip_discard};
+  std::vector<ZipMember> members = list_members(handle.get(), source.bytes());
   std::map<std::string_view, const ZipMember*> by_name;
+  std::mutex mutex;  // libzip's handles share one position in the source.
+};
+
+class ZipArchive::OpenMember {
+ public:
+  OpenMember(const ZipArchive& archive, const ZipMember& member, zip_flags_t flags)
+      : name_(archive.name_of(member)), shared_(archive.shared_) {
+    require_plausible_inflation(name_, std::min(member.stored_size, archive.stored_size()),
+                                member.size);
+    const std::scoped_lock lock(shared_->mutex);
+    file_ = zip_fopen_index(shared_->handle.get(), member.index, flags);
+    if (file_) return;
+    shared_->source.rethrow_failure();
+    throw InputError("cannot read {}: {}", name_, zip_strerror(shared_->handle.get()));
+  }
+  OpenMember(const OpenMember&) = delete;
+  OpenMember& operator=(const OpenMember&) = delete;
+  ~OpenMember() {
+    const std::scoped_lock lock(shared_->mutex);
+    zip_fclose(file_);
+  }
+
+  int64_t read_next(std::span<std::byte> out) {
+    const std::scoped_lock lock(shared_->mutex);
+    return read_locked(out);
+  }
+
+  void read_at(int64_t offset, std::span<std::byte> out) {
+    const std::scoped_lock lock(shared_->mutex);
+    if (zip_fseek(file_, offset, SEEK_SET) != 0) refuse_as_library();
+    if (read_locked(out) < std::ssize(out)) refuse("it is shorter than it claims");
+  }
+
+  [[noreturn]] void refuse(std::string_view cause) const {
+    throw InputError("{} is damaged ({}); copy it again", name_, cause);
+  }
+
+ private:
+  // The library returns what it could read before a failure, and reports that on the next call.
+  int64_t read_locked(std::span<std::byte> out) {
+    const int64_t got = zip_fread(file_, out.data(), out.size());
+    if (got < 0) refuse_as_library();
+    if (got < std::ssize(out)) shared_->source.rethrow_failure();
+    return got;
+  }
+
+  [[noreturn]] void refuse_as_library() const {
+    shared_->source.rethrow_failure();
+    refuse(zip_file_strerror(file_));
+  }
+
+  std::string name_;
+  std::shared_ptr<Shared> shared_;
+  zip_file_t* file_ = nullptr;
 };
 
 class ZipArchive::MemberStream final : public ByteStream {
  public:
   MemberStream(const ZipArchive& archive, const ZipMember& member)
-      : ByteStream(archive.name_of(member)), shared_(archive.shared_), member_(member) {
-    const std::scoped_lock lock(shared_->mutex);
-    file_ = zip_fopen_index(shared_->handle.get(), member.index, 0);
-    if (!file_) throw InputError("cannot read {}: {}", name(), zip_strerror(shared_->handle.get()));
-  }
-  ~MemberStream() override {
-    const std::scoped_lock lock(shared_->mutex);
-    zip_fclose(file_);
-  }
+      : ByteStream(archive.name_of(member)), file_(archive, member, 0), member_(member) {}
 
   int64_t stored_size() const override { return member_.stored_size; }
   int64_t stored_position() const override {
@@ -102,30 +140,18 @@ class ZipArchive::MemberStream final : public ByteStream {
   size_t read_some(std::span<std::byte> out) override {
     if (ended_) return 0;
     const int64_t wanted = std::min(std::ssize(out), member_.size - position_);
-    const int64_t got = wanted > 0 ? read_from_library(out.first(wanted)) : 0;
+    const int64_t got = wanted > 0 ? file_.read_next(out.first(wanted)) : 0;
     position_ += got;
-    if (got < wanted) refuse("it is shorter than it claims");
+    if (got < wanted) file_.refuse("it is shorter than it claims");
     // The library checks the checksum on the read that finds the end.
     ended_ = position_ == member_.size;
     std::byte extra{};
-    if (ended_ && read_from_library({&extra, 1}) > 0) refuse("it is longer than it claims");
+    if (ended_ && file_.read_next({&extra, 1}) > 0) file_.refuse("it is longer than it claims");
     return got;
   }
 
-  int64_t read_from_library(std::span<std::byte> out) {
-    const std::scoped_lock lock(shared_->mutex);
-    const int64_t got = zip_fread(file_, out.data(), out.size());
-    if (got < 0) refuse(zip_file_strerror(file_));
-    return got;
-  }
-
-  [[noreturn]] void refuse(std::string_view cause) const {
-    throw InputError("{} is damaged ({}); copy it again", name(), cause);
-  }
-
-  std::shared_ptr<Shared> shared_;
+  OpenMember file_;
   ZipMember member_;
-  zip_file_t* file_ = nullptr;
   int64_t position_ = 0;
   bool ended_ = false;
 };
@@ -136,11 +162,10 @@ bool is_zip_file(const std::filesystem::path& path) {
   return file->peek(4) == "PK\3\4" || file->peek(4) == "PK\5\6";
 }
 
-ZipArchive::ZipArchive(const std::filesystem::path& path) : shared_(std::make_shared<Shared>()) {
-  const InputFile file(path);
-  shared_->name = file.name();
-  shared_->handle = open_zip(path);
-  shared_->members = list_members(shared_->handle.get(), file);
+ZipArchive::ZipArchive(const std::filesystem::path& path)
+    : ZipArchive(hindsight::open_seekable(path)) {}
+
+ZipArchive::ZipArchive(Seekable bytes) : shared_(std::make_shared<Shared>(std::move(bytes))) {
   for (const ZipMember& member : shared_->members) {
     if (shared_->by_name.emplace(member.name, &member).second) continue;
     throw InputError("{} has two members named {}; make the archive again", name(),
@@ -148,7 +173,9 @@ ZipArchive::ZipArchive(const std::filesystem::path& path) : shared_(std::make_sh
   }
 }
 
-const std::string& ZipArchive::name() const { return shared_->name; }
+const std::string& ZipArchive::name() const { return shared_->source.bytes().name; }
+
+int64_t ZipArchive::stored_size() const { return shared_->source.bytes().stored_size; }
 
 std::string ZipArchive::name_of(const ZipMember& member) const {
   return fmt::format("{}/{}", name(), printable(member.name));
@@ -162,8 +189,25 @@ const ZipMember* ZipArchive::find(std::string_view member) const {
 }
 
 std::unique_ptr<ByteStream> ZipArchive::open(const ZipMember& member) const {
-  require_plausible_inflation(name_of(member), member.stored_size, member.size);
   return std::make_unique<MemberStream>(*this, member);
+}
+
+Seekable ZipArchive::open_seekable(const ZipMember& member, const Reporter& reporter) const {
+  if (member.method == ZipMember::Method::kOther) {
+    throw InputError(
+        "{} is encrypted, or compressed by other means than deflate; unpack it yourself",
+        name_of(member));
+  }
+  const auto file = std::make_shared<OpenMember>(*this, member, ZIP_FL_COMPRESSED);
+  Seekable packed{
+      .name = name_of(member),
+      .size = member.stored_size,
+      .stored_size = std::min(member.stored_size, stored_size()),
+      .bytes_per_cursor = shared_->source.bytes().bytes_per_cursor,
+      .read = [file](int64_t offset, std::span<std::byte> out) { file->read_at(offset, out); }};
+  return member.method == ZipMember::Method::kStored
+             ? checked_seekable(std::move(packed), member.crc, reporter)
+             : inflated_seekable(std::move(packed), member.size, member.crc, reporter);
 }
 
 }  // namespace hindsight

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <hindsight/io/archive/byte_stream.h>
+#include <hindsight/io/archive/seekable.h>
 
 namespace hindsight {
 
@@ -31,9 +32,14 @@ bool is_zip_file(const std::filesystem::path& path);
 /// it open. Every failure is an InputError that names the archive.
 class ZipArchive {
  public:
+  /// Roughly what an open archive holds in RAM.
+  static constexpr int64_t kBytesPerMember = 400;
+
   explicit ZipArchive(const std::filesystem::path& path);
+  explicit ZipArchive(Seekable bytes);
 
   const std::string& name() const;
+  int64_t stored_size() const;
   /// For messages: `archive.zip/member`.
   std::string name_of(const ZipMember& member) const;
 
@@ -43,9 +49,12 @@ class ZipArchive {
 
   /// Any number of streams may be open at once. The limit on inflation is checked here.
   std::unique_ptr<ByteStream> open(const ZipMember& member) const;
+  /// Only for a member that is stored or deflated.
+  Seekable open_seekable(const ZipMember& member, const Reporter& reporter) const;
 
  private:
   struct Shared;
+  class OpenMember;
   class MemberStream;
   std::shared_ptr<Shared> shared_;
 };

@@ -6,6 +6,7 @@ hindsight_tests(io
 add_subdirectory(archive)
 add_subdirectory(disk)
 add_subdirectory(fetch)
+add_subdirectory(layouts)
 add_subdirectory(rows)
 add_subdirectory(stored)
 add_subdirectory(text)

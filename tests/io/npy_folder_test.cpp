@@ -134,6 +134,7 @@ TEST_F(NpyFolder, ReadsSplitsAsIdsOrMasks) {
   EXPECT_THAT(splits.test, ElementsAre(1, 4));
   put("test_idx", {0, 1, 2, 3}, {2, 2});
   EXPECT_THAT(loading(), Refuses("test_idx.npy", "(2, 2)"));
+  remove("test_idx");
   write_bytes(folder() / "train_idx.npy", npy_header({"|b1", {2}}) + "\1\1");
   EXPECT_THAT(loading(), Refuses("mask of 2", "5 nodes"));
 }

@@ -1,0 +1,168 @@
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <hindsight/core/error.h>
+#include <hindsight/io/array_fields.h>
+#include <hindsight/io/array_graph.h>
+#include <hindsight/io/layouts/file_tree.h>
+#include <hindsight/io/layouts/torch_file.h>
+#include <hindsight/io/stored/pieces.h>
+#include <hindsight/io/stored/progress.h>
+
+namespace hindsight::layouts {
+namespace {
+
+constexpr const char* kClusterFile = "CLUSTER_v2.pt";
+constexpr const char* kPatternFile = "PATTERN_v2.pt";
+
+// Small graphs as one, in which the nodes of each follow those of the one before.
+struct JoinedGraphs {
+  ZipArchive archive;
+  std::string role;
+  std::vector<TorchGraph> graphs;
+
+  Array open(size_t graph, TorchTensor TorchGraph::* tensor, std::string_view key) const {
+    return open_tensor(archive, graphs[graph].*tensor,
+                       fmt::format("{}: {} of {} graph {}", archive.name(), key, role, graph));
+  }
+
+  NodeId nodes_of(size_t graph) const { return checked_node_count(graphs[graph].x.shape[0]); }
+
+  void stream_all_edges(const TakeEdges& take) const {
+    NodeId first = 0;
+    for (size_t graph = 0; graph < graphs.size(); first += nodes_of(graph++)) {
+      const std::vector<NodeId> ids = ids_in({first, first + nodes_of(graph)});
+      stream_edges(open(graph, &TorchGraph::edge_index, "edge_index"), {},
+                   nodes_of(graph))(renumbering(ids, take));
+    }
+  }
+
+  void stream_all_features(const TakeFeatures& take) const {
+    NodeId first = 0;
+    for (size_t graph = 0; graph < graphs.size(); first += nodes_of(graph++)) {
+      stream_features(open(graph, &TorchGraph::x, "x"))(
+          [&](std::span<const NodeId> nodes, const Features& rows) {
+            take(ids_in({first + nodes.front(), first + nodes.back() + 1}), rows);
+          });
+    }
+  }
+
+  void require_like_the_first(size_t graph, TorchTensor TorchGraph::* tensor,
+                              std::string_view key) const {
+    const auto [rows, columns] = (graphs[graph].*tensor).shape;
+    const int64_t expected = (graphs.front().*tensor).shape[1];
+    if (rows == nodes_of(graph) && rows > 0 && columns == expected && columns > 0) return;
+    throw InputError(
+        "{}: {} of {} graph {} has shape ({}, {}); it needs a row for each of its {} nodes, and "
+        "the "
+        "first graph's {} columns, and neither may be 0",
+        archive.name(), key, role, graph, rows, columns, nodes_of(graph), expected);
+  }
+
+  Labels read_all_labels(const Reporter& reporter) const {
+    Labels all{.multi_label = graphs.front().y.shape[1] > 1};
+    Progress progress(reporter, "reading labels", std::ssize(graphs));
+    for (size_t graph = 0; graph < graphs.size(); ++graph) {
+      require_like_the_first(graph, &TorchGraph::y, "y");
+      const Array y = open(graph, &TorchGraph::y, "y");
+      Labels labels = read_labels(y, {});
+      labels.values.resize(y.size(), Labels::kUnlabelled);
+      all.values.insert(all.values.end(), labels.values.begin(), labels.values.end());
+      all.num_classes = std::max(all.num_classes, labels.num_classes);
+      progress.advance(1);
+    }
+    progress.finish();
+    return all.num_classes > 0 ? all : Labels{};
+  }
+};
+
+Source joined_source(Source source, const std::shared_ptr<const JoinedGraphs>& joined,
+                     const LoadOptions& options) {
+  GraphSource& graph = source.graph;
+  graph.origin += "\n" + joined->role;
+  int64_t nodes = 0;
+  for (size_t i = 0; i < joined->graphs.size(); ++i) {
+    joined->require_like_the_first(i, &TorchGraph::x, "x");
+    nodes += joined->nodes_of(i);
+    const auto [rows, columns] = joined->graphs[i].edge_index.shape;
+    graph.listed_edges += rows * columns / 2;
+  }
+  graph.num_nodes = checked_node_count(nodes);
+  graph.edges = [joined](const TakeEdges& take) { joined->stream_all_edges(take); };
+  graph.features = [joined](const TakeFeatures& take) { joined->stream_all_features(take); };
+  graph.held_bytes = std::ssize(std::as_bytes(std::span(joined->graphs))) +
+                     (std::ssize(joined->archive.members()) * ZipArchive::kBytesPerMember);
+  if (joined->graphs.empty()) return source;
+  graph.feature_width = joined->graphs.front().x.shape[1];
+  if (options.read_labels) graph.labels = joined->read_all_labels(options.reporter);
+  return source;
+}
+
+bool is_torch_file(const std::filesystem::path& path) {
+  return is_zip_file(path) && is_torch_archive(ZipArchive(path));
+}
+
+bool is_old_torch_file(const std::filesystem::path& path) {
+  constexpr std::string_view kMagic = "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46";
+  return std::filesystem::is_regular_file(path) &&
+         open_plain_file(path)->peek(kMagic.size()) == kMagic;
+}
+
+std::optional<FileTree> find_torch_graphs(const std::filesystem::path& path) {
+  return FileTree::holding(path, {kClusterFile, kPatternFile});
+}
+
+// The archive, and a source with only its name, origin and stamps.
+std::pair<ZipArchive, Source> open_torch_file(const std::filesystem::path& path,
+                                              const Reporter& reporter) {
+  if (is_old_torch_file(path)) {
+    throw InputError("{} is in the format of PyTorch before 1.6; load it and save it again",
+                     path.string());
+  }
+  if (is_torch_file(path)) {
+    Source source{.graph = {.name = path.string(), .origin = canonical(path).string()}};
+    source.files.add(path);
+    return {ZipArchive(path), source};
+  }
+  const FileTree tree = found_tree(find_torch_graphs(path), path);
+  if (tree.has(kClusterFile) && tree.has(kPatternFile)) {
+    throw InputError("{} holds both {} and {}; name one of them", tree.name(), kClusterFile,
+                     kPatternFile);
+  }
+  const std::string file = tree.has(kClusterFile) ? kClusterFile : kPatternFile;
+  const Source source = tree.start_source(file, {file});
+  return {ZipArchive(tree.seekable(file, reporter)), source};
+}
+
+Source read_torch(const std::filesystem::path& path, const LoadOptions& options) {
+  chosen_split(path.string(), 1, options);
+  const std::pair opened = open_torch_file(path, options.reporter);
+  auto sets = read_torch_graphs(opened.first, options.reporter);
+  const auto reader_of = [&](size_t set, const std::string& role) -> std::function<Source()> {
+    if (set > 0 && sets[set].empty()) return nullptr;
+    Source start = opened.second;
+    if (set > 0) start.graph.name += "/" + role;
+    const auto joined = std::make_shared<const JoinedGraphs>(
+        JoinedGraphs{.archive = opened.first, .role = role, .graphs = std::move(sets[set])});
+    return [start, joined, options] { return joined_source(start, joined, options); };
+  };
+  Source source = reader_of(0, "train")();
+  source.read_val_data = reader_of(1, "val");
+  source.read_test_data = reader_of(2, "test");
+  return source;
+}
+
+bool has_torch_graphs(const std::filesystem::path& path) {
+  return is_old_torch_file(path) || find_torch_graphs(path) || is_torch_file(path);
+}
+
+}  // namespace
+}  // namespace hindsight::layouts
+
+hindsight::Format hindsight::torch_graphs_format() {
+  return {.description = "a .pt file such as CLUSTER_v2.pt",
+          .recognizes = layouts::has_torch_graphs,
+          .read = layouts::read_torch};
+}

@@ -1,0 +1,3 @@
+hindsight_tests(layouts
+  SOURCES benchmarks_test.cpp fuzz_targets.cpp mutation_test.cpp npz_test.cpp real_npz_test.cpp
+  LIBRARIES hindsight_io Libzip::Libzip ZLIB::ZLIB)
