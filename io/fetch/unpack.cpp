@@ -51,10 +51,9 @@ void unpack_member(const ZipArchive& archive, const ZipMember& member,
   const auto stream = archive.open(member);
   std::vector<char> block(std::clamp<int64_t>(member.size, 1, kMiB));
   write_file_atomically(path, [&](std::ostream& out) {
-    while (const auto got =
-               std::streamsize(stream->read(std::as_writable_bytes(std::span(block))))) {
-      out.write(block.data(), got);
-      progress.advance(got);
+    while (const size_t got = stream->read(std::as_writable_bytes(std::span(block)))) {
+      out.write(block.data(), static_cast<std::streamsize>(got));
+      progress.advance(static_cast<int64_t>(got));
     }
   });
 }

@@ -149,8 +149,8 @@ TEST_F(Downloading, NoticesAChangeThatTheServerOverlooks) {
   for (const auto& [bytes, version] : changes) {
     break_off();
     const std::string changed = bracketed_letters(2, bytes);
-    answer_with([changed, version](const ServedRequest& request) {
-      return file_reply({.first_byte = request.first_byte}, changed, version);
+    answer_with([changed, tag = version](const ServedRequest& request) {
+      return file_reply({.first_byte = request.first_byte}, changed, tag);
     });
     expect_download_of(changed);
     EXPECT_THAT(first_bytes_asked_for(), ElementsAre(kPartBytes, 0));
