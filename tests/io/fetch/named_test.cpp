@@ -6,6 +6,7 @@
 #include <hindsight/io/fetch/fetch.h>
 #include <hindsight/tests/io/archive/test_archives.h>
 #include <hindsight/tests/io/fetch/loopback_server.h>
+#include <hindsight/tests/io/layouts/fixtures.h>
 #include <hindsight/tests/io/test_files.h>
 
 namespace hindsight::test {
@@ -201,6 +202,27 @@ TEST_F(ByName, UnpacksAZipThatWasPutThere) {
 TEST_F(ByName, LeavesOgbZipped) {
   write_zip(published() / "arxiv.zip", {{"arxiv/raw/edge.csv.gz", "edges"}});
   EXPECT_EQ(fetch::fetch_dataset("ogbn-arxiv", online()), root() / "arxiv.zip");
+}
+
+TEST_F(ByName, ReadsEachZippedLayout) {
+  const std::vector<std::array<std::string, 4>> datasets = {
+      {"reddit", "reddit", "reddit.zip", ""},
+      {"ppi", "ppi", "ppi.zip", ""},
+      {"cluster", "cluster", "CLUSTER_v2.zip", ""},
+      {"ogbn-arxiv", "ogb_csv", "arxiv.zip", "arxiv/"},
+      {"ogbn-papers100M", "ogb_binary", "papers100M-bin.zip", "papers100M-bin/"}};
+  LoadOptions options = online();
+  options.published = true;
+  for (const auto& [name, fixture, zip, prefix] : datasets) {
+    const std::filesystem::path folder = layout_fixture(fixture);
+    Members members;
+    for (const auto& file : std::filesystem::recursive_directory_iterator(folder)) {
+      if (!file.is_regular_file()) continue;
+      members[prefix + file.path().lexically_relative(folder).string()] = read_bytes(file);
+    }
+    write_zip(published() / zip, members);
+    EXPECT_TRUE(same_content(load_dataset(name, options), load_dataset(folder))) << name;
+  }
 }
 
 TEST_F(ByName, WaitsForAnotherRunAndTakesItsFiles) {
