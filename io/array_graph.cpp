@@ -39,7 +39,8 @@ Splits read_array_splits(ArraySet& arrays, NodeId num_nodes, const LoadOptions& 
                            arrays.take({"test_idx", "test_mask", "test_masks"})};
   int64_t count = 1;
   for (const std::optional<Array>& set : sets) {
-    const int64_t own = set ? count_node_sets(*set, num_nodes) : 1;
+    if (!set) continue;
+    const int64_t own = count_node_sets(*set, num_nodes);
     if (own > 1 && count > 1 && own != count) {
       throw InputError("{} holds {} splits, but the masks before it hold {}; they must agree",
                        set->name(), own, count);
