@@ -27,18 +27,20 @@ struct NodeView {
   int64_t feature_width = 0;
   const Labels& labels;
   const Splits& splits;
+  const NodeNames* node_names = nullptr;
   std::span<const NodeId> user_ids;
 
   NodeId user_id(NodeId node) const { return user_ids.empty() ? node : user_ids[node]; }
 };
 
 NodeView view_of(const Dataset& data) {
-  return {data.name,   data.num_nodes(), data.features.width,
-          data.labels, data.splits,      data.user_ids};
+  return {data.name,   data.num_nodes(),      data.features.width, data.labels,
+          data.splits, data.node_names.get(), data.user_ids};
 }
 
 NodeView view_of(const GraphSource& source) {
-  return {source.name, source.num_nodes, source.feature_width, source.labels, source.splits};
+  return {source.name,   source.num_nodes, source.feature_width,
+          source.labels, source.splits,    source.node_names.get()};
 }
 
 template <typename Check>
@@ -156,6 +158,9 @@ void validate_split(const NodeView& data, std::string_view split, std::span<cons
 }
 
 void validate_labels_and_splits(const NodeView& data) {
+  if (data.node_names && data.node_names->size() != data.nodes) {
+    throw InputError("there are {} node names for {} nodes", data.node_names->size(), data.nodes);
+  }
   validate_labels(data);
   validate_split(data, "training", data.splits.train);
   validate_split(data, "validation", data.splits.val);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <hindsight/core/graph.h>
+#include <hindsight/io/text/node_names.h>
 
 namespace hindsight {
 
@@ -57,6 +58,8 @@ struct Dataset {
   /// they take the place of `splits.val` and `splits.test`.
   std::shared_ptr<const Dataset> val_data;
   std::shared_ptr<const Dataset> test_data;
+  /// The ids in the user's files, indexed by user_id(node). Null if they are those numbers.
+  std::shared_ptr<const NodeNames> node_names;
 
   NodeId num_nodes() const { return graph.num_nodes(); }
   NodeId user_id(NodeId node) const { return user_ids.empty() ? node : user_ids[node]; }

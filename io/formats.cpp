@@ -24,9 +24,9 @@ Source generate_by_name(const std::string& name) {
 
 Source read_path(const std::filesystem::path& path, const LoadOptions& options) {
   std::vector<std::string_view> expected;
-  for (const Format& format : std::array{stored_format(), npy_folder_format(), planetoid_format(),
-                                         ogb_format(), reddit_format(), graphsaint_format(),
-                                         ppi_format(), torch_graphs_format(), npz_format()}) {
+  for (const Format& format : std::array{
+           stored_format(), npy_folder_format(), planetoid_format(), ogb_format(), reddit_format(),
+           graphsaint_format(), ppi_format(), torch_graphs_format(), npz_format(), text_format()}) {
     if (format.recognizes(path)) return format.read(path, options);
     expected.push_back(format.description);
   }
@@ -56,6 +56,7 @@ Source held_source(Dataset data, std::string origin) {
 }
 
 Source read_source(const std::string& source, const LoadOptions& options) {
+  if (options.tables.names_files()) return text_format().read(source, options);
   Source found =
       std::filesystem::exists(source) ? read_path(source, options) : read_named(source, options);
   found.graph.name = source;

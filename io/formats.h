@@ -46,6 +46,7 @@ Format graphsaint_format();
 Format ppi_format();
 Format torch_graphs_format();
 Format npz_format();
+Format text_format();  ///< It takes any text, so it is tried last.
 
 /// Reads a path in the first format that recognises it, or else the dataset of that name.
 Source read_source(const std::string& source, const LoadOptions& options);

@@ -46,20 +46,25 @@ Features collect_sparse_features(const GraphSource& source) {
 }
 
 Graph settle_edges(Graph graph, const std::string& name, const Reporter& reporter) {
-  const EdgeId listed = graph.num_edges();
-  const bool one_way = !graph.symmetric();
+  EdgeChanges changes{.listed = graph.num_edges(), .listed_both_ways = graph.symmetric()};
   graph = to_undirected(std::move(graph));
-  if (one_way) report_made_undirected(name, listed, graph.num_edges(), reporter);
+  changes.now = graph.num_edges();
+  for (NodeId node = 0; node < graph.num_nodes(); ++node) {
+    changes.loops += std::ranges::binary_search(graph.neighbors(node), node) ? 1 : 0;
+  }
+  report_edge_changes(name, changes, reporter);
   return graph;
 }
 
 Dataset read_into_ram(Source source, const SettledSource& settled, const Reporter& reporter) {
   GraphSource& graph = source.graph;
-  Dataset data{
-      .name = graph.name, .labels = std::move(graph.labels), .splits = std::move(graph.splits)};
+  Dataset data{.name = graph.name,
+               .labels = std::move(graph.labels),
+               .splits = std::move(graph.splits),
+               .node_names = graph.node_names};
   data.graph =
       source.held ? std::move(source.held->graph) : build_graph(graph.num_nodes, graph.edges);
-  if (!settled.directed && !graph.directed) {
+  if (!settled.directed && !graph.directed && graph.stored.empty()) {
     data.graph = settle_edges(std::move(data.graph), data.name, reporter);
   }
   if (source.held) {

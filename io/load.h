@@ -7,6 +7,7 @@
 #include <hindsight/core/reporter.h>
 #include <hindsight/io/dataset.h>
 #include <hindsight/io/disk/disk_options.h>
+#include <hindsight/io/text/table_options.h>
 
 namespace hindsight {
 
@@ -29,6 +30,7 @@ struct LoadOptions {
   std::string mirror;
   bool published = false;  ///< Downloads `cluster` and `pattern` instead of generating them.
   int64_t split = 0;       ///< Which to use of the several splits that a source brings, from 0.
+  TableOptions tables;     ///< For text files. With `tables.edges`, the source may be empty.
 };
 
 /// Reads a dataset into RAM, ready to train on and validated. `source` is a path, whose format is

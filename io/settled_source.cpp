@@ -8,6 +8,7 @@
 #include <hindsight/io/settled_source.h>
 #include <hindsight/io/source_checks.h>
 #include <hindsight/io/splits.h>
+#include <hindsight/io/text/class_names.h>
 
 namespace hindsight {
 namespace {
@@ -26,7 +27,9 @@ std::optional<Source> read_separate_graph(const std::string& named,
                                           const std::function<Source()>& read_own,
                                           const SettledSource& beside, const LoadOptions& options) {
   if (named.empty() && !read_own) return std::nullopt;
-  Source source = named.empty() ? read_own() : read_source(named, options);
+  LoadOptions own_files = options;
+  own_files.tables.edges = own_files.tables.features = own_files.tables.labels = "";
+  Source source = named.empty() ? read_own() : read_source(named, own_files);
   source.read_val_data = source.read_test_data = nullptr;
   GraphSource& graph = source.graph;
   require_readable_as_asked(graph, beside.directed);
@@ -63,6 +66,7 @@ void settle_nodes(SettledSource& settled, const LoadOptions& options) {
   GraphSource* const test = settled.test ? &settled.test->graph : nullptr;
   std::vector<GraphSource*> graphs = {&graph, val, test};
   std::erase(graphs, nullptr);
+  share_class_names(graphs);
   share_class_count(graphs);
 
   // Lent without ownership, for these checks alone.
@@ -101,11 +105,20 @@ SettledSource settle_source(const std::string& source, const LoadOptions& option
   }
 }
 
-void report_made_undirected(const std::string& name, EdgeId listed, EdgeId now,
-                            const Reporter& reporter) {
-  reporter.notice(
-      fmt::format("{}: made the edges undirected: {} were listed, and {} now run both ways", name,
-                  listed, now));
+void report_edge_changes(const std::string& name, const EdgeChanges& edges,
+                         const Reporter& reporter) {
+  if (!edges.listed_both_ways) {
+    reporter.notice(
+        fmt::format("{}: made the edges undirected: {} were listed, and {} now run both ways", name,
+                    edges.listed, edges.now));
+  }
+  const EdgeId distinct = edges.listed_both_ways ? edges.now : (edges.now + edges.loops) / 2;
+  if (edges.listed > distinct) {
+    reporter.notice(fmt::format("{}: merged edges that repeat another{}: {}", name,
+                                edges.listed_both_ways ? "" : " or its reverse",
+                                edges.listed - distinct));
+  }
+  if (edges.loops > 0) reporter.notice(fmt::format("{}: kept loops: {}", name, edges.loops));
 }
 
 }  // namespace hindsight

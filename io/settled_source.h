@@ -21,8 +21,16 @@ struct SettledSource {
 /// Throws InputError.
 SettledSource settle_source(const std::string& source, const LoadOptions& options);
 
-/// For a graph whose edges did not all have their reverse.
-void report_made_undirected(const std::string& name, EdgeId listed, EdgeId now,
-                            const Reporter& reporter);
+/// A graph's edges before and after they were made undirected.
+struct EdgeChanges {
+  EdgeId listed = 0;
+  bool listed_both_ways = false;
+  EdgeId now = 0;
+  EdgeId loops = 0;  ///< Among those now.
+};
+
+/// Gives a notice each for one-way edges, repeats and loops, if there were any.
+void report_edge_changes(const std::string& name, const EdgeChanges& edges,
+                         const Reporter& reporter);
 
 }  // namespace hindsight

@@ -58,6 +58,7 @@ void stream_from_ram(const std::shared_ptr<const Dataset>& data, GraphSource& so
   source.features = [data](const TakeFeatures& take) { stream_held_features(*data, take); };
   source.held_bytes = total_bytes(data->graph.offsets(), data->graph.sources(),
                                   data->graph.weights(), x.values, x.offsets, x.columns);
+  if (source.node_names) source.held_bytes += source.node_names->held_bytes();
 }
 
 GraphSource source_in_ram(const std::shared_ptr<const Dataset>& data, Labels labels,
@@ -69,7 +70,8 @@ GraphSource source_in_ram(const std::shared_ptr<const Dataset>& data, Labels lab
                      .directed = true,
                      .feature_width = data->features.width,
                      .labels = std::move(labels),
-                     .splits = std::move(splits)};
+                     .splits = std::move(splits),
+                     .node_names = data->user_ids.empty() ? data->node_names : nullptr};
   if (data->features.sparse()) source.feature_entries = std::ssize(data->features.values);
   stream_from_ram(data, source);
   return source;

@@ -48,13 +48,15 @@ struct GraphSource {
   std::filesystem::path stored;
   /// RAM that the streams hold while they live, for a format that cannot be read in pieces.
   int64_t held_bytes = 0;
+  /// The ids in the user's files. Null if they are the nodes' numbers. Counted in `held_bytes`.
+  std::shared_ptr<const NodeNames> node_names;
 };
 
 /// As load_dataset, for anything that it reads. Throws InputError.
 GraphSource open_source(const std::string& source, const LoadOptions& options = {});
 
 /// Streams a dataset that is in RAM, with its edges, features and numbering as they are: its
-/// `user_ids` are left to the caller.
+/// `user_ids` are left to the caller, and where it has any, so are its `node_names`.
 GraphSource as_source(Dataset data);
 
 }  // namespace hindsight

@@ -60,6 +60,7 @@ Manifest draft_manifest(const GraphSource& source, const ImportOptions& options)
       .classes = labelled ? source.labels.num_classes : 0,
       .multi_label = source.labels.multi_label,
       .label_names = source.labels.names,
+      .node_name_bytes = source.node_names ? std::ssize(source.node_names->text()) : 0,
       .split_seed = source.split_seed};
 }
 

@@ -56,8 +56,8 @@ std::vector<NodeId> checked_new_ids(const NodeOrder& order, NodeId nodes) {
   return new_id;
 }
 
-template <typename T>
-void write_whole_array(StoredArray array, const std::vector<T>& values) {
+template <typename Values>
+void write_whole_array(StoredArray array, const Values& values) {
   ArrayWriter writer(std::move(array));
   writer.append_values(values);
   writer.finish();
@@ -67,6 +67,8 @@ void write_node_arrays(const GraphSource& source, const NodeOrder& order,
                        std::span<const NodeId> new_id, ImportStep step) {
   write_whole_array(step.make_array(kClustersFile), order.clusters.offsets);
   write_whole_array(step.make_array(kUserIdsFile), order.old_id);
+  if (source.node_names)
+    write_whole_array(step.make_array(kNodeNamesFile), source.node_names->text());
   if (!source.labels.values.empty()) {
     const int64_t width = source.labels.width();
     ArrayWriter labels(step.make_array(kLabelsFile));
@@ -124,9 +126,13 @@ SortedEdges Importer::sort_listed_edges(int64_t memory, ArrayMaker make) const {
   SortedEdges sorted =
       write_sorted_edges(edges, listed_shape(*source_), pairing,
                          step("sorting edges", source_->listed_edges, memory, std::move(make)));
-  if (!listed.symmetric()) {
-    report_made_undirected(source_->name, listed.edges(), sorted.balance.edges(),
-                           options_.reporter);
+  if (pairing == Pairing::kUndirected) {
+    report_edge_changes(source_->name,
+                        {.listed = listed.edges(),
+                         .listed_both_ways = listed.symmetric(),
+                         .now = sorted.balance.edges(),
+                         .loops = sorted.balance.loops()},
+                        options_.reporter);
   }
   return sorted;
 }

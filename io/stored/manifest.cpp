@@ -62,6 +62,7 @@ ManifestJson manifest_to_json(const Manifest& manifest) {
   json["classes"] = manifest.classes;
   json["multi_label"] = manifest.multi_label;
   json["label_names"] = manifest.label_names;
+  if (manifest.node_name_bytes > 0) json["node_name_bytes"] = manifest.node_name_bytes;
   json["split_seed"] = value_or_null(manifest.split_seed);
   for (const auto& [name, file] : manifest.files) {
     json["files"][name]["bytes"] = file.bytes;
@@ -110,6 +111,9 @@ Manifest manifest_from_json(const ManifestJson& json) {
   manifest.classes = read_count(json, "classes", kMostIds + 1);
   json.at("multi_label").get_to(manifest.multi_label);
   json.at("label_names").get_to(manifest.label_names);
+  if (json.contains("node_name_bytes")) {
+    manifest.node_name_bytes = read_count(json, "node_name_bytes");
+  }
   if (!json.at("split_seed").is_null()) manifest.split_seed = json.at("split_seed").get<uint64_t>();
   for (const auto& [name, file] : json.at("files").items()) {
     manifest.files[name] = {read_count(file, "bytes"), file.at("checksum").get<std::string>()};

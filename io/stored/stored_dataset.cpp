@@ -78,6 +78,21 @@ std::vector<NodeId> StoredDataset::user_ids() const {
   return ids;
 }
 
+std::shared_ptr<const NodeNames> StoredDataset::node_names() const {
+  const StoredArray array = state_->parts.array(kNodeNamesFile);
+  if (!array.file) return nullptr;
+  std::string text(array.file->size(), '\0');
+  array.read<char>(0, text);
+  std::shared_ptr<const NodeNames> names;
+  try {
+    names = std::make_shared<const NodeNames>(std::move(text));
+  } catch (const InputError& fault) {
+    array.refuse(fault.what());
+  }
+  if (names->size() == facts().nodes) return names;
+  array.refuse(fmt::format("it names {} nodes, but there are {}", names->size(), facts().nodes));
+}
+
 Labels StoredDataset::labels() const {
   const Manifest& manifest = state_->parts.manifest;
   const StoredArray array = state_->parts.array(kLabelsFile);

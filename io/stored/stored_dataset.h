@@ -65,6 +65,8 @@ class StoredDataset {
 
   // Each of these reads its part into RAM, and takes little more than the result.
   std::vector<NodeId> user_ids() const;
+  /// Indexed by user id. Null if the source had none.
+  std::shared_ptr<const NodeNames> node_names() const;
   Labels labels() const;
   Splits splits() const;
   Graph graph() const;

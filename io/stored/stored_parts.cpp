@@ -27,6 +27,7 @@ std::vector<ArrayShape> array_shapes(const Manifest& manifest) {
                                     {kUserIdsFile, nodes, sizeof(NodeId)},
                                     {kEdgeOffsetsFile, nodes + 1, sizeof(EdgeId)},
                                     {kEdgeSourcesFile, facts.edges, sizeof(NodeId)}};
+  if (manifest.node_name_bytes > 0) shapes.push_back({kNodeNamesFile, manifest.node_name_bytes, 1});
   if (facts.weighted) shapes.push_back({kEdgeWeightsFile, facts.edges, sizeof(float)});
   if (facts.feature_entries) {
     shapes.push_back({kFeatureOffsetsFile, nodes + 1, sizeof(EdgeId)});
@@ -78,7 +79,7 @@ void seal_parts(StoredParts& parts, const std::function<void()>& pulse) {
   for (const auto& [name, array] : parts.arrays) {
     array.file->seal();
     const Manifest::File file = parts.manifest.files[name] = describe_sealed(*array.file);
-    if (name != kLabelsFile && name != kSplitsFile) {
+    if (name != kLabelsFile && name != kSplitsFile && name != kNodeNamesFile) {
       covered += fmt::format("\n{} {} {}", name, file.bytes, file.checksum);
     }
     pulse();

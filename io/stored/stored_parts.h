@@ -15,6 +15,7 @@ namespace hindsight {
 
 inline constexpr std::string_view kClustersFile = "clusters.blocks";
 inline constexpr std::string_view kUserIdsFile = "user_ids.blocks";
+inline constexpr std::string_view kNodeNamesFile = "node_names.blocks";
 inline constexpr std::string_view kEdgeOffsetsFile = "edge_offsets.blocks";
 inline constexpr std::string_view kEdgeSourcesFile = "edge_sources.blocks";
 inline constexpr std::string_view kEdgeWeightsFile = "edge_weights.blocks";

@@ -25,6 +25,7 @@ Source read_stored_graph(const std::filesystem::path& folder, const std::shared_
   const StoredDataset stored(folder, disk);
   const DatasetFacts& facts = stored.facts();
   const auto ids = std::make_shared<const std::vector<NodeId>>(stored.user_ids());
+  const std::shared_ptr<const NodeNames> names = stored.node_names();
   const auto edges = [stored, ids](const TakeEdges& take) {
     stored.stream_edges(renumbering(*ids, take));
   };
@@ -49,7 +50,9 @@ Source read_stored_graph(const std::filesystem::path& folder, const std::shared_
                     .origin = std::filesystem::canonical(folder).string(),
                     .stamp = facts.checksum,
                     .stored = folder,
-                    .held_bytes = std::ssize(std::as_bytes(std::span(*ids)))}};
+                    .held_bytes = std::ssize(std::as_bytes(std::span(*ids))) +
+                                  (names ? names->held_bytes() : 0),
+                    .node_names = names}};
 }
 
 Source read_stored_folder(const std::filesystem::path& folder, const LoadOptions& options) {

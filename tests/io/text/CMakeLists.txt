@@ -1,1 +1,4 @@
-hindsight_tests(text SOURCES lines_test.cpp LIBRARIES hindsight_lines)
+hindsight_tests(text
+  SOURCES dialects_test.cpp edge_list_test.cpp fuzz_targets.cpp fuzz_test.cpp lines_test.cpp
+          node_table_test.cpp published_test.cpp sparse_features_test.cpp
+  LIBRARIES hindsight_io)

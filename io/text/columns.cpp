@@ -1,0 +1,89 @@
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/ranges.h>
+
+#include <hindsight/io/input_file.h>
+#include <hindsight/io/text/layout.h>
+#include <hindsight/io/text/numbers.h>
+
+namespace hindsight::text {
+namespace {
+
+template <typename Matches>
+std::optional<size_t> find_one_name(const Layout& layout, const Matches& matches) {
+  const auto found = std::ranges::find_if(layout.names, matches);
+  if (found == layout.names.end()) return std::nullopt;
+  if (std::any_of(found + 1, layout.names.end(), matches)) {
+    throw InputError("{} has several columns named '{}'; rename all but one", layout.file.name,
+                     printable(*found));
+  }
+  return found - layout.names.begin();
+}
+
+}  // namespace
+
+std::string Layout::title(size_t column) const {
+  if (names.empty() || names[column].empty()) return std::to_string(column + 1);
+  return fmt::format("'{}'", printable(names[column]));
+}
+
+std::string Layout::titles(const std::vector<size_t>& columns) const {
+  constexpr size_t kMostShown = 12;
+  std::vector<std::string> shown;
+  for (const size_t column : columns) {
+    if (shown.size() < kMostShown) shown.push_back(title(column));
+  }
+  const size_t more = columns.size() - shown.size();
+  return fmt::format("{}{}", fmt::join(shown, ", "),
+                     more > 0 ? fmt::format(" and {} more", more) : "");
+}
+
+std::optional<size_t> Layout::find(std::string_view column) const {
+  if (column.empty()) return std::nullopt;
+  const auto exact = [&](const std::string& name) { return name == column; };
+  const auto alike = [&](const std::string& name) { return same_word(name, column); };
+  if (const auto found = find_one_name(*this, exact)) return found;
+  if (const auto found = find_one_name(*this, alike)) return found;
+  const int64_t number = parse_integer(column).value_or(0);
+  if (number < 1 || std::cmp_greater(number, width())) return std::nullopt;
+  return number - 1;
+}
+
+size_t Layout::require(std::string_view column, std::string_view flag) const {
+  if (const auto found = find(column)) return *found;
+  if (names.empty()) {
+    throw InputError("{} has no column '{}' for {}: it has no header, so give a number up to {}",
+                     file.name, printable(column), flag, width());
+  }
+  std::vector<size_t> all(width());
+  std::iota(all.begin(), all.end(), 0);
+  throw InputError("{} has no column '{}' for {}; its columns are {}", file.name, printable(column),
+                   flag, titles(all));
+}
+
+std::optional<size_t> Layout::find_usual(Words plain_names) const {
+  for (const std::string_view usual : plain_names) {
+    const auto matches = [&](const std::string& name) { return plain_name(name) == usual; };
+    if (const auto found = find_one_name(*this, matches)) return found;
+  }
+  return std::nullopt;
+}
+
+std::vector<size_t> Layout::require_all(const std::vector<std::string>& items,
+                                        std::string_view flag) const {
+  std::vector<size_t> columns;
+  for (const std::string_view item : items) {
+    const size_t colon = find(item) ? std::string_view::npos : item.find(':');
+    const size_t first = require(item.substr(0, colon), flag);
+    const size_t last =
+        colon == std::string_view::npos ? first : require(item.substr(colon + 1), flag);
+    if (last < first) {
+      throw InputError("{}: the range '{}' of {} runs backwards", file.name, printable(item), flag);
+    }
+    for (size_t column = first; column <= last; ++column) columns.push_back(column);
+  }
+  return columns;
+}
+
+}  // namespace hindsight::text

@@ -1,0 +1,162 @@
+#include <algorithm>
+#include <span>
+
+#include <fmt/ranges.h>
+
+#include <hindsight/io/input_file.h>
+#include <hindsight/io/text/cells.h>
+#include <hindsight/io/text/layout.h>
+
+namespace hindsight::text {
+namespace {
+
+constexpr size_t kMostTitleRows = 10;
+
+std::string_view cell_at(const Row& row, size_t cell) {
+  return cell < row.size() ? std::string_view(row[cell]) : std::string_view();
+}
+
+bool is_filled(const std::string& cell) { return !cell.empty(); }
+
+bool begins_with_number(const Row& row) { return is_number(*std::ranges::find_if(row, is_filled)); }
+
+std::string shown_row(const Row& row) {
+  Row filled = row;
+  std::erase(filled, "");
+  return printable(fmt::to_string(fmt::join(filled, " ")));
+}
+
+// A title can look like a header, so of several in a row the last one counts.
+std::optional<size_t> find_named_header(const Sample& sample, const HeaderRule& rule) {
+  std::optional<size_t> found;
+  for (size_t at = 0; at < std::min(sample.rows.size(), kMostTitleRows + 1); ++at) {
+    const Row& row = sample.rows[at];
+    const bool fits = sample.separator == kBlanks ? row.size() == sample.width
+                                                  : row.size() > 1 || sample.width == 1;
+    if (fits && !is_number(row.front()) && rule.names_columns(row)) {
+      found = at;
+    } else if (found || (row.size() == sample.width && begins_with_number(row))) {
+      break;
+    }
+  }
+  return found;
+}
+
+size_t count_possible_titles(const Sample& sample) {
+  size_t titles = 0;
+  for (; titles < kMostTitleRows && titles + 1 < sample.rows.size(); ++titles) {
+    const Row& row = sample.rows[titles];
+    const bool lone =
+        sample.width > 1 && !row.front().empty() && std::ranges::count_if(row, is_filled) == 1;
+    if (begins_with_number(row) || (row.size() == sample.width && !lone)) break;
+  }
+  return titles;
+}
+
+bool is_word_above_numbers(std::span<const Row> rows, size_t cell) {
+  if (!is_word(rows.front()[cell])) return false;
+  const auto word = [&](const Row& row) { return is_word(cell_at(row, cell)); };
+  const auto missing = [&](const Row& row) { return is_missing(cell_at(row, cell)); };
+  return std::ranges::none_of(rows.subspan(1), word) &&
+         !std::ranges::all_of(rows.subspan(1), missing);
+}
+
+// pandas and R give no name to the column of row labels, and pandas numbers the others from 0.
+bool leaves_index_unnamed(std::span<const Row> rows) {
+  const Row& first = rows.front();
+  for (size_t cell = 1; cell < first.size(); ++cell) {
+    if (is_number(first[cell]) && first[cell] != std::to_string(cell - 1)) return false;
+  }
+  const auto begins_empty = [](const Row& row) { return row.front().empty(); };
+  return rows.size() > 1 && begins_empty(first) &&
+         std::ranges::none_of(rows.subspan(1), begins_empty);
+}
+
+// Whether the first of `rows` is a header, if its content tells.
+std::optional<bool> looks_like_header(std::span<const Row> rows, const Layout& layout,
+                                      const HeaderRule& rule) {
+  const Row& first = rows.front();
+  if (leaves_index_unnamed(rows)) return true;
+  const bool has_number = std::ranges::any_of(first, is_number);
+  for (size_t cell = 0; cell < first.size(); ++cell) {
+    if (!is_word_above_numbers(rows, cell)) continue;
+    if (!has_number) return true;
+    throw InputError(
+        "{}: the first row may be a header or data, since it has numbers, but also '{}' above "
+        "numbers; pass {} yes or no",
+        layout.file.name, printable(first[cell]), rule.flag);
+  }
+  return has_number ? std::optional(false) : std::nullopt;
+}
+
+struct Top {
+  size_t titles = 0;
+  bool header = false;
+  bool in_doubt = false;
+};
+
+Top find_top(const Sample& sample, const Layout& layout, const HeaderRule& rule) {
+  if (rule.present.value_or(true)) {
+    if (const auto named = find_named_header(sample, rule)) return {*named, true};
+  }
+  const size_t titles = count_possible_titles(sample);
+  const auto rows = std::span(sample.rows).subspan(titles);
+  const std::optional<bool> header =
+      rule.present.has_value() ? rule.present : looks_like_header(rows, layout, rule);
+  // Above rows that begin with words, a short row may as well be a damaged one.
+  const bool sure = header.value_or(false) || begins_with_number(rows.front());
+  return {sure ? titles : 0, header.value_or(false), !header.has_value()};
+}
+
+std::vector<size_t> find_filled_cells(std::span<const Row> rows, size_t width) {
+  std::vector<size_t> cells;
+  for (size_t cell = 0; cell < width; ++cell) {
+    const auto filled = [&](const Row& row) { return !cell_at(row, cell).empty(); };
+    if (std::ranges::any_of(rows, filled)) cells.push_back(cell);
+  }
+  // A labels file may begin with many unlabelled nodes.
+  if (cells.size() == 1 && cells.front() + 1 < width) cells.push_back(cells.front() + 1);
+  return cells;
+}
+
+char decimal_mark_named(const std::string& name) {
+  if (name.empty()) return 0;
+  if (name == "point" || name == ".") return '.';
+  if (name == "comma" || name == ",") return ',';
+  throw InputError("decimal must be point or comma, got '{}'", printable(name));
+}
+
+}  // namespace
+
+Layout find_layout(const TextFile& file, const HeaderRule& header, const TableOptions& options,
+                   const Reporter& reporter) {
+  const Sample sample = take_sample(file, options.separator);
+  Layout layout{.file = file,
+                .separator = sample.separator,
+                .decimal_mark = decimal_mark_named(options.decimal)};
+  if (sample.rows.empty()) return layout;
+  const Top top = find_top(sample, layout, header);
+  for (size_t title = 0; title < top.titles; ++title) {
+    reporter.notice(fmt::format("{}, line {}: skipped as a title: {}", file.name,
+                                sample.lines[title], shown_row(sample.rows[title])));
+  }
+  const auto rows = std::span(sample.rows).subspan(top.titles);
+  const size_t skipped = top.titles + (top.header ? 1 : 0);
+  layout.skipped_lines = skipped == 0 ? 0 : sample.lines[skipped - 1];
+  layout.first_row_in_doubt = top.in_doubt;
+  layout.cells = find_filled_cells(rows, top.header ? rows.front().size() : sample.width);
+  for (const Row& row : rows) {
+    Row& kept = top.header && &row == rows.data() ? layout.names : layout.sample.emplace_back();
+    for (const size_t cell : layout.cells) kept.emplace_back(cell_at(row, cell));
+  }
+  return layout;
+}
+
+void refuse_doubtful_header(const Layout& layout, std::string_view flag) {
+  throw InputError(
+      "{}: the first row, '{}', may be a header or data, since no other row has its ids; pass {} "
+      "yes or no",
+      layout.file.name, shown_row(layout.sample.front()), flag);
+}
+
+}  // namespace hindsight::text

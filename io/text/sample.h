@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <hindsight/io/text/text_file.h>
+
+namespace hindsight::text {
+
+using Row = std::vector<std::string>;
+
+/// The first rows of a table, from which its layout is told.
+struct Sample {
+  char separator = 0;
+  std::vector<Row> rows;
+  std::vector<int64_t> lines;  ///< Where each row ends.
+  size_t width = 1;            ///< The commonest number of cells, where there are several.
+  bool broke_off = false;      ///< At a fault, such as a stray quote.
+};
+
+/// `separator` is as in TableOptions; if it is empty, the one that cuts the rows most evenly.
+Sample take_sample(const TextFile& file, const std::string& separator);
+
+}  // namespace hindsight::text

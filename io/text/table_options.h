@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace hindsight {
+
+/// How to read a graph from text files; see docs/text-files.md. Whatever is left empty is told from
+/// the content. A column is given by its name, in any letter case, or by its number from 1.
+struct TableOptions {
+  /// Each takes the place of the file that a folder would supply.
+  std::string edges;
+  std::string features;  ///< A node table, or sparse features.
+  std::string labels;    ///< A node table.
+
+  std::string id_column;     ///< Or `none`: the rows are the nodes 0, 1, 2 and so on.
+  std::string label_column;  ///< Or for multi-label columns of 0 and 1, `a,b,c` or `first:last`.
+  std::vector<std::string> feature_columns;  ///< Each is a column or a range `first:last`.
+  std::string split_column;
+
+  std::string source_column;
+  std::string target_column;
+  std::string weight_column;  ///< Or `none`.
+
+  /// Whether the edge list and the node tables begin with a row of names.
+  std::optional<bool> edge_header;
+  std::optional<bool> node_header;
+  std::string separator;         ///< `comma`, `semicolon`, `tab`, `space` or one character.
+  std::string decimal;           ///< `point` or `comma`.
+  bool feature_triples = false;  ///< The features' rows are `node,feature,value`.
+
+  bool names_files() const { return !edges.empty() || !features.empty() || !labels.empty(); }
+};
+
+}  // namespace hindsight

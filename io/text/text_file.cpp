@@ -1,0 +1,61 @@
+#include <algorithm>
+#include <utility>
+
+#include <hindsight/io/stored/progress.h>
+#include <hindsight/io/text/encoding.h>
+#include <hindsight/io/text/text_file.h>
+#include <hindsight/io/text/words.h>
+
+namespace hindsight::text {
+namespace {
+
+class ReportingStream final : public ByteStream {
+ public:
+  ReportingStream(std::unique_ptr<ByteStream> stream, const Reporter& reporter)
+      : ByteStream(stream->name()),
+        stream_(std::move(stream)),
+        task_("reading " + std::filesystem::path(name()).filename().string()),
+        progress_(reporter, task_, stream_->stored_size()) {}
+
+  int64_t stored_size() const override { return stream_->stored_size(); }
+  int64_t stored_position() const override { return stream_->stored_position(); }
+
+ private:
+  size_t read_some(std::span<std::byte> out) override {
+    if (finished_) return 0;
+    const size_t count = stream_->read(out);
+    const int64_t position = stored_position();
+    progress_.advance(position - std::exchange(reported_, position));
+    finished_ = count == 0;
+    if (finished_) progress_.finish();
+    return count;
+  }
+
+  std::unique_ptr<ByteStream> stream_;
+  std::string task_;
+  Progress progress_;
+  int64_t reported_ = 0;
+  bool finished_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<ByteStream> TextFile::read(const Reporter& reporter) const {
+  return std::make_unique<ReportingStream>(open(), reporter);
+}
+
+std::string TextFile::beginning() const { return std::string(as_utf8(open())->peek(1024)); }
+
+std::string TextFile::extension() const {
+  std::string folded = name;
+  std::ranges::transform(folded, folded.begin(), lower);
+  const std::filesystem::path path = folded;
+  return (path.extension() == ".gz" ? path.stem() : path).extension().string();
+}
+
+TextFile text_file(const std::filesystem::path& path) {
+  if (path.empty()) return {};
+  return {.name = path.string(), .open = [path] { return open_stream(path); }};
+}
+
+}  // namespace hindsight::text

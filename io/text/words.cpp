@@ -1,0 +1,67 @@
+#include <algorithm>
+
+#include <hindsight/io/text/numbers.h>
+#include <hindsight/io/text/words.h>
+
+namespace hindsight::text {
+
+bool same_word(std::string_view first, std::string_view second) {
+  return std::ranges::equal(first, second, {}, lower, lower);
+}
+
+bool is_one_of(std::string_view text, Words words) {
+  return std::ranges::any_of(words, [&](std::string_view word) { return same_word(text, word); });
+}
+
+std::string plain_name(std::string_view name) {
+  std::string plain;
+  for (const char letter : name) {
+    if (std::string_view(" _-.:").find(letter) == std::string_view::npos) plain += lower(letter);
+  }
+  return plain;
+}
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  for (size_t before = 0; before != text.size();) {
+    before = text.size();
+    if (text.starts_with(' ') || text.starts_with('\t')) text.remove_prefix(1);
+    if (text.ends_with(' ') || text.ends_with('\t')) text.remove_suffix(1);
+    if (text.starts_with(kNoBreakSpace)) text.remove_prefix(kNoBreakSpace.size());
+    if (text.ends_with(kNoBreakSpace)) text.remove_suffix(kNoBreakSpace.size());
+  }
+  return text;
+}
+
+bool is_natural(std::string_view text) {
+  return !text.empty() && (text.size() == 1 || text.front() != '0') &&
+         std::ranges::all_of(text, is_digit);
+}
+
+std::optional<float> parse_decimal(std::string_view text) {
+  const size_t comma = text.find(',');
+  if (comma == std::string_view::npos) return parse_float(text);
+  std::string pointed(text);
+  pointed[comma] = '.';
+  return parse_float(pointed);
+}
+
+bool is_number(std::string_view text) {
+  return std::ranges::any_of(text, is_digit) && parse_decimal(text).has_value();
+}
+
+std::optional<bool> parse_truth(std::string_view text) {
+  if (is_one_of(text, {"true", "yes"})) return true;
+  if (is_one_of(text, {"false", "no"})) return false;
+  return std::nullopt;
+}
+
+bool is_missing(std::string_view text) {
+  return is_one_of(text, {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "?"});
+}
+
+bool is_word(std::string_view text) {
+  return !parse_decimal(text).has_value() && !parse_truth(text).has_value() && !is_missing(text);
+}
+
+}  // namespace hindsight::text

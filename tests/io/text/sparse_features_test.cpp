@@ -1,0 +1,58 @@
+#include <string>
+
+#include <hindsight/tests/io/text/text_support.h>
+
+namespace hindsight::test {
+namespace {
+
+class SparseText : public TextFixture {
+ protected:
+  static Files json(const std::string& text) {
+    return {{"edges.csv", "1,2\n2,3\n"}, {"features.json", text}};
+  }
+  static Files triples(const std::string& text) {
+    return {{"edges.csv", "1,2\n2,3\n"}, {"features.csv", text}};
+  }
+};
+
+TEST_F(SparseText, IsJsonOrTriples) {
+  for (const Files& files :
+       {json(R"({"3": [2, 0, 2], "1": [], "4": [1]})"),
+        triples("node_id,feature_id,value\n3,2,1\n4,1,1\n1,0,0\n3,0,1\n3,2,1\n"),
+        triples("3 2 1\n4 1 1\n3 0 1\n")}) {
+    const Dataset data = load(files);
+    EXPECT_EQ(nodes_of(data), "1[0 0 0] 2[0 0 0] 3[1 0 1] 4[0 1 0]");
+    EXPECT_EQ(data.features.columns.size(), 3);
+  }
+}
+
+TEST_F(SparseText, StaysSparseThroughAnImport) {
+  constexpr NodeId kNodes = 40000;
+  std::string text = R"({"0": [])";
+  for (NodeId node = 1; node < kNodes; ++node) text += fmt::format(R"(,"{0}":[{0}00, 7])", node);
+  const Dataset data = load_dataset(store(open_source(write(json(text + "}")), listening())));
+  EXPECT_EQ(data.features.width, (100 * (kNodes - 1)) + 1);
+  EXPECT_EQ(data.features.offsets.back(), 2 * (kNodes - 1));
+  EXPECT_EQ(data.features.columns[data.features.offsets[30000] + 1], 3000000);
+}
+
+TEST_F(SparseText, IsToldFromDenseFeaturesOrRefused) {
+  const Files either = triples("1,0,5\n2,1,6\n");
+  EXPECT_THAT(loading(either), Refuses("--feature-triples", "--feature-columns"));
+  EXPECT_EQ(nodes_of(load(either, {.feature_triples = true})), "1[5 0] 2[0 6] 3[0 0]");
+  EXPECT_EQ(nodes_of(load(either, {.feature_columns = {"2:3"}})), "1[0 5] 2[1 6] 3[0 0]");
+  EXPECT_THAT(loading(json(R"({"1": [0, 1, 0], "2": [1, 1, 0]})")), Refuses("hold values"));
+}
+
+TEST_F(SparseText, RefusesDamageByItsNode) {
+  EXPECT_THAT(loading(json(R"({"1": [0.5]})")), Refuses("features.json: node '1' has 0.5"));
+  EXPECT_THAT(loading(json(R"({"1": [4000000000]})")), Refuses("node '1'", "16777215"));
+  EXPECT_THAT(loading(json(R"({"1": [0], "1": []})")), Refuses("twice"));
+  EXPECT_THAT(loading(json(R"({"1": [0], "2)")), Refuses("not valid JSON"));
+  EXPECT_THAT(loading(json(R"({"1":)" + std::string(100000, '['))), Refuses("has a list"));
+  EXPECT_THAT(loading(triples("1,0,5\n1,0,6\n")), Refuses("node '1' has both 5 and 6"));
+  EXPECT_THAT(loading(triples("node,feature,value\n1,age,5\n")), Refuses("line 2", "'age'"));
+}
+
+}  // namespace
+}  // namespace hindsight::test
