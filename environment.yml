@@ -19,6 +19,9 @@ dependencies:
   - fmt=12.1.0
   - xxhash=0.8.3
   - liburing=2.14
+  - zlib=1.3.2
+  - libzip=1.12.1
+  - libcurl=8.23.0
   # Tests and benchmarks
   - gtest=1.18.0
   - benchmark=1.9.5
