@@ -53,6 +53,9 @@ CLI::App* add_command(CLI::App& app, Console& console, const std::string& name,
 std::string not_empty(const std::string& name) { return name.empty() ? "the name is empty" : ""; }
 
 GraphSource open_data(const std::string& data, Recipe& recipe, Console& console) {
+  if (data.empty() && recipe.data.tables.edges.empty()) {
+    throw InputError("there is nothing to read; name a source, or give --edges");
+  }
   recipe.data.reporter = recipe.train.reporter = console.reporter();
   recipe.data.disk = recipe.train.storage.disk;
   GraphSource source = open_source(data, recipe.data);

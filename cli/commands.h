@@ -36,6 +36,6 @@ GraphSource open_data(const std::string& data, Recipe& recipe, Console& console)
 int exit_status_of(Console& console, const std::function<int()>& command);
 
 inline constexpr const char* kDataHelp =
-    "An imported dataset, a folder of .npy or Planetoid files, or cluster or pattern";
+    "A file or folder in any known format, or a name such as cora or cluster";
 
 }  // namespace hindsight

@@ -27,13 +27,13 @@ ImportResult prepare(const std::string& data, const std::string& folder, const R
 void add_import_command(CLI::App& app, Console& console) {
   CLI::App* command = add_command(app, console, "import",
                                   "Store a graph of any size in cluster order, ready to train on");
-  const CLI::Option* data = command->add_option("SOURCE", kDataHelp)->required();
+  const CLI::Option* data =
+      command->add_option("SOURCE", "As train's DATA; not needed with --edges");
   const CLI::Option* out = command->add_option("--out", "A new folder for the dataset")
                                ->type_name("DIR")
                                ->required()
                                ->check(not_empty);
-  std::set<std::string> keys = preparation_keys();
-  keys.insert({"split-seed", "val-data", "test-data"});
+  const std::set<std::string> keys = with_labelled_source_keys(preparation_keys());
   command->callback([data, out, flags = RecipeFlags(*command, keys), &console] {
     const auto folder = out->as<std::string>();
     const auto [facts, partition] = prepare(data->as<std::string>(), folder, flags, console);
@@ -54,7 +54,7 @@ void add_partition_command(CLI::App& app, Console& console) {
   CLI::App* command = add_command(app, console, "partition",
                                   "Cut a graph into clusters, cache them and print their figures");
   const CLI::Option* data = command->add_option("DATA", kDataHelp)->required();
-  const RecipeFlags flags(*command, preparation_keys());
+  const RecipeFlags flags(*command, with_source_keys(preparation_keys()));
   CLI::Option* parts = command->get_option("--parts");
   parts->required()->description("Clusters to cut the graph into")->default_str("");
   command->callback([data, parts, flags, &console] {

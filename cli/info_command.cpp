@@ -1,6 +1,7 @@
 #include <torch/headeronly/version.h>
 
 #include <hindsight/cli/commands.h>
+#include <hindsight/cli/recipe_flags.h>
 #include <hindsight/core/budget.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/io/stored/stored_dataset.h>
@@ -69,10 +70,13 @@ Json data_info(const GraphSource& data) {
 void add_info_command(CLI::App& app, Console& console) {
   CLI::App* command = add_command(app, console, "info", "Describe a dataset, or this build");
   const CLI::Option* data = command->add_option("DATA", kDataHelp);
-  command->callback([data, &console] {
-    console.result(data->empty() ? build_info()
-                                 : data_info(open_source(data->as<std::string>(),
-                                                         {.reporter = console.reporter()})));
+  const RecipeFlags flags(*command, with_labelled_source_keys({}));
+  command->callback([data, flags, &console] {
+    Recipe recipe;
+    flags.apply(recipe);
+    const bool of_data = !data->empty() || recipe.data.tables.names_files();
+    console.result(of_data ? data_info(open_data(data->as<std::string>(), recipe, console))
+                           : build_info());
   });
 }
 

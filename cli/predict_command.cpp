@@ -35,9 +35,10 @@ Recipe recipe_for_prediction(const std::filesystem::path& run) {
   if (std::filesystem::is_directory(scratch)) train.storage.disk.scratch = scratch;
   train.threads = std::min<int64_t>(train.threads, available_cores());
   if (recipe.device != "cpu") recipe.device = "auto";
-  recipe.data = {.directed = recipe.data.directed,
-                 .normalize_features = recipe.data.normalize_features,
-                 .read_labels = false};
+  // Its columns are read as in training, but its files are for the caller to name.
+  TableOptions& tables = recipe.data.tables;
+  tables.edges = tables.features = tables.labels = "";
+  recipe.data.read_labels = false;
   return recipe;
 }
 
@@ -67,10 +68,14 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags, Co
       read_trained_graph(recipe.train.checkpoint, recipe.train.storage.disk);
   GraphSource source = open_data(arguments.data, recipe, console);
   require_read_as_in_training(source, as_trained);
-  if (!arguments.nodes.empty()) options.nodes = read_id_list(arguments.nodes, source.num_nodes);
+  const std::shared_ptr<const NodeNames> names = source.node_names;
+  if (!arguments.nodes.empty()) {
+    options.nodes = names ? read_id_list(arguments.nodes, *names)
+                          : read_id_list(arguments.nodes, source.num_nodes);
+  }
 
   // Both files are opened before the work, so that a bad name costs nothing.
-  const PredictionWriter writer{options.nodes, recipe.train.reporter};
+  const PredictionWriter writer{options.nodes, names.get(), recipe.train.reporter};
   int64_t rows = 0;
   const auto write_both = [&](std::ostream& out, std::ostream* embeddings) {
     const Predictions found = predict(recipe, trained, std::move(source), options);
@@ -116,9 +121,10 @@ void add_predict_command(CLI::App& app, Console& console) {
                    "Only these nodes: a text file with an id on each line")
       ->type_name("FILE")
       ->check(not_empty);
-  const RecipeFlags flags(*command,
-                          {"device", "precision", "threads", "memory", "history", "feature-store",
-                           "topology-store", "cache-size", "cache-partition", "io", "scratch"});
+  const RecipeFlags flags(
+      *command,
+      with_source_keys({"device", "precision", "threads", "memory", "history", "feature-store",
+                        "topology-store", "cache-size", "cache-partition", "io", "scratch"}));
   command->callback([arguments, flags, &console] { run_predict(*arguments, flags, console); });
 }
 

@@ -78,8 +78,10 @@ void write_csv_rows(const PredictedRows& rows, const PredictionWriter& writer, s
   read_with_progress(rows, writer.reporter, [&](int64_t row, std::span<const float> some) {
     std::string text;
     for (; !some.empty(); some = some.subspan(rows.width()), ++row) {
-      fmt::format_to(std::back_inserter(text), "{},{}\n", writer.nodes ? (*writer.nodes)[row] : row,
-                     cells(some.first(rows.width())));
+      const auto node = writer.nodes ? (*writer.nodes)[row] : static_cast<NodeId>(row);
+      const std::string id =
+          writer.names ? csv_cell(std::string(writer.names->name(node))) : std::to_string(node);
+      fmt::format_to(std::back_inserter(text), "{},{}\n", id, cells(some.first(rows.width())));
     }
     out << text;
   });

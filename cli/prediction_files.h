@@ -17,6 +17,7 @@ TableFormat format_of(const std::filesystem::path& file);
 /// Writes one result of `predict`. `nodes` are those that were asked for, if not all.
 struct PredictionWriter {
   const std::optional<std::vector<NodeId>>& nodes;
+  const NodeNames* names;  ///< Null if the ids are the numbers.
   const Reporter& reporter;
 
   /// As .npy the scores themselves; as CSV each node's label, and the model's confidence in it.

@@ -4,6 +4,19 @@
 
 namespace hindsight {
 
+std::set<std::string> with_source_keys(std::set<std::string> keys) {
+  keys.insert({"root", "mirror", "published", "edges", "features", "labels", "id-column",
+               "label-column", "feature-columns", "split-column", "source-column", "target-column",
+               "weight-column", "edge-header", "node-header", "separator", "decimal",
+               "feature-triples"});
+  return keys;
+}
+
+std::set<std::string> with_labelled_source_keys(std::set<std::string> keys) {
+  keys.insert({"split", "split-seed", "val-data", "test-data"});
+  return with_source_keys(std::move(keys));
+}
+
 RecipeFlags::RecipeFlags(CLI::App& command, const std::set<std::string>& only) {
   const Recipe defaults;
   for (const RecipeKey& key : recipe_keys()) {

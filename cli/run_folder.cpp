@@ -15,21 +15,24 @@ constexpr const char* kMetricsName = "metrics.jsonl";
 
 // So that the recipe works from any folder.
 Recipe with_absolute_paths(Recipe recipe) {
-  for (std::string* source : {&recipe.data.val_data, &recipe.data.test_data}) {
+  for (std::string* source :
+       {&recipe.data.val_data, &recipe.data.test_data, &recipe.data.tables.edges,
+        &recipe.data.tables.features, &recipe.data.tables.labels}) {
     if (fs::exists(*source)) *source = fs::canonical(*source).string();
   }
-  fs::path& scratch = recipe.train.storage.disk.scratch;
-  if (!scratch.empty()) scratch = fs::absolute(scratch);
+  for (fs::path* folder : {&recipe.train.storage.disk.scratch, &recipe.data.root}) {
+    if (!folder->empty()) *folder = fs::absolute(*folder);
+  }
   return recipe;
 }
 
 // How long a run goes on, on what, and where its bytes live.
 bool may_change_on_resume(const std::string& key) {
   static const std::set<std::string> keys{
-      "epochs",        "checkpoint-every", "device",       "threads",    "history",
-      "transfers",     "pool-size",        "buffer-size",  "prefetch",   "memory",
-      "feature-store", "topology-store",   "cache-policy", "cache-size", "io",
-      "scratch",       "cache-partition",  "history-error"};
+      "epochs",        "checkpoint-every", "device",        "threads",    "history",
+      "transfers",     "pool-size",        "buffer-size",   "prefetch",   "memory",
+      "feature-store", "topology-store",   "cache-policy",  "cache-size", "io",
+      "scratch",       "cache-partition",  "history-error", "root",       "mirror"};
   return keys.contains(key);
 }
 

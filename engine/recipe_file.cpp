@@ -1,30 +1,17 @@
 #include <algorithm>
-#include <numeric>
 #include <set>
 #include <sstream>
 
 #include <fmt/ranges.h>
 #include <toml++/toml.h>
 
+#include <hindsight/core/edit_distance.h>
 #include <hindsight/core/error.h>
 #include <hindsight/engine/recipe.h>
 #include <hindsight/engine/value_syntax.h>
 
 namespace hindsight {
 namespace {
-
-size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    size_t diagonal = row[0]++;
-    for (size_t i = 1; i < row.size(); ++i) {
-      const size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
-      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
-    }
-  }
-  return row.back();
-}
 
 const RecipeKey& find_key(std::string_view written) {
   std::string name(written);

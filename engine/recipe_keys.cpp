@@ -79,6 +79,7 @@ RecipeKey choice_key(const std::string& name, const std::vector<std::string>& wo
 std::vector<RecipeKey> all_recipe_keys() {
   using M = ModelSettings;
   using D = LoadOptions;
+  using F = TableOptions;
   using T = TrainOptions;
   using H = HistoryOptions;
   using S = StorageOptions;
@@ -105,6 +106,40 @@ std::vector<RecipeKey> all_recipe_keys() {
       plain_key("split-seed", "Seed of the split, for data that has none", kData, &D::split_seed),
       plain_key("val-data", "A separate graph to validate on", kData, &D::val_data),
       plain_key("test-data", "A separate graph to test on", kData, &D::test_data),
+      plain_key("split", "Which of a source's several splits to use, from 0", kData, &D::split),
+      plain_key("root", "Where datasets by name are kept; by default in the cache folder", kData,
+                &D::root),
+      plain_key("mirror", "An address to download them from, in place of their publishers'", kData,
+                &D::mirror),
+      plain_key("published", "Download cluster and pattern instead of generating them", kData,
+                &D::published),
+
+      plain_key("edges", "An edge list, in place of the source's", kData, &D::tables, &F::edges),
+      plain_key("features", "A node table of features, or sparse features", kData, &D::tables,
+                &F::features),
+      plain_key("labels", "A node table of labels", kData, &D::tables, &F::labels),
+      plain_key("id-column", "The column of node ids, or none", kData, &D::tables, &F::id_column),
+      plain_key("label-column", "The column of labels; several for multi-label data", kData,
+                &D::tables, &F::label_column),
+      plain_key("feature-columns", "Columns, or ranges first:last", kData, &D::tables,
+                &F::feature_columns),
+      plain_key("split-column", "The column that says train, val or test", kData, &D::tables,
+                &F::split_column),
+      plain_key("source-column", "The column of each edge's source", kData, &D::tables,
+                &F::source_column),
+      plain_key("target-column", "The column of each edge's target", kData, &D::tables,
+                &F::target_column),
+      plain_key("weight-column", "The column of edge weights, or none", kData, &D::tables,
+                &F::weight_column),
+      written_key<AnswerSyntax>("edge-header", "Whether the edge list begins with names", kData,
+                                &D::tables, &F::edge_header),
+      written_key<AnswerSyntax>("node-header", "Whether the node tables begin with names", kData,
+                                &D::tables, &F::node_header),
+      plain_key("separator", "comma, semicolon, tab, space or one character", kData, &D::tables,
+                &F::separator),
+      plain_key("decimal", "point or comma", kData, &D::tables, &F::decimal),
+      plain_key("feature-triples", "The features are rows of node, feature and value", kData,
+                &D::tables, &F::feature_triples),
 
       choice_key("method", {"gas", "full"}, "Batches with histories, or the whole graph", kTrain,
                  &T::method),

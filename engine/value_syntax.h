@@ -107,6 +107,36 @@ bool parse_each(std::string_view list, const Parse& parse) {
 }
 
 template <>
+struct Syntax<std::vector<std::string>> : Syntax<std::string> {
+  static constexpr std::string_view kForm = "NAME,...";
+
+  static bool parse(std::string_view text, std::vector<std::string>& values) {
+    values.clear();
+    return parse_each(text,
+                      [&](std::string_view item) { return !values.emplace_back(item).empty(); });
+  }
+  static std::string format(const std::vector<std::string>& values) {
+    return fmt::to_string(fmt::join(values, ","));
+  }
+};
+
+/// For a question that is otherwise answered from the data.
+struct AnswerSyntax {
+  static constexpr KeyType kType = KeyType::kText;
+  static constexpr std::string_view kForm = "yes|no";
+  static constexpr std::string_view kMeaning = "yes or no";
+
+  static bool parse(std::string_view text, std::optional<bool>& value) {
+    value = text == "yes" || text == "true";
+    return *value || text == "no" || text == "false";
+  }
+  static std::string format(std::optional<bool> value) {
+    if (!value) return "";
+    return *value ? "yes" : "no";
+  }
+};
+
+template <>
 struct Syntax<std::vector<double>> {
   static constexpr KeyType kType = KeyType::kNumbers;
   static constexpr std::string_view kForm = "X,X,...";

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/io/array_graph.h>
 #include <hindsight/io/fetch/fetch.h>
 #include <hindsight/io/formats.h>
 #include <hindsight/io/generators.h>
@@ -35,7 +36,10 @@ Source read_path(const std::filesystem::path& path, const LoadOptions& options) 
 }
 
 Source read_named(const std::string& name, const LoadOptions& options) {
-  if (!options.published && (name == "cluster" || name == "pattern")) return generate_by_name(name);
+  if (!options.published && (name == "cluster" || name == "pattern")) {
+    chosen_split(name, 1, options);
+    return generate_by_name(name);
+  }
   return read_path(fetch::fetch_dataset(name, options), options);
 }
 

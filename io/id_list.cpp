@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -26,9 +27,9 @@ std::string_view without_comment_and_padding(std::string_view line) {
   return line.substr(0, line.find_last_not_of(kPadding) + 1);
 }
 
-}  // namespace
-
-std::vector<NodeId> read_id_list(const std::filesystem::path& path, NodeId num_nodes) {
+// `parse(line, where)` gives the line's node, or nothing for a line without one.
+template <typename Parse>
+std::vector<NodeId> read_id_lines(const std::filesystem::path& path, const Parse& parse) {
   const InputFile file(path);
   const std::string content = file.read_all();
   std::string_view text = content;
@@ -39,18 +40,38 @@ std::vector<NodeId> read_id_list(const std::filesystem::path& path, NodeId num_n
 
   std::vector<NodeId> ids;
   for (int64_t number = 1; !text.empty(); ++number) {
-    const std::string_view line = without_comment_and_padding(take_text_line(text));
-    if (line.empty()) continue;
     const std::string where = fmt::format("{}, line {},", file.name(), number);
-    double id = 0;  // numpy.savetxt writes 1708 as 1.708000000000000000e+03.
-    const char* const end = std::to_address(line.end());
-    const auto parsed = std::from_chars(std::to_address(line.begin()), end, id);
-    if (parsed.ec != std::errc() || parsed.ptr != end) {
-      throw InputError("{} holds '{}'; each line must hold one node id", where, printable(line));
-    }
-    ids.push_back(to_node_id(id, num_nodes, where));
+    if (const std::optional<NodeId> id = parse(take_text_line(text), where)) ids.push_back(*id);
   }
   return ids;
+}
+
+}  // namespace
+
+std::vector<NodeId> read_id_list(const std::filesystem::path& path, NodeId num_nodes) {
+  return read_id_lines(
+      path, [&](std::string_view line, const std::string& where) -> std::optional<NodeId> {
+        line = without_comment_and_padding(line);
+        if (line.empty()) return std::nullopt;
+        double id = 0;  // numpy.savetxt writes 1708 as 1.708000000000000000e+03.
+        const char* const end = std::to_address(line.end());
+        const auto parsed = std::from_chars(std::to_address(line.begin()), end, id);
+        if (parsed.ec != std::errc() || parsed.ptr != end) {
+          throw InputError("{} holds '{}'; each line must hold one node id", where,
+                           printable(line));
+        }
+        return to_node_id(id, num_nodes, where);
+      });
+}
+
+std::vector<NodeId> read_id_list(const std::filesystem::path& path, const NodeNames& names) {
+  return read_id_lines(path, [&](std::string_view line, const std::string& where) {
+    if (const std::optional<NodeId> exact = names.find(line)) return exact;
+    line = without_comment_and_padding(line);
+    const std::optional<NodeId> node = names.find(line);
+    if (node || line.empty()) return node;
+    throw InputError("{} holds '{}', which is no node's id", where, printable(line));
+  });
 }
 
 }  // namespace hindsight

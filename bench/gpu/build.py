@@ -64,6 +64,8 @@ def configure_offline(folder: Path, libraries: Path, libtorch: Path, architectur
         # The libraries may need a newer C++ run-time than the compiler's. Theirs is loaded instead.
         "CMAKE_BUILD_RPATH": str(libraries / "lib"),
         "CMAKE_EXE_LINKER_FLAGS": "-Wl,--allow-shlib-undefined,--disable-new-dtags",
+        # A system's libcurl would bring a second libcrypto beside the folder's.
+        "CMAKE_DISABLE_FIND_PACKAGE_CURL": "ON",
     }
     if architectures:
         settings["CMAKE_CUDA_ARCHITECTURES"] = architectures

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include <hindsight/core/reorder.h>
+#include <hindsight/io/array_graph.h>
 #include <hindsight/io/formats.h>
 #include <hindsight/io/stored/stored_dataset.h>
 
@@ -56,6 +57,7 @@ Source read_stored_graph(const std::filesystem::path& folder, const std::shared_
 }
 
 Source read_stored_folder(const std::filesystem::path& folder, const LoadOptions& options) {
+  chosen_split(folder.string(), 1, options);
   const auto disk = std::make_shared<Disk>(options.disk);
   const auto reader_of = [&](const std::filesystem::path& subfolder) -> std::function<Source()> {
     if (!StoredDataset::is_at(subfolder)) return nullptr;

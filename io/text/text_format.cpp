@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/io/array_graph.h>
 #include <hindsight/io/formats.h>
 #include <hindsight/io/text/text_folder.h>
 #include <hindsight/io/text/text_graph.h>
@@ -102,6 +103,7 @@ std::string origin_of_tables(const GraphPaths& paths, const TableOptions& given)
 }
 
 Source read_text_files(const fs::path& source, const LoadOptions& options) {
+  chosen_split(source.empty() ? options.tables.edges : source.string(), 1, options);
   const GraphPaths paths = find_graph_paths(source, options);
   Source found;
   found.files.add(paths.edges);

@@ -86,6 +86,8 @@ TEST_F(CommandLine, BadInputGetsStatusTwoAndOneMessage) {
       {train({"--out", data}), "not an empty folder"},
       {train({"--out", ""}), "--out"},
       {train({"--resume"}), "--out"},
+      {{"info", "cluster", "--split", "1"}, "split"},
+      {{"import", "--out", path("new")}, "--edges"},
       {train({"--memory", "lots"}), "memory must be a size such as 512MiB"},
       {train({"--memory", "10MiB"}), "the least that would do"},
       {train({"--feature-dtype", "int8"}), "auto, fp32, bf16, fp16; got 'int8'"},

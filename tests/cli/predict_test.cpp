@@ -87,6 +87,35 @@ TEST_F(CommandLine, PredictNamesLabelsAsTheRunsDataDidAndKeepsThemText) {
   }
 }
 
+TEST_F(CommandLine, TablesGoInAndTheirIdsAndLabelsComeBack) {
+  std::ofstream edges(path("links.csv"));
+  std::ofstream nodes(path("people.csv"));
+  edges << "from;to\n";
+  nodes << "age;who;kind\n";
+  for (int i = 0; i < 40; ++i) {
+    edges << fmt::format("Lee, {};Lee, {}\n", i, (i + 2) % 40);
+    nodes << fmt::format("{};Lee, {};{}\n", i % 2 == 0 ? -3 : 3, i, i % 2 == 0 ? "even" : "odd");
+  }
+  edges.close();
+  nodes.close();
+  const Arguments table{"--features", path("people.csv"), "--id-column",
+                        "who",        "--label-column",   "kind"};
+  run_json(Arguments{"import", "--edges", path("links.csv"), "--out", path("stored")} + table);
+  run_json({"train", path("stored"), "--epochs", "20", "--out", path("imported")});
+  run_json(Arguments{"train", path("links.csv"), "--epochs", "20", "--out", path("raw")} + table);
+
+  std::ofstream(path("some.txt")) << "Lee, 7\n# a comment\n\"Lee, 30\"\n";
+  for (const Arguments& which :
+       {Arguments{path("imported"), path("stored")},
+        Arguments{path("raw"), path("links.csv"), "--features", path("people.csv")}}) {
+    run_json(Arguments{"predict", "--nodes", path("some.txt"), "--out", path("p.csv")} + which);
+    EXPECT_THAT(
+        lines_of(path("p.csv")),
+        ::testing::ElementsAre("node,label,confidence", ::testing::StartsWith("\"Lee, 7\",odd,"),
+                               ::testing::StartsWith("\"Lee, 30\",even,")));
+  }
+}
+
 TEST_F(CommandLine, PredictRefusesBadRequestsAndLeavesNoFile) {
   run_json(train({"--out", path("run")}));
   run_json({"generate", "sbm", "--out", path("wide"), "--nodes", "600", "--features", "9"});
