@@ -22,6 +22,6 @@ RecipeRun prepare_run(Recipe recipe, Dataset data);
 RecipeRun prepare_run(Recipe recipe, GraphSource source);
 
 /// What the second would choose and need.
-RunPlan plan_run(Recipe recipe, const GraphSource& source, Forecast kind = Forecast::kWithoutWork);
+RunPlan plan_run(Recipe recipe, const GraphSource& source, Forecast kind = Forecast::kMeasured);
 
 }  // namespace hindsight
