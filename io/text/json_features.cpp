@@ -20,13 +20,14 @@ class StreamBuffer final : public std::streambuf {
  public:
   explicit StreamBuffer(std::unique_ptr<ByteStream> stream) : stream_(std::move(stream)) {}
 
- private:
+ protected:
   int_type underflow() override {
     const size_t count = stream_->read(std::as_writable_bytes(std::span(bytes_)));
     setg(bytes_.data(), bytes_.data(), bytes_.data() + count);
     return count == 0 ? traits_type::eof() : traits_type::to_int_type(bytes_.front());
   }
 
+ private:
   std::unique_ptr<ByteStream> stream_;
   std::vector<char> bytes_ = std::vector<char>(size_t{64} << 10U);
 };
