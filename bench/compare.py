@@ -103,7 +103,7 @@ def compare(flags: argparse.Namespace) -> Report:
             "Runs of each side": repeats,
             "Sizes": f"1/{QUICK_SHRINK}, too small to mean anything" if flags.quick else "full",
         },
-        METHOD,
+        method=METHOD,
     )
     for name in flags.only or EXPERIMENTS:
         run_experiment(name, context, report)

@@ -30,7 +30,7 @@ def main() -> int:
     flags = parse_flags()
     flags.work.mkdir(parents=True, exist_ok=True)
     runner = Runner(flags.bin.resolve(), flags.work.resolve(), distinct_cores()[:2])
-    report = Report({"Hardware": hardware(), "Nodes": f"{flags.nodes:,}"}, METHOD)
+    report = Report({"Hardware": hardware(), "Nodes": f"{flags.nodes:,}"}, method=METHOD)
     try:
         for name in flags.only:
             for row in EXPERIMENTS[name](runner, Sizes(flags.nodes, flags.cut_also)):

@@ -14,7 +14,7 @@ inline constexpr int64_t kMiB = int64_t{1} << 20;
 /// letters, are powers of 1,024; kB, MB, GB and TB of 1,000. Case is free. Empty for other text.
 std::optional<int64_t> parse_bytes(std::string_view text);
 
-/// Text that parse_bytes turns back into exactly `bytes`, in the largest binary unit that allows it.
+/// Text that parse_bytes turns back into exactly `bytes`, in the largest binary unit that can.
 std::string exact_bytes(int64_t bytes);
 
 /// For messages, such as "1.25 GiB" or "340 MiB". Rounded up, so that it can be given as a budget.

@@ -73,10 +73,10 @@ class Row:
 @dataclass
 class Report:
     setting: Json  # The hardware, the software and the size of the run.
-    method: str = ""
     rows: list[Row] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
+    method: str = ""
 
     def markdown(self) -> str:
         table = [["measure", "A", "B", "A / B", "goal"], ["---"] * 5]
