@@ -123,6 +123,8 @@ Source read_text_files(const fs::path& source, const LoadOptions& options) {
 bool holds_text_graph(const fs::path& path) {
   if (fs::is_directory(path)) return !text::find_folder_files(path).edges.empty();
   if (!fs::is_regular_file(path)) return false;
+  // A recipe in the wrong place would pass for edges from each key to "=".
+  if (path.extension() == ".toml") return false;
   // Zero bytes after every letter are UTF-16 without its mark, which the reader names.
   const std::string start = text::text_file(path).beginning();
   return start.find(std::string(2, '\0')) == std::string::npos && !start.starts_with("\x93NUMPY");
