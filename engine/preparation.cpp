@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <span>
+#include <map>
 #include <utility>
 
 #include <hindsight/core/budget.h>
@@ -13,25 +13,24 @@ void store_with_separate_graphs(const GraphSource& source, const Preparation& ma
                                 const std::filesystem::path& folder, const TrainOptions& options,
                                 const Resources& resources) {
   // A run cuts the separate graphs to suit its own batches, so here they stay in one piece.
-  std::vector<std::pair<std::string, Preparation>> parts{{"", main}};
-  for (const auto& [name, other] :
-       {std::pair{"val", source.val_data}, {"test", source.test_data}}) {
-    if (!other) continue;
-    parts.emplace_back(name, Preparation(*other, {}, options, resources, source_bytes(source)));
-  }
-  Preparation::Needs all;
-  for (const auto& [name, part] : parts) all.add(part.needs());
+  std::map<std::string, Preparation> separate;
+  const auto add = [&](const std::string& name, const std::shared_ptr<const GraphSource>& other) {
+    if (other) separate.try_emplace(name, *other, Cut(), options, resources, source_bytes(source));
+  };
+  add("val", source.val_data);
+  add("test", source.test_data);
+  Preparation::Needs all = main.needs();
+  for (const auto& [name, part] : separate) all.add(part.needs());
   resources.require_memory(all.least_memory);
   remove_abandoned_drafts(std::filesystem::absolute(folder / "").parent_path().parent_path());
   require_disk(
       {{folder, all.dataset_bytes}, {resources.disk->scratch_folder(), all.scratch_bytes}});
   write_folder_atomically(folder, [&](const std::filesystem::path& draft) {
-    for (const auto& [name, part] : parts) {
-      if (name.empty()) {
-        part.write(draft);
-      } else {
-        write_folder_atomically(draft / name, [&](const auto& inner) { part.write(inner); });
-      }
+    main.write(draft);
+    for (const auto& entry : separate) {
+      write_folder_atomically(draft / entry.first, [&](const std::filesystem::path& inner) {
+        entry.second.write(inner);
+      });
     }
   });
 }

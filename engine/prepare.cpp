@@ -167,7 +167,7 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
   options.history.disk = placed.stores;
 
   std::vector checksums{placed.stored->facts().checksum};
-  const auto scored = [&](std::shared_ptr<const GraphSource> other) {
+  const auto scored = [&](const std::shared_ptr<const GraphSource>& other) {
     std::optional<EvalSubgraphLoader> loader;
     if (!other) return loader;
     const PlacedDataset beside = plan.place_beside(*other, placed);
@@ -176,8 +176,8 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
                                model.edge_rules(), options));
     return loader;
   };
-  std::optional<EvalSubgraphLoader> val = scored(std::move(source.val_data));
-  std::optional<EvalSubgraphLoader> test = scored(std::move(source.test_data));
+  std::optional<EvalSubgraphLoader> val = scored(std::exchange(source.val_data, nullptr));
+  std::optional<EvalSubgraphLoader> test = scored(std::exchange(source.test_data, nullptr));
   source.edges = nullptr;  // They may hold a whole graph.
   source.features = nullptr;
   release_free_heap();

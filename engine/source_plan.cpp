@@ -95,7 +95,7 @@ PlacedDataset SourcePlan::measure(const std::shared_ptr<const StoredDataset>& st
   PlacedDataset placed = surveyed(stored, surveyed_on_disk);
   if (preparation_.cut().whole_graphs > 0 && placed.stats.cut_edges == 0) options_.batch_size = 1;
 
-  const CutSizes cut = measured_cut(placed.plan, placed.stats);
+  CutSizes cut = measured_cut(placed.plan, placed.stats);
   choice_ = choose_placement(work_, options_, resources_->memory, [&](int64_t) { return cut; });
   measured_ = true;
   Placement& placement = choice_.placement;

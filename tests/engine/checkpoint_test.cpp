@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 class Checkpoints : public DeviceTest {
- protected:
+ public:
   struct Ending {
     std::vector<double> figures;
     torch::Tensor output;

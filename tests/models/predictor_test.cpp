@@ -66,7 +66,7 @@ TEST_P(Prediction, SomeNodesGetTheRowsOfAWholePass) {
       const Predictions all = run.on(graph.data, {.embeddings = true});
       const Predictions some =
           run.on(graph.data, {.nodes = nodes, .embeddings = true}, kind.name == "gcn");
-      ASSERT_TRUE(all.embeddings && some.embeddings);
+      if (!all.embeddings || !some.embeddings) FAIL() << "no embeddings";
       EXPECT_EQ(some.embeddings->width(), kind.make(kPlain)->history_widths().back());
       EXPECT_TRUE(
           close(tensor_of(some.scores), tensor_of(all.scores).index_select(0, as_longs(nodes))));
