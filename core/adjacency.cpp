@@ -78,6 +78,9 @@ AdjacencyBuilder::AdjacencyBuilder(std::shared_ptr<const Topology> graph, const 
     }
   });
   distinct_ = !repeats;
+  double log_degrees = 0;
+  for (const float degree : degrees) log_degrees += std::log1p(degree);
+  mean_log_degree_ = static_cast<float>(log_degrees / std::max(graph_->num_nodes(), 1));
   degrees_ = std::make_shared<const std::vector<float>>(std::move(degrees));
 }
 
@@ -107,7 +110,8 @@ Adjacency AdjacencyBuilder::build(const BatchNodes& batch) {
       .outer = {.num_columns = std::ssize(batch.halo), .offsets = std::vector<EdgeId>(rows + 1)},
       // A true transpose puts repeats side by side, which the gradient of a maximum relies on.
       .symmetric = graph_->symmetric() && distinct_,
-      .distinct = distinct_};
+      .distinct = distinct_,
+      .mean_log_degree = mean_log_degree_};
   in_parallel([&](const Piece& piece) { count_edges(piece, adjacency); });
   const bool weighted = rules_.normalize || graph_->weighted();
   for (Csr* block : {&adjacency.inner, &adjacency.outer}) {
@@ -115,8 +119,13 @@ Adjacency AdjacencyBuilder::build(const BatchNodes& batch) {
     block->columns.resize(block->num_entries());
     block->values.resize(weighted ? block->num_entries() : 0);
   }
+  EdgeAttributes& attributes = adjacency.attributes;
+  attributes.width = rules_.attributes ? graph_->attribute_width() : 0;
+  attributes.values.resize(attributes.width *
+                           (adjacency.inner.num_entries() + adjacency.outer.num_entries()));
   in_parallel([&](const Piece& piece) {
     copy_edges(piece, adjacency);
+    if (attributes.width > 0) copy_attributes(piece, adjacency);
     if (weighted) weigh_edges(piece, adjacency);
   });
   return adjacency;
@@ -151,6 +160,22 @@ void AdjacencyBuilder::copy_edges(const Piece& piece, Adjacency& adjacency) cons
     }
     const NodeId node = piece.nodes.begin + row;
     if (gains_loop(piece.edges, row, node)) *inner++ = place[node];
+  }
+}
+
+void AdjacencyBuilder::copy_attributes(const Piece& piece, Adjacency& adjacency) const {
+  const EdgeAttributes given = graph_->incoming_attributes(piece.nodes);
+  const float* from = given.values.data();
+  float* all = adjacency.attributes.values.data();
+  for (NodeId row = 0; row < piece.nodes.size(); ++row) {
+    const int64_t own = piece.first_row + row;
+    EdgeId inner = adjacency.inner.offsets[own] + adjacency.outer.offsets[own];
+    EdgeId outer = inner + adjacency.inner.row_size(own);
+    for (const NodeId source : piece.edges.neighbors(row)) {
+      EdgeId& next = place_[source] < adjacency.inner.num_columns ? inner : outer;
+      std::copy_n(from, given.width, all + (next++ * given.width));
+      from += given.width;
+    }
   }
 }
 

@@ -16,6 +16,7 @@ struct EdgeRules {
   bool self_loops = false;  ///< Gives each node that has no loop one of weight 1.
   /// Divides each weight by the square roots of the whole-graph weighted in-degrees of its ends.
   bool normalize = false;
+  bool attributes = false;  ///< Gives batches their edges' attributes. An added loop's are zero.
 
   bool operator==(const EdgeRules&) const = default;
 };
@@ -27,6 +28,9 @@ struct Adjacency {
   Csr outer;
   bool symmetric = false;  ///< Whether `inner` serves as its own transpose.
   bool distinct = false;   ///< Whether it is certain that no edge is listed twice.
+  /// If the rules ask for them: for each row in turn, those of its inner and then its outer edges.
+  EdgeAttributes attributes;
+  float mean_log_degree = 0;  ///< Of log(1 + in-degree), over the whole graph.
 };
 
 /// Visits the edges into the rising `ranges`, in order and in short pieces. Ranges that lie close
@@ -50,11 +54,13 @@ class AdjacencyBuilder {
   void count_edges(const Piece& piece, Adjacency& adjacency) const;
   void copy_edges(const Piece& piece, Adjacency& adjacency) const;
   void weigh_edges(const Piece& piece, Adjacency& adjacency) const;
+  void copy_attributes(const Piece& piece, Adjacency& adjacency) const;
   bool gains_loop(const EdgeBlock& edges, int64_t row, NodeId node) const;
 
   std::shared_ptr<const Topology> graph_;
   EdgeRules rules_;
   std::shared_ptr<const std::vector<float>> degrees_;
+  float mean_log_degree_ = 0;
   bool distinct_ = true;
   std::vector<float> inverse_roots_;  // Of the weighted degrees; only with `normalize`.
   // Each node's place in the current batch, own nodes first. Never cleared: a batch sets every

@@ -16,14 +16,22 @@ uint64_t edge_hash(uint64_t from, uint64_t to, uint64_t weight_bits) {
 
 }  // namespace
 
-Graph::Graph(std::vector<EdgeId> offsets, std::vector<NodeId> sources, std::vector<float> weights)
-    : offsets_(std::move(offsets)), sources_(std::move(sources)), weights_(std::move(weights)) {
+Graph::Graph(std::vector<EdgeId> offsets, std::vector<NodeId> sources, std::vector<float> weights,
+             EdgeAttributes attributes)
+    : offsets_(std::move(offsets)),
+      sources_(std::move(sources)),
+      weights_(std::move(weights)),
+      attributes_(std::move(attributes)) {
   if (offsets_.empty() || offsets_.front() != 0 || offsets_.back() != std::ssize(sources_) ||
       !std::ranges::is_sorted(offsets_)) {
     throw InputError("Graph: offsets must rise from 0 to the number of edges, {}", sources_.size());
   }
   if (!weights_.empty() && weights_.size() != sources_.size()) {
     throw InputError("Graph: got {} weights for {} edges", weights_.size(), sources_.size());
+  }
+  if (attributes_.width < 0 || std::ssize(attributes_.values) != num_edges() * attributes_.width) {
+    throw InputError("Graph: got {} attribute values for {} edges with {} each",
+                     attributes_.values.size(), sources_.size(), attributes_.width);
   }
   const NodeId nodes = checked_node_count(std::ssize(offsets_) - 1);
 
@@ -54,6 +62,13 @@ EdgeBlock Graph::incoming(NodeRange nodes) const {
   return {.offsets = offsets().subspan(nodes.begin, nodes.size() + 1),
           .sources = sources().subspan(first, count),
           .weights = weighted() ? weights().subspan(first, count) : std::span<const float>()};
+}
+
+EdgeAttributes Graph::incoming_attributes(NodeRange nodes) const {
+  const auto row_of = [&](NodeId node) {
+    return attributes_.values.begin() + (offsets_[node] * attributes_.width);
+  };
+  return {attributes_.width, {row_of(nodes.begin), row_of(nodes.end)}};
 }
 
 }  // namespace hindsight

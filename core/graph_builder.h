@@ -7,11 +7,12 @@
 
 namespace hindsight {
 
-/// Some edges of a graph. `weights` is empty, in every chunk or in none.
+/// Some edges of a graph. `weights` is empty in every chunk or in none, and so is `attributes`.
 struct EdgeChunk {
   std::span<const NodeId> sources;
   std::span<const NodeId> targets;
   std::span<const float> weights;
+  std::span<const float> attributes;  ///< A row per edge, of one width in all chunks.
 };
 
 /// Hands every edge to its argument, a chunk at a time. It is run twice, and must give the same

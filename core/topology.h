@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include <hindsight/core/edge_attributes.h>
 #include <hindsight/core/ids.h>
 
 namespace hindsight {
@@ -42,6 +43,10 @@ class Topology {
   /// Whether every edge has a reverse of equal weight. The backward pass then needs no transpose.
   virtual bool symmetric() const = 0;
   virtual EdgeBlock incoming(NodeRange nodes) const = 0;
+
+  virtual int64_t attribute_width() const { return 0; }
+  /// A row for each edge of `incoming(nodes)`. They are apart, since few readers need them.
+  virtual EdgeAttributes incoming_attributes(NodeRange /*nodes*/) const { return {}; }
 };
 
 }  // namespace hindsight

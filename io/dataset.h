@@ -20,6 +20,14 @@ struct Features {
   bool sparse() const { return !offsets.empty(); }
 };
 
+/// Integers that stand for rows of a learned table: `width` for each node, row-major.
+struct IdFeatures {
+  static constexpr int64_t kMissing = -1;
+
+  int64_t width = 0;
+  std::vector<int64_t> values;  ///< Each is kMissing or from 0, with any gaps.
+};
+
 /// What each node should be classified as.
 struct Labels {
   static constexpr int32_t kUnlabelled = -1;
@@ -50,6 +58,7 @@ struct Dataset {
   std::string name;  ///< For messages: the path or name that the user gave.
   Graph graph;
   Features features;
+  IdFeatures id_features;
   Labels labels;
   Splits splits;
   /// The user's number for each node. Empty until the nodes are renumbered.

@@ -44,7 +44,7 @@ at::Tensor per_edge(const Subgraph& graph, const Value& value) {
 }
 
 template <typename T, typename Values>
-at::Tensor per_node(const Values& values) {
+at::Tensor tensor_of(const Values& values) {
   at::Tensor result = at::empty({std::ssize(values)}, c10::CppTypeToScalarType<T>::value);
   std::ranges::copy(values, result.data_ptr<T>());
   return result;
@@ -88,8 +88,18 @@ at::Tensor Subgraph::edge_weights() const {
   });
 }
 
-at::Tensor Subgraph::degrees() const { return per_node<float>(state_->degrees).to(device()); }
-at::Tensor Subgraph::node_ids() const { return per_node<int64_t>(state_->node_ids).to(device()); }
+at::Tensor Subgraph::edge_attributes() const {
+  const EdgeAttributes& attributes = adjacency().attributes;
+  if (attributes.width == 0) {
+    throw InputError(
+        "edge_attributes: the batch has none; the graph must have them, and the model must declare "
+        "`.edges = {{.attributes = true}}`");
+  }
+  return tensor_of<float>(attributes.values).view({num_edges(), attributes.width}).to(device());
+}
+
+at::Tensor Subgraph::degrees() const { return tensor_of<float>(state_->degrees).to(device()); }
+at::Tensor Subgraph::node_ids() const { return tensor_of<int64_t>(state_->node_ids).to(device()); }
 
 const Csr& Subgraph::inner_transposed() const {
   if (adjacency().symmetric) return adjacency().inner;

@@ -35,9 +35,13 @@ class Subgraph {
   at::Tensor targets() const;
   /// For each edge, after the model's EdgeRules; 1 where the graph has no weights.
   at::Tensor edge_weights() const;
+  /// A row for each edge. Throws InputError unless the model's EdgeRules ask for attributes.
+  at::Tensor edge_attributes() const;
   /// For each own and halo node: its in-degree in the whole graph, and the user's id for it.
   at::Tensor degrees() const;
   at::Tensor node_ids() const;
+  /// The mean of log(1 + in-degree) over the whole graph.
+  double mean_log_degree() const { return adjacency().mean_log_degree; }
 
   // What kernels and loaders use.
   enum class Block : uint8_t { kInner, kOuter, kInnerTransposed, kOuterTransposed };

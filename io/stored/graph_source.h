@@ -18,7 +18,7 @@ namespace hindsight {
 using FeatureStream = std::function<void(
     const std::function<void(std::span<const NodeId> nodes, const Features& rows)>&)>;
 
-/// A graph of any size, in the user's numbering. Its labels and splits are in RAM, settled as
+/// A graph of any size, in the user's numbering. Its ids, labels and splits are in RAM, settled as
 /// load_dataset settles them; its edges and features are read only when they are streamed.
 struct GraphSource {
   std::string name;  ///< For messages: the path or name that the user gave.
@@ -27,13 +27,15 @@ struct GraphSource {
   EdgeStream edges;  ///< As they are listed.
   EdgeId listed_edges = 0;
   bool weighted = false;
-  bool directed = false;  ///< Otherwise an import makes the edges undirected.
+  int64_t attribute_width = 0;  ///< Of the edges.
+  bool directed = false;        ///< Otherwise an import makes the edges undirected.
 
   FeatureStream features;
   int64_t feature_width = 0;
   std::optional<int64_t> feature_entries;  ///< Of features that are known to be sparse.
   bool normalized = false;                 ///< Whether each streamed row is scaled to sum 1.
 
+  IdFeatures id_features;
   Labels labels;
   Splits splits;
   std::optional<uint64_t> split_seed;  ///< If the splits were drawn, not given.

@@ -32,10 +32,12 @@ struct DatasetFacts {
   EdgeId loops = 0;
   NodeId isolated = 0;  ///< With no edge from another node.
   bool weighted = false;
+  int64_t attribute_width = 0;  ///< Of the edges.
   bool directed = false;
   bool symmetric = false;
   int64_t feature_width = 0;
   std::optional<int64_t> feature_entries;  ///< If they are sparse.
+  int64_t id_feature_width = 0;
   RowType feature_type = RowType::kFp32;
   bool normalized = false;
   CutRecord cut;
@@ -67,6 +69,7 @@ class StoredDataset {
   std::vector<NodeId> user_ids() const;
   /// Indexed by user id. Null if the source had none.
   std::shared_ptr<const NodeNames> node_names() const;
+  IdFeatures id_features() const;
   Labels labels() const;
   Splits splits() const;
   Graph graph() const;

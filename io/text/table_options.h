@@ -17,11 +17,13 @@ struct TableOptions {
   std::string id_column;     ///< Or `none`: the rows are the nodes 0, 1, 2 and so on.
   std::string label_column;  ///< Or for multi-label columns of 0 and 1, `a,b,c` or `first:last`.
   std::vector<std::string> feature_columns;  ///< Each is a column or a range `first:last`.
+  std::vector<std::string> id_features;      ///< Likewise, of integers for a learned table.
   std::string split_column;
 
   std::string source_column;
   std::string target_column;
-  std::string weight_column;  ///< Or `none`.
+  std::string weight_column;                   ///< Or `none`.
+  std::vector<std::string> attribute_columns;  ///< Of the edges; columns or ranges.
 
   /// Whether the edge list and the node tables begin with a row of names.
   std::optional<bool> edge_header;
