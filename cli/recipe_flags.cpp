@@ -5,10 +5,13 @@
 namespace hindsight {
 
 std::set<std::string> with_source_keys(std::set<std::string> keys) {
-  keys.insert({"root", "mirror", "published", "edges", "features", "labels", "id-column",
-               "label-column", "feature-columns", "split-column", "source-column", "target-column",
-               "weight-column", "edge-header", "node-header", "separator", "decimal",
-               "feature-triples"});
+  keys.insert({"root",          "mirror",           "published",
+               "edges",         "features",         "labels",
+               "id-column",     "label-column",     "feature-columns",
+               "split-column",  "source-column",    "target-column",
+               "weight-column", "edge-header",      "node-header",
+               "separator",     "decimal",          "feature-triples",
+               "id-features",   "attribute-columns"});
   return keys;
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <string>
 #include <unordered_set>
 #include <vector>
 
@@ -6,6 +7,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/classes.h>
+#include <hindsight/io/input_file.h>
 
 namespace hindsight {
 namespace {
@@ -71,9 +73,11 @@ void warn_of_untrained_classes(const GraphSource& data, const Reporter& reporter
       if (labels.values[(node * labels.num_classes) + label] == 1) trained[label] = true;
     }
   }
-  std::vector<int64_t> missing;
+  std::vector<std::string> missing;
   for (int64_t label = 0; label < labels.num_classes; ++label) {
-    if (!trained[label]) missing.push_back(label);
+    if (trained[label]) continue;
+    missing.push_back(labels.names.empty() ? std::to_string(label)
+                                           : fmt::format("'{}'", printable(labels.names[label])));
   }
   if (missing.empty()) return;
   const auto shown = std::span(missing).first(std::min<size_t>(missing.size(), 10));

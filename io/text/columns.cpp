@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include <fmt/ranges.h>
 
@@ -28,15 +27,31 @@ std::string Layout::title(size_t column) const {
   return fmt::format("'{}'", printable(names[column]));
 }
 
+// Where there are too many to list, neighbours are joined into ranges.
 std::string Layout::titles(const std::vector<size_t>& columns) const {
-  constexpr size_t kMostShown = 12;
+  constexpr size_t kMostShown = 30;
   std::vector<std::string> shown;
-  for (const size_t column : columns) {
-    if (shown.size() < kMostShown) shown.push_back(title(column));
+  size_t at = 0;
+  for (; at < columns.size() && shown.size() < kMostShown; ++at) {
+    const size_t first = at;
+    while (columns.size() > kMostShown && at + 1 < columns.size() &&
+           columns[at + 1] == columns[at] + 1) {
+      ++at;
+    }
+    shown.push_back(title(columns[first]) + (at > first ? " to " + title(columns[at]) : ""));
   }
-  const size_t more = columns.size() - shown.size();
   return fmt::format("{}{}", fmt::join(shown, ", "),
-                     more > 0 ? fmt::format(" and {} more", more) : "");
+                     at < columns.size() ? fmt::format(" and {} more", columns.size() - at) : "");
+}
+
+std::vector<size_t> Layout::columns_except(const std::vector<size_t>& columns) const {
+  std::vector<bool> listed(width());
+  for (const size_t column : columns) listed[column] = true;
+  std::vector<size_t> others;
+  for (size_t column = 0; column < width(); ++column) {
+    if (!listed[column]) others.push_back(column);
+  }
+  return others;
 }
 
 std::optional<size_t> Layout::find(std::string_view column) const {
@@ -56,10 +71,8 @@ size_t Layout::require(std::string_view column, std::string_view flag) const {
     throw InputError("{} has no column '{}' for {}: it has no header, so give a number up to {}",
                      file.name, printable(column), flag, width());
   }
-  std::vector<size_t> all(width());
-  std::iota(all.begin(), all.end(), 0);
   throw InputError("{} has no column '{}' for {}; its columns are {}", file.name, printable(column),
-                   flag, titles(all));
+                   flag, titles(columns_except({})));
 }
 
 std::optional<size_t> Layout::find_usual(Words plain_names) const {

@@ -63,31 +63,47 @@ std::optional<size_t> unnamed_weight(const Layout& layout, size_t column) {
   return column;
 }
 
-std::optional<size_t> choose_weight(const Layout& layout, const EdgeColumns& ends,
+std::vector<size_t> unused_edge_columns(const Layout& layout, const EdgeColumns& chosen) {
+  std::vector<size_t> used = chosen.attributes;
+  used.insert(used.end(), {chosen.source, chosen.target, chosen.weight.value_or(chosen.source)});
+  return layout.columns_except(used);
+}
+
+std::optional<size_t> choose_weight(const Layout& layout, const EdgeColumns& others,
                                     const std::string& given) {
   if (given == "none") return std::nullopt;
   if (!given.empty()) return layout.require(given, "--weight-column");
   if (!layout.names.empty()) return layout.find_usual({"weight", "weights", "edgeweight", "w"});
-  if (layout.width() == 2) return std::nullopt;
-  if (layout.width() == 3) return unnamed_weight(layout, 3 - ends.source - ends.target);
+  const std::vector<size_t> unused = unused_edge_columns(layout, others);
+  if (unused.empty()) return std::nullopt;
+  if (layout.width() == 3) return unnamed_weight(layout, unused.front());
   throw InputError(
       "{} has {} columns and no header; if it lists an edge a row, pass --weight-column with a "
       "column's number, or none",
       layout.file.name, layout.width());
 }
 
+void require_distinct_edge_parts(const Layout& layout, const EdgeColumns& chosen) {
+  const auto is_end = [&](std::optional<size_t> column) {
+    return column == chosen.source || column == chosen.target;
+  };
+  if (chosen.source == chosen.target || is_end(chosen.weight) ||
+      std::ranges::any_of(chosen.attributes, is_end)) {
+    throw InputError("{}: the source and the target each need a column of their own",
+                     layout.file.name);
+  }
+}
+
 void report_edge_columns(const Layout& layout, const EdgeColumns& chosen,
                          const Reporter& reporter) {
-  std::vector<size_t> unused;
-  for (size_t column = 0; column < layout.width(); ++column) {
-    if (column == chosen.source || column == chosen.target || column == chosen.weight) continue;
-    unused.push_back(column);
-  }
-  reporter.notice(fmt::format(
-      "{}: edges run from column {} to column {}, with {}{}", layout.file.name,
+  std::string text = fmt::format(
+      "{}: edges run from column {} to column {}, with {}", layout.file.name,
       layout.title(chosen.source), layout.title(chosen.target),
-      chosen.weight ? "weights in column " + layout.title(*chosen.weight) : "no --weight-column",
-      unused.empty() ? "" : "; not used: " + layout.titles(unused)));
+      chosen.weight ? "weights in column " + layout.title(*chosen.weight) : "no --weight-column");
+  if (!chosen.attributes.empty()) text += "; attributes: " + layout.titles(chosen.attributes);
+  const std::vector<size_t> unused = unused_edge_columns(layout, chosen);
+  if (!unused.empty()) text += "; not used: " + layout.titles(unused);
+  reporter.notice(text);
 }
 
 }  // namespace
@@ -101,7 +117,8 @@ Layout find_edge_layout(const TextFile& file, const TableOptions& options,
     };
     return std::ranges::none_of(row, is_number) &&
            ((usual_source(named) && usual_target(named)) || has(options.source_column) ||
-            has(options.target_column) || has(options.weight_column));
+            has(options.target_column) || has(options.weight_column) ||
+            std::ranges::any_of(options.attribute_columns, has));
   };
   HeaderRule rule{options.edge_header, kEdgeHeaderFlag, names_ends};
   if (is_linqs_citations(file)) rule.present = rule.present.value_or(false);
@@ -117,14 +134,11 @@ EdgeColumns choose_edge_columns(const Layout& layout, const TableOptions& option
         layout.file.name);
   }
   EdgeColumns chosen = choose_ends(layout, options);
+  chosen.attributes = layout.require_all(options.attribute_columns, "--attribute-columns");
   if (chosen.source != chosen.target) {
     chosen.weight = choose_weight(layout, chosen, options.weight_column);
   }
-  if (chosen.source == chosen.target || chosen.weight == chosen.source ||
-      chosen.weight == chosen.target) {
-    throw InputError("{}: the source, target and weight must be different columns",
-                     layout.file.name);
-  }
+  require_distinct_edge_parts(layout, chosen);
   if (layout.width() > 2) report_edge_columns(layout, chosen, reporter);
   return chosen;
 }

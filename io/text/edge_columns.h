@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include <hindsight/io/text/layout.h>
 
@@ -12,6 +13,7 @@ struct EdgeColumns {
   size_t source = 0;
   size_t target = 1;
   std::optional<size_t> weight;
+  std::vector<size_t> attributes;
 };
 
 Layout find_edge_layout(const TextFile& file, const TableOptions& options,

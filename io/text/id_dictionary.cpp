@@ -12,6 +12,13 @@
 namespace hindsight::text {
 namespace {
 
+[[noreturn]] void refuse_lost_digits(std::string_view id) {
+  throw InputError(
+      "'{}' is a number that may have lost digits when it was saved; save the ids as text or as "
+      "integers",
+      printable(id));
+}
+
 // pandas writes 7.0 once a column has had a gap.
 std::optional<std::string> integer_with_decimals(std::string_view id) {
   const size_t mark = id.find_first_of(".,");
@@ -32,18 +39,10 @@ std::optional<std::string> integer_with_exponent(std::string_view id) {
   std::erase_if(digits, [](char letter) { return !is_digit(letter); });
   const int64_t power = parse_integer(id.substr(exponent + 1)).value_or(INT64_MAX);
   const bool as_from_r = id[exponent] == 'e' && digits.size() <= 3 && power < 16;
-  if (power >= std::ssize(digits) && !as_from_r) {
-    throw InputError("'{}' is a number that lost digits when it was saved; save the ids as text",
-                     printable(id));
-  }
+  if (power >= std::ssize(digits) && !as_from_r) refuse_lost_digits(id);
   if (digits.find_first_not_of('0', power + 1) != std::string::npos) return std::nullopt;
   digits.resize(power + 1, '0');
   return digits;
-}
-
-std::optional<std::string> integer_saved_as_float(std::string_view id) {
-  const std::optional<std::string> integer = integer_with_decimals(id);
-  return integer ? integer : integer_with_exponent(id);
 }
 
 void check_new_word(std::string_view id) {
@@ -60,6 +59,17 @@ void check_new_word(std::string_view id) {
 }
 
 }  // namespace
+
+std::optional<std::string> integer_saved_as_float(std::string_view id) {
+  constexpr int64_t kFirstRoundedDouble = int64_t{1} << 53;
+  if (id.empty() || !is_digit(id.front())) return std::nullopt;
+  std::optional<std::string> integer = integer_with_decimals(id);
+  if (!integer) integer = integer_with_exponent(id);
+  if (integer && parse_integer(*integer).value_or(INT64_MAX) >= kFirstRoundedDouble) {
+    refuse_lost_digits(id);
+  }
+  return integer;
+}
 
 IdCode IdDictionary::add(std::string_view id) {
   if (id.empty() || !is_digit(id.front())) return add_word(id);

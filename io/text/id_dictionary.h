@@ -19,6 +19,10 @@ inline constexpr int64_t kSmallIds = int64_t{1} << 27;
 constexpr IdCode code_of_small(int64_t number) { return static_cast<IdCode>(2 * number); }
 constexpr bool is_small(IdCode code) { return code % 2 == 0; }
 
+/// The digits of a natural number that was saved as a float, such as `7.0` or `1e+05`. Throws
+/// InputError, which names no place, if it may have lost some.
+std::optional<std::string> integer_saved_as_float(std::string_view id);
+
 /// The ids, or the class names, that have been met. Whole numbers that were saved as floats, such
 /// as `7.0`, count as the integer.
 class IdDictionary {

@@ -61,6 +61,21 @@ bool is_word_above_numbers(std::span<const Row> rows, size_t cell) {
          !std::ranges::all_of(rows.subspan(1), missing);
 }
 
+bool is_number_above_words(std::span<const Row> rows, size_t cell) {
+  const auto word = [&](const Row& row) { return is_word(cell_at(row, cell)); };
+  const auto number = [&](const Row& row) { return is_number(cell_at(row, cell)); };
+  return std::ranges::count_if(rows.subspan(1), word) > 1 &&
+         std::ranges::none_of(rows.subspan(1), number);
+}
+
+// As pandas' names for the columns of an array do.
+bool counts_from_zero(const Row& row) {
+  for (size_t cell = 0; cell < row.size(); ++cell) {
+    if (row[cell] != std::to_string(cell)) return false;
+  }
+  return true;
+}
+
 // pandas and R give no name to the column of row labels, and pandas numbers the others from 0.
 bool leaves_index_unnamed(std::span<const Row> rows) {
   const Row& first = rows.front();
@@ -72,11 +87,25 @@ bool leaves_index_unnamed(std::span<const Row> rows) {
          std::ranges::none_of(rows.subspan(1), begins_empty);
 }
 
+bool is_header_of_numbers(std::span<const Row> rows, const Layout& layout, const HeaderRule& rule) {
+  const Row& first = rows.front();
+  for (size_t cell = 0; cell < first.size(); ++cell) {
+    if (!is_number_above_words(rows, cell)) continue;
+    if (counts_from_zero(first)) return true;
+    throw InputError(
+        "{}: the first row may be a header or data, since it is all numbers, but '{}' is above "
+        "words; pass {} yes or no",
+        layout.file.name, printable(first[cell]), rule.flag);
+  }
+  return false;
+}
+
 // Whether the first of `rows` is a header, if its content tells.
 std::optional<bool> looks_like_header(std::span<const Row> rows, const Layout& layout,
                                       const HeaderRule& rule) {
   const Row& first = rows.front();
   if (leaves_index_unnamed(rows)) return true;
+  if (std::ranges::all_of(first, is_number)) return is_header_of_numbers(rows, layout, rule);
   const bool has_number = std::ranges::any_of(first, is_number);
   for (size_t cell = 0; cell < first.size(); ++cell) {
     if (!is_word_above_numbers(rows, cell)) continue;
@@ -119,6 +148,17 @@ std::vector<size_t> find_filled_cells(std::span<const Row> rows, size_t width) {
   return cells;
 }
 
+void note_counting_first_row(Layout& layout, const HeaderRule& rule, const Reporter& reporter) {
+  const bool header = !layout.names.empty();
+  const Row& first = header ? layout.names : layout.sample.front();
+  if (!counts_from_zero(first)) return;
+  layout.first_row_counts = !header;
+  reporter.notice(
+      fmt::format("{}: the first row, '{}', is read as {}; if it is {}, pass {} {}",
+                  layout.file.name, shown_row(first), header ? "pandas' default header" : "data",
+                  header ? "data" : "pandas' default header", rule.flag, header ? "no" : "yes"));
+}
+
 char decimal_mark_named(const std::string& name) {
   if (name.empty()) return 0;
   if (name == "point" || name == ".") return '.';
@@ -149,14 +189,13 @@ Layout find_layout(const TextFile& file, const HeaderRule& header, const TableOp
     Row& kept = top.header && &row == rows.data() ? layout.names : layout.sample.emplace_back();
     for (const size_t cell : layout.cells) kept.emplace_back(cell_at(row, cell));
   }
+  if (!header.present.has_value()) note_counting_first_row(layout, header, reporter);
   return layout;
 }
 
-void refuse_doubtful_header(const Layout& layout, std::string_view flag) {
-  throw InputError(
-      "{}: the first row, '{}', may be a header or data, since no other row has its ids; pass {} "
-      "yes or no",
-      layout.file.name, shown_row(layout.sample.front()), flag);
+void refuse_doubtful_header(const Layout& layout, std::string_view flag, std::string_view reason) {
+  throw InputError("{}: the first row, '{}', may be a header or data, since {}; pass {} yes or no",
+                   layout.file.name, shown_row(layout.sample.front()), reason, flag);
 }
 
 }  // namespace hindsight::text

@@ -31,11 +31,14 @@ struct Layout {
   std::vector<Row> sample;    ///< The first rows, with a cell per column.
   /// The first row is all words, above words. It is data only if its ids occur elsewhere.
   bool first_row_in_doubt = false;
+  /// The first row is 0, 1, 2 and so on, as pandas' default header is, but counts as data.
+  bool first_row_counts = false;
 
   size_t width() const { return cells.size(); }
   /// For messages: its name in quotes, or its number.
   std::string title(size_t column) const;
   std::string titles(const std::vector<size_t>& columns) const;
+  std::vector<size_t> columns_except(const std::vector<size_t>& columns) const;
 
   /// By name or else by number, as the user gives it.
   std::optional<size_t> find(std::string_view column) const;
@@ -52,6 +55,7 @@ struct Layout {
 Layout find_layout(const TextFile& file, const HeaderRule& header, const TableOptions& options,
                    const Reporter& reporter);
 
-[[noreturn]] void refuse_doubtful_header(const Layout& layout, std::string_view flag);
+[[noreturn]] void refuse_doubtful_header(const Layout& layout, std::string_view flag,
+                                         std::string_view reason = "no other row has its ids");
 
 }  // namespace hindsight::text

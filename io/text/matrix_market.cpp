@@ -80,6 +80,10 @@ bool is_matrix_market(const TextFile& file) {
 }
 
 ListedEdges read_matrix_market(const TextFile& file, const LoadOptions& options) {
+  if (!options.tables.attribute_columns.empty()) {
+    throw InputError("{} is a Matrix Market file, which has no columns for --attribute-columns",
+                     file.name);
+  }
   CellReader reader(file.read(options.reporter), kBlanks);
   const MatrixHeader header = read_matrix_header(reader);
   const bool weighted = header.valued && options.tables.weight_column != "none";

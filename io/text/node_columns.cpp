@@ -32,19 +32,20 @@ bool has_label_column(const Layout& layout, const std::string& given) {
   return layout.find(given) || layout.find(given.substr(0, given.find_first_of(",:")));
 }
 
-// Also leaves out a column without a name, in which pandas and R number the rows.
 std::vector<size_t> unused_columns(const NodeColumns& table) {
-  std::vector<bool> used(table.layout.width());
-  for (const size_t column : table.labels) used[column] = true;
-  for (const size_t column : table.features) used[column] = true;
-  std::vector<size_t> unused;
-  for (size_t column = 0; column < used.size(); ++column) {
-    const bool index = column == 0 && !table.layout.names.empty() && table.layout.names[0].empty();
-    if (!used[column] && !index && column != table.id && column != table.split) {
-      unused.push_back(column);
-    }
-  }
-  return unused;
+  std::vector<size_t> used = table.labels;
+  used.insert(used.end(), table.features.begin(), table.features.end());
+  used.insert(used.end(), table.id_features.begin(), table.id_features.end());
+  if (table.id) used.push_back(*table.id);
+  if (table.split) used.push_back(*table.split);
+  return table.layout.columns_except(used);
+}
+
+// Leaves out a first column without a name, in which pandas and R number the rows.
+std::vector<size_t> spare_columns(const NodeColumns& table) {
+  std::vector<size_t> spare = unused_columns(table);
+  if (!table.layout.names.empty() && table.layout.names.front().empty()) std::erase(spare, 0);
+  return spare;
 }
 
 std::optional<size_t> choose_id(const Layout& layout, const std::string& given) {
@@ -73,7 +74,7 @@ std::vector<size_t> choose_labels(const NodeColumns& table, bool is_labels_file,
   if (is_linqs_content(layout.file)) return {layout.width() - 1};
   if (const auto usual = usual_label(layout)) return {*usual};
   if (!is_labels_file || !options.read_labels) return {};
-  std::vector<size_t> unused = unused_columns(table);
+  std::vector<size_t> unused = spare_columns(table);
   if (unused.size() == 1) return unused;
   throw InputError("{}: cannot tell which column holds the labels{}; pass --label-column",
                    layout.file.name, unused.empty() ? "" : ", of " + layout.titles(unused));
@@ -89,7 +90,7 @@ std::vector<size_t> usual_features(const NodeColumns& table, const TableOptions&
              has_label_column(layout, options.label_column)) {
     leaks = layout.require_all(label_items(layout, options.label_column), "--label-column");
   }
-  std::vector<size_t> features = unused_columns(table);
+  std::vector<size_t> features = spare_columns(table);
   std::erase_if(features, [&](size_t column) {
     const auto word = [&](const Row& row) { return is_word(row[column]); };
     const auto number = [&](const Row& row) { return is_number(row[column]); };
@@ -101,7 +102,9 @@ std::vector<size_t> usual_features(const NodeColumns& table, const TableOptions&
 
 void require_distinct_parts(const NodeColumns& table) {
   for (const size_t label : table.labels) {
-    if (label != table.id && std::ranges::count(table.features, label) == 0) continue;
+    const bool feature = std::ranges::count(table.features, label) > 0 ||
+                         std::ranges::count(table.id_features, label) > 0;
+    if (label != table.id && !feature) continue;
     throw InputError("{}: column {} holds the labels, so it cannot also hold {}",
                      table.layout.file.name, table.layout.title(label),
                      label == table.id ? "the ids; pass --id-column" : "a feature");
@@ -115,6 +118,7 @@ void report_node_columns(const NodeColumns& table, const Reporter& reporter) {
   if (!table.labels.empty()) text += "; labels: " + layout.titles(table.labels);
   if (table.split) text += "; split: " + layout.title(*table.split);
   if (!table.features.empty()) text += "; features: " + layout.titles(table.features);
+  if (!table.id_features.empty()) text += "; id features: " + layout.titles(table.id_features);
   const std::vector<size_t> unused = unused_columns(table);
   if (!unused.empty()) text += "; not used: " + layout.titles(unused);
   reporter.notice(fmt::format("{}: {}", layout.file.name, text));
@@ -139,7 +143,8 @@ Layout find_node_layout(const TextFile& file, const TableOptions& options,
     // Rows of data may well have the class y or the text "label" in them.
     const bool label = std::ranges::none_of(row, is_number) && named.find_usual({"label", "class"});
     return usual_id(named) || label || has(options.id_column) || has(options.label_column) ||
-           has(options.split_column) || std::ranges::any_of(options.feature_columns, has);
+           has(options.split_column) || std::ranges::any_of(options.feature_columns, has) ||
+           std::ranges::any_of(options.id_features, has);
   };
   HeaderRule rule{options.node_header, kNodeHeaderFlag, names_columns};
   if (is_linqs_content(file)) rule.present = rule.present.value_or(false);
@@ -166,8 +171,10 @@ std::vector<NodeColumns> choose_node_columns(std::optional<Layout> features,
   }
   NodeColumns& first = tables.front();
   first.features = first.layout.require_all(given.feature_columns, "--feature-columns");
+  first.id_features = first.layout.require_all(given.id_features, "--id-features");
   tables.back().labels = choose_labels(tables.back(), labels.has_value(), options);
   if (features && first.features.empty()) first.features = usual_features(first, given);
+  for (const size_t column : first.id_features) std::erase(first.features, column);
   for (const NodeColumns& table : tables) {
     require_distinct_parts(table);
     report_node_columns(table, options.reporter);

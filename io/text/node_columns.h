@@ -16,6 +16,7 @@ struct NodeColumns {
   std::optional<size_t> id;    ///< Without one, the rows are the nodes 0, 1, 2 and so on.
   std::vector<size_t> labels;  ///< Several are multi-label.
   std::vector<size_t> features;
+  std::vector<size_t> id_features;
   std::optional<size_t> split;
 };
 

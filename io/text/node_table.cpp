@@ -70,14 +70,27 @@ void add_table_features(NodeColumns columns, std::vector<NodeId> nodes, GraphSou
   graph.features = [features](const TakeFeatures& take) { features->stream(take); };
 }
 
-Labels labels_by_node(Labels labels, std::span<const NodeId> nodes, NodeId num_nodes) {
-  const int64_t width = labels.width();
-  std::vector<int32_t> values(num_nodes * width, Labels::kUnlabelled);
+template <typename T>
+std::vector<T> rows_by_node(const std::vector<T>& rows, std::span<const NodeId> nodes,
+                            NodeId num_nodes, T missing) {
+  if (rows.empty()) return {};
+  const int64_t width = std::ssize(rows) / std::ssize(nodes);
+  std::vector<T> values(num_nodes * width, missing);
   for (int64_t row = 0; row < std::ssize(nodes); ++row) {
-    std::copy_n(&labels.values[row * width], width, &values[nodes[row] * width]);
+    std::copy_n(&rows[row * width], width, &values[nodes[row] * width]);
   }
-  labels.values = std::move(values);
-  return labels;
+  return values;
+}
+
+[[noreturn]] void refuse_repeated_node(const Table& table, const Layout& layout,
+                                       const std::string& id) {
+  if (layout.first_row_counts && id == "0") {
+    refuse_doubtful_header(layout, kNodeHeaderFlag, "node '0' has a later row too");
+  }
+  table.refuse(
+      "node '{}' has an earlier row too; keep one, or pass --id-column, or for rows of "
+      "node,feature,value --feature-triples",
+      printable(id));
 }
 
 Splits splits_by_node(std::span<const SplitName> names, std::span<const NodeId> nodes) {
@@ -94,19 +107,18 @@ Splits splits_by_node(std::span<const SplitName> names, std::span<const NodeId> 
 
 NodeTable read_node_table(NodeColumns columns, IdDictionary& ids, const LoadOptions& options) {
   NodeTable read{.columns = std::move(columns)};
+  read.id_features.width = std::ssize(read.columns.id_features);
   const std::optional<size_t>& split = read.columns.split;
   LabelReader labels(read.columns.layout,
                      options.read_labels ? read.columns.labels : std::vector<size_t>());
   Table table(read.columns.layout, options.reporter);
   while (table.next()) {
     const IdCode id = read_row_id(table, read, ids);
-    if (!read.nodes.insert(id)) {
-      table.refuse(
-          "node '{}' has an earlier row too; keep one, or pass --id-column, or for rows of "
-          "node,feature,value --feature-triples",
-          printable(ids.text(id)));
-    }
+    if (!read.nodes.insert(id)) refuse_repeated_node(table, read.columns.layout, ids.text(id));
     read.rows.push_back(id);
+    for (const size_t column : read.columns.id_features) {
+      read.id_features.values.push_back(table.id_feature(column));
+    }
     labels.read_row(table);
     if (split && options.read_labels) read.splits.push_back(read_split_name(table, *split));
   }
@@ -119,7 +131,13 @@ void add_node_table(NodeTable table, const Numbering& numbering, GraphSource& gr
   std::vector<NodeId> nodes = std::move(table.rows);
   for (NodeId& node : nodes) node = numbering(node);
   if (!table.labels.values.empty()) {
-    graph.labels = labels_by_node(std::move(table.labels), nodes, graph.num_nodes);
+    graph.labels = std::move(table.labels);
+    graph.labels.values =
+        rows_by_node(graph.labels.values, nodes, graph.num_nodes, Labels::kUnlabelled);
+  }
+  if (const IdFeatures& listed = table.id_features; listed.width > 0) {
+    graph.id_features = {listed.width,
+                         rows_by_node(listed.values, nodes, graph.num_nodes, IdFeatures::kMissing)};
   }
   if (!table.splits.empty()) graph.splits = splits_by_node(table.splits, nodes);
   if (!table.columns.features.empty()) {

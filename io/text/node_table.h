@@ -18,6 +18,7 @@ struct NodeTable {
   NodeColumns columns;
   std::vector<IdCode> rows;
   IdSet nodes;
+  IdFeatures id_features;
   Labels labels;
   std::vector<SplitName> splits;
 };

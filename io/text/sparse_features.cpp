@@ -92,7 +92,8 @@ void stream_sparse_rows(const EdgeSpool& sorted, NodeId num_nodes, int64_t width
 bool holds_triples(const Layout& layout, const TableOptions& options) {
   if (options.feature_triples) return true;
   if (layout.width() != 3 || !options.feature_columns.empty() ||
-      layout.find(options.label_column)) {
+      layout.find(options.label_column) ||
+      (!options.id_features.empty() && layout.find(options.id_features.front()))) {
     return false;
   }
   if (!layout.names.empty()) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <hindsight/io/dataset.h>
 #include <hindsight/io/input_file.h>
 #include <hindsight/io/text/numbers.h>
 #include <hindsight/io/text/table.h>
@@ -23,6 +24,18 @@ bool shows_decimal_mark(const Layout& layout, char mark) {
   };
   return std::ranges::any_of(layout.sample,
                              [&](const Row& row) { return std::ranges::any_of(row, shows); });
+}
+
+int64_t parse_id_feature(std::string_view text) {
+  if (is_missing(text)) return IdFeatures::kMissing;
+  std::optional<int64_t> id = parse_integer(text);
+  const bool negative = text.starts_with('-');
+  if (!id) id = parse_integer(integer_saved_as_float(text.substr(negative ? 1 : 0)).value_or(""));
+  if (id) return negative && *id != 0 ? IdFeatures::kMissing : *id;
+  throw InputError(
+      "'{}' is not an integer below 2^63, as --id-features needs; give each value a number, the "
+      "same in every graph",
+      printable(text));
 }
 
 }  // namespace
@@ -77,6 +90,14 @@ bool Table::repeats_header() const {
 IdCode Table::id(size_t column, IdDictionary& ids) const {
   try {
     return ids.add(cell(column));
+  } catch (const InputError& fault) {
+    refuse("column {}: {}", layout_->title(column), fault.what());
+  }
+}
+
+int64_t Table::id_feature(size_t column) const {
+  try {
+    return parse_id_feature(cell(column));
   } catch (const InputError& fault) {
     refuse("column {}: {}", layout_->title(column), fault.what());
   }

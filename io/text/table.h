@@ -23,6 +23,8 @@ class Table {
 
   std::string_view cell(size_t column) const { return reader_.cells()[layout_->cells[column]]; }
   IdCode id(size_t column, IdDictionary& ids) const;
+  /// An integer from 0, or IdFeatures::kMissing if the cell is missing or negative.
+  int64_t id_feature(size_t column) const;
   /// A finite number or a truth value, if the cell is one. A table has one decimal mark throughout.
   std::optional<float> number(size_t column);
 

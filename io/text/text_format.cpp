@@ -93,11 +93,15 @@ std::string origin_of_tables(const GraphPaths& paths, const TableOptions& given)
   const auto choice = [](std::optional<bool> header) {
     return header.has_value() ? fmt::to_string(*header) : "found";
   };
+  const auto list = [](const std::vector<std::string>& columns) {
+    return fmt::to_string(fmt::join(columns, ","));
+  };
   return fmt::format(
       "{}\n{}\n{}\nheaders {} {}, triples {}", place(paths.edges), place(paths.features),
       fmt::join(std::vector{given.id_column, given.label_column, given.source_column,
                             given.target_column, given.weight_column, given.separator,
-                            given.decimal, fmt::to_string(fmt::join(given.feature_columns, ","))},
+                            given.decimal, list(given.feature_columns), list(given.id_features),
+                            list(given.attribute_columns)},
                 "\n"),
       choice(given.edge_header), choice(given.node_header), given.feature_triples);
 }
@@ -108,9 +112,9 @@ Source read_text_files(const fs::path& source, const LoadOptions& options) {
   Source found;
   found.files.add(paths.edges);
   if (!paths.features.empty()) found.files.add(paths.features);
-  if (!paths.labels.empty() && !options.tables.feature_columns.empty()) {
-    found.files.add(paths.labels);
-  }
+  const bool features =
+      !options.tables.feature_columns.empty() || !options.tables.id_features.empty();
+  if (!paths.labels.empty() && features) found.files.add(paths.labels);
   found.graph =
       text::read_text_graph({text::text_file(paths.edges), text::text_file(paths.features),
                              text::text_file(paths.labels)},

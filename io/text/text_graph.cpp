@@ -27,7 +27,8 @@ void refuse_unused_options(const NodeFiles& read, const LoadOptions& options) {
                      read.sparse->file);
   }
   const bool labels = !given.label_column.empty() || !given.split_column.empty();
-  if (read.tables.empty() && ((labels && options.read_labels) || !given.feature_columns.empty())) {
+  const bool features = !given.feature_columns.empty() || !given.id_features.empty();
+  if (read.tables.empty() && ((labels && options.read_labels) || features)) {
     throw InputError("columns are named, but there is no node table; pass --features or --labels");
   }
 }
@@ -88,6 +89,20 @@ struct IdComparison {
                     missing, first_outside(all, nodes)));
   }
 
+  // A header that is read as a row adds the node 0, or without ids a last node.
+  void check_counting_first_row(const NodeTable& table, const NodeFiles& read) const {
+    const IdCode added = table.columns.id ? table.rows.front() : table.rows.back();
+    const auto confirms = [&](const NodeTable& other) {
+      return !other.columns.layout.first_row_counts && other.nodes.contains(added);
+    };
+    if (in_edges.contains(added) || std::ranges::any_of(read.tables, confirms) ||
+        (read.sparse && read.sparse->nodes.contains(added))) {
+      return;
+    }
+    refuse_doubtful_header(table.columns.layout, kNodeHeaderFlag,
+                           fmt::format("no other file has node '{}'", printable(ids.text(added))));
+  }
+
   void check(const NodeTable& table) const {
     const Layout& layout = table.columns.layout;
     if (layout.first_row_in_doubt && (!table.columns.id || !in_edges.contains(table.rows[0]))) {
@@ -104,7 +119,10 @@ struct IdComparison {
   }
 
   void check(const NodeFiles& read) const {
-    for (const NodeTable& table : read.tables) check(table);
+    for (const NodeTable& table : read.tables) {
+      if (table.columns.layout.first_row_counts) check_counting_first_row(table, read);
+      check(table);
+    }
     if (read.sparse) {
       require_overlap(read.sparse->file, read.sparse->nodes, true);
       report_missing_rows(read.sparse->file, read.sparse->nodes);
@@ -120,6 +138,7 @@ void add_listed_edges(EdgeSpool listed, std::shared_ptr<const Numbering> numberi
                       GraphSource& graph) {
   graph.listed_edges = listed.size();
   graph.weighted = listed.weighted() && graph.listed_edges > 0;
+  graph.attribute_width = listed.attribute_width();
   graph.held_bytes += listed.held_bytes() + numbering->held_bytes();
   graph.edges = [spool = std::make_shared<const EdgeSpool>(std::move(listed)),
                  numbering = std::move(numbering)](const TakeEdges& take) {
@@ -130,7 +149,7 @@ void add_listed_edges(EdgeSpool listed, std::shared_ptr<const Numbering> numberi
       targets.resize(edges.targets.size());
       std::ranges::transform(edges.sources, sources.begin(), std::cref(*numbering));
       std::ranges::transform(edges.targets, targets.begin(), std::cref(*numbering));
-      take({sources, targets, edges.weights});
+      take({sources, targets, edges.weights, edges.attributes});
     });
   };
 }
@@ -142,6 +161,15 @@ void report_unlabelled(const GraphSource& graph, const std::string& file,
   if (count == 0) return;
   reporter.notice(
       fmt::format("{}: unlabelled nodes: {} of {}", file, count / labels.width(), graph.num_nodes));
+}
+
+void report_missing_id_features(const GraphSource& graph, const Reporter& reporter) {
+  const std::vector<int64_t>& ids = graph.id_features.values;
+  const int64_t count = std::ranges::count(ids, IdFeatures::kMissing);
+  if (count == 0) return;
+  reporter.notice(
+      fmt::format("{}: id features that are absent or negative, and so missing: {} of {}",
+                  graph.name, count, ids.size()));
 }
 
 }  // namespace
@@ -177,6 +205,7 @@ GraphSource read_text_graph(const GraphFiles& files, const LoadOptions& options)
     add_node_table(std::move(table), *numbering, graph);
   }
   report_unlabelled(graph, (files.labels ? files.labels : files.features).name, options.reporter);
+  report_missing_id_features(graph, options.reporter);
   return graph;
 }
 

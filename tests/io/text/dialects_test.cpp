@@ -117,6 +117,31 @@ TEST_F(Dialects, ThatAreAmbiguousNameTheFlag) {
   EXPECT_EQ(edges_of(load(commas, {.separator = "space"})), "a>b:0.5 b>c:1.5");
 }
 
+TEST_F(Dialects, NeverReadAHeaderOfNumbersAsDataInSilence) {
+  EXPECT_EQ(edges_of(load({{"edges.csv", "0,1\nann,bo\nbo,cy\n"}})), "ann>bo bo>cy");
+  EXPECT_THAT(notices(), HasSubstr("read as pandas' default header"));
+  EXPECT_THAT(loading({{"edges.csv", "1,2\nann,bo\nbo,cy\n"}}), Refuses("'1'", "--edge-header"));
+
+  Files files = {{"edges.csv", "0,1\n1,2\n2,3\n"}};
+  EXPECT_EQ(edges_of(load(files)), "0>1 1>2 2>3");
+  EXPECT_THAT(notices(), HasSubstr("'0 1', is read as data"));
+  EXPECT_EQ(edges_of(load(files, {.edge_header = true})), "1>2 2>3");
+  EXPECT_THAT(notices(), ::testing::Not(HasSubstr("first row")));
+  files["nodes.csv"] = "id,x\n1,5\n2,6\n3,7\n";
+  EXPECT_THAT(loading(files), Refuses("edges.csv", "--edge-header"));
+
+  files["edges.csv"] = "2,1\n1,0\n";
+  files["nodes.csv"] = "0,1\n5,6\n7,8\n9,9\n";
+  EXPECT_THAT(loading(files, {.id_column = "none"}), Refuses("node '3'", "--node-header"));
+  EXPECT_EQ(nodes_of(load(files, {.id_column = "none", .node_header = true})),
+            "0[5 6] 1[7 8] 2[9 9]");
+  files["nodes.csv"] = "0,1\n2,6\n0,8\n1,9\n";
+  EXPECT_THAT(loading(files), Refuses("node '0'", "--node-header"));
+  files["edges.csv"] = "2,1\n";
+  files["nodes.csv"] = "0,1\n2,6\n1,9\n";
+  EXPECT_THAT(loading(files), Refuses("node '0'", "--node-header"));
+}
+
 TEST_F(Dialects, SayWhatTheySkip) {
   load({{"edges.csv", "Tags\nfrom,to\nx,y\n#z,x\n"}});
   EXPECT_THAT(notices(), HasSubstr("line 1: skipped as a title: Tags"));

@@ -66,6 +66,22 @@ TEST_F(NodeTables, KeepTheNamesOfClasses) {
   EXPECT_THAT(several.names, ElementsAre("p", "q"));
 }
 
+TEST_F(NodeTables, WarnOfAnUntrainedClassByItsName) {
+  load(labels("id,label,split\n0,cat,train\n1,dog,val\n2,cat,test\n"));
+  EXPECT_THAT(notices(), HasSubstr("no training node has class 'dog'"));
+}
+
+TEST_F(NodeTables, NameEveryColumnThatIsNotRead) {
+  std::string header = ",id";
+  std::string row = "\n0,1";
+  for (int column = 0; column < 50; ++column) {
+    header += fmt::format(",c{}", column);
+    row += ",7";
+  }
+  load(nodes(header + row), {.feature_columns = {"c1"}});
+  EXPECT_THAT(notices(), HasSubstr("not used: 1, 'c0', 'c2' to 'c49'"));
+}
+
 TEST_F(NodeTables, RefuseWhatCannotBeTrainedOn) {
   EXPECT_THAT(loading(nodes("id,x\n0,1\n1,inf\n")), Refuses("line 3", "node '1'", "column 'x'"));
   EXPECT_THAT(loading(nodes("id,x\n0,1\n1,\n")), Refuses("line 3", "node '1'", "finite"));
