@@ -18,10 +18,19 @@ struct Lookahead {
   std::shared_ptr<const ReadSchedule> halos;  ///< Of the whole pass; only in its first batch.
 };
 
+/// The rows of a learned table that a batch reads.
+struct LearnedRows {
+  Rows::Ids ids;  ///< Rising. Null without a table.
+  /// For each id of each own and halo node, its place in `ids`, or their count if it has none.
+  Rows::Ids places;
+  at::Tensor values;    ///< A row for each of `ids`. A backward pass leaves their gradient here.
+  int64_t version = 0;  ///< Of the table, when they were read.
+};
+
 /// A few clusters, ready for one forward and backward pass.
 struct Batch {
   Subgraph graph;
-  Embeddings x;  ///< The true features of own and halo nodes.
+  Embeddings x;  ///< The true features of own and halo nodes, and then their learned vectors.
   LayerState state;
   /// The own rows that are training nodes, and their labels: classes as int64, or for multi-label
   /// data a float 0 or 1 per class.
@@ -35,6 +44,7 @@ struct Batch {
   // The engine's own.
   std::vector<PendingRows> pulls;  ///< Halo rows under way, one entry per history.
   Lookahead ahead;
+  LearnedRows learned;
 
   int64_t num_train() const { return train_rows.size(0); }
   Rows::Ids own_ids() const { return {nodes, &nodes->own}; }

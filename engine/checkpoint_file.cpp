@@ -62,19 +62,24 @@ EpochReport decode_epoch(const Document& epoch, int64_t number) {
 }
 
 Document encode(const TrainedGraph& graph) {
-  return {{"nodes", graph.nodes},
-          {"features", graph.feature_width},
-          {"classes", graph.classes},
-          {"multi_label", graph.multi_label},
-          {"label_names", graph.label_names},
-          {"cluster_nodes", graph.batches.cluster_nodes},
-          {"whole_nodes", graph.batches.whole_nodes},
-          {"checksum", graph.checksum},
-          {"fingerprint", graph.fingerprint}};
+  return {
+      {"nodes", graph.nodes},
+      {"features", graph.feature_width},
+      {"classes", graph.classes},
+      {"multi_label", graph.multi_label},
+      {"label_names", graph.label_names},
+      {"cluster_nodes", graph.batches.cluster_nodes},
+      {"whole_nodes", graph.batches.whole_nodes},
+      {"checksum", graph.checksum},
+      {"fingerprint", graph.fingerprint},
+      {"attributes", graph.attribute_width},
+      {"table",
+       {{"rows", graph.table.rows}, {"dim", graph.table.dim}, {"id_width", graph.table.id_width}}}};
 }
 
 TrainedGraph decode_graph(const Document& header) {
   const Document& graph = header.at("graph");
+  const Document& table = graph.at("table");
   return {.nodes = graph.at("nodes"),
           .feature_width = graph.at("features"),
           .classes = graph.at("classes"),
@@ -83,7 +88,9 @@ TrainedGraph decode_graph(const Document& header) {
           .batches = {graph.at("cluster_nodes"), graph.at("whole_nodes")},
           .checksum = graph.at("checksum"),
           .fingerprint = graph.at("fingerprint"),
-          .epochs = std::ssize(header.at("epochs"))};
+          .epochs = std::ssize(header.at("epochs")),
+          .attribute_width = graph.at("attributes"),
+          .table = {table.at("rows"), table.at("dim"), table.at("id_width")}};
 }
 
 // Gathers small pieces into whole blocks, which a BlockFile writes without reading first.

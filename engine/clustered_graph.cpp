@@ -20,12 +20,7 @@ std::shared_ptr<const ClusteredGraph> clustered(Dataset permuted, Clusters clust
 void check_runnable(const Dataset& data) {
   validate(data);
   if (data.num_nodes() == 0) throw InputError("{} has no nodes", data.name);
-  require_features(data.name, data.features.width);
-}
-
-void require_features(const std::string& name, int64_t width) {
-  if (width > 0) return;
-  throw InputError("{} has no node features; a model needs at least one column (x.npy)", name);
+  if (data.features.width == 0) throw InputError("{} has no node features", data.name);
 }
 
 std::vector<int64_t> rows_among(const std::vector<NodeId>& nodes,

@@ -9,6 +9,8 @@
 
 namespace hindsight {
 
+class EmbeddingTable;
+
 /// A dataset in cluster order, as loaders read it. Fill it in yourself to serve topology or
 /// features from elsewhere.
 struct ClusteredGraph {
@@ -18,14 +20,17 @@ struct ClusteredGraph {
   Labels labels;
   Splits splits;
   std::vector<NodeId> user_ids;  ///< Empty if the nodes have the user's numbers.
+  /// If not null, each node's input goes on with its rows of this table. Every node has equally
+  /// many, and a negative one stands for zeros.
+  std::shared_ptr<EmbeddingTable> table;
+  std::vector<NodeId> table_rows;
 
   NodeId num_nodes() const { return clusters.num_nodes(); }
   NodeId user_id(NodeId node) const { return user_ids.empty() ? node : user_ids[node]; }
 };
 
-/// Throws InputError if `data` is not valid, or has no nodes or no features.
+/// Throws InputError if `data` is not valid, or has no nodes.
 void check_runnable(const Dataset& data);
-void require_features(const std::string& name, int64_t width);
 
 /// Checks and wraps a dataset whose nodes `permute` has put in the order of `clusters`.
 std::shared_ptr<const ClusteredGraph> clustered(Dataset permuted, Clusters clusters);

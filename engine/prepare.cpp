@@ -213,7 +213,8 @@ TrainedGraph describe_trained_graph(const PreparedData& data) {
           .label_names = graph.labels.names,
           .batches = data.batches,
           .checksum = data.checksums.empty() ? "" : data.checksums.front(),
-          .fingerprint = fmt::format("{:016x}", hash)};
+          .fingerprint = fmt::format("{:016x}", hash),
+          .attribute_width = graph.topology->attribute_width()};
 }
 
 RunPlan plan_training(ScalableGNN& model, const GraphSource& source, TrainOptions options,

@@ -33,6 +33,8 @@ void validate(const TrainOptions& options) {
   require_count("buffer-size", options.history.buffer_size, 0, INT64_MAX);
   require_count("prefetch", options.prefetch.value_or(0), 0, 1024);
   require_count("threads", options.threads, 0, 1024);
+  require_count("embedding-dim", options.embedding.dim, 1, 1 << 16);
+  require_amount("embedding-lr", options.embedding.lr.value_or(0));
   require_amount("lr", options.lr);
   require_amount("min-lr", options.min_lr);
   require_amount("lr-factor", options.lr_factor, 1);

@@ -33,6 +33,15 @@ enum class Optimizer : uint8_t { kAdam, kSgd };
 /// The mean loss of a batch, from the training nodes' scores and labels (see Batch).
 using Loss = std::function<at::Tensor(const at::Tensor& scores, const at::Tensor& labels)>;
 
+/// For the table that is learned for id features, or for the nodes of a graph without features.
+struct EmbeddingOptions {
+  int64_t dim = 128;
+  /// Changes no result. kAuto is an accelerator's memory if the table takes little of it, and
+  /// otherwise RAM; a Trainer chooses kDisk where its budget requires.
+  HistoryPlace place = HistoryPlace::kAuto;
+  std::optional<double> lr;  ///< By default the model's. The schedule lowers both alike.
+};
+
 struct TrainOptions {
   Method method = Method::kGas;
   int64_t parts = 0;       ///< 0 chooses from the graph's size and the memory.
@@ -86,6 +95,7 @@ struct TrainOptions {
 
   HistoryOptions history;
   StorageOptions storage;
+  EmbeddingOptions embedding;
   std::optional<int64_t> prefetch;  ///< See LoaderOptions.
   int64_t threads = 0;              ///< Sets LibTorch's thread count; 0 leaves it.
 

@@ -18,6 +18,16 @@ struct TrainedBatches {
   static TrainedBatches of(const BatchPlan& plan, bool batch_statistics);
 };
 
+/// The size of a learned table. All is 0 where there is none.
+struct TableShape {
+  int64_t rows = 0;
+  int64_t dim = 0;
+  int64_t id_width = 0;  ///< Id features of each node; 0 if each node is its own id.
+
+  /// The columns that it adds to a node's features.
+  int64_t columns() const { return dim * (id_width > 0 ? id_width : 1); }
+};
+
 /// What a checkpoint remembers of the graph that it was trained on.
 struct TrainedGraph {
   int64_t nodes = 0;
@@ -26,9 +36,14 @@ struct TrainedGraph {
   bool multi_label = false;
   std::vector<std::string> label_names;  ///< Empty if the classes are numbers.
   TrainedBatches batches;
-  std::string checksum;     ///< Of its stored dataset, if it had one.
-  std::string fingerprint;  ///< Changes with the data, its splits or its clusters.
-  int64_t epochs = 0;       ///< That were complete.
+  std::string checksum;         ///< Of its stored dataset, if it had one.
+  std::string fingerprint;      ///< Changes with the data, its splits or its clusters.
+  int64_t epochs = 0;           ///< That were complete.
+  int64_t attribute_width = 0;  ///< Of its edges.
+  TableShape table;
+
+  /// What the model was built with.
+  int64_t input_width() const { return feature_width + table.columns(); }
 };
 
 /// Throws InputError if `checkpoint` is missing or damaged.

@@ -42,6 +42,11 @@ void require_training_nodes(const Data& data) {
                    data.name);
 }
 
+int64_t width_with_table(int64_t features, int64_t ids, const TrainOptions& options) {
+  validate(options);
+  return features + (options.embedding.dim * (features == 0 && ids == 0 ? 1 : ids));
+}
+
 }  // namespace
 
 void check_trainable(const Dataset& data) {
@@ -50,8 +55,16 @@ void check_trainable(const Dataset& data) {
 }
 
 void check_trainable(const GraphSource& source) {
-  require_features(source.name, source.feature_width);
+  if (source.feature_width == 0) throw InputError("{} has no node features", source.name);
   require_training_nodes(source);
+}
+
+int64_t input_width(const Dataset& data, const TrainOptions& options) {
+  return width_with_table(data.features.width, data.id_features.width, options);
+}
+
+int64_t input_width(const GraphSource& source, const TrainOptions& options) {
+  return width_with_table(source.feature_width, source.id_features.width, options);
 }
 
 RunPlan plan_run(ScalableGNN& model, const GraphSource& source, const TrainOptions& options,
@@ -242,5 +255,8 @@ Scores Trainer::score(Dataset other) {
 
 const TrainOptions& Trainer::options() const { return run_->options_; }
 const PartitionStats& Trainer::partition() const { return run_->data_.partition; }
+const std::shared_ptr<EmbeddingTable>& Trainer::table() const {
+  return run_->data_.loader.graph()->table;
+}
 
 }  // namespace hindsight

@@ -11,9 +11,14 @@
 
 namespace hindsight {
 
-/// Throws InputError if `data` is not valid, or lacks features or labelled training nodes.
+/// Throws InputError if `data` is not valid, or lacks labelled training nodes.
 void check_trainable(const Dataset& data);
 void check_trainable(const GraphSource& source);
+
+/// The width to build a model with: the features, and then a learned vector for each id feature.
+/// In a graph with neither, each node has one learned vector.
+int64_t input_width(const Dataset& data, const TrainOptions& options = {});
+int64_t input_width(const GraphSource& source, const TrainOptions& options = {});
 
 /// What a Trainer would choose and need.
 RunPlan plan_run(ScalableGNN& model, const GraphSource& source, const TrainOptions& options,
@@ -33,7 +38,7 @@ class Trainer {
   Trainer& operator=(Trainer&&) noexcept;
   ~Trainer();
 
-  /// Trains, and leaves the model with the weights of the best epoch.
+  /// Trains, and leaves the model and any table with the weights of the best epoch.
   TrainResult fit();
 
   /// Class scores (logits) with a row per node in the user's order: of the training graph, or of
@@ -46,6 +51,8 @@ class Trainer {
   /// The options with every automatic choice filled in.
   const TrainOptions& options() const;
   const PartitionStats& partition() const;
+  /// The learned table, or null if the data needs none.
+  const std::shared_ptr<EmbeddingTable>& table() const;
 
  private:
   class Run;
