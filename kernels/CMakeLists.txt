@@ -3,10 +3,12 @@ if(NOT HINDSIGHT_WITH_TORCH)
 endif()
 
 # The CPU back end sees pointers and sizes only, so it compiles without LibTorch's headers.
-set(per_simd_level cpu/simd_aggregate.cpp cpu/simd_multiply.cpp cpu/simd_random.cpp cpu/simd_rows.cpp)
+set(per_simd_level cpu/simd_aggregate.cpp cpu/simd_multiply.cpp cpu/simd_random.cpp
+                   cpu/simd_row_lists.cpp cpu/simd_rows.cpp)
 hindsight_library(kernels_cpu
-  SOURCES ${per_simd_level} cpu/aggregate.cpp cpu/batch_norm.cpp cpu/linear.cpp cpu/mlp.cpp
-          cpu/peak.cpp cpu/row_window.cpp cpu/simd_level.cpp cpu/tiles.cpp
+  SOURCES ${per_simd_level} cpu/aggregate.cpp cpu/attention.cpp cpu/batch_norm.cpp cpu/linear.cpp
+          cpu/messages.cpp cpu/mlp.cpp cpu/peak.cpp cpu/row_window.cpp cpu/simd_level.cpp
+          cpu/tiles.cpp
   PUBLIC hindsight_core
   PRIVATE hwy::hwy)
 set_source_files_properties(${per_simd_level} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -17,13 +19,14 @@ list(JOIN unused_levels "|" unused_levels)
 target_compile_definitions(hindsight_kernels_cpu PRIVATE "HWY_DISABLED_TARGETS=(${unused_levels})")
 
 hindsight_library(kernels
-  SOURCES aggregate.cpp autograd.cpp batch_norm.cpp distance.cpp edge_softmax.cpp embeddings.cpp
-          front.cpp linear.cpp noise.cpp precision_scope.cpp rows.cpp subgraph.cpp
-          table_products.cpp tensor_cache.cpp
-          device/aggregate.cpp device/dense.cpp device/launch.cpp device/tensors.cpp
-  PUBLIC_HEADERS aggregate.h batch_norm.h distance.h edge_softmax.h embeddings.h ending.h
-                 gpu_options.h linear.h noise.h precision_scope.h rows.h simd_level.h subgraph.h
-                 tensor_cache.h
+  SOURCES aggregate.cpp attention.cpp autograd.cpp batch_norm.cpp distance.cpp edge_dropout.cpp
+          edge_softmax.cpp embeddings.cpp front.cpp linear.cpp messages.cpp noise.cpp
+          precision_scope.cpp rows.cpp subgraph.cpp table_products.cpp tensor_cache.cpp
+          device/aggregate.cpp device/attention.cpp device/dense.cpp device/edge_groups.cpp
+          device/launch.cpp device/tensors.cpp
+  PUBLIC_HEADERS aggregate.h attention.h batch_norm.h distance.h edge_dropout.h edge_softmax.h
+                 embeddings.h ending.h gpu_options.h linear.h messages.h noise.h precision_scope.h
+                 rows.h simd_level.h subgraph.h tensor_cache.h
   PUBLIC hindsight_runtime torch
   PRIVATE hindsight_kernels_cpu)
 

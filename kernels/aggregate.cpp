@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
 
@@ -7,7 +9,7 @@
 #include <hindsight/kernels/aggregate.h>
 #include <hindsight/kernels/cpu/aggregate.h>
 #include <hindsight/kernels/device/operations.h>
-#include <hindsight/kernels/front.h>
+#include <hindsight/kernels/graph_front.h>
 
 namespace hindsight {
 namespace {
@@ -20,6 +22,7 @@ struct AggregateBackward {
   bool weighted;
   bool with_self;
   float self_weight;
+  float scale = 1;
 
   // Gradients flow along the reversed edges, and a mean's divisor moves to their sources.
   cpu::EdgeSet reversed(const Csr& transposed, cpu::ConstMatrix grad) const {
@@ -33,12 +36,14 @@ struct AggregateBackward {
     const cpu::ConstMatrix grad = matrix_of(pass.grad());
     if (pass.wanted(kOwn)) {
       cpu::aggregate({.inner = reversed(graph.inner_transposed(), grad),
+                      .scale = scale,
                       .self = {with_self ? grad : cpu::ConstMatrix()},
                       .self_weight = self_weight,
                       .out = pass.allocate(kOwn, {graph.num_own(), grad.cols})});
     }
     if (pass.wanted(kHalo)) {
       cpu::aggregate({.inner = reversed(graph.outer_transposed(), grad),
+                      .scale = scale,
                       .out = pass.allocate(kHalo, {graph.num_halo(), grad.cols})});
     }
     if (pass.wanted(kSelfWeight)) {
@@ -52,28 +57,45 @@ struct AggregateBackward {
   }
 };
 
+at::Tensor extreme_neighbors(const NodeInput& x, const Subgraph& graph, float sign) {
+  const std::vector inputs{x.own.values, x.halo.values};
+  at::Tensor out = at::empty({graph.num_own(), x.own.values.size(1)}, at::kFloat);
+  const at::Tensor winners =
+      needs_gradient(inputs) ? at::empty(out.sizes(), at::kInt) : at::Tensor();
+  cpu::pick_neighbors(edges_by_target(graph), x.rows(),
+                      {sign, matrix_of(out), winners_of(winners)});
+  return record_backward(std::move(out), inputs, {winners}, [graph](BackwardPass& pass) {
+    const PhaseTimer timer(Phase::kAggregation);
+    for (size_t side = 0; side < 2; ++side) {
+      if (!pass.wanted(side)) continue;
+      const EdgeView sources = edges_from(graph, side);
+      cpu::credit_neighbors(sources, edges_by_target(graph), matrix_of(pass.grad()),
+                            winners_of(pass.saved(0)),
+                            pass.allocate(side, {sources.groups, pass.grad().size(1)}));
+    }
+  });
+}
+
 }  // namespace
 
 at::Tensor aggregate(const Embeddings& x, const Subgraph& graph, const AggregateOptions& options) {
-  if (x.own_rows().size() != graph.num_own() || x.halo_rows().size() != graph.num_halo()) {
-    throw InputError(
-        "aggregate: the subgraph has {} own and {} halo nodes, but x has {} and {} rows",
-        graph.num_own(), graph.num_halo(), x.own_rows().size(), x.halo_rows().size());
-  }
   const at::Tensor self_weight =
       options.self_weight.defined()
           ? checked("aggregate", "self_weight", options.self_weight.flatten(), {1})
           : at::Tensor();
   const at::Tensor saved_own = needs_gradient(self_weight) ? x.own().contiguous() : at::Tensor();
-  const Rows::Source own = x.own_rows().source();
-  const Rows::Source halo = x.halo_rows().source();
-  check_tensor("aggregate", "x", own.values, {kAnySize, kAnySize});
-  check_tensor("aggregate", "the halo of x", halo.values, {kAnySize, kAnySize});
+  const NodeInput input("aggregate", x, graph);
+  const Rows::Source& own = input.own;
+  const Rows::Source& halo = input.halo;
   const bool extreme = options.reduce == Reduce::kMax || options.reduce == Reduce::kMin;
   if (extreme && options.weighted)
     throw InputError("aggregate: a maximum or minimum takes no weights");
-  if (device::applies("aggregate", {own.values, halo.values, self_weight}) || extreme) {
+  if (device::applies("aggregate", {own.values, halo.values, self_weight})) {
     return device::aggregate(x.own(), x.halo(), graph, options);
+  }
+  if (extreme) {
+    const at::Tensor out = extreme_neighbors(input, graph, options.reduce == Reduce::kMax ? 1 : -1);
+    return self_weight.defined() ? out.addcmul(x.own(), self_weight) : out;
   }
 
   const AggregateBackward backward{
@@ -91,6 +113,37 @@ at::Tensor aggregate(const Embeddings& x, const Subgraph& graph, const Aggregate
                   .out = matrix_of(out)});
   return record_backward(std::move(out), {own.values, halo.values, self_weight}, {saved_own},
                          backward);
+}
+
+at::Tensor propagate(const Embeddings& x, const at::Tensor& first, const Subgraph& graph,
+                     double alpha) {
+  if (std::isnan(alpha) || alpha < 0 || alpha > 1)
+    throw InputError("propagate: alpha must be from 0 to 1, got {}", alpha);
+  const NodeInput input("propagate", x, graph);
+  const at::Tensor start =
+      checked("propagate", "the first embedding", widened(first), {graph.num_own(), x.width()});
+  // The third input of an aggregation is its self weight.
+  const std::vector inputs{input.own.values, input.halo.values, at::Tensor(), start};
+  if (device::applies("propagate", inputs))
+    return aggregate(x, graph, {.weighted = true}).mul(1 - alpha).add(start, alpha);
+
+  const AggregateBackward backward{.graph = graph,
+                                   .mean = false,
+                                   .weighted = true,
+                                   .with_self = false,
+                                   .self_weight = 0,
+                                   .scale = static_cast<float>(1 - alpha)};
+  at::Tensor out = at::empty(start.sizes(), at::kFloat);
+  cpu::aggregate({.inner = cpu::edges_of(graph.adjacency().inner, true, table_of(input.own)),
+                  .outer = cpu::edges_of(graph.adjacency().outer, true, table_of(input.halo)),
+                  .scale = backward.scale,
+                  .self = {matrix_of(start)},
+                  .self_weight = static_cast<float>(alpha),
+                  .out = matrix_of(out)});
+  return record_backward(std::move(out), inputs, {}, [backward, alpha](BackwardPass& pass) {
+    backward(pass);
+    if (pass.wanted(3)) pass.set(3, pass.grad().mul(alpha));
+  });
 }
 
 bool cheaper_to_map_first(const Embeddings& x, const Subgraph& graph, int64_t out_width) {

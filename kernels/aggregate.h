@@ -22,6 +22,11 @@ struct AggregateOptions {
 at::Tensor aggregate(const Embeddings& x, const Subgraph& graph,
                      const AggregateOptions& options = {});
 
+/// `(1 - alpha) * weighted sum of the in-neighbours + alpha * first`, in one pass: a step of
+/// personalised PageRank. `first` has a row per own node, and `alpha` is from 0 to 1.
+at::Tensor propagate(const Embeddings& x, const at::Tensor& first, const Subgraph& graph,
+                     double alpha);
+
 /// Whether a linear map to `out_width` costs less before aggregating, where it must be applied to
 /// the halo too, than after. The two orders agree up to rounding.
 bool cheaper_to_map_first(const Embeddings& x, const Subgraph& graph, int64_t out_width);

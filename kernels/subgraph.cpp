@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <optional>
+#include <string_view>
 
 #include <ATen/ops/empty.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/kernels/device/edge_groups.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/subgraph.h>
 
@@ -22,6 +24,17 @@ struct Subgraph::Placement {
   at::Device device = at::kCPU;
   GpuAggregation aggregation = GpuAggregation::kCusparse;
   std::map<Block, device::DeviceCsr> blocks;
+  std::map<End, device::EdgeGroups> groups;
+  std::map<std::string_view, at::Tensor> uploaded;
+
+  // An upload stalls a GPU, so each tensor travels once, and callers get copies made there.
+  template <typename Make>
+  at::Tensor tensor(std::string_view name, const Make& make) {
+    if (device.is_cpu()) return make();
+    at::Tensor& kept = uploaded[name];
+    if (!kept.defined()) kept = make().to(device);
+    return kept.clone();
+  }
 };
 
 namespace {
@@ -40,7 +53,7 @@ at::Tensor per_edge(const Subgraph& graph, const Value& value) {
     append(graph.adjacency().inner, 0, row);
     append(graph.adjacency().outer, graph.num_own(), row);
   }
-  return result.to(graph.device());
+  return result;
 }
 
 template <typename T, typename Values>
@@ -73,19 +86,22 @@ int64_t Subgraph::num_edges() const {
 }
 
 at::Tensor Subgraph::sources() const {
-  return per_edge<int64_t>(*this, [](const Csr& block, int64_t first_column, int64_t, EdgeId e) {
+  const auto source = [](const Csr& block, int64_t first_column, int64_t, EdgeId e) {
     return first_column + block.columns[e];
-  });
+  };
+  return placement_->tensor("sources", [&] { return per_edge<int64_t>(*this, source); });
 }
 
 at::Tensor Subgraph::targets() const {
-  return per_edge<int64_t>(*this, [](const Csr&, int64_t, int64_t row, EdgeId) { return row; });
+  const auto target = [](const Csr&, int64_t, int64_t row, EdgeId) { return row; };
+  return placement_->tensor("targets", [&] { return per_edge<int64_t>(*this, target); });
 }
 
 at::Tensor Subgraph::edge_weights() const {
-  return per_edge<float>(*this, [](const Csr& block, int64_t, int64_t, EdgeId e) {
+  const auto weight = [](const Csr& block, int64_t, int64_t, EdgeId e) {
     return block.values.empty() ? 1.0F : block.values[e];
-  });
+  };
+  return placement_->tensor("weights", [&] { return per_edge<float>(*this, weight); });
 }
 
 at::Tensor Subgraph::edge_attributes() const {
@@ -95,11 +111,18 @@ at::Tensor Subgraph::edge_attributes() const {
         "edge_attributes: the batch has none; the graph must have them, and the model must declare "
         "`.edges = {{.attributes = true}}`");
   }
-  return tensor_of<float>(attributes.values).view({num_edges(), attributes.width}).to(device());
+  return placement_->tensor("attributes", [&] {
+    return tensor_of<float>(attributes.values).view({num_edges(), attributes.width});
+  });
 }
 
-at::Tensor Subgraph::degrees() const { return tensor_of<float>(state_->degrees).to(device()); }
-at::Tensor Subgraph::node_ids() const { return tensor_of<int64_t>(state_->node_ids).to(device()); }
+at::Tensor Subgraph::degrees() const {
+  return placement_->tensor("degrees", [&] { return tensor_of<float>(state_->degrees); });
+}
+
+at::Tensor Subgraph::node_ids() const {
+  return placement_->tensor("ids", [&] { return tensor_of<int64_t>(state_->node_ids); });
+}
 
 const Csr& Subgraph::inner_transposed() const {
   if (adjacency().symmetric) return adjacency().inner;
@@ -137,6 +160,23 @@ const device::DeviceCsr& Subgraph::device_block(Block which, at::Device where) c
       *array = array->to(where);
   }
   return kept;
+}
+
+const device::EdgeGroups& Subgraph::edges_by(End end, at::Device where) const {
+  device::EdgeGroups& kept = placement_->groups[end];
+  if (!kept.offsets.defined() || kept.offsets.device() != where) {
+    kept = end == End::kTarget ? device::group_by_target(adjacency())
+                               : device::group_by_source(adjacency());
+    for (at::Tensor* array : {&kept.offsets, &kept.ends, &kept.places}) {
+      if (array->defined()) *array = array->to(where);
+    }
+  }
+  return kept;
+}
+
+Subgraph Subgraph::with_edges(Adjacency adjacency) const {
+  return Subgraph(std::move(adjacency), state_->degrees, state_->node_ids)
+      .placed(device(), gpu_aggregation(), {});
 }
 
 std::span<const float> Subgraph::mean_scales() const {

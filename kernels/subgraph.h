@@ -14,7 +14,8 @@ namespace hindsight {
 
 namespace device {
 struct DeviceCsr;
-}
+struct EdgeGroups;
+}  // namespace device
 
 /// The edges into a batch's own nodes. Own nodes are numbered from 0, and the halo follows.
 /// Immutable and cheap to copy. Derived data is made on first use, by one thread at a time.
@@ -27,7 +28,7 @@ class Subgraph {
   int64_t num_halo() const { return adjacency().outer.num_columns; }
   int64_t num_edges() const;
 
-  /// Where the tensors below are made.
+  /// Where the tensors below are made. Each call gives a new one, which the caller may change.
   at::Device device() const;
 
   /// For each edge, grouped by target: its source among own and halo nodes, and its own target.
@@ -57,7 +58,12 @@ class Subgraph {
                   std::map<Block, device::DeviceCsr> blocks) const;
   /// A block on `where`. One that is not there yet is copied now, which stalls a GPU.
   const device::DeviceCsr& device_block(Block which, at::Device where) const;
+  /// Likewise all edges, grouped by one of their ends.
+  enum class End : uint8_t { kSource, kTarget };
+  const device::EdgeGroups& edges_by(End end, at::Device where) const;
   GpuAggregation gpu_aggregation() const;
+  /// The same nodes on the same device, with other edges.
+  Subgraph with_edges(Adjacency adjacency) const;
 
  private:
   struct State;

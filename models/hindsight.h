@@ -8,8 +8,14 @@
 #include <hindsight/io/generators.h>
 #include <hindsight/io/load.h>
 #include <hindsight/kernels/aggregate.h>
+#include <hindsight/kernels/attention.h>
+#include <hindsight/kernels/edge_dropout.h>
 #include <hindsight/kernels/edge_softmax.h>
 #include <hindsight/kernels/linear.h>
+#include <hindsight/kernels/messages.h>
+#include <hindsight/models/attention_conv.h>
 #include <hindsight/models/convolutions.h>
 #include <hindsight/models/lipschitz.h>
+#include <hindsight/models/pna_conv.h>
+#include <hindsight/models/residual_convs.h>
 #include <hindsight/partition/permute.h>

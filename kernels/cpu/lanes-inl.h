@@ -19,12 +19,16 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Tag = hn::ScalableTag<float>;
 using Floats = hn::Vec<Tag>;
 constexpr Tag kTag;
+constexpr hn::RebindToSigned<Tag> kIntTag;
+using Ints = hn::Vec<hn::RebindToSigned<Tag>>;
 constexpr int64_t kLanes = hn::MaxLanes(kTag);
 
 // Loads and stores a whole vector of columns.
 struct WholeVector {
   static HWY_INLINE Floats load(const float* from) { return hn::LoadU(kTag, from); }
   static HWY_INLINE void store(Floats values, float* to) { hn::StoreU(values, kTag, to); }
+  static HWY_INLINE Ints load(const int32_t* from) { return hn::LoadU(kIntTag, from); }
+  static HWY_INLINE void store(Ints values, int32_t* to) { hn::StoreU(values, kIntTag, to); }
 };
 
 // Loads and stores the last `count` columns of a row, and touches nothing beyond them.
@@ -33,6 +37,8 @@ struct PartialVector {
 
   HWY_INLINE Floats load(const float* from) const { return hn::LoadN(kTag, from, count); }
   HWY_INLINE void store(Floats values, float* to) const { hn::StoreN(values, kTag, to, count); }
+  HWY_INLINE Ints load(const int32_t* from) const { return hn::LoadN(kIntTag, from, count); }
+  HWY_INLINE void store(Ints values, int32_t* to) const { hn::StoreN(values, kIntTag, to, count); }
 };
 
 // Calls `body(column, vector)` across a row, where `vector` loads and stores that piece of it.

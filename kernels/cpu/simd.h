@@ -36,10 +36,12 @@ struct EdgeSet {
   RowTable rows;
 };
 
-/// `out[r] = row_scales[r] * (sum over r's edges, inner then outer) + self_weight * self[r]`.
+/// `out[r] = scale * row_scales[r] * (sum over r's inner, then outer edges) + self_weight *
+/// self[r]`.
 struct Aggregation {
   EdgeSet inner;
   EdgeSet outer;
+  float scale = 1;
   const float* row_scales = nullptr;
   RowTable self;
   float self_weight = 0;

@@ -130,8 +130,9 @@ HWY_NOINLINE void aggregate_strips(const Aggregation& shared_job, const Region& 
     for (int v = 0; v < kVectors; ++v) strip.sums[v] = hn::Zero(kTag);
     strip.add_inner(job.inner, row, region);
     if (job.outer.offsets != nullptr) strip.add_scattered(job.outer, row, region);
-    if (job.row_scales != nullptr) {
-      const Floats scale = hn::Set(kTag, job.row_scales[row]);
+    if (job.row_scales != nullptr || job.scale != 1) {
+      const Floats scale =
+          hn::Set(kTag, job.scale * (job.row_scales != nullptr ? job.row_scales[row] : 1));
 #pragma GCC unroll 16
       for (int v = 0; v < kVectors; ++v) strip.sums[v] = hn::Mul(strip.sums[v], scale);
     }

@@ -11,13 +11,8 @@
 #include <variant>
 
 #include <hindsight/core/ids.h>
+#include <hindsight/kernels/device/edge_elements.h>
 #include <hindsight/kernels/random_bits.h>
-
-#ifdef __CUDACC__
-#define HINDSIGHT_ANYWHERE __host__ __device__
-#else
-#define HINDSIGHT_ANYWHERE
-#endif
 
 namespace hindsight::device {
 
@@ -244,6 +239,7 @@ struct AddNoise : RandomRows {
 };
 
 using Element = std::variant<AddNeighbors, PickNeighbors, CreditWinners, Softmax, SoftmaxGradient,
-                             MoveRows, Densify, Dropout, AddNoise>;
+                             MoveRows, Densify, Dropout, AddNoise, SumMessages, PickMessages,
+                             SpreadRows, WeighEnds, DotEnds>;
 
 }  // namespace hindsight::device

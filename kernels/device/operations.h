@@ -4,6 +4,7 @@
 // of elements.h. All of it runs on CPU tensors too. The fronts have checked the arguments.
 
 #include <hindsight/kernels/aggregate.h>
+#include <hindsight/kernels/attention.h>
 #include <hindsight/kernels/batch_norm.h>
 #include <hindsight/kernels/device/elements.h>
 #include <hindsight/kernels/linear.h>
@@ -25,6 +26,8 @@ void move_rows(const at::Tensor& from, const at::Tensor& from_ids, const at::Ten
 
 at::Tensor aggregate(const at::Tensor& own, const at::Tensor& halo, const Subgraph& graph,
                      const AggregateOptions& options);
+at::Tensor attend(const Embeddings& x, const at::Tensor& att_source, const at::Tensor& att_target,
+                  const Subgraph& graph, const AttentionOptions& options);
 at::Tensor linear(const std::vector<LinearTerm>& terms, const at::Tensor& bias,
                   const Ending& ending);
 at::Tensor batch_norm(const at::Tensor& x, const BatchNormState& norm, const Ending& ending);

@@ -112,6 +112,29 @@ TEST_F(FarElements, AreNormalisedByTarget) {
   EXPECT_THAT(std::span(spare<float>() + kEdge, 2), ::testing::ElementsAre(1, -1));
 }
 
+TEST_F(FarElements, AreWeighedAndMultipliedByHead) {
+  const EdgeView groups{kRow + 1, offsets(), edges().columns, nullptr};
+  spare<float>()[kEdge] = 10;
+  spare<float>()[kEdge + 1] = 100;
+  device::WeighEnds{groups, spare<float>(), x(), out(), 1, kWidth}(kAt);
+  EXPECT_EQ(out()[kAt], 530);
+  device::DotEnds{groups, groups.ends, x(), x(), out(), 1, kWidth}(kEdge + 1);
+  EXPECT_EQ(out()[kEdge + 1], 25);
+}
+
+TEST_F(FarElements, AreMessagesThatAreSummedPickedAndSpread) {
+  offsets()[kRow] = kRow;
+  offsets()[kRow + 1] = kRow + 2;
+  const EdgeView groups{kRow + 1, offsets(), nullptr, nullptr};
+  device::SumMessages{groups, x(), out(), kWidth}(kAt);
+  EXPECT_EQ(out()[kAt], 8);
+  device::PickMessages{groups, x(), 1, out(), spare<int32_t>(), kWidth}(kAt);
+  EXPECT_EQ(out()[kAt], 5);
+  device::SpreadRows{groups, x(), spare<int32_t>(), out(), kWidth}(kAt);
+  EXPECT_EQ(out()[kAt], 0);
+  EXPECT_EQ(out()[kNext], 3);
+}
+
 TEST_F(FarElements, AreMovedAndDensified) {
   const NodeId id = kRow;
   device::MoveRows{{x(), false, &id}, {spare<uint16_t>(), true, &id}, kWidth}(7);

@@ -1,0 +1,54 @@
+#pragma once
+
+// What the fronts of the operators on a Subgraph share.
+
+#include <hindsight/core/error.h>
+#include <hindsight/kernels/cpu/messages.h>
+#include <hindsight/kernels/device/edge_groups.h>
+#include <hindsight/kernels/embeddings.h>
+#include <hindsight/kernels/front.h>
+#include <hindsight/kernels/subgraph.h>
+
+namespace hindsight {
+
+/// Both parts of `x` as they are stored. Throws InputError unless they fit `graph`.
+struct NodeInput {
+  NodeInput(std::string_view operation, const Embeddings& x, const Subgraph& graph)
+      : own(x.own_rows().source()), halo(x.halo_rows().source()), num_own(graph.num_own()) {
+    if (x.own_rows().size() != graph.num_own() || x.halo_rows().size() != graph.num_halo()) {
+      throw InputError("{}: the subgraph has {} own and {} halo nodes, but x has {} and {} rows",
+                       operation, graph.num_own(), graph.num_halo(), x.own_rows().size(),
+                       x.halo_rows().size());
+    }
+    check_tensor(operation, "x", own.values, {kAnySize, kAnySize});
+    check_tensor(operation, "the halo of x", halo.values, {kAnySize, kAnySize});
+  }
+
+  cpu::NodeRows rows() const { return {table_of(own), table_of(halo), num_own}; }
+
+  Rows::Source own;
+  Rows::Source halo;
+  int64_t num_own;
+};
+
+inline EdgeView edges_by_target(const Subgraph& graph, at::Device where = at::kCPU) {
+  return graph.edges_by(Subgraph::End::kTarget, where).view();
+}
+
+inline EdgeView edges_by_source(const Subgraph& graph, at::Device where = at::kCPU) {
+  return graph.edges_by(Subgraph::End::kSource, where).view();
+}
+
+/// The groups of the own sources (`side` 0) or of the halo (1).
+inline EdgeView edges_from(const Subgraph& graph, size_t side, at::Device where = at::kCPU) {
+  const EdgeView all = edges_by_source(graph, where);
+  return side == 0 ? all.part(0, graph.num_own()) : all.part(graph.num_own(), graph.num_halo());
+}
+
+/// A view of an int32 matrix on the CPU. Absent if `tensor` is undefined.
+inline cpu::Winners winners_of(const at::Tensor& tensor) {
+  if (!tensor.defined()) return {};
+  return {tensor.data_ptr<int32_t>(), tensor.size(0), tensor.size(1), tensor.size(1)};
+}
+
+}  // namespace hindsight
