@@ -1,7 +1,10 @@
+#include <array>
+
 #include <torch/headeronly/version.h>
 
 #include <hindsight/cli/commands.h>
 #include <hindsight/cli/recipe_flags.h>
+#include <hindsight/core/adjacency.h>
 #include <hindsight/core/budget.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/io/stored/stored_dataset.h>
@@ -31,26 +34,43 @@ struct EdgeCounts {
   int64_t isolated = 0;
 };
 
-EdgeCounts count_edges(const GraphSource& source) {
-  if (!source.stored.empty() && !source.directed) {
-    const DatasetFacts facts = StoredDataset(source.stored, std::make_shared<Disk>()).facts();
-    return {facts.edges, facts.loops, facts.isolated};
-  }
-  const Graph graph = to_undirected(build_graph(source.num_nodes, source.edges));
-  EdgeCounts counts{.listed = graph.num_edges()};
-  for (NodeId node = 0; node < graph.num_nodes(); ++node) {
-    const int64_t own = std::ranges::count(graph.neighbors(node), node);
-    counts.loops += own;
-    counts.isolated += graph.degree(node) == own ? 1 : 0;
-  }
+// The rows must be sorted. Edges that differ only in their attributes count as one.
+EdgeCounts count_pairs(const Topology& undirected, const Reporter& reporter) {
+  EdgeCounts counts;
+  const std::array all = {NodeRange{0, undirected.num_nodes()}};
+  for_each_piece(undirected, all, [&](NodeRange nodes, const EdgeBlock& edges) {
+    for (NodeId node = nodes.begin; node < nodes.end; ++node) {
+      const std::span<const NodeId> row = edges.neighbors(node - nodes.begin);
+      int64_t distinct = 0;
+      for (size_t i = 0; i < row.size(); ++i) distinct += i == 0 || row[i] != row[i - 1] ? 1 : 0;
+      const int64_t own = std::ranges::binary_search(row, node) ? 1 : 0;
+      counts.listed += distinct;
+      counts.loops += own;
+      counts.isolated += distinct == own ? 1 : 0;
+    }
+    reporter.progress("counting edges", nodes.end, undirected.num_nodes());
+  });
   return counts;
 }
 
-Json data_info(const GraphSource& data) {
-  const auto [listed, loops, isolated] = count_edges(data);
+EdgeCounts count_edges(const GraphSource& source, const Reporter& reporter) {
+  if (!source.stored.empty() && !source.directed) {
+    const StoredDataset stored(source.stored, std::make_shared<Disk>());
+    const DatasetFacts& facts = stored.facts();
+    if (facts.attribute_width > 0) return count_pairs(*stored.topology(), reporter);
+    return {facts.edges, facts.loops, facts.isolated};
+  }
+  const EdgeStream pairs = [&](const TakeEdges& take) {
+    source.edges([&](const EdgeChunk& edges) { take({edges.sources, edges.targets}); });
+  };
+  return count_pairs(to_undirected(build_graph(source.num_nodes, pairs)), reporter);
+}
+
+Json data_info(const GraphSource& data, const Reporter& reporter) {
+  const auto [listed, loops, isolated] = count_edges(data, reporter);
   // Reading the features checks them, as an import has done already.
   if (data.stored.empty()) data.features([](std::span<const NodeId>, const Features&) {});
-  return {
+  Json info = {
       {"nodes", data.num_nodes},
       {"edges", (listed - loops) / 2},
       {"features", data.feature_width},
@@ -63,6 +83,9 @@ Json data_info(const GraphSource& data) {
       {"val_nodes", data.val_data ? data.val_data->splits.train.size() : data.splits.val.size()},
       {"test_nodes",
        data.test_data ? data.test_data->splits.train.size() : data.splits.test.size()}};
+  if (data.attribute_width > 0) info["edge_attributes"] = data.attribute_width;
+  if (data.id_features.width > 0) info["id_features"] = data.id_features.width;
+  return info;
 }
 
 }  // namespace
@@ -75,8 +98,9 @@ void add_info_command(CLI::App& app, Console& console) {
     Recipe recipe;
     flags.apply(recipe);
     const bool of_data = !data->empty() || recipe.data.tables.names_files();
-    console.result(of_data ? data_info(open_data(data->as<std::string>(), recipe, console))
-                           : build_info());
+    console.result(
+        of_data ? data_info(open_data(data->as<std::string>(), recipe, console), console.reporter())
+                : build_info());
   });
 }
 

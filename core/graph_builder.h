@@ -19,18 +19,20 @@ struct EdgeChunk {
 /// edges both times; so a reader never holds the edge list.
 using EdgeStream = std::function<void(const std::function<void(const EdgeChunk&)>&)>;
 
-/// The graph of exactly these edges, loops and repeats included, with each row sorted by source.
+/// The graph of exactly these edges, loops and repeats included, with each row sorted by source,
+/// then by attributes, then by weight.
 Graph build_graph(NodeId num_nodes, const EdgeStream& edges);
 Graph build_graph(NodeId num_nodes, const EdgeChunk& edges);
 
 /// Every edge once in each direction, with sorted rows. Loops stay, once. Where a pair of nodes is
-/// listed more than once, in either direction, its largest weight holds.
+/// listed more than once, in either direction, with equal attributes, its largest weight holds.
 Graph to_undirected(Graph graph);
 
-/// The undirected graph with no loops, repeats or weights.
+/// The undirected graph with no loops, repeats, weights or attributes.
 Graph to_simple(const Graph& graph);
 
-/// Whether `graph` is symmetric with sorted rows and no loops or repeats. It may have weights.
+/// Whether `graph` is symmetric with sorted rows, no loops and at most one edge from a node to
+/// another. It may have weights and attributes.
 bool is_simple(const Graph& graph);
 
 }  // namespace hindsight

@@ -2,11 +2,11 @@ add_subdirectory(disk)
 add_subdirectory(rows)
 
 hindsight_library(io
-  SOURCES array.cpp array_fields.cpp array_graph.cpp array_set.cpp atomic_file.cpp classes.cpp
-          dataset.cpp feature_rows.cpp
+  SOURCES array.cpp array_fields.cpp array_graph.cpp array_set.cpp atomic_file.cpp attributes.cpp
+          classes.cpp dataset.cpp feature_rows.cpp
           file_stamps.cpp formats.cpp graph_sets.cpp id_list.cpp load.cpp npy.cpp
-          npy_folder.cpp npy_folder_reader.cpp pickle.cpp pickle_names.cpp pickled_data.cpp
-          planetoid.cpp sbm.cpp settled_source.cpp splits.cpp
+          npy_folder.cpp npy_folder_reader.cpp npy_strings.cpp pickle.cpp pickle_names.cpp
+          pickled_data.cpp planetoid.cpp sbm.cpp settled_source.cpp splits.cpp
   PUBLIC_HEADERS dataset.h generators.h load.h npy_folder.h
   PUBLIC hindsight_core hindsight_disk)
 

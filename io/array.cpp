@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include <fmt/ranges.h>
@@ -34,12 +35,12 @@ struct Float16 {
   }
 };
 
-template <typename T>
-void decode_as(std::span<const std::byte> bytes, double* out, int64_t stride) {
+template <typename T, typename Out>
+void decode_as(std::span<const std::byte> bytes, Out* out, int64_t stride) {
   for (size_t at = 0; at < bytes.size(); at += sizeof(T)) {
     T element;
     std::memcpy(&element, &bytes[at], sizeof(T));
-    out[at / sizeof(T) * stride] = static_cast<double>(element);
+    out[at / sizeof(T) * stride] = static_cast<Out>(element);
   }
 }
 
@@ -47,11 +48,14 @@ struct ElementType {
   std::string_view code;
   int64_t bytes;
   void (*decode)(std::span<const std::byte>, double*, int64_t);
+  void (*decode_integers)(std::span<const std::byte>, int64_t*, int64_t) = nullptr;
 };
 
 template <typename T>
 constexpr ElementType element_type(std::string_view code) {
-  return {.code = code, .bytes = sizeof(T), .decode = decode_as<T>};
+  ElementType type{.code = code, .bytes = sizeof(T), .decode = decode_as<T, double>};
+  if constexpr (std::is_integral_v<T>) type.decode_integers = decode_as<T, int64_t>;
+  return type;
 }
 
 constexpr std::array kElementTypes = {
@@ -81,6 +85,7 @@ Array::Array(std::string name, ArrayLayout layout, int64_t available_bytes, Byte
   const ElementType& type = find_element_type(name_, layout_.dtype);
   element_bytes_ = type.bytes;
   decode_ = type.decode;
+  decode_integers_ = type.decode_integers;
   foreign_byte_order_ =
       layout_.dtype.starts_with(std::endian::native == std::endian::little ? '>' : '<');
   if (layout_.shape.empty() || layout_.shape.size() > 2 || std::min(rows(), columns()) < 0) {
@@ -110,7 +115,8 @@ Array Array::transposed() const {
   return other;
 }
 
-void Array::read_rows(int64_t first_row, std::span<double> out) const {
+template <typename T>
+void Array::read_decoded(int64_t first_row, std::span<T> out, Decoder<T> decode) const {
   if (out.empty()) return;
   // In Fortran order each column is a run of bytes of its own.
   const int64_t runs = layout_.fortran_order ? columns() : 1;
@@ -124,8 +130,23 @@ void Array::read_rows(int64_t first_row, std::span<double> out) const {
         std::reverse(element, element + element_bytes_);
       }
     }
-    decode_(bytes, &out[run], runs);
+    decode(bytes, &out[run], runs);
   }
+}
+
+void Array::read_rows(int64_t first_row, std::span<double> out) const {
+  read_decoded(first_row, out, decode_);
+}
+
+void Array::read_integer_rows(int64_t first_row, std::span<int64_t> out) const {
+  if (!integral()) throw InputError("{} does not hold integers", name_);
+  read_decoded(first_row, out, decode_integers_);
+  if (!layout_.dtype.ends_with("u8")) return;
+  const auto wrapped = std::ranges::find_if(out, [](int64_t value) { return value < 0; });
+  if (wrapped == out.end()) return;
+  throw InputError("{} holds {} in row {}; renumber its values to lie below 2^63", name_,
+                   static_cast<uint64_t>(*wrapped),
+                   first_row + ((wrapped - out.begin()) / columns()));
 }
 
 void Array::for_each_block(const BlockVisitor& visit) const {

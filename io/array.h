@@ -38,6 +38,7 @@ class Array {
   int64_t held_bytes() const;
   bool fortran_order() const { return layout_.fortran_order; }
   bool boolean() const { return layout_.dtype.ends_with("b1"); }
+  bool integral() const { return decode_integers_ != nullptr; }
   /// As Python prints it.
   std::string shape_text() const;
 
@@ -46,18 +47,27 @@ class Array {
 
   /// Fills `out` with whole rows, from `first_row` on.
   void read_rows(int64_t first_row, std::span<double> out) const;
+  /// The same without rounding, if it is integral. Throws InputError from 2^63 on.
+  void read_integer_rows(int64_t first_row, std::span<int64_t> out) const;
   /// Visits all rows in order, a cache-sized block at a time.
   void for_each_block(const BlockVisitor& visit) const;
   std::vector<double> read_all() const;
 
  private:
+  template <typename T>
+  using Decoder = void (*)(std::span<const std::byte> bytes, T* out, int64_t stride);
+
+  template <typename T>
+  void read_decoded(int64_t first_row, std::span<T> out, Decoder<T> decode) const;
+
   std::string name_;
   ArrayLayout layout_;
   ByteReader read_bytes_;
   int64_t bytes_per_cursor_;
   int64_t element_bytes_ = 0;
   bool foreign_byte_order_ = false;
-  void (*decode_)(std::span<const std::byte> bytes, double* out, int64_t stride) = nullptr;
+  Decoder<double> decode_ = nullptr;
+  Decoder<int64_t> decode_integers_ = nullptr;
 };
 
 }  // namespace hindsight

@@ -6,6 +6,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/io/array_fields.h>
 #include <hindsight/io/array_graph.h>
+#include <hindsight/io/attributes.h>
 #include <hindsight/io/input_file.h>
 
 namespace hindsight {
@@ -13,13 +14,14 @@ namespace {
 
 // The edges come last, since they say nothing of isolated nodes at the end.
 NodeId count_nodes(const std::optional<Array>& x, const std::optional<Array>& y,
-                   const Array& edges) {
+                   const std::optional<Array>& ids, const Array& edges) {
   if (x && y && count_rows(*x) != count_rows(*y)) {
     throw InputError("{} has shape {}, but {} has shape {}; both need a row per node", x->name(),
                      x->shape_text(), y->name(), y->shape_text());
   }
   if (x) return count_rows(*x);
-  return y ? count_rows(*y) : count_nodes_in_edges(edges);
+  if (y) return count_rows(*y);
+  return ids ? count_rows(*ids) : count_nodes_in_edges(edges);
 }
 
 Array take_edge_index(ArraySet& arrays) {
@@ -107,15 +109,21 @@ int64_t chosen_split(const std::string& name, int64_t count, const LoadOptions& 
 GraphSource read_array_graph(ArraySet arrays, const LoadOptions& options) {
   const Array edges = take_edge_index(arrays);
   const std::optional<Array> x = arrays.take({"x", "node_features"});
+  const std::optional<Array> ids = arrays.take({"x_ids"});
   const std::optional<Array> y =
       options.read_labels ? arrays.take({"y", "node_labels"}) : std::nullopt;
 
-  GraphSource graph{.name = arrays.name(), .num_nodes = count_nodes(x, y, edges)};
+  GraphSource graph{.name = arrays.name(), .num_nodes = count_nodes(x, y, ids, edges)};
   graph.stamp = fmt::format("{} nodes", graph.num_nodes);
   if (options.read_labels) graph.splits = read_array_splits(arrays, graph.num_nodes, options);
   if (y) set_labels(graph, *y, options.reporter);
   set_edges(graph, edges, arrays.take({"edge_weight"}));
+  if (const auto attributes = arrays.take({"edge_attr"})) set_edge_attributes(graph, *attributes);
   if (x) set_features(graph, *x);
+  if (ids) {
+    require_row_per_node(*ids, graph.num_nodes);
+    graph.id_features = read_id_features(*ids, options.reporter);
+  }
   if (options.read_labels && !arrays.unused().empty()) {
     options.reporter.notice(
         fmt::format("{}: not used: {}", graph.name,

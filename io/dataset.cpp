@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 
+#include <hindsight/core/attribute_rows.h>
 #include <hindsight/core/error.h>
 #include <hindsight/io/dataset.h>
 #include <hindsight/io/source_checks.h>
@@ -25,6 +26,8 @@ struct NodeView {
   std::string_view name;
   NodeId nodes = 0;
   int64_t feature_width = 0;
+  int64_t attribute_width = 0;
+  const IdFeatures& id_features;
   const Labels& labels;
   const Splits& splits;
   const NodeNames* node_names = nullptr;
@@ -34,13 +37,14 @@ struct NodeView {
 };
 
 NodeView view_of(const Dataset& data) {
-  return {data.name,   data.num_nodes(),      data.features.width, data.labels,
-          data.splits, data.node_names.get(), data.user_ids};
+  return {data.name,        data.num_nodes(), data.features.width, data.graph.attribute_width(),
+          data.id_features, data.labels,      data.splits,         data.node_names.get(),
+          data.user_ids};
 }
 
 NodeView view_of(const GraphSource& source) {
-  return {source.name,   source.num_nodes, source.feature_width,
-          source.labels, source.splits,    source.node_names.get()};
+  return {source.name,        source.num_nodes, source.feature_width, source.attribute_width,
+          source.id_features, source.labels,    source.splits,        source.node_names.get()};
 }
 
 template <typename Check>
@@ -66,6 +70,21 @@ void validate_weights(const Dataset& data) {
   throw InputError("the edge from node {} to node {} has weight {}; weights must be finite",
                    data.user_id(graph.sources()[edge]),
                    data.user_id(row_holding(graph.offsets(), edge)), graph.weights()[edge]);
+}
+
+[[noreturn]] void refuse_attribute(NodeId from, NodeId to, float value, int64_t column) {
+  throw InputError(
+      "the edge from node {} to node {} has {} in attribute column {}; attributes must be finite",
+      from, to, value, column);
+}
+
+void validate_held_attributes(const Dataset& data) {
+  const auto& [width, values] = data.graph.attributes();
+  const int64_t at = first_not_finite(values);
+  if (at == std::ssize(values)) return;
+  refuse_attribute(data.user_id(data.graph.sources()[at / width]),
+                   data.user_id(row_holding(data.graph.offsets(), at / width)), values[at],
+                   at % width);
 }
 
 void validate_sparse_layout(const Dataset& data) {
@@ -117,6 +136,19 @@ void validate_features(const Dataset& data) {
   validate_finite(x, data.user_ids);
 }
 
+void validate_id_features(const NodeView& data) {
+  const auto& [width, values] = data.id_features;
+  if (!fills_table(std::ssize(values), data.nodes, width)) {
+    throw InputError("there are {} id feature values for {} nodes with {} each", values.size(),
+                     data.nodes, width);
+  }
+  const auto bad =
+      std::ranges::find_if(values, [](int64_t id) { return id < IdFeatures::kMissing; });
+  if (bad == values.end()) return;
+  throw InputError("node {} has the id feature {}, but ids run from 0, with -1 for none",
+                   data.user_id(static_cast<NodeId>((bad - values.begin()) / width)), *bad);
+}
+
 void validate_labels(const NodeView& data) {
   const Labels& y = data.labels;
   if (y.values.empty()) return;
@@ -157,10 +189,11 @@ void validate_split(const NodeView& data, std::string_view split, std::span<cons
   }
 }
 
-void validate_labels_and_splits(const NodeView& data) {
+void validate_node_arrays(const NodeView& data) {
   if (data.node_names && data.node_names->size() != data.nodes) {
     throw InputError("there are {} node names for {} nodes", data.node_names->size(), data.nodes);
   }
+  validate_id_features(data);
   validate_labels(data);
   validate_split(data, "training", data.splits.train);
   validate_split(data, "validation", data.splits.val);
@@ -171,13 +204,14 @@ void validate_one_graph(const Dataset& data) {
   naming_the_graph(data.name, [&] {
     validate_user_ids(data);
     validate_weights(data);
+    validate_held_attributes(data);
     validate_features(data);
-    validate_labels_and_splits(view_of(data));
+    validate_node_arrays(view_of(data));
   });
 }
 
 void validate_one_graph(const GraphSource& source) {
-  naming_the_graph(source.name, [&] { validate_labels_and_splits(view_of(source)); });
+  naming_the_graph(source.name, [&] { validate_node_arrays(view_of(source)); });
 }
 
 std::string describe_labels(const Labels& labels) {
@@ -188,10 +222,14 @@ std::string describe_labels(const Labels& labels) {
 void validate_agreement(const NodeView& data, std::string_view role, const NodeView& other) {
   const std::string name =
       fmt::format("the {} graph{}{}", role, other.name.empty() ? "" : " ", other.name);
-  if (other.feature_width != data.feature_width) {
-    throw InputError("{} has {} feature columns, but the training graph has {}; they must agree",
-                     name, other.feature_width, data.feature_width);
-  }
+  const auto require_columns = [&](std::string_view kind, int64_t found, int64_t expected) {
+    if (found == expected) return;
+    throw InputError("{} has {} {} columns, but the training graph has {}; they must agree", name,
+                     found, kind, expected);
+  };
+  require_columns("feature", other.feature_width, data.feature_width);
+  require_columns("id feature", other.id_features.width, data.id_features.width);
+  require_columns("edge attribute", other.attribute_width, data.attribute_width);
   if (other.labels.multi_label != data.labels.multi_label ||
       other.labels.num_classes != data.labels.num_classes ||
       other.labels.values.empty() != data.labels.values.empty()) {
@@ -219,6 +257,16 @@ void validate_nodes(const GraphSource& source) { validate_with_separate_graphs(s
 
 void validate_rows(std::string_view name, std::span<const NodeId> nodes, const Features& rows) {
   naming_the_graph(name, [&] { validate_finite(rows, nodes); });
+}
+
+void validate_attributes(std::string_view name, const EdgeChunk& edges) {
+  const int64_t at = first_not_finite(edges.attributes);
+  if (at == std::ssize(edges.attributes)) return;
+  const int64_t width = attribute_width_of(edges);
+  naming_the_graph(name, [&] {
+    refuse_attribute(edges.sources[at / width], edges.targets[at / width], edges.attributes[at],
+                     at % width);
+  });
 }
 
 }  // namespace hindsight

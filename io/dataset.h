@@ -75,8 +75,8 @@ struct Dataset {
 };
 
 /// Throws InputError, naming the node where there is one, if the parts of `data` disagree in size,
-/// a feature or weight is not finite, a label is out of range, a split names a node that is
-/// missing or unlabelled, or a separate graph's features or labels do not fit this one's.
+/// a feature, weight or attribute is not finite, a label or id is out of range, a split names a
+/// node that is missing or unlabelled, or a separate graph's widths or labels differ from its own.
 void validate(const Dataset& data);
 
 }  // namespace hindsight

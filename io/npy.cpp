@@ -106,7 +106,7 @@ class NpyHeaderParser {
 
 Array open_npy(const std::filesystem::path& path) { return open_npy(open_seekable(path)); }
 
-Array open_npy(const Seekable& file) {
+NpyHeader read_npy_header(const Seekable& file) {
   const std::string start = file.read_text(0, std::min(kNpyVersionEnd, file.size));
   if (std::ssize(start) < kNpyVersionEnd || !start.starts_with(kNpyMagic)) {
     throw InputError("{} is not a .npy file: it starts with '{}'; save it with numpy.save",
@@ -127,8 +127,14 @@ Array open_npy(const Seekable& file) {
     throw InputError("{} has a header of {} bytes; save one plain array", file.name, header_bytes);
   }
   const std::string header = file.read_text(header_start, header_bytes);
+  return {NpyHeaderParser(file.name, header).parse(), data_start};
+}
+
+Array open_npy(const Seekable& file) {
+  NpyHeader header = read_npy_header(file);
+  const int64_t data_start = header.data_start;
   Array array(
-      file.name, NpyHeaderParser(file.name, header).parse(), file.size - data_start,
+      file.name, std::move(header.layout), file.size - data_start,
       [read = file.read, data_start](int64_t offset, std::span<std::byte> out) {
         read(data_start + offset, out);
       },

@@ -51,7 +51,9 @@ class GraphWriter {
 
   void write(const Splits& splits) const {
     write_edges();
+    write_attributes();
     write_features();
+    write_id_features();
     write_labels();
     write_split("train_idx.npy", splits.train);
     write_split("val_idx.npy", splits.val);
@@ -70,6 +72,23 @@ class GraphWriter {
     if (!graph.weighted()) return;
     write_npy<float>(folder_ / "edge_weight.npy", {graph.num_edges()},
                      [&](const auto& put) { std::ranges::for_each(graph.weights(), put); });
+  }
+
+  void write_attributes() const {
+    const EdgeAttributes& all = data_.graph.attributes();
+    if (all.width == 0) return;
+    write_npy<float>(folder_ / "edge_attr.npy", {data_.graph.num_edges(), all.width},
+                     [&](const auto& put) { std::ranges::for_each(all.values, put); });
+  }
+
+  void write_id_features() const {
+    const IdFeatures& ids = data_.id_features;
+    if (ids.width == 0) return;
+    write_npy<int64_t>(folder_ / "x_ids.npy", {data_.num_nodes(), ids.width}, [&](const auto& put) {
+      for (const NodeId node : nodes_) {
+        std::ranges::for_each(std::span(ids.values).subspan(node * ids.width, ids.width), put);
+      }
+    });
   }
 
   void write_features() const {

@@ -11,7 +11,8 @@ namespace fs = std::filesystem;
 Source read_npy_graph(const fs::path& folder, const LoadOptions& options) {
   const ArraySet arrays(folder);
   Source source;
-  for (const std::string stem : {"edge_index", "edges", "x", "node_features", "edge_weight"}) {
+  for (const std::string stem :
+       {"edge_index", "edges", "x", "node_features", "edge_weight", "edge_attr"}) {
     if (arrays.has(stem)) source.files.add(folder / (stem + ".npy"));
   }
   source.graph = read_array_graph(arrays, options);

@@ -118,6 +118,12 @@ void report_edge_changes(const std::string& name, const EdgeChanges& edges,
                                 edges.listed_both_ways ? "" : " or its reverse",
                                 edges.listed - distinct));
   }
+  if (edges.mixed_pairs > 0) {
+    reporter.notice(fmt::format(
+        "{}: pairs of nodes whose edges differ in their attributes, and all now run both ways: {}; "
+        "give --directed to keep each edge's direction",
+        name, edges.mixed_pairs));
+  }
   if (edges.loops > 0) reporter.notice(fmt::format("{}: kept loops: {}", name, edges.loops));
 }
 

@@ -26,10 +26,11 @@ struct EdgeChanges {
   EdgeId listed = 0;
   bool listed_both_ways = false;
   EdgeId now = 0;
-  EdgeId loops = 0;  ///< Among those now.
+  EdgeId loops = 0;        ///< Among those now.
+  EdgeId mixed_pairs = 0;  ///< Of nodes, with several edges now that differ in their attributes.
 };
 
-/// Gives a notice each for one-way edges, repeats and loops, if there were any.
+/// Gives a notice each for one-way edges, repeats, mixed pairs and loops, if there were any.
 void report_edge_changes(const std::string& name, const EdgeChanges& edges,
                          const Reporter& reporter);
 

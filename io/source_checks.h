@@ -9,10 +9,13 @@
 
 namespace hindsight {
 
-/// Checks the labels and splits, and that the separate graphs fit.
+/// Checks the id features, labels and splits, and that the separate graphs fit.
 void validate_nodes(const GraphSource& source);
 
 /// Checks that some features of the graph `name` are finite.
 void validate_rows(std::string_view name, std::span<const NodeId> nodes, const Features& rows);
+
+/// Checks that the attributes of some edges of the graph `name` are finite.
+void validate_attributes(std::string_view name, const EdgeChunk& edges);
 
 }  // namespace hindsight

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include <hindsight/core/attribute_rows.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/partition/checks.h>
@@ -38,13 +39,14 @@ class RowMove {
   }
 
   template <typename Value>
-  std::vector<Value> gather(std::span<const Value> values) const {
+  std::vector<Value> gather(std::span<const Value> values, int64_t width = 1) const {
     if (values.empty()) return {};
     std::vector<Value> gathered(values.size());
     parallel_for_rows(offsets_, kValuesPerTask, [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
-        std::copy_n(values.data() + old_offsets_[old_id_[row]], offsets_[row + 1] - offsets_[row],
-                    gathered.data() + offsets_[row]);
+        std::copy_n(values.data() + (old_offsets_[old_id_[row]] * width),
+                    (offsets_[row + 1] - offsets_[row]) * width,
+                    gathered.data() + (offsets_[row] * width));
       }
     });
     return gathered;
@@ -84,27 +86,39 @@ Graph permute(const Graph& graph, const Partition& partition) {
   RowMove rows(graph.offsets(), partition.old_id);
   std::vector<NodeId> sources = rows.gather(graph.sources());
   std::vector<float> weights = rows.gather(graph.weights());
+  const int64_t width = graph.attribute_width();
+  EdgeAttributes attributes{width, rows.gather<float>(graph.attributes().values, width)};
   std::vector<EdgeId> offsets = std::move(rows).offsets();
 
   parallel_for_rows(offsets, kValuesPerTask, [&](int64_t begin, int64_t end) {
     std::vector<std::pair<NodeId, float>> scratch;
+    AttributedRowSorter attributed;
     for (int64_t node = begin; node < end; ++node) {
       const auto row = std::span(sources).subspan(offsets[node], offsets[node + 1] - offsets[node]);
       for (NodeId& source : row) source = partition.new_id[source];
-      if (graph.weighted()) {
-        sort_with_weights(row, std::span(weights).subspan(offsets[node], row.size()), scratch);
+      const auto row_weights = graph.weighted()
+                                   ? std::span(weights).subspan(offsets[node], row.size())
+                                   : std::span<float>();
+      if (width > 0) {
+        attributed.sort(
+            row, row_weights,
+            std::span(attributes.values).subspan(offsets[node] * width, row.size() * width));
+      } else if (graph.weighted()) {
+        sort_with_weights(row, row_weights, scratch);
       } else if (!std::ranges::is_sorted(row)) {
         std::ranges::sort(row);
       }
     }
   });
-  return {std::move(offsets), std::move(sources), std::move(weights)};
+  return {std::move(offsets), std::move(sources), std::move(weights), std::move(attributes)};
 }
 
 Dataset permute(Dataset data, const Partition& partition) {
   validate(data);
   data.graph = permute(data.graph, partition);
   permute_features(data.features, partition.old_id);
+  data.id_features.values =
+      gather_dense_rows(data.id_features.values, data.id_features.width, partition.old_id);
   data.labels.values = gather_dense_rows(data.labels.values, data.labels.width(), partition.old_id);
   for (std::vector<NodeId>* split : {&data.splits.train, &data.splits.val, &data.splits.test}) {
     for (NodeId& node : *split) node = partition.new_id[node];

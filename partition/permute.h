@@ -6,11 +6,11 @@
 
 namespace hindsight {
 
-/// `graph` in the partition's numbering, with sorted rows. Loops, repeats and weights stay.
+/// `graph` in the partition's numbering, with sorted rows. Its edges keep all they have.
 /// Throws InputError if the partition belongs to a graph of another size.
 Graph permute(const Graph& graph, const Partition& partition);
 
-/// `data` in the partition's numbering: topology, weights, features, labels and splits. `user_ids`
+/// `data` in the partition's numbering: edges, features, id features, labels and splits. `user_ids`
 /// still leads back to the user's numbers, however often the nodes are renumbered. Separate graphs
 /// to validate and test on are left as they are.
 ///

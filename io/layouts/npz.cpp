@@ -1,13 +1,31 @@
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/array_graph.h>
 #include <hindsight/io/formats.h>
 #include <hindsight/io/layouts/sparse_arrays.h>
+#include <hindsight/io/npy.h>
 
 namespace hindsight::layouts {
 namespace {
+
+void set_class_names(Labels& labels, const Seekable& file, const Reporter& reporter) {
+  std::optional<std::vector<std::string>> names = read_npy_strings(file);
+  if (!names || labels.values.empty()) return;
+  const std::set<std::string_view> distinct(names->begin(), names->end());
+  const bool enough = labels.multi_label ? std::ssize(*names) == labels.num_classes
+                                         : std::ssize(*names) >= labels.num_classes;
+  if (!enough || distinct.size() < names->size() || distinct.contains("")) {
+    reporter.notice(fmt::format(
+        "{} does not give each of the {} classes a name of its own, so they go by number",
+        file.name, labels.num_classes));
+    return;
+  }
+  names->resize(labels.num_classes);
+  labels.names = std::move(*names);
+}
 
 // `infix` is "_" in adj_indptr, and "_matrix." in the second dialect.
 GraphSource read_sparse_graph(ArraySet arrays, const std::string& infix,
@@ -27,6 +45,8 @@ GraphSource read_sparse_graph(ArraySet arrays, const std::string& infix,
   }
   if (options.read_labels && arrays.has("labels")) {
     set_labels(graph, arrays.require("labels"), reporter);
+    if (arrays.has("class_names"))
+      set_class_names(graph.labels, arrays.bytes("class_names"), reporter);
   }
   return graph;
 }

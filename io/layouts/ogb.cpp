@@ -5,6 +5,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/io/array_fields.h>
 #include <hindsight/io/array_graph.h>
+#include <hindsight/io/attributes.h>
 #include <hindsight/io/input_file.h>
 #include <hindsight/io/layouts/csv_array.h>
 #include <hindsight/io/layouts/file_tree.h>
@@ -13,6 +14,7 @@ namespace hindsight::layouts {
 namespace {
 
 constexpr const char* kOgbEdges = "raw/edge.csv.gz";
+constexpr const char* kOgbEdgeFeatures = "raw/edge-feat.csv.gz";
 constexpr const char* kOgbFeatures = "raw/node-feat.csv.gz";
 constexpr const char* kOgbNodeCount = "raw/num-node-list.csv.gz";
 constexpr const char* kOgbEdgeCount = "raw/num-edge-list.csv.gz";
@@ -47,6 +49,10 @@ void read_ogb_tables(const FileTree& tree, const LoadOptions& options, GraphSour
   graph.listed_edges = read_only_count(open_ogb_csv<int64_t>(tree, kOgbEdgeCount, reporter));
   const Array edges = open_ogb_csv<int64_t>(tree, kOgbEdges, reporter, graph.listed_edges);
   graph.edges = stream_edge_rows(edges, {}, graph.num_nodes);
+  if (tree.has(kOgbEdgeFeatures)) {
+    set_edge_attributes(graph,
+                        open_ogb_csv<float>(tree, kOgbEdgeFeatures, reporter, graph.listed_edges));
+  }
   if (tree.has(kOgbFeatures)) {
     set_features(graph, open_ogb_csv<float>(tree, kOgbFeatures, reporter, graph.num_nodes));
   }
@@ -64,6 +70,7 @@ void read_ogb_arrays(const FileTree& tree, const LoadOptions& options, GraphSour
     throw InputError("{} has {} edges, but declares {}; download it again", arrays.name(),
                      graph.listed_edges, count);
   }
+  if (const auto attributes = arrays.take({"edge_feat"})) set_edge_attributes(graph, *attributes);
   if (const std::optional<Array> x = arrays.take({"node_feat"})) set_features(graph, *x);
   if (options.read_labels && tree.has(kOgbLabelArrays)) {
     set_labels(graph, tree.npz(kOgbLabelArrays, options.reporter).require("node_label"),
@@ -91,9 +98,9 @@ Splits read_ogb_splits(const FileTree& tree, NodeId num_nodes, const LoadOptions
 Source read_ogb(const std::filesystem::path& path, const LoadOptions& options) {
   const FileTree tree = found_tree(find_ogb(path), path);
   const bool binary = tree.has(kOgbArrays);
-  Source source =
-      binary ? tree.start_source("ogb", {kOgbArrays})
-             : tree.start_source("ogb", {kOgbEdges, kOgbFeatures, kOgbNodeCount, kOgbEdgeCount});
+  Source source = binary ? tree.start_source("ogb", {kOgbArrays})
+                         : tree.start_source("ogb", {kOgbEdges, kOgbEdgeFeatures, kOgbFeatures,
+                                                     kOgbNodeCount, kOgbEdgeCount});
   GraphSource& graph = source.graph;
   (binary ? read_ogb_arrays : read_ogb_tables)(tree, options, graph);
   if (graph.feature_width == 0 && graph.labels.values.empty() &&

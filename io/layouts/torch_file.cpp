@@ -46,6 +46,9 @@ class TorchReader {
         sets[set].push_back({.x = tensor(field(*dict, "x")),
                              .edge_index = tensor(field(*dict, "edge_index")),
                              .y = tensor(field(*dict, "y"))});
+        const PickleValue* const attributes = find_field(*dict, "edge_attr");
+        if (attributes && attributes->kind != Kind::kNone)
+          sets[set].back().edge_attr = tensor(*attributes);
       }
     }
     return sets;
@@ -70,14 +73,19 @@ class TorchReader {
     return value.integer;
   }
 
-  const PickleValue& field(const PickleValue& dict, std::string_view name) const {
+  const PickleValue* find_field(const PickleValue& dict, std::string_view name) const {
     constexpr size_t kMostFields = 100;
     require(dict.kind == Kind::kDict && dict.items.size() <= 2 * kMostFields,
             "a graph is no dict of a few tensors");
     size_t key = 0;
     while (key < dict.items.size() && dict.items[key]->text != name) key += 2;
-    require(key < dict.items.size(), fmt::format("a graph has no {}", name));
-    return *dict.items[key + 1];
+    return key < dict.items.size() ? dict.items[key + 1] : nullptr;
+  }
+
+  const PickleValue& field(const PickleValue& dict, std::string_view name) const {
+    const PickleValue* const found = find_field(dict, name);
+    require(found != nullptr, fmt::format("a graph has no {}", name));
+    return *found;
   }
 
   // The arguments are (storage, offset, shape, strides, ...), and the storage's persistent id is

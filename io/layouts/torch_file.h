@@ -29,6 +29,7 @@ struct TorchGraph {
   TorchTensor x;
   TorchTensor edge_index;
   TorchTensor y;
+  TorchTensor edge_attr;  ///< Without a storage if the graph has none.
 };
 
 /// Whether torch.save made the archive.

@@ -6,6 +6,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/io/array_fields.h>
 #include <hindsight/io/array_graph.h>
+#include <hindsight/io/attributes.h>
 #include <hindsight/io/layouts/file_tree.h>
 #include <hindsight/io/layouts/torch_file.h>
 #include <hindsight/io/stored/pieces.h>
@@ -30,12 +31,43 @@ struct JoinedGraphs {
 
   NodeId nodes_of(size_t graph) const { return checked_node_count(graphs[graph].x.shape[0]); }
 
+  EdgeId edges_of(size_t graph) const {
+    const auto [rows, columns] = graphs[graph].edge_index.shape;
+    return rows * columns / 2;
+  }
+
+  // A graph without edges says nothing of it, unless none has any.
+  int64_t attribute_width() const {
+    const auto width_of = [&](size_t graph) {
+      return graphs[graph].edge_attr.storage ? graphs[graph].edge_attr.shape[1] : 0;
+    };
+    std::optional<size_t> first;
+    for (size_t graph = 0; graph < graphs.size(); ++graph) {
+      if (edges_of(graph) == 0) continue;
+      if (!first) first = graph;
+      if (width_of(graph) == width_of(*first)) continue;
+      throw InputError(
+          "{}: {} graph {} has {} columns of edge_attr, but graph {} has {}; they must agree",
+          archive.name(), role, graph, width_of(graph), *first, width_of(*first));
+    }
+    const int64_t width = width_of(first.value_or(0));
+    require_range<int64_t>(archive.name() + ": the columns of edge_attr", width, 0,
+                           kMostAttributeColumns);
+    return width;
+  }
+
   void stream_all_edges(const TakeEdges& take) const {
     NodeId first = 0;
     for (size_t graph = 0; graph < graphs.size(); first += nodes_of(graph++)) {
       const std::vector<NodeId> ids = ids_in({first, first + nodes_of(graph)});
-      stream_edges(open(graph, &TorchGraph::edge_index, "edge_index"), {},
-                   nodes_of(graph))(renumbering(ids, take));
+      EdgeStream edges =
+          stream_edges(open(graph, &TorchGraph::edge_index, "edge_index"), {}, nodes_of(graph));
+      if (graphs[graph].edge_attr.storage && edges_of(graph) > 0) {
+        const Array attributes = open(graph, &TorchGraph::edge_attr, "edge_attr");
+        require_row_per_edge(attributes, edges_of(graph));
+        edges = with_attributes(std::move(edges), attributes);
+      }
+      edges(renumbering(ids, take));
     }
   }
 
@@ -86,8 +118,7 @@ Source joined_source(Source source, const std::shared_ptr<const JoinedGraphs>& j
   for (size_t i = 0; i < joined->graphs.size(); ++i) {
     joined->require_like_the_first(i, &TorchGraph::x, "x");
     nodes += joined->nodes_of(i);
-    const auto [rows, columns] = joined->graphs[i].edge_index.shape;
-    graph.listed_edges += rows * columns / 2;
+    graph.listed_edges += joined->edges_of(i);
   }
   graph.num_nodes = checked_node_count(nodes);
   graph.edges = [joined](const TakeEdges& take) { joined->stream_all_edges(take); };
@@ -95,6 +126,7 @@ Source joined_source(Source source, const std::shared_ptr<const JoinedGraphs>& j
   graph.held_bytes = std::ssize(std::as_bytes(std::span(joined->graphs))) +
                      (std::ssize(joined->archive.members()) * ZipArchive::kBytesPerMember);
   if (joined->graphs.empty()) return source;
+  graph.attribute_width = joined->attribute_width();
   graph.feature_width = joined->graphs.front().x.shape[1];
   if (options.read_labels) graph.labels = joined->read_all_labels(options.reporter);
   return source;

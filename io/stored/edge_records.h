@@ -38,6 +38,17 @@ struct WeightedEdge : PlainEdge {
   }
 };
 
+/// Orders the edges between each pair of nodes, which lie side by side.
+template <typename Edge, typename Less>
+void sort_each_pair(std::span<Edge> edges, const Less& less) {
+  for (auto first = edges.begin(); first != edges.end();) {
+    const auto end =
+        std::find_if(first, edges.end(), [&](Edge edge) { return edge.key() != first->key(); });
+    if (end - first > 1) std::sort(first, end, less);
+    first = end;
+  }
+}
+
 /// Sorts `edges`, whose sources and targets have so many bits, and returns them: either in place or
 /// in `spare`, which is as long.
 template <typename Edge>
@@ -65,14 +76,7 @@ std::span<Edge> radix_sort(std::span<Edge> edges, std::span<Edge> spare, unsigne
     for_each_edge([&](Edge edge, uint64_t key) { spare[next[(key >> shift) & mask]++] = edge; });
     std::swap(edges, spare);
   }
-  if constexpr (Edge::kWeighted) {
-    for (auto first = edges.begin(); first != edges.end();) {
-      const auto end =
-          std::find_if(first, edges.end(), [&](Edge edge) { return edge.key() != first->key(); });
-      if (end - first > 1) std::sort(first, end);
-      first = end;
-    }
-  }
+  if constexpr (Edge::kWeighted) sort_each_pair(edges, std::less());
   return edges;
 }
 

@@ -7,6 +7,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/io/disk/block_file.h>
+#include <hindsight/io/stored/attributed_sorter.h>
 #include <hindsight/io/stored/edge_records.h>
 #include <hindsight/io/stored/edge_sorter.h>
 
@@ -206,6 +207,9 @@ class RunSorter final : public EdgeSorter {
 std::unique_ptr<EdgeSorter> EdgeSorter::make(const MatrixShape& shape, int64_t memory,
                                              std::shared_ptr<Disk> disk,
                                              std::function<void()> pulse) {
+  if (shape.attribute_width > 0) {
+    return make_attributed_sorter(shape, memory, std::move(disk), std::move(pulse));
+  }
   if (shape.valued) {
     return std::make_unique<RunSorter<WeightedEdge>>(shape, memory, std::move(disk),
                                                      std::move(pulse));
@@ -214,6 +218,7 @@ std::unique_ptr<EdgeSorter> EdgeSorter::make(const MatrixShape& shape, int64_t m
 }
 
 SortNeeds EdgeSorter::needs(const MatrixShape& shape, int64_t memory) {
+  if (shape.attribute_width > 0) return attributed_sort_needs(shape, memory);
   const int64_t bytes = sorted_edge_bytes(shape);
   const int64_t run = run_length(shape, memory);
   return {.least_memory = 2 * shortest_run(shape.entries) * bytes,

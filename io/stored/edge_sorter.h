@@ -11,9 +11,9 @@
 
 namespace hindsight {
 
-/// Sorts edges by target, then source, then weight, within a memory budget: radix-sorted runs go
-/// to a scratch file and are merged. The least budget grows with the square root of the edges, so
-/// that one merge always does.
+/// Sorts edges by target, source, attributes and weight, within a memory budget: radix-sorted runs
+/// go to a scratch file and are merged. The least budget grows with the square root of the edges,
+/// so that one merge always does.
 class EdgeSorter {
  public:
   /// At most `shape.entries` may be added. `pulse` is called often during long work.

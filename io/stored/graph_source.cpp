@@ -8,6 +8,7 @@
 #include <hindsight/io/settled_source.h>
 #include <hindsight/io/source_checks.h>
 #include <hindsight/io/stored/graph_source.h>
+#include <hindsight/io/stored/manifest.h>
 #include <hindsight/io/stored/pieces.h>
 #include <hindsight/io/stored/progress.h>
 #include <hindsight/io/stored/stored_dataset.h>
@@ -39,11 +40,14 @@ void stream_held_features(const Dataset& data, const TakeFeatures& take) {
 }
 
 void stream_held_edges(const Graph& graph, const TakeEdges& take) {
+  const int64_t width = graph.attribute_width();
   for_each_entry_piece(graph.offsets(), 0, [&](EdgeId first, std::span<const NodeId> targets) {
     take({.sources = graph.sources().subspan(first, targets.size()),
           .targets = targets,
           .weights = graph.weighted() ? graph.weights().subspan(first, targets.size())
-                                      : std::span<const float>()});
+                                      : std::span<const float>(),
+          .attributes =
+              std::span(graph.attributes().values).subspan(first * width, targets.size() * width)});
   });
 }
 
@@ -56,19 +60,22 @@ void stream_from_ram(const std::shared_ptr<const Dataset>& data, GraphSource& so
   const Features& x = data->features;
   source.edges = [data](const TakeEdges& take) { stream_held_edges(data->graph, take); };
   source.features = [data](const TakeFeatures& take) { stream_held_features(*data, take); };
-  source.held_bytes = total_bytes(data->graph.offsets(), data->graph.sources(),
-                                  data->graph.weights(), x.values, x.offsets, x.columns);
+  source.held_bytes =
+      total_bytes(data->graph.offsets(), data->graph.sources(), data->graph.weights(),
+                  data->graph.attributes().values, x.values, x.offsets, x.columns);
   if (source.node_names) source.held_bytes += source.node_names->held_bytes();
 }
 
-GraphSource source_in_ram(const std::shared_ptr<const Dataset>& data, Labels labels,
+GraphSource source_in_ram(const std::shared_ptr<const Dataset>& data, IdFeatures ids, Labels labels,
                           Splits splits) {
   GraphSource source{.name = data->name,
                      .num_nodes = data->num_nodes(),
                      .listed_edges = data->graph.num_edges(),
                      .weighted = data->graph.weighted(),
+                     .attribute_width = data->graph.attribute_width(),
                      .directed = true,
                      .feature_width = data->features.width,
+                     .id_features = std::move(ids),
                      .labels = std::move(labels),
                      .splits = std::move(splits),
                      .node_names = data->user_ids.empty() ? data->node_names : nullptr};
@@ -125,9 +132,18 @@ Stream watching(FileStamps files, Stream stream) {
   };
 }
 
+// A prepared copy holds the id features too, whichever file they came from.
+std::string stamp_of_ids(const IdFeatures& ids) {
+  const auto bytes = std::as_bytes(std::span(ids.values));
+  return fmt::format("{} id features {}", ids.width,
+                     hash_text({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
+}
+
 GraphSource open_streams(Source found, const SettledSource& settled, const Reporter& reporter) {
   GraphSource source = std::move(found.graph);
-  source.stamp += fmt::format("\n{}format {}", found.files.text(), StoredDataset::kFormatVersion);
+  source.stamp += fmt::format("\n{}format {}, {} attributes, {}", found.files.text(),
+                              StoredDataset::kFormatVersion, source.attribute_width,
+                              stamp_of_ids(source.id_features));
   if (found.held) {
     stream_from_ram(std::make_shared<const Dataset>(std::move(*found.held)), source);
     found.files = {};  // They have been read.
@@ -164,11 +180,13 @@ GraphSource as_source(Dataset data) {
   validate(data);
   const auto separate = [](const std::shared_ptr<const Dataset>& graph) {
     if (!graph) return std::shared_ptr<const GraphSource>();
-    return std::make_shared<const GraphSource>(source_in_ram(graph, graph->labels, graph->splits));
+    return std::make_shared<const GraphSource>(
+        source_in_ram(graph, graph->id_features, graph->labels, graph->splits));
   };
   const auto held = std::make_shared<Dataset>(std::move(data));
   GraphSource source =
-      source_in_ram(held, std::exchange(held->labels, {}), std::exchange(held->splits, {}));
+      source_in_ram(held, std::exchange(held->id_features, {}), std::exchange(held->labels, {}),
+                    std::exchange(held->splits, {}));
   source.val_data = separate(held->val_data);
   source.test_data = separate(held->test_data);
   return source;

@@ -3,8 +3,11 @@
 #include <cmath>
 #include <vector>
 
+#include <hindsight/core/attribute_rows.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/random.h>
+#include <hindsight/io/attributes.h>
+#include <hindsight/io/source_checks.h>
 #include <hindsight/io/stored/edge_sorter.h>
 #include <hindsight/io/stored/import_edges.h>
 #include <hindsight/io/stored/stored_parts.h>
@@ -22,24 +25,30 @@ class SortedEdgeWriter {
   SortedEdgeWriter(const StoredMatrix& empty, Pairing pairing)
       : matrix_(empty),
         merge_(pairing == Pairing::kUndirected),
+        width_(empty.shape.attribute_width),
+        most_held_(edges_per_piece(width_)),
         result_{.isolated = static_cast<NodeId>(empty.shape.rows)} {}
 
   void add(const EdgeChunk& edges) {
-    for (size_t i = 0; i < edges.sources.size(); ++i) {
+    for (int64_t i = 0; i < std::ssize(edges.sources); ++i) {
       const NodeId source = edges.sources[i];
       const NodeId target = edges.targets[i];
-      const bool repeat =
+      const auto attributes = attribute_row(edges.attributes, width_, i);
+      const bool same_pair =
           !sources_.empty() && sources_.back() == source && targets_.back() == target;
-      if (repeat && merge_) {
+      if (same_pair && merge_ &&
+          std::ranges::equal(attributes, std::span(attributes_).last(width_))) {
         if (!weights_.empty()) weights_.back() = edges.weights[i];  // The largest comes last.
         continue;
       }
-      result_.repeats = result_.repeats || repeat;
+      if (same_pair && !in_repeated_pair_ && source <= target) ++result_.repeated_pairs;
+      in_repeated_pair_ = same_pair;
       if (source != target && std::exchange(last_reached_, target) != target) --result_.isolated;
-      if (std::ssize(sources_) == kPieceValues) flush();
+      if (std::ssize(sources_) == most_held_) flush();
       sources_.push_back(source);
       targets_.push_back(target);
       if (!edges.weights.empty()) weights_.push_back(edges.weights[i]);
+      if (width_ > 0) attributes_.insert(attributes_.end(), attributes.begin(), attributes.end());
     }
   }
 
@@ -51,21 +60,26 @@ class SortedEdgeWriter {
 
  private:
   void flush() {
-    const EdgeChunk edges{.sources = sources_, .targets = targets_, .weights = weights_};
+    const EdgeChunk edges{sources_, targets_, weights_, attributes_};
     matrix_.add(edges);
     result_.balance.add(edges);
     sources_.clear();
     targets_.clear();
     weights_.clear();
+    attributes_.clear();
   }
 
   MatrixWriter matrix_;
   bool merge_;
+  int64_t width_;
+  int64_t most_held_;
   SortedEdges result_;
   NodeId last_reached_ = -1;
+  bool in_repeated_pair_ = false;
   std::vector<NodeId> sources_;
   std::vector<NodeId> targets_;
   std::vector<float> weights_;
+  std::vector<float> attributes_;
 };
 
 void check_listed_edges(const GraphSource& source, const EdgeChunk& edges) {
@@ -74,6 +88,11 @@ void check_listed_edges(const GraphSource& source, const EdgeChunk& edges) {
     throw InputError("{}: got {} sources, {} targets and {} weights", source.name, count,
                      edges.targets.size(), edges.weights.size());
   }
+  if (edges.attributes.size() != count * source.attribute_width) {
+    throw InputError("{}: got {} attribute values for {} edges with {} each", source.name,
+                     edges.attributes.size(), count, source.attribute_width);
+  }
+  validate_attributes(source.name, edges);
   for (size_t i = 0; i < count; ++i) {
     const NodeId from = edges.sources[i];
     const NodeId to = edges.targets[i];
@@ -99,6 +118,12 @@ void EdgeBalance::add(const EdgeChunk& edges) {
     loops_ += source == target ? 1 : 0;
   }
   edges_ += std::ssize(edges.sources);
+  const int64_t width = attribute_width_of(edges);
+  for (int64_t i = 0; width > 0 && i < std::ssize(edges.sources); ++i) {
+    attribute_imbalance_ += edge_imbalance(edges.sources[i], edges.targets[i],
+                                           edges.weights.empty() ? 0 : edges.weights[i],
+                                           attribute_row(edges.attributes, width, i));
+  }
 }
 
 Pairing pairing_of(const GraphSource& source) {
@@ -109,7 +134,8 @@ MatrixShape listed_shape(const GraphSource& source) {
   return {.rows = source.num_nodes,
           .columns = source.num_nodes,
           .entries = source.listed_edges,
-          .valued = source.weighted && source.listed_edges > 0};
+          .valued = source.weighted && source.listed_edges > 0,
+          .attribute_width = source.attribute_width};
 }
 
 MatrixShape sorted_shape(MatrixShape listed, Pairing pairing) {
@@ -141,7 +167,10 @@ SortedEdges write_sorted_edges(const EdgeStream& edges, const MatrixShape& liste
   edges([&](const EdgeChunk& chunk) {
     sorter->add(chunk);
     if (pairing == Pairing::kUndirected) {
-      sorter->add({.sources = chunk.targets, .targets = chunk.sources, .weights = chunk.weights});
+      sorter->add({.sources = chunk.targets,
+                   .targets = chunk.sources,
+                   .weights = chunk.weights,
+                   .attributes = chunk.attributes});
     }
     step.progress.advance(std::ssize(chunk.sources));
   });
@@ -149,7 +178,9 @@ SortedEdges write_sorted_edges(const EdgeStream& edges, const MatrixShape& liste
       {.shape = listed,
        .offsets = step.make_array(kEdgeOffsetsFile),
        .columns = step.make_array(kEdgeSourcesFile),
-       .values = listed.valued ? step.make_array(kEdgeWeightsFile) : StoredArray()},
+       .values = listed.valued ? step.make_array(kEdgeWeightsFile) : StoredArray(),
+       .attributes =
+           listed.attribute_width > 0 ? step.make_array(kEdgeAttributesFile) : StoredArray()},
       pairing);
   sorter->drain([&](const EdgeChunk& chunk) {
     writer.add(chunk);

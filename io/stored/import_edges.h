@@ -16,18 +16,22 @@ class EdgeBalance {
   EdgeId edges() const { return edges_; }
   EdgeId loops() const { return loops_; }
   bool symmetric() const { return imbalance_ == 0; }
+  /// Whether the reverses have equal attributes too.
+  bool mirrored() const { return symmetric() && attribute_imbalance_ == 0; }
 
  private:
   EdgeId edges_ = 0;
   EdgeId loops_ = 0;
   uint64_t imbalance_ = 0;
+  uint64_t attribute_imbalance_ = 0;
 };
 
 struct SortedEdges {
   StoredMatrix matrix;
   EdgeBalance balance;
   NodeId isolated = 0;
-  bool repeats = false;
+  /// The pairs of nodes with several edges from the smaller id to the larger, or several loops.
+  EdgeId repeated_pairs = 0;
 };
 
 enum class Pairing : uint8_t {

@@ -26,7 +26,8 @@ int64_t stored_bytes(const GraphSource& source, EdgeId edges, const ImportOption
 
 int64_t scratch_graph_bytes(const MatrixShape& shape) {
   return in_whole_blocks((shape.rows + 1) * int64_t{sizeof(EdgeId)}) +
-         ((shape.valued ? 2 : 1) * in_whole_blocks(shape.entries * int64_t{sizeof(NodeId)}));
+         ((shape.valued ? 2 : 1) * in_whole_blocks(shape.entries * int64_t{sizeof(NodeId)})) +
+         in_whole_blocks(shape.entries * shape.attribute_width * int64_t{sizeof(float)});
 }
 
 // Buffers for the disk, the streams and the writers, and the checksums of every open file. Of a
@@ -37,7 +38,14 @@ int64_t import_overhead(const GraphSource& source, const ImportOptions& options)
   // The dataset, an unordered copy of it and sorted runs of twice its size.
   const int64_t files = 4 * stored_bytes(source, 2 * source.listed_edges, options);
   const int64_t rows = source.feature_entries ? 0 : 32 * source.feature_width;
-  return kPiecesBytes + rows + std::min(kBuffersBytes, files) + BlockFile::index_bytes(files);
+  // Attributes have pieces of their own, and are written both by the sorter and after it.
+  const int64_t attributes =
+      source.attribute_width == 0
+          ? 0
+          : (32 * source.attribute_width) +
+                std::min(files, (2 * kMiB) + (2 * ArrayWriter::kBufferBytes));
+  return kPiecesBytes + rows + attributes + std::min(kBuffersBytes, files) +
+         BlockFile::index_bytes(files);
 }
 
 // The new ids, and a flag for each node whose features have come.
@@ -50,9 +58,11 @@ Manifest draft_manifest(const GraphSource& source, const ImportOptions& options)
   return {
       .facts = {.nodes = source.num_nodes,
                 .weighted = listed_shape(source).valued,
+                .attribute_width = source.attribute_width,
                 .directed = source.directed,
                 .feature_width = source.feature_width,
                 .feature_entries = source.feature_width > 0 ? source.feature_entries : std::nullopt,
+                .id_feature_width = source.id_features.width,
                 .feature_type = options.feature_type,
                 .normalized = source.normalized,
                 .cut = options.cut},
@@ -74,11 +84,11 @@ EdgeId count_stored_edges(const GraphSource& source, const Reporter& reporter) {
   Progress progress(reporter, "counting edges", source.listed_edges);
   EdgeBalance pairs;
   stream_checked_edges(source, [&](const EdgeChunk& edges) {
-    pairs.add({.sources = edges.sources, .targets = edges.targets});
+    pairs.add({.sources = edges.sources, .targets = edges.targets, .attributes = edges.attributes});
     progress.advance(std::ssize(edges.sources));
   });
   progress.finish();
-  return pairs.symmetric() ? pairs.edges() : (2 * pairs.edges()) - pairs.loops();
+  return pairs.mirrored() ? pairs.edges() : (2 * pairs.edges()) - pairs.loops();
 }
 
 ImportNeeds import_needs(const GraphSource& source, EdgeId stored_edges,
@@ -87,7 +97,8 @@ ImportNeeds import_needs(const GraphSource& source, EdgeId stored_edges,
   const MatrixShape first_shape = sorted_shape(listed_shape(source), pairing_of(source));
   MatrixShape graph = first_shape;
   graph.entries = stored_edges;
-  const MatrixShape pairs{graph.rows, graph.columns, source.directed ? 2 * stored_edges : 0};
+  const bool may_pair = source.directed || source.attribute_width > 0;
+  const MatrixShape pairs{graph.rows, graph.columns, may_pair ? 2 * stored_edges : 0};
 
   // Without an order, the first sort is the only one, and comes after the renumbering.
   const bool ordered = static_cast<bool>(options.order);
@@ -110,7 +121,7 @@ ImportNeeds import_needs(const GraphSource& source, EdgeId stored_edges,
       .dataset_bytes = stored_bytes(source, stored_edges, options),
       .scratch_bytes = std::max(first.scratch_bytes, features.scratch_bytes)};
   if (ordered) {
-    const int64_t pairing = source.directed ? paired.scratch_bytes + scratch_graph_bytes(pairs) : 0;
+    const int64_t pairing = may_pair ? paired.scratch_bytes + scratch_graph_bytes(pairs) : 0;
     const int64_t sorts = std::max({first.scratch_bytes, pairing, second.scratch_bytes});
     needs.scratch_bytes = std::max(needs.scratch_bytes, scratch_graph_bytes(graph) + sorts);
   }

@@ -5,6 +5,7 @@
 #include <hindsight/core/budget.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
+#include <hindsight/io/attributes.h>
 #include <hindsight/io/settled_source.h>
 #include <hindsight/io/source_checks.h>
 #include <hindsight/io/stored/import_features.h>
@@ -16,6 +17,7 @@ namespace {
 void check_import(const GraphSource& source, const ImportOptions& options) {
   if (source.num_nodes <= 0) throw InputError("{} has no nodes", source.name);
   validate_nodes(source);
+  require_range<int64_t>("attribute_width", source.attribute_width, 0, kMostAttributeColumns);
   if (options.feature_type == RowType::kInt8) {
     throw InputError("features cannot be stored as int8; choose fp32, fp16 or bf16");
   }
@@ -63,24 +65,33 @@ void write_whole_array(StoredArray array, const Values& values) {
   writer.finish();
 }
 
+template <typename T>
+void write_rows_in_order(const std::vector<T>& values, int64_t width,
+                         std::span<const NodeId> old_id, std::string_view file, ImportStep& step) {
+  const auto count = static_cast<NodeId>(old_id.size());
+  ArrayWriter writer(step.make_array(file));
+  for (NodeRange nodes; nodes.end < count;) {
+    nodes = next_dense_piece(count, width, nodes.end);
+    for (const NodeId old : old_id.subspan(nodes.begin, nodes.size())) {
+      writer.append_values(std::span(values).subspan(old * width, width));
+    }
+    step.progress.advance(nodes.size());
+  }
+  writer.finish();
+}
+
 void write_node_arrays(const GraphSource& source, const NodeOrder& order,
                        std::span<const NodeId> new_id, ImportStep step) {
   write_whole_array(step.make_array(kClustersFile), order.clusters.offsets);
   write_whole_array(step.make_array(kUserIdsFile), order.old_id);
   if (source.node_names)
     write_whole_array(step.make_array(kNodeNamesFile), source.node_names->text());
+  if (const IdFeatures& ids = source.id_features; ids.width > 0) {
+    write_rows_in_order(ids.values, ids.width, order.old_id, kIdFeaturesFile, step);
+  }
   if (!source.labels.values.empty()) {
-    const int64_t width = source.labels.width();
-    ArrayWriter labels(step.make_array(kLabelsFile));
-    for (NodeRange nodes; nodes.end < source.num_nodes;) {
-      nodes = next_dense_piece(source.num_nodes, width, nodes.end);
-      for (const NodeId old : std::span(order.old_id).subspan(nodes.begin, nodes.size())) {
-        labels.append_values(std::span(source.labels.values).subspan(old * width, width));
-      }
-      step.progress.advance(2 * int64_t{nodes.size()});
-    }
-    labels.finish();
-
+    write_rows_in_order(source.labels.values, source.labels.width(), order.old_id, kLabelsFile,
+                        step);
     std::vector<uint8_t> flags(source.num_nodes);
     for (const NodeId node : source.splits.train) flags[new_id[node]] |= 1U;
     for (const NodeId node : source.splits.val) flags[new_id[node]] |= 2U;
@@ -129,9 +140,10 @@ SortedEdges Importer::sort_listed_edges(int64_t memory, ArrayMaker make) const {
   if (pairing == Pairing::kUndirected) {
     report_edge_changes(source_->name,
                         {.listed = listed.edges(),
-                         .listed_both_ways = listed.symmetric(),
+                         .listed_both_ways = listed.mirrored(),
                          .now = sorted.balance.edges(),
-                         .loops = sorted.balance.loops()},
+                         .loops = sorted.balance.loops(),
+                         .mixed_pairs = sorted.repeated_pairs},
                         options_.reporter);
   }
   return sorted;
@@ -139,15 +151,16 @@ SortedEdges Importer::sort_listed_edges(int64_t memory, ArrayMaker make) const {
 
 NodeOrder Importer::ask_for_order(const SortedEdges& graph) const {
   const auto edges = stored_topology(graph.matrix, graph.balance.symmetric());
-  auto undirected = graph.balance.symmetric() && !graph.repeats ? edges : nullptr;
+  auto undirected = graph.balance.symmetric() && graph.repeated_pairs == 0 ? edges : nullptr;
   const auto make_undirected = [&] {
     if (undirected) return undirected;
-    MatrixShape pairs = graph.matrix.shape;
-    pairs.valued = false;
+    StoredMatrix pairs = graph.matrix;
+    pairs.shape.valued = false;
+    pairs.shape.attribute_width = 0;
     const SortedEdges sorted = write_sorted_edges(
-        [&](const TakeEdges& take) { graph.matrix.stream_entries(take); }, pairs,
+        [&](const TakeEdges& take) { pairs.stream_entries(take); }, pairs.shape,
         Pairing::kUndirected,
-        step("pairing edges", pairs.entries, budgets_.before, scratch_arrays(options_.disk)));
+        step("pairing edges", pairs.shape.entries, budgets_.before, scratch_arrays(options_.disk)));
     undirected = stored_topology(sorted.matrix, true);
     return undirected;
   };

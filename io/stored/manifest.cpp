@@ -8,6 +8,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/atomic_file.h>
+#include <hindsight/io/attributes.h>
 #include <hindsight/io/input_file.h>
 #include <hindsight/io/stored/manifest.h>
 
@@ -47,6 +48,7 @@ ManifestJson manifest_to_json(const Manifest& manifest) {
   json["loops"] = facts.loops;
   json["isolated"] = facts.isolated;
   json["weighted"] = facts.weighted;
+  if (facts.attribute_width > 0) json["attribute_width"] = facts.attribute_width;
   json["directed"] = facts.directed;
   json["symmetric"] = facts.symmetric;
   json["feature_width"] = facts.feature_width;
@@ -54,6 +56,7 @@ ManifestJson manifest_to_json(const Manifest& manifest) {
   for (const auto& [type, name] : kFeatureTypeNames) {
     if (type == facts.feature_type) json["feature_type"] = name;
   }
+  if (facts.id_feature_width > 0) json["id_feature_width"] = facts.id_feature_width;
   json["normalized"] = facts.normalized;
   json["clusters"] = manifest.clusters;
   json["cut"]["method"] = facts.cut.method;
@@ -96,6 +99,9 @@ Manifest manifest_from_json(const ManifestJson& json) {
   facts.loops = read_count(json, "loops", facts.edges);
   facts.isolated = static_cast<NodeId>(read_count(json, "isolated", facts.nodes));
   json.at("weighted").get_to(facts.weighted);
+  if (json.contains("attribute_width")) {
+    facts.attribute_width = read_count(json, "attribute_width", kMostAttributeColumns);
+  }
   json.at("directed").get_to(facts.directed);
   json.at("symmetric").get_to(facts.symmetric);
   facts.feature_width = read_count(json, "feature_width", kMostIds);
@@ -103,6 +109,9 @@ Manifest manifest_from_json(const ManifestJson& json) {
     facts.feature_entries = read_count(json, "feature_entries");
   }
   facts.feature_type = read_feature_type(json.at("feature_type").get<std::string>());
+  if (json.contains("id_feature_width")) {
+    facts.id_feature_width = read_count(json, "id_feature_width", kMostIds);
+  }
   json.at("normalized").get_to(facts.normalized);
   manifest.clusters = read_count(json, "clusters", facts.nodes);
   json.at("cut").at("method").get_to(facts.cut.method);

@@ -13,6 +13,7 @@ struct MatrixShape {
   int64_t columns = 0;
   EdgeId entries = 0;
   bool valued = false;
+  int64_t attribute_width = 0;  ///< Only edges have any.
 };
 
 }  // namespace hindsight

@@ -4,7 +4,11 @@
 namespace hindsight {
 
 MatrixWriter::MatrixWriter(const StoredMatrix& empty)
-    : matrix_(empty), offsets_(empty.offsets), columns_(empty.columns), values_(empty.values) {
+    : matrix_(empty),
+      offsets_(empty.offsets),
+      columns_(empty.columns),
+      values_(empty.values),
+      attributes_(empty.attributes) {
   matrix_.shape.entries = 0;
 }
 
@@ -14,6 +18,7 @@ void MatrixWriter::add(const EdgeChunk& entries) {
   }
   matrix_.shape.entries += std::ssize(entries.targets);
   columns_.append_values(entries.sources);
+  attributes_.append_values(entries.attributes);
   if (entries.weights.empty()) return;
   encoded_.resize(row_bytes(matrix_.value_type, std::ssize(entries.weights)));
   encode_row(matrix_.value_type, entries.weights, encoded_.data());
@@ -22,7 +27,7 @@ void MatrixWriter::add(const EdgeChunk& entries) {
 
 StoredMatrix MatrixWriter::finish() {
   start_rows_through(matrix_.shape.rows, matrix_.shape.entries);
-  for (ArrayWriter* array : {&offsets_, &columns_, &values_}) array->finish();
+  for (ArrayWriter* array : {&offsets_, &columns_, &values_, &attributes_}) array->finish();
   return matrix_;
 }
 

@@ -34,7 +34,10 @@ TakeEdges renumbering(std::span<const NodeId> ids, const TakeEdges& take) {
       sources[i] = ids[edges.sources[i]];
       targets[i] = ids[edges.targets[i]];
     }
-    take({.sources = sources, .targets = targets, .weights = edges.weights});
+    take({.sources = sources,
+          .targets = targets,
+          .weights = edges.weights,
+          .attributes = edges.attributes});
   };
 }
 

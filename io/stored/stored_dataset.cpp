@@ -44,10 +44,12 @@ StoredDataset::StoredDataset(StoredParts parts) {
   const DatasetFacts& facts = parts.manifest.facts;
   const auto state = std::make_shared<State>();
   state->clusters = read_clusters(parts.array(kClustersFile), facts.nodes);
-  state->edges = {.shape = {facts.nodes, facts.nodes, facts.edges, facts.weighted},
-                  .offsets = parts.array(kEdgeOffsetsFile),
-                  .columns = parts.array(kEdgeSourcesFile),
-                  .values = parts.array(kEdgeWeightsFile)};
+  state->edges = {
+      .shape = {facts.nodes, facts.nodes, facts.edges, facts.weighted, facts.attribute_width},
+      .offsets = parts.array(kEdgeOffsetsFile),
+      .columns = parts.array(kEdgeSourcesFile),
+      .values = parts.array(kEdgeWeightsFile),
+      .attributes = parts.array(kEdgeAttributesFile)};
   state->sparse_features = {
       .shape = {facts.nodes, facts.feature_width, facts.feature_entries.value_or(0), true},
       .offsets = parts.array(kFeatureOffsetsFile),
@@ -93,6 +95,16 @@ std::shared_ptr<const NodeNames> StoredDataset::node_names() const {
   array.refuse(fmt::format("it names {} nodes, but there are {}", names->size(), facts().nodes));
 }
 
+IdFeatures StoredDataset::id_features() const {
+  const StoredArray array = state_->parts.array(kIdFeaturesFile);
+  if (!array.file) return {};
+  IdFeatures ids{.width = facts().id_feature_width, .values = array.read_all<int64_t>()};
+  for (const int64_t id : ids.values) {
+    if (id < IdFeatures::kMissing) array.refuse(fmt::format("it holds {}, but ids run from 0", id));
+  }
+  return ids;
+}
+
 Labels StoredDataset::labels() const {
   const Manifest& manifest = state_->parts.manifest;
   const StoredArray array = state_->parts.array(kLabelsFile);
@@ -127,7 +139,8 @@ Splits StoredDataset::splits() const {
 
 Graph StoredDataset::graph() const {
   StoredMatrix::Rows rows = state_->edges.read({0, facts().nodes});
-  return {std::move(rows.offsets), std::move(rows.columns), std::move(rows.values)};
+  return {std::move(rows.offsets), std::move(rows.columns), std::move(rows.values),
+          state_->edges.read_attributes({0, facts().nodes})};
 }
 
 std::shared_ptr<const Topology> StoredDataset::topology() const {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <hindsight/core/error.h>
+#include <hindsight/io/attributes.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/io/stored/stored_matrix.h>
 
@@ -42,6 +43,10 @@ void check_rising_columns(const StoredMatrix& matrix, const Features& rows) {
 }
 
 std::vector<EdgeId> read_offsets(const StoredMatrix& matrix, NodeRange rows) {
+  if (rows.begin < 0 || rows.end < rows.begin || rows.end > matrix.shape.rows) {
+    throw Error("cannot read the nodes from {} up to {}: there are {}", rows.begin, rows.end,
+                matrix.shape.rows);
+  }
   std::vector<EdgeId> offsets(rows.size() + 1);
   matrix.offsets.read<EdgeId>(rows.begin, offsets);
   check_offsets(matrix, rows.begin, offsets);
@@ -130,13 +135,18 @@ std::vector<Extent> extents_of_runs(std::span<const EntryRun> runs, int64_t entr
 }  // namespace
 
 StoredMatrix::Rows StoredMatrix::read(NodeRange rows) const {
-  if (rows.begin < 0 || rows.end < rows.begin || rows.end > shape.rows) {
-    throw Error("cannot read the nodes from {} up to {}: there are {}", rows.begin, rows.end,
-                shape.rows);
-  }
   Rows result{.offsets = read_offsets(*this, rows)};
   read_entries(*this, result.offsets.front(), result.offsets.back() - result.offsets.front(),
                result.columns, result.values);
+  return result;
+}
+
+EdgeAttributes StoredMatrix::read_attributes(NodeRange rows) const {
+  const int64_t width = shape.attribute_width;
+  if (width == 0) return {};
+  const std::vector<EdgeId> starts = read_offsets(*this, rows);
+  EdgeAttributes result{width, std::vector<float>((starts.back() - starts.front()) * width)};
+  attributes.read<float>(starts.front() * width, result.values);
   return result;
 }
 
@@ -161,11 +171,19 @@ Features StoredMatrix::gather(std::span<const NodeId> rows) const {
 }
 
 void StoredMatrix::stream_entries(const TakeEdges& take) const {
+  const int64_t width = shape.attribute_width;
   Rows piece;
+  std::vector<float> piece_attributes;
   for_each_offset_piece(*this, [&](NodeId first_row, std::span<const EdgeId> row_offsets) {
     for_each_entry_piece(row_offsets, first_row, [&](EdgeId first, std::span<const NodeId> rows) {
       read_entries(*this, first, std::ssize(rows), piece.columns, piece.values);
-      take({.sources = piece.columns, .targets = rows, .weights = piece.values});
+      const EdgeChunk all{.sources = piece.columns, .targets = rows, .weights = piece.values};
+      for_each_attribute_piece(all, width, [&](int64_t start, EdgeChunk part) {
+        piece_attributes.resize(part.sources.size() * width);
+        attributes.read<float>((first + start) * width, piece_attributes);
+        part.attributes = piece_attributes;
+        take(part);
+      });
     });
   });
 }

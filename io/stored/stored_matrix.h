@@ -18,6 +18,7 @@ struct StoredMatrix {
   StoredArray offsets;
   StoredArray columns;
   StoredArray values;
+  StoredArray attributes;
   RowType value_type = RowType::kFp32;
 
   /// Some rows. Their offsets count from the start of the whole matrix.
@@ -27,6 +28,7 @@ struct StoredMatrix {
     std::vector<float> values;
   };
   Rows read(NodeRange rows) const;
+  EdgeAttributes read_attributes(NodeRange rows) const;
 
   /// The rising `rows`, as features.
   Features gather(std::span<const NodeId> rows) const;
@@ -56,6 +58,7 @@ class MatrixWriter {
   ArrayWriter offsets_;
   ArrayWriter columns_;
   ArrayWriter values_;
+  ArrayWriter attributes_;
   int64_t started_rows_ = 0;
   std::vector<std::byte> encoded_;
 };

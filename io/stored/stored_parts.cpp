@@ -29,6 +29,13 @@ std::vector<ArrayShape> array_shapes(const Manifest& manifest) {
                                     {kEdgeSourcesFile, facts.edges, sizeof(NodeId)}};
   if (manifest.node_name_bytes > 0) shapes.push_back({kNodeNamesFile, manifest.node_name_bytes, 1});
   if (facts.weighted) shapes.push_back({kEdgeWeightsFile, facts.edges, sizeof(float)});
+  if (facts.attribute_width > 0) {
+    shapes.push_back(
+        {kEdgeAttributesFile, facts.edges, facts.attribute_width * int64_t{sizeof(float)}});
+  }
+  if (facts.id_feature_width > 0) {
+    shapes.push_back({kIdFeaturesFile, nodes, facts.id_feature_width * int64_t{sizeof(int64_t)}});
+  }
   if (facts.feature_entries) {
     shapes.push_back({kFeatureOffsetsFile, nodes + 1, sizeof(EdgeId)});
     shapes.push_back({kFeatureColumnsFile, *facts.feature_entries, sizeof(int32_t)});

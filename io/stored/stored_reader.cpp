@@ -15,6 +15,11 @@ Labels labels_by_user_id(Labels labels, std::span<const NodeId> user_ids) {
   return labels;
 }
 
+IdFeatures id_features_by_user_id(IdFeatures ids, std::span<const NodeId> user_ids) {
+  scatter_rows_in_place(ids.values, ids.width, user_ids);
+  return ids;
+}
+
 Splits splits_by_user_id(Splits splits, std::span<const NodeId> user_ids) {
   for (std::vector<NodeId>* split : {&splits.train, &splits.val, &splits.test}) {
     for (NodeId& node : *split) node = user_ids[node];
@@ -40,11 +45,13 @@ Source read_stored_graph(const std::filesystem::path& folder, const std::shared_
                     .edges = edges,
                     .listed_edges = facts.edges,
                     .weighted = facts.weighted,
+                    .attribute_width = facts.attribute_width,
                     .directed = facts.directed,
                     .features = features,
                     .feature_width = facts.feature_width,
                     .feature_entries = facts.feature_entries,
                     .normalized = facts.normalized,
+                    .id_features = id_features_by_user_id(stored.id_features(), *ids),
                     .labels = labels_by_user_id(stored.labels(), *ids),
                     .splits = splits_by_user_id(stored.splits(), *ids),
                     .split_seed = stored.split_seed(),

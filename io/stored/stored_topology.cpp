@@ -20,6 +20,11 @@ class StoredTopology final : public Topology {
         .offsets = rows->offsets, .sources = rows->columns, .weights = rows->values, .owner = rows};
   }
 
+  int64_t attribute_width() const override { return matrix_.shape.attribute_width; }
+  EdgeAttributes incoming_attributes(NodeRange nodes) const override {
+    return matrix_.read_attributes(nodes);
+  }
+
  private:
   StoredMatrix matrix_;
   bool symmetric_;

@@ -140,10 +140,10 @@ TEST_F(NpyFolder, ReadsSplitsAsIdsOrMasks) {
 }
 
 TEST_F(NpyFolder, ReportsFilesThatItDoesNotUse) {
-  put("edge_attr", {1, 2, 3});
-  put("x_ids", {1, 2, 3, 4, 5});
+  put("edge_time", {1, 2, 3});
+  put("pos", {1, 2, 3, 4, 5});
   load();
-  EXPECT_THAT(notices(), HasSubstr("not used: edge_attr.npy, x_ids.npy"));
+  EXPECT_THAT(notices(), HasSubstr("not used: edge_time.npy, pos.npy"));
 }
 
 TEST(SaveNpyFolder, RoundTripsWithSeparateGraphs) {

@@ -80,7 +80,9 @@ inline bool same_content(const Dataset& a, const Dataset& b) {
   const auto fields = [](const Dataset& data) {
     return std::tie(data.features.width, data.features.values, data.features.offsets,
                     data.features.columns, data.labels.num_classes, data.labels.multi_label,
-                    data.labels.values, data.splits.train, data.splits.val, data.splits.test);
+                    data.labels.values, data.splits.train, data.splits.val, data.splits.test,
+                    data.id_features.width, data.id_features.values, data.graph.attributes().width,
+                    data.graph.attributes().values);
   };
   return fields(a) == fields(b) && std::ranges::equal(a.graph.offsets(), b.graph.offsets()) &&
          std::ranges::equal(a.graph.sources(), b.graph.sources()) &&

@@ -5,6 +5,7 @@
 
 #include <hindsight/partition/permute.h>
 #include <hindsight/tests/partition/fixtures.h>
+#include <hindsight/tests/support/attributed_graph.h>
 
 namespace hindsight::test {
 namespace {
@@ -140,6 +141,25 @@ TEST(Permute, RefusesAPartitionThatDoesNotFit) {
   Partition empty_cluster = metis(graph, 1);
   empty_cluster.clusters.offsets = {0, 0, 3};
   EXPECT_THAT([&] { permute(graph, empty_cluster); }, Refuses("offsets must rise"));
+}
+
+TEST(PermuteAttributes, KeepsEachEdgesRowAndEachNodesIds) {
+  for (uint64_t seed = 0; seed < 8; ++seed) {
+    Dataset data{.graph = with_test_attributes(varied_graph(seed), 3, seed),
+                 .id_features = {.width = 2}};
+    if (seed % 2 == 0) data.graph = to_undirected(data.graph);
+    for (int64_t node = 0; node < data.num_nodes(); ++node) {
+      data.id_features.values.insert(data.id_features.values.end(), {node, node << 40});
+    }
+    const Dataset moved = permute(data, metis(data.graph, 4, seed));
+    const std::vector<AttributedEdge> edges = attributed_edges(moved.graph);
+    EXPECT_TRUE(std::ranges::is_sorted(edges));
+    EXPECT_EQ(under_ids(edges, moved.user_ids), attributed_edges(data.graph));
+    for (int64_t node = 0; node < data.num_nodes(); ++node) {
+      EXPECT_EQ(moved.id_features.values[2 * node], moved.user_ids[node]);
+      EXPECT_EQ(moved.id_features.values[(2 * node) + 1], int64_t{moved.user_ids[node]} << 40);
+    }
+  }
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
 hindsight_tests(layouts
-  SOURCES benchmarks_test.cpp fuzz_targets.cpp mutation_test.cpp npz_test.cpp real_npz_test.cpp
+  SOURCES attributes_test.cpp
+          benchmarks_test.cpp fuzz_targets.cpp mutation_test.cpp npz_test.cpp real_npz_test.cpp
   LIBRARIES hindsight_io Libzip::Libzip ZLIB::ZLIB)

@@ -17,6 +17,9 @@ inline void expect_streams_give(const GraphSource& source, const Dataset& data) 
   const Graph graph = source.directed ? listed : to_undirected(listed);
   EXPECT_TRUE(std::ranges::equal(graph.offsets(), data.graph.offsets()));
   EXPECT_TRUE(std::ranges::equal(graph.sources(), data.graph.sources()));
+  EXPECT_EQ(source.attribute_width, data.graph.attribute_width());
+  EXPECT_EQ(graph.attributes().values, data.graph.attributes().values);
+  EXPECT_EQ(source.id_features.values, data.id_features.values);
   EXPECT_EQ(source.labels.values, data.labels.values);
   EXPECT_EQ(source.splits.train, data.splits.train);
   EXPECT_EQ(source.feature_entries.value_or(source.num_nodes * source.feature_width),
@@ -29,7 +32,7 @@ inline void expect_streams_give(const GraphSource& source, const Dataset& data) 
       equal_rows += row == row_of(data, nodes[i]) ? 1 : 0;
     }
   });
-  EXPECT_EQ(equal_rows, data.num_nodes());
+  EXPECT_EQ(equal_rows, source.feature_width > 0 ? data.num_nodes() : 0);
 }
 
 /// Loads a source with its edges as listed, and checks that open_source agrees.

@@ -133,6 +133,50 @@ def write_torch() -> None:
     torch.save([[plain | {"y": y[:1]}], [], []], place("graph_labels.pt"))
 
 
+def write_attributed() -> None:
+    attributes = np.stack([10 * EDGES[0] + EDGES[1], -0.5 * EDGES[0]], axis=1)
+    ids = np.stack([2**62 + np.arange(6), np.arange(6) - 3], axis=1)
+    np.savez_compressed(
+        place("attributed/arrays.npz"),
+        edge_index=EDGES,
+        edge_attr=np.asfortranarray(attributes.astype(np.float16)),
+        x_ids=np.asfortranarray(ids.astype(">i8")),
+    )
+    write_csv("attributed/ogb_csv/raw/edge", EDGES.T)
+    write_csv("attributed/ogb_csv/raw/edge-feat", attributes)
+    write_csv("attributed/ogb_csv/raw/node-feat", X)
+    write_csv("attributed/ogb_csv/raw/num-node-list", [6])
+    write_csv("attributed/ogb_csv/raw/num-edge-list", [5])
+    np.savez_compressed(
+        place("attributed/ogb_binary/raw/data.npz"),
+        edge_index=EDGES,
+        edge_feat=attributes,
+        node_feat=X,
+        num_nodes_list=[6],
+        num_edges_list=[5],
+    )
+    x, edges, y = torch.tensor(X), torch.tensor(EDGES), torch.tensor(Y)
+    graph = {"x": x, "edge_index": edges, "y": y, "edge_attr": torch.tensor(attributes)}
+    lone = {"x": x[:1], "edge_index": edges[:, :0], "y": y[:1]}
+    torch.save([[graph, graph, lone], [graph], []], place("attributed/graphs.pt"))
+    torch.save([[graph, graph | {"edge_attr": None}], [], []], place("attributed/mixed.pt"))
+
+
+def write_class_names() -> None:
+    names = np.array(["a", "caf\u00e9s", "\U0001f600"])
+    kinds = {
+        "unicode": names,
+        "big_endian": names.astype(">U9"),
+        "bytes": np.char.encode(names, "utf-8"),
+        "objects": names.astype(object),
+        "too_few": names[:2],
+    }
+    matrix = ADJACENCY.tocsr()
+    arrays = {"adj_" + part: getattr(matrix, part) for part in ("indices", "indptr", "shape")}
+    for kind, class_names in kinds.items():
+        np.savez(place(f"named/{kind}.npz"), labels=Y, class_names=class_names, **arrays)
+
+
 if __name__ == "__main__":
     write_npz()
     write_heterophilous()
@@ -142,3 +186,5 @@ if __name__ == "__main__":
     write_graphsaint()
     write_ppi()
     write_torch()
+    write_attributed()
+    write_class_names()

@@ -1,3 +1,4 @@
 hindsight_tests(stored
-  SOURCES damage_test.cpp import_test.cpp prepared_entry_test.cpp sorter_test.cpp source_test.cpp
+  SOURCES attributes_test.cpp damage_test.cpp import_test.cpp prepared_entry_test.cpp
+          sorter_test.cpp source_test.cpp
   LIBRARIES hindsight_stored)

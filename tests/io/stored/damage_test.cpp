@@ -11,7 +11,9 @@ class Damage : public StoredFixture {
     const SampleOptions options{
         .graph = {.nodes = static_cast<NodeId>(50 + seed), .weighted = true},
         .width = 64,
-        .density = density};
+        .density = density,
+        .attributes = 2,
+        .ids = 1};
     return store(open_source(save(sample(seed, options))), shuffling(seed));
   }
 

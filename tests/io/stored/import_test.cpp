@@ -38,8 +38,11 @@ TEST_P(EveryImport, EqualsLoadingAndRenumberingAtAnyBudget) {
   options.order = [&](const UnorderedGraph& graph) {
     EXPECT_TRUE(same_graph(graph_of(*graph.edges), loaded.graph));
     EXPECT_EQ(graph.num_edges, loaded.graph.num_edges());
+    const Graph& full = loaded.graph;
+    const Graph pairs({full.offsets().begin(), full.offsets().end()},
+                      {full.sources().begin(), full.sources().end()});
     EXPECT_TRUE(std::ranges::equal(graph_of(*graph.undirected()).sources(),
-                                   to_undirected(loaded.graph).sources()));
+                                   to_undirected(pairs).sources()));
     return NodeOrder(order);
   };
   const std::string roomy = store(source, options);
@@ -80,6 +83,14 @@ INSTANTIATE_TEST_SUITE_P(
         ImportCase{"DirectedWeighted",
                    {.graph = {.nodes = 50, .edges = 9000, .weighted = true}},
                    {.directed = true, .normalize_features = true}},
+        ImportCase{"Attributed",
+                   {.graph = {.nodes = 50, .edges = 9000}, .attributes = 1, .ids = 2}},
+        ImportCase{"AttributedDirectedWeighted",
+                   {.graph = {.nodes = 50, .edges = 9000, .weighted = true}, .attributes = 3},
+                   {.directed = true}},
+        ImportCase{"AttributedWiderThanAPiece",
+                   {.graph = {.nodes = 4, .edges = 9, .weighted = true}, .attributes = 70'000}},
+        ImportCase{"AttributedWithoutEdges", {.graph = {.edges = 0}, .attributes = 2, .ids = 1}},
         ImportCase{"Hub", {.graph = {.nodes = 70'000, .edges = 9, .hub = true}, .width = 1}},
         ImportCase{"NoEdges", {.graph = {.edges = 0}}},
         ImportCase{"Sparse", {.graph = {.nodes = 2000}, .width = 400, .density = 0.09}},
@@ -94,7 +105,7 @@ INSTANTIATE_TEST_SUITE_P(
 using Import = StoredFixture;
 
 TEST_F(Import, StoresADatasetInRamAsItIsWithItsLabelNames) {
-  Dataset data = sample(3);
+  Dataset data = sample(3, {.attributes = 2, .ids = 3});
   data.labels.names = {"cat", "d\u00f6g", R"("manifest_checksum": ")"};
   data.splits = {.train = {0, 1}, .val = {1, 2}, .test = {1}};
   const StoredDataset stored(store(as_source(data)), disk());

@@ -12,6 +12,7 @@
 #include <hindsight/io/stored/import.h>
 #include <hindsight/io/stored/stored_parts.h>
 #include <hindsight/tests/io/test_files.h>
+#include <hindsight/tests/support/attributed_graph.h>
 
 namespace hindsight::test {
 
@@ -21,6 +22,8 @@ struct SampleOptions {
   double density = 1;
   int64_t classes = 3;
   bool multi_label = false;
+  int64_t attributes = 0;
+  int64_t ids = 0;
 };
 
 /// Its edges are one-way, with loops and repeats. It has unlabelled nodes, and no splits.
@@ -31,6 +34,12 @@ inline Dataset sample(uint64_t seed, SampleOptions options = {}) {
   data.features.values.resize(data.num_nodes() * options.width);
   for (float& value : data.features.values) {
     if (random.uniform() < options.density) value = static_cast<float>(random.uniform() - 0.25);
+  }
+  if (options.attributes > 0)
+    data.graph = with_test_attributes(data.graph, options.attributes, seed);
+  data.id_features.width = options.ids;
+  for (int64_t i = 0; i < data.num_nodes() * options.ids; ++i) {
+    data.id_features.values.push_back(i % 5 == 0 ? IdFeatures::kMissing : (i << 40) + i);
   }
   if (options.classes == 0) return data;
   data.labels = {.num_classes = options.classes, .multi_label = options.multi_label};
@@ -52,7 +61,8 @@ inline Graph graph_of(const Topology& topology) {
   const EdgeBlock all = topology.incoming({0, topology.num_nodes()});
   return {{all.offsets.begin(), all.offsets.end()},
           {all.sources.begin(), all.sources.end()},
-          {all.weights.begin(), all.weights.end()}};
+          {all.weights.begin(), all.weights.end()},
+          topology.incoming_attributes({0, topology.num_nodes()})};
 }
 
 inline bool same_graph(const Graph& a, const Graph& b) {
@@ -85,10 +95,17 @@ inline Dataset renumbered(const Dataset& data, const std::vector<NodeId>& old_id
     }
   }
   Dataset result{
-      .graph = build_graph(data.num_nodes(), EdgeChunk{sources, targets, data.graph.weights()}),
+      .graph = build_graph(data.num_nodes(), EdgeChunk{sources, targets, data.graph.weights(),
+                                                       data.graph.attributes().values}),
       .features = rows_of(data.features, old_id),
+      .id_features = {.width = data.id_features.width},
       .labels = data.labels,
       .splits = data.splits};
+  if (sources.empty()) result.graph = data.graph;  // It alone knows the width of the attributes.
+  for (const NodeId old : old_id) {
+    const auto row = data.id_features.values.begin() + (old * data.id_features.width);
+    std::copy_n(row, data.id_features.width, std::back_inserter(result.id_features.values));
+  }
   const int64_t width = data.labels.width();
   for (int64_t i = 0; i < std::ssize(data.labels.values); ++i) {
     result.labels.values[i] = data.labels.values[(old_id[i / width] * width) + (i % width)];
@@ -104,6 +121,7 @@ inline Dataset renumbered(const Dataset& data, const std::vector<NodeId>& old_id
 inline Dataset contents(const StoredDataset& stored) {
   Dataset data{.graph = stored.graph(),
                .features = {.width = stored.facts().feature_width},
+               .id_features = stored.id_features(),
                .labels = stored.labels(),
                .splits = stored.splits(),
                .user_ids = stored.user_ids()};
