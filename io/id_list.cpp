@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <charconv>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,69 +7,67 @@
 #include <hindsight/io/array_fields.h>
 #include <hindsight/io/id_list.h>
 #include <hindsight/io/input_file.h>
+#include <hindsight/io/text/id_dictionary.h>
+#include <hindsight/io/text/lines.h>
+#include <hindsight/io/text/numbers.h>
+#include <hindsight/io/text/words.h>
 
 namespace hindsight {
 namespace {
 
-std::string_view take_text_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-  text.remove_prefix(line.size());
-  text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(1, text.size()));
-  return line;
+// A line without its padding, quotes and comment.
+std::string bare_id(std::string_view line) {
+  line = text::trimmed(line);
+  if (line.starts_with('#')) return "";
+  if (line.size() < 2 || !line.starts_with('"') || !line.ends_with('"')) {
+    return std::string(text::trimmed(line.substr(0, std::min(line.find(" #"), line.find("\t#")))));
+  }
+  line = text::trimmed(line.substr(1, line.size() - 2));
+  std::string id;
+  for (; !line.empty(); line.remove_prefix(line.starts_with("\"\"") ? 2 : 1)) id += line.front();
+  return id;
 }
 
-std::string_view without_comment_and_padding(std::string_view line) {
-  constexpr std::string_view kPadding = " \t\"";
-  line = line.substr(0, line.find('#'));
-  line.remove_prefix(std::min(line.find_first_not_of(kPadding), line.size()));
-  return line.substr(0, line.find_last_not_of(kPadding) + 1);
-}
-
-// `parse(line, where)` gives the line's node, or nothing for a line without one.
-template <typename Parse>
-std::vector<NodeId> read_id_lines(const std::filesystem::path& path, const Parse& parse) {
-  const InputFile file(path);
-  const std::string content = file.read_all();
-  std::string_view text = content;
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    throw InputError("{} is in UTF-16; save it as UTF-8", file.name());
+// numpy.savetxt writes 1708 as 1.708000000000000000e+03.
+std::string listed_id(std::string_view line, const text::LineReader& lines) {
+  const std::string id = bare_id(line);
+  try {
+    return text::integer_saved_as_float(id).value_or(id);
+  } catch (const InputError& fault) {
+    lines.refuse("{}", fault.what());
   }
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-
-  std::vector<NodeId> ids;
-  for (int64_t number = 1; !text.empty(); ++number) {
-    const std::string where = fmt::format("{}, line {},", file.name(), number);
-    if (const std::optional<NodeId> id = parse(take_text_line(text), where)) ids.push_back(*id);
-  }
-  return ids;
 }
 
 }  // namespace
 
 std::vector<NodeId> read_id_list(const std::filesystem::path& path, NodeId num_nodes) {
-  return read_id_lines(
-      path, [&](std::string_view line, const std::string& where) -> std::optional<NodeId> {
-        line = without_comment_and_padding(line);
-        if (line.empty()) return std::nullopt;
-        double id = 0;  // numpy.savetxt writes 1708 as 1.708000000000000000e+03.
-        const char* const end = std::to_address(line.end());
-        const auto parsed = std::from_chars(std::to_address(line.begin()), end, id);
-        if (parsed.ec != std::errc() || parsed.ptr != end) {
-          throw InputError("{} holds '{}'; each line must hold one node id", where,
-                           printable(line));
-        }
-        return to_node_id(id, num_nodes, where);
-      });
+  std::vector<NodeId> nodes;
+  text::LineReader lines(open_stream(path));
+  for (std::string_view line; lines.next(line);) {
+    const std::string id = listed_id(line, lines);
+    if (id.empty()) continue;
+    const std::optional<int64_t> number = text::parse_integer(id);
+    if (!number) lines.refuse("'{}' is no node's id; put one id on each line", printable(id));
+    nodes.push_back(to_node_id(static_cast<double>(*number), num_nodes,
+                               fmt::format("{}, line {},", path.string(), lines.number())));
+  }
+  return nodes;
 }
 
 std::vector<NodeId> read_id_list(const std::filesystem::path& path, const NodeNames& names) {
-  return read_id_lines(path, [&](std::string_view line, const std::string& where) {
-    if (const std::optional<NodeId> exact = names.find(line)) return exact;
-    line = without_comment_and_padding(line);
-    const std::optional<NodeId> node = names.find(line);
-    if (node || line.empty()) return node;
-    throw InputError("{} holds '{}', which is no node's id", where, printable(line));
-  });
+  std::vector<NodeId> nodes;
+  text::LineReader lines(open_stream(path));
+  for (std::string_view line; lines.next(line);) {
+    std::optional<NodeId> node = names.find(text::trimmed(line));
+    if (!node) {
+      const std::string id = listed_id(line, lines);
+      if (id.empty()) continue;
+      node = names.find(id);
+      if (!node) lines.refuse("'{}' is no node's id; put one id on each line", printable(id));
+    }
+    nodes.push_back(*node);
+  }
+  return nodes;
 }
 
 }  // namespace hindsight

@@ -71,7 +71,6 @@ TEST_F(Planetoid, RefusesAnIndexThatDoesNotFit) {
   EXPECT_THAT(loading_with("test.index", "6\n"), Refuses("lists 1 nodes", "2 test rows"));
   EXPECT_THAT(loading_with("test.index", "6\n6\n"), Refuses("node 6 a second row"));
   EXPECT_THAT(loading_with("test.index", "6\n3\n"), Refuses("node 3 a second row"));
-  EXPECT_THAT(loading_with("test.index", "\xff\xfe"), Refuses("UTF-16"));
 }
 
 TEST_F(Planetoid, NamesAFileThatIsMissingOrMisplaced) {
