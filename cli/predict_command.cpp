@@ -1,3 +1,5 @@
+#include <map>
+
 #include <hindsight/cli/commands.h>
 #include <hindsight/cli/prediction_files.h>
 #include <hindsight/cli/recipe_flags.h>
@@ -11,12 +13,20 @@
 namespace hindsight {
 namespace {
 
+const std::map<std::string, CsvStyle>& csv_styles() {
+  static const std::map<std::string, CsvStyle> styles{{"guarded", CsvStyle::kGuarded},
+                                                      {"exact", CsvStyle::kExact},
+                                                      {"spreadsheet", CsvStyle::kSpreadsheet}};
+  return styles;
+}
+
 struct PredictArguments {
   std::string run;
   std::string data;
   std::string out;
   std::string embeddings;
   std::string nodes;
+  std::string csv = "guarded";
 };
 
 // The run's recipe, less the choices that were made for its machine and for training's needs.
@@ -75,7 +85,8 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags, Co
   }
 
   // Both files are opened before the work, so that a bad name costs nothing.
-  const PredictionWriter writer{options.nodes, names.get(), recipe.train.reporter};
+  const PredictionWriter writer{options.nodes, names.get(), recipe.train.reporter,
+                                csv_styles().at(arguments.csv)};
   int64_t rows = 0;
   const auto write_both = [&](std::ostream& out, std::ostream* embeddings) {
     const Predictions found = predict(recipe, trained, std::move(source), options);
@@ -121,6 +132,9 @@ void add_predict_command(CLI::App& app, Console& console) {
                    "Only these nodes: a text file with an id on each line")
       ->type_name("FILE")
       ->check(not_empty);
+  command->add_option("--csv", arguments->csv, "How ids and labels are written in a .csv file")
+      ->check(CLI::IsMember(csv_styles()))
+      ->capture_default_str();
   const RecipeFlags flags(
       *command,
       with_source_keys({"device", "precision", "threads", "memory", "history", "feature-store",

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <bit>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 #include <iterator>
 
@@ -13,22 +12,6 @@
 
 namespace hindsight {
 namespace {
-
-bool is_number(std::string_view text) {
-  double value = 0;
-  const char* const end = std::to_address(text.end());
-  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, value);
-  return error == std::errc() && stop == end && std::isfinite(value);
-}
-
-// An apostrophe keeps a spreadsheet from running the text as a formula.
-std::string csv_cell(std::string text) {
-  if (text.find_first_of("=+-@\t\r") == 0 && !is_number(text)) text.insert(0, "'");
-  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
-}
 
 std::string label_name(const TrainedGraph& graph, int64_t label) {
   return graph.label_names.empty() ? std::to_string(label) : graph.label_names.at(label);
@@ -73,18 +56,20 @@ void write_npy_rows(const PredictedRows& rows, const Reporter& reporter, std::os
   });
 }
 
-void write_csv_rows(const PredictedRows& rows, const PredictionWriter& writer, std::ostream& out,
+void write_csv_rows(const PredictedRows& rows, const PredictionWriter& writer, CsvNames& csv,
+                    std::ostream& out,
                     const std::function<std::string(std::span<const float>)>& cells) {
   read_with_progress(rows, writer.reporter, [&](int64_t row, std::span<const float> some) {
     std::string text;
     for (; !some.empty(); some = some.subspan(rows.width()), ++row) {
       const auto node = writer.nodes ? (*writer.nodes)[row] : static_cast<NodeId>(row);
       const std::string id =
-          writer.names ? csv_cell(std::string(writer.names->name(node))) : std::to_string(node);
+          writer.names ? csv.cell(writer.names->name(node)) : std::to_string(node);
       fmt::format_to(std::back_inserter(text), "{},{}\n", id, cells(some.first(rows.width())));
     }
     out << text;
   });
+  csv.report(writer.reporter);
 }
 
 }  // namespace
@@ -105,11 +90,12 @@ void PredictionWriter::scores(const PredictedRows& rows, const TrainedGraph& gra
     write_npy_rows(rows, reporter, out);
     return;
   }
-  out << "node,label,confidence\n";
-  write_csv_rows(rows, *this, out, [&](std::span<const float> logits) {
+  CsvNames csv(style);
+  out << csv.opening() << "node,label,confidence\n";
+  write_csv_rows(rows, *this, csv, out, [&](std::span<const float> logits) {
     const Verdict verdict =
         graph.multi_label ? several_labels(logits, graph) : one_label(logits, graph);
-    return fmt::format("{},{:.6f}", csv_cell(verdict.label), verdict.confidence);
+    return fmt::format("{},{:.6f}", csv.cell(verdict.label), verdict.confidence);
   });
 }
 
@@ -119,10 +105,11 @@ void PredictionWriter::embeddings(const PredictedRows& rows, TableFormat format,
     write_npy_rows(rows, reporter, out);
     return;
   }
-  out << "node";
+  CsvNames csv(style);
+  out << csv.opening() << "node";
   for (int64_t column = 0; column < rows.width(); ++column) out << ",e" << column;
   out << '\n';
-  write_csv_rows(rows, *this, out,
+  write_csv_rows(rows, *this, csv, out,
                  [](std::span<const float> row) { return fmt::to_string(fmt::join(row, ",")); });
 }
 

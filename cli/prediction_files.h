@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <hindsight/engine/predictor.h>
+#include <hindsight/io/text/csv_names.h>
 
 namespace hindsight {
 
@@ -19,6 +20,7 @@ struct PredictionWriter {
   const std::optional<std::vector<NodeId>>& nodes;
   const NodeNames* names;  ///< Null if the ids are the numbers.
   const Reporter& reporter;
+  CsvStyle style = CsvStyle::kGuarded;
 
   /// As .npy the scores themselves; as CSV each node's label, and the model's confidence in it.
   void scores(const PredictedRows& rows, const TrainedGraph& graph, TableFormat format,
