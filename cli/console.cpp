@@ -25,7 +25,7 @@ void Console::result(const Json& value) {
     const Json& item = member.value();
     std::string shown = item.is_string() ? item.get<std::string>() : json_line(item);
     if (item.is_number_float()) shown = fmt::format("{:.4g}", item.get<double>());
-    text += fmt::format("{}{:<14}{}", text.empty() ? "" : "\n", member.key(), shown);
+    text += fmt::format("{}{:<13} {}", text.empty() ? "" : "\n", member.key(), shown);
   }
   result(value, text);
 }
@@ -37,14 +37,16 @@ void Console::notice(std::string_view message) {
 
 void Console::progress(std::string_view task, int64_t done, int64_t total) {
   constexpr int64_t kBarWidth = 30;
+  constexpr int64_t kMostStepsShown = 9999;
   if (stop_ != nullptr && *stop_) throw Error("stopped by a signal during {}", task);
   if (!bars_) return;
   if (done >= total) {
     clear_bar();
   } else if (since_drawn_.seconds() >= 0.1) {
     const std::string filled(done * kBarWidth / total, '#');
-    *err_ << fmt::format("\r{} [{:<{}}] {}/{}\x1b[K", task, filled, kBarWidth, done, total)
-          << std::flush;
+    const std::string count = total > kMostStepsShown ? fmt::format("{}%", done * 100 / total)
+                                                      : fmt::format("{}/{}", done, total);
+    *err_ << fmt::format("\r{} [{:<{}}] {}\x1b[K", task, filled, kBarWidth, count) << std::flush;
     bar_shown_ = true;
     since_drawn_ = {};
   }

@@ -123,8 +123,15 @@ class Downloader {
   }
 
   void report() const {
-    reporter_->progress(task_, partial_.size(),
-                        std::max(partial_.edition().bytes, partial_.size() + 1));
+    const int64_t done = partial_.size();
+    const int64_t total = partial_.edition().bytes;
+    if (total > 0) {
+      reporter_->progress(
+          fmt::format("{}, {} of {}", task_, readable_bytes(done), readable_bytes(total)), done,
+          std::max(total, done + 1));
+    } else {
+      reporter_->progress(fmt::format("{}, {} so far", task_, readable_bytes(done)), 0, 1);
+    }
   }
 
   const Download* job_;

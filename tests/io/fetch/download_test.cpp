@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <hindsight/core/budget.h>
 #include <hindsight/io/fetch/download.h>
 #include <hindsight/tests/io/fetch/loopback_server.h>
 #include <hindsight/tests/io/test_files.h>
@@ -87,7 +88,10 @@ TEST_F(Downloading, ReportsProgressThatEndsOnlyWithTheFileInPlace) {
   serve(content());
   std::vector<int64_t> steps;
   const auto on_progress = [&](std::string_view task, int64_t done, int64_t total) {
-    EXPECT_EQ(task, "downloading file");
+    EXPECT_THAT(std::string(task), ::testing::StartsWith("downloading file"));
+    if (done > 0 && done < kFileBytes) {
+      EXPECT_TRUE(task.ends_with(readable_bytes(done) + " of " + readable_bytes(kFileBytes)));
+    }
     EXPECT_LE(done, total);
     EXPECT_EQ(done == total, std::filesystem::exists(file()));
     steps.push_back(done);
