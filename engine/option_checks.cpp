@@ -24,14 +24,31 @@ std::vector<NodeId> scored_nodes(const GraphSource& separate) {
 }
 
 template <typename Data>
+bool validates_two_classes(const Data& data) {
+  return data.val_data ? labels_differ(data.val_data->labels, scored_nodes(*data.val_data))
+                       : labels_differ(data.labels, data.splits.val);
+}
+
+// Where one of two classes is rare, always naming the other is accurate, and yet of no use.
+template <typename Data>
+Metric settle_metric(const Data& data, Metric metric) {
+  constexpr int64_t kCommonPerRare = 3;
+  const Labels& labels = data.labels;
+  if (metric != Metric::kAuto) return metric;
+  if (labels.multi_label) return Metric::kMicroF1;
+  if (labels.num_classes != 2 || !validates_two_classes(data)) return Metric::kAccuracy;
+  const int64_t ones = std::ranges::count(labels.values, 1);
+  const int64_t zeros = std::ranges::count(labels.values, 0);
+  return kCommonPerRare * std::min(zeros, ones) < std::max(zeros, ones) ? Metric::kRocAuc
+                                                                        : Metric::kAccuracy;
+}
+
+template <typename Data>
 void check_validation(const Data& data, const TrainOptions& options) {
   if (options.eval_every == 0 || (!data.val_data && data.splits.val.empty())) {
     if (options.lr_patience == 0 && options.early_stop == 0) return;
     options.reporter.notice("nothing is validated, so lr-patience and early-stop have no effect");
-  } else if (options.metric == Metric::kRocAuc) {
-    if (data.val_data ? labels_differ(data.val_data->labels, scored_nodes(*data.val_data))
-                      : labels_differ(data.labels, data.splits.val))
-      return;
+  } else if (options.metric == Metric::kRocAuc && !validates_two_classes(data)) {
     throw InputError("ROC AUC needs validation nodes of two classes; choose another metric");
   }
 }
@@ -62,6 +79,13 @@ void check_options_suit(const Dataset& data, const TrainOptions& options) {
 }
 void check_options_suit(const GraphSource& data, const TrainOptions& options) {
   check_suit(data, options);
+}
+
+Metric metric_for(const Dataset& data, const TrainOptions& options) {
+  return settle_metric(data, options.metric);
+}
+Metric metric_for(const GraphSource& data, const TrainOptions& options) {
+  return settle_metric(data, options.metric);
 }
 
 }  // namespace hindsight

@@ -11,4 +11,8 @@ namespace hindsight {
 void check_options_suit(const Dataset& data, const TrainOptions& options);
 void check_options_suit(const GraphSource& data, const TrainOptions& options);
 
+/// The metric of `options`, or what Metric::kAuto stands for on `data`.
+Metric metric_for(const Dataset& data, const TrainOptions& options);
+Metric metric_for(const GraphSource& data, const TrainOptions& options);
+
 }  // namespace hindsight

@@ -7,6 +7,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
+#include <hindsight/engine/option_checks.h>
 #include <hindsight/engine/prepare.h>
 #include <hindsight/engine/step_probe.h>
 #include <hindsight/engine/stored_graph.h>
@@ -17,11 +18,10 @@ namespace hindsight {
 namespace {
 
 // The choices that need neither a budget nor a cut.
-TrainOptions with_plain_choices(TrainOptions options, const Labels& labels) {
+template <typename Data>
+TrainOptions with_plain_choices(TrainOptions options, const Data& data) {
   if (options.method == Method::kFull) options.parts = options.batch_size = 1;
-  if (options.metric == Metric::kAuto) {
-    options.metric = labels.multi_label ? Metric::kMicroF1 : Metric::kAccuracy;
-  }
+  options.metric = metric_for(data, options);
   if (options.threads == 0) options.threads = at::get_num_threads();
   return options;
 }
@@ -80,8 +80,7 @@ void fit_to_training_graph(Dataset& other, const ClusteredGraph& trained) {
 
 SourcePlan training_plan(ScalableGNN& model, const GraphSource& source, TrainOptions options,
                          const Resources& resources) {
-  options = with_stored_defaults(with_plain_choices(std::move(options), source.labels), source,
-                                 resources);
+  options = with_stored_defaults(with_plain_choices(std::move(options), source), source, resources);
   return {
       source,
       workload_of(model, size_of(source, options), source.labels.num_classes, options, resources),
@@ -106,7 +105,7 @@ SubgraphLoader open_loader(const PlacedDataset& placed, Labels labels, Splits sp
 }
 
 PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions options) {
-  options = with_plain_choices(std::move(options), data.labels);
+  options = with_plain_choices(std::move(options), data);
   StorageOptions& storage = options.storage;
   if (storage.features == Place::kDisk || storage.topology == Place::kDisk ||
       storage.feature_type.value_or(RowType::kFp32) != RowType::kFp32) {

@@ -96,7 +96,13 @@ EpochReport TrainingState::begin_epoch() {
 // Returns whether the epoch is the best so far.
 bool TrainingState::record(EpochReport report) {
   const std::optional<double> val = chosen(report.scores.val, options_->metric);
-  const bool best = val && schedule_.observe(report.epoch, *val);
+  bool best = val && schedule_.observe(report.epoch, *val);
+  // A ranking can be perfect long before the predicted labels are right, so accuracy breaks ties.
+  if (val && !best && options_->metric == Metric::kRocAuc) {
+    const std::optional<Scores>& before = result_.best().scores.val;
+    best = val == chosen(before, Metric::kRocAuc) &&
+           chosen(report.scores.val, Metric::kAccuracy) > chosen(before, Metric::kAccuracy);
+  }
   if (best) result_.best_epoch = report.epoch;
   result_.epochs.push_back(std::move(report));
   return best;
