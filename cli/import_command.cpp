@@ -25,8 +25,8 @@ ImportResult prepare(const std::string& data, const std::string& folder, const R
 }  // namespace
 
 void add_import_command(CLI::App& app, Console& console) {
-  CLI::App* command = add_command(app, console, "import",
-                                  "Store a graph of any size in cluster order, ready to train on");
+  CLI::App* command =
+      add_command(app, console, "import", "Store a graph of any size in a form that opens at once");
   const CLI::Option* data =
       command->add_option("SOURCE", "As train's DATA; not needed with --edges");
   const CLI::Option* out = command->add_option("--out", "A new folder for the dataset")
@@ -34,7 +34,11 @@ void add_import_command(CLI::App& app, Console& console) {
                                ->required()
                                ->check(not_empty);
   const std::set<std::string> keys = with_labelled_source_keys(preparation_keys());
-  command->callback([data, out, flags = RecipeFlags(*command, keys), &console] {
+  const RecipeFlags flags(*command, keys);
+  command->get_option("--parts")
+      ->description("Clusters to cut it into now; otherwise train cuts a copy")
+      ->default_str("");
+  command->callback([data, out, flags, &console] {
     const auto folder = out->as<std::string>();
     const auto [facts, partition] = prepare(data->as<std::string>(), folder, flags, console);
     console.result({{"out", folder},
@@ -42,8 +46,10 @@ void add_import_command(CLI::App& app, Console& console) {
                     {"edges", (facts.edges - facts.loops) / (facts.directed ? 1 : 2)},
                     {"loops", facts.loops},
                     {"features", facts.feature_width},
+                    {"id_features", facts.id_feature_width},
+                    {"edge_attributes", facts.attribute_width},
                     {"parts", partition.parts},
-                    {"partitioner", facts.cut.method},
+                    {"partitioner", facts.cut.method.empty() ? "none" : facts.cut.method},
                     {"edge_cut", partition.edge_cut},
                     {"checksum", facts.checksum},
                     {"peak_rss_mb", peak_resident_bytes() >> 20}});

@@ -54,7 +54,7 @@ TrainOptions with_stored_defaults(TrainOptions options, const GraphSource& sourc
                                   const Resources& resources) {
   if (!source.stored.empty()) {
     const DatasetFacts facts = StoredDataset(source.stored, resources.disk).facts();
-    if (options.parts == 0) options.parts = facts.cut.parts;
+    if (options.parts == 0 && !facts.cut.method.empty()) options.parts = facts.cut.parts;
     if (!options.storage.feature_type) options.storage.feature_type = facts.feature_type;
     if (options.parts == facts.cut.parts) {
       if (options.partition_seed == 0) options.partition_seed = facts.cut.seed;
@@ -92,6 +92,10 @@ Preparation::Preparation(const GraphSource& source, const Cut& cut, const TrainO
              .memory = std::max<int64_t>(spare, 0),
              .disk = resources.disk,
              .reporter = options.reporter};
+  if (cut.parts == 0) {
+    import_.order = nullptr;
+    import_.cut = {};
+  }
   // Longer runs barely speed a sort up, so it does not take all that a large machine has.
   const int64_t least = import_needs(source, 2 * source.listed_edges, import_).least_memory;
   import_.memory = std::min(import_.memory, std::max(512 * kMiB, 4 * least));
@@ -142,8 +146,11 @@ ImportResult import_dataset(const GraphSource& source, const std::filesystem::pa
   validate(options);
   const Resources resources(options.storage, source_bytes(source), options.reporter);
   options = with_stored_defaults(std::move(options), source, resources);
-  const Cut cut{options.parts > 0 ? options.parts : default_parts(source.num_nodes),
-                options.partitioner, options.partition_seed};
+  // Cutting takes longer than all the rest, and a run knows better how many parts it needs.
+  const bool cuts =
+      folder.empty() || options.partitioner != Partitioner::kAuto || options.partition_seed != 0;
+  if (options.parts == 0 && cuts) options.parts = default_parts(source.num_nodes);
+  const Cut cut{options.parts, options.partitioner, options.partition_seed};
   const Preparation preparation(source, cut, options, resources, source_bytes(source));
   std::shared_ptr<const StoredDataset> stored;
   if (folder.empty()) {

@@ -23,6 +23,7 @@ TrainOptions with_stored_defaults(TrainOptions options, const GraphSource& sourc
 class Preparation {
  public:
   /// `held_bytes` of data stay in RAM meanwhile. Chooses the partitioner if `cut` leaves that open.
+  /// A cut of 0 parts keeps the source's order.
   Preparation(const GraphSource& source, const Cut& cut, const TrainOptions& options,
               const Resources& resources, int64_t held_bytes);
 
@@ -71,8 +72,9 @@ struct ImportResult {
   PartitionStats partition;
 };
 
-/// Stores `source`, with its separate graphs, in the new `folder`, within the options' memory. With
-/// no folder it prepares the cache's copy, as training would.
+/// Stores `source`, with its separate graphs, in the new `folder`, within the options' memory. It
+/// is cut only if the options say how. With no folder it prepares the cache's copy, as training
+/// would.
 ImportResult import_dataset(const GraphSource& source, const std::filesystem::path& folder,
                             TrainOptions options);
 

@@ -21,6 +21,18 @@ TEST_F(CommandLine, AnImportedDatasetTrainsAsItsSourceDoes) {
   EXPECT_EQ(figures_of(run_json(train({"--parts", "9", "--partition-seed", "2"}))), recut);
 }
 
+TEST_F(CommandLine, AnImportIsCutOnlyIfAskedAndOtherwiseByTheRun) {
+  const auto import = [&](const std::string& name, const Arguments& flags) {
+    return run_json(Arguments{"import", data, "--out", path(name)} + flags)[0];
+  };
+  EXPECT_GT(import("cut", {"--partitioner", "streaming"}).at("parts"), 1);
+  EXPECT_EQ(import("whole", {}).at("partitioner"), "none");
+  const auto raw = figures_of(run_json(train()));
+  EXPECT_GT(raw.back().at("edge_cut"), 0);
+  data = path("whole");
+  EXPECT_EQ(figures_of(run_json(train())), raw);
+}
+
 TEST_F(CommandLine, AnImportKeepsSeparateGraphs) {
   run_json({"generate", "cluster", "--graphs", "20", "--out", path("set")});
   run_json({"import", path("set"), "--out", path("stored")});
