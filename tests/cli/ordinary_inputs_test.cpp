@@ -1,0 +1,104 @@
+#include <hindsight/core/adjacency.h>
+#include <hindsight/core/graph_builder.h>
+#include <hindsight/io/npy_folder.h>
+#include <hindsight/io/stored/graph_source.h>
+#include <hindsight/kernels/aggregate.h>
+#include <hindsight/kernels/edge_softmax.h>
+#include <hindsight/tests/cli/command_line.h>
+#include <hindsight/tests/kernels/fixtures.h>
+
+namespace hindsight::test {
+namespace {
+
+using ::testing::HasSubstr;
+
+class OrdinaryInputs : public CommandLine {
+ protected:
+  // Two classes, which the one feature tells apart. One node in `period` has class 1.
+  void use_graph(const std::string& name, Graph graph, NodeId period = 2) {
+    Dataset made{.graph = std::move(graph), .features = {.width = 1}, .labels = {.num_classes = 2}};
+    for (NodeId node = 0; node < made.num_nodes(); ++node) {
+      made.labels.values.push_back(node % period == 0 ? 1 : 0);
+      made.features.values.push_back(node % period == 0 ? 1 : -1);
+    }
+    data = path(name);
+    save_npy_folder(made, data);
+  }
+
+  static Graph without_edges(NodeId nodes) { return {std::vector<EdgeId>(nodes + 1), {}}; }
+
+  void use_tables(const std::string& edges, const std::string& nodes) {
+    data = path("tables");
+    std::filesystem::create_directory(data);
+    std::ofstream(data + "/edges.csv") << edges;
+    std::ofstream(data + "/nodes.csv") << nodes;
+  }
+};
+
+TEST(NoEdges, GiveAnAggregateOfZeroForExtremesAndAttentionToo) {
+  const Subgraph graph = FirstNodes(Graph({0, 0, 0, 0}, {}), 3).subgraph;
+  const Embeddings x(at::full({3, 5}, -2.0F));
+  for (const Reduce reduce : {Reduce::kSum, Reduce::kMean, Reduce::kMax, Reduce::kMin}) {
+    EXPECT_TRUE(at::equal(aggregate(x, graph, {.reduce = reduce}), at::zeros({3, 5})));
+  }
+  const at::Tensor weights = edge_softmax(at::zeros({0, 1}), graph);
+  const at::Tensor messages = weights * x.own().index_select(0, graph.sources());
+  EXPECT_EQ(messages.size(0), 0);
+}
+
+TEST_F(OrdinaryInputs, AGraphWithoutEdgesTrainsEveryModel) {
+  use_graph("lonely", without_edges(40));
+  for (const std::string model : {"gin", "sage", "gcn"}) {
+    const auto lines = run_json(train({"--model", model, "--parts", "4", "--batch-size", "2"}));
+    EXPECT_GT(lines[2].at("loss").get<double>(), 0) << model;
+  }
+}
+
+TEST_F(OrdinaryInputs, AnIsolatedLastNodeIsPredicted) {
+  use_graph("short",
+            build_graph(12, EdgeChunk{.sources = std::vector{0, 1}, .targets = std::vector{2, 3}}));
+  run_json(train({"--parts", "3", "--out", path("run")}));
+  run_json({"predict", path("run"), data, "--out", path("p.csv")});
+  EXPECT_THAT(text_of(path("p.csv")), ::testing::ContainsRegex("\n11,[01],[01]\\.[0-9]+\n$"));
+}
+
+TEST_F(OrdinaryInputs, ARareSecondClassIsScoredByRocAucAndStillPredicted) {
+  use_graph("even", without_edges(100));
+  run_json(train({"--out", path("even run")}));
+  EXPECT_THAT(text_of(path("even run/recipe.toml")), HasSubstr("metric = \"accuracy\""));
+
+  use_graph("skewed", without_edges(100), 5);
+  const nlohmann::json summary = run_json(train({"--epochs", "60", "--out", path("run")})).back();
+  EXPECT_THAT(text_of(path("run/recipe.toml")), HasSubstr("metric = \"roc-auc\""));
+  EXPECT_EQ(summary.at("best_val"), 1);
+  EXPECT_EQ(summary.at("metrics").at("val").at("accuracy"), 1);
+
+  use_graph("one rare node", without_edges(4), 5);
+  run_json(train({"--out", path("tiny run")}));
+}
+
+TEST_F(OrdinaryInputs, NamesThatSpreadsheetsChangeComeBackInTheFormAskedFor) {
+  use_tables("from,to\n007,@ann\n@ann,1-2\n", "id,x,label\n007,1,a\n@ann,2,b\n1-2,3,a\n");
+  run_json(train({"--out", path("run")}));
+  const Arguments predict{"predict", path("run"), data, "--out", path("p.csv")};
+  EXPECT_THAT(run(predict).err, ::testing::AllOf(HasSubstr("'007'"), HasSubstr("--csv exact")));
+  EXPECT_THAT(text_of(path("p.csv")), ::testing::AllOf(HasSubstr("\n007,"), HasSubstr("\n'@ann,")));
+  run_json(predict + Arguments{"--csv", "exact"});
+  EXPECT_THAT(text_of(path("p.csv")), HasSubstr("\n@ann,"));
+  run_json(predict + Arguments{"--csv", "spreadsheet"});
+  EXPECT_THAT(text_of(path("p.csv")), HasSubstr(R"("=""007""","="")"));
+}
+
+TEST_F(OrdinaryInputs, ImportCountsIdFeaturesAndEdgeAttributes) {
+  use_tables("from,to,km,toll\n1,2,0.5,1\n", "id,x,shop\n1,1,70000000000\n2,3,\n");
+  const nlohmann::json summary = run_json({"import", data, "--out", path("stored"), "--id-features",
+                                           "shop", "--attribute-columns", "km:toll"})[0];
+  EXPECT_EQ(summary.at("features"), 1);
+  EXPECT_EQ(summary.at("id_features"), 1);
+  EXPECT_EQ(summary.at("edge_attributes"), 2);
+  EXPECT_THAT(open_source(path("stored")).id_features.values,
+              ::testing::ElementsAre(70'000'000'000, -1));
+}
+
+}  // namespace
+}  // namespace hindsight::test
