@@ -14,6 +14,12 @@ Result = TypeVar("Result")
 
 GIN: Flags = {"model": "gin", "layers": 4, "hidden": 128, "lr": 0.001}
 SAGE: Flags = {"model": "sage", "layers": 3, "hidden": 256, "lr": 0.003}
+# Each model's flags for both sides, and those that the peer has built in.
+FAMILY: dict[str, tuple[Flags, Flags]] = {
+    "GAT": ({"model": "gat", "layers": 3, "hidden": 256, "heads": 4}, {"attention-dropout": 0.5}),
+    "GCNII": ({"model": "gcn2", "layers": 4, "hidden": 256}, {"alpha": 0.1, "theta": 0.5}),
+    "PNA": ({"model": "pna", "layers": 3, "hidden": 128}, {}),
+}
 SOCIAL_BATCHES: Flags = {"parts": 80, "batch-size": 10}
 
 
@@ -110,6 +116,21 @@ def social(context: Context) -> Iterator[Row]:
     yield from memory_rows("social", [*peer, lean_run(context, "social", data, flags)], ours)
 
 
+def family(context: Context) -> Iterator[Row]:
+    data = context.social()
+    for name, (model, only_ours) in FAMILY.items():
+        flags = {**model, **SOCIAL_BATCHES, "lr": 0.003, "epochs": 3}
+        peer = partial(context.runner.peer, "train.py", data, environment=FAST_PEER)
+        sides: dict[str, Callable[[], Run]] = {
+            "PyG": partial(peer, flags),
+            "PyG, rewritten": partial(peer, {**flags, "rewritten": True}),
+            "Hindsight": partial(context.runner.ours, data, {**flags, **only_ours, "dropout": 0.5}),
+        }
+        *peers, ours = map(times, sides, context.in_turn(name, sides))
+        for side in peers:
+            yield Row(f"social {name} epoch", "s", side, ours, at_least=2)
+
+
 def cora(context: Context) -> Iterator[Row]:
     if context.cora is None:
         raise SkippedError("it needs --cora DIR, a folder of Planetoid's ind.cora.* files")
@@ -202,5 +223,5 @@ def shapes(context: Context) -> Iterator[Row]:
 
 EXPERIMENTS: dict[str, Callable[[Context], Iterator[Row]]] = {
     experiment.__name__: experiment
-    for experiment in (cluster, social, cora, aggregation, cores, scale, shapes)
+    for experiment in (cluster, social, family, cora, aggregation, cores, scale, shapes)
 }

@@ -1,5 +1,5 @@
 # mypy: allow-untyped-decorators
-"""Trains GIN or GraphSAGE with histories in PyTorch Geometric, on a folder of .npy files.
+"""Trains a model with histories in PyTorch Geometric, on a folder of .npy files.
 
 Flags and JSON lines are named as those of `hindsight train`.
 """
@@ -12,10 +12,13 @@ from pathlib import Path
 
 import numpy as np
 import onednn
+import rewritten
 import torch
+from family import Gat, Gcn2, Pna
 from gas import Batches, peak_rss_mb
 from networks import Gin, Sage
 from torch import nn
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_sparse import SparseTensor  # type: ignore[import-not-found]
 
 
@@ -61,27 +64,44 @@ def evaluate(model: nn.Module, data: Dataset, batches: Batches) -> dict[str, flo
 def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--model", choices=["gin", "sage"], required=True)
+    parser.add_argument("--model", choices=["gin", "sage", "gat", "gcn2", "pna"], required=True)
     for name in ("layers", "hidden", "parts", "batch-size", "epochs"):
         parser.add_argument(f"--{name}", type=int, required=True)
     parser.add_argument("--lr", type=float, required=True)
+    parser.add_argument("--heads", type=int, default=1)
     parser.add_argument("--partition", type=Path, help="a file to read it from, or to save it in")
     parser.add_argument("--no-onednn", action="store_true", help="keep PyTorch's default products")
+    parser.add_argument("--rewritten", action="store_true", help="use the layers of rewritten.py")
     return parser.parse_args()
+
+
+def make_model(flags: argparse.Namespace, data: Dataset) -> nn.Module:
+    shape = data.x.size(1), flags.hidden, int(data.y.max()) + 1, flags.layers
+    if flags.model == "gat":
+        return Gat(*shape, flags.heads)
+    if flags.model == "pna":
+        return Pna(*shape, data.adjacency.storage.rowcount().log1p().mean().item())
+    return {"gin": Gin, "sage": Sage, "gcn2": Gcn2}[flags.model](*shape)
 
 
 def main() -> None:
     flags = parse_flags()
     torch.manual_seed(0)
     data = Dataset(flags.data)
-    network = Gin if flags.model == "gin" else Sage
-    model = network(data.x.size(1), flags.hidden, int(data.y.max()) + 1, flags.layers)
+    model = make_model(flags, data)
     with_onednn = not flags.no_onednn and onednn.is_faster(flags.hidden)
     if with_onednn:
         onednn.adopt(model)
+    if flags.rewritten:
+        rewritten.adopt(model)
     optimizer = torch.optim.Adam(model.parameters(), flags.lr, fused=True)
     widths = [flags.hidden] * (flags.layers - 1)
     batches = Batches(data.adjacency, flags.parts, flags.batch_size, widths, flags.partition)
+    # Only now: METIS must not see the added loops.
+    if flags.model == "gat":
+        data.adjacency = batches.adjacency = data.adjacency.set_diag()
+    elif flags.model == "gcn2":
+        data.adjacency = batches.adjacency = gcn_norm(data.adjacency)
 
     evaluate(model, data, batches)
     for epoch in range(1, flags.epochs + 1):
