@@ -37,7 +37,7 @@ void run_ablation(const GraphSetFlags& flags, Console& console) {
     recipe.train.method = variant.method;
     recipe.train.partitioner = variant.partitioner;
     recipe.train.history_error = true;
-    if (!variant.penalty) recipe.model.lipschitz = 0;
+    if (!variant.penalty) recipe.model.options["lipschitz"] = "0";
     run_seeds(variant.name, recipe, data, flags.seeds, Epochs::kHide, console);
   }
 }

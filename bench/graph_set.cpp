@@ -7,6 +7,7 @@
 #include <hindsight/bench/training.h>
 #include <hindsight/cli/train_report.h>
 #include <hindsight/core/error.h>
+#include <hindsight/models/ready_models.h>
 
 namespace hindsight::bench {
 namespace {
@@ -92,7 +93,7 @@ Recipe scaled_recipe(const GraphSetFlags& flags, int64_t graphs) {
   require_range<int64_t>("graphs", graphs, 1, 1'000'000);
   require_range<int64_t>("seeds", flags.seeds, 1, 1000);
   Recipe recipe;
-  read_recipe(flags.recipe, recipe);
+  read_recipe(flags.recipe, recipe, ready_models());
   TrainOptions& options = recipe.train;
   options.epochs = flags.epochs.value_or(options.epochs);
   if (!flags.device.empty()) recipe.device = flags.device;

@@ -27,7 +27,7 @@ Recipe scaling_recipe(const Configuration& configuration, const ScalingOptions& 
   constexpr int64_t kPartsPerBatch = 8;
   const int64_t parts = std::max(2 * kPartsPerBatch, configuration.nodes / kNodesPerPart);
   const std::string& histories = configuration.histories;
-  return {.model = {.name = "sage", .layers = 3, .hidden = 128},
+  return {.model = {"sage", {{"layers", "3"}, {"hidden", "128"}}},
           .train = {.parts = parts,
                     .batch_size = kPartsPerBatch,
                     .cache_partition = false,  // Or only some peaks would include METIS.

@@ -13,4 +13,6 @@ target_compile_definitions(hindsight_cli PRIVATE HINDSIGHT_VERSION="${PROJECT_VE
 # The one file that needs LibTorch's headers compiles beside the rest.
 set_source_files_properties(train_command.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+add_library(Hindsight::cli ALIAS hindsight_cli)
+
 hindsight_program(hindsight SOURCES main.cpp LIBRARIES hindsight_cli)

@@ -1,9 +1,13 @@
+#include <csignal>
+#include <iostream>
 #include <new>
+#include <tuple>
 
 #include <c10/util/Exception.h>
 
 #include <hindsight/cli/cli.h>
 #include <hindsight/cli/commands.h>
+#include <hindsight/cli/stop_signals.h>
 #include <hindsight/core/error.h>
 
 namespace hindsight {
@@ -12,15 +16,16 @@ namespace {
 constexpr int kFailed = 1;
 constexpr int kBadInput = 2;
 
-int parse_and_run(const std::vector<std::string>& arguments, Console& console, std::ostream& out) {
+int parse_and_run(const std::vector<std::string>& arguments, const CliOptions& options,
+                  Console& console, std::ostream& out) {
   CLI::App app("Trains graph neural networks on large graphs, without dropping an edge.",
-               "hindsight");
+               options.program);
   app.set_version_flag("--version", HINDSIGHT_VERSION);
   app.require_subcommand(0, 1);
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-  add_train_command(app, console);
-  add_predict_command(app, console);
-  add_plan_command(app, console);
+  add_train_command(app, console, options.models);
+  add_predict_command(app, console, options.models);
+  add_plan_command(app, console, options.models);
   add_import_command(app, console);
   add_generate_command(app, console);
   add_partition_command(app, console);
@@ -32,7 +37,7 @@ int parse_and_run(const std::vector<std::string>& arguments, Console& console, s
   } catch (const CLI::Success& help) {
     return app.exit(help, out, out);
   } catch (const CLI::ParseError& error) {
-    std::string command = "hindsight";
+    std::string command = options.program;
     for (auto chosen = app.get_subcommands(); !chosen.empty();
          chosen = chosen.front()->get_subcommands()) {
       command += " " + chosen.front()->get_name();
@@ -83,9 +88,18 @@ int exit_status_of(Console& console, const std::function<int()>& command) {
 }
 
 int run_cli(const std::vector<std::string>& arguments, std::ostream& out, std::ostream& err,
-            const std::atomic<bool>* stop) {
-  Console console(out, err, shows_progress_bars(err), stop);
-  return exit_status_of(console, [&] { return parse_and_run(arguments, console, out); });
+            const CliOptions& options) {
+  Console console(out, err, shows_progress_bars(err), options.stop);
+  return exit_status_of(console, [&] { return parse_and_run(arguments, options, console, out); });
+}
+
+int run_cli(int argc, char** argv, const ModelRegistry& models) {
+  // A closed pipe or a file size limit then shows as a failed write, not as a signal.
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+  CliOptions options{.models = models, .stop = &watch_stop_signals()};
+  if (argc > 0) options.program = std::filesystem::path(argv[0]).filename().string();
+  return run_cli({argv + std::min(argc, 1), argv + argc}, std::cout, std::cerr, options);
 }
 
 }  // namespace hindsight

@@ -13,9 +13,9 @@
 namespace hindsight {
 
 // Each adds a subcommand that runs when it has been parsed.
-void add_train_command(CLI::App& app, Console& console);
-void add_predict_command(CLI::App& app, Console& console);
-void add_plan_command(CLI::App& app, Console& console);
+void add_train_command(CLI::App& app, Console& console, const ModelRegistry& models);
+void add_predict_command(CLI::App& app, Console& console, const ModelRegistry& models);
+void add_plan_command(CLI::App& app, Console& console, const ModelRegistry& models);
 void add_import_command(CLI::App& app, Console& console);
 void add_generate_command(CLI::App& app, Console& console);
 void add_partition_command(CLI::App& app, Console& console);

@@ -23,7 +23,7 @@ void add_choices(ReportLine& line, const TrainOptions& options) {
   const std::set<std::string> shown{"parts",   "batch-size",    "batching",       "partitioner",
                                     "history", "feature-store", "topology-store", "io"};
   const Recipe recipe{.train = options};
-  for (const RecipeKey& key : recipe_keys()) {
+  for (const RecipeKey& key : run_keys()) {
     if (!shown.contains(key.name)) continue;
     const std::string value = key.get(recipe);
     line.json["choices"][key.name] =

@@ -30,13 +30,13 @@ struct PredictArguments {
 };
 
 // The run's recipe, less the choices that were made for its machine and for training's needs.
-Recipe recipe_for_prediction(const std::filesystem::path& run) {
+Recipe recipe_for_prediction(const std::filesystem::path& run, const ModelRegistry& models) {
   if (!std::filesystem::exists(checkpoint_file(run))) {
     throw InputError("{} has no checkpoint; give the --out folder of a run that finished an epoch",
                      run.string());
   }
   Recipe recipe;
-  read_recipe(recipe_file(run), recipe);
+  read_recipe(recipe_file(run), recipe, models);
   TrainOptions& train = recipe.train;
   train.checkpoint = checkpoint_file(run);
   train.history = {.type = train.history.type};
@@ -61,7 +61,8 @@ void require_read_as_in_training(const GraphSource& source, const LoadOptions& r
   if (source.normalized && !run.normalize_features) refuse("normalize-features");
 }
 
-void run_predict(const PredictArguments& arguments, const RecipeFlags& flags, Console& console) {
+void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
+                 const ModelRegistry& models, Console& console) {
   const TableFormat format = format_of(arguments.out);
   PredictOptions options{.embeddings = !arguments.embeddings.empty()};
   const TableFormat embedding_format =
@@ -71,7 +72,7 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags, Co
           std::filesystem::absolute(arguments.embeddings).lexically_normal()) {
     throw InputError("--out and --embeddings name the same file");
   }
-  Recipe recipe = recipe_for_prediction(arguments.run);
+  Recipe recipe = recipe_for_prediction(arguments.run, models);
   flags.apply(recipe);
   const LoadOptions as_trained = recipe.data;
   const TrainedGraph trained =
@@ -89,7 +90,7 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags, Co
                                 csv_styles().at(arguments.csv)};
   int64_t rows = 0;
   const auto write_both = [&](std::ostream& out, std::ostream* embeddings) {
-    const Predictions found = predict(recipe, trained, std::move(source), options);
+    const Predictions found = predict(recipe, trained, std::move(source), options, models);
     writer.scores(found.scores, trained, format, out);
     if (found.embeddings) writer.embeddings(*found.embeddings, embedding_format, *embeddings);
     rows = found.scores.rows();
@@ -111,7 +112,7 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags, Co
 
 }  // namespace
 
-void add_predict_command(CLI::App& app, Console& console) {
+void add_predict_command(CLI::App& app, Console& console, const ModelRegistry& models) {
   CLI::App* command = add_command(app, console, "predict", "Run a trained model on a graph");
   const auto arguments = std::make_shared<PredictArguments>();
   command->add_option("RUN", arguments->run, "The --out folder of train")->required();
@@ -139,7 +140,8 @@ void add_predict_command(CLI::App& app, Console& console) {
       *command,
       with_source_keys({"device", "precision", "threads", "memory", "history", "feature-store",
                         "topology-store", "cache-size", "cache-partition", "io", "scratch"}));
-  command->callback([arguments, flags, &console] { run_predict(*arguments, flags, console); });
+  command->callback(
+      [arguments, flags, models, &console] { run_predict(*arguments, flags, models, console); });
 }
 
 }  // namespace hindsight

@@ -21,26 +21,35 @@ std::set<std::string> with_labelled_source_keys(std::set<std::string> keys) {
 }
 
 RecipeFlags::RecipeFlags(CLI::App& command, const std::set<std::string>& only) {
-  const Recipe defaults;
-  for (const RecipeKey& key : recipe_keys()) {
-    if (!only.empty() && !only.contains(key.name)) continue;
-    if (key.type == RecipeKey::Type::kSwitch) {
-      const std::string help = key.help + (key.get(defaults) == "true" ? " (the default)" : "");
-      flags_.emplace_back(
-          &key,
-          command.add_flag(fmt::format("--{0},--no-{0}{{false}}", key.name))->description(help));
-    } else {
-      flags_.emplace_back(&key, command.add_option("--" + key.name)
-                                    ->description(key.help)
-                                    ->type_name(key.syntax)
-                                    ->default_str(key.get(defaults)));
-    }
+  for (const RecipeKey& key : run_keys()) {
+    if (only.contains(key.name)) add(command, key);
   }
+}
+
+RecipeFlags::RecipeFlags(CLI::App& command, const ModelRegistry& models) {
+  for (const RecipeKey& key : models.keys()) add(command, key)->group("Model");
+  for (const RecipeKey& key : run_keys()) add(command, key);
+}
+
+CLI::Option* RecipeFlags::add(CLI::App& command, const RecipeKey& key) {
+  const std::string usual = key.get(Recipe());
+  CLI::Option* flag = nullptr;
+  if (key.type == RecipeKey::Type::kSwitch) {
+    flag = command.add_flag(fmt::format("--{0},--no-{0}{{false}}", key.name))
+               ->description(key.help + (usual == "true" ? " (the default)" : ""));
+  } else {
+    flag = command.add_option("--" + key.name)
+               ->description(key.help)
+               ->type_name(key.syntax)
+               ->default_str(usual);
+  }
+  flags_.emplace_back(key, flag);
+  return flag;
 }
 
 void RecipeFlags::apply(Recipe& recipe) const {
   for (const auto& [key, flag] : flags_) {
-    if (!flag->empty()) key->set(recipe, flag->results().back());
+    if (!flag->empty()) key.set(recipe, flag->results().back());
   }
 }
 

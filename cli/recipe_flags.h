@@ -20,14 +20,18 @@ std::set<std::string> with_labelled_source_keys(std::set<std::string> keys);
 class RecipeFlags {
  public:
   RecipeFlags() = default;
-  /// Adds the keys in `only` to `command`, or all of them.
-  explicit RecipeFlags(CLI::App& command, const std::set<std::string>& only = {});
+  /// Adds those of run_keys() that are in `only` to `command`.
+  RecipeFlags(CLI::App& command, const std::set<std::string>& only);
+  /// Adds all keys, those of `models` too.
+  RecipeFlags(CLI::App& command, const ModelRegistry& models);
 
   /// Sets the keys whose flags were given.
   void apply(Recipe& recipe) const;
 
  private:
-  std::vector<std::pair<const RecipeKey*, const CLI::Option*>> flags_;
+  CLI::Option* add(CLI::App& command, const RecipeKey& key);
+
+  std::vector<std::pair<RecipeKey, const CLI::Option*>> flags_;
 };
 
 }  // namespace hindsight

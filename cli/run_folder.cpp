@@ -45,9 +45,10 @@ bool leaves_the_choice_open(const RecipeKey& key, const std::string& value) {
 fs::path recipe_file(const fs::path& run) { return run / "recipe.toml"; }
 fs::path checkpoint_file(const fs::path& run) { return run / "checkpoint"; }
 
-Recipe recorded_recipe(const fs::path& run, const std::function<void(Recipe&)>& set_by_user) {
+Recipe recorded_recipe(const fs::path& run, const ModelRegistry& models,
+                       const std::function<void(Recipe&)>& set_by_user) {
   Recipe recorded;
-  if (fs::exists(recipe_file(run))) read_recipe(recipe_file(run), recorded);
+  if (fs::exists(recipe_file(run))) read_recipe(recipe_file(run), recorded, models);
   Recipe asked = recorded;
   set_by_user(asked);
   StorageOptions& storage = recorded.train.storage;
@@ -59,7 +60,8 @@ Recipe recorded_recipe(const fs::path& run, const std::function<void(Recipe&)>& 
   return recorded;
 }
 
-RunFolder::RunFolder(fs::path folder, bool resume) : folder_(std::move(folder)), resume_(resume) {
+RunFolder::RunFolder(fs::path folder, bool resume, ModelRegistry models)
+    : folder_(std::move(folder)), resume_(resume), models_(std::move(models)) {
   if (folder_.empty()) return;
   std::error_code ignored;
   // A folder that is there is kept, since another run may hold the lock on it.
@@ -88,7 +90,7 @@ Recipe RunFolder::recipe(const std::function<void(Recipe&)>& set_by_user) const 
     set_by_user(recipe);
     return recipe;
   }
-  const Recipe recorded = recorded_recipe(folder_, set_by_user);
+  const Recipe recorded = recorded_recipe(folder_, models_, set_by_user);
   Recipe recipe = recorded;
   set_by_user(recipe);
   recipe.train.resume = resume_;
@@ -98,7 +100,7 @@ Recipe RunFolder::recipe(const std::function<void(Recipe&)>& set_by_user) const 
   recipe = with_absolute_paths(std::move(recipe));
   // These are recorded as 1, whatever was asked for.
   if (recorded.train.method == Method::kFull) recipe.train.parts = recipe.train.batch_size = 1;
-  for (const RecipeKey& key : recipe_keys()) {
+  for (const RecipeKey& key : recipe_keys(models_)) {
     const std::string before = key.get(recorded);
     const std::string now = key.get(recipe);
     if (now == before || may_change_on_resume(key.name)) continue;
@@ -115,7 +117,7 @@ Recipe RunFolder::recipe(const std::function<void(Recipe&)>& set_by_user) const 
 
 void RunFolder::save_recipe(Recipe recipe, IoMethod asked_io) const {
   recipe.train.storage.disk.method = asked_io;
-  const std::string text = to_toml(with_absolute_paths(std::move(recipe)));
+  const std::string text = to_toml(with_absolute_paths(std::move(recipe)), models_);
   write(recipe_file("").string(), [&](std::ostream& out) { out << text; });
 }
 

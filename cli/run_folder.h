@@ -18,7 +18,7 @@ std::filesystem::path checkpoint_file(const std::filesystem::path& run);
 
 /// What a resumed run starts from, before `set_by_user`: the run's recipe, if it has one. Where its
 /// bytes live is left open again if the user changes the memory.
-Recipe recorded_recipe(const std::filesystem::path& run,
+Recipe recorded_recipe(const std::filesystem::path& run, const ModelRegistry& models,
                        const std::function<void(Recipe&)>& set_by_user);
 
 /// What `--out` holds. Without a folder, it does nothing.
@@ -26,7 +26,7 @@ class RunFolder {
  public:
   /// Claims the folder before any work, so that no run ends with nowhere to put its results. To
   /// `resume`, it may hold an earlier run.
-  RunFolder(std::filesystem::path folder, bool resume);
+  RunFolder(std::filesystem::path folder, bool resume, ModelRegistry models);
 
   /// The recipe to train by: the earlier run's if there is one, and otherwise the default, as
   /// `set_by_user` changes it. Throws InputError if that would change an earlier run's numbers.
@@ -41,6 +41,7 @@ class RunFolder {
  private:
   std::filesystem::path folder_;
   bool resume_;
+  ModelRegistry models_;
   std::optional<FileLock> lock_;
   std::vector<std::pair<int64_t, std::string>> epoch_lines_;
 };

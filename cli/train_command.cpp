@@ -12,7 +12,7 @@ namespace {
 
 // What `train` and `plan` both take.
 struct TrainArguments {
-  explicit TrainArguments(CLI::App& command) {
+  TrainArguments(CLI::App& command, const ModelRegistry& registry) : models(registry) {
     command.add_option("DATA", data, kDataHelp)->required();
     command.add_option("--recipe", recipe, "A TOML file of the keys below; flags override it")
         ->type_name("FILE");
@@ -24,14 +24,25 @@ struct TrainArguments {
     command.add_flag("--resume", resume,
                      "Go on with the run in --out, or start it if there is none");
     command.add_flag("--profile", profile, "Show where an epoch's time goes");
-    flags = RecipeFlags(command);
+    flags = RecipeFlags(command, models);
   }
 
   void apply(Recipe& to) const {
-    if (!recipe.empty()) read_recipe(recipe, to);
+    if (!recipe.empty()) read_recipe(recipe, to, models);
     flags.apply(to);
   }
 
+  // The recipe as far as it can be known without claiming the folder, checked.
+  Recipe asked() const {
+    Recipe result;
+    if (resume && !out.empty())
+      result = recorded_recipe(out, models, [&](Recipe& to) { apply(to); });
+    apply(result);
+    validate(result, models);
+    return result;
+  }
+
+  ModelRegistry models;
   std::string data;
   std::string recipe;
   std::string out;
@@ -48,10 +59,8 @@ void save_weights(torch::nn::Module& model, std::ostream& out) {
 }
 
 void run_train(const TrainArguments& arguments, Console& console) {
-  Recipe asked;
-  arguments.apply(asked);
-  validate(asked);  // Before a folder is made for it.
-  RunFolder folder(arguments.out, arguments.resume);
+  arguments.asked();  // Before a folder is made for it.
+  RunFolder folder(arguments.out, arguments.resume, arguments.models);
   Recipe recipe = folder.recipe([&](Recipe& to) { arguments.apply(to); });
 
   const auto print = [&](const ReportLine& line) {
@@ -66,7 +75,7 @@ void run_train(const TrainArguments& arguments, Console& console) {
     print(epoch_line(report, chosen->train));
   };
   GraphSource source = open_data(arguments.data, recipe, console);
-  RecipeRun run = prepare_run(recipe, std::move(source));
+  RecipeRun run = prepare_run(recipe, std::move(source), arguments.models);
   chosen = &run.recipe;
   console.notice(start_notice(run.recipe, run.trainer.partition(), run.model->history_bytes()));
   // A checkpoint may yet refuse this data, and its run must then stay as it was.
@@ -79,15 +88,10 @@ void run_train(const TrainArguments& arguments, Console& console) {
 }
 
 void run_plan(const TrainArguments& arguments, Forecast kind, Console& console) {
-  Recipe recipe;
-  if (arguments.resume && !arguments.out.empty()) {
-    recipe = recorded_recipe(arguments.out, [&](Recipe& to) { arguments.apply(to); });
-  }
-  arguments.apply(recipe);
-  validate(recipe);
+  Recipe recipe = arguments.asked();
   if (!arguments.out.empty()) recipe.train.checkpoint = checkpoint_file(arguments.out);
   const GraphSource source = open_data(arguments.data, recipe, console);
-  const RunPlan plan = plan_run(recipe, source, kind);
+  const RunPlan plan = plan_run(recipe, source, kind, arguments.models);
   const ReportLine line = plan_line(plan);
   console.result(line.json, line.text);
   if (!plan.refusal.empty()) throw InputError("{}", plan.refusal);
@@ -95,21 +99,22 @@ void run_plan(const TrainArguments& arguments, Forecast kind, Console& console) 
 
 }  // namespace
 
-void add_train_command(CLI::App& app, Console& console) {
+void add_train_command(CLI::App& app, Console& console, const ModelRegistry& models) {
   CLI::App* command = add_command(app, console, "train", "Train a model");
-  command->callback([arguments = std::make_shared<TrainArguments>(*command), &console] {
+  command->callback([arguments = std::make_shared<TrainArguments>(*command, models), &console] {
     run_train(*arguments, console);
   });
 }
 
-void add_plan_command(CLI::App& app, Console& console) {
+void add_plan_command(CLI::App& app, Console& console, const ModelRegistry& models) {
   CLI::App* command = add_command(app, console, "plan",
                                   "Show what train would need on the device, in RAM and on disk");
   const CLI::Option* quick = command->add_flag(
       "--quick", "Assume that a quarter of the edges are cut, instead of cutting the graph to see");
-  command->callback([arguments = std::make_shared<TrainArguments>(*command), quick, &console] {
-    run_plan(*arguments, quick->as<bool>() ? Forecast::kQuick : Forecast::kMeasured, console);
-  });
+  command->callback(
+      [arguments = std::make_shared<TrainArguments>(*command, models), quick, &console] {
+        run_plan(*arguments, quick->as<bool>() ? Forecast::kQuick : Forecast::kMeasured, console);
+      });
 }
 
 }  // namespace hindsight

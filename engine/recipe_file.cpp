@@ -13,15 +13,14 @@
 namespace hindsight {
 namespace {
 
-const RecipeKey& find_key(std::string_view written) {
+const RecipeKey& find_key(const std::vector<RecipeKey>& keys, std::string_view written) {
   std::string name(written);
   std::ranges::replace(name, '_', '-');
   const RecipeKey& nearest = *std::ranges::min_element(
-      recipe_keys(), {}, [&](const RecipeKey& key) { return edit_distance(name, key.name); });
+      keys, {}, [&](const RecipeKey& key) { return edit_distance(name, key.name); });
   if (nearest.name == name) return nearest;
-  throw InputError(
-      "there is no key '{}'; the nearest is '{}', and `hindsight train --help` lists all", name,
-      nearest.name);
+  throw InputError("there is no key '{}'; the nearest is '{}', and `train --help` lists all", name,
+                   nearest.name);
 }
 
 // A TOML value as a flag would give it. Dotted names inside a table are joined up again.
@@ -70,7 +69,7 @@ std::string toml_value(const RecipeKey& key, const std::string& text) {
 
 }  // namespace
 
-void read_recipe(const std::filesystem::path& file, Recipe& recipe) {
+void read_recipe(const std::filesystem::path& file, Recipe& recipe, const ModelRegistry& models) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(file, ignored)) {
     throw InputError("there is no recipe file {}; check the path", file.string());
@@ -85,10 +84,11 @@ void read_recipe(const std::filesystem::path& file, Recipe& recipe) {
   if (table.empty()) {
     throw InputError("{} sets nothing; a recipe has lines such as `lr = 0.01`", file.string());
   }
+  const std::vector<RecipeKey> keys = recipe_keys(models);
   std::set<std::string> seen;
   for (const auto& [name, value] : table) {
     try {
-      const RecipeKey& key = find_key(name.str());
+      const RecipeKey& key = find_key(keys, name.str());
       if (!seen.insert(key.name).second) throw InputError("{} is given twice; keep one", key.name);
       key.set(recipe, flag_text(value));
     } catch (const InputError& error) {
@@ -97,12 +97,14 @@ void read_recipe(const std::filesystem::path& file, Recipe& recipe) {
   }
 }
 
-std::string to_toml(const Recipe& recipe) {
+std::string to_toml(const Recipe& recipe, const ModelRegistry& models) {
   std::string toml;
-  for (const RecipeKey& key : recipe_keys()) {
+  for (const RecipeKey& key : recipe_keys(models)) {
     const std::string text = key.get(recipe);
-    if (!text.empty() && !(text == "auto" && key.get(Recipe()) == text))
-      toml += fmt::format("{} = {}\n", key.name, toml_value(key, text));
+    const bool left_open = text.empty() || (text == "auto" && key.get(Recipe()) == text);
+    // A model's empty option is written, since its default may not be empty.
+    if (left_open && !recipe.model.options.contains(key.name)) continue;
+    toml += fmt::format("{} = {}\n", key.name, toml_value(key, text));
   }
   return toml;
 }

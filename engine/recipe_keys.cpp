@@ -21,8 +21,7 @@ RecipeKey written_key(const std::string& name, const std::string& help, Members.
           .help = help,
           .set =
               [=](Recipe& recipe, std::string_view text) {
-                if (Written::parse(text, follow(recipe, path...))) return;
-                throw InputError("{} must be {}, got '{}'", name, Written::kMeaning, text);
+                parse_value<Written>(name, text, follow(recipe, path...));
               },
           .get = [=](const Recipe& recipe) { return Written::format(follow(recipe, path...)); }};
 }
@@ -76,29 +75,15 @@ RecipeKey choice_key(const std::string& name, const std::vector<std::string>& wo
           [=](const Recipe& recipe) { return words.at(place_of_choice(follow(recipe, path...))); }};
 }
 
-std::vector<RecipeKey> all_recipe_keys() {
-  using M = ModelSettings;
+std::vector<RecipeKey> all_run_keys() {
   using D = LoadOptions;
   using F = TableOptions;
   using T = TrainOptions;
   using H = HistoryOptions;
   using S = StorageOptions;
-  constexpr auto kModel = &Recipe::model;
   constexpr auto kData = &Recipe::data;
   constexpr auto kTrain = &Recipe::train;
   return {
-      plain_key("model", "gin, sage or gcn", kModel, &M::name),
-      plain_key("layers", "Message-passing layers; by default 2, and 4 for gin", kModel,
-                &M::layers),
-      plain_key("hidden", "Width between layers", kModel, &M::hidden),
-      plain_key("dropout", "Dropout between layers; by default 0.5, and 0 for gin", kModel,
-                &M::dropout),
-      plain_key("input-dropout", "Dropout on the features", kModel, &M::input_dropout),
-      plain_key("lipschitz", "Weight of the Lipschitz penalty; by default 0, and 1 for gin", kModel,
-                &M::lipschitz),
-      plain_key("lipschitz-noise", "Standard deviation of the penalty's noise", kModel,
-                &M::lipschitz_noise),
-
       plain_key("directed", "Keep edges as listed, instead of making them undirected", kData,
                 &D::directed),
       plain_key("normalize-features", "Scale each feature row to sum 1", kData,
@@ -233,8 +218,8 @@ std::vector<RecipeKey> all_recipe_keys() {
 
 }  // namespace
 
-const std::vector<RecipeKey>& recipe_keys() {
-  static const std::vector<RecipeKey> keys = all_recipe_keys();
+const std::vector<RecipeKey>& run_keys() {
+  static const std::vector<RecipeKey> keys = all_run_keys();
   return keys;
 }
 

@@ -12,7 +12,8 @@
 #include <fmt/ranges.h>
 
 #include <hindsight/core/budget.h>
-#include <hindsight/engine/recipe.h>
+#include <hindsight/core/error.h>
+#include <hindsight/engine/recipe_key.h>
 
 namespace hindsight {
 
@@ -175,5 +176,13 @@ struct Syntax<std::map<std::string, double>> {
     return fmt::to_string(fmt::join(pairs, ","));
   }
 };
+
+/// Reads the value of the key `name`, or throws InputError.
+template <typename Written, typename T>
+void parse_value(std::string_view name, std::string_view text, T& value) {
+  if (!Written::parse(text, value)) {
+    throw InputError("{} must be {}, got '{}'", name, Written::kMeaning, text);
+  }
+}
 
 }  // namespace hindsight

@@ -1,48 +1,90 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include <hindsight/models/architecture.h>
-#include <hindsight/models/convolutions.h>
+#include <hindsight/models/dense.h>
 
 namespace hindsight {
 
-/// Convolutions of one kind, with dropout before each and a ReLU between them. The penalty is on a
-/// layer as a function of its own nodes' rows.
-template <typename Conv, EdgeRules kEdges = {}>
-class ConvStack : public ScalableGNN {
- public:
-  explicit ConvStack(const Architecture& architecture)
-      : ScalableGNN({.history_widths = architecture.checked_history_widths(), .edges = kEdges}),
-        architecture_(architecture) {
-    const auto layers = register_module("layers", std::make_shared<Module>());
-    for (int layer = 0; layer < num_layers(); ++layer) {
-      const int64_t in = layer == 0 ? architecture.features : architecture.hidden;
-      const int64_t out = layer + 1 < num_layers() ? architecture.hidden : architecture.classes;
-      layers_.emplace_back(layers->register_module(std::to_string(layer), Conv(in, out)));
-    }
-  }
+/// What a ConvStack puts around its convolutions.
+struct Wiring {
+  bool batch_norm = false;
+  bool residual = false;  ///< Adds a layer's input before the activation, where the widths agree.
+  /// The output linear reads every layer's input too (Xu et al., 2018). Implies that linear.
+  bool jumping_knowledge = false;
+  bool input_linear = false;   ///< A linear map, ReLU and dropout before the first convolution.
+  bool output_linear = false;  ///< Dropout and a linear map after the last one.
 
-  torch::Tensor forward_layer(int layer, const Embeddings& x, const Subgraph& graph,
-                              LayerState& state) override {
-    const Embeddings h = dropout(x, architecture_.dropout_before(layer), state);
-    const Ending ending = layer + 1 < num_layers() ? Ending::relu() : Ending();
-    torch::Tensor out = layers_[layer](h, graph, ending);
-    if (architecture_.penalty.applies(*this, layer)) {
-      architecture_.penalty.add(*this, state, h.own(), out, [&](const torch::Tensor& own) {
-        return layers_[layer](Embeddings(own, h.halo_rows()), graph, ending);
-      });
-    }
-    return out;
-  }
-
- private:
-  Architecture architecture_;
-  std::vector<Conv> layers_;
+  void declare(OptionList& options);
+  /// For a model that always has both linears.
+  void declare_without_linears(OptionList& options);
 };
 
-using Sage = ConvStack<SageConv>;
-using Gcn = ConvStack<GcnConv, GcnConvImpl::kEdges>;
+struct StackOptions {
+  Architecture architecture;
+  Wiring wiring;
+
+  void declare(OptionList& options) {
+    architecture.declare(options);
+    wiring.declare(options);
+  }
+};
+
+/// The base of models that stack one kind of convolution. A layer is dropout, the convolution, and
+/// unless that gave the scores, batch norm, the residual and the activation. The penalty is on a
+/// layer as a function of its own nodes' rows.
+class ConvStack : public ScalableGNN {
+ public:
+  torch::Tensor forward_layer(int layer, const Embeddings& x, const Subgraph& graph,
+                              LayerState& state) override;
+
+ protected:
+  /// What a kind of convolution needs.
+  struct Needs {
+    EdgeRules edges;
+    torch::Tensor (*activation)(const torch::Tensor&) = nullptr;  ///< By default a fused ReLU.
+    bool first_embedding = false;  ///< Carries the input linear's own rows, as "first".
+  };
+
+  ConvStack(const DataShape& shape, const StackOptions& options, const Needs& needs);
+
+  /// Registers `make(layer, in, out)` for each layer, as `layers.0` and so on.
+  template <typename Make>
+  auto make_layers(const Make& make) {
+    const auto holder = register_module("layers", std::make_shared<Module>());
+    std::vector<decltype(make(0, 0, 0))> layers;
+    layers.reserve(num_layers());
+    for (int layer = 0; layer < num_layers(); ++layer) {
+      layers.emplace_back(holder->register_module(std::to_string(layer),
+                                                  make(layer, widths_[layer], widths_[layer + 1])));
+    }
+    return layers;
+  }
+
+  /// Whether the convolution of `layer` gives the class scores itself.
+  bool gives_scores(int layer) const { return layer + 1 == num_layers() && output_.is_empty(); }
+
+  virtual torch::Tensor convolve(int layer, const Embeddings& x, const Subgraph& graph,
+                                 LayerState& state, const Ending& ending) = 0;
+
+ private:
+  static ModelOptions model_options(const DataShape& shape, const StackOptions& options,
+                                    const Needs& needs);
+
+  Embeddings layer_input(int layer, const Embeddings& x, LayerState& state);
+  torch::Tensor block(int layer, const Embeddings& x, const Subgraph& graph, LayerState& state);
+  torch::Tensor add_to_scores(int part, const Rows& rows, const LayerState& state) const;
+
+  Architecture architecture_;
+  Wiring wiring_;
+  Needs needs_;
+  std::vector<int64_t> widths_;  // Into each convolution, and out of the last.
+  Linear input_{nullptr};
+  Linear output_{nullptr};
+  std::vector<BatchNorm> norms_;
+};
 
 }  // namespace hindsight

@@ -2,12 +2,13 @@
 
 namespace hindsight {
 
-Gin::Gin(const Architecture& architecture)
-    : ScalableGNN({.history_widths = architecture.checked_history_widths()}),
-      architecture_(architecture),
-      input_(register_module("input", Linear(architecture.features, architecture.hidden))),
-      output_(register_module("output", Linear(architecture.hidden, architecture.classes))) {
-  const int64_t width = architecture.hidden;
+Gin::Gin(const DataShape& shape, const Options& options)
+    : ScalableGNN(
+          {.history_widths = options.architecture.histories_of(options.architecture.hidden)}),
+      architecture_(options.architecture),
+      input_(register_module("input", Linear(shape.features, architecture_.hidden))),
+      output_(register_module("output", Linear(architecture_.hidden, shape.classes))) {
+  const int64_t width = architecture_.hidden;
   const auto layers = register_module("layers", std::make_shared<Module>());
   for (int layer = 0; layer < num_layers(); ++layer) {
     const auto parts = layers->register_module(std::to_string(layer), std::make_shared<Module>());
@@ -20,7 +21,7 @@ torch::Tensor Gin::forward_layer(int layer, const Embeddings& x, const Subgraph&
                                  LayerState& state) {
   Embeddings h = dropout(x, architecture_.dropout_before(layer), state);
   if (layer == 0) h = input_->map(h, Activation::kRelu);
-  const torch::Tensor sum = sums_[layer](h, graph);
+  const torch::Tensor sum = sums_[layer](h, architecture_.edges_for(*this, graph, state));
 
   if (architecture_.penalty.applies(*this, layer)) {
     const auto mlp = [&](const torch::Tensor& rows) { return mlps_[layer](rows, Ending::relu()); };

@@ -11,7 +11,13 @@ namespace hindsight {
 /// norm uses batch statistics in evaluation too. The penalty is on the MLP.
 class Gin : public ScalableGNN {
  public:
-  explicit Gin(const Architecture& architecture);
+  struct Options {
+    Architecture architecture{.layers = 4, .dropout = 0, .penalty = {.weight = 1}};
+
+    void declare(OptionList& options) { architecture.declare(options); }
+  };
+
+  Gin(const DataShape& shape, const Options& options);
 
   torch::Tensor forward_layer(int layer, const Embeddings& x, const Subgraph& graph,
                               LayerState& state) override;

@@ -2,11 +2,13 @@
 
 #include <hindsight/engine/predictor.h>
 #include <hindsight/engine/recipe.h>
+#include <hindsight/models/ready_models.h>
 
 namespace hindsight {
 
-/// Builds the ready-made model of a run's `recipe`, and predicts with its checkpoint.
+/// Builds the model of a run's `recipe`, and predicts with its checkpoint.
 Predictions predict(Recipe recipe, const TrainedGraph& trained, GraphSource source,
-                    const PredictOptions& options = {});
+                    const PredictOptions& options = {},
+                    const ModelRegistry& models = ready_models());
 
 }  // namespace hindsight

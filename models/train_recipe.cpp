@@ -1,7 +1,8 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 #include <torch/utils.h>
 
-#include <hindsight/models/make_model.h>
 #include <hindsight/models/predict_recipe.h>
 #include <hindsight/models/train_recipe.h>
 
@@ -14,38 +15,52 @@ void open_device(Recipe& recipe) {
   recipe.device = device_name(recipe.train.accelerator.get());
 }
 
-// Fills in the recipe's model settings and device.
-std::shared_ptr<ScalableGNN> start_run(Recipe& recipe, int64_t features, const Labels& labels,
-                                       bool weighted) {
-  recipe.model = resolved(recipe.model);
-  open_device(recipe);
-  torch::manual_seed(recipe.train.seed);
-  auto model = make_model(recipe.model, features, labels.num_classes);
+DataShape shape_of(const Dataset& data, const TrainOptions& options) {
+  return {input_width(data, options), data.labels.num_classes, data.graph.attribute_width()};
+}
 
-  const Reporter& reporter = recipe.train.reporter;
-  if (weighted && !model->edge_rules().normalize) {
-    reporter.notice(fmt::format("{} ignores the edge weights; gcn uses them", recipe.model.name));
+DataShape shape_of(const GraphSource& source, const TrainOptions& options) {
+  return {input_width(source, options), source.labels.num_classes, source.attribute_width};
+}
+
+void notice_what_is_unused(const ModelSettings& settings, const ScalableGNN& model,
+                           const DataShape& shape, bool weighted, const Reporter& reporter) {
+  if (shape.edge_attributes > 0 && !model.edge_rules().attributes) {
+    reporter.notice(fmt::format("{} ignores the edge attributes", settings.name));
   }
-  if (recipe.model.lipschitz.value_or(0) > 0 && model->num_layers() < 3) {
+  // Of a user's model, nothing more is known.
+  if (std::ranges::count(ready_models().names(), settings.name) == 0) return;
+  if (weighted && !model.edge_rules().normalize) {
+    reporter.notice(
+        fmt::format("{} ignores the edge weights; gcn, gcn2 and appnp use them", settings.name));
+  }
+  const auto penalty = settings.options.find("lipschitz");
+  if (penalty != settings.options.end() && penalty->second != "0" && model.num_layers() < 3) {
     reporter.notice(
         "lipschitz has no effect below three layers, since it spares the first and the last");
   }
+}
+
+bool has_weights(const Dataset& data) { return data.graph.weighted(); }
+bool has_weights(const GraphSource& source) { return source.weighted; }
+
+// Fills in the recipe's model settings and device.
+template <typename Data>
+std::shared_ptr<ScalableGNN> start_run(Recipe& recipe, const Data& data,
+                                       const ModelRegistry& models) {
+  check_trainable(data);
+  recipe.model = models.resolved(recipe.model);
+  open_device(recipe);
+  torch::manual_seed(recipe.train.seed);
+  const DataShape shape = shape_of(data, recipe.train);
+  auto model = models.make(recipe.model, shape);
+  notice_what_is_unused(recipe.model, *model, shape, has_weights(data), recipe.train.reporter);
   return model;
 }
 
-std::shared_ptr<ScalableGNN> start_run(Recipe& recipe, const Dataset& data) {
-  check_trainable(data);
-  return start_run(recipe, data.features.width, data.labels, data.graph.weighted());
-}
-
-std::shared_ptr<ScalableGNN> start_run(Recipe& recipe, const GraphSource& source) {
-  check_trainable(source);
-  return start_run(recipe, source.feature_width, source.labels, source.weighted);
-}
-
 template <typename Data>
-RecipeRun run_on(Recipe recipe, Data data) {
-  auto model = start_run(recipe, data);
+RecipeRun run_on(Recipe recipe, Data data, const ModelRegistry& models) {
+  auto model = start_run(recipe, data, models);
   Trainer trainer(model, std::move(data), recipe.train);
   recipe.train = trainer.options();
   return {std::move(recipe), std::move(model), std::move(trainer)};
@@ -53,30 +68,32 @@ RecipeRun run_on(Recipe recipe, Data data) {
 
 }  // namespace
 
-void validate(const Recipe& recipe) {
-  resolved(recipe.model);
+void validate(const Recipe& recipe, const ModelRegistry& models) {
+  models.resolved(recipe.model);
   validate(recipe.train);
   open_accelerator(recipe.device);
 }
 
-RecipeRun prepare_run(Recipe recipe, Dataset data) {
-  return run_on(std::move(recipe), std::move(data));
+RecipeRun prepare_run(Recipe recipe, Dataset data, const ModelRegistry& models) {
+  return run_on(std::move(recipe), std::move(data), models);
 }
 
-RecipeRun prepare_run(Recipe recipe, GraphSource source) {
-  return run_on(std::move(recipe), std::move(source));
+RecipeRun prepare_run(Recipe recipe, GraphSource source, const ModelRegistry& models) {
+  return run_on(std::move(recipe), std::move(source), models);
 }
 
-RunPlan plan_run(Recipe recipe, const GraphSource& source, Forecast kind) {
-  const auto model = start_run(recipe, source);
+RunPlan plan_run(Recipe recipe, const GraphSource& source, Forecast kind,
+                 const ModelRegistry& models) {
+  const auto model = start_run(recipe, source, models);
   return plan_run(*model, source, recipe.train, kind);
 }
 
 Predictions predict(Recipe recipe, const TrainedGraph& trained, GraphSource source,
-                    const PredictOptions& options) {
+                    const PredictOptions& options, const ModelRegistry& models) {
   open_device(recipe);
   if (!recipe.train.accelerator) recipe.train.precision = Precision::kFp32;
-  const auto model = make_model(recipe.model, trained.feature_width, trained.classes);
+  const auto model =
+      models.make(recipe.model, {trained.input_width(), trained.classes, trained.attribute_width});
   return predict(*model, std::move(source), std::move(recipe.train), options);
 }
 

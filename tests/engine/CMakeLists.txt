@@ -4,5 +4,6 @@ endif()
 
 hindsight_tests(engine
   SOURCES accelerator_test.cpp checkpoint_test.cpp metrics_test.cpp optimization_test.cpp
-          planner_test.cpp recipe_test.cpp scalable_gnn_test.cpp trainer_test.cpp
+          planner_test.cpp recipe_test.cpp
+          registry_test.cpp scalable_gnn_test.cpp trainer_test.cpp
   LIBRARIES hindsight_models hindsight_test_devices)

@@ -1,7 +1,6 @@
 // What is special about training on an accelerator. All else is tested on every device alike.
 
 #include <hindsight/kernels/precision_scope.h>
-#include <hindsight/models/make_model.h>
 #include <hindsight/tests/engine/problems.h>
 #include <hindsight/tests/history/test_stores.h>
 #include <hindsight/tests/support/stand_in.h>
@@ -18,9 +17,7 @@ using Counted = DeviceTest;
 HINDSIGHT_TEST_ON(Counted, "stand_in");
 
 std::shared_ptr<ScalableGNN> noisy_model(const std::string& name) {
-  torch::manual_seed(0);
-  return make_model({.name = name, .layers = 3, .hidden = 16, .dropout = 0.2, .lipschitz = 1},
-                    kFeatures, kClasses);
+  return ready_model_with(name, {{"hidden", "16"}, {"dropout", "0.2"}, {"lipschitz", "1"}});
 }
 
 // Adam would magnify rounding wherever a gradient is near zero.

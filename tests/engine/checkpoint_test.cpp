@@ -3,7 +3,6 @@
 #include <fstream>
 
 #include <hindsight/io/disk/disk.h>
-#include <hindsight/models/make_model.h>
 #include <hindsight/tests/engine/problems.h>
 
 namespace hindsight::test {
@@ -34,10 +33,8 @@ class Checkpoints : public DeviceTest {
   fs::path file() const { return folder / "checkpoint"; }
 
   Ending train(const TrainOptions& options, const std::string& name = "sage") const {
-    torch::manual_seed(0);
-    Trainer trainer(
-        make_model({.name = name, .layers = 3, .hidden = 40, .dropout = 0.2}, kFeatures, kClasses),
-        as_source(data), options);
+    Trainer trainer(ready_model_with(name, {{"hidden", "40"}, {"dropout", "0.2"}}), as_source(data),
+                    options);
     const TrainResult result = trainer.fit();
     std::vector<double> figures = losses_of(result);
     for (const EpochReport& epoch : result.epochs) figures.push_back(epoch.lr);

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include <hindsight/models/conv_stack.h>
+#include <hindsight/models/sage.h>
 #include <hindsight/tests/engine/problems.h>
 
 namespace hindsight::test {
@@ -128,8 +128,8 @@ TEST_P(Steps, AreTheTextbookOnes) {
 }
 
 TEST(Optimizers, DecayEachGroupByItsLongestName) {
-  const auto model = std::make_shared<Sage>(
-      Architecture{.features = kFeatures, .hidden = 4, .classes = kClasses, .layers = 11});
+  const auto model =
+      std::make_shared<Sage>(kShape, Sage::Options{{.layers = 11, .hidden = 4, .dropout = 0}});
   for (const torch::Tensor& weight : model->parameters()) weight.detach().fill_(0.125);
   Trainer(model, random_problem(),
           {.method = Method::kFull,

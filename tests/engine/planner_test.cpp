@@ -1,7 +1,6 @@
 #include <hindsight/core/budget.h>
 #include <hindsight/engine/planner.h>
 #include <hindsight/engine/step_probe.h>
-#include <hindsight/models/make_model.h>
 #include <hindsight/tests/engine/problems.h>
 
 namespace hindsight::test {
@@ -115,7 +114,7 @@ TEST(StepProbe, SeesWhatALayerAllocatesAndLeavesTheModelAlone) {
   EXPECT_GE(added, shape.own * 200 * 4);
   EXPECT_LE(added, shape.own * 300 * 4);
 
-  const auto model = make_model({.name = "gin"}, kFeatures, kClasses);
+  const auto model = ready_models().make({"gin"}, kShape);
   model->eval();
   const StepBytes step = StepProbe::sizes(*model, graph, kClasses, 0).step(shape);
   EXPECT_GT(step.training, 2 * step.inference);

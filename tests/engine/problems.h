@@ -3,11 +3,14 @@
 // Small datasets and models for the tests of the engine and of the ready-made models.
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include <hindsight/models/hindsight.h>
+#include <hindsight/models/ready_models.h>
 #include <hindsight/tests/support/devices.h>
 #include <hindsight/tests/support/test_support.h>
 
@@ -15,6 +18,16 @@ namespace hindsight::test {
 
 constexpr int64_t kFeatures = 6;
 constexpr int64_t kClasses = 3;
+constexpr DataShape kShape{.features = kFeatures, .classes = kClasses};
+
+/// Seeded, and three layers of 8 unless `options` say otherwise.
+inline std::shared_ptr<ScalableGNN> ready_model_with(
+    const std::string& name, std::map<std::string, std::string> options = {},
+    const DataShape& shape = kShape) {
+  options.insert({{"layers", "3"}, {"hidden", "8"}});
+  torch::manual_seed(0);
+  return ready_models().make({name, options}, shape);
+}
 
 struct ProblemOptions {
   bool sparse = false;

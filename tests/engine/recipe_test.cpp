@@ -11,9 +11,11 @@ Recipe parse_recipe(const std::string& text) {
   const ScratchFolder folder;
   std::ofstream(folder / "mine.toml", std::ios::binary) << text;
   Recipe recipe;
-  read_recipe(folder / "mine.toml", recipe);
+  read_recipe(folder / "mine.toml", recipe, ready_models());
   return recipe;
 }
+
+std::string toml_of(const Recipe& recipe) { return to_toml(recipe, ready_models()); }
 
 // A value other than the key's default, and no other number key's.
 std::string changed_value(const RecipeKey& key, int index) {
@@ -39,14 +41,15 @@ std::string changed_value(const RecipeKey& key, int index) {
 TEST(Recipes, EveryKeySurvivesARoundTrip) {
   Recipe changed;
   int index = 0;
-  for (const RecipeKey& key : recipe_keys()) key.set(changed, changed_value(key, index++));
-  const Recipe read = parse_recipe(to_toml(changed));
+  for (const RecipeKey& key : recipe_keys(ready_models()))
+    key.set(changed, changed_value(key, index++));
+  const Recipe read = parse_recipe(toml_of(changed));
   index = 0;
-  for (const RecipeKey& key : recipe_keys()) {
+  for (const RecipeKey& key : recipe_keys(ready_models())) {
     EXPECT_EQ(key.get(read), changed_value(key, index++)) << key.name;
     EXPECT_NE(key.get(read), key.get(Recipe())) << key.name;
   }
-  EXPECT_EQ(to_toml(parse_recipe(to_toml(Recipe()))), to_toml(Recipe()));
+  EXPECT_EQ(toml_of(parse_recipe(toml_of(Recipe()))), toml_of(Recipe()));
 }
 
 TEST(Recipes, WordsMeanWhatTheySay) {
@@ -92,7 +95,8 @@ TEST(Recipes, MistakesAreNamedWithFileAndLine) {
   EXPECT_THAT(reading("min_lr = 1"), Refuses(place, "twice"));
   EXPECT_THAT([] { parse_recipe(""); }, Refuses("mine.toml sets nothing"));
   Recipe recipe;
-  EXPECT_THAT([&] { read_recipe("absent.toml", recipe); }, Refuses("no recipe file absent.toml"));
+  EXPECT_THAT([&] { read_recipe("absent.toml", recipe, ready_models()); },
+              Refuses("no recipe file absent.toml"));
 }
 
 TEST(Recipes, EveryShippedOneIsValid) {
@@ -101,9 +105,9 @@ TEST(Recipes, EveryShippedOneIsValid) {
     if (file.path().extension() != ".toml") continue;
     SCOPED_TRACE(file.path().string());
     Recipe recipe;
-    read_recipe(file.path(), recipe);
+    read_recipe(file.path(), recipe, ready_models());
     validate(recipe);
-    EXPECT_NE(to_toml(recipe), to_toml(Recipe()));
+    EXPECT_NE(toml_of(recipe), toml_of(Recipe()));
     ++count;
   }
   EXPECT_GE(count, 4);

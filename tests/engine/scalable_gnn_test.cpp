@@ -1,7 +1,7 @@
 #include <cmath>
 #include <set>
 
-#include <hindsight/models/conv_stack.h>
+#include <hindsight/models/sage.h>
 #include <hindsight/tests/engine/problems.h>
 
 namespace hindsight::test {
@@ -19,11 +19,9 @@ Batch first_batch(const SubgraphLoader& loader) { return std::move(*loader.epoch
 
 std::shared_ptr<Sage> three_sage_layers(double penalty = 0) {
   torch::manual_seed(0);
-  return std::make_shared<Sage>(Architecture{.features = kFeatures,
-                                             .hidden = 8,
-                                             .classes = kClasses,
-                                             .layers = 3,
-                                             .penalty = {.weight = penalty}});
+  return std::make_shared<Sage>(
+      kShape,
+      Sage::Options{{.layers = 3, .hidden = 8, .dropout = 0, .penalty = {.weight = penalty}}});
 }
 
 TEST_P(Subclass, TellsASubclassWhatItGotWrong) {

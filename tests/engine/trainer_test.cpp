@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include <hindsight/models/make_model.h>
 #include <hindsight/tests/engine/problems.h>
 
 namespace hindsight::test {
@@ -17,9 +16,7 @@ using ::testing::Lt;
 using ::testing::SizeIs;
 
 std::shared_ptr<ScalableGNN> ready_model(const std::string& name = "sage", double dropout = 0) {
-  torch::manual_seed(0);
-  return make_model({.name = name, .layers = 3, .hidden = 8, .dropout = dropout}, kFeatures,
-                    kClasses);
+  return ready_model_with(name, {{"dropout", std::to_string(dropout)}});
 }
 
 double accuracy_of(const torch::Tensor& scores, const Dataset& data) {
@@ -56,8 +53,8 @@ TEST(Trainer, ScoresBatchStatisticsOnBatchesAsMixedAsThoseOfTraining) {
                                .cache_partition = false,
                                .epochs = 25,
                                .lr = 0.02};
-    const auto model = make_model({.name = "gin", .layers = 2, .hidden = 16}, data.features.width,
-                                  data.labels.num_classes);
+    const auto model = ready_models().make({"gin", {{"layers", "2"}, {"hidden", "16"}}},
+                                           {data.features.width, data.labels.num_classes});
     const SplitScores scores = Trainer(model, data, options).fit().epochs.back().scores;
     EXPECT_GT(scores.train.value_or(Scores()).accuracy, 0.9);
     EXPECT_GT(scores.val.value_or(Scores()).accuracy, 0.9);

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <hindsight/engine/model_registry.h>
+
+namespace hindsight {
+
+/// The models that come with Hindsight, by their names on the command line. `sage` is first.
+const ModelRegistry& ready_models();
+
+}  // namespace hindsight
