@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED CONFIG)
 include(GoogleTest)
 hindsight_expose(tests)
+hindsight_expose(examples)
 
 add_library(hindsight_test_support INTERFACE)
 target_link_libraries(hindsight_test_support INTERFACE hindsight_core GTest::gmock_main)
@@ -32,6 +33,7 @@ endforeach()
 
 if(HINDSIGHT_WITH_TORCH AND HINDSIGHT_BUILD_EXAMPLES)
   get_directory_property(examples DIRECTORY "${PROJECT_SOURCE_DIR}/examples" BUILDSYSTEM_TARGETS)
+  list(REMOVE_ITEM examples 03_command_line) # It needs arguments; see cli/.
   foreach(example IN LISTS examples)
     add_test(NAME Examples.${example} COMMAND ${example})
     set_tests_properties(Examples.${example} PROPERTIES LABELS examples TIMEOUT 600

@@ -9,8 +9,15 @@ hindsight_tests(cli
 target_compile_definitions(cli_tests PRIVATE HINDSIGHT_PROGRAM="$<TARGET_FILE:hindsight>")
 add_dependencies(cli_tests hindsight)
 
-add_test(NAME CommandLine.TheRealProgram
-  COMMAND "${CMAKE_COMMAND}" "-DPROGRAM=$<TARGET_FILE:hindsight>"
-          "-DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/scratch"
-          -P "${CMAKE_CURRENT_SOURCE_DIR}/program_test.cmake")
-set_tests_properties(CommandLine.TheRealProgram PROPERTIES LABELS cli TIMEOUT 600)
+function(hindsight_program_test name program script)
+  add_test(NAME CommandLine.${name}
+    COMMAND "${CMAKE_COMMAND}" "-DPROGRAM=$<TARGET_FILE:${program}>"
+            "-DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/scratch-${program}"
+            -P "${CMAKE_CURRENT_SOURCE_DIR}/${script}")
+  set_tests_properties(CommandLine.${name} PROPERTIES LABELS cli TIMEOUT 600)
+endfunction()
+
+hindsight_program_test(TheRealProgram hindsight program_test.cmake)
+if(TARGET 03_command_line)
+  hindsight_program_test(AUsersProgram 03_command_line own_program_test.cmake)
+endif()

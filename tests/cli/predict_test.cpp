@@ -36,7 +36,7 @@ std::vector<std::string> lines_of(const std::string& file) {
 }
 
 TEST_F(CommandLine, PredictGivesTheBestEpochsScoresInTheUsersOrder) {
-  for (const std::string model : {"sage", "gin"}) {
+  for (const std::string model : {"sage", "gin", "pna", "sage-jk"}) {
     const nlohmann::json summary =
         run_json(train({"--model", model, "--epochs", "12", "--lr", "0.1", "--directed",
                         "--normalize-features", "--history-dtype", "bf16", "--out", path(model)}))

@@ -102,11 +102,12 @@ TEST_F(CommandLine, FlagsOverrideTheRecipe) {
 }
 
 TEST_F(CommandLine, TheWrittenRecipeRepeatsTheRun) {
-  for (const std::string model : {"gin", "sage", "gcn"}) {
+  for (const std::string& model : ready_models().names()) {
     SCOPED_TRACE(model);
     const std::string out = path(model);
-    const auto first = run_json(train({"--model", model, "--seed", "5", "--lr", "0.0123456789012",
-                                       "--group-decay", "layers.0=1e-3", "--out", out}));
+    const auto first =
+        run_json(train({"--model", model, "--seed", "5", "--lr", "0.0123456789012", "--group-decay",
+                        model == "appnp" ? "input=1e-3" : "layers.0=1e-3", "--out", out}));
     EXPECT_EQ(json_lines(text_of(out + "/metrics.jsonl")), first);
     EXPECT_THAT(text_of(out + "/recipe.toml"),
                 AllOf(Not(HasSubstr("auto")), HasSubstr("layers = "), HasSubstr("parts = 4\n"),

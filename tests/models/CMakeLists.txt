@@ -4,5 +4,5 @@ endif()
 
 hindsight_tests(models
   SOURCES convolutions_test.cpp invariants_test.cpp lipschitz_test.cpp predictor_test.cpp
-          storage_test.cpp
-  LIBRARIES hindsight_models hindsight_test_devices)
+          pyg_values_test.cpp storage_test.cpp wiring_test.cpp
+  LIBRARIES hindsight_models hindsight_test_devices nlohmann_json::nlohmann_json)

@@ -12,12 +12,16 @@ namespace hindsight::test {
 /// subgraph's edge lists and degrees, one tensor carried to the end and one replaced on the way.
 class Carrier : public ScalableGNN {
  public:
-  explicit Carrier(const Architecture& architecture)
+  struct Options {
+    Architecture architecture;
+  };
+
+  Carrier(const DataShape& shape, const Options& options)
       : ScalableGNN(
             {.history_widths = {7, 7, 12, 5}, .carried_widths = {{"first", 7}, {"sum", 1}}}),
-        dropout_(architecture.dropout) {
+        dropout_(options.architecture.dropout) {
     const auto layers = register_module("layers", std::make_shared<Module>());
-    const std::vector<int64_t> widths{architecture.features, 7, 7, 12, 5, architecture.classes};
+    const std::vector<int64_t> widths{shape.features, 7, 7, 12, 5, shape.classes};
     for (int layer = 0; layer < num_layers(); ++layer) {
       linears_.emplace_back(
           layers->register_module(std::to_string(layer), Linear(widths[layer], widths[layer + 1])));

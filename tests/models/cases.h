@@ -5,9 +5,15 @@
 #include <chrono>
 #include <thread>
 
-#include <hindsight/models/conv_stack.h>
+#include <hindsight/models/appnp.h>
+#include <hindsight/models/gat.h>
+#include <hindsight/models/gcn.h>
+#include <hindsight/models/gcn2.h>
 #include <hindsight/models/gin.h>
+#include <hindsight/models/pna.h>
+#include <hindsight/models/sage_jk.h>
 #include <hindsight/tests/models/carrier.h>
+#include <hindsight/tests/models/stack_reference.h>
 
 namespace hindsight::test {
 
@@ -19,29 +25,71 @@ inline void shake_weights(const torch::nn::Module& model) {
 }
 
 template <typename Model>
-std::shared_ptr<ScalableGNN> seeded(const Architecture& architecture) {
+std::shared_ptr<ScalableGNN> seeded_with(const typename Model::Options& options) {
   torch::manual_seed(1);
-  auto model = std::make_shared<Model>(architecture);
+  auto model = std::make_shared<Model>(kShape, options);
   shake_weights(*model);
+  for (const auto& buffer : model->named_buffers()) {
+    if (buffer.key().find("running_") != std::string::npos) buffer.value().uniform_(0.5, 1.5);
+  }
   return model;
 }
 
+template <typename Model>
+std::shared_ptr<ScalableGNN> seeded(const Architecture& architecture) {
+  return seeded_with<Model>({architecture});
+}
+
 /// Without dropout or noise.
-constexpr Architecture kPlain{
-    .features = kFeatures, .hidden = 19, .classes = kClasses, .layers = 4};
+constexpr Architecture kPlain{.layers = 4, .hidden = 19, .dropout = 0};
 
 struct ModelCase {
   std::string name;
-  std::shared_ptr<ScalableGNN> (*make)(const Architecture&);
+  std::function<std::shared_ptr<ScalableGNN>(const Architecture&)> make;
   Reference::Layer reference;
   bool batch_statistics = false;
+  bool running_statistics = false;  ///< Then only evaluation mode is independent of the batch.
+  bool thinned = false;  ///< Meets every store and every graph, but not in every pairing.
 };
 
+/// `options` with the architecture that a test asks for, but of this width.
+template <typename Model>
+ModelCase family_case(const std::string& name, const typename Model::Options& options,
+                      int64_t hidden, Reference::Layer reference) {
+  const auto make = [=](const Architecture& architecture) {
+    typename Model::Options chosen = options;
+    chosen.architecture = architecture;
+    chosen.architecture.hidden = hidden;
+    if constexpr (requires { chosen.attention_dropout; })
+      chosen.attention_dropout = architecture.dropout;
+    return seeded_with<Model>(chosen);
+  };
+  return {name,
+          make,
+          std::move(reference),
+          /*batch_statistics=*/false,
+          /*running_statistics=*/
+          std::ranges::any_of(make(kPlain)->named_buffers().keys(),
+                              [](const std::string& key) { return key.ends_with("running_mean"); }),
+          /*thinned=*/true};
+}
+
 inline std::vector<ModelCase> model_cases() {
+  constexpr Wiring kLinears{.input_linear = true, .output_linear = true};
+  constexpr Wiring kEverything{true, true, true, true, true};
   return {{"gin", seeded<Gin>, gin_layer, /*batch_statistics=*/true},
           {"sage", seeded<Sage>, sage_layer},
           {"gcn", seeded<Gcn>, gcn_layer},
-          {"carrier", seeded<Carrier>, carrier_layer}};
+          {"carrier", seeded<Carrier>, carrier_layer},
+          family_case<Gat>("gat", {.heads = 3, .output_heads = 2}, 21,
+                           StackLayer{gat_conv, {}, /*elu=*/true}),
+          family_case<Appnp>("appnp", {.alpha = kAlpha}, 19, appnp_layer),
+          family_case<Gcn2>("gcn2", {.alpha = kAlpha, .theta = kTheta}, 19,
+                            StackLayer{gcn2_conv, kLinears}),
+          family_case<Pna>("pna", {}, 9, StackLayer{pna_conv}),
+          family_case<SageJk>("sage-jk", {}, 19, sage_jk_layer),
+          family_case<Gcn>("gcn with everything", {.wiring = kEverything}, 19,
+                           StackLayer{gcn_conv, kEverything})};
 }
 
 /// A user's store that cannot be read in place, and dawdles at random.

@@ -1,6 +1,5 @@
 #include <set>
 
-#include <hindsight/models/make_model.h>
 #include <hindsight/tests/models/cases.h>
 
 namespace hindsight::test {
@@ -64,17 +63,26 @@ TEST(ReadyModels, StartAsInPyTorchGeometric) {
     EXPECT_LT(values.min().item<double>(), -0.9 * bound);
   };
   torch::manual_seed(0);
-  const auto gcn = make_model({.name = "gcn", .hidden = 200}, 400, 3)->named_parameters();
+  const auto gcn = ready_model_with("gcn", {{"hidden", "200"}}, {400, 3})->named_parameters();
   expect_uniform(gcn["layers.0.weight"], 0.1);  // Glorot: the root of 6 / (400 + 200).
   EXPECT_FALSE(gcn["layers.0.bias"].any().item<bool>());
 
-  const auto sage = make_model({.name = "sage", .hidden = 200}, 400, 3)->named_parameters();
+  const auto sage = ready_model_with("sage", {{"hidden", "200"}}, {400, 3})->named_parameters();
   for (const std::string name : {"neighbors.weight", "neighbors.bias", "root.weight"}) {
     expect_uniform(sage["layers.0." + name], 0.05);  // One over the root of 400.
   }
   EXPECT_FALSE(sage.contains("layers.0.root.bias"));
 
-  const auto gin = make_model({.name = "gin"}, 7, 6);
+  const auto gat =
+      ready_model_with("gat", {{"hidden", "200"}, {"heads", "50"}}, {400, 3})->named_parameters();
+  expect_uniform(gat["layers.0.weight"], 0.1);
+  expect_uniform(gat["layers.0.att_source"], 1.0 / 3);  // The root of 6 / (50 + 4).
+  EXPECT_FALSE(gat["layers.0.bias"].any().item<bool>());
+
+  const auto gcn2 = ready_model_with("gcn2", {{"hidden", "300"}})->named_parameters();
+  expect_uniform(gcn2["layers.1.weight"], 0.1);
+
+  const auto gin = ready_models().make({"gin"}, {7, 6});
   EXPECT_THAT(gin->history_widths(), ::testing::ElementsAre(128, 128, 128));
   EXPECT_EQ(gin->named_parameters()["layers.3.sum.eps"].item<float>(), 0);
   EXPECT_TRUE(gin->buffers().empty());

@@ -25,6 +25,8 @@ struct Trial {
         inference(loader),
         batch_statistics(kind.batch_statistics) {
     model->attach(loader, store.history);
+    model->train(!kind.running_statistics);
+    reference.copy_weights(*model);
   }
 
   // The full-batch output, or for batch statistics the nearest thing: that on the same batches.
@@ -44,18 +46,6 @@ struct Trial {
     return output;
   }
 
-  void expect_same_step(Batch& batch) {
-    model->zero_grad();
-    reference.copy_weights(*model);
-    const torch::Tensor output = model->forward(batch).cpu();
-    const torch::Tensor expected = reference.forward(own_ids(batch.graph));
-    ASSERT_TRUE(close(output, expected));
-    const torch::Tensor direction = torch::randn_like(output);
-    output.backward(direction);
-    expected.backward(direction.to(torch::kDouble));
-    expect_same_gradients(*model, reference);
-  }
-
   std::shared_ptr<ScalableGNN> model;
   Reference reference;
   SubgraphLoader loader;
@@ -65,11 +55,16 @@ struct Trial {
 
 void for_each_case(
     const std::function<void(const ModelCase&, const GraphCase&, const StoreCase&)>& check) {
+  const std::vector<StoreCase> stores = store_cases();
+  size_t turn = 0;
   for (const GraphCase& graph : graph_cases()) {
+    ++turn;
     for (const ModelCase& kind : model_cases()) {
-      for (const StoreCase& store : store_cases()) {
-        SCOPED_TRACE(kind.name + "; " + graph.name + "; " + store.name);
-        check(kind, graph, store);
+      for (size_t store = 0; store < stores.size(); ++store) {
+        // The first store is the one that the others are held against.
+        if (kind.thinned && store > 0 && (store + turn) % 6 != 0) continue;
+        SCOPED_TRACE(kind.name + "; " + graph.name + "; " + stores[store].name);
+        check(kind, graph, stores[store]);
         if (::testing::Test::HasFailure()) return;
       }
     }
@@ -94,7 +89,8 @@ TEST_P(Invariants, OneBatchOfTheWholeGraphMatchesTheReference) {
   for_each_case([](const ModelCase& kind, const GraphCase& graph, const StoreCase& store) {
     Trial trial(kind, graph, store, {.batch_size = graph.partition.clusters.count()});
     ASSERT_EQ(trial.loader.plan().num_batches(), 1);
-    for (Batch& batch : trial.loader.epoch(0)) trial.expect_same_step(batch);
+    for (Batch& batch : trial.loader.epoch(0))
+      expect_same_step(*trial.model, trial.reference, batch);
   });
 }
 
@@ -106,7 +102,7 @@ TEST_P(Invariants, BatchesWithStaleHalosMatchTheReference) {
     int64_t halo = 0;
     for (Batch& batch : trial.loader.epoch(0)) {
       shake_weights(*trial.model);  // So a row pulled before the last push would be wrong.
-      trial.expect_same_step(batch);
+      expect_same_step(*trial.model, trial.reference, batch);
       halo += batch.graph.num_halo();
     }
     EXPECT_GT(halo, 0);
@@ -157,7 +153,7 @@ TEST_P(Invariants, InferenceIsExactAndLeavesHistoriesFresh) {
 
 TEST_P(Invariants, WhereBytesLiveChangesNoNumber) {
   Architecture noisy = kPlain;
-  noisy.dropout = noisy.input_dropout = 0.2;
+  noisy.dropout = noisy.input_dropout = noisy.edge_dropout = 0.2;
   noisy.penalty.weight = 1;
   std::vector<double> first_losses;
   torch::Tensor first_output;
@@ -182,16 +178,16 @@ TEST_P(Invariants, WhereBytesLiveChangesNoNumber) {
 }
 
 void expect_rows_of_the_whole_graph(const Subgraph& batch, const DenseGraph& dense,
-                                    bool normalized) {
+                                    const EdgeRules& rules) {
   const torch::Tensor ids = batch.node_ids().cpu();
-  const torch::Tensor whole = normalized ? dense.normalized : dense.weights;
+  const torch::Tensor loops = dense.counts.diag().eq(0) * (rules.self_loops ? 1 : 0);
+  const torch::Tensor whole = rules.normalize ? dense.normalized : dense.weights + loops.diag();
   const torch::Tensor rows = torch::zeros({batch.num_own(), whole.size(1)});
   rows.index_put_({batch.targets().cpu(), ids.index_select(0, batch.sources().cpu())},
                   batch.edge_weights().cpu(),
                   /*accumulate=*/true);
   EXPECT_TRUE(close(rows, whole.index_select(0, own_ids(batch)), 1e-6));
-  torch::Tensor degrees = dense.counts.sum(1);
-  if (normalized) degrees += dense.counts.diag().eq(0);
+  const torch::Tensor degrees = dense.counts.sum(1) + loops;
   EXPECT_TRUE(close(batch.degrees(), degrees.index_select(0, ids), 0));
 }
 
@@ -202,8 +198,7 @@ TEST_P(Invariants, BatchesHaveTheWholeGraphsDegreesAndTheUsersIds) {
     const torch::Tensor labels = as_longs(graph.data.labels.values);
     std::vector<torch::Tensor> trained;
     for (const Batch& batch : trial.loader.epoch(0)) {
-      expect_rows_of_the_whole_graph(batch.graph, trial.reference.graph,
-                                     trial.model->edge_rules().normalize);
+      expect_rows_of_the_whole_graph(batch.graph, trial.reference.graph, trial.model->edge_rules());
       const torch::Tensor ids = batch.graph.node_ids().cpu();
       EXPECT_TRUE(batch.x.joined().cpu().equal(features.index_select(0, ids)));
       trained.push_back(ids.index_select(0, batch.train_rows.cpu()));

@@ -58,6 +58,10 @@ class Reference {
     for (const auto& item : model.named_parameters()) {
       parameters[item.key()] = item.value().detach().cpu().to(torch::kDouble).requires_grad_();
     }
+    running_.clear();
+    if (model.is_training()) return;
+    for (const auto& item : model.named_buffers())
+      running_[item.key()] = item.value().cpu().to(torch::kDouble);
   }
 
   /// A training pass over one batch, which pushes to the histories and pulls from them.
@@ -89,6 +93,16 @@ class Reference {
     return parameters.contains(name + ".bias") ? product + parameters.at(name + ".bias") : product;
   }
 
+  /// By the running statistics if the model was in evaluation mode and has any, else the batch's.
+  torch::Tensor batch_norm(const std::string& name, const torch::Tensor& x) const {
+    const bool running = running_.contains(name + ".running_mean");
+    const torch::Tensor centered = x - (running ? running_.at(name + ".running_mean") : x.mean(0));
+    const torch::Tensor variance =
+        running ? running_.at(name + ".running_var") : centered.square().mean(0);
+    return (centered / (variance + 1e-5).sqrt() * parameters.at(name + ".weight")) +
+           parameters.at(name + ".bias");
+  }
+
   void carry(const std::string& name, const torch::Tensor& own, const torch::Tensor& rows) {
     const auto entry = carried_.try_emplace(name, x_.new_zeros({x_.size(0), rows.size(1)})).first;
     entry->second = entry->second.detach().index_copy(0, own, rows);
@@ -106,6 +120,7 @@ class Reference {
   Layer layer_;
   std::vector<torch::Tensor> histories_;
   std::map<std::string, torch::Tensor> carried_;
+  std::map<std::string, torch::Tensor> running_;
 };
 
 inline torch::Tensor gradient_of(const torch::Tensor& leaf) {
@@ -119,19 +134,43 @@ inline void expect_same_gradients(const torch::nn::Module& model, const Referenc
   }
 }
 
+/// A forward and a backward pass over `batch`, in both.
+inline void expect_same_step(ScalableGNN& model, Reference& reference, Batch& batch) {
+  model.zero_grad();
+  reference.copy_weights(model);
+  const torch::Tensor output = model.forward(batch).cpu();
+  const torch::Tensor expected = reference.forward(own_ids(batch.graph));
+  ASSERT_TRUE(close(output, expected));
+  const torch::Tensor direction = torch::randn_like(output);
+  output.backward(direction);
+  expected.backward(direction.to(torch::kDouble));
+  expect_same_gradients(model, reference);
+}
+
 inline std::string layer_name(int layer) { return "layers." + std::to_string(layer); }
+
+inline torch::Tensor sage_conv(Reference& r, int layer, const torch::Tensor& h,
+                               const torch::Tensor& own) {
+  return (r.linear(layer_name(layer) + ".neighbors", r.graph.means.mm(h)) +
+          r.linear(layer_name(layer) + ".root", h))
+      .index_select(0, own);
+}
+
+inline torch::Tensor gcn_conv(Reference& r, int layer, const torch::Tensor& h,
+                              const torch::Tensor& own) {
+  return r.linear(layer_name(layer), r.graph.normalized.mm(h)).index_select(0, own);
+}
 
 inline torch::Tensor sage_layer(Reference& r, int layer, const torch::Tensor& h,
                                 const torch::Tensor& own) {
-  const torch::Tensor out = r.linear(layer_name(layer) + ".neighbors", r.graph.means.mm(h)) +
-                            r.linear(layer_name(layer) + ".root", h);
-  return (layer + 1 < r.layers ? out.relu() : out).index_select(0, own);
+  const torch::Tensor out = sage_conv(r, layer, h, own);
+  return layer + 1 < r.layers ? out.relu() : out;
 }
 
 inline torch::Tensor gcn_layer(Reference& r, int layer, const torch::Tensor& h,
                                const torch::Tensor& own) {
-  const torch::Tensor out = r.linear(layer_name(layer), r.graph.normalized.mm(h));
-  return (layer + 1 < r.layers ? out.relu() : out).index_select(0, own);
+  const torch::Tensor out = gcn_conv(r, layer, h, own);
+  return layer + 1 < r.layers ? out.relu() : out;
 }
 
 inline torch::Tensor gin_sum(const Reference& r, int layer, const torch::Tensor& h) {
@@ -140,10 +179,7 @@ inline torch::Tensor gin_sum(const Reference& r, int layer, const torch::Tensor&
 
 inline torch::Tensor gin_mlp(const Reference& r, int layer, const torch::Tensor& sum) {
   const std::string mlp = layer_name(layer) + ".mlp";
-  torch::Tensor z = r.linear(mlp + ".first", sum);
-  z = z - z.mean(0);
-  z = z / (z.square().mean(0) + 1e-5).sqrt();
-  z = (z * r.parameters.at(mlp + ".norm.weight")) + r.parameters.at(mlp + ".norm.bias");
+  const torch::Tensor z = r.batch_norm(mlp + ".norm", r.linear(mlp + ".first", sum));
   return r.linear(mlp + ".second", z.relu()).relu();
 }
 

@@ -46,6 +46,7 @@ TrainOptions all_on_disk(TrainOptions options, IoMethod method, CachePolicy poli
 TEST_P(Storage, AStoredGraphGivesTheNumbersOfOneInRamWhereverItIsKept) {
   for (const GraphCase& graph : graph_cases_for_device()) {
     for (const ModelCase& kind : model_cases()) {
+      if (kind.thinned && graph.name != "sparse features") continue;
       for (const Batching batching : {Batching::kFixed, Batching::kRegroup}) {
         SCOPED_TRACE(kind.name + "; " + graph.name);
         TrainOptions options = small_batches(2);
