@@ -1,4 +1,5 @@
 #include <array>
+#include <utility>
 
 #include <torch/headeronly/version.h>
 
@@ -7,6 +8,7 @@
 #include <hindsight/core/adjacency.h>
 #include <hindsight/core/budget.h>
 #include <hindsight/core/parallel.h>
+#include <hindsight/io/stored/progress.h>
 #include <hindsight/io/stored/stored_dataset.h>
 #include <hindsight/kernels/simd_level.h>
 #include <hindsight/runtime/accelerator.h>
@@ -60,10 +62,16 @@ EdgeCounts count_edges(const GraphSource& source, const Reporter& reporter) {
     if (facts.attribute_width > 0) return count_pairs(*stored.topology(), reporter);
     return {facts.edges, facts.loops, facts.isolated};
   }
+  Progress progress(reporter, "reading edges", 2 * source.listed_edges);
   const EdgeStream pairs = [&](const TakeEdges& take) {
-    source.edges([&](const EdgeChunk& edges) { take({edges.sources, edges.targets}); });
+    source.edges([&](const EdgeChunk& edges) {
+      take({edges.sources, edges.targets});
+      progress.advance(std::ssize(edges.sources));
+    });
   };
-  return count_pairs(to_undirected(build_graph(source.num_nodes, pairs)), reporter);
+  Graph listed = build_graph(source.num_nodes, pairs);
+  progress.finish();
+  return count_pairs(to_undirected(std::move(listed)), reporter);
 }
 
 Json data_info(const GraphSource& data, const Reporter& reporter) {

@@ -65,6 +65,10 @@ void sort_rows(CsrArrays& csr) {
   });
 }
 
+[[noreturn]] void refuse_changed_edges() {
+  throw InputError("the edges changed while they were being read");
+}
+
 // A counting sort by target. `for_each_edge(add)` calls add(source, target, weight, attributes)
 // for each edge. `load` need be known only after the first of its two passes.
 template <typename ForEachEdge>
@@ -79,15 +83,22 @@ CsrArrays group_by_target(NodeId num_nodes, const EdgeLoad& load,
   csr.attributes.values.resize(csr.offsets.back() * width);
 
   std::vector<EdgeId> next(csr.offsets.begin(), csr.offsets.end() - 1);
-  const auto changed = [] { return InputError("the edges changed while they were being read"); };
-  for_each_edge([&](NodeId source, NodeId target, float weight, const float* attributes) {
+  const auto place = [&](NodeId source, NodeId target, float weight, const float*) {
     const EdgeId edge = next[target]++;
-    if (edge == csr.offsets[target + 1]) throw changed();
+    if (edge == csr.offsets[target + 1]) refuse_changed_edges();
     csr.sources[edge] = source;
     if (!csr.weights.empty()) csr.weights[edge] = weight;
-    if (width > 0) copy_attribute_row(std::span(attributes, width), csr.attributes_of(edge).data());
-  });
-  if (!std::equal(next.begin(), next.end(), csr.offsets.begin() + 1)) throw changed();
+  };
+  // The plain loop stays apart, since it is the faster the more cache misses it has in flight.
+  if (width == 0) {
+    for_each_edge(place);
+  } else {
+    for_each_edge([&](NodeId source, NodeId target, float weight, const float* attributes) {
+      place(source, target, weight, attributes);
+      copy_attribute_row(std::span(attributes, width), csr.attributes_of(next[target] - 1).data());
+    });
+  }
+  if (!std::equal(next.begin(), next.end(), csr.offsets.begin() + 1)) refuse_changed_edges();
   sort_rows(csr);
   return csr;
 }

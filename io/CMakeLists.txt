@@ -6,7 +6,7 @@ hindsight_library(io
           classes.cpp dataset.cpp feature_rows.cpp
           file_stamps.cpp formats.cpp graph_sets.cpp id_list.cpp load.cpp npy.cpp
           npy_folder.cpp npy_folder_reader.cpp npy_strings.cpp pickle.cpp pickle_names.cpp
-          pickled_data.cpp planetoid.cpp sbm.cpp settled_source.cpp splits.cpp
+          pickled_data.cpp planetoid.cpp sbm.cpp settled_source.cpp splits.cpp value_checks.cpp
   PUBLIC_HEADERS dataset.h generators.h load.h npy_folder.h
   PUBLIC hindsight_core hindsight_disk)
 

@@ -6,6 +6,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/graph_builder.h>
 #include <hindsight/io/array_fields.h>
+#include <hindsight/io/stored/progress.h>
 
 namespace hindsight {
 namespace {
@@ -163,12 +164,15 @@ Labels read_labels(const Array& y, const Reporter& reporter) {
   Labels labels{.multi_label = y.columns() > 1};
   labels.values.reserve(y.size());
   int32_t highest = Labels::kUnlabelled;
+  Progress progress(reporter, "reading labels", y.size());
   y.for_each_block([&](int64_t, std::span<const double> block) {
+    progress.advance(std::ssize(block));
     for (const double value : block) {
       labels.values.push_back(to_label(value, y, std::ssize(labels.values) / y.columns()));
       highest = std::max(highest, labels.values.back());
     }
   });
+  progress.finish();
   if (highest == Labels::kUnlabelled) return {};
   labels.num_classes = labels.multi_label ? y.columns() : highest + 1;
   if (labels.multi_label && is_one_hot(labels)) {

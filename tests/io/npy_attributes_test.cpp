@@ -92,7 +92,7 @@ TEST(ValidateAttributes, NamesTheEdgeOrNodeByTheUsersIds) {
 using LoadProgress = NpyFolderFixture;
 
 TEST_F(LoadProgress, IsReportedAndMayStopTheRead) {
-  for (const std::string_view stop : {"reading edges", "reading features"}) {
+  for (const std::string_view stop : {"reading labels", "reading edges", "reading features"}) {
     const Reporter reporter{.on_progress = [stop](std::string_view task, int64_t, int64_t) {
       if (task == stop) throw Error("stopped");
     }};
