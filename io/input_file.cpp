@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <system_error>
 
@@ -48,17 +50,39 @@ std::string InputFile::read_text(int64_t offset, int64_t bytes) const {
   return text;
 }
 
+namespace {
+
+// The bytes of a first character that shows as itself, or else 0. Controls, accents on their own,
+// and the blocks of odd spaces and of look-alikes of ASCII do not.
+size_t legible_length(std::string_view text) {
+  const auto byte = [&](size_t at) { return static_cast<unsigned char>(text[at]); };
+  if (byte(0) < 0x80) return text.front() >= ' ' && text.front() <= '~' ? 1 : 0;
+  const size_t length = std::countl_one(byte(0));
+  if (length < 2 || length > 3 || length > text.size()) return 0;
+  unsigned code = byte(0) & (0x7fU >> length);
+  for (size_t at = 1; at < length; ++at) {
+    if (std::countl_one(byte(at)) != 1) return 0;
+    code = (code << 6U) | (byte(at) & 0x3fU);
+  }
+  const bool legible = length == 2
+                           ? (code >= 0xc0 && code < 0x300) || code >= 0x370
+                           : (code >= 0x800 && code < 0x2000) || (code > 0x3000 && code < 0xd800);
+  return legible ? length : 0;
+}
+
+}  // namespace
+
 std::string printable(std::string_view text) {
   constexpr size_t kLongest = 100;
   std::string shown;
-  for (const char letter : text.substr(0, kLongest)) {
-    if (letter >= ' ' && letter <= '~') {
-      shown += letter;
-    } else {
-      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
-    }
+  size_t at = 0;
+  while (at < std::min(text.size(), kLongest)) {
+    const size_t length = legible_length(text.substr(at));
+    shown += length > 0 ? std::string(text.substr(at, length))
+                        : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[at]));
+    at += std::max<size_t>(length, 1);
   }
-  return text.size() > kLongest ? shown + "..." : shown;
+  return at < text.size() ? shown + "..." : shown;
 }
 
 }  // namespace hindsight

@@ -31,7 +31,7 @@ class InputFile {
   int64_t size_ = 0;
 };
 
-/// Text from a file, made fit for a message: cut short, with anything but printable ASCII escaped.
+/// Text from a file, made fit for a message: cut short, with what may not show as itself escaped.
 std::string printable(std::string_view text);
 
 }  // namespace hindsight

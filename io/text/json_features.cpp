@@ -77,8 +77,18 @@ class ColumnLists final : public nlohmann::json::json_sax_t {
   bool null() override { return refuse("null"); }
   bool binary(binary_t&) override { return refuse("binary data"); }
 
-  bool parse_error(size_t byte, const std::string&, const nlohmann::json::exception&) override {
-    throw InputError("{} is not valid JSON at byte {}; save or copy it again", listed_.file, byte);
+  bool parse_error(size_t byte, const std::string& token,
+                   const nlohmann::json::exception& fault) override {
+    // The library's message ends in its diagnosis, unless it quotes the token at any length.
+    std::string_view cause = fault.what();
+    cause = cause.substr(0, cause.find("; last read"));
+    cause.remove_prefix(cause.find(" - ") == std::string_view::npos ? cause.size()
+                                                                    : cause.find(" - ") + 3);
+    const std::string_view last =
+        std::string_view(token).substr(std::max<size_t>(token.size(), 20) - 20);
+    throw InputError("{} is not valid JSON at byte {}, near '{}': {}; mend it, or save it again",
+                     listed_.file, byte, printable(last),
+                     cause.empty() ? "out of range" : printable(cause));
   }
 
   // Lists of one length that must repeat numbers are rows of values, not of columns.

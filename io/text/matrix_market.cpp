@@ -12,7 +12,7 @@
 namespace hindsight::text {
 namespace {
 
-constexpr std::string_view kMatrixBanner = "%%MatrixMarket";
+constexpr std::string_view kMatrixBanner = "MatrixMarket";
 
 // Nodes cost memory even without edges, so the entries must back the size that a file claims.
 constexpr int64_t kUnbackedMatrixRows = int64_t{1} << 20;
@@ -25,18 +25,34 @@ struct MatrixHeader {
   int64_t entries = 0;
 };
 
+// What follows the banner's first word. Some collections write one % before it, not two.
+std::optional<std::string_view> after_matrix_banner(std::string_view text) {
+  const size_t word = std::min(text.find_first_not_of("% \t\r\n"), text.size());
+  if (word == 0 || !same_word(text.substr(word, kMatrixBanner.size()), kMatrixBanner)) {
+    return std::nullopt;
+  }
+  return text.substr(word + kMatrixBanner.size());
+}
+
 MatrixHeader read_matrix_banner(CellReader& reader) {
   std::string_view line;
-  reader.lines().next(line);
+  while (reader.lines().next(line) && trimmed(line).empty()) line = {};
+  const std::optional<std::string_view> kind = after_matrix_banner(line);
+  if (!kind) {
+    throw InputError(
+        "{} does not begin with %%MatrixMarket; add that line, or if it is a plain edge list, "
+        "rename it",
+        reader.lines().stream().name());
+  }
   const std::vector<std::string_view>& words = reader.cells();
-  const bool complete = line.size() > kMatrixBanner.size() &&
-                        reader.split(line.substr(kMatrixBanner.size())) && words.size() == 4;
+  const bool complete = reader.split(*kind) && words.size() == 4;
   if (!complete || !same_word(words[0], "matrix") || !same_word(words[1], "coordinate") ||
       !is_one_of(words[2], {"pattern", "integer", "real", "double"}) ||
       !is_one_of(words[3], {"general", "symmetric"})) {
     reader.lines().refuse(
-        "this kind of Matrix Market file holds no graph; expected 'matrix coordinate', then "
-        "pattern, integer or real, then general or symmetric");
+        "a Matrix Market file of the kind '{}' holds no graph; expected 'matrix coordinate', then "
+        "pattern, integer or real, then general or symmetric",
+        printable(trimmed(*kind)));
   }
   return {.valued = !same_word(words[2], "pattern"), .symmetric = same_word(words[3], "symmetric")};
 }
@@ -76,7 +92,7 @@ float read_matrix_value(const CellReader& reader) {
 }  // namespace
 
 bool is_matrix_market(const TextFile& file) {
-  return same_word(file.beginning().substr(0, kMatrixBanner.size()), kMatrixBanner);
+  return file.extension() == ".mtx" || after_matrix_banner(file.beginning()).has_value();
 }
 
 ListedEdges read_matrix_market(const TextFile& file, const LoadOptions& options) {

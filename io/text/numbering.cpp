@@ -28,12 +28,29 @@ std::vector<int32_t> sorted_words(const IdDictionary& dictionary, const Reporter
   return order;
 }
 
-// An earlier name that differs from this word only in letter case or leading zeros.
+// An earlier name that differs from this word only in letter case, leading zeros or a last period.
 std::optional<NodeId> find_lookalike(const NodeNames& names, NodeId node) {
   const std::string_view name = names.name(node);
   if (node > 0 && same_word(name, names.name(node - 1))) return node - 1;
+  if (name.ends_with('.')) return names.find(name.substr(0, name.size() - 1));
   const std::string_view bare = name.substr(std::min(name.find_first_not_of('0'), name.size() - 1));
   return is_natural(bare) ? names.find(bare) : std::nullopt;
+}
+
+// In UTF-8, Latin letters with accents begin with these bytes, and accents on their own with those.
+bool has_accented_letter(std::string_view name) {
+  return name.find_first_of("\xc3\xc4\xc5") != std::string_view::npos;
+}
+bool has_separate_accent(std::string_view name) {
+  return name.find('\xcc') != std::string_view::npos;
+}
+
+std::optional<std::string> first_name_that(bool (*holds)(std::string_view), const NodeNames& names,
+                                           NodeId from) {
+  for (NodeId node = from; node < names.size(); ++node) {
+    if (holds(names.name(node))) return printable(names.name(node));
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -77,12 +94,26 @@ void warn_of_odd_names(const NodeNames& names, std::string_view source, std::str
         "warning: {}: all but {} of the {} are natural numbers; check the rows with '{}'", source,
         words, what, printable(names.name(numbers))));
   }
+  if (const auto grouped = first_name_that(groups_thousands, names, numbers);
+      grouped && numbers > 0) {
+    reporter.notice(fmt::format(
+        "warning: {}: {} such as '{}' count as text; if they are numbers, save them without "
+        "thousands separators",
+        source, what, *grouped));
+  }
+  if (const auto apart = first_name_that(has_separate_accent, names, numbers);
+      apart && first_name_that(has_accented_letter, names, numbers)) {
+    reporter.notice(fmt::format(
+        "warning: {}: '{}' has its accent apart from its letter and other {} do not, so one name "
+        "may count as two; convert the files to Unicode's form NFC",
+        source, *apart, what));
+  }
   for (NodeId node = numbers; node < names.size(); ++node) {
     const std::optional<NodeId> other = find_lookalike(names, node);
     if (!other) continue;
     reporter.notice(fmt::format(
-        "warning: {}: the {} '{}' and '{}' differ only in letter case or leading zeros, but count "
-        "as two",
+        "warning: {}: the {} '{}' and '{}' differ only in letter case, leading zeros or a period, "
+        "but count as two",
         source, what, printable(names.name(*other)), printable(names.name(node))));
     return;
   }

@@ -32,6 +32,10 @@ int64_t parse_id_feature(std::string_view text) {
   const bool negative = text.starts_with('-');
   if (!id) id = parse_integer(integer_saved_as_float(text.substr(negative ? 1 : 0)).value_or(""));
   if (id) return negative && *id != 0 ? IdFeatures::kMissing : *id;
+  if (groups_thousands(text)) {
+    throw InputError("'{}' has decimals or a thousands separator; write plain integers",
+                     printable(text));
+  }
   throw InputError(
       "'{}' is not an integer below 2^63, as --id-features needs; give each value a number, the "
       "same in every graph",
@@ -109,6 +113,10 @@ std::optional<float> Table::number(size_t column) {
   const bool comma = text.find(',') != std::string_view::npos;
   const std::optional<float> value = comma ? parse_decimal(text) : parse_float(text);
   if (!value) {
+    if (groups_thousands(text)) {
+      refuse("column {}: '{}' has a thousands separator; save the numbers without",
+             layout_->title(column), printable(text));
+    }
     const std::optional<bool> truth = parse_truth(text);
     return truth.has_value() ? std::optional(*truth ? 1.0F : 0.0F) : std::nullopt;
   }

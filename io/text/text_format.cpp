@@ -112,9 +112,9 @@ Source read_text_files(const fs::path& source, const LoadOptions& options) {
   Source found;
   found.files.add(paths.edges);
   if (!paths.features.empty()) found.files.add(paths.features);
-  const bool features =
-      !options.tables.feature_columns.empty() || !options.tables.id_features.empty();
-  if (!paths.labels.empty() && features) found.files.add(paths.labels);
+  if (!paths.labels.empty() && !options.tables.feature_columns.empty()) {
+    found.files.add(paths.labels);
+  }
   found.graph =
       text::read_text_graph({text::text_file(paths.edges), text::text_file(paths.features),
                              text::text_file(paths.labels)},

@@ -50,6 +50,24 @@ bool is_number(std::string_view text) {
   return std::ranges::any_of(text, is_digit) && parse_decimal(text).has_value();
 }
 
+bool groups_thousands(std::string_view text) {
+  const auto take_digits = [&] {
+    const size_t count = std::min(text.find_first_not_of("0123456789"), text.size());
+    text.remove_prefix(count);
+    return count;
+  };
+  if (text.starts_with('-')) text.remove_prefix(1);
+  if (text.starts_with('0')) return false;
+  if (const size_t first = take_digits(); first == 0 || first > 3) return false;
+  const std::string_view mark = text.substr(0, text.find_first_of("0123456789"));
+  if (!is_one_of(mark, {",", ".", " ", "'", "\u00a0", "\u202f"})) return false;
+  while (text.starts_with(mark)) {
+    text.remove_prefix(mark.size());
+    if (take_digits() != 3) return false;
+  }
+  return text.empty() || ((text.front() == '.' || text.front() == ',') && is_number(text));
+}
+
 std::optional<bool> parse_truth(std::string_view text) {
   if (is_one_of(text, {"true", "yes"})) return true;
   if (is_one_of(text, {"false", "no"})) return false;

@@ -28,6 +28,8 @@ bool is_natural(std::string_view text);
 std::optional<float> parse_decimal(std::string_view text);
 /// The same, but not `nan` or `inf`, which may be names.
 bool is_number(std::string_view text);
+/// Whether it begins with digits in groups of three, as `12,500.5` and `1 200` do, and is a number.
+bool groups_thousands(std::string_view text);
 std::optional<bool> parse_truth(std::string_view text);
 /// Empty, or as pandas, R, SQL or a spreadsheet writes a missing value.
 bool is_missing(std::string_view text);

@@ -31,6 +31,20 @@ TEST_F(EdgeList, NumbersItsIdsInOrder) {
   EXPECT_THAT([] { NodeNames(std::string("b\0a\0", 4)); }, Refuses("must rise"));
 }
 
+TEST_F(EdgeList, WarnsOfIdsThatMayBeOneInTwoSpellings) {
+  for (const auto& [rows, warning] : std::vector<std::pair<std::string, std::string>>{
+           {"7\t1,500", "'1,500' count as text"},
+           {"7\t12\u00a0000", "thousands separators"},
+           {"ann\tann.", "'ann' and 'ann.'"},
+           {"Zo\u00eb\tZoe\u0308", R"('Zoe\xcc\x88' has its accent apart)"},
+           {"Zo\u00eb\tzo\u00eb", "'Zo\u00eb' and 'zo\u00eb'"}}) {
+    load({{"edges.tsv", "from\tto\n" + rows}});
+    EXPECT_THAT(notices(), HasSubstr(warning));
+  }
+  load({{"edges.csv", "from,to\n10.100.100.100,Zo\u00eb\n"}});
+  EXPECT_THAT(notices(), ::testing::Not(HasSubstr("warning")));
+}
+
 TEST_F(EdgeList, IsNamedAloneOrByOption) {
   const std::string file = write({{"roads", "1 2\n"}}) + "/roads";
   EXPECT_EQ(edges_of(load_dataset(file)), "2>1 1>2");
@@ -66,6 +80,9 @@ TEST_F(EdgeList, RefusesDamageByItsLine) {
   EXPECT_THAT(reading("from,to\n1," + std::string(5000, 'x')), Refuses("line 2", "4096 bytes"));
   EXPECT_THAT(reading("1" + std::string(1 << 21, ',')), Refuses("edges.csv"));
   EXPECT_THAT(reading("1;2\n3;1.000\n"), Refuses("line 2", "thousands"));
+  for (const std::string weight : {"1,250.5", "1.250,5", "-1 250", "1'000'000"}) {
+    EXPECT_THAT(reading("from\tto\tweight\n1\t2\t" + weight), Refuses("line 2", "thousands"));
+  }
   EXPECT_THAT(reading(",2,0.5\n3,4,1\n"), Refuses("line 1", "empty"));
   EXPECT_THAT(reading("1\n2\n"), Refuses("one cell"));
   EXPECT_THAT(reading("# nothing\n"), Refuses("no nodes"));
@@ -115,6 +132,9 @@ TEST_F(EdgeList, MayBeMatrixMarket) {
   EXPECT_EQ(nodes_of(data), "1[] 2[] 3[] 4[]");
   EXPECT_EQ(edges_of(load(matrix("Coordinate Pattern General\n2 2 1\n2 1\n"))), "2>1");
   const std::string pattern = "coordinate pattern general\n";
+  EXPECT_EQ(edges_of(load({{"edges.txt", "\n%MatrixMarket matrix " + pattern + "2 2 1\n2 1\n"}})),
+            "2>1");
+  EXPECT_THAT(loading({{"m.mtx", "2 2 1\n2 1 0.5\n"}}), Refuses("%%MatrixMarket"));
   EXPECT_THAT(loading(matrix("array real general\n")), Refuses("line 1", "coordinate"));
   EXPECT_THAT(loading(matrix(pattern + "2 3 0\n")), Refuses("line 2", "square"));
   EXPECT_THAT(loading(matrix(pattern + "2 2 1\n0 1\n")), Refuses("line 3", "from 1 to 2"));

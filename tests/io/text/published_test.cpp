@@ -42,13 +42,21 @@ TEST_F(Published, LinqsListsTheCitedPaperFirst) {
   EXPECT_EQ(nodes_of(load_dataset(write(files) + "/x.content")), nodes_of(data));
 }
 
-TEST_F(Published, GraphsHaveTheirKnownCounts) {
+TEST_F(Published, GraphsImportWithTheirKnownCounts) {
   if (!std::filesystem::exists(real_data("linqs-cora"))) GTEST_SKIP() << "no real graphs here";
   using Counts = std::vector<int64_t>;
   const auto counts = [&](const std::string& name, const TableOptions& tables = {}) {
     return counts_of(load_dataset(store(open_source(real_data(name), listening(tables)))));
   };
   EXPECT_EQ(counts("linqs-cora"), Counts({2708, 5278, 1433, 7}));
+  EXPECT_EQ(counts("planetoid-cora"), Counts({2708, 5278, 1433, 7}));
+  EXPECT_EQ(counts("planetoid-citeseer"), Counts({3327, 4552, 3703, 6}));
+  EXPECT_EQ(counts("sparse-npz/cora.npz"), Counts({2708, 5278, 1433, 7}));
+  EXPECT_EQ(counts("sparse-npz/cora_ml.npz"), Counts({2995, 8158, 2879, 7}));
+  EXPECT_EQ(counts("sparse-npz/amazon_photo.npz"), Counts({7650, 119'081, 745, 8}));
+  EXPECT_EQ(counts("sparse-npz/coauthor_cs.npz"), Counts({18'333, 81'894, 6805, 15}));
+  EXPECT_EQ(counts("heterophilous/minesweeper.npz"), Counts({10'000, 39'402, 7, 2}));
+  EXPECT_EQ(counts("heterophilous/chameleon_filtered.npz"), Counts({890, 8854, 2325, 5}));
   EXPECT_EQ(counts("airports-usa"), Counts({1190, 13599, 0, 4}));
   EXPECT_EQ(counts("polblogs/polblogs.mtx"), Counts({1490, 16715, 0, 0}));
   EXPECT_EQ(counts("musae-twitch-ptbr", {.id_column = "new_id", .label_column = "mature"}),

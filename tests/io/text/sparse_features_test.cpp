@@ -54,5 +54,27 @@ TEST_F(SparseText, RefusesDamageByItsNode) {
   EXPECT_THAT(loading(triples("node,feature,value\n1,age,5\n")), Refuses("line 2", "'age'"));
 }
 
+class SparseFiles : public TextFixture {
+ protected:
+  static Files with(const std::string& name, const std::string& features) {
+    return {{"edges.csv", "1,2\n"}, {name, features}};
+  }
+};
+
+TEST_F(SparseFiles, OfTriplesAreReadByTheNamesOfTheirColumns) {
+  for (const char* triples : {"value,feature,who\n0.5,1,2\n3,0,2\n",
+                              ",node,feature,value,note\n0,2,1,0.5,x\n1,2,0,3,y\n"}) {
+    EXPECT_EQ(nodes_of(load(with("features.csv", triples))), "1[0 0] 2[3 0.5]");
+  }
+  EXPECT_THAT(notices(), ::testing::HasSubstr("not used: 1, 'note'"));
+  EXPECT_EQ(nodes_of(load(with("features.csv", "id,col,weight,age\n1,0,70,30\n2,1,60,40\n"))),
+            "1[0 70 30] 2[1 60 40]");
+}
+
+TEST_F(SparseFiles, OfBrokenJsonSayWhatIsWrong) {
+  EXPECT_THAT(loading(with("features.json", R"({"1": [NaN]})")), Refuses("[N", "invalid literal"));
+  EXPECT_THAT(loading(with("features.json", R"({"1": [2],})")), Refuses("unexpected '}'"));
+}
+
 }  // namespace
 }  // namespace hindsight::test
