@@ -89,6 +89,24 @@ TEST_F(OrdinaryInputs, NamesThatSpreadsheetsChangeComeBackInTheFormAskedFor) {
   EXPECT_THAT(text_of(path("p.csv")), HasSubstr(R"("=""007""","="")"));
 }
 
+TEST_F(OrdinaryInputs, EveryRealGraphWithLabelsTrains) {
+  if (!std::filesystem::exists(real_data("linqs-cora"))) GTEST_SKIP() << "no real graphs here";
+  for (const std::string name :
+       {"planetoid-cora", "planetoid-citeseer", "linqs-cora", "sparse-npz/cora.npz",
+        "sparse-npz/cora_ml.npz", "sparse-npz/amazon_photo.npz", "sparse-npz/coauthor_cs.npz",
+        "heterophilous/minesweeper.npz", "heterophilous/chameleon_filtered.npz", "airports-usa",
+        "musae-twitch-ptbr"}) {
+    data = real_data(name);
+    const Arguments columns = name.starts_with("musae")
+                                  ? Arguments{"--id-column", "new_id", "--label-column", "mature"}
+                                  : Arguments();
+    const auto lines = run_json(train(columns));
+    EXPECT_LT(lines[2].at("loss"), lines[0].at("loss")) << name;
+    const bool ranked = lines.back().at("metrics").at("val").contains("roc_auc");
+    EXPECT_EQ(ranked, name.ends_with("minesweeper.npz")) << name;
+  }
+}
+
 TEST_F(OrdinaryInputs, ImportCountsIdFeaturesAndEdgeAttributes) {
   use_tables("from,to,km,toll\n1,2,0.5,1\n", "id,x,shop\n1,1,70000000000\n2,3,\n");
   const nlohmann::json summary = run_json({"import", data, "--out", path("stored"), "--id-features",

@@ -38,17 +38,17 @@ TEST(OverTwoBillionEdges, AreCountedAndCutIntoBatches) {
   constexpr NodeId kNodes = RepeatedStar::kNodes;
   constexpr EdgeId kDegree = RepeatedStar::kDegree;
   const auto graph = std::make_shared<const RepeatedStar>();
-  ASSERT_GT((kNodes - 3) * kDegree, INT32_MAX);
+  ASSERT_GT((kNodes - 2) * kDegree, INT32_MAX);
   EXPECT_EQ(count_edges(*graph), kNodes * kDegree);
 
-  const Clusters clusters{{0, 1, kNodes - 2, kNodes}};
+  const Clusters clusters{{0, kNodes - 2, kNodes}};
   const PartitionStats stats = partition_stats(*graph, clusters);
-  EXPECT_EQ(stats.cut_edges, (kNodes - 1) * kDegree);
-  EXPECT_EQ(stats.edge_cut, 1);
+  EXPECT_EQ(stats.cut_edges, 2 * kDegree);
+  EXPECT_DOUBLE_EQ(stats.edge_cut, 2.0 / (kNodes - 1));
 
   const BatchPlan plan(*graph, clusters, {});
-  EXPECT_EQ(plan.num_edges({1}), (kNodes - 3) * kDegree);
-  const BatchNodes last = plan.nodes({2});
+  EXPECT_EQ(plan.num_edges({0}), (kNodes - 2) * kDegree);
+  const BatchNodes last = plan.nodes({1});
   EXPECT_THAT(last.halo, ::testing::ElementsAre(0));
   const Adjacency adjacency = AdjacencyBuilder(graph, {}).build(last);
   EXPECT_THAT(adjacency.outer.offsets, ::testing::ElementsAre(0, kDegree, 2 * kDegree));
