@@ -40,6 +40,7 @@ void decode_as(std::span<const std::byte> bytes, Out* out, int64_t stride) {
   for (size_t at = 0; at < bytes.size(); at += sizeof(T)) {
     T element;
     std::memcpy(&element, &bytes[at], sizeof(T));
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 is a number here
     out[at / sizeof(T) * stride] = static_cast<Out>(element);
   }
 }
