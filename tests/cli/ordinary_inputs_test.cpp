@@ -48,7 +48,7 @@ TEST(NoEdges, GiveAnAggregateOfZeroForExtremesAndAttentionToo) {
 
 TEST_F(OrdinaryInputs, AGraphWithoutEdgesTrainsEveryModel) {
   use_graph("lonely", without_edges(40));
-  for (const std::string model : {"gin", "sage", "gcn"}) {
+  for (const std::string model : {"gin", "sage", "gcn", "gat", "appnp", "gcn2", "pna", "sage-jk"}) {
     const auto lines = run_json(train({"--model", model, "--parts", "4", "--batch-size", "2"}));
     EXPECT_GT(lines[2].at("loss").get<double>(), 0) << model;
   }
@@ -68,7 +68,9 @@ TEST_F(OrdinaryInputs, ARareSecondClassIsScoredByRocAucAndStillPredicted) {
   EXPECT_THAT(text_of(path("even run/recipe.toml")), HasSubstr("metric = \"accuracy\""));
 
   use_graph("skewed", without_edges(100), 5);
-  const nlohmann::json summary = run_json(train({"--epochs", "60", "--out", path("run")})).back();
+  // With this seed the ranking is perfect many epochs before the labels are.
+  const nlohmann::json summary =
+      run_json(train({"--epochs", "60", "--seed", "1", "--out", path("run")})).back();
   EXPECT_THAT(text_of(path("run/recipe.toml")), HasSubstr("metric = \"roc-auc\""));
   EXPECT_EQ(summary.at("best_val"), 1);
   EXPECT_EQ(summary.at("metrics").at("val").at("accuracy"), 1);
