@@ -11,4 +11,5 @@ dependencies:
   - pyg-lib=0.4.0
   - numpy=2.4.6
   - scipy=1.17.1
+  - pandas=3.0.6
   - libjemalloc=5.3.1
