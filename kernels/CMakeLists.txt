@@ -3,8 +3,8 @@ if(NOT HINDSIGHT_WITH_TORCH)
 endif()
 
 # The CPU back end sees pointers and sizes only, so it compiles without LibTorch's headers.
-set(per_simd_level cpu/simd_aggregate.cpp cpu/simd_multiply.cpp cpu/simd_random.cpp
-                   cpu/simd_row_lists.cpp cpu/simd_rows.cpp)
+set(per_simd_level cpu/simd_aggregate.cpp cpu/simd_head_scores.cpp cpu/simd_multiply.cpp
+                   cpu/simd_random.cpp cpu/simd_row_lists.cpp cpu/simd_rows.cpp)
 hindsight_library(kernels_cpu
   SOURCES ${per_simd_level} cpu/aggregate.cpp cpu/attention.cpp cpu/batch_norm.cpp cpu/linear.cpp
           cpu/messages.cpp cpu/mlp.cpp cpu/peak.cpp cpu/row_window.cpp cpu/simd_level.cpp

@@ -1,9 +1,9 @@
 #include <array>
-#include <limits>
 
 #include <hindsight/kernels/cpu/aligned_floats.h>
 #include <hindsight/kernels/cpu/attention.h>
-#include <hindsight/kernels/random_bits.h>
+#include <hindsight/kernels/cpu/head_scores.h>
+#include <hindsight/kernels/cpu/simd.h>
 
 namespace hindsight::cpu {
 namespace {
@@ -33,49 +33,12 @@ void score_nodes(const Attention& job) {
   });
 }
 
-float raw_score(const Attention& job, EdgeId edge, int64_t target, int64_t head) {
-  return job.source_scores.row(job.by_target.ends[edge])[head] +
-         job.target_scores.row(target)[head];
-}
-
-// By arithmetic, since a branch on the sign would be a coin toss.
-float slope_at(const Attention& job, float score) {
-  const auto positive = static_cast<float>(score > 0);
-  return positive + ((1 - positive) * job.negative_slope);
-}
-
-void softmax_into(const Attention& job, int64_t target) {
-  const EdgeId begin = job.by_target.offsets[target];
-  const EdgeId end = job.by_target.offsets[target + 1];
-  for (int64_t head = 0; head < job.heads.count; ++head) {
-    float top = std::numeric_limits<float>::lowest();
-    for (EdgeId e = begin; e < end; ++e) {
-      const float raw = raw_score(job, e, target, head);
-      const float score = raw * slope_at(job, raw);
-      job.softmax.row(e)[head] = score;
-      top = std::max(top, score);
-    }
-    for (EdgeId e = begin; e < end; ++e) job.softmax.row(e)[head] -= top;
-  }
-  exponentiate({job.softmax.row(begin), job.softmax.row(end)});
-  for (int64_t head = 0; head < job.heads.count; ++head) {
-    float sum = 0;
-    for (EdgeId e = begin; e < end; ++e) sum += job.softmax.row(e)[head];
-    const float inverse = 1 / sum;
-    for (EdgeId e = begin; e < end; ++e) job.softmax.row(e)[head] *= inverse;
-  }
-}
-
-void drop_weights(const Attention& job, int64_t target, float probability, RandomKey key) {
-  const uint32_t threshold = dropout_threshold(probability);
-  const float scale = dropout_scale(probability);
-  for (EdgeId e = job.by_target.offsets[target]; e < job.by_target.offsets[target + 1]; ++e) {
-    const RowBits bits(key, e);
-    for (int64_t head = 0; head < job.heads.count; ++head) {
-      const auto kept = static_cast<float>(bits.at(head) >= threshold);
-      job.weights.row(e)[head] = job.softmax.row(e)[head] * scale * kept;
-    }
-  }
+IncomingScores scores_into(const Attention& job, int64_t target) {
+  const EdgeView edges = job.by_target;
+  return {{edges.ends + edges.offsets[target], edges.ends + edges.offsets[target + 1]},
+          job.source_scores,
+          job.target_scores.row(target),
+          job.negative_slope};
 }
 
 // The gradients of the raw scores: per edge, and added up per source and per target.
@@ -89,38 +52,29 @@ void differentiate_scores(const Attention& job, ConstMatrix grad, const ScoreGra
   const auto source_of = [&](EdgeId e) { return job.x.row(job.by_target.ends[e]); };
   for_each_group(job.by_target, width_of(job), source_of, [&](int64_t target, RowList rows) {
     const EdgeId begin = job.by_target.offsets[target];
-    const EdgeId end = begin + rows.size;
     dot_rows(rows, grad.row(target), job.heads, scores.edges.row(begin));
-    for (int64_t head = 0; head < job.heads.count; ++head) {
-      float mean = 0;
-      for (EdgeId e = begin; e < end; ++e)
-        mean += scores.edges.row(e)[head] *= job.weights.row(e)[head];
-      float total = 0;
-      for (EdgeId e = begin; e < end; ++e) {
-        float& score = scores.edges.row(e)[head];
-        score = (score - (job.softmax.row(e)[head] * mean)) *
-                slope_at(job, raw_score(job, e, target, head));
-        total += score;
-      }
-      scores.targets.row(target)[head] = total;
-    }
+    differentiate_softmax(scores_into(job, target), job.softmax.row(begin), job.weights.row(begin),
+                          scores.edges.row(begin), scores.targets.row(target));
   });
 }
 
 // A node's gradient is a weighted sum of rows: its targets' gradients, and the two vectors.
 class GradientTerms {
  public:
-  explicit GradientTerms(Heads heads) : heads_(heads) {}
+  GradientTerms(Heads heads, int64_t most) : heads_(heads), weights_(most * heads.count) {
+    rows_.reserve(most);
+  }
 
-  void add(const float* row, const float* weights) {
+  // Returns the row's weights, which start at zero.
+  float* add(const float* row) {
     rows_.push_back(row);
-    for (int64_t head = 0; head < heads_.count; ++head) weights_.push_back(weights[head]);
+    return &weights_[(rows_.size() - 1) * heads_.count];
   }
   void end_node() { ends_.push_back(std::ssize(rows_)); }
 
   void sum(int64_t node, float* out) const {
     sum_rows(part_of<const float*>(rows_, ends_[node], ends_[node + 1]),
-             weights_.data() + (ends_[node] * heads_.count), heads_, out);
+             &weights_[ends_[node] * heads_.count], heads_, out);
   }
 
  private:
@@ -132,18 +86,27 @@ class GradientTerms {
 
 GradientTerms terms_of(const Attention& job, EdgeView by_source, ConstMatrix grad,
                        const ScoreGradients& scores, int64_t begin, int64_t end) {
-  GradientTerms terms(job.heads);
+  constexpr int64_t kEdgesAhead = 16;
+  const int64_t heads = job.heads.count;
+  const EdgeId last = by_source.offsets[end] - 1;
+  GradientTerms terms(job.heads, last + 1 - by_source.offsets[begin] + (2 * (end - begin)));
   for (int64_t node = begin; node < end; ++node) {
-    float* total = scores.sources.row(node);
-    std::fill_n(total, job.heads.count, 0.0F);
+    float* total = terms.add(job.att_source);
     for (EdgeId k = by_source.offsets[node]; k < by_source.offsets[node + 1]; ++k) {
-      const EdgeId edge = by_source.place(k);
-      terms.add(grad.row(by_source.ends[k]), job.weights.row(edge));
-      for (int64_t head = 0; head < job.heads.count; ++head)
-        total[head] += scores.edges.row(edge)[head];
+      const EdgeId ahead = by_source.place(std::min(k + kEdgesAhead, last));
+      __builtin_prefetch(job.weights.row(ahead));
+      __builtin_prefetch(scores.edges.row(ahead));
+      const float* weights = job.weights.row(by_source.place(k));
+      const float* parts = scores.edges.row(by_source.place(k));
+      float* copy = terms.add(grad.row(by_source.ends[k]));
+      for (int64_t head = 0; head < heads; ++head) {
+        copy[head] = weights[head];
+        total[head] += parts[head];
+      }
     }
-    terms.add(job.att_source, total);
-    if (node < job.x.num_own) terms.add(job.att_target, scores.targets.row(node));
+    std::copy_n(total, heads, scores.sources.row(node));
+    if (node < job.x.num_own)
+      std::copy_n(scores.targets.row(node), heads, terms.add(job.att_target));
     terms.end_node();
   }
   return terms;
@@ -170,9 +133,11 @@ void attention_forward(const Attention& job, float dropout, RandomKey key, Matri
   score_nodes(job);
   const auto source_of = [&](EdgeId e) { return job.x.row(job.by_target.ends[e]); };
   for_each_group(job.by_target, out.cols, source_of, [&](int64_t target, RowList rows) {
-    softmax_into(job, target);
-    if (dropout > 0) drop_weights(job, target, dropout, key);
-    sum_rows(rows, job.weights.row(job.by_target.offsets[target]), job.heads, out.row(target));
+    const EdgeId begin = job.by_target.offsets[target];
+    softmax_scores(scores_into(job, target), job.softmax.row(begin));
+    if (dropout > 0)
+      dropout_rows({job.softmax}, dropout, key, job.weights, begin, begin + rows.size);
+    sum_rows(rows, job.weights.row(begin), job.heads, out.row(target));
   });
 }
 

@@ -51,7 +51,4 @@ struct Claim {
 };
 void sum_claims(ListPart<Claim> claims, int64_t cols, float* out);
 
-/// In place, for values that are not positive.
-void exponentiate(std::span<float> values);
-
 }  // namespace hindsight::cpu

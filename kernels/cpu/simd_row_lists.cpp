@@ -8,7 +8,6 @@
 #define HWY_TARGET_INCLUDE "hindsight/kernels/cpu/simd_row_lists.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-#include <hwy/contrib/math/math-inl.h>
 #include <hindsight/kernels/cpu/lanes-inl.h>
 // clang-format on
 
@@ -158,12 +157,6 @@ void claim_list(ListPart<Claim> claims, int64_t cols, float* out) {
   for_each_strip<8>(0, cols, [&](auto strip) HWY_ATTR { claim_strip(strip, claims, out); });
 }
 
-void exp_values(std::span<float> values) {
-  for_each_vector(std::ssize(values), [&](int64_t i, auto vector) HWY_ATTR {
-    vector.store(hn::Exp(kTag, vector.load(&values[i])), &values[i]);
-  });
-}
-
 }  // namespace
 }  // namespace hindsight::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -190,9 +183,6 @@ HWY_EXPORT(claim_list);
 void sum_claims(ListPart<Claim> claims, int64_t cols, float* out) {
   HWY_DYNAMIC_DISPATCH(claim_list)(claims, cols, out);
 }
-
-HWY_EXPORT(exp_values);
-void exponentiate(std::span<float> values) { HWY_DYNAMIC_DISPATCH(exp_values)(values); }
 
 }  // namespace hindsight::cpu
 #endif
