@@ -7,6 +7,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/io/array_fields.h>
 #include <hindsight/io/input_file.h>
+#include <hindsight/io/layouts/sparse_arrays.h>
 #include <hindsight/io/pickle.h>
 #include <hindsight/io/pickled_data.h>
 
@@ -123,8 +124,12 @@ Features read_pickled_csr(const std::filesystem::path& path) {
   const std::vector<double> offsets = reader.array(reader.attribute(matrix, "indptr")).read_all();
   const std::vector<double> columns = reader.array(reader.attribute(matrix, "indices")).read_all();
   const std::vector<double> values = reader.array(reader.attribute(matrix, "data")).read_all();
-  reader.require(shape.size() == 2 && shape[0] >= 0 && shape[1] >= 0 &&
-                 std::ssize(offsets) == shape[0] + 1 && columns.size() == values.size() &&
+  reader.require(shape.size() == 2 && shape[0] >= 0 && shape[1] >= 0);
+  if (shape[1] > layouts::kMostSparseColumns) {
+    throw InputError("{} claims {} columns, and at most {} are read; copy it again", path.string(),
+                     shape[1], layouts::kMostSparseColumns);
+  }
+  reader.require(std::ssize(offsets) - 1 == shape[0] && columns.size() == values.size() &&
                  are_whole_and_below(offsets, std::ssize(values) + 1) && offsets.front() == 0 &&
                  std::ranges::is_sorted(offsets) && are_whole_and_below(columns, shape[1]));
 

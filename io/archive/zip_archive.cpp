@@ -17,6 +17,9 @@ namespace {
 
 using ZipHandle = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
+// Two bits stand for at most 258 bytes.
+constexpr int64_t kBestDeflateRatio = 1032;
+
 ZipMember::Kind kind_of_member(zip_t* archive, uint64_t index, std::string_view name) {
   if (name.ends_with('/')) return ZipMember::Kind::kFolder;
   zip_uint8_t system = 0;
@@ -77,6 +80,11 @@ class ZipArchive::OpenMember {
       : name_(archive.name_of(member)), shared_(archive.shared_) {
     require_plausible_inflation(name_, std::min(member.stored_size, archive.stored_size()),
                                 member.size);
+    // Readers allocate by the size, long before they could find it false.
+    if (member.method == ZipMember::Method::kDeflated &&
+        member.size / kBestDeflateRatio > member.stored_size) {
+      refuse("it claims more than it can hold");
+    }
     const std::scoped_lock lock(shared_->mutex);
     file_ = zip_fopen_index(shared_->handle.get(), member.index, flags);
     if (file_) return;

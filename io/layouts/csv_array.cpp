@@ -87,9 +87,13 @@ Array open_csv_array(const StreamOpener& open, const Reporter& reporter,
   const std::string& name = lines.stream().name();
   std::vector<T> first;
   const int64_t columns = std::max<int64_t>(text::append_row(lines, first), 1);
-  if (!rows) rows = first.empty() ? 0 : 1 + count_remaining_rows(lines, reporter);
-  const int64_t most_numbers = most_inflated_size(lines.stream().stored_size()) / 2;
-  if (first.empty() != (*rows == 0) || *rows > most_numbers / columns) {
+  const auto count = [&] { return first.empty() ? 0 : 1 + count_remaining_rows(lines, reporter); };
+  const int64_t stored = lines.stream().stored_size();
+  // Readers allocate by the shape, so a claim of more numbers than bytes is not taken on trust.
+  const bool doubtful = rows && *rows > stored / columns;
+  if (!rows) rows = count();
+  if (first.empty() != (*rows == 0) || *rows > most_inflated_size(stored) / 2 / columns ||
+      (doubtful && count() < *rows)) {
     throw InputError("{} cannot have the {} rows that the dataset declares; download it again",
                      name, *rows);
   }

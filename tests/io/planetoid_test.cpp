@@ -122,6 +122,16 @@ TEST_F(Planetoid, RefusesDeepCyclicAndSelfMultiplyingPickles) {
   EXPECT_THAT(loading_with("graph", shared_list + "s."), Refuses("dict of lists"));
 }
 
+TEST_F(Planetoid, RefusesAbsurdShapes) {
+  const std::string whole = read_bytes(file("allx"));
+  const auto with_shape = [&](const std::string& shape) {
+    return loading_with("allx", std::string(whole).replace(whole.find("K\4K\4"), 4, shape));
+  };
+  const std::string largest = "\x8a\x08" + bytes_of<int64_t>({INT64_MAX});
+  EXPECT_THAT(with_shape("K\4" + largest), Refuses("allx claims 9223372036854775807 columns"));
+  EXPECT_THAT(with_shape(largest + "K\4"), Refuses("allx is damaged"));
+}
+
 // Nodes, undirected pairs, loops, features, classes, unlabelled nodes and the three splits.
 std::vector<int64_t> planetoid_counts(const Dataset& data) {
   const int64_t pairs = to_simple(data.graph).num_edges() / 2;

@@ -83,6 +83,7 @@ TEST(Ogb, RefusesTablesThatBelieTheirCounts) {
   expect("raw/num-edge-list", "6\n", "edge.csv.gz has 5 rows", "declares 6");
   expect("raw/num-edge-list", "4\n", "edge.csv.gz, line 5", "only 4 rows");
   expect("raw/num-node-list", "2000000000\n", "node-feat.csv.gz cannot have");
+  expect("raw/num-node-list", "9000000\n", "node-feat.csv.gz cannot have");
   expect("raw/num-node-list", "3\n3\n", "2 graphs");
   expect("raw/num-node-list", "-6\n", "no count");
   expect("raw/node-label", "0\n1\n", "node-label.csv.gz", "6 nodes");
