@@ -68,8 +68,10 @@ Numbering::Numbering(const IdDictionary& dictionary, IdSet used, const Reporter&
   if (gapless_ && dictionary.words() == 0) return;
 
   std::string text;
-  for (int64_t number = 0; number < end_of_small; ++number) {
-    if (used_.contains(code_of_small(number))) (text += fmt::format_int(number).c_str()) += '\0';
+  for (size_t at = 0; at < used_.blocks(); ++at) {
+    for (uint64_t small = used_.block(at) & kSmallBits; small != 0; small &= small - 1) {
+      (text += fmt::format_int(((64 * at) + std::countr_zero(small)) / 2).c_str()) += '\0';
+    }
   }
   for (const int32_t word : sorted_words(dictionary, reporter)) {
     word_numbers_[word] = size_++;
