@@ -10,13 +10,13 @@ find_package(Libzip REQUIRED)
 find_package(CURL 7.85)  # Without it, datasets are not downloaded.
 find_package(hwy 1.2 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
+find_package(tomlplusplus 3.3 REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 # The C library has iconv, but where GNU libiconv is installed, its header is the one found.
 find_library(ICONV_LIBRARY iconv)
 
 if(HINDSIGHT_WITH_TORCH)
   find_package(CLI11 2.3 REQUIRED)
-  find_package(tomlplusplus 3.3 REQUIRED)
   if(HINDSIGHT_WITH_CUDA)
     include(Cuda)
   else()

@@ -1,7 +1,3 @@
-if(NOT HINDSIGHT_WITH_TORCH)
-  return()
-endif()
-
 # Options, recipes and metrics: plain data, compiled without LibTorch's headers.
 hindsight_library(recipes
   SOURCES metrics.cpp model_keys.cpp model_registry.cpp option_checks.cpp option_list.cpp
@@ -18,6 +14,10 @@ hindsight_library(planning
   PUBLIC_HEADERS run_plan.h trained_graph.h
   PUBLIC hindsight_recipes
   PRIVATE nlohmann_json::nlohmann_json)
+
+if(NOT HINDSIGHT_WITH_TORCH)
+  return()
+endif()
 
 hindsight_library(engine
   SOURCES batch_assembler.cpp batch_upload.cpp clustered_graph.cpp evaluation.cpp

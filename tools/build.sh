@@ -3,7 +3,8 @@
 
 : "${root:?}" "${cache:?}"
 
-# Sets `toolchain` to the prefix of the environment that a preset is built with.
+# Sets `toolchain` to the prefix of the environment that a preset is built with, and for the preset
+# `fuzz` also `clang`.
 find_toolchain() {
   [[ $(uname -sm) == "Linux x86_64" ]] ||
     fail "environment.yml is for Linux on x86-64; here, build with cmake --preset $1"
@@ -11,6 +12,7 @@ find_toolchain() {
     cuda) toolchain=$(environment "$root/environment-cuda.yml") ;;
     *) toolchain=$(environment "$root/environment.yml") ;;
   esac
+  if [[ $1 == fuzz ]]; then clang=$(environment "$root/tests/fuzz/environment.yml"); fi
 }
 
 # Runs a build tool out of reach of the user's CXXFLAGS, CPATH, LD_LIBRARY_PATH and the like.
@@ -51,6 +53,14 @@ configure() {
       -DCMAKE_CUDA_HOST_COMPILER="$compiler-g++"
       -DCMAKE_CUDA_COMPILER_LAUNCHER="$toolchain/bin/ccache"
       ${CUDAARCHS:+-DCMAKE_CUDA_ARCHITECTURES="$CUDAARCHS"}
+    )
+  elif [[ $1 == fuzz ]]; then
+    # Clang takes the linker and the C and C++ libraries from GCC's environment.
+    local flags="--gcc-toolchain=$toolchain --sysroot=$toolchain/${compiler##*/}/sysroot"
+    flags+=" -B$toolchain/bin -isystem $toolchain/include"
+    arguments+=(
+      -DCMAKE_C_COMPILER="$clang/bin/clang-22" -DCMAKE_C_FLAGS="$flags"
+      -DCMAKE_CXX_COMPILER="$clang/bin/clang++-22" -DCMAKE_CXX_FLAGS="$flags"
     )
   fi
   settings="$root ${arguments[*]} $(<"$root/CMakePresets.json")"

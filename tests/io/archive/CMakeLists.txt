@@ -1,3 +1,3 @@
 hindsight_tests(archive
-  SOURCES archive_test.cpp fuzz_targets.cpp
+  SOURCES archive_test.cpp
   LIBRARIES hindsight_archive Libzip::Libzip ZLIB::ZLIB)

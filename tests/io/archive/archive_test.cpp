@@ -1,5 +1,4 @@
 #include <hindsight/io/archive/zip_archive.h>
-#include <hindsight/tests/io/archive/fuzz_targets.h>
 #include <hindsight/tests/io/archive/test_archives.h>
 #include <hindsight/tests/io/test_files.h>
 
@@ -80,6 +79,15 @@ TEST(ZipArchive, StreamsMembersSideBySideAndOutlivingTheArchive) {
   }
 }
 
+TEST(ZipArchive, ReadsWhatDeflatesBest) {
+  const ScratchFolder folder;
+  const std::string zeros(kPlenty, '\0');
+  write_zip(folder / "a.zip", {{"zeros", zeros}}, ZIP_CM_DEFLATE, 9);
+  const ZipArchive archive(folder / "a.zip");
+  EXPECT_GT(kPlenty / archive.members().front().stored_size, 1020);
+  EXPECT_TRUE(archive.open(archive.members().front())->read_all(kPlenty) == zeros);
+}
+
 TEST(ZipArchive, RefusesCutAlteredAndLyingArchives) {
   const ScratchFolder folder;
   const auto reading = [&](const std::string& bytes) {
@@ -100,19 +108,8 @@ TEST(ZipArchive, RefusesCutAlteredAndLyingArchives) {
   EXPECT_THAT(reading(with_field(20, 1'000'000)), Refuses("b.zip", "claim more"));
   EXPECT_THAT(reading(with_field(24, 999)), Refuses("b.zip/text", "damaged"));
   EXPECT_THAT(reading(with_field(24, 1001)), Refuses("b.zip/text", "damaged"));
+  EXPECT_THAT(reading(with_field(24, 60'000'000)), Refuses("b.zip/text", "more than it can hold"));
   EXPECT_THAT(reading(with_field(24, 4'000'000'000)), Refuses("b.zip/text", "inflates"));
-}
-
-TEST(ZipArchive, MutationsAreReadOrRefused) {
-  const ScratchFolder folder;
-  write_zip(folder / "a.zip", {{"a", random_digits(200)}, {"b", "b"}});
-  Random random(RandomKey(2).with("archives"));
-  for (int round = 0; round < 300; ++round) {
-    const std::string zip = mutated(read_bytes(folder / "a.zip"), random);
-    const std::string gzip = mutated(gzipped(random_digits(200)), random);
-    EXPECT_NO_THROW(fuzz_zip(std::as_bytes(std::span(zip))));
-    EXPECT_NO_THROW(fuzz_gzip(std::as_bytes(std::span(gzip))));
-  }
 }
 
 }  // namespace

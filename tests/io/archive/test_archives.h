@@ -29,12 +29,13 @@ inline std::string gzipped(std::string bytes) {
 
 inline void write_zip(const std::filesystem::path& path,
                       const std::map<std::string, std::string>& members,
-                      int32_t method = ZIP_CM_DEFLATE) {
+                      int32_t method = ZIP_CM_DEFLATE, uint32_t level = 1) {
   zip_t* const archive = zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
   if (!archive) throw Error("cannot create {}", path.string());
   for (const auto& [name, bytes] : members) {
     zip_source_t* const source = zip_source_buffer(archive, bytes.data(), bytes.size(), 0);
-    zip_set_file_compression(archive, zip_file_add(archive, name.c_str(), source, 0), method, 1);
+    zip_set_file_compression(archive, zip_file_add(archive, name.c_str(), source, 0), method,
+                             level);
   }
   if (zip_close(archive) != 0) throw Error("cannot write {}", path.string());
 }

@@ -1,7 +1,7 @@
 hindsight_library(test_loopback SOURCES loopback_server.cpp PUBLIC hindsight_core)
 
 hindsight_tests(fetch
-  SOURCES fuzz_targets.cpp parsers_test.cpp unpack_test.cpp
+  SOURCES parsers_test.cpp unpack_test.cpp
   LIBRARIES hindsight_io hindsight_test_loopback Libzip::Libzip ZLIB::ZLIB)
 if(CURL_FOUND)
   target_sources(fetch_tests PRIVATE download_test.cpp named_test.cpp)

@@ -1,6 +1,5 @@
 #include <hindsight/io/fetch/partial_file.h>
 #include <hindsight/io/fetch/unpack.h>
-#include <hindsight/tests/io/fetch/fuzz_targets.h>
 #include <hindsight/tests/io/test_files.h>
 
 namespace hindsight::test {
@@ -23,19 +22,6 @@ TEST(MemberName, MayHoldDotsThatLeadNowhere) {
   for (const char* name : {"", "/", "/a", "..", "../", "../a", "a/..", "a/../../b", "a//../b"}) {
     EXPECT_FALSE(fetch::stays_inside(name)) << name;
   }
-}
-
-TEST(FetchParsers, AcceptNothingUnsafeAmongMutations) {
-  Random random{RandomKey(6)};
-  int accepted = 0;
-  for (int round = 0; round < 2000; ++round) {
-    const std::string record = mutated("12345 \"abc\"\n", random);
-    const std::string name = mutated("./.a/.././b", random);
-    fuzz_edition(std::as_bytes(std::span(record)));
-    fuzz_member_name(std::as_bytes(std::span(name)));
-    if (fetch::parse_edition(record).resumable() && fetch::stays_inside(name)) ++accepted;
-  }
-  EXPECT_GT(accepted, 100);
 }
 
 }  // namespace
