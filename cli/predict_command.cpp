@@ -40,6 +40,7 @@ Recipe recipe_for_prediction(const std::filesystem::path& run, const ModelRegist
   TrainOptions& train = recipe.train;
   train.checkpoint = checkpoint_file(run);
   train.history = {.type = train.history.type};
+  train.embedding.place = HistoryPlace::kAuto;
   const std::filesystem::path scratch = train.storage.disk.scratch;
   train.storage = {.memory = train.storage.memory, .feature_type = train.storage.feature_type};
   if (std::filesystem::is_directory(scratch)) train.storage.disk.scratch = scratch;
@@ -136,10 +137,10 @@ void add_predict_command(CLI::App& app, Console& console, const ModelRegistry& m
   command->add_option("--csv", arguments->csv, "How ids and labels are written in a .csv file")
       ->check(CLI::IsMember(csv_styles()))
       ->capture_default_str();
-  const RecipeFlags flags(
-      *command,
-      with_source_keys({"device", "precision", "threads", "memory", "history", "feature-store",
-                        "topology-store", "cache-size", "cache-partition", "io", "scratch"}));
+  const RecipeFlags flags(*command,
+                          with_source_keys({"device", "precision", "threads", "memory", "history",
+                                            "embedding-store", "feature-store", "topology-store",
+                                            "cache-size", "cache-partition", "io", "scratch"}));
   command->callback(
       [arguments, flags, models, &console] { run_predict(*arguments, flags, models, console); });
 }

@@ -29,10 +29,11 @@ Recipe with_absolute_paths(Recipe recipe) {
 // How long a run goes on, on what, and where its bytes live.
 bool may_change_on_resume(const std::string& key) {
   static const std::set<std::string> keys{
-      "epochs",        "checkpoint-every", "device",        "threads",    "history",
-      "transfers",     "pool-size",        "buffer-size",   "prefetch",   "memory",
-      "feature-store", "topology-store",   "cache-policy",  "cache-size", "io",
-      "scratch",       "cache-partition",  "history-error", "root",       "mirror"};
+      "epochs",        "checkpoint-every", "device",        "threads",         "history",
+      "transfers",     "pool-size",        "buffer-size",   "prefetch",        "memory",
+      "feature-store", "topology-store",   "cache-policy",  "cache-size",      "io",
+      "scratch",       "cache-partition",  "history-error", "embedding-store", "root",
+      "mirror"};
   return keys.contains(key);
 }
 
@@ -53,7 +54,7 @@ Recipe recorded_recipe(const fs::path& run, const ModelRegistry& models,
   set_by_user(asked);
   StorageOptions& storage = recorded.train.storage;
   if (asked.train.storage.memory != storage.memory) {
-    recorded.train.history.place = HistoryPlace::kAuto;
+    recorded.train.history.place = recorded.train.embedding.place = HistoryPlace::kAuto;
     storage.features = storage.topology = Place::kAuto;
     storage.cache_size.reset();
   }

@@ -4,15 +4,40 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/batch_assembler.h>
+#include <hindsight/engine/embedding_table.h>
+#include <hindsight/engine/input_widths.h>
+#include <hindsight/engine/table_lookup.h>
 
 namespace hindsight {
 namespace {
 
-std::shared_ptr<const ClusteredGraph> checked_graph(std::shared_ptr<const ClusteredGraph> graph) {
+int64_t rows_per_node(const ClusteredGraph& graph) {
+  return std::max<int64_t>(graph.table->shape().id_width, 1);
+}
+
+std::shared_ptr<const ClusteredGraph> checked_graph(std::shared_ptr<const ClusteredGraph> graph,
+                                                    const EdgeRules& rules) {
   if (!graph || !graph->topology || !graph->features) {
     throw InputError("a loader needs a graph with a topology and features");
   }
+  require_attributes("the loader's graph", graph->topology->attribute_width(), rules);
+  if (graph->table && std::ssize(graph->table_rows) != graph->num_nodes() * rows_per_node(*graph)) {
+    throw InputError("a loader needs {} table_rows for each of {} nodes, got {}",
+                     rows_per_node(*graph), graph->num_nodes(), graph->table_rows.size());
+  }
   return graph;
+}
+
+LearnedRows learned_rows_of(const ClusteredGraph& graph, const BatchNodes& nodes) {
+  const int64_t width = rows_per_node(graph);
+  std::vector<NodeId> rows;
+  rows.reserve((nodes.own.size() + nodes.halo.size()) * width);
+  for (const std::vector<NodeId>* part : {&nodes.own, &nodes.halo}) {
+    for (const NodeId node : *part) {
+      std::copy_n(graph.table_rows.begin() + (node * width), width, std::back_inserter(rows));
+    }
+  }
+  return lookup_of(std::move(rows));
 }
 
 template <typename T>
@@ -32,7 +57,7 @@ at::Tensor labels_of(const Labels& labels, const BatchNodes& nodes,
 }  // namespace
 
 BatchAssembler::BatchAssembler(std::shared_ptr<const ClusteredGraph> graph, const EdgeRules& rules)
-    : graph_(checked_graph(std::move(graph))), builder_(graph_->topology, rules) {}
+    : graph_(checked_graph(std::move(graph), rules)), builder_(graph_->topology, rules) {}
 
 BatchStructure BatchAssembler::structure(std::shared_ptr<const BatchNodes> nodes) {
   const std::vector<float>& all_degrees = *builder_.degrees();
@@ -58,11 +83,13 @@ HostBatch BatchAssembler::fetch(BatchStructure structure, bool with_features,
     if (with_features) return graph_->features->fetch({nodes, &ids});
     return [rows = std::ssize(ids)] { return at::empty({rows, 0}, at::kFloat); };
   };
-  return {.structure = std::move(structure),
-          .own_features = features_of(nodes->own),
-          .halo_features = features_of(nodes->halo),
-          .train_rows = rows_among(graph_->splits.train, nodes->ranges),
-          .ahead = std::move(ahead)};
+  return {
+      .structure = std::move(structure),
+      .own_features = features_of(nodes->own),
+      .halo_features = features_of(nodes->halo),
+      .train_rows = rows_among(graph_->splits.train, nodes->ranges),
+      .ahead = std::move(ahead),
+      .learned = with_features && graph_->table ? learned_rows_of(*graph_, *nodes) : LearnedRows()};
 }
 
 std::unique_ptr<Batch> BatchAssembler::finish(HostBatch host, RandomKey key) const {
@@ -80,7 +107,8 @@ std::unique_ptr<Batch> BatchAssembler::finish(HostBatch host, RandomKey key) con
                                 : labels_of<int64_t>(labels, nodes, host.train_rows).squeeze(1),
             .source = graph_,
             .nodes = host.structure.nodes,
-            .ahead = std::move(host.ahead)});
+            .ahead = std::move(host.ahead),
+            .learned = std::move(host.learned)});
 }
 
 }  // namespace hindsight

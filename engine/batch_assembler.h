@@ -22,6 +22,7 @@ struct HostBatch {
   std::function<Rows()> halo_features;
   std::vector<int64_t> train_rows;
   Lookahead ahead;
+  LearnedRows learned;
   /// The blocks of the adjacency that an accelerator will need.
   std::vector<Subgraph::Block> blocks{Subgraph::Block::kInner, Subgraph::Block::kOuter};
 };
@@ -35,7 +36,7 @@ class BatchAssembler {
 
   BatchStructure structure(std::shared_ptr<const BatchNodes> nodes);
   HostBatch fetch(BatchStructure structure, bool with_features, Lookahead ahead = {}) const;
-  /// The step that needs LibTorch.
+  /// The step that needs LibTorch. It leaves learned rows unread, since a step may yet change them.
   std::unique_ptr<Batch> finish(HostBatch host, RandomKey key) const;
 
  private:

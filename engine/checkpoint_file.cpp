@@ -136,6 +136,15 @@ class CheckpointReader {
     return taken;
   }
 
+  /// Passes over `count` rows, and returns a reader of them.
+  CheckpointReader skip(int64_t count, int64_t row_bytes) {
+    if (count < 0 || (row_bytes > 0 && count > file_->size() / row_bytes)) throw not_a_checkpoint();
+    require(count * row_bytes);
+    CheckpointReader start = *this;
+    position_ += count * row_bytes;
+    return start;
+  }
+
   Document header() {
     int64_t length = 0;
     (*this)(std::as_writable_bytes(std::span(&length, 1)));
@@ -160,6 +169,19 @@ class CheckpointReader {
   int64_t position_ = 0;
 };
 
+void open_table(const Document& table, CheckpointReader& reader, OpenCheckpoint& found) {
+  const TableShape& shape = found.contents.graph.table;
+  SavedTable& saved = found.contents.table;
+  saved = {table.at("name_bytes"), table.at("best"), table.at("moments"), table.at("steps")};
+  if (std::max({shape.rows, shape.dim, shape.id_width}) > INT32_MAX || shape.dim < 1 ||
+      saved.moments < 0 || saved.moments > 2) {
+    throw reader.not_a_checkpoint();
+  }
+  found.vocabulary = reader.skip(shape.rows, shape.id_width > 0 ? 12 : 4);
+  reader.skip(saved.name_bytes, 1);
+  found.table = reader.skip(shape.rows, 4 * shape.dim * (saved.moments + (saved.best ? 2 : 1)));
+}
+
 template <typename Decode>
 auto read_checkpoint(const std::filesystem::path& path, const std::shared_ptr<Disk>& disk,
                      const Decode& decode) {
@@ -175,7 +197,8 @@ auto read_checkpoint(const std::filesystem::path& path, const std::shared_ptr<Di
 
 void write_checkpoint(const std::filesystem::path& path, const std::shared_ptr<Disk>& disk,
                       const Checkpoint& checkpoint,
-                      const std::function<void(const ByteSink&)>& write_histories) {
+                      const std::function<void(const ByteSink&)>& write_histories,
+                      const std::function<void(const ByteSink&)>& write_table) {
   Document header{{"format", kCheckpointFormat},       {"version", kCheckpointVersion},
                   {"graph", encode(checkpoint.graph)}, {"epochs", Document::array()},
                   {"arrays", Document::array()},       {"histories", write_histories != nullptr}};
@@ -186,6 +209,13 @@ void write_checkpoint(const std::filesystem::path& path, const std::shared_ptr<D
                                 {"shape", array.shape},
                                 {"bytes", array.bytes.size()}});
   }
+  if (write_table) {
+    const SavedTable& table = checkpoint.table;
+    header["table"] = {{"name_bytes", table.name_bytes},
+                       {"best", table.best},
+                       {"moments", table.moments},
+                       {"steps", table.steps}};
+  }
   const std::string text = header.dump(-1, ' ', false, Document::error_handler_t::replace);
   const int64_t length = std::ssize(text);
 
@@ -195,7 +225,9 @@ void write_checkpoint(const std::filesystem::path& path, const std::shared_ptr<D
     out.add(std::as_bytes(std::span(&length, 1)));
     out.add(std::as_bytes(std::span(text)));
     for (const auto& [name, array] : checkpoint.arrays) out.add(array.bytes);
-    if (write_histories) write_histories([&](std::span<const std::byte> rows) { out.add(rows); });
+    const ByteSink append = [&](std::span<const std::byte> rows) { out.add(rows); };
+    if (write_table) write_table(append);
+    if (write_histories) write_histories(append);
     out.flush();
     file->seal();
   });
@@ -212,8 +244,10 @@ OpenCheckpoint open_checkpoint(const std::filesystem::path& path,
       checkpoint.arrays[array.at("name")] = {array.at("dtype"), array.at("shape"),
                                              reader.take(array.at("bytes"))};
     }
-    return OpenCheckpoint{std::move(checkpoint),
-                          header.at("histories").get<bool>() ? ByteSource(reader) : nullptr};
+    OpenCheckpoint found{.contents = std::move(checkpoint)};
+    if (found.contents.graph.table.rows > 0) open_table(header.at("table"), reader, found);
+    if (header.at("histories").get<bool>()) found.histories = reader;
+    return found;
   });
 }
 

@@ -22,23 +22,37 @@ struct SavedTensor {
   std::vector<std::byte> bytes;
 };
 
+/// What is saved of a learned table, beside its rows.
+struct SavedTable {
+  int64_t name_bytes = 0;
+  bool best = false;    ///< Whether the best epoch's rows come before the last one's.
+  int64_t moments = 0;  ///< The optimiser's numbers for each weight.
+  int64_t steps = 0;
+};
+
 struct Checkpoint {
   TrainedGraph graph;
   std::vector<EpochReport> epochs;
   std::map<std::string, SavedTensor> arrays;
+  SavedTable table;
 };
 
 using ByteSink = std::function<void(std::span<const std::byte>)>;
 using ByteSource = std::function<void(std::span<std::byte>)>;
 
-/// Replaces the file at `path`, whole or not at all. `write_histories` may be null.
+/// Replaces the file at `path`, whole or not at all. `write_histories` may be null, and
+/// `write_table` is null unless the graph has a table.
 void write_checkpoint(const std::filesystem::path& path, const std::shared_ptr<Disk>& disk,
                       const Checkpoint& checkpoint,
-                      const std::function<void(const ByteSink&)>& write_histories);
+                      const std::function<void(const ByteSink&)>& write_histories,
+                      const std::function<void(const ByteSink&)>& write_table = nullptr);
 
 struct OpenCheckpoint {
   Checkpoint contents;
-  ByteSource histories;  ///< Reads on where it stopped. Null if they were left out.
+  // Each reads on where it stopped, and is null if its part was left out.
+  ByteSource vocabulary;
+  ByteSource table;
+  ByteSource histories;
 };
 
 /// Throws InputError, naming the file, if it is missing, damaged or of a later version.

@@ -2,11 +2,25 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/clustered_graph.h>
+#include <hindsight/engine/embedding_table.h>
+#include <hindsight/engine/vocabulary.h>
 
 namespace hindsight {
 
 std::shared_ptr<const ClusteredGraph> clustered(Dataset permuted, Clusters clusters) {
+  return clustered(std::move(permuted), std::move(clusters), nullptr);
+}
+
+std::shared_ptr<const ClusteredGraph> clustered(Dataset permuted, Clusters clusters,
+                                                std::shared_ptr<EmbeddingTable> table,
+                                                const Reporter& reporter) {
   check_runnable(permuted);
+  if (!table && ids_per_node(permuted.features.width, permuted.id_features.width) > 0) {
+    throw InputError("{} has {}, so `clustered` needs an EmbeddingTable for it", permuted.name,
+                     permuted.id_features.width > 0 ? "id features" : "no node features");
+  }
+  std::vector<NodeId> table_rows;
+  if (table) table_rows = table->vocabulary().rows_of(NodeIds(permuted), reporter);
   const NodeId nodes = permuted.num_nodes();
   return std::make_shared<const ClusteredGraph>(
       ClusteredGraph{.clusters = std::move(clusters),
@@ -14,13 +28,14 @@ std::shared_ptr<const ClusteredGraph> clustered(Dataset permuted, Clusters clust
                      .features = ram_features(std::move(permuted.features), nodes),
                      .labels = std::move(permuted.labels),
                      .splits = std::move(permuted.splits),
-                     .user_ids = std::move(permuted.user_ids)});
+                     .user_ids = std::move(permuted.user_ids),
+                     .table = std::move(table),
+                     .table_rows = std::move(table_rows)});
 }
 
 void check_runnable(const Dataset& data) {
   validate(data);
   if (data.num_nodes() == 0) throw InputError("{} has no nodes", data.name);
-  if (data.features.width == 0) throw InputError("{} has no node features", data.name);
 }
 
 std::vector<int64_t> rows_among(const std::vector<NodeId>& nodes,

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 
 #include <hindsight/engine/feature_source.h>
@@ -7,6 +8,14 @@
 
 namespace hindsight {
 namespace {
+
+class NoFeatures final : public FeatureSource {
+ public:
+  int64_t width() const override { return 0; }
+  std::function<Rows()> fetch(Rows::Ids ids) const override {
+    return [rows = std::ssize(*ids)] { return at::empty({rows, 0}, at::kFloat); };
+  }
+};
 
 class FeaturesInPlace final : public FeatureSource {
  public:
@@ -90,6 +99,7 @@ Features sparse_rows_of(const Features& all, std::span<const NodeId> nodes) {
 
 std::shared_ptr<const FeatureSource> ram_features(Features features, NodeId num_nodes) {
   const int64_t width = features.width;
+  if (width == 0) return std::make_shared<NoFeatures>();
   if (features.sparse()) {
     return sparse_features(width, [all = std::move(features)](std::span<const NodeId> nodes) {
       return sparse_rows_of(all, nodes);

@@ -5,6 +5,7 @@
 #include <hindsight/engine/cuts.h>
 #include <hindsight/engine/disk_stores.h>
 #include <hindsight/engine/footprint.h>
+#include <hindsight/engine/table_needs.h>
 #include <hindsight/io/rows/read_schedule.h>
 #include <hindsight/io/rows/row_codec.h>
 
@@ -34,6 +35,7 @@ class Ledger {
         cut_(cut),
         batches_(batches),
         placed_(placement),
+        table_(table_needs(work, options, placement)),
         widths_(cut.shared_nodes > 0 ? work.model.history_widths : std::vector<int64_t>()),
         total_width_(std::reduce(widths_.begin(), widths_.end())),
         widest_(widths_.empty() ? 0 : std::ranges::max(widths_)),
@@ -42,7 +44,8 @@ class Ledger {
       history_row_ += row_bytes(options.history.type, width);
       if (placed_.histories_on_disk) disk_rows_.push_back(row_bytes(options.history.type, width));
     }
-    if (placed_.features_on_disk && !graph_.feature_entries && cut.shared_nodes > 0) {
+    if (placed_.features_on_disk && graph_.feature_width > 0 && !graph_.feature_entries &&
+        cut.shared_nodes > 0) {
       disk_rows_.push_back(feature_row_ = row_bytes(graph_.feature_type, graph_.feature_width));
     }
   }
@@ -55,6 +58,7 @@ class Ledger {
                       {.name = "features",
                        .ram_bytes = feature_bytes(graph_),
                        .disk_bytes = outboxes_ ? file_rows() * feature_row_ : 0},
+                      table_.item,
                       histories(),
                       batches(),
                       {.name = "row cache", .ram_bytes = cache_bytes()},
@@ -104,12 +108,14 @@ class Ledger {
     const bool fresh =
         options_.eval_every > 0 && options_.checkpoint_every % options_.eval_every == 0;
     const int64_t stale = fresh ? 0 : cut_.shared_nodes * history_row_;
-    return 2 * ((4 * work_.model.parameter_bytes) + stale);
+    return 2 * ((4 * work_.model.parameter_bytes) + table_.saved_bytes + stale);
   }
 
   int64_t per_node_bytes(const GraphSize& graph) const {
     const bool ranks = work_.trains && options_.metric == Metric::kRocAuc;
-    return graph.label_bytes + (graph.nodes * (work_.model.normalizes ? 16 : 12)) +
+    // Id features are sorted in a copy before each becomes a row of the table.
+    const int64_t ids = (16 * graph.id_width) + (4 * graph.node_ids);
+    return graph.label_bytes + (graph.nodes * (ids + (work_.model.normalizes ? 16 : 12))) +
            (ranks ? graph.nodes * work_.model.classes * 16 : 0);
   }
   int64_t node_bytes() const { return per_node_bytes(graph_) + (4 * cut_.cluster_halos); }
@@ -137,7 +143,8 @@ class Ledger {
     int64_t width = drops_unshared_rows() ? inference_scratch_width(widths_) : 0;
     // Rows that are read in place are mapped to a narrower width all at once.
     int64_t mapped = 0;
-    int64_t input = placed_.features_on_disk || graph_.feature_entries ? 0 : graph_.feature_width;
+    const bool copied = placed_.features_on_disk || graph_.feature_entries || graph_.node_ids > 0;
+    int64_t input = copied ? 0 : graph_.feature_width;
     std::vector<int64_t> outputs = widths_;
     outputs.push_back(work_.model.classes);
     for (const int64_t output : outputs) {
@@ -159,12 +166,19 @@ class Ledger {
   // With the transposes, and the edges as they were read.
   int64_t adjacency_bytes(const BatchShape& shape) const {
     const int64_t per_edge = graph_.weighted || work_.model.normalizes ? 8 : 4;
-    return (3 * per_edge * shape.edges) + (48 * shape.own) + (32 * shape.halo);
+    const int64_t attributes = work_.model.reads_attributes ? kFloat * graph_.attribute_width : 0;
+    return (((3 * per_edge) + (2 * attributes)) * shape.edges) + ((48 + attributes) * shape.own) +
+           (32 * shape.halo) + (8 * graph_.node_ids * (shape.own + shape.halo));
+  }
+  StepBytes step_bytes(const BatchShape& shape) const {
+    const StepBytes model = work_.model.step(shape);
+    const StepBytes table = table_step_bytes(work_, options_, shape.own + shape.halo);
+    return {model.training + table.training, model.inference + table.inference};
   }
 
   PlanItem batches() const {
     const BatchShape shape = batches_.largest;
-    const StepBytes step = work_.model.step(shape);
+    const StepBytes step = step_bytes(shape);
     const int64_t rows = shape.own + shape.halo;
     const int64_t at_once = placed_.histories_on_disk ? 2 : 1;
     const int64_t training = step.training + (at_once * kFloat * shape.halo * total_width_);
@@ -176,7 +190,7 @@ class Ledger {
         std::max(work_.trains ? training : 0, inference + (tables_apart ? 0 : tables));
     for (const GraphSize& other : work_.scored) {
       const BatchShape whole = scoring_shape(other);
-      tensors = std::max(tensors, work_.model.step(whole).inference + adjacency_bytes(whole) +
+      tensors = std::max(tensors, step_bytes(whole).inference + adjacency_bytes(whole) +
                                       other.batch_feature_bytes(whole.own));
     }
 
@@ -215,7 +229,7 @@ class Ledger {
       // Inference's, this epoch's, and the last one's until every store has moved on.
       bytes += 3 * ReadSchedule::bytes(graph_.nodes, batches_.all_halos);
     }
-    return bytes;
+    return bytes + table_.cache_bytes;
   }
 
   int64_t disk_index_bytes() const {
@@ -254,6 +268,7 @@ class Ledger {
   const CutSizes& cut_;
   const BatchSizes& batches_;
   const Placement& placed_;
+  TableNeeds table_;
   std::vector<int64_t> widths_;
   int64_t total_width_;
   int64_t widest_;

@@ -20,9 +20,12 @@ struct Placement {
   int64_t cached_rows = 0;  ///< Of each history and of the features, where they are on disk.
   /// In the file of each of those, once they are laid out.
   std::optional<int64_t> file_rows;
+  HistoryPlace table_place = HistoryPlace::kRam;
+  int64_t cached_table_rows = 0;
 
   bool rows_on_disk() const { return histories_on_disk || features_on_disk; }
-  bool anything_on_disk() const { return rows_on_disk() || topology_on_disk; }
+  bool table_on_disk() const { return table_place == HistoryPlace::kDisk; }
+  bool anything_on_disk() const { return rows_on_disk() || topology_on_disk || table_on_disk(); }
 };
 
 /// All that a run holds at once.

@@ -7,6 +7,7 @@
 #include <hindsight/engine/batch_assembler.h>
 #include <hindsight/engine/batch_pass.h>
 #include <hindsight/engine/batch_upload.h>
+#include <hindsight/engine/embedding_table.h>
 #include <hindsight/engine/loader.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/runtime/gpu.h>
@@ -92,7 +93,10 @@ BatchRange SubgraphLoader::batches(RandomKey key, int64_t count,
       return {.blocks = host->blocks,
               .batch = assembler->finish(*std::move(host), key.with(index++))};
     };
-    return uploads ? uploads->take(next) : next().batch;
+    std::unique_ptr<Batch> batch = uploads ? uploads->take(next) : next().batch;
+    // No sooner, since the batch before may have changed these rows.
+    if (batch && batch->learned.ids) batch->source->table->complete(*batch);
+    return batch;
   });
 }
 
@@ -116,7 +120,8 @@ class EvalSubgraphLoader::Cache {
     BatchStructure made = assembler_->structure(pass.nodes(index));
     const Subgraph& graph = made.graph;
     const int64_t bytes = (graph.num_edges() * (graph.adjacency().inner.values.empty() ? 4 : 8)) +
-                          (graph.num_own() * 32) + (graph.num_halo() * 12);
+                          (graph.num_own() * 32) + (graph.num_halo() * 12) +
+                          (4 * std::ssize(graph.adjacency().attributes.values));
     if (bytes <= room_) {
       kept_.emplace(index, made);
       room_ -= bytes;

@@ -5,6 +5,7 @@
 
 #include <hindsight/engine/cuts.h>
 #include <hindsight/engine/planner.h>
+#include <hindsight/engine/table_needs.h>
 
 namespace hindsight {
 namespace {
@@ -23,6 +24,11 @@ Place place_of(const HistoryOptions& history) {
   return history.place == HistoryPlace::kAuto && !history.make_store ? Place::kAuto : Place::kRam;
 }
 
+Place place_of(const EmbeddingOptions& embedding) {
+  if (embedding.place == HistoryPlace::kAuto) return Place::kAuto;
+  return embedding.place == HistoryPlace::kDisk ? Place::kDisk : Place::kRam;
+}
+
 class Planner {
  public:
   Planner(const Workload& work, const TrainOptions& options, int64_t memory)
@@ -38,14 +44,20 @@ class Planner {
   }
 
  private:
-  // From the least on disk to the most. Histories go last, since they are written as well as read.
+  // From the least on disk to the most. Histories go late, since they are written as well as read,
+  // and a table last, since its writes are scattered too.
   std::vector<Placement> placements() const {
     std::vector<Placement> allowed;
-    for (const unsigned bits : {0U, 1U, 2U, 3U, 4U, 5U, 6U, 7U}) {
+    const Place table = work_.table.rows > 0 ? place_of(options_.embedding) : Place::kRam;
+    for (unsigned bits = 0; bits < 16; ++bits) {
+      const bool table_on_disk = (bits & 8U) != 0;
+      if (!allows(table, table_on_disk)) continue;
       Placement placement{.histories_on_disk = (bits & 4U) != 0,
                           .features_on_disk = (bits & 2U) != 0,
                           .topology_on_disk = (bits & 1U) != 0,
-                          .parts = parts_};
+                          .parts = parts_,
+                          .table_place = table_on_disk ? HistoryPlace::kDisk
+                                                       : table_place_in_memory(work_, options_)};
       // Edges are read once an epoch, so a cache of rows makes better use of their room.
       const bool edges_in_the_way = placement.rows_on_disk() && !placement.topology_on_disk &&
                                     options_.storage.topology == Place::kAuto &&
@@ -97,15 +109,23 @@ class Planner {
   bool fits(const Choice& choice) const { return choice.footprint.total().ram_bytes <= memory_; }
 
   Choice with_cache(Choice choice) {
-    if (!choice.placement.rows_on_disk()) return choice;
+    if (choice.placement.rows_on_disk()) {
+      const bool asked =
+          place_of(options_.history) == Place::kDisk || options_.storage.features == Place::kDisk;
+      choice = caching_most(choice.placement, &Placement::cached_rows, cut_.shared_nodes, asked);
+    }
+    if (!choice.placement.table_on_disk()) return choice;
+    return caching_most(choice.placement, &Placement::cached_table_rows, work_.table.rows,
+                        place_of(options_.embedding) == Place::kDisk);
+  }
+
+  Choice caching_most(Placement placement, int64_t Placement::* cached_rows, int64_t all_rows,
+                      bool asked_for_disk) {
     // Someone who asks for the disk does not want nearly all of it cached.
-    const bool asked =
-        place_of(options_.history) == Place::kDisk || options_.storage.features == Place::kDisk;
     const std::optional<int64_t> limit = options_.storage.cache_size;
-    const int64_t most_rows = cut_.shared_nodes / (asked && !limit ? 10 : 1);
+    const int64_t most_rows = all_rows / (asked_for_disk && !limit ? 10 : 1);
     const auto caching = [&](int64_t rows) {
-      Placement placement = choice.placement;
-      placement.cached_rows = rows;
+      placement.*cached_rows = rows;
       return costed(placement);
     };
     const auto counts = std::views::iota(int64_t{1}, most_rows + 1);
@@ -149,7 +169,10 @@ TrainOptions with_choice(TrainOptions options, const Choice& choice) {
   if (placement.histories_on_disk) options.history.place = HistoryPlace::kDisk;
   options.storage.features = placement.features_on_disk ? Place::kDisk : Place::kRam;
   options.storage.topology = placement.topology_on_disk ? Place::kDisk : Place::kRam;
-  if (placement.rows_on_disk()) options.storage.cache_size = choice.footprint.cache_bytes;
+  options.embedding.place = placement.table_place;
+  if (placement.rows_on_disk() || placement.table_on_disk()) {
+    options.storage.cache_size = choice.footprint.cache_bytes;
+  }
   return options;
 }
 

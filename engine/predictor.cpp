@@ -7,9 +7,11 @@
 #include <hindsight/core/budget.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
+#include <hindsight/engine/input_widths.h>
 #include <hindsight/engine/neighborhood_pass.h>
 #include <hindsight/engine/predictor.h>
 #include <hindsight/engine/prepare.h>
+#include <hindsight/engine/table_state.h>
 #include <hindsight/engine/training_state.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/io/stored/row_sorter.h>
@@ -96,10 +98,9 @@ class Output {
 
 void check_request(const ScalableGNN& model, const TrainedGraph& trained, const GraphSource& source,
                    const PredictOptions& options) {
-  if (source.feature_width != trained.feature_width) {
-    throw InputError("{} has {} features, but the model was trained on {}", source.name,
-                     source.feature_width, trained.feature_width);
-  }
+  require_same_inputs(source.name, input_widths_of(source),
+                      {trained.feature_width, trained.table.id_width, trained.attribute_width},
+                      model.edge_rules());
   if (options.embeddings && model.num_layers() == 1) {
     throw InputError("a model of one layer has no embeddings, only scores");
   }
@@ -154,12 +155,11 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   source.val_data = source.test_data = nullptr;
   release_free_heap();
   const Resources resources(run.storage, source_bytes(source), run.reporter);
-  TrainedGraph trained;
-  {
-    const Checkpoint checkpoint = open_checkpoint(run.checkpoint, resources.disk).contents;
-    load_best_weights(model, checkpoint);
-    trained = checkpoint.graph;
-  }
+  OpenCheckpoint checkpoint = open_checkpoint(run.checkpoint, resources.disk);
+  load_best_weights(model, checkpoint.contents);
+  checkpoint.contents.arrays.clear();
+  const TrainedGraph& trained = checkpoint.contents.graph;
+  if (trained.table.rows > 0) run.embedding.dim = trained.table.dim;
   check_request(model, trained, source, options);
 
   const int64_t rows = options.nodes ? std::ssize(*options.nodes) : source.num_nodes;
@@ -168,6 +168,8 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   if (options.embeddings) embeddings.emplace(rows, model.history_widths().back(), resources.memory);
   Workload work = workload_of(model, size_of(source, run), trained.classes, run, resources);
   work.trains = false;
+  work.table = trained.table;
+  work.table_name_bytes = checkpoint.contents.table.name_bytes;
   scores.add_to(work);
   if (embeddings) embeddings->add_to(work);
   // The nodes that two layers need, and the rows that were asked for.
@@ -192,7 +194,10 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   run.history.disk = placed.stores;
   source.edges = nullptr;  // They may hold a whole graph.
   source.features = nullptr;
-  const SubgraphLoader batches = open_loader(placed, {}, {}, model.edge_rules(), run);
+  const auto table =
+      load_best_table(checkpoint, run, resources.disk, placed.placement.cached_table_rows);
+  const SubgraphLoader batches =
+      open_loader(placed, source, {}, {}, table, model.edge_rules(), run);
   const EvalSubgraphLoader loader(batches);
 
   const Destinations destinations(*loader.graph(), options.nodes);
@@ -208,6 +213,7 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
     model.attach(batches, run.history);
     model.infer(loader, receivers);
   }
+  if (table) table->home().synchronize();
   resources.warn_if_exceeded(run.reporter);
   return {scores.rows(), embeddings ? std::optional(embeddings->rows()) : std::nullopt};
 }

@@ -7,10 +7,14 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
+#include <hindsight/engine/embedding_table.h>
+#include <hindsight/engine/input_widths.h>
 #include <hindsight/engine/option_checks.h>
 #include <hindsight/engine/prepare.h>
 #include <hindsight/engine/step_probe.h>
 #include <hindsight/engine/stored_graph.h>
+#include <hindsight/engine/table_rows.h>
+#include <hindsight/engine/vocabulary.h>
 #include <hindsight/io/splits.h>
 #include <hindsight/partition/permute.h>
 
@@ -38,14 +42,34 @@ LoaderOptions loader_options(const EdgeRules& edges, const TrainOptions& options
           .kept_bytes = kept_adjacency_bytes(placement)};
 }
 
-GraphSize size_in_ram(const Dataset& data) {
+GraphSize size_in_ram(const Dataset& data, const TrainOptions& options) {
   const Features& x = data.features;
-  return {.nodes = data.num_nodes(),
-          .edges = data.graph.num_edges(),
-          .weighted = data.graph.weighted(),
-          .feature_width = x.width,
-          .feature_entries = x.sparse() ? std::optional(std::ssize(x.values)) : std::nullopt,
-          .label_bytes = label_bytes(data.labels, data.splits)};
+  const GraphSize size{
+      .nodes = data.num_nodes(),
+      .edges = data.graph.num_edges(),
+      .weighted = data.graph.weighted(),
+      .feature_width = x.width,
+      .feature_entries = x.sparse() ? std::optional(std::ssize(x.values)) : std::nullopt,
+      .label_bytes = label_bytes(data.labels, data.splits),
+      .attribute_width = data.graph.attribute_width(),
+      .id_width = data.id_features.width};
+  return size.with_table(options.embedding.dim);
+}
+
+Workload with_table_for(const NodeIds& ids, Workload work, const TrainOptions& options) {
+  if (work.graph.node_ids == 0) return work;
+  work.table = {Vocabulary::size_for(ids), options.embedding.dim, ids.features->width};
+  work.table_name_bytes = Vocabulary::name_bytes_for(ids);
+  return work;
+}
+
+// Its rows take no memory until it is initialised.
+std::shared_ptr<EmbeddingTable> empty_table(const NodeIds& ids, const Placement& placement,
+                                            const TrainOptions& options,
+                                            const Resources& resources) {
+  return std::make_shared<EmbeddingTable>(
+      Vocabulary(ids, options.reporter), options.embedding.dim,
+      TableHome(options, resources.disk, placement.cached_table_rows));
 }
 
 Partition cut_in_ram(const Graph& graph, const Cut& cut, const TrainOptions& options) {
@@ -53,18 +77,21 @@ Partition cut_in_ram(const Graph& graph, const Cut& cut, const TrainOptions& opt
   return apply_cut(cut, {.edges = borrowed, .num_edges = graph.num_edges()}, options);
 }
 
-std::shared_ptr<const ClusteredGraph> renumber(Dataset data, const Partition& partition) {
-  data.val_data = data.test_data = nullptr;
-  auto graph = clustered(permute(std::move(data), partition), partition.clusters);
+std::shared_ptr<const ClusteredGraph> compact_graph(Dataset permuted, const Clusters& clusters,
+                                                    std::shared_ptr<EmbeddingTable> table,
+                                                    const Reporter& reporter) {
+  auto graph = clustered(std::move(permuted), clusters, std::move(table), reporter);
   release_free_heap();
   return graph;
 }
 
-void fit_to_training_graph(Dataset& other, const ClusteredGraph& trained) {
-  if (other.features.width != trained.features->width()) {
-    throw InputError("{} has {} features, but the model was trained on {}", other.name,
-                     other.features.width, trained.features->width());
-  }
+void fit_to_training_graph(Dataset& other, const SubgraphLoader& training) {
+  const ClusteredGraph& trained = *training.graph();
+  require_same_inputs(
+      other.name, input_widths_of(other),
+      {trained.features->width(), trained.table ? trained.table->shape().id_width : 0,
+       trained.topology->attribute_width()},
+      training.options().edges);
   other.val_data = other.test_data = nullptr;
   Labels& labels = other.labels;
   if (labels.values.empty()) return;
@@ -81,10 +108,9 @@ void fit_to_training_graph(Dataset& other, const ClusteredGraph& trained) {
 SourcePlan training_plan(ScalableGNN& model, const GraphSource& source, TrainOptions options,
                          const Resources& resources) {
   options = with_stored_defaults(with_plain_choices(std::move(options), source), source, resources);
-  return {
-      source,
-      workload_of(model, size_of(source, options), source.labels.num_classes, options, resources),
-      options, resources};
+  const Workload work =
+      workload_of(model, size_of(source, options), source.labels.num_classes, options, resources);
+  return {source, with_table_for(NodeIds(source), work, options), options, resources};
 }
 
 }  // namespace
@@ -98,9 +124,16 @@ Workload workload_of(ScalableGNN& model, const GraphSize& graph, int64_t classes
   return work;
 }
 
-SubgraphLoader open_loader(const PlacedDataset& placed, Labels labels, Splits splits,
+SubgraphLoader open_loader(const PlacedDataset& placed, const GraphSource& source, Labels labels,
+                           Splits splits, std::shared_ptr<EmbeddingTable> table,
                            const EdgeRules& edges, const TrainOptions& options) {
-  return {stored_graph(placed, std::move(labels), std::move(splits), options.reporter),
+  ClusteredGraph graph =
+      stored_graph(placed, std::move(labels), std::move(splits), options.reporter);
+  if (table)
+    graph.table_rows =
+        table->vocabulary().rows_of(NodeIds(source, graph.user_ids), options.reporter);
+  graph.table = std::move(table);
+  return {std::make_shared<const ClusteredGraph>(std::move(graph)),
           loader_options(edges, options, placed.placement), placed.plan};
 }
 
@@ -114,13 +147,16 @@ PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
         "open_source(...) or as_source(data)");
   }
   storage.features = storage.topology = Place::kRam;
-  const GraphSize size = size_in_ram(data);
+  const GraphSize size = size_in_ram(data, options);
   const Resources resources(storage, size.topology_bytes() + size.feature_bytes(),
                             options.reporter);
-  Workload work = workload_of(model, size, data.labels.num_classes, options, resources);
-  const std::array others{data.val_data, data.test_data};
+  Workload work = with_table_for(
+      NodeIds(data), workload_of(model, size, data.labels.num_classes, options, resources),
+      options);
+  const std::array others{std::exchange(data.val_data, nullptr),
+                          std::exchange(data.test_data, nullptr)};
   for (const auto& other : others) {
-    if (other) work.scored.push_back(size_in_ram(*other));
+    if (other) work.scored.push_back(size_in_ram(*other, options));
   }
 
   // The graph is at hand, so its parts are chosen from an estimate but nothing is refused on one.
@@ -134,16 +170,21 @@ PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
                 resources.memory - resident_bytes());
   options.partitioner = cut.method;
   const Partition partition = cut_in_ram(data.graph, cut, options);
-  const auto graph = renumber(std::move(data), partition);
-  const PartitionStats stats = partition_stats(*graph->topology, graph->clusters);
-  const BatchPlan plan(*graph->topology, graph->clusters, {});
+  data = permute(std::move(data), partition);
+  const PartitionStats stats = partition_stats(data.graph, partition.clusters);
+  const BatchPlan plan(data.graph, partition.clusters, {});
   const Choice choice = choose_placement(work, options, resources.memory,
                                          [&](int64_t) { return measured_cut(plan, stats); });
   resources.require_memory(choice.footprint.total().ram_bytes);
   require_disk(disk_needs(choice.footprint, 0, options, resources));
 
+  options = with_choice(options, choice);
+  std::shared_ptr<EmbeddingTable> table;
+  if (work.table.rows > 0) table = empty_table(NodeIds(data), choice.placement, options, resources);
+  const auto graph = compact_graph(std::move(data), partition.clusters, table, options.reporter);
+  if (table) table->initialize(options.seed, options.reporter);
   PreparedData prepared{
-      .options = with_choice(options, choice),
+      .options = options,
       .resources = resources,
       .loader = {graph, loader_options(model.edge_rules(), options, choice.placement), plan},
       .partition = stats};
@@ -165,14 +206,21 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
   options = plan.options();
   options.history.disk = placed.stores;
 
+  std::shared_ptr<EmbeddingTable> table;
+  if (ids_per_node(source.feature_width, source.id_features.width) > 0) {
+    table = empty_table(NodeIds(source, placed.stored->user_ids()), placed.placement, options,
+                        resources);
+  }
+
   std::vector checksums{placed.stored->facts().checksum};
   const auto scored = [&](const std::shared_ptr<const GraphSource>& other) {
     std::optional<EvalSubgraphLoader> loader;
     if (!other) return loader;
     const PlacedDataset beside = plan.place_beside(*other, placed);
     checksums.push_back(beside.stored->facts().checksum);
-    loader.emplace(open_loader(beside, other->labels, {.test = labelled_nodes(other->labels)},
-                               model.edge_rules(), options));
+    loader.emplace(open_loader(beside, *other, other->labels,
+                               {.test = labelled_nodes(other->labels)}, table, model.edge_rules(),
+                               options));
     return loader;
   };
   std::optional<EvalSubgraphLoader> val = scored(std::exchange(source.val_data, nullptr));
@@ -180,9 +228,12 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
   source.edges = nullptr;  // They may hold a whole graph.
   source.features = nullptr;
   release_free_heap();
-  SubgraphLoader loader = open_loader(placed, std::move(source.labels), std::move(source.splits),
-                                      model.edge_rules(), options);
+  SubgraphLoader loader =
+      open_loader(placed, source, std::exchange(source.labels, {}),
+                  std::exchange(source.splits, {}), table, model.edge_rules(), options);
+  source.id_features = {};
   release_free_heap();
+  if (table) table->initialize(options.seed, options.reporter);
   return {.options = options,
           .resources = resources,
           .loader = std::move(loader),
@@ -205,6 +256,13 @@ TrainedGraph describe_trained_graph(const PreparedData& data) {
         &graph.splits.train, &graph.splits.val, &graph.splits.test}) {
     hash = XXH3_64bits_withSeed(values->data(), std::span(*values).size_bytes(), hash);
   }
+  if (graph.table) {
+    const ByteSink add = [&](std::span<const std::byte> bytes) {
+      hash = XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash);
+    };
+    graph.table->vocabulary().save(add);
+    add(std::as_bytes(std::span(graph.table_rows)));
+  }
   return {.nodes = graph.num_nodes(),
           .feature_width = graph.features->width(),
           .classes = graph.labels.num_classes,
@@ -213,7 +271,8 @@ TrainedGraph describe_trained_graph(const PreparedData& data) {
           .batches = data.batches,
           .checksum = data.checksums.empty() ? "" : data.checksums.front(),
           .fingerprint = fmt::format("{:016x}", hash),
-          .attribute_width = graph.topology->attribute_width()};
+          .attribute_width = graph.topology->attribute_width(),
+          .table = graph.table ? graph.table->shape() : TableShape()};
 }
 
 RunPlan plan_training(ScalableGNN& model, const GraphSource& source, TrainOptions options,
@@ -224,14 +283,16 @@ RunPlan plan_training(ScalableGNN& model, const GraphSource& source, TrainOption
 }
 
 EvalSubgraphLoader prepare_for_scoring(Dataset data, const PreparedData& training) {
-  fit_to_training_graph(data, *training.loader.graph());
+  fit_to_training_graph(data, training.loader);
   check_runnable(data);
   data.splits = {.test = labelled_nodes(data)};
   const Cut cut = scoring_cut(data.num_nodes(), training.batches, training.options);
   const Partition partition = cut_in_ram(data.graph, cut, training.options);
   LoaderOptions batches = training.loader.options();
   if (partition_stats(data.graph, partition).cut_edges == 0) batches.batch_size = 1;
-  return {renumber(std::move(data), partition), batches};
+  return {compact_graph(permute(std::move(data), partition), partition.clusters,
+                        training.loader.graph()->table, training.options.reporter),
+          batches};
 }
 
 }  // namespace hindsight

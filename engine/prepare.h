@@ -42,8 +42,10 @@ EvalSubgraphLoader prepare_for_scoring(Dataset data, const PreparedData& trainin
 Workload workload_of(ScalableGNN& model, const GraphSize& graph, int64_t classes,
                      const TrainOptions& options, const Resources& resources);
 
-/// Loads what `placed` puts in RAM. `labels` and `splits` are in the user's numbering.
-SubgraphLoader open_loader(const PlacedDataset& placed, Labels labels, Splits splits,
+/// Loads what `placed` puts in RAM. `labels` and `splits` are in the user's numbering. `table` may
+/// be null; otherwise the ids of `source` are matched with it.
+SubgraphLoader open_loader(const PlacedDataset& placed, const GraphSource& source, Labels labels,
+                           Splits splits, std::shared_ptr<EmbeddingTable> table,
                            const EdgeRules& edges, const TrainOptions& options);
 
 }  // namespace hindsight

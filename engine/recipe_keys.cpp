@@ -164,6 +164,13 @@ std::vector<RecipeKey> all_run_keys() {
                 kTrain, &T::balance_classes),
       plain_key("class-weights", "A weight for each class", kTrain, &T::class_weights),
 
+      plain_key("embedding-dim", "Width of the vector learned for each id, or featureless node",
+                kTrain, &T::embedding, &EmbeddingOptions::dim),
+      plain_key("embedding-lr", "Learning rate of those vectors; by default lr", kTrain,
+                &T::embedding, &EmbeddingOptions::lr),
+      choice_key("embedding-store", {"auto", "device", "ram", "pinned", "disk"},
+                 "Where those vectors live", kTrain, &T::embedding, &EmbeddingOptions::place),
+
       choice_key("metric", {"auto", "accuracy", "mean-recall", "micro-f1", "roc-auc"},
                  "The score that chooses the best epoch", kTrain, &T::metric),
       plain_key("eval-every",

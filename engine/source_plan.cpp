@@ -50,13 +50,16 @@ PlacedDataset surveyed(const std::shared_ptr<const StoredDataset>& stored, bool 
 }  // namespace
 
 GraphSize size_of(const GraphSource& source, const TrainOptions& options) {
-  return {.nodes = source.num_nodes,
-          .edges = source.listed_edges,
-          .weighted = source.weighted,
-          .feature_width = source.feature_width,
-          .feature_entries = source.feature_entries,
-          .feature_type = options.storage.feature_type.value_or(RowType::kFp32),
-          .label_bytes = label_bytes(source.labels, source.splits)};
+  const GraphSize size{.nodes = source.num_nodes,
+                       .edges = source.listed_edges,
+                       .weighted = source.weighted,
+                       .feature_width = source.feature_width,
+                       .feature_entries = source.feature_entries,
+                       .feature_type = options.storage.feature_type.value_or(RowType::kFp32),
+                       .label_bytes = label_bytes(source.labels, source.splits),
+                       .attribute_width = source.attribute_width,
+                       .id_width = source.id_features.width};
+  return size.with_table(options.embedding.dim);
 }
 
 SourcePlan::SourcePlan(const GraphSource& source, Workload work, TrainOptions options,
@@ -167,6 +170,7 @@ std::shared_ptr<const StoredDataset> SourcePlan::cut_edges_alone() const {
                           .edges = source_->edges,
                           .listed_edges = source_->listed_edges,
                           .weighted = source_->weighted,
+                          .attribute_width = source_->attribute_width,
                           .directed = source_->directed,
                           .features = [](const auto&) {}};
   return Preparation(edges, preparation_.cut(), options_, *resources_, source_bytes(*source_))

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <ranges>
@@ -31,6 +32,9 @@ at::Tensor constant_rows(int64_t rows, int64_t width) {
 
 Batch made_up_batch(const ScalableGNN& model, const GraphSize& graph, const BatchShape& shape) {
   const auto features = [&](int64_t rows) -> Rows {
+    if (graph.learned_width > 0) {
+      return constant_rows(rows, graph.feature_width + graph.learned_width).requires_grad_();
+    }
     if (!graph.feature_entries) return constant_rows(rows, graph.feature_width);
     const int64_t entries = rows * (*graph.feature_entries / graph.nodes);
     return Rows::sparse(even_matrix(rows, graph.feature_width, entries, true));
@@ -38,16 +42,24 @@ Batch made_up_batch(const ScalableGNN& model, const GraphSize& graph, const Batc
   const bool weighted = graph.weighted || model.edge_rules().normalize;
   const EdgeId inner = std::max<EdgeId>(shape.edges - shape.halo, 0);
   const int64_t rows = shape.own + shape.halo;
-  return {.graph = Subgraph({.inner = even_matrix(shape.own, shape.own, inner, weighted),
-                             .outer = even_matrix(shape.own, shape.halo, shape.halo, weighted)},
-                            std::vector<float>(rows, 1), std::vector<NodeId>(rows)),
-          .x = {features(shape.own), features(shape.halo)}};
+  const double degree = static_cast<double>(graph.edges) / static_cast<double>(graph.nodes);
+  Adjacency edges{.inner = even_matrix(shape.own, shape.own, inner, weighted),
+                  .outer = even_matrix(shape.own, shape.halo, shape.halo, weighted),
+                  .mean_log_degree = static_cast<float>(std::log1p(std::max(degree, 1.0)))};
+  if (model.edge_rules().attributes) {
+    const int64_t width = graph.attribute_width;
+    edges.attributes = {width, std::vector<float>(width * (inner + shape.halo))};
+  }
+  return {
+      .graph = Subgraph(std::move(edges), std::vector<float>(rows, 1), std::vector<NodeId>(rows)),
+      .x = {features(shape.own), features(shape.halo)}};
 }
 
 // Two dozen tensors as wide as each layer, and four with a row per edge.
-StepBytes generous_guess(const BatchShape& shape, int64_t input_width, int64_t layer_widths) {
+StepBytes generous_guess(const BatchShape& shape, int64_t input_width, int64_t layer_widths,
+                         int64_t edge_width) {
   const int64_t floats = (24 * (shape.own + shape.halo) * (input_width + layer_widths)) +
-                         (4 * shape.edges * layer_widths);
+                         (4 * shape.edges * (layer_widths + edge_width));
   return {4 * floats, 4 * floats};
 }
 
@@ -61,19 +73,23 @@ ModelSize StepProbe::sizes(ScalableGNN& model, const GraphSize& graph, int64_t c
                  .carried_width = std::accumulate(carried.begin(), carried.end(), int64_t{0}),
                  .classes = classes,
                  .normalizes = model.edge_rules().normalize,
-                 .batch_statistics = model.uses_batch_statistics()};
+                 .batch_statistics = model.uses_batch_statistics(),
+                 .reads_attributes = model.edge_rules().attributes};
   bool on_cpu = true;
   for (const torch::Tensor& weight : model.parameters()) {
     size.parameter_bytes += static_cast<int64_t>(weight.nbytes());
     on_cpu = on_cpu && weight.is_cpu();
   }
-  const int64_t input = graph.batch_feature_bytes(1) / 4;
+  const int64_t input = graph.learned_width > 0 ? graph.feature_width + graph.learned_width
+                                                : graph.batch_feature_bytes(1) / 4;
+  // Layers that read attributes map each edge's to the width of their input.
+  const int64_t per_edge = size.reads_attributes ? graph.attribute_width + input : 0;
   const int64_t layers = std::reduce(widths.begin(), widths.end(), classes);
   const int64_t widest = std::max({input, classes, widths.empty() ? 0 : std::ranges::max(widths)});
 
   size.step = [=, &model, known = std::make_shared<std::map<BatchShape, StepBytes>>()](
                   const BatchShape& shape) {
-    const StepBytes guess = generous_guess(shape, input, layers);
+    const StepBytes guess = generous_guess(shape, input, layers, per_edge);
     if (!on_cpu || guess.training <= negligible_bytes) return guess;
     if (const auto found = known->find(shape); found != known->end()) return found->second;
     // Tensors of about 2 MiB: small beside any budget, and large beside the weights.
@@ -102,6 +118,7 @@ StepBytes StepProbe::measure(ScalableGNN& model, const GraphSize& graph, const B
   };
   std::vector<torch::Tensor> weights = model.parameters();
   std::erase_if(weights, [](const torch::Tensor& weight) { return !weight.requires_grad(); });
+  if (graph.learned_width > 0) weights.insert(weights.end(), {batch.x.own(), batch.x.halo()});
 
   const KeepRunningStatistics unchanged(model);
   return {.training = TensorCache::measure([&] {

@@ -41,6 +41,14 @@ std::shared_ptr<const FeatureSource> stored_dense_features(const PlacedDataset& 
   return store_features(in_ram);
 }
 
+std::shared_ptr<const FeatureSource> stored_features(const PlacedDataset& placed,
+                                                     const Reporter& reporter) {
+  const DatasetFacts& facts = placed.stored->facts();
+  if (facts.feature_width == 0) return ram_features({}, facts.nodes);
+  return facts.feature_entries ? stored_sparse_features(placed)
+                               : stored_dense_features(placed, reporter);
+}
+
 void renumber_split(std::vector<NodeId>& split, const std::vector<NodeId>& user_ids) {
   std::vector<bool> member(user_ids.size());
   for (const NodeId node : split) member[node] = true;
@@ -52,19 +60,17 @@ void renumber_split(std::vector<NodeId>& split, const std::vector<NodeId>& user_
 
 }  // namespace
 
-std::shared_ptr<const ClusteredGraph> stored_graph(const PlacedDataset& placed, Labels labels,
-                                                   Splits splits, const Reporter& reporter) {
+ClusteredGraph stored_graph(const PlacedDataset& placed, Labels labels, Splits splits,
+                            const Reporter& reporter) {
   std::vector<NodeId> user_ids = placed.stored->user_ids();
   gather_rows_in_place(labels.values, labels.width(), user_ids);
   for (auto* split : {&splits.train, &splits.val, &splits.test}) renumber_split(*split, user_ids);
-  return std::make_shared<const ClusteredGraph>(ClusteredGraph{
-      .clusters = placed.stored->clusters(),
-      .topology = placed.topology,
-      .features = placed.stored->facts().feature_entries ? stored_sparse_features(placed)
-                                                         : stored_dense_features(placed, reporter),
-      .labels = std::move(labels),
-      .splits = std::move(splits),
-      .user_ids = std::move(user_ids)});
+  return {.clusters = placed.stored->clusters(),
+          .topology = placed.topology,
+          .features = stored_features(placed, reporter),
+          .labels = std::move(labels),
+          .splits = std::move(splits),
+          .user_ids = std::move(user_ids)};
 }
 
 }  // namespace hindsight

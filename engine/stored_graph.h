@@ -1,14 +1,12 @@
 #pragma once
 
-#include <memory>
-
 #include <hindsight/engine/clustered_graph.h>
 #include <hindsight/engine/source_plan.h>
 
 namespace hindsight {
 
 /// A stored dataset as loaders read it, with `labels` and `splits` put in its order.
-std::shared_ptr<const ClusteredGraph> stored_graph(const PlacedDataset& placed, Labels labels,
-                                                   Splits splits, const Reporter& reporter);
+ClusteredGraph stored_graph(const PlacedDataset& placed, Labels labels, Splits splits,
+                            const Reporter& reporter);
 
 }  // namespace hindsight

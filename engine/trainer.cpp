@@ -5,6 +5,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/engine/evaluation.h>
 #include <hindsight/engine/history_snapshot.h>
+#include <hindsight/engine/input_widths.h>
 #include <hindsight/engine/loss.h>
 #include <hindsight/engine/optimizer.h>
 #include <hindsight/engine/option_checks.h>
@@ -13,6 +14,7 @@
 #include <hindsight/engine/trainer.h>
 #include <hindsight/engine/training_state.h>
 #include <hindsight/engine/training_steps.h>
+#include <hindsight/engine/vocabulary.h>
 #include <hindsight/kernels/precision_scope.h>
 
 namespace hindsight {
@@ -25,6 +27,12 @@ void check_run(const ScalableGNN* model, const Data& data, const TrainOptions& o
   validate(options);
   check_trainable(data);
   check_options_suit(data, options);
+  const InputWidths widths = input_widths_of(data);
+  require_attributes(data.name, widths.attributes, model->edge_rules());
+  for (const auto& other : {data.val_data, data.test_data}) {
+    if (other)
+      require_same_inputs(other->name, input_widths_of(*other), widths, model->edge_rules());
+  }
   make_optimizer(*model, options);
   if (options.threads > 0) at::set_num_threads(static_cast<int>(options.threads));
 }
@@ -44,7 +52,7 @@ void require_training_nodes(const Data& data) {
 
 int64_t width_with_table(int64_t features, int64_t ids, const TrainOptions& options) {
   validate(options);
-  return features + (options.embedding.dim * (features == 0 && ids == 0 ? 1 : ids));
+  return features + (options.embedding.dim * ids_per_node(features, ids));
 }
 
 }  // namespace
@@ -54,10 +62,7 @@ void check_trainable(const Dataset& data) {
   require_training_nodes(data);
 }
 
-void check_trainable(const GraphSource& source) {
-  if (source.feature_width == 0) throw InputError("{} has no node features", source.name);
-  require_training_nodes(source);
-}
+void check_trainable(const GraphSource& source) { require_training_nodes(source); }
 
 int64_t input_width(const Dataset& data, const TrainOptions& options) {
   return width_with_table(data.features.width, data.id_features.width, options);
@@ -111,11 +116,14 @@ class Trainer::Run {
 
   TrainResult run_epochs();
   void start(TrainingState& state, const TrainedGraph& graph);
-  void train(EpochReport& report, torch::optim::Optimizer& optimizer) const;
+  void train(EpochReport& report, const TrainingState& state) const;
   void evaluate(EpochReport& report);
-  void save(const Checkpoint& checkpoint, bool histories_are_fresh) const;
+  void save(const TrainingState& state, const TrainedGraph& graph, bool histories_are_fresh) const;
   CacheCounts cache_counts() const {
-    return model_->history_cache_counts() += data_.loader.graph()->features->cache_counts();
+    const ClusteredGraph& graph = *data_.loader.graph();
+    CacheCounts counts = graph.table ? graph.table->home().cache_counts() : CacheCounts();
+    counts += graph.features->cache_counts();
+    return counts += model_->history_cache_counts();
   }
 
   std::shared_ptr<ScalableGNN> model_;
@@ -138,7 +146,7 @@ TrainResult Trainer::Run::run_epochs() {
   if (!model_->attached_to(data_.loader)) model_->attach(data_.loader, options_.history);
   const bool checkpoints = !options_.checkpoint.empty();
   const TrainedGraph graph = checkpoints ? describe_trained_graph(data_) : TrainedGraph();
-  TrainingState state(*model_, options_);
+  TrainingState state(*model_, data_.loader.graph()->table, options_);
   start(state, graph);
 
   while (!state.finished()) {
@@ -146,13 +154,13 @@ TrainResult Trainer::Run::run_epochs() {
     const auto due = [&, epoch = report.epoch](int64_t every) {
       return every > 0 && (epoch % every == 0 || epoch == options_.epochs);
     };
-    train(report, state.optimizer());
+    train(report, state);
     if (due(options_.eval_every)) evaluate(report);
     state.end_epoch(report);
     // First, so that an epoch which a checkpoint holds has always been reported.
     if (options_.on_epoch) options_.on_epoch(report);
     if (checkpoints && (due(options_.checkpoint_every) || state.finished())) {
-      save(state.checkpoint(graph), due(options_.eval_every));
+      save(state, graph, due(options_.eval_every));
     }
   }
   data_.resources.warn_if_exceeded(options_.reporter);
@@ -170,7 +178,7 @@ void Trainer::Run::start(TrainingState& state, const TrainedGraph& graph) {
           "type; resume it with its own, or start a new run",
           options_.checkpoint.string());
     }
-    state.restore(found.contents);
+    state.restore(found);
     stale_histories = found.histories;
     options_.reporter.notice(fmt::format("resuming after epoch {}", state.epochs_done()));
   }
@@ -183,14 +191,15 @@ void Trainer::Run::start(TrainingState& state, const TrainedGraph& graph) {
   model_->infer(inference_, {.reporter = options_.reporter});
 }
 
-void Trainer::Run::train(EpochReport& report, torch::optim::Optimizer& optimizer) const {
+void Trainer::Run::train(EpochReport& report, const TrainingState& state) const {
+  TableOptimizer* table = state.table() ? &state.table()->optimizer() : nullptr;
   const CacheCounts counts = cache_counts();
   const DiskTraffic traffic = data_.resources.disk->traffic();
   {
     const Stopwatch watch;
     const PhaseTimer timer(report.profile);
-    report.loss =
-        TrainingSteps(*model_, options_, loss_).run_epoch(data_.loader, report.epoch, optimizer);
+    report.loss = TrainingSteps(*model_, options_, loss_)
+                      .run_epoch(data_.loader, report.epoch, state.optimizer(), table);
     report.train_seconds = watch.seconds();
   }
   report.cache = {cache_counts().requests - counts.requests, cache_counts().hits - counts.hits};
@@ -213,14 +222,18 @@ void Trainer::Run::evaluate(EpochReport& report) {
 }
 
 // Fresh histories follow from the weights, exactly, so only stale ones are written.
-void Trainer::Run::save(const Checkpoint& checkpoint, bool histories_are_fresh) const {
+void Trainer::Run::save(const TrainingState& state, const TrainedGraph& graph,
+                        bool histories_are_fresh) const {
+  std::function<void(const ByteSink&)> table;
+  if (state.table()) table = [&](const ByteSink& out) { state.table()->save(out); };
   std::function<void(const ByteSink&)> histories;
   if (!histories_are_fresh && model_->history_bytes() > 0) {
     histories = [this](const ByteSink& out) {
       HistorySnapshot(*model_, inference_, options_.reporter).save(out);
     };
   }
-  write_checkpoint(options_.checkpoint, data_.resources.disk, checkpoint, histories);
+  write_checkpoint(options_.checkpoint, data_.resources.disk, state.checkpoint(graph), histories,
+                   table);
 }
 
 Trainer::Trainer(std::shared_ptr<ScalableGNN> model, Dataset data, TrainOptions options)

@@ -82,14 +82,17 @@ std::unique_ptr<torch::optim::OptimizerParamState> optimizer_state_from(
 
 }  // namespace
 
-TrainingState::TrainingState(torch::nn::Module& model, const TrainOptions& options)
+TrainingState::TrainingState(torch::nn::Module& model, const std::shared_ptr<EmbeddingTable>& table,
+                             const TrainOptions& options)
     : model_(&model),
       options_(&options),
       optimizer_(make_optimizer(model, options)),
+      table_(table ? std::make_unique<TableState>(table, options) : nullptr),
       schedule_(options) {}
 
 EpochReport TrainingState::begin_epoch() {
   for (auto& group : optimizer_->param_groups()) group.options().set_lr(schedule_.lr());
+  if (table_) table_->begin_epoch(schedule_.lr());
   return {.epoch = epochs_done() + 1, .lr = schedule_.lr()};
 }
 
@@ -111,11 +114,13 @@ bool TrainingState::record(EpochReport report) {
 void TrainingState::end_epoch(EpochReport report) {
   if (!record(std::move(report))) return;
   for (const auto& [name, tensor] : state_of(*model_)) best_[name] = tensor.clone();
+  if (table_) table_->keep_as_best();
 }
 
 TrainResult TrainingState::finish() {
   const auto state = state_of(*model_);
   for (const auto& [name, tensor] : best_) state.at(name).copy_(tensor);
+  if (table_) table_->finish();
   TrainResult result = result_;
   if (result.best_epoch == 0) result.best_epoch = epochs_done();
   result.best_val = chosen(result.best().scores.val, options_->metric);
@@ -129,6 +134,7 @@ TrainResult TrainingState::finish() {
 
 Checkpoint TrainingState::checkpoint(TrainedGraph graph) const {
   Checkpoint checkpoint{.graph = std::move(graph), .epochs = result_.epochs};
+  if (table_) checkpoint.table = table_->describe();
   auto& arrays = checkpoint.arrays;
   for (const auto& [name, tensor] : state_of(*model_)) arrays["weights/" + name] = to_array(tensor);
   for (const auto& [name, tensor] : best_) arrays["best/" + name] = to_array(tensor);
@@ -148,7 +154,8 @@ Checkpoint TrainingState::checkpoint(TrainedGraph graph) const {
   return checkpoint;
 }
 
-void TrainingState::restore(const Checkpoint& checkpoint) {
+void TrainingState::restore(const OpenCheckpoint& found) {
+  const Checkpoint& checkpoint = found.contents;
   load_weights(*model_, checkpoint, "weights/");
   if (has_group(checkpoint, "best/")) {
     for (const auto& [name, tensor] : state_of(*model_)) {
@@ -161,6 +168,7 @@ void TrainingState::restore(const Checkpoint& checkpoint) {
     optimizer_->state()[weight.value().unsafeGetTensorImpl()] =
         optimizer_state_from(checkpoint, prefix, weight.value(), options_->optimizer);
   }
+  if (table_) table_->restore(found);
   // The schedule is a function of the scores so far.
   for (const EpochReport& report : checkpoint.epochs) record(report);
 }

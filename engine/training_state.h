@@ -9,6 +9,7 @@
 
 #include <hindsight/engine/checkpoint_file.h>
 #include <hindsight/engine/schedule.h>
+#include <hindsight/engine/table_state.h>
 
 namespace hindsight {
 
@@ -16,7 +17,9 @@ namespace hindsight {
 /// among it, because every draw is keyed by the seed and the epoch.
 class TrainingState {
  public:
-  TrainingState(torch::nn::Module& model, const TrainOptions& options);
+  /// `table` may be null.
+  TrainingState(torch::nn::Module& model, const std::shared_ptr<EmbeddingTable>& table,
+                const TrainOptions& options);
 
   int64_t epochs_done() const { return std::ssize(result_.epochs); }
   bool finished() const { return epochs_done() >= options_->epochs || schedule_.should_stop(); }
@@ -24,13 +27,15 @@ class TrainingState {
   /// The next epoch's report as far as it is known, with the optimiser set to its rate.
   EpochReport begin_epoch();
   torch::optim::Optimizer& optimizer() const { return *optimizer_; }
+  /// Null without a table.
+  TableState* table() const { return table_.get(); }
   void end_epoch(EpochReport report);
-  /// Gives the model the best epoch's weights.
+  /// Gives the model and the table the best epoch's weights.
   TrainResult finish();
 
   Checkpoint checkpoint(TrainedGraph graph) const;
   /// Throws InputError if `checkpoint` is of another model or optimiser.
-  void restore(const Checkpoint& checkpoint);
+  void restore(const OpenCheckpoint& found);
 
  private:
   bool record(EpochReport report);
@@ -38,6 +43,7 @@ class TrainingState {
   torch::nn::Module* model_;
   const TrainOptions* options_;
   std::unique_ptr<torch::optim::Optimizer> optimizer_;
+  std::unique_ptr<TableState> table_;
   Schedule schedule_;
   TrainResult result_;
   std::map<std::string, torch::Tensor> best_;  // Empty until an epoch is validated.

@@ -5,6 +5,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/engine/evaluation.h>
 #include <hindsight/engine/running_statistics.h>
+#include <hindsight/engine/table_rows.h>
 #include <hindsight/engine/training_steps.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/precision_scope.h>
@@ -14,9 +15,11 @@ namespace hindsight {
 namespace {
 
 // LibTorch's clip_grad_norm_ reads the norm back, which would stall a GPU at every step.
-void clip_gradients(const torch::nn::Module& model, double largest_norm) {
+void clip_gradients(const torch::nn::Module& model, const Batch& batch, double largest_norm) {
+  std::vector<torch::Tensor> weights = model.parameters();
+  if (batch.learned.values.defined()) weights.push_back(batch.learned.values);
   std::vector<torch::Tensor> gradients;
-  for (const torch::Tensor& weight : model.parameters()) {
+  for (const torch::Tensor& weight : weights) {
     if (weight.grad().defined()) gradients.push_back(weight.grad());
   }
   if (gradients.empty()) return;
@@ -32,7 +35,7 @@ void require_finite(double loss, std::string_view when) {
 }  // namespace
 
 double TrainingSteps::run_epoch(const SubgraphLoader& loader, int64_t epoch,
-                                torch::optim::Optimizer& optimizer) const {
+                                torch::optim::Optimizer& optimizer, TableOptimizer* table) const {
   // For models that draw from LibTorch's own generator.
   torch::manual_seed(RandomKey(options_->seed).with("libtorch").with(epoch).bits());
   model_->train();
@@ -49,12 +52,14 @@ double TrainingSteps::run_epoch(const SubgraphLoader& loader, int64_t epoch,
       optimizer.zero_grad();
       backward(loss);
       const TraceRange trace("optimizer");
-      if (options_->clip > 0) clip_gradients(*model_, options_->clip);
+      if (options_->clip > 0) clip_gradients(*model_, batch, options_->clip);
       optimizer.step();
+      if (table != nullptr) table->step(batch);
     }
     options_->reporter.progress(task, steps, loader.plan().num_batches());
   }
   model_->synchronize();
+  if (table != nullptr) loader.graph()->table->home().synchronize();
   const double mean =
       total.item<double>() / static_cast<double>(loader.graph()->splits.train.size());
   require_finite(mean, task);

@@ -2,6 +2,7 @@
 
 #include <torch/optim/optimizer.h>
 
+#include <hindsight/engine/embedding_table.h>
 #include <hindsight/engine/scalable_gnn.h>
 #include <hindsight/engine/train_options.h>
 
@@ -13,9 +14,10 @@ class TrainingSteps {
   TrainingSteps(ScalableGNN& model, const TrainOptions& options, const Loss& loss)
       : model_(&model), options_(&options), loss_(&loss) {}
 
-  /// Returns the mean loss over the training nodes. Throws Error if it is not finite.
-  double run_epoch(const SubgraphLoader& loader, int64_t epoch,
-                   torch::optim::Optimizer& optimizer) const;
+  /// Returns the mean loss over the training nodes. Throws Error if it is not finite. `table`
+  /// is null unless the loader has one.
+  double run_epoch(const SubgraphLoader& loader, int64_t epoch, torch::optim::Optimizer& optimizer,
+                   TableOptimizer* table) const;
 
   /// The batch's loss, or an undefined tensor if it has no training node. It pushes either way.
   torch::Tensor forward(Batch& batch) const;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <hindsight/engine/vocabulary.h>
 #include <hindsight/engine/workload.h>
 #include <hindsight/io/rows/row_codec.h>
 
@@ -14,7 +15,16 @@ double distinct_among(double nodes, double draws) {
 
 }  // namespace
 
-int64_t GraphSize::topology_bytes() const { return (8 * nodes) + (edges * (weighted ? 8 : 4)); }
+GraphSize GraphSize::with_table(int64_t dim) const {
+  GraphSize size = *this;
+  size.node_ids = ids_per_node(feature_width, id_width);
+  size.learned_width = size.node_ids * dim;
+  return size;
+}
+
+int64_t GraphSize::topology_bytes() const {
+  return (8 * nodes) + (edges * ((weighted ? 8 : 4) + (4 * attribute_width)));
+}
 
 int64_t GraphSize::feature_bytes() const {
   if (feature_entries) return 8 * (nodes + *feature_entries);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <hindsight/core/batch_plan.h>
+#include <hindsight/engine/trained_graph.h>
 #include <hindsight/io/rows/row_type.h>
 #include <hindsight/partition/stats.h>
 
@@ -21,6 +22,13 @@ struct GraphSize {
   std::optional<int64_t> feature_entries;  ///< If they are sparse.
   RowType feature_type = RowType::kFp32;
   int64_t label_bytes = 0;
+  int64_t attribute_width = 0;  ///< Of the edges.
+  int64_t id_width = 0;
+  int64_t node_ids = 0;       ///< The rows of a learned table that each node reads.
+  int64_t learned_width = 0;  ///< The columns that those add to its features.
+
+  /// Fills in the last two from the other widths.
+  GraphSize with_table(int64_t dim) const;
 
   int64_t topology_bytes() const;
   int64_t feature_bytes() const;
@@ -49,6 +57,7 @@ struct ModelSize {
   int64_t parameter_bytes = 0;
   bool normalizes = false;
   bool batch_statistics = false;
+  bool reads_attributes = false;
   std::function<StepBytes(const BatchShape&)> step;
 };
 
@@ -56,6 +65,8 @@ struct Workload {
   GraphSize graph;
   std::vector<GraphSize> scored;  ///< Separate graphs.
   ModelSize model;
+  TableShape table;
+  int64_t table_name_bytes = 0;
   bool trains = true;  ///< Otherwise it is one pass of inference.
   int64_t program_bytes = 0;
   std::optional<int64_t> free_device_bytes;  ///< With an accelerator.

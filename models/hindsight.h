@@ -3,6 +3,7 @@
 // Everything needed to write and train a model.
 
 #include <hindsight/core/error.h>
+#include <hindsight/engine/embedding_table.h>
 #include <hindsight/engine/model_registry.h>
 #include <hindsight/engine/predictor.h>
 #include <hindsight/engine/trainer.h>

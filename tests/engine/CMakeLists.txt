@@ -7,3 +7,5 @@ hindsight_tests(engine
           planner_test.cpp recipe_test.cpp
           registry_test.cpp scalable_gnn_test.cpp trainer_test.cpp
   LIBRARIES hindsight_models hindsight_test_devices)
+hindsight_tests(table SOURCES edge_attributes_test.cpp embedding_table_test.cpp table_runs_test.cpp
+  LIBRARIES hindsight_models hindsight_test_devices)

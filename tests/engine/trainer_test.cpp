@@ -287,8 +287,6 @@ TEST(Trainer, RefusesBadDataAndOptions) {
               Refuses("ROC AUC", "two classes"));
   data.features.values[(17 * kFeatures) + 4] = NAN;
   EXPECT_THAT(training({}), Refuses("node 17", "column 4"));
-  data.features = {};
-  EXPECT_THAT(training({}), Refuses("no node features"));
   data = random_problem();
   data.splits.train.clear();
   EXPECT_THAT(training({}), Refuses("no labelled training nodes"));

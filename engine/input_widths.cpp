@@ -1,0 +1,33 @@
+#include <hindsight/core/error.h>
+#include <hindsight/engine/input_widths.h>
+
+namespace hindsight {
+
+InputWidths input_widths_of(const Dataset& data) {
+  return {data.features.width, data.id_features.width, data.graph.attribute_width()};
+}
+
+InputWidths input_widths_of(const GraphSource& source) {
+  return {source.feature_width, source.id_features.width, source.attribute_width};
+}
+
+void require_attributes(std::string_view name, int64_t attribute_width, const EdgeRules& rules) {
+  if (!rules.attributes || attribute_width > 0) return;
+  throw InputError(
+      "the model reads edge attributes, but {} has none; give them as edge_attr.npy or with "
+      "attribute-columns, or choose another model",
+      name);
+}
+
+void require_same_inputs(std::string_view name, const InputWidths& found,
+                         const InputWidths& trained, const EdgeRules& rules) {
+  const auto require = [&](std::string_view what, int64_t has, int64_t needs) {
+    if (has == needs) return;
+    throw InputError("{} has {} {}, but the model was trained on {}", name, has, what, needs);
+  };
+  require("features", found.features, trained.features);
+  require("id features", found.ids, trained.ids);
+  if (rules.attributes) require("edge attributes", found.attributes, trained.attributes);
+}
+
+}  // namespace hindsight

@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <numeric>
+
+#include <ATen/ops/cat.h>
+
+#include <hindsight/engine/table_needs.h>
+#include <hindsight/engine/table_rows.h>
+#include <hindsight/history/transfer_queue.h>
+#include <hindsight/io/stored/progress.h>
+#include <hindsight/kernels/device/tensors.h>
+
+namespace hindsight {
+namespace {
+
+std::vector<NodeId> rows_in(NodeRange range) {
+  std::vector<NodeId> ids(range.size());
+  std::iota(ids.begin(), ids.end(), range.begin);
+  return ids;
+}
+
+std::vector<RowBlock> blocks_of(std::span<const NodeId> ids) {
+  std::vector<RowBlock> blocks;
+  for (int64_t i = 0; i < std::ssize(ids); ++i) {
+    if (i == 0 || ids[i] != ids[i - 1] + 1) blocks.push_back({.batch_row = i, .store_row = ids[i]});
+    ++blocks.back().count;
+  }
+  return blocks;
+}
+
+int64_t rows_in_buffer(int64_t width) { return kTableBufferBytes / checked_store_bytes(1, width); }
+
+// No schedule lists a table's reads, so the rows that are read most stand in for the planned ones.
+CachePolicy unplanned(CachePolicy policy) {
+  return policy == CachePolicy::kPlanned ? CachePolicy::kLfu : policy;
+}
+
+}  // namespace
+
+at::Tensor TableRows::pull(std::span<const NodeId> ids) {
+  if (std::ssize(ids) <= rows_per_transfer_) return rows_.pull(ids);
+  std::vector<at::Tensor> pieces;
+  for (int64_t first = 0; first < std::ssize(ids); first += rows_per_transfer_) {
+    pieces.push_back(
+        rows_.pull(ids.subspan(first, std::min(rows_per_transfer_, std::ssize(ids) - first))));
+  }
+  return at::cat(pieces);
+}
+
+void TableRows::push(std::span<const NodeId> ids, const at::Tensor& values) {
+  ++version_;
+  for (int64_t first = 0; first < std::ssize(ids); first += rows_per_transfer_) {
+    const int64_t count = std::min(rows_per_transfer_, std::ssize(ids) - first);
+    rows_.push(values.narrow(0, first, count), blocks_of(ids.subspan(first, count)));
+  }
+}
+
+void TableRows::for_each_range(std::string_view task, const Reporter& reporter,
+                               const std::function<void(NodeRange)>& visit) const {
+  const int64_t step = rows_in_buffer(width());
+  // A table of one piece is over before anyone could read of it.
+  Progress progress(rows_.rows() > step ? reporter : Reporter(), task, rows_.rows());
+  for (NodeRange range; range.end < rows_.rows();) {
+    range = {range.end, static_cast<NodeId>(std::min(range.end + step, rows_.rows()))};
+    visit(range);
+    progress.advance(range.size());
+  }
+  progress.finish();
+}
+
+at::Tensor TableRows::read(NodeRange range) { return pull(rows_in(range)).cpu(); }
+
+void TableRows::write(NodeRange range, const at::Tensor& values) {
+  push(rows_in(range), values.to(device_));
+}
+
+TableHome::TableHome(const TrainOptions& options, std::shared_ptr<Disk> disk, int64_t cached_rows)
+    : place_(options.embedding.place),
+      disk_(place_ == HistoryPlace::kDisk ? std::move(disk) : nullptr),
+      cache_{unplanned(options.storage.cache_policy), cached_rows} {
+  if (!options.accelerator) return;
+  uploader_ = std::make_shared<Uploader>(options.accelerator);
+  if (place_ == HistoryPlace::kDevice) return;
+  queue_ = std::make_shared<TransferQueue>(options.accelerator, kTableBuffers, kTableBufferBytes);
+}
+
+std::shared_ptr<RowStore> TableHome::host_store(int64_t rows, int64_t width,
+                                                int64_t cached_rows) const {
+  if (!disk_) return ram_store(rows, width);
+  return table_store(BlockFile::scratch(disk_, checked_store_bytes(rows, width)), rows, width,
+                     RowType::kFp32, {cache_.policy, cached_rows});
+}
+
+TableRows TableHome::make(int64_t rows, int64_t width) {
+  const at::Device where = device::tensor_device(uploader_ ? &uploader_->accelerator() : nullptr);
+  if (uploader_ && !queue_) return {History::on_accelerator(rows, width, uploader_), where, rows};
+  const int64_t at_once = queue_ ? rows_in_buffer(width) : rows;
+  if (queue_ && place_ == HistoryPlace::kPinned) {
+    return {History::pinned(rows, width, queue_), where, at_once};
+  }
+  const std::shared_ptr<RowStore> store = host_store(rows, width, cache_.rows);
+  stores_.push_back(store);
+  return {History(store, queue_), where, at_once};
+}
+
+TableRows TableHome::make_spare(int64_t rows, int64_t width) const {
+  return {History(host_store(rows, width, 0)), at::kCPU, rows};
+}
+
+CacheCounts TableHome::cache_counts() const {
+  CacheCounts counts;
+  for (const std::weak_ptr<RowStore>& known : stores_) {
+    if (const auto store = known.lock()) counts += store->cache_counts();
+  }
+  return counts;
+}
+
+void TableHome::synchronize() const {
+  if (queue_) queue_->synchronize();
+}
+
+}  // namespace hindsight

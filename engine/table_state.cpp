@@ -1,0 +1,94 @@
+#include <ATen/ops/empty.h>
+
+#include <hindsight/core/error.h>
+#include <hindsight/engine/table_needs.h>
+#include <hindsight/engine/table_state.h>
+#include <hindsight/engine/vocabulary.h>
+
+namespace hindsight {
+namespace {
+
+void copy_table(TableRows& from, TableRows& to, const Reporter& reporter) {
+  from.for_each_range("copying the table", reporter,
+                      [&](NodeRange range) { to.write(range, from.read(range)); });
+}
+
+void save_table(TableRows& rows, const ByteSink& out, const Reporter& reporter) {
+  rows.for_each_range("saving the table", reporter, [&](NodeRange range) {
+    const at::Tensor values = rows.read(range);
+    out({static_cast<const std::byte*>(values.const_data_ptr()), values.nbytes()});
+  });
+}
+
+void load_table(TableRows& rows, const ByteSource& in, const Reporter& reporter) {
+  rows.for_each_range("loading the table", reporter, [&](NodeRange range) {
+    const at::Tensor values = at::empty({range.size(), rows.width()}, at::kFloat);
+    in({static_cast<std::byte*>(values.data_ptr()), values.nbytes()});
+    rows.write(range, values);
+  });
+}
+
+}  // namespace
+
+TableState::TableState(const std::shared_ptr<EmbeddingTable>& table, const TrainOptions& options)
+    : table_(table.get()), options_(&options), optimizer_(table, options) {}
+
+void TableState::begin_epoch(double model_lr) {
+  const double share = options_->lr > 0 ? model_lr / options_->lr : 1;
+  optimizer_.set_lr(share * options_->embedding.lr.value_or(options_->lr));
+}
+
+TableRows& TableState::best() {
+  if (!best_) best_ = table_->home().make_spare(table_->shape().rows, table_->shape().dim);
+  return *best_;
+}
+
+void TableState::keep_as_best() { copy_table(table_->rows(), best(), options_->reporter); }
+
+void TableState::finish() {
+  if (best_) copy_table(*best_, table_->rows(), options_->reporter);
+  table_->home().synchronize();
+}
+
+SavedTable TableState::describe() const {
+  return {.name_bytes = table_->vocabulary().name_bytes(),
+          .best = best_.has_value(),
+          .moments = optimizer_moments(*options_),
+          .steps = optimizer_.steps_};
+}
+
+void TableState::save(const ByteSink& out) {
+  table_->vocabulary().save(out);
+  if (best_) save_table(*best_, out, options_->reporter);
+  save_table(table_->rows(), out, options_->reporter);
+  if (optimizer_.moments_) save_table(*optimizer_.moments_, out, options_->reporter);
+  table_->home().synchronize();  // A failed read must not be sealed in.
+}
+
+void TableState::restore(const OpenCheckpoint& found) {
+  const SavedTable& saved = found.contents.table;
+  const TableShape& shape = found.contents.graph.table;
+  if (shape.rows != table_->shape().rows || shape.dim != table_->shape().dim ||
+      saved.moments != optimizer_moments(*options_)) {
+    throw InputError("the checkpoint's table is of another embedding-dim or optimiser");
+  }
+  const ByteSource& in = found.table;
+  if (saved.best) load_table(best(), in, options_->reporter);
+  load_table(table_->rows(), in, options_->reporter);
+  if (optimizer_.moments_) load_table(*optimizer_.moments_, in, options_->reporter);
+  optimizer_.steps_ = saved.steps;
+}
+
+std::shared_ptr<EmbeddingTable> load_best_table(const OpenCheckpoint& found,
+                                                const TrainOptions& options,
+                                                std::shared_ptr<Disk> disk, int64_t cached_rows) {
+  if (!found.table) return nullptr;
+  const TableShape& shape = found.contents.graph.table;
+  auto table = std::make_shared<EmbeddingTable>(
+      Vocabulary(shape, found.contents.table.name_bytes, found.vocabulary), shape.dim,
+      TableHome(options, std::move(disk), cached_rows));
+  load_table(table->rows(), found.table, options.reporter);
+  return table;
+}
+
+}  // namespace hindsight
