@@ -38,5 +38,31 @@ TEST_F(CommandLine, AirportsTrainWithoutFeaturesAndArePredictedByTheirIds) {
   EXPECT_EQ(labels, labels_by_node(path("known.csv")));
 }
 
+TEST_F(CommandLine, IdColumnsAreLearnedAndTheirTableMayMoveOnResuming) {
+  std::filesystem::create_directory(path("shops"));
+  {
+    std::ofstream edges(path("shops/edges.csv"));
+    std::ofstream nodes(path("shops/nodes.csv"));
+    edges << "source,target\n";
+    nodes << "id,shop,label\n";
+    for (int64_t node = 0; node < 200; ++node) {
+      edges << node << ',' << (node + 1) % 200 << '\n';
+      const int64_t shop = node * node % 13;
+      nodes << node << ',' << shop * 1'000'000'000'007 << ',' << shop % 3 << '\n';
+    }
+  }
+  const Arguments flags{"train",           path("shops"), "--id-features", "shop",
+                        "--embedding-dim", "8",           "--device",      "cpu"};
+  const auto unbroken = run_json(flags + Arguments{"--epochs", "20"});
+  EXPECT_EQ(unbroken.back()["test"], 1.0);
+
+  run_json(flags + Arguments{"--epochs", "5", "--out", path("run")});
+  const auto resumed = run_json({"train", path("shops"), "--out", path("run"), "--resume",
+                                 "--epochs", "20", "--embedding-store", "disk"});
+  EXPECT_EQ(figures_of(resumed).back(), figures_of(unbroken).back());
+  run_json({"predict", path("run"), path("shops"), "--out", path("shops.csv")});
+  EXPECT_EQ(labels_by_node(path("shops.csv")).at("6"), "1");
+}
+
 }  // namespace
 }  // namespace hindsight::test

@@ -6,6 +6,7 @@
 #include <torch/optim/adam.h>
 #include <torch/optim/sgd.h>
 
+#include <hindsight/models/ready_models.h>
 #include <hindsight/tests/engine/id_problems.h>
 
 namespace hindsight::test {
@@ -161,6 +162,29 @@ TEST_P(Tables, AnOwnLoopUpdatesOwnAndHaloRowsAsSparseAdamDoes) {
       ASSERT_GT(batch.graph.num_halo(), 0);
       adam.step(dense.weight, touched, options.lr);
       ASSERT_TRUE(close(table->vectors(data), dense.vectors()));
+    }
+  }
+}
+
+TEST_P(Tables, EveryReadyModelGivesGradientToOwnAndHaloRows) {
+  const Dataset data = id_problem(Inputs::kNone);
+  const Partition parts = metis(data.graph, 3);
+  const Dataset permuted = permute(data, parts);
+  const auto graph = clustered(permuted, parts.clusters,
+                               std::make_shared<EmbeddingTable>(permuted, table_batches(1)));
+  for (const std::string& name : ready_models().names()) {
+    SCOPED_TRACE(name);
+    torch::manual_seed(0);
+    const auto model = ready_models().make({.name = name}, {kDim, kClasses});
+    const SubgraphLoader loader(graph,
+                                {.edges = model->edge_rules(), .accelerator = test_accelerator()});
+    model->attach(loader);
+    for (Batch& batch : loader.epoch(1)) {
+      model->forward(batch).square().sum().backward();
+      const torch::Tensor sizes = batch.learned.values.grad().cpu().abs().sum(1);
+      const torch::Tensor by_node = sizes.index_select(0, as_longs(*batch.learned.places));
+      EXPECT_GT(by_node.slice(0, 0, batch.graph.num_own()).median().item<float>(), 0);
+      EXPECT_GT(by_node.slice(0, batch.graph.num_own()).max().item<float>(), 0);
     }
   }
 }
