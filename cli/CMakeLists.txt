@@ -2,14 +2,27 @@ if(NOT HINDSIGHT_WITH_TORCH)
   return()
 endif()
 
+# Made anew whenever a library is, so that it tells what the program was built from.
+get_property(libraries GLOBAL PROPERTY HINDSIGHT_LIBRARIES)
+file(GLOB command_sources *.cpp *.h)
+file(GLOB git_log "${PROJECT_SOURCE_DIR}/.git/logs/HEAD")
+add_custom_command(OUTPUT revision.cpp
+  COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}" -DOUT=revision.cpp
+          -P "${PROJECT_SOURCE_DIR}/cmake/Revision.cmake"
+  DEPENDS ${git_log} ${command_sources} ${libraries}
+  VERBATIM)
+hindsight_library(revision SOURCES revision.cpp)
+
 hindsight_library(cli
   SOURCES cli.cpp console.cpp generate_command.cpp import_command.cpp info_command.cpp
-          plan_report.cpp predict_command.cpp prediction_files.cpp recipe_flags.cpp run_folder.cpp
-          stop_signals.cpp train_command.cpp train_report.cpp
+          plan_report.cpp predict_command.cpp prediction_files.cpp provenance.cpp recipe_flags.cpp
+          run_folder.cpp stop_signals.cpp sweep_command.cpp train_command.cpp train_report.cpp
   PUBLIC_HEADERS cli.h
   PUBLIC hindsight_models
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_compile_definitions(hindsight_cli PRIVATE HINDSIGHT_VERSION="${PROJECT_VERSION}")
+  PRIVATE CLI11::CLI11 METIS::METIS hindsight_reports hindsight_revision hwy::hwy
+          nlohmann_json::nlohmann_json)
+target_compile_definitions(hindsight_cli PRIVATE HINDSIGHT_VERSION="${PROJECT_VERSION}"
+  HINDSIGHT_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 # The one file that needs LibTorch's headers compiles beside the rest.
 set_source_files_properties(train_command.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -26,6 +26,7 @@ int parse_and_run(const std::vector<std::string>& arguments, const CliOptions& o
   add_train_command(app, console, options.models);
   add_predict_command(app, console, options.models);
   add_plan_command(app, console, options.models);
+  add_sweep_command(app, console, options);
   add_import_command(app, console);
   add_generate_command(app, console);
   add_partition_command(app, console);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <filesystem>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@ int run_cli(int argc, char** argv, const ModelRegistry& models = ready_models())
 
 struct CliOptions {
   std::string program = "hindsight";  ///< Its name in messages.
+  std::filesystem::path executable = "/proc/self/exe";  ///< What a sweep starts for each trial.
   ModelRegistry models = ready_models();
   /// Once it is set, a command ends at its next step, with status 1.
   const std::atomic<bool>* stop = nullptr;

@@ -5,6 +5,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <hindsight/cli/cli.h>
 #include <hindsight/cli/console.h>
 #include <hindsight/core/error.h>
 #include <hindsight/engine/recipe.h>
@@ -16,6 +17,7 @@ namespace hindsight {
 void add_train_command(CLI::App& app, Console& console, const ModelRegistry& models);
 void add_predict_command(CLI::App& app, Console& console, const ModelRegistry& models);
 void add_plan_command(CLI::App& app, Console& console, const ModelRegistry& models);
+void add_sweep_command(CLI::App& app, Console& console, const CliOptions& cli);
 void add_import_command(CLI::App& app, Console& console);
 void add_generate_command(CLI::App& app, Console& console);
 void add_partition_command(CLI::App& app, Console& console);

@@ -1,33 +1,15 @@
 #include <array>
 #include <utility>
 
-#include <torch/headeronly/version.h>
-
 #include <hindsight/cli/commands.h>
+#include <hindsight/cli/provenance.h>
 #include <hindsight/cli/recipe_flags.h>
 #include <hindsight/core/adjacency.h>
-#include <hindsight/core/budget.h>
-#include <hindsight/core/parallel.h>
 #include <hindsight/io/stored/progress.h>
 #include <hindsight/io/stored/stored_dataset.h>
-#include <hindsight/kernels/simd_level.h>
-#include <hindsight/runtime/accelerator.h>
 
 namespace hindsight {
 namespace {
-
-Json build_info() {
-  const GpuSupport support = gpu_support();
-  return {{"version", HINDSIGHT_VERSION},
-          {"libtorch", TORCH_VERSION},
-          {"simd", simd_level()},
-          {"cores", available_cores()},
-          {"cuda", support.built},
-          {"gpus", support.gpus},
-          {"io_uring", uring_available()},
-          {"available_memory_mb", available_memory_bytes() >> 20},
-          {"mpi", false}};
-}
 
 // Of the undirected graph, where each pair is listed twice and each loop once.
 struct EdgeCounts {

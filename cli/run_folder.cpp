@@ -1,17 +1,18 @@
+#include <algorithm>
+#include <array>
 #include <fstream>
-#include <set>
 #include <utility>
 
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/core/error.h>
+#include <hindsight/engine/report/report.h>
+#include <hindsight/engine/trained_graph.h>
 #include <hindsight/io/atomic_file.h>
 
 namespace hindsight {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* kMetricsName = "metrics.jsonl";
 
 // So that the recipe works from any folder.
 Recipe with_absolute_paths(Recipe recipe) {
@@ -26,25 +27,11 @@ Recipe with_absolute_paths(Recipe recipe) {
   return recipe;
 }
 
-// How long a run goes on, on what, and where its bytes live.
-bool may_change_on_resume(const std::string& key) {
-  static const std::set<std::string> keys{
-      "epochs",        "checkpoint-every", "device",        "threads",         "history",
-      "transfers",     "pool-size",        "buffer-size",   "prefetch",        "memory",
-      "feature-store", "topology-store",   "cache-policy",  "cache-size",      "io",
-      "scratch",       "cache-partition",  "history-error", "embedding-store", "root",
-      "mirror"};
-  return keys.contains(key);
-}
-
 bool leaves_the_choice_open(const RecipeKey& key, const std::string& value) {
   return value == "auto" || (value == "0" && (key.name == "parts" || key.name == "batch-size"));
 }
 
 }  // namespace
-
-fs::path recipe_file(const fs::path& run) { return run / "recipe.toml"; }
-fs::path checkpoint_file(const fs::path& run) { return run / "checkpoint"; }
 
 Recipe recorded_recipe(const fs::path& run, const ModelRegistry& models,
                        const std::function<void(Recipe&)>& set_by_user) {
@@ -77,7 +64,7 @@ RunFolder::RunFolder(fs::path folder, bool resume, ModelRegistry models)
                      has_run ? "add --resume to go on with its run, or choose another name"
                              : "remove it or choose another name");
   }
-  std::ifstream metrics(folder_ / kMetricsName);
+  std::ifstream metrics(metrics_file(folder_));
   for (std::string text; std::getline(metrics, text);) {
     const Json line = Json::parse(text, nullptr, /*allow_exceptions=*/false);
     if (line.contains("epoch") && line["epoch"].is_number_integer())
@@ -104,7 +91,7 @@ Recipe RunFolder::recipe(const std::function<void(Recipe&)>& set_by_user) const 
   for (const RecipeKey& key : recipe_keys(models_)) {
     const std::string before = key.get(recorded);
     const std::string now = key.get(recipe);
-    if (now == before || may_change_on_resume(key.name)) continue;
+    if (now == before || key.name == "epochs" || is_circumstantial(key.name)) continue;
     if (!leaves_the_choice_open(key, now)) {
       throw InputError(
           "the run in {} has {} = {}, so it cannot resume with {}; leave that out, or start a new "
@@ -122,13 +109,41 @@ void RunFolder::save_recipe(Recipe recipe, IoMethod asked_io) const {
   write(recipe_file("").string(), [&](std::ostream& out) { out << text; });
 }
 
+void RunFolder::save_provenance(Json facts, const DiskOptions& disk) const {
+  if (folder_.empty()) return;
+  if (fs::exists(checkpoint_file(folder_))) {
+    const TrainedGraph trained = read_trained_graph(checkpoint_file(folder_), disk);
+    facts["data_checksum"] = trained.checksum;
+    facts["data_fingerprint"] = trained.fingerprint;
+    Json earlier = Json::parse(std::ifstream(provenance_file(folder_)), nullptr, /*allow_exceptions=*/false);
+    const auto differs = [&](const char* key) { return earlier[key] != facts[key]; };
+    if (earlier.is_object() && std::ranges::any_of(std::array{"revision", "libtorch", "cpu", "simd", "threads", "device"}, differs)) {
+      facts["resumed_from"] = earlier;
+    } else if (earlier.contains("resumed_from")) {
+      facts["resumed_from"] = earlier["resumed_from"];
+    }
+  }
+  write(provenance_file("").string(), [&](std::ostream& out) {
+    out << facts.dump(1, ' ', false, Json::error_handler_t::replace) << '\n';
+  });
+}
+
+void RunFolder::save_report(const Recipe& recipe, const std::string& data) const {
+  std::optional<RunRecord> run = folder_.empty() ? std::nullopt : read_run(folder_);
+  if (!run) return;
+  const TrialResult trial{.state = TrialResult::State::kDone, .run = std::move(*run)};
+  const StudyResult study{recipe.model.name, data, {{.published = recipe.published, .trials = {trial}}}};
+  const std::string page = html_report({fmt::format("{} on {}", recipe.model.name, data), {study}});
+  write("report.html", [&](std::ostream& out) { out << page; });
+}
+
 void RunFolder::add_metrics(const Json& line) {
   if (folder_.empty()) return;
   const bool summary = !line.contains("epoch");
   const int64_t epoch = summary ? INT64_MAX : line["epoch"].get<int64_t>();
   std::erase_if(epoch_lines_, [&](const auto& earlier) { return earlier.first >= epoch; });
   epoch_lines_.emplace_back(epoch, json_line(line));
-  write(kMetricsName, [&](std::ostream& out) {
+  write(metrics_file("").string(), [&](std::ostream& out) {
     for (const auto& [number, text] : epoch_lines_) out << text << '\n';
   });
 }

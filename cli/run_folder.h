@@ -9,12 +9,10 @@
 
 #include <hindsight/cli/console.h>
 #include <hindsight/engine/recipe.h>
+#include <hindsight/engine/sweep/run_record.h>
 #include <hindsight/io/disk/file_lock.h>
 
 namespace hindsight {
-
-std::filesystem::path recipe_file(const std::filesystem::path& run);
-std::filesystem::path checkpoint_file(const std::filesystem::path& run);
 
 /// What a resumed run starts from, before `set_by_user`: the run's recipe, if it has one. Where its
 /// bytes live is left open again if the user changes the memory.
@@ -34,6 +32,11 @@ class RunFolder {
 
   /// An automatic choice of `io` is not recorded, so that the run still works where it is refused.
   void save_recipe(Recipe recipe, IoMethod asked_io) const;
+  /// Adds what the checkpoint knows of the data, if there is one. An earlier record stays in it, if
+  /// that was of another build, machine or thread count.
+  void save_provenance(Json facts, const DiskOptions& disk) const;
+  /// Once the metrics have their last line.
+  void save_report(const Recipe& recipe, const std::string& data) const;
   /// Appends a line. An epoch's replaces any that an earlier run wrote after its last checkpoint.
   void add_metrics(const Json& line);
   void write(const std::string& name, const std::function<void(std::ostream&)>& fill) const;

@@ -2,6 +2,7 @@
 
 #include <hindsight/cli/commands.h>
 #include <hindsight/cli/plan_report.h>
+#include <hindsight/cli/provenance.h>
 #include <hindsight/cli/recipe_flags.h>
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/cli/train_report.h>
@@ -18,7 +19,7 @@ struct TrainArguments {
         ->type_name("FILE");
     command
         .add_option("--out", out,
-                    "A new folder for the recipe, metrics, checkpoint and best weights")
+                    "A new folder for the recipe, metrics, checkpoint, best weights and report")
         ->type_name("RUN")
         ->check(not_empty);
     command.add_flag("--resume", resume,
@@ -70,6 +71,9 @@ void run_train(const TrainArguments& arguments, Console& console) {
   const IoMethod asked_io = recipe.train.storage.disk.method;
   const Recipe* chosen = nullptr;
   bool recipe_saved = false;
+  const auto save_provenance = [&] {
+    folder.save_provenance(provenance_of(*chosen, arguments.data), chosen->train.storage.disk);
+  };
   recipe.train.on_epoch = [&](const EpochReport& report) {
     if (!std::exchange(recipe_saved, true)) folder.save_recipe(*chosen, asked_io);
     print(epoch_line(report, chosen->train));
@@ -80,11 +84,16 @@ void run_train(const TrainArguments& arguments, Console& console) {
   console.notice(start_notice(run.recipe, run.trainer.partition(), run.model->history_bytes()));
   // A checkpoint may yet refuse this data, and its run must then stay as it was.
   recipe_saved = !std::filesystem::exists(chosen->train.checkpoint);
-  if (recipe_saved) folder.save_recipe(run.recipe, asked_io);
+  if (recipe_saved) {
+ folder.save_recipe(run.recipe, asked_io);
+ save_provenance();
+}
 
   const TrainResult result = run.trainer.fit();
   folder.write("weights.pt", [&](std::ostream& out) { save_weights(*run.model, out); });
+  save_provenance();
   print(summary_line(result, chosen->train, run.trainer.partition(), arguments.profile));
+  folder.save_report(run.recipe, arguments.data);
 }
 
 void run_plan(const TrainArguments& arguments, Forecast kind, Console& console) {

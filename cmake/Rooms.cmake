@@ -41,6 +41,7 @@ function(hindsight_library name)
   hindsight_configure(hindsight_${name})
   target_link_libraries(hindsight_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   set_target_properties(hindsight_${name} PROPERTIES PUBLIC_HEADER "${arg_PUBLIC_HEADERS}")
+  set_property(GLOBAL APPEND PROPERTY HINDSIGHT_LIBRARIES hindsight_${name})
 endfunction()
 
 function(hindsight_program name)

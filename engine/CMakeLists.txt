@@ -1,11 +1,14 @@
 # Options, recipes and metrics: plain data, compiled without LibTorch's headers.
 hindsight_library(recipes
   SOURCES metrics.cpp model_keys.cpp model_registry.cpp option_checks.cpp option_list.cpp
-          recipe_file.cpp recipe_keys.cpp train_options.cpp
+          recipe_file.cpp recipe_keys.cpp toml_keys.cpp train_options.cpp
   PUBLIC_HEADERS history_options.h metrics.h model_registry.h option_list.h recipe.h recipe_key.h
                  storage_options.h train_options.h train_result.h
   PUBLIC hindsight_partition hindsight_stored hindsight_transfers
   PRIVATE tomlplusplus::tomlplusplus)
+
+add_subdirectory(sweep)
+add_subdirectory(report)
 
 # Budgets, preparing datasets and checkpoint files, which need none of them either.
 hindsight_library(planning

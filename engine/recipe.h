@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,18 +12,29 @@
 
 namespace hindsight {
 
+/// A result from the literature, which reports show beside ours. The numbers are in percent.
+struct PublishedResult {
+  std::optional<double> score;
+  std::optional<double> deviation;
+  std::string source;
+};
+
 /// Everything that decides a run, apart from its data.
 struct Recipe {
   ModelSettings model;
   LoadOptions data;
   TrainOptions train;
   std::string device = "auto";
+  PublishedResult published;
 };
 
 /// The keys that every run has, whatever its model.
 const std::vector<RecipeKey>& run_keys();
 /// The keys of `models`, and then those.
 std::vector<RecipeKey> recipe_keys(const ModelRegistry& models);
+
+/// Whether a key says only on what a run computes, where its bytes live, or what it reports.
+bool is_circumstantial(const std::string& key);
 
 /// Sets the keys that a TOML file has, and leaves the others. Throws InputError, with the line.
 void read_recipe(const std::filesystem::path& file, Recipe& recipe, const ModelRegistry& models);

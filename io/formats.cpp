@@ -1,4 +1,5 @@
 #include <array>
+#include <charconv>
 #include <utility>
 #include <vector>
 
@@ -13,8 +14,19 @@
 namespace hindsight {
 namespace {
 
-Source generate_by_name(const std::string& name) {
-  Dataset data = name == "cluster" ? generate_cluster() : generate_pattern();
+// Of `cluster` or `pattern`, or with a number of training graphs such as `cluster-1000`.
+std::optional<GraphSetOptions> generated_set(std::string_view name) {
+  const size_t hyphen = std::min(name.find('-'), name.size());
+  if (name.substr(0, hyphen) != "cluster" && name.substr(0, hyphen) != "pattern") return std::nullopt;
+  GraphSetOptions options;
+  if (hyphen == name.size()) return options;
+  const char* end = std::to_address(name.end());
+  const auto [stop, error] = std::from_chars(std::to_address(name.begin() + hyphen + 1), end, options.graphs);
+  return error == std::errc() && stop == end ? std::optional(options) : std::nullopt;
+}
+
+Source generate_by_name(const std::string& name, const GraphSetOptions& options) {
+  Dataset data = name.starts_with("cluster") ? generate_cluster(options) : generate_pattern(options);
   const auto val_data = std::exchange(data.val_data, {});
   const auto test_data = std::exchange(data.test_data, {});
   Source source = held_source(std::move(data), name);
@@ -36,9 +48,9 @@ Source read_path(const std::filesystem::path& path, const LoadOptions& options) 
 }
 
 Source read_named(const std::string& name, const LoadOptions& options) {
-  if (!options.published && (name == "cluster" || name == "pattern")) {
+  if (const auto set = generated_set(name); set && !options.published) {
     chosen_split(name, 1, options);
-    return generate_by_name(name);
+    return generate_by_name(name, *set);
   }
   return read_path(fetch::fetch_dataset(name, options), options);
 }

@@ -53,7 +53,7 @@ inline Arguments operator+(Arguments first, const Arguments& more) {
 inline Outcome run(const Arguments& arguments) {
   std::ostringstream out;
   std::ostringstream err;
-  const int status = run_cli(arguments, out, err);
+  const int status = run_cli(arguments, out, err, {.executable = HINDSIGHT_PROGRAM});
   return {status, out.str(), err.str()};
 }
 

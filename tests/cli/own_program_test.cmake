@@ -15,6 +15,9 @@ expect_match("${recipe}" "^model = \"gated\"\nhidden = 32\ngates = 3\nreduce = \
 expect_status(0 predict run graph --out labels.csv)
 expect_status(0 plan graph --gates 8)
 expect_status(0 train graph --model gat --epochs 1)
+file(WRITE "${SCRATCH}/sweep.toml" "data = 'graph'\nset.epochs = 2\ngrid.gates = [1, 2]\n")
+expect_status(0 sweep sweep.toml --out sweep)
+expect_match("${out}" "gates=1.*gates=2|gates=2.*gates=1")
 
 expect_status(2 train graph --gates 4 --out run --resume)
 expect_match("${err}" "has gates = 3")

@@ -7,3 +7,5 @@ hindsight_tests(engine
           metrics_test.cpp optimization_test.cpp planner_test.cpp recipe_test.cpp registry_test.cpp
           scalable_gnn_test.cpp table_runs_test.cpp trainer_test.cpp
   LIBRARIES hindsight_models hindsight_test_devices)
+
+add_subdirectory(sweep)

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numeric>
 
+#include <hindsight/io/generators.h>
 #include <hindsight/tests/io/test_files.h>
 
 namespace hindsight::test {
@@ -165,6 +166,13 @@ TEST_F(Load, PrefersTheSeparateGraphThatTheUserNames) {
   EXPECT_THAT(notices(), HasSubstr("takes the place of the validation split"));
   remove("other/y");
   EXPECT_THAT(loading({.val_data = other}), Refuses("validation graph", other, "no labels"));
+}
+
+TEST(GeneratedNames, TakeANumberOfGraphs) {
+  EXPECT_EQ(load_dataset("cluster-20").num_nodes(), generate_cluster({.graphs = 20}).num_nodes());
+  EXPECT_EQ(load_dataset("pattern-30").num_nodes(), generate_pattern({.graphs = 30}).num_nodes());
+  EXPECT_THAT([] { load_dataset("cluster-0"); }, Refuses("graphs"));
+  EXPECT_THAT([] { load_dataset("cluster-few"); }, Refuses("does not exist"));
 }
 
 }  // namespace

@@ -30,7 +30,9 @@ std::shared_ptr<ScalableGNN> seeded_with(const typename Model::Options& options)
   auto model = std::make_shared<Model>(kShape, options);
   shake_weights(*model);
   for (const auto& buffer : model->named_buffers()) {
-    if (buffer.key().find("running_") != std::string::npos) buffer.value().uniform_(0.5, 1.5);
+    // Near the real ones, so that a neighbour's mark does not fade in a few layers.
+    if (buffer.key().ends_with("running_mean")) buffer.value().uniform_(-0.1, 0.1);
+    if (buffer.key().ends_with("running_var")) buffer.value().uniform_(0.1, 0.3);
   }
   return model;
 }

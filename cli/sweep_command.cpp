@@ -1,0 +1,128 @@
+#include <charconv>
+#include <chrono>
+#include <thread>
+
+#include <hindsight/cli/commands.h>
+#include <hindsight/cli/recipe_flags.h>
+#include <hindsight/engine/report/report.h>
+#include <hindsight/engine/report/result_files.h>
+#include <hindsight/engine/report/result_table.h>
+#include <hindsight/engine/sweep/run_trials.h>
+#include <hindsight/io/atomic_file.h>
+#include <hindsight/io/disk/file_lock.h>
+
+namespace hindsight {
+namespace {
+
+struct SweepArguments {
+  std::string file;
+  std::string out;
+  std::string data;
+  std::string shard = "0/1";
+  int64_t jobs = 0;
+  bool quick = false;
+  bool retry = false;
+  bool only_report = false;
+  RecipeFlags flags;
+};
+
+void read_shard(const std::string& text, TrialOptions& options) {
+  const char* end = std::to_address(text.end());
+  const auto [slash, first_error] = std::from_chars(text.data(), end, options.shard);
+  if (first_error == std::errc() && slash != end && *slash == '/') {
+    const auto [stop, error] = std::from_chars(slash + 1, end, options.shards);
+    if (error == std::errc() && stop == end && options.shard >= 0 && options.shard < options.shards &&
+        options.shards <= INT32_MAX) {
+      return;
+    }
+  }
+  throw InputError("--shard must be I/N with I from 0 to N - 1, such as 0/4; got '{}'", text);
+}
+
+// Shards may start at once, and `trials` is the first thing that each makes.
+void claim_sweep_folder(const SweepFolder& folder) {
+  std::error_code error;
+  const bool used = std::filesystem::exists(folder.path) &&
+                    !(std::filesystem::is_directory(folder.path) && std::filesystem::is_empty(folder.path));
+  if (used && !std::filesystem::is_directory(folder.trials(), error)) {
+    throw InputError("{} holds something other than a sweep; choose another name", folder.path.string());
+  }
+  std::filesystem::create_directories(folder.trials(), error);
+  if (error) throw InputError("cannot make {}: {}", folder.path.string(), error.message());
+}
+
+// Under a lock, so that the last shard to finish also writes last.
+SweepResults write_results(const Sweep& sweep, const SweepFolder& folder, Console& console) {
+  std::optional<FileLock> lock;
+  while (!(lock = FileLock::try_lock(folder.lock("results")))) {
+    console.progress("waiting for another shard", 0, 1);
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+  SweepResults results = read_results(sweep, folder);
+  const auto write = [&](const char* name, const std::string& text) {
+    write_file_atomically(folder.path / name, [&](std::ostream& out) { out << text; });
+  };
+  write("results.csv", results_csv(results));
+  write("results.json", results_json(results));
+  write("report.html", html_report(results));
+  return results;
+}
+
+void print_results(const SweepResults& results, Console& console) {
+  for (const std::string& warning : results.warnings) console.notice("warning: " + warning);
+  for (const StudyResult& study : results.studies) {
+    if (console.json) {
+      console.result(Json::parse(study_json(study)));
+    } else if (study.settings.size() > 1) {
+      ResultTable table = settings_table(study);
+      table.head.front() = study.name;
+      console.result({}, table.text() + "\n");
+    }
+  }
+  if (!console.json) console.result({}, studies_table(results).text());
+}
+
+void run_sweep(const SweepArguments& arguments, const CliOptions& cli, Console& console) {
+  TrialOptions options{.program = cli.program, .executable = cli.executable, .retry = arguments.retry, .reporter = console.reporter()};
+  read_shard(arguments.shard, options);
+  Sweep sweep = read_sweep(arguments.file, cli.models,
+                           {arguments.quick, arguments.data, [&](Recipe& to) { arguments.flags.apply(to); }});
+  if (arguments.jobs > 0) sweep.jobs = arguments.jobs;
+  const SweepFolder folder{arguments.out};
+  claim_sweep_folder(folder);
+
+  int64_t failed = 0;
+  if (!arguments.only_report) {
+    options.gpus = std::ssize(gpu_support().gpus);
+    failed = run_trials(sweep, folder, cli.models, options);
+  }
+  print_results(write_results(sweep, folder, console), console);
+  console.notice(fmt::format("the report is {}", (folder.path / "report.html").string()));
+  if (failed > 0) {
+    throw Error("{} of the trials failed; the report says why, and --retry runs them again", failed);
+  }
+}
+
+}  // namespace
+
+void add_sweep_command(CLI::App& app, Console& console, const CliOptions& cli) {
+  CLI::App* command = add_command(app, console, "sweep", "Run many settings and seeds, and report on them");
+  const auto arguments = std::make_shared<SweepArguments>();
+  command->add_option("FILE", arguments->file, "A sweep file, in TOML")->required();
+  command->add_option("--out", arguments->out, "A folder for runs and results; an earlier sweep in it goes on")
+      ->type_name("DIR")
+      ->required()
+      ->check(not_empty);
+  command->add_flag("--quick", arguments->quick, "Run the file's quick form");
+  command->add_option("--data", arguments->data, "In place of every study's data")->type_name("DATA")->check(not_empty);
+  command->add_option("--jobs", arguments->jobs, "Trials at once, which divide threads, memory and GPUs")
+      ->check(CLI::Range(1, 1024));
+  command->add_option("--shard", arguments->shard, "Run only share I, from 0, of N")->type_name("I/N");
+  command->add_flag("--retry", arguments->retry, "Run failed trials again");
+  command->add_flag("--only-report", arguments->only_report, "Report on what is done, and run nothing");
+  arguments->flags = RecipeFlags(*command, cli.models);
+  command->get_option("--seed")->group("");  // The file has the seeds.
+  command->callback([arguments, cli, &console] { run_sweep(*arguments, cli, console); });
+}
+
+}  // namespace hindsight

@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <hindsight/engine/report/chart.h>
+
+namespace hindsight {
+namespace {
+
+constexpr double kWidth = 300;
+constexpr double kHeight = 210;
+constexpr double kLeft = 40;
+constexpr double kRight = kWidth - 16;
+constexpr double kTop = 10;
+constexpr double kBottom = kHeight - 36;
+constexpr size_t kMostLinePoints = 250;
+
+// Runs from one round number to another, around the values.
+class Axis {
+ public:
+  Axis(const std::vector<double>& values, bool whole, double start, double end) : start_(start), end_(end) {
+    const auto [least, most] = std::ranges::minmax(values);
+    const double span = std::max(most - least, 1e-3 * std::max(std::abs(most), 1e-3));
+    const double power = std::pow(10, std::floor(std::log10(span / 5)));
+    for (const double factor : {10, 5, 2, 1}) {
+      if (span / (factor * power) <= 5) step_ = factor * power;
+    }
+    if (whole) step_ = std::max(step_, 1.0);
+    first_ = std::floor(least / step_);
+    steps_ = std::max(1, static_cast<int>(std::ceil(most / step_) - first_));
+  }
+
+  double place(double value) const { return std::lerp(start_, end_, ((value / step_) - first_) / steps_); }
+  std::vector<double> ticks() const {
+    std::vector<double> ticks(steps_ + 1);
+    for (int i = 0; i <= steps_; ++i) ticks[i] = (first_ + i) * step_;
+    return ticks;
+  }
+
+ private:
+  double start_;
+  double end_;
+  double step_ = 1;
+  double first_ = 0;  // In steps.
+  int steps_ = 1;
+};
+
+std::string coordinate(double value) { return fmt::format("{:.1f}", value); }
+
+Html text_at(double x, double y, const char* anchor, const Html& text) {
+  return Html::element("text", {{"x", coordinate(x)}, {"y", coordinate(y)}, {"text-anchor", anchor}}, text);
+}
+
+Html grid_line(double x1, double y1, double x2, double y2) {
+  return Html::element("line", {{"x1", coordinate(x1)}, {"y1", coordinate(y1)}, {"x2", coordinate(x2)}, {"y2", coordinate(y2)}});
+}
+
+Html draw_axes(const Axis& x, const Axis& y, const std::string& x_label) {
+  Html axes = text_at((kLeft + kRight) / 2, kHeight - 4, "middle", x_label);
+  for (const double tick : x.ticks()) {
+    axes += grid_line(x.place(tick), kBottom, x.place(tick), kBottom + 4);
+    axes += text_at(x.place(tick), kBottom + 16, "middle", fmt::format("{:.6g}", tick));
+  }
+  for (const double tick : y.ticks()) {
+    axes += grid_line(kLeft, y.place(tick), kRight, y.place(tick));
+    axes += text_at(kLeft - 5, y.place(tick) + 4, "end", fmt::format("{:.6g}", tick));
+  }
+  return axes;
+}
+
+// Means of neighbouring points, since a line cannot show more than it has pixels.
+std::vector<ChartPoint> thinned(const std::vector<ChartPoint>& points) {
+  const size_t run = (points.size() + kMostLinePoints - 1) / kMostLinePoints;
+  std::vector<ChartPoint> means;
+  for (size_t first = 0; first < points.size(); first += run) {
+    const size_t count = std::min(run, points.size() - first);
+    ChartPoint& mean = means.emplace_back();
+    for (size_t i = first; i < first + count; ++i) {
+      mean.x += points[i].x / static_cast<double>(count);
+      mean.y += points[i].y / static_cast<double>(count);
+    }
+  }
+  return means;
+}
+
+Html draw_series(const ChartSeries& series, const Axis& x, const Axis& y) {
+  if (series.form != ChartSeries::Form::kDots && series.points.size() > 1) {
+    std::string path;
+    for (const ChartPoint& point : thinned(series.points)) {
+      path += fmt::format("{:.1f},{:.1f} ", x.place(point.x), y.place(point.y));
+    }
+    return Html::element("polyline", {{"points", path}});
+  }
+  Html dots;
+  for (const ChartPoint& point : series.points) {
+    const double left = x.place(point.x);
+    const double top = y.place(point.y);
+    dots += Html::element("circle", {{"cx", coordinate(left)}, {"cy", coordinate(top)}, {"r", "3.5"}},
+                          point.hint.empty() ? Html() : Html::element("title", {}, point.hint));
+    if (!point.label.empty()) dots += text_at(left + 5, top + 4, "start", point.label);
+  }
+  return dots;
+}
+
+}  // namespace
+
+Html draw(Chart chart) {
+  std::vector<double> xs;
+  std::vector<double> ys;
+  for (ChartSeries& series : chart.series) {
+    std::erase_if(series.points, [](const ChartPoint& point) { return !std::isfinite(point.x + point.y); });
+    for (const ChartPoint& point : series.points) {
+      xs.push_back(point.x);
+      ys.push_back(point.y);
+    }
+  }
+  if (xs.empty()) return {};
+  const Axis x(xs, chart.whole_x, kLeft, kRight);
+  const Axis y(ys, /*whole=*/false, kBottom, kTop);
+
+  Html caption = Html::element("b", {}, chart.title);
+  Html picture = draw_axes(x, y, chart.x_label);
+  int color = 0;
+  for (const ChartSeries& series : chart.series) {
+    const Html::Attributes style{{"class", series.form == ChartSeries::Form::kReference ? "reference" : fmt::format("series{}", color++)}};
+    if (series.points.empty()) continue;
+    caption += Html::element("span", {}, Html::element("i", style) + series.name) + " ";
+    picture += Html::element("g", style, draw_series(series, x, y));
+  }
+  return Html::element(
+      "figure", {},
+      Html::element("figcaption", {}, caption) +
+          Html::element("svg", {{"viewBox", fmt::format("0 0 {} {}", kWidth, kHeight)}, {"role", "img"}, {"aria-label", chart.title}}, picture));
+}
+
+}  // namespace hindsight

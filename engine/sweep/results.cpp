@@ -1,0 +1,122 @@
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <numeric>
+#include <set>
+
+#include <hindsight/core/error.h>
+#include <hindsight/engine/sweep/results.h>
+
+namespace hindsight {
+namespace {
+
+void warn_of_mixed_runs(const StudyResult& study, std::vector<std::string>& warnings) {
+  std::set<std::string> metrics;
+  bool mixed_data = false;
+  for (const SettingResult& setting : study.settings) {
+    const std::vector<const RunRecord*> runs = setting.runs();
+    for (const RunRecord* run : runs) {
+      metrics.insert(run->metric);
+      mixed_data = mixed_data || run->fingerprint != runs.front()->fingerprint;
+    }
+  }
+  if (mixed_data) {
+    warnings.push_back(fmt::format(
+        "the seeds of '{}' ran on different data or clusters; if the data changed, use a new folder", study.name));
+  }
+  if (metrics.size() > 1) {
+    warnings.push_back(fmt::format("the settings of '{}' are scored by different metrics", study.name));
+  }
+}
+
+}  // namespace
+
+std::vector<const RunRecord*> SettingResult::runs() const {
+  std::vector<const RunRecord*> done;
+  for (const TrialResult& trial : trials) {
+    if (trial.state == TrialResult::State::kDone) done.push_back(&trial.run);
+  }
+  return done;
+}
+
+std::optional<Spread> SettingResult::spread(
+    const std::function<std::optional<double>(const RunRecord&)>& figure) const {
+  std::vector<double> values;
+  for (const RunRecord* run : runs()) {
+    const std::optional<double> value = figure(*run);
+    if (!value) return std::nullopt;
+    values.push_back(*value);
+  }
+  if (values.empty()) return std::nullopt;
+  const auto count = static_cast<double>(values.size());
+  Spread result{.mean = std::accumulate(values.begin(), values.end(), 0.0) / count};
+  double squares = 0;
+  for (const double value : values) squares += (value - result.mean) * (value - result.mean);
+  if (count > 1) result.deviation = std::sqrt(squares / (count - 1));
+  return result;
+}
+
+std::pair<size_t, double> SettingResult::rank() const {
+  const std::optional<Spread> val = spread(&RunRecord::val);
+  if (!val) return {};
+  return {runs().size(), val->mean};
+}
+
+const SettingResult* StudyResult::chosen() const {
+  if (settings.empty()) return nullptr;
+  const SettingResult& best = *std::ranges::max_element(settings, {}, &SettingResult::rank);
+  return settings.size() == 1 || best.rank().first > 0 ? &best : nullptr;
+}
+
+TrialResult read_trial(const SweepFolder& folder, const std::string& name) {
+  using State = TrialResult::State;
+  try {
+    if (std::optional<RunRecord> run = read_run(folder.run(name))) {
+      return {.name = name, .state = State::kDone, .run = std::move(*run)};
+    }
+  } catch (const InputError& error) {
+    return {.name = name, .state = State::kFailed, .error = error.what()};
+  }
+  TrialResult trial{.name = name};
+  if (std::getline(std::ifstream(folder.failure(name)), trial.error)) trial.state = State::kFailed;
+  return trial;
+}
+
+SweepResults read_results(const Sweep& sweep, const SweepFolder& folder) {
+  SweepResults results{.title = sweep.title};
+  for (const Study& study : sweep.studies) {
+    StudyResult found{.name = study.name, .data = study.data};
+    for (const Setting& setting : study.settings) {
+      found.settings.push_back({.varied = setting.varied, .published = setting.recipe.published});
+      for (const int64_t seed : study.seeds) {
+        found.settings.back().trials.emplace_back(read_trial(folder, trial_name(setting, seed))).seed = seed;
+      }
+    }
+    warn_of_mixed_runs(found, results.warnings);
+    results.studies.push_back(std::move(found));
+  }
+  return results;
+}
+
+std::string describe(const KeyValues& values) {
+  std::string text;
+  for (const auto& [key, value] : values) {
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", key, value);
+  }
+  return text;
+}
+
+std::string percent_text(const std::optional<Spread>& fraction) {
+  if (!fraction) return "-";
+  PublishedResult percent{.score = 100 * fraction->mean};
+  if (fraction->deviation) percent.deviation = 100 * *fraction->deviation;
+  return percent_text(percent);
+}
+
+std::string percent_text(const PublishedResult& published) {
+  if (!published.score) return "-";
+  if (!published.deviation) return fmt::format("{:.2f}", *published.score);
+  return fmt::format("{:.2f} ± {:.2f}", *published.score, *published.deviation);
+}
+
+}  // namespace hindsight

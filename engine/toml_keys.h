@@ -1,0 +1,32 @@
+#pragma once
+
+// What recipe files and sweep files share.
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <toml++/toml.h>
+
+#include <hindsight/engine/recipe_key.h>
+
+namespace hindsight {
+
+/// `kind` is "recipe" or "sweep", and `example` a line of one. Throws InputError.
+toml::table read_toml(const std::filesystem::path& file, std::string_view kind,
+                      std::string_view example);
+
+/// Calls `take` for each entry, with its name in hyphens. Refuses a name that comes twice, and adds
+/// the file and the line to any InputError that lacks them.
+void for_each_entry(const toml::table& table,
+                    const std::function<void(const std::string&, const toml::node&)>& take);
+
+/// Throws InputError, with the nearest name, if there is no such key.
+const RecipeKey& find_key(const std::vector<RecipeKey>& keys, const std::string& name);
+
+/// A value as a flag would give it.
+std::string flag_text(const toml::node& node);
+
+}  // namespace hindsight
