@@ -15,7 +15,7 @@ namespace hindsight {
 int run_cli(int argc, char** argv, const ModelRegistry& models = ready_models());
 
 struct CliOptions {
-  std::string program = "hindsight";  ///< Its name in messages.
+  std::string program = "hindsight";                    ///< Its name in messages.
   std::filesystem::path executable = "/proc/self/exe";  ///< What a sweep starts for each trial.
   ModelRegistry models = ready_models();
   /// Once it is set, a command ends at its next step, with status 1.

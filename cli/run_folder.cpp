@@ -115,9 +115,12 @@ void RunFolder::save_provenance(Json facts, const DiskOptions& disk) const {
     const TrainedGraph trained = read_trained_graph(checkpoint_file(folder_), disk);
     facts["data_checksum"] = trained.checksum;
     facts["data_fingerprint"] = trained.fingerprint;
-    Json earlier = Json::parse(std::ifstream(provenance_file(folder_)), nullptr, /*allow_exceptions=*/false);
+    Json earlier =
+        Json::parse(std::ifstream(provenance_file(folder_)), nullptr, /*allow_exceptions=*/false);
     const auto differs = [&](const char* key) { return earlier[key] != facts[key]; };
-    if (earlier.is_object() && std::ranges::any_of(std::array{"revision", "libtorch", "cpu", "simd", "threads", "device"}, differs)) {
+    if (earlier.is_object() &&
+        std::ranges::any_of(std::array{"revision", "libtorch", "cpu", "simd", "threads", "device"},
+                            differs)) {
       facts["resumed_from"] = earlier;
     } else if (earlier.contains("resumed_from")) {
       facts["resumed_from"] = earlier["resumed_from"];
@@ -132,7 +135,8 @@ void RunFolder::save_report(const Recipe& recipe, const std::string& data) const
   std::optional<RunRecord> run = folder_.empty() ? std::nullopt : read_run(folder_);
   if (!run) return;
   const TrialResult trial{.state = TrialResult::State::kDone, .run = std::move(*run)};
-  const StudyResult study{recipe.model.name, data, {{.published = recipe.published, .trials = {trial}}}};
+  const StudyResult study{
+      recipe.model.name, data, {{.published = recipe.published, .trials = {trial}}}};
   const std::string page = html_report({fmt::format("{} on {}", recipe.model.name, data), {study}});
   write("report.html", [&](std::ostream& out) { out << page; });
 }

@@ -31,8 +31,8 @@ void read_shard(const std::string& text, TrialOptions& options) {
   const auto [slash, first_error] = std::from_chars(text.data(), end, options.shard);
   if (first_error == std::errc() && slash != end && *slash == '/') {
     const auto [stop, error] = std::from_chars(slash + 1, end, options.shards);
-    if (error == std::errc() && stop == end && options.shard >= 0 && options.shard < options.shards &&
-        options.shards <= INT32_MAX) {
+    if (error == std::errc() && stop == end && options.shard >= 0 &&
+        options.shard < options.shards && options.shards <= INT32_MAX) {
       return;
     }
   }
@@ -42,10 +42,12 @@ void read_shard(const std::string& text, TrialOptions& options) {
 // Shards may start at once, and `trials` is the first thing that each makes.
 void claim_sweep_folder(const SweepFolder& folder) {
   std::error_code error;
-  const bool used = std::filesystem::exists(folder.path) &&
-                    !(std::filesystem::is_directory(folder.path) && std::filesystem::is_empty(folder.path));
+  const bool used =
+      std::filesystem::exists(folder.path) &&
+      !(std::filesystem::is_directory(folder.path) && std::filesystem::is_empty(folder.path));
   if (used && !std::filesystem::is_directory(folder.trials(), error)) {
-    throw InputError("{} holds something other than a sweep; choose another name", folder.path.string());
+    throw InputError("{} holds something other than a sweep; choose another name",
+                     folder.path.string());
   }
   std::filesystem::create_directories(folder.trials(), error);
   if (error) throw InputError("cannot make {}: {}", folder.path.string(), error.message());
@@ -83,10 +85,14 @@ void print_results(const SweepResults& results, Console& console) {
 }
 
 void run_sweep(const SweepArguments& arguments, const CliOptions& cli, Console& console) {
-  TrialOptions options{.program = cli.program, .executable = cli.executable, .retry = arguments.retry, .reporter = console.reporter()};
+  TrialOptions options{.program = cli.program,
+                       .executable = cli.executable,
+                       .retry = arguments.retry,
+                       .reporter = console.reporter()};
   read_shard(arguments.shard, options);
-  Sweep sweep = read_sweep(arguments.file, cli.models,
-                           {arguments.quick, arguments.data, [&](Recipe& to) { arguments.flags.apply(to); }});
+  Sweep sweep =
+      read_sweep(arguments.file, cli.models,
+                 {arguments.quick, arguments.data, [&](Recipe& to) { arguments.flags.apply(to); }});
   if (arguments.jobs > 0) sweep.jobs = arguments.jobs;
   const SweepFolder folder{arguments.out};
   claim_sweep_folder(folder);
@@ -99,27 +105,37 @@ void run_sweep(const SweepArguments& arguments, const CliOptions& cli, Console& 
   print_results(write_results(sweep, folder, console), console);
   console.notice(fmt::format("the report is {}", (folder.path / "report.html").string()));
   if (failed > 0) {
-    throw Error("{} of the trials failed; the report says why, and --retry runs them again", failed);
+    throw Error("{} of the trials failed; the report says why, and --retry runs them again",
+                failed);
   }
 }
 
 }  // namespace
 
 void add_sweep_command(CLI::App& app, Console& console, const CliOptions& cli) {
-  CLI::App* command = add_command(app, console, "sweep", "Run many settings and seeds, and report on them");
+  CLI::App* command =
+      add_command(app, console, "sweep", "Run many settings and seeds, and report on them");
   const auto arguments = std::make_shared<SweepArguments>();
   command->add_option("FILE", arguments->file, "A sweep file, in TOML")->required();
-  command->add_option("--out", arguments->out, "A folder for runs and results; an earlier sweep in it goes on")
+  command
+      ->add_option("--out", arguments->out,
+                   "A folder for runs and results; an earlier sweep in it goes on")
       ->type_name("DIR")
       ->required()
       ->check(not_empty);
   command->add_flag("--quick", arguments->quick, "Run the file's quick form");
-  command->add_option("--data", arguments->data, "In place of every study's data")->type_name("DATA")->check(not_empty);
-  command->add_option("--jobs", arguments->jobs, "Trials at once, which divide threads, memory and GPUs")
+  command->add_option("--data", arguments->data, "In place of every study's data")
+      ->type_name("DATA")
+      ->check(not_empty);
+  command
+      ->add_option("--jobs", arguments->jobs,
+                   "Trials at once, which divide threads, memory and GPUs")
       ->check(CLI::Range(1, 1024));
-  command->add_option("--shard", arguments->shard, "Run only share I, from 0, of N")->type_name("I/N");
+  command->add_option("--shard", arguments->shard, "Run only share I, from 0, of N")
+      ->type_name("I/N");
   command->add_flag("--retry", arguments->retry, "Run failed trials again");
-  command->add_flag("--only-report", arguments->only_report, "Report on what is done, and run nothing");
+  command->add_flag("--only-report", arguments->only_report,
+                    "Report on what is done, and run nothing");
   arguments->flags = RecipeFlags(*command, cli.models);
   command->get_option("--seed")->group("");  // The file has the seeds.
   command->callback([arguments, cli, &console] { run_sweep(*arguments, cli, console); });

@@ -85,9 +85,9 @@ void run_train(const TrainArguments& arguments, Console& console) {
   // A checkpoint may yet refuse this data, and its run must then stay as it was.
   recipe_saved = !std::filesystem::exists(chosen->train.checkpoint);
   if (recipe_saved) {
- folder.save_recipe(run.recipe, asked_io);
- save_provenance();
-}
+    folder.save_recipe(run.recipe, asked_io);
+    save_provenance();
+  }
 
   const TrainResult result = run.trainer.fit();
   folder.write("weights.pt", [&](std::ostream& out) { save_weights(*run.model, out); });

@@ -241,7 +241,8 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
           .batches = TrainedBatches::of(placed.plan, model.uses_batch_statistics()),
           .val = std::move(val),
           .test = std::move(test),
-          .checksums = checksums};
+          .checksums = checksums,
+.feature_names = std::move(source.feature_names)};
 }
 
 TrainedGraph describe_trained_graph(const PreparedData& data) {
@@ -265,6 +266,7 @@ TrainedGraph describe_trained_graph(const PreparedData& data) {
   }
   return {.nodes = graph.num_nodes(),
           .feature_width = graph.features->width(),
+ .feature_names = data.feature_names,
           .classes = graph.labels.num_classes,
           .multi_label = graph.labels.multi_label,
           .label_names = graph.labels.names,

@@ -20,6 +20,7 @@ struct PreparedData {
   std::optional<EvalSubgraphLoader> val;
   std::optional<EvalSubgraphLoader> test;
   std::vector<std::string> checksums;  ///< Of the stored datasets, the training graph's first.
+  std::vector<std::string> feature_names;
 };
 
 /// Partitions and renumbers `data`, which stays in RAM.

@@ -33,9 +33,10 @@ std::string toml_value(const RecipeKey& key, const std::string& text) {
 
 void read_recipe(const std::filesystem::path& file, Recipe& recipe, const ModelRegistry& models) {
   const std::vector<RecipeKey> keys = recipe_keys(models);
-  for_each_entry(read_toml(file, "recipe", "lr = 0.01"), [&](const std::string& name, const toml::node& value) {
-    find_key(keys, name).set(recipe, flag_text(value));
-  });
+  for_each_entry(read_toml(file, "recipe", "lr = 0.01"),
+                 [&](const std::string& name, const toml::node& value) {
+                   find_key(keys, name).set(recipe, flag_text(value));
+                 });
 }
 
 std::string to_toml(const Recipe& recipe, const ModelRegistry& models) {

@@ -184,9 +184,12 @@ std::vector<RecipeKey> all_run_keys() {
                 &T::history_error),
       plain_key("checkpoint-every", "Epochs between checkpoints", kTrain, &T::checkpoint_every),
 
-      plain_key("published-score", "A published test score in percent, for the report", &Recipe::published, &PublishedResult::score),
-      plain_key("published-deviation", "Its standard deviation", &Recipe::published, &PublishedResult::deviation),
-      plain_key("published-source", "Who published it", &Recipe::published, &PublishedResult::source),
+      plain_key("published-score", "A published test score in percent, for the report",
+                &Recipe::published, &PublishedResult::score),
+      plain_key("published-deviation", "Its standard deviation", &Recipe::published,
+                &PublishedResult::deviation),
+      plain_key("published-source", "Who published it", &Recipe::published,
+                &PublishedResult::source),
 
       plain_key("device", "auto, cpu, cuda or cuda:N", &Recipe::device),
       choice_key("precision", {"fp32", "tf32", "bf16"}, "Of matrix products on a GPU", kTrain,
@@ -238,9 +241,10 @@ const std::vector<RecipeKey>& run_keys() {
 
 bool is_circumstantial(const std::string& key) {
   static const std::set<std::string> keys{
-      "checkpoint-every", "device", "threads", "history", "transfers", "pool-size", "buffer-size", "prefetch", "memory",
-      "feature-store", "topology-store", "embedding-store", "cache-policy", "cache-size", "io",
-      "scratch", "cache-partition", "history-error", "root", "mirror"};
+      "checkpoint-every", "device",          "threads",       "history",    "transfers",
+      "pool-size",        "buffer-size",     "prefetch",      "memory",     "feature-store",
+      "topology-store",   "embedding-store", "cache-policy",  "cache-size", "io",
+      "scratch",          "cache-partition", "history-error", "root",       "mirror"};
   return keys.contains(key) || key.starts_with("published-");
 }
 

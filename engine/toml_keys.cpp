@@ -21,7 +21,8 @@ std::string joined_text(const toml::node& node, const std::string& path = "") {
   std::vector<std::string> items;
   if (const toml::table* table = node.as_table()) {
     for (const auto& [name, value] : *table) {
-      items.push_back(joined_text(value, (path.empty() ? "" : path + ".") + std::string(name.str())));
+      items.push_back(
+          joined_text(value, (path.empty() ? "" : path + ".") + std::string(name.str())));
     }
   } else if (const toml::array* array = node.as_array()) {
     for (const toml::node& value : *array) items.push_back(joined_text(value));
@@ -41,7 +42,8 @@ std::string joined_text(const toml::node& node, const std::string& path = "") {
 
 }  // namespace
 
-toml::table read_toml(const std::filesystem::path& file, std::string_view kind, std::string_view example) {
+toml::table read_toml(const std::filesystem::path& file, std::string_view kind,
+                      std::string_view example) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(file, ignored)) {
     throw InputError("there is no {} file {}; check the path", kind, file.string());
@@ -51,7 +53,7 @@ toml::table read_toml(const std::filesystem::path& file, std::string_view kind, 
     table = toml::parse_file(file.string());
   } catch (const toml::parse_error& error) {
     throw ErrorAtLine("{}, line {}: {}; a {} is TOML in UTF-8, with lines such as `{}`",
-                     file.string(), error.source().begin.line, error.description(), kind, example);
+                      file.string(), error.source().begin.line, error.description(), kind, example);
   }
   if (table.empty()) {
     throw InputError("{} sets nothing; a {} has lines such as `{}`", file.string(), kind, example);
@@ -72,7 +74,8 @@ void for_each_entry(const toml::table& table,
       throw;
     } catch (const InputError& error) {
       const toml::source_region& place = value.source();
-      throw ErrorAtLine("{}, line {}: {}", place.path ? *place.path : "", place.begin.line, error.what());
+      throw ErrorAtLine("{}, line {}: {}", place.path ? *place.path : "", place.begin.line,
+                        error.what());
     }
   }
 }

@@ -32,6 +32,7 @@ struct TableShape {
 struct TrainedGraph {
   int64_t nodes = 0;
   int64_t feature_width = 0;
+  std::vector<std::string> feature_names;  ///< Empty if its columns had none.
   int64_t classes = 0;
   bool multi_label = false;
   std::vector<std::string> label_names;  ///< Empty if the classes are numbers.

@@ -17,16 +17,19 @@ namespace {
 // Of `cluster` or `pattern`, or with a number of training graphs such as `cluster-1000`.
 std::optional<GraphSetOptions> generated_set(std::string_view name) {
   const size_t hyphen = std::min(name.find('-'), name.size());
-  if (name.substr(0, hyphen) != "cluster" && name.substr(0, hyphen) != "pattern") return std::nullopt;
+  if (name.substr(0, hyphen) != "cluster" && name.substr(0, hyphen) != "pattern")
+    return std::nullopt;
   GraphSetOptions options;
   if (hyphen == name.size()) return options;
   const char* end = std::to_address(name.end());
-  const auto [stop, error] = std::from_chars(std::to_address(name.begin() + hyphen + 1), end, options.graphs);
+  const auto [stop, error] =
+      std::from_chars(std::to_address(name.begin() + hyphen + 1), end, options.graphs);
   return error == std::errc() && stop == end ? std::optional(options) : std::nullopt;
 }
 
 Source generate_by_name(const std::string& name, const GraphSetOptions& options) {
-  Dataset data = name.starts_with("cluster") ? generate_cluster(options) : generate_pattern(options);
+  Dataset data =
+      name.starts_with("cluster") ? generate_cluster(options) : generate_pattern(options);
   const auto val_data = std::exchange(data.val_data, {});
   const auto test_data = std::exchange(data.test_data, {});
   Source source = held_source(std::move(data), name);

@@ -19,7 +19,8 @@ constexpr size_t kMostLinePoints = 250;
 // Runs from one round number to another, around the values.
 class Axis {
  public:
-  Axis(const std::vector<double>& values, bool whole, double start, double end) : start_(start), end_(end) {
+  Axis(const std::vector<double>& values, bool whole, double start, double end)
+      : start_(start), end_(end) {
     const auto [least, most] = std::ranges::minmax(values);
     const double span = std::max(most - least, 1e-3 * std::max(std::abs(most), 1e-3));
     const double power = std::pow(10, std::floor(std::log10(span / 5)));
@@ -31,7 +32,9 @@ class Axis {
     steps_ = std::max(1, static_cast<int>(std::ceil(most / step_) - first_));
   }
 
-  double place(double value) const { return std::lerp(start_, end_, ((value / step_) - first_) / steps_); }
+  double place(double value) const {
+    return std::lerp(start_, end_, ((value / step_) - first_) / steps_);
+  }
   std::vector<double> ticks() const {
     std::vector<double> ticks(steps_ + 1);
     for (int i = 0; i <= steps_; ++i) ticks[i] = (first_ + i) * step_;
@@ -49,11 +52,15 @@ class Axis {
 std::string coordinate(double value) { return fmt::format("{:.1f}", value); }
 
 Html text_at(double x, double y, const char* anchor, const Html& text) {
-  return Html::element("text", {{"x", coordinate(x)}, {"y", coordinate(y)}, {"text-anchor", anchor}}, text);
+  return Html::element("text",
+                       {{"x", coordinate(x)}, {"y", coordinate(y)}, {"text-anchor", anchor}}, text);
 }
 
 Html grid_line(double x1, double y1, double x2, double y2) {
-  return Html::element("line", {{"x1", coordinate(x1)}, {"y1", coordinate(y1)}, {"x2", coordinate(x2)}, {"y2", coordinate(y2)}});
+  return Html::element("line", {{"x1", coordinate(x1)},
+                                {"y1", coordinate(y1)},
+                                {"x2", coordinate(x2)},
+                                {"y2", coordinate(y2)}});
 }
 
 Html draw_axes(const Axis& x, const Axis& y, const std::string& x_label) {
@@ -96,8 +103,9 @@ Html draw_series(const ChartSeries& series, const Axis& x, const Axis& y) {
   for (const ChartPoint& point : series.points) {
     const double left = x.place(point.x);
     const double top = y.place(point.y);
-    dots += Html::element("circle", {{"cx", coordinate(left)}, {"cy", coordinate(top)}, {"r", "3.5"}},
-                          point.hint.empty() ? Html() : Html::element("title", {}, point.hint));
+    dots +=
+        Html::element("circle", {{"cx", coordinate(left)}, {"cy", coordinate(top)}, {"r", "3.5"}},
+                      point.hint.empty() ? Html() : Html::element("title", {}, point.hint));
     if (!point.label.empty()) dots += text_at(left + 5, top + 4, "start", point.label);
   }
   return dots;
@@ -109,7 +117,8 @@ Html draw(Chart chart) {
   std::vector<double> xs;
   std::vector<double> ys;
   for (ChartSeries& series : chart.series) {
-    std::erase_if(series.points, [](const ChartPoint& point) { return !std::isfinite(point.x + point.y); });
+    std::erase_if(series.points,
+                  [](const ChartPoint& point) { return !std::isfinite(point.x + point.y); });
     for (const ChartPoint& point : series.points) {
       xs.push_back(point.x);
       ys.push_back(point.y);
@@ -123,15 +132,20 @@ Html draw(Chart chart) {
   Html picture = draw_axes(x, y, chart.x_label);
   int color = 0;
   for (const ChartSeries& series : chart.series) {
-    const Html::Attributes style{{"class", series.form == ChartSeries::Form::kReference ? "reference" : fmt::format("series{}", color++)}};
+    const Html::Attributes style{{"class", series.form == ChartSeries::Form::kReference
+                                               ? "reference"
+                                               : fmt::format("series{}", color++)}};
     if (series.points.empty()) continue;
     caption += Html::element("span", {}, Html::element("i", style) + series.name) + " ";
     picture += Html::element("g", style, draw_series(series, x, y));
   }
-  return Html::element(
-      "figure", {},
-      Html::element("figcaption", {}, caption) +
-          Html::element("svg", {{"viewBox", fmt::format("0 0 {} {}", kWidth, kHeight)}, {"role", "img"}, {"aria-label", chart.title}}, picture));
+  return Html::element("figure", {},
+                       Html::element("figcaption", {}, caption) +
+                           Html::element("svg",
+                                         {{"viewBox", fmt::format("0 0 {} {}", kWidth, kHeight)},
+                                          {"role", "img"},
+                                          {"aria-label", chart.title}},
+                                         picture));
 }
 
 }  // namespace hindsight

@@ -31,7 +31,8 @@ std::vector<ChartPoint> mean_curve(const SettingResult& setting, const EpochFigu
   }
   std::vector<ChartPoint> curve;
   curve.reserve(sums.size());
-  for (const auto& [epoch, sum] : sums) curve.push_back({sum.x / sum.count, scale * sum.y / sum.count});
+  for (const auto& [epoch, sum] : sums)
+    curve.push_back({sum.x / sum.count, scale * sum.y / sum.count});
   return curve;
 }
 
@@ -39,8 +40,10 @@ std::vector<ChartPoint> mean_curve(const SettingResult& setting, const EpochFigu
 Chart history_error_chart(const SettingResult& setting) {
   Chart chart{.title = "History error by layer", .x_label = "layer", .whole_x = true};
   for (size_t layer = 0;; ++layer) {
-    const std::vector<ChartPoint> curve = mean_curve(setting, epoch_number, [&](const EpochRecord& epoch) {
-          return layer < epoch.history_error.size() ? std::optional(epoch.history_error[layer]) : std::nullopt;
+    const std::vector<ChartPoint> curve =
+        mean_curve(setting, epoch_number, [&](const EpochRecord& epoch) {
+          return layer < epoch.history_error.size() ? std::optional(epoch.history_error[layer])
+                                                    : std::nullopt;
         });
     if (curve.empty()) return chart;
     const std::set<size_t> shown{0, (curve.size() - 1) / 2, curve.size() - 1};
@@ -65,7 +68,9 @@ Chart cost_chart(const SweepResults& results, const std::string& title, const st
       const std::optional<Spread> val = setting.spread(&RunRecord::val);
       const std::optional<Spread> spent = setting.spread(cost);
       if (!val || !spent) continue;
-      (&setting == best ? chosen : others).points.push_back({spent->mean, 100 * val->mean, &setting == best ? std::to_string(row) : "",
+      (&setting == best ? chosen : others)
+          .points.push_back({spent->mean, 100 * val->mean,
+                             &setting == best ? std::to_string(row) : "",
                              study.name + " " + describe(setting.varied)});
     }
   }
@@ -86,18 +91,24 @@ std::vector<Chart> learning_charts(const SettingResult& setting) {
                /*whole_x=*/true};
   const std::vector<ChartPoint> loss = mean_curve(setting, epoch_number, &EpochRecord::loss);
   if (const std::optional<double> published = setting.published.score; published && !loss.empty()) {
-    scores.series.push_back({"published", {{loss.front().x, *published}, {loss.back().x, *published}}, ChartSeries::Form::kReference});
+    scores.series.push_back({"published",
+                             {{loss.front().x, *published}, {loss.back().x, *published}},
+                             ChartSeries::Form::kReference});
   }
-  return {scores,
-          {"Loss", "epoch", {{"train", loss}}, /*whole_x=*/true},
-          {metric + " (%) against time", "seconds",
-           {{}, {"validation", mean_curve(setting, &EpochRecord::seconds, &EpochRecord::val, 100)}}},
-          history_error_chart(setting)};
+  return {
+      scores,
+      {"Loss", "epoch", {{"train", loss}}, /*whole_x=*/true},
+      {metric + " (%) against time",
+       "seconds",
+       {{}, {"validation", mean_curve(setting, &EpochRecord::seconds, &EpochRecord::val, 100)}}},
+      history_error_chart(setting)};
 }
 
 std::vector<Chart> cost_charts(const SweepResults& results) {
-  return {cost_chart(results, "Validation score (%) against time", "seconds a run", &RunRecord::seconds),
-          cost_chart(results, "Validation score (%) against memory", "peak MiB", &RunRecord::peak_memory_mb)};
+  return {cost_chart(results, "Validation score (%) against time", "seconds a run",
+                     &RunRecord::seconds),
+          cost_chart(results, "Validation score (%) against memory", "peak MiB",
+                     &RunRecord::peak_memory_mb)};
 }
 
 }  // namespace hindsight

@@ -42,7 +42,9 @@ std::string dumped(const ResultJson& value, int indent) {
 }
 
 ResultJson setting_summary(const SettingResult& setting) {
-  ResultJson json{{"varied", setting.varied}, {"seeds", setting.trials.size()}, {"done", setting.runs().size()}};
+  ResultJson json{{"varied", setting.varied},
+                  {"seeds", setting.trials.size()},
+                  {"done", setting.runs().size()}};
   for (const RunFigure& figure : run_figures()) {
     const std::optional<Spread> spread = setting.spread(figure.of);
     if (!spread) continue;
@@ -50,8 +52,10 @@ ResultJson setting_summary(const SettingResult& setting) {
     if (spread->deviation) json[figure.name]["deviation"] = *spread->deviation;
   }
   const PublishedResult& published = setting.published;
-  if (published.score) json["published"] = {{"mean", *published.score / 100}, {"source", published.source}};
-  if (published.score && published.deviation) json["published"]["deviation"] = *published.deviation / 100;
+  if (published.score)
+    json["published"] = {{"mean", *published.score / 100}, {"source", published.source}};
+  if (published.score && published.deviation)
+    json["published"]["deviation"] = *published.deviation / 100;
   return json;
 }
 
@@ -77,7 +81,8 @@ std::string value_cell(const KeyValues& varied, const std::string& key, CsvNames
   const std::string& text = found->second;
   const char* end = std::to_address(text.end());
   double number = NAN;
-  const bool numeric = std::from_chars(text.data(), end, number).ptr == end && std::isfinite(number);
+  const bool numeric =
+      std::from_chars(text.data(), end, number).ptr == end && std::isfinite(number);
   return numeric ? text : csv.cell(text);
 }
 
@@ -105,12 +110,14 @@ std::string results_csv(const SweepResults& results) {
       std::string start = csv.cell(study.name) + "," + csv.cell(study.data) + ",";
       for (const std::string& key : keys) start += value_cell(setting.varied, key, csv) + ",";
       for (const TrialResult& trial : setting.trials) {
-        text += fmt::format("{}{},{},{},", start, &setting == chosen, trial.seed, state_name(trial));
+        text +=
+            fmt::format("{}{},{},{},", start, &setting == chosen, trial.seed, state_name(trial));
         for (const RunFigure& figure : run_figures()) {
           const std::optional<double> value = figure_of(trial, figure);
           text += value ? fmt::format("{},", *value) : ",";
         }
-        text += fmt::format("{},{}\n", SweepFolder().run(trial.name).string(), trial.error.empty() ? "" : csv.cell(trial.error));
+        text += fmt::format("{},{}\n", SweepFolder().run(trial.name).string(),
+                            trial.error.empty() ? "" : csv.cell(trial.error));
       }
     }
   }
@@ -123,7 +130,8 @@ std::string results_json(const SweepResults& results) {
     ResultJson whole = study_summary(study);
     for (const SettingResult& setting : study.settings) {
       ResultJson summary = setting_summary(setting);
-      for (const TrialResult& trial : setting.trials) summary["trials"].push_back(trial_summary(trial));
+      for (const TrialResult& trial : setting.trials)
+        summary["trials"].push_back(trial_summary(trial));
       whole["settings"].push_back(std::move(summary));
     }
     json["studies"].push_back(std::move(whole));

@@ -60,17 +60,17 @@ std::string ResultTable::text() const {
 }
 
 ResultTable studies_table(const SweepResults& results) {
-  ResultTable table{.head = {"", "study", "chosen setting", "seeds", "val %", "test %", "published %",
-                             "cut %", "seconds", "peak MiB"},
+  ResultTable table{.head = {"", "study", "chosen setting", "seeds", "val %", "test %",
+                             "published %", "cut %", "seconds", "peak MiB"},
                     .text_columns = 3};
   const SettingResult none;
   for (const StudyResult& study : results.studies) {
     const SettingResult* chosen = study.chosen();
     const SettingResult& setting = chosen != nullptr ? *chosen : none;
-    table.rows.push_back({std::to_string(table.rows.size() + 1), study.name, describe(setting.varied), seeds_text(setting),
-                          percent_text(setting.spread(&RunRecord::val)),
-                          percent_text(setting.spread(&RunRecord::test)),
-                          percent_text(setting.published)});
+    table.rows.push_back(
+        {std::to_string(table.rows.size() + 1), study.name, describe(setting.varied),
+         seeds_text(setting), percent_text(setting.spread(&RunRecord::val)),
+         percent_text(setting.spread(&RunRecord::test)), percent_text(setting.published)});
     add_costs(table.rows.back(), setting);
   }
   drop_empty_columns(table);
@@ -82,9 +82,11 @@ ResultTable settings_table(const StudyResult& study) {
   ranked.reserve(study.settings.size());
   for (const SettingResult& setting : study.settings) ranked.push_back(&setting);
   std::ranges::stable_sort(ranked, std::greater(), &SettingResult::rank);
-  ResultTable table{.head = {"setting", "seeds", "val %", "cut %", "seconds", "peak MiB"}, .text_columns = 1};
+  ResultTable table{.head = {"setting", "seeds", "val %", "cut %", "seconds", "peak MiB"},
+                    .text_columns = 1};
   for (const SettingResult* setting : ranked) {
-    table.rows.push_back({describe(setting->varied), seeds_text(*setting), percent_text(setting->spread(&RunRecord::val))});
+    table.rows.push_back({describe(setting->varied), seeds_text(*setting),
+                          percent_text(setting->spread(&RunRecord::val))});
     add_costs(table.rows.back(), *setting);
   }
   drop_empty_columns(table);

@@ -31,12 +31,15 @@ constexpr int kCannotStart = 127;
 
 }  // namespace
 
-ChildProcess::ChildProcess(const std::filesystem::path& program, std::vector<std::string> command, const std::filesystem::path& log) {
+ChildProcess::ChildProcess(const std::filesystem::path& program, std::vector<std::string> command,
+                           const std::filesystem::path& log) {
   if (access(program.c_str(), X_OK) != 0) {
     throw Error("cannot run {}: {}", program.string(), disk_io::errno_text(errno));
   }
-  const disk_io::Descriptor output(open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
-  if (!output.is_open()) throw Error("cannot write {}: {}", log.string(), disk_io::errno_text(errno));
+  const disk_io::Descriptor output(
+      open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  if (!output.is_open())
+    throw Error("cannot write {}: {}", log.string(), disk_io::errno_text(errno));
   std::vector<char*> words;
   words.reserve(command.size() + 1);
   for (std::string& word : command) words.push_back(word.data());

@@ -9,7 +9,8 @@
 
 namespace hindsight {
 
-/// A program that runs beside this one, and does not outlive this object or the thread that made it.
+/// A program that runs beside this one, and does not outlive this object or the thread that made
+/// it.
 class ChildProcess {
  public:
   struct Ending {
@@ -17,9 +18,10 @@ class ChildProcess {
     int signal = 0;  ///< That killed it, if any.
   };
 
-  /// `command` begins with the name that it goes by. No shell is involved. Its standard output and error are
-  /// appended to `log`. Throws Error.
-  ChildProcess(const std::filesystem::path& program, std::vector<std::string> command, const std::filesystem::path& log);
+  /// `command` begins with the name that it goes by. No shell is involved. Its standard output and
+  /// error are appended to `log`. Throws Error.
+  ChildProcess(const std::filesystem::path& program, std::vector<std::string> command,
+               const std::filesystem::path& log);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   /// Asks it to stop, and waits.

@@ -21,11 +21,14 @@ void warn_of_mixed_runs(const StudyResult& study, std::vector<std::string>& warn
     }
   }
   if (mixed_data) {
-    warnings.push_back(fmt::format(
-        "the seeds of '{}' ran on different data or clusters; if the data changed, use a new folder", study.name));
+    warnings.push_back(
+        fmt::format("the seeds of '{}' ran on different data or clusters; if the data changed, use "
+                    "a new folder",
+                    study.name));
   }
   if (metrics.size() > 1) {
-    warnings.push_back(fmt::format("the settings of '{}' are scored by different metrics", study.name));
+    warnings.push_back(
+        fmt::format("the settings of '{}' are scored by different metrics", study.name));
   }
 }
 
@@ -89,7 +92,9 @@ SweepResults read_results(const Sweep& sweep, const SweepFolder& folder) {
     for (const Setting& setting : study.settings) {
       found.settings.push_back({.varied = setting.varied, .published = setting.recipe.published});
       for (const int64_t seed : study.seeds) {
-        found.settings.back().trials.emplace_back(read_trial(folder, trial_name(setting, seed))).seed = seed;
+        found.settings.back()
+            .trials.emplace_back(read_trial(folder, trial_name(setting, seed)))
+            .seed = seed;
       }
     }
     warn_of_mixed_runs(found, results.warnings);

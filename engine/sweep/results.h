@@ -35,7 +35,8 @@ struct SettingResult {
   /// The runs that are done.
   std::vector<const RunRecord*> runs() const;
   /// Of a member of RunRecord, over those runs; empty if there are none, or one lacks it.
-  std::optional<Spread> spread(const std::function<std::optional<double>(const RunRecord&)>& figure) const;
+  std::optional<Spread> spread(
+      const std::function<std::optional<double>(const RunRecord&)>& figure) const;
   /// The seeds done, and then the mean validation score; zeros without one. Higher is better. The
   /// seeds come first, since a mean over those that survived would flatter an unstable setting.
   std::pair<size_t, double> rank() const;

@@ -32,7 +32,8 @@ void read_provenance(const std::filesystem::path& run, RunRecord& record) {
   record.fingerprint = facts.at("data_fingerprint");
   for (const auto& fact : facts.items()) {
     const RecordJson& value = fact.value();
-    record.provenance.emplace_back(fact.key(), value.is_string() ? value.get<std::string>() : value.dump());
+    record.provenance.emplace_back(fact.key(),
+                                   value.is_string() ? value.get<std::string>() : value.dump());
   }
   std::ostringstream recipe;
   recipe << std::ifstream(recipe_file(run)).rdbuf();
@@ -61,8 +62,9 @@ std::optional<RunRecord> read_run(const std::filesystem::path& run) try {
   }
   return std::nullopt;
 } catch (const RecordJson::exception& error) {
-  throw InputError("the records of the run in {} are damaged ({}); remove that folder to run it again",
-                   run.string(), error.what());
+  throw InputError(
+      "the records of the run in {} are damaged ({}); remove that folder to run it again",
+      run.string(), error.what());
 }
 
 }  // namespace hindsight

@@ -10,10 +10,18 @@
 namespace hindsight {
 
 // The files of a run's folder.
-inline std::filesystem::path recipe_file(const std::filesystem::path& run) { return run / "recipe.toml"; }
-inline std::filesystem::path checkpoint_file(const std::filesystem::path& run) { return run / "checkpoint"; }
-inline std::filesystem::path metrics_file(const std::filesystem::path& run) { return run / "metrics.jsonl"; }
-inline std::filesystem::path provenance_file(const std::filesystem::path& run) { return run / "run.json"; }
+inline std::filesystem::path recipe_file(const std::filesystem::path& run) {
+  return run / "recipe.toml";
+}
+inline std::filesystem::path checkpoint_file(const std::filesystem::path& run) {
+  return run / "checkpoint";
+}
+inline std::filesystem::path metrics_file(const std::filesystem::path& run) {
+  return run / "metrics.jsonl";
+}
+inline std::filesystem::path provenance_file(const std::filesystem::path& run) {
+  return run / "run.json";
+}
 
 struct EpochRecord {
   int64_t epoch = 0;

@@ -47,7 +47,8 @@ std::vector<PendingTrial> all_trials(const Sweep& sweep) {
       if (round >= study.seeds.size()) continue;
       for (const Setting& setting : study.settings) {
         const std::string name = trial_name(setting, study.seeds[round]);
-        if (names.insert(name).second) trials.push_back({&study, &setting, study.seeds[round], name});
+        if (names.insert(name).second)
+          trials.push_back({&study, &setting, study.seeds[round], name});
       }
     }
   }
@@ -108,9 +109,11 @@ class TrialRunner {
       ++settled_;
       return std::nullopt;
     }
-    if (std::filesystem::remove(folder_.failure(trial.name))) std::filesystem::remove(folder_.log(trial.name));
+    if (std::filesystem::remove(folder_.failure(trial.name)))
+      std::filesystem::remove(folder_.log(trial.name));
     return RunningTrial{trial, std::move(*lock),
-                        std::make_unique<ChildProcess>(options_.executable, command_of(trial, slot), folder_.log(trial.name))};
+                        std::make_unique<ChildProcess>(options_.executable, command_of(trial, slot),
+                                                       folder_.log(trial.name))};
   }
 
   std::vector<std::string> command_of(const PendingTrial& trial, size_t slot) const {
@@ -119,12 +122,15 @@ class TrialRunner {
     Recipe recipe = trial.setting->recipe;
     TrainOptions& train = recipe.train;
     train.seed = trial.seed;
-    train.threads = std::max<int64_t>(1, (train.threads > 0 ? train.threads : available_cores()) / jobs);
-    if (jobs > 1) train.storage.memory = train.storage.memory.value_or(memory_) / jobs / kMiB * kMiB;
+    train.threads =
+        std::max<int64_t>(1, (train.threads > 0 ? train.threads : available_cores()) / jobs);
+    if (jobs > 1)
+      train.storage.memory = train.storage.memory.value_or(memory_) / jobs / kMiB * kMiB;
     if (options_.gpus > 0 && (recipe.device == "auto" || recipe.device == "cuda")) {
       recipe.device = fmt::format("cuda:{}", slot % options_.gpus);
     }
-    std::vector<std::string> command{options_.program, "train", "--resume", "--out=" + run.string()};
+    std::vector<std::string> command{options_.program, "train", "--resume",
+                                     "--out=" + run.string()};
     if (std::filesystem::exists(checkpoint_file(run))) {
       // Its own recipe has its choices, and the thread count on which its numbers depend.
       command.push_back("--device=" + recipe.device);
@@ -154,7 +160,8 @@ class TrialRunner {
       outcome = "failed: " + cause;
       ++failed_;
     }
-    options_.reporter.notice(fmt::format("[{}/{}] {}: {}", ++settled_, total_, trial.description(), outcome));
+    options_.reporter.notice(
+        fmt::format("[{}/{}] {}: {}", ++settled_, total_, trial.description(), outcome));
     return true;
   }
 

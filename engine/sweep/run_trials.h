@@ -9,7 +9,7 @@
 namespace hindsight {
 
 struct TrialOptions {
-  std::string program;  ///< The name that `executable` goes by.
+  std::string program;               ///< The name that `executable` goes by.
   std::filesystem::path executable;  ///< Has the `train` command, and the sweep's models.
   /// Takes every `shards`-th trial, from number `shard`, which counts from 0.
   int64_t shard = 0;

@@ -16,7 +16,8 @@ std::string drawn_value(const Dimension& range, Random random) {
   const double value = range.kind == Dimension::Kind::kUniform
                            ? std::lerp(range.least, end, random.uniform())
                            : range.least * std::pow(end / range.least, random.uniform());
-  if (range.whole) return fmt::format("{:.0f}", std::clamp(std::floor(value), range.least, range.most));
+  if (range.whole)
+    return fmt::format("{:.0f}", std::clamp(std::floor(value), range.least, range.most));
   // A few digits read better, and do not hang on how a library rounds its powers.
   const double rounded = std::stod(fmt::format("{:.4g}", value));
   return fmt::to_string(std::clamp(rounded, range.least, range.most));
@@ -28,7 +29,8 @@ std::vector<KeyValues> points_of(const SearchSpace& space, int64_t samples, uint
   const auto require_few = [](size_t count) {
     if (count > kMostSettings) throw InputError("it has over {} settings", kMostSettings);
   };
-  const bool any_random = std::ranges::any_of(space, [](const auto& key) { return key.second.random(); });
+  const bool any_random =
+      std::ranges::any_of(space, [](const auto& key) { return key.second.random(); });
   require_few(samples);
   std::vector<KeyValues> points(any_random ? samples : 1);
   for (const auto& [key, dimension] : space) {

@@ -74,7 +74,8 @@ Dimension dimension_of(const std::string& part, const RecipeKey& key, const toml
   if (std::ranges::count(keys, name, &RecipeKey::name) > 0 && name != "seed") {
     throw InputError("{} is a recipe key; put it under [set], [grid] or [random]", name);
   }
-  known.insert(known.end(), {"data", "recipe", "seeds", "set", "grid", "random", "samples", "search-seed"});
+  known.insert(known.end(),
+               {"data", "recipe", "seeds", "set", "grid", "random", "samples", "search-seed"});
   throw InputError("there is no entry '{}' here; the nearest is '{}'", name,
                    *std::ranges::min_element(known, {}, [&](const std::string& other) {
                      return edit_distance(name, other);
@@ -105,15 +106,16 @@ void StudyPlan::apply(const toml::table& section, const std::vector<std::string>
                       const std::filesystem::path& folder, const std::vector<RecipeKey>& keys) {
   std::set<std::string> named;
   const auto read_keys = [&](const std::string& part, const toml::node& table) {
-    for_each_entry(table_entry(part, table), [&](const std::string& key_name, const toml::node& value) {
-      const RecipeKey& key = find_key(keys, key_name);
-      if (!named.insert(key.name).second) {
-        throw InputError("{} is in more than one of set, grid and random; keep one", key.name);
-      }
-      space[key.name] = dimension_of(part, key, value);
-      Recipe trial;
-      for (const std::string& text : space[key.name].values) key.set(trial, text);
-    });
+    for_each_entry(
+        table_entry(part, table), [&](const std::string& key_name, const toml::node& value) {
+          const RecipeKey& key = find_key(keys, key_name);
+          if (!named.insert(key.name).second) {
+            throw InputError("{} is in more than one of set, grid and random; keep one", key.name);
+          }
+          space[key.name] = dimension_of(part, key, value);
+          Recipe trial;
+          for (const std::string& text : space[key.name].values) key.set(trial, text);
+        });
   };
   for_each_entry(section, [&](const std::string& entry, const toml::node& value) {
     if (entry == "set" || entry == "grid" || entry == "random") {

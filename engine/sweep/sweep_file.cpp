@@ -61,15 +61,18 @@ class SweepReader {
       });
     }
     if (plan.name.empty()) {
-      throw InputError("{}, line {}: a study needs a name", file_.string(), section.source().begin.line);
+      throw InputError("{}, line {}: a study needs a name", file_.string(),
+                       section.source().begin.line);
     }
     if (!changes_.data.empty()) plan.data = changes_.data;
     return plan;
   }
 
   Study study_of(const StudyPlan& plan) const try {
-    if (plan.data.empty()) throw InputError("it names no data; add `data = \"...\"`, or give --data");
-    if (plan.samples == 0 && std::ranges::any_of(plan.space, [](const auto& key) { return key.second.random(); })) {
+    if (plan.data.empty())
+      throw InputError("it names no data; add `data = \"...\"`, or give --data");
+    if (plan.samples == 0 &&
+        std::ranges::any_of(plan.space, [](const auto& key) { return key.second.random(); })) {
       throw InputError("it has random keys; say how many settings to draw, as in `samples = 20`");
     }
     Recipe base{.train = {.history_error = true}};
@@ -77,7 +80,8 @@ class SweepReader {
     Study study{.name = plan.name, .data = plan.data, .seeds = plan.seeds};
     // One spelling of a path, so that trials keep their names when run from another folder.
     std::error_code ignored;
-    if (std::filesystem::exists(plan.data, ignored)) study.data = std::filesystem::canonical(plan.data).string();
+    if (std::filesystem::exists(plan.data, ignored))
+      study.data = std::filesystem::canonical(plan.data).string();
     if (study.seeds.empty()) study.seeds = {static_cast<int64_t>(base.train.seed)};
     std::set<std::string> hashes;
     for (const KeyValues& point : points_of(plan.space, plan.samples, plan.search_seed)) {
@@ -85,7 +89,8 @@ class SweepReader {
       setting.hash = hash_of(study.data, setting.recipe);
       for (const auto& [key, value] : setting.varied) {
         // Someone who varies where rows live wants to compare times, though no score will differ.
-        if (is_circumstantial(key)) setting.hash = hash_of(fmt::format("{} {}={}", setting.hash, key, value));
+        if (is_circumstantial(key))
+          setting.hash = hash_of(fmt::format("{} {}={}", setting.hash, key, value));
       }
       if (hashes.insert(setting.hash).second) study.settings.push_back(std::move(setting));
     }
@@ -99,12 +104,14 @@ class SweepReader {
     Recipe& recipe = setting.recipe;
     for (const auto& [key, value] : point) key_named(key).set(recipe, value);
     if (changes_.recipe) changes_.recipe(recipe);
-    if (recipe.train.seed != base.train.seed) throw InputError("give `seeds` in the file, instead of --seed");
+    if (recipe.train.seed != base.train.seed)
+      throw InputError("give `seeds` in the file, instead of --seed");
     recipe.model = models_.resolved(recipe.model);
     recipe.train.seed = 0;
     validate(recipe.train);
     for (const auto& [key, dimension] : space) {
-      if (dimension.kind != Dimension::Kind::kFixed) setting.varied[key] = key_named(key).get(recipe);
+      if (dimension.kind != Dimension::Kind::kFixed)
+        setting.varied[key] = key_named(key).get(recipe);
     }
     return setting;
   }

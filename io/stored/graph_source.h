@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include <hindsight/core/graph_builder.h>
 #include <hindsight/io/dataset.h>
@@ -32,6 +33,7 @@ struct GraphSource {
 
   FeatureStream features;
   int64_t feature_width = 0;
+  std::vector<std::string> feature_names;  ///< Empty unless a table's header gave them.
   std::optional<int64_t> feature_entries;  ///< Of features that are known to be sparse.
   bool normalized = false;                 ///< Whether each streamed row is scaled to sum 1.
 

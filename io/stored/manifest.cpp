@@ -52,6 +52,7 @@ ManifestJson manifest_to_json(const Manifest& manifest) {
   json["directed"] = facts.directed;
   json["symmetric"] = facts.symmetric;
   json["feature_width"] = facts.feature_width;
+  if (!facts.feature_names.empty()) json["feature_names"] = facts.feature_names;
   json["feature_entries"] = value_or_null(facts.feature_entries);
   for (const auto& [type, name] : kFeatureTypeNames) {
     if (type == facts.feature_type) json["feature_type"] = name;
@@ -105,6 +106,7 @@ Manifest manifest_from_json(const ManifestJson& json) {
   json.at("directed").get_to(facts.directed);
   json.at("symmetric").get_to(facts.symmetric);
   facts.feature_width = read_count(json, "feature_width", kMostIds);
+  if (json.contains("feature_names")) json.at("feature_names").get_to(facts.feature_names);
   if (!json.at("feature_entries").is_null()) {
     facts.feature_entries = read_count(json, "feature_entries");
   }

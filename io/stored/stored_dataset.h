@@ -36,6 +36,7 @@ struct DatasetFacts {
   bool directed = false;
   bool symmetric = false;
   int64_t feature_width = 0;
+  std::vector<std::string> feature_names;  ///< May be empty.
   std::optional<int64_t> feature_entries;  ///< If they are sparse.
   int64_t id_feature_width = 0;
   RowType feature_type = RowType::kFp32;

@@ -184,7 +184,9 @@ Layout find_layout(const TextFile& file, const HeaderRule& header, const TableOp
   const size_t skipped = top.titles + (top.header ? 1 : 0);
   layout.skipped_lines = skipped == 0 ? 0 : sample.lines[skipped - 1];
   layout.first_row_in_doubt = top.in_doubt;
-  layout.cells = find_filled_cells(rows, top.header ? rows.front().size() : sample.width);
+  const size_t width = top.header ? rows.front().size() : sample.width;
+  layout.cells = find_filled_cells(rows, width);
+  layout.ends_in_empty_column = !layout.cells.empty() && layout.cells.back() + 1 < width;
   for (const Row& row : rows) {
     Row& kept = top.header && &row == rows.data() ? layout.names : layout.sample.emplace_back();
     for (const size_t cell : layout.cells) kept.emplace_back(cell_at(row, cell));

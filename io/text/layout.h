@@ -33,6 +33,7 @@ struct Layout {
   bool first_row_in_doubt = false;
   /// The first row is 0, 1, 2 and so on, as pandas' default header is, but counts as data.
   bool first_row_counts = false;
+  bool ends_in_empty_column = false;
 
   size_t width() const { return cells.size(); }
   /// For messages: its name in quotes, or its number.

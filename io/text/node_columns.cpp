@@ -63,6 +63,18 @@ std::optional<size_t> choose_id(const Layout& layout, const std::string& given) 
   return 0;
 }
 
+// The class comes last. Numbers before an empty column may be that, or the last feature.
+std::vector<size_t> linqs_labels(const Layout& layout, bool read_labels) {
+  const size_t last = layout.width() - 1;
+  const auto number = [&](const Row& row) { return is_number(row[last]); };
+  if (!layout.ends_in_empty_column || !std::ranges::all_of(layout.sample, number)) return {last};
+  if (!read_labels) return {};
+  throw InputError(
+      "{}: the last column, which should hold the classes, is empty in the first rows; fill it, "
+      "or if the classes are the numbers before it, pass --label-column {}",
+      layout.file.name, last + 1);
+}
+
 std::vector<size_t> choose_labels(const NodeColumns& table, bool is_labels_file,
                                   const LoadOptions& options) {
   const Layout& layout = table.layout;
@@ -71,7 +83,7 @@ std::vector<size_t> choose_labels(const NodeColumns& table, bool is_labels_file,
     if (!options.read_labels && !has_label_column(layout, given)) return {};
     return layout.require_all(label_items(layout, given), "--label-column");
   }
-  if (is_linqs_content(layout.file)) return {layout.width() - 1};
+  if (is_linqs_content(layout.file)) return linqs_labels(layout, options.read_labels);
   if (const auto usual = usual_label(layout)) return {*usual};
   if (!is_labels_file || !options.read_labels) return {};
   std::vector<size_t> unused = spare_columns(table);

@@ -91,6 +91,29 @@ TEST_F(OrdinaryInputs, NamesThatSpreadsheetsChangeComeBackInTheFormAskedFor) {
   EXPECT_THAT(text_of(path("p.csv")), HasSubstr(R"("=""007""","="")"));
 }
 
+TEST_F(OrdinaryInputs, FeatureColumnsThatMovedSinceTrainingAreRefused) {
+  const std::string edges = "from,to\n1,2\n2,3\n";
+  use_tables(edges, "id,age,income,label\n1,20,5,a\n2,30,7,b\n3,40,1,a\n");
+  run_json({"import", data, "--out", path("stored")});
+  run_json({"train", path("stored"), "--epochs", "2", "--out", path("run")});
+  const Arguments predict{"predict", path("run"), data, "--out", path("p.csv")};
+  run_json(predict);
+  const std::string expected = text_of(path("p.csv"));
+
+  use_tables(edges, "id,Income,AGE,label\n1,5,20,a\n2,7,30,b\n3,1,40,a\n");
+  for (const Arguments& command : {predict, {"train", path("stored"), "--val-data", data}}) {
+    const Outcome moved = run(command);
+    EXPECT_EQ(moved.status, 2);
+    EXPECT_THAT(moved.err, HasSubstr("feature 1 is 'Income', but in the training graph it is 'age'"));
+  }
+  run_json(predict + Arguments{"--feature-columns", "age,income"});
+  EXPECT_EQ(text_of(path("p.csv")), expected);
+
+  use_tables(edges, "id,years,income\n1,20,5\n2,30,7\n3,40,1\n");
+  EXPECT_THAT(run(predict).err, HasSubstr("matched by position"));
+  EXPECT_EQ(text_of(path("p.csv")), expected);
+}
+
 TEST_F(OrdinaryInputs, EveryRealGraphWithLabelsTrains) {
   if (!std::filesystem::exists(real_data("linqs-cora"))) GTEST_SKIP() << "no real graphs here";
   for (const std::string name :

@@ -10,7 +10,8 @@ using ::testing::Not;
 class Sweeps : public CommandLine {
  public:
   Arguments sweep(const std::string& text, const std::string& out = "out") const {
-    std::ofstream(path("sweep.toml")) << "data = 'my graph'\nset = { hidden = 8, device = 'cpu' }\n" << text;
+    std::ofstream(path("sweep.toml")) << "data = 'my graph'\nset = { hidden = 8, device = 'cpu' }\n"
+                                      << text;
     return {"sweep", path("sweep.toml"), "--out", path(out), "--epochs", "3", "--threads", "2"};
   }
 
@@ -32,18 +33,23 @@ class Sweeps : public CommandLine {
 };
 
 TEST_F(Sweeps, TrialsAreOrdinaryRunsThatTheirRecipesRepeat) {
-  const auto lines = run_json(sweep("seeds = 2\ngrid.lr = [0, 0.05]") + Arguments{"--jobs", "2", "--memory", "2GiB"});
+  const auto lines = run_json(sweep("seeds = 2\ngrid.lr = [0, 0.05]") +
+                              Arguments{"--jobs", "2", "--memory", "2GiB"});
   ASSERT_EQ(lines.size(), 1);
   EXPECT_EQ(lines[0]["chosen"]["varied"]["lr"], "0.05");
   ASSERT_EQ(trials().size(), 4);
   const std::string last = run_of(trials().back());
-  EXPECT_THAT(text_of(last + "/recipe.toml"),
-              AllOf(HasSubstr("\nseed = 1\n"), HasSubstr("threads = 1\n"), HasSubstr("memory = \"1GiB\"")));
+  EXPECT_THAT(
+      text_of(last + "/recipe.toml"),
+      AllOf(HasSubstr("\nseed = 1\n"), HasSubstr("threads = 1\n"), HasSubstr("memory = \"1GiB\"")));
   Process again({"train", data, "--recipe", last + "/recipe.toml"}, path("log"));
   EXPECT_EQ(figures_of(json_lines(again.finish().out)), figures(last));
-  EXPECT_THAT(text_of(path("out/report.html")), AllOf(HasSubstr("History error"), HasSubstr("against memory")));
+  EXPECT_THAT(text_of(path("out/report.html")),
+              AllOf(HasSubstr("History error"), HasSubstr("against memory")));
   const std::filesystem::directory_iterator prepared(path("cache/datasets"));
-  EXPECT_EQ(std::count_if(begin(prepared), end(prepared), [](const auto& entry) { return entry.is_directory(); }), 1);
+  EXPECT_EQ(std::count_if(begin(prepared), end(prepared),
+                          [](const auto& entry) { return entry.is_directory(); }),
+            1);
 }
 
 TEST_F(Sweeps, AFailedTrialIsRecordedAndTheRestGoOn) {
@@ -52,13 +58,16 @@ TEST_F(Sweeps, AFailedTrialIsRecordedAndTheRestGoOn) {
   EXPECT_EQ(trials()[0]["state"], "failed");
   EXPECT_THAT(trials()[0]["error"], HasSubstr("loss"));
   EXPECT_EQ(trials()[1]["state"], "done");
-  EXPECT_THAT(run(arguments).err, AllOf(Not(HasSubstr("seed 0")), HasSubstr("1 of the trials failed")));
-  EXPECT_THAT(run(arguments + Arguments{"--retry"}).err, AllOf(HasSubstr("lr=1e+30, seed 0"), Not(HasSubstr("lr=0.05"))));
+  EXPECT_THAT(run(arguments).err,
+              AllOf(Not(HasSubstr("seed 0")), HasSubstr("1 of the trials failed")));
+  EXPECT_THAT(run(arguments + Arguments{"--retry"}).err,
+              AllOf(HasSubstr("lr=1e+30, seed 0"), Not(HasSubstr("lr=0.05"))));
 }
 
 TEST_F(Sweeps, ShardsShareOutTheTrialsAndAnEditRepeatsNone) {
   const auto done = [&] {
-    return std::ranges::count_if(trials(), [](const auto& trial) { return trial["state"] == "done"; });
+    return std::ranges::count_if(trials(),
+                                 [](const auto& trial) { return trial["state"] == "done"; });
   };
   run_json(sweep("seeds = 3") + Arguments{"--only-report"});
   EXPECT_EQ(done(), 0);
@@ -78,8 +87,10 @@ TEST_F(Sweeps, AStoppedOneGoesOnToTheSameNumbers) {
     std::filesystem::remove_all(path("out"));
     Process process(sweep("seeds = 1") + longer, path("log"));
     process.run_until([&] { return !text_of(run_of(trial) + "/metrics.jsonl").empty(); });
-    const std::string first_line = json_lines(text_of(run_of(trial) + "/metrics.jsonl")).at(0).dump();
-    process.run_until([&] { return json_lines(text_of(run_of(trial) + "/metrics.jsonl")).size() > 1; });
+    const std::string first_line =
+        json_lines(text_of(run_of(trial) + "/metrics.jsonl")).at(0).dump();
+    process.run_until(
+        [&] { return json_lines(text_of(run_of(trial) + "/metrics.jsonl")).size() > 1; });
     process.send(signal);
     process.finish();
     // With other jobs, too: the trial keeps its thread count.
@@ -92,7 +103,10 @@ TEST_F(Sweeps, AStoppedOneGoesOnToTheSameNumbers) {
 
 TEST_F(Sweeps, MistakesAreRefusedBeforeAnythingIsMade) {
   const std::vector<std::pair<Arguments, std::string>> mistakes{
-      {{"--shard", "2/2"}, "I/N"}, {{"--shard", "1"}, "I/N"}, {{"--seed", "3"}, "`seeds`"}, {{"--out", data}, "other than a sweep"}};
+      {{"--shard", "2/2"}, "I/N"},
+      {{"--shard", "1"}, "I/N"},
+      {{"--seed", "3"}, "`seeds`"},
+      {{"--out", data}, "other than a sweep"}};
   for (const auto& [flags, message] : mistakes) {
     const Outcome outcome = run(sweep("") + flags);
     EXPECT_EQ(outcome.status, 2);
@@ -103,7 +117,8 @@ TEST_F(Sweeps, MistakesAreRefusedBeforeAnythingIsMade) {
 }
 
 TEST_F(Sweeps, ASingleRunHasARecordAndAReport) {
-  run_json(train({"--out", path("run"), "--seed", "5", "--threads", "1", "--published-score", "12.5"}));
+  run_json(
+      train({"--out", path("run"), "--seed", "5", "--threads", "1", "--published-score", "12.5"}));
   const auto record = [&] { return nlohmann::json::parse(text_of(path("run/run.json"))); };
   const nlohmann::json first = record();
   EXPECT_EQ(first["seed"], 5);

@@ -88,7 +88,9 @@ std::vector<Files> node_table_seeds() {
        {"options", "id-column=none\nfeature-columns=x 2\nlabel-column=p:q"}},
       {{"nodes.csv", "id,shop,x\n0,007,.5\n1,,1\n2,7.0,2\n"}, {"options", "id-features=shop"}},
       {{"labels.txt", "0 -1\n1 1\n2 1\n"}},
-      {{"labels.txt", "1\n0\n1\n"}, {"features.txt", ".5\n1.5\n2.5\n"}, {"options", "id-column=none"}},
+      {{"labels.txt", "1\n0\n1\n"},
+       {"features.txt", ".5\n1.5\n2.5\n"},
+       {"options", "id-column=none"}},
       {{"features.json", R"({"0": [3, 1, 3], "a\u00e9": [], "2": [0]})"}},
       {{"features.tsv", "node\tfeature\tvalue\n0\t3\t1\n2\t0\t1.5\n"}},
       {{"features.csv", "0,3,1\n2,0,1\n2,7,2\n"}, {"options", "feature-triples"}}};

@@ -66,9 +66,7 @@ ModelCase family_case(const std::string& name, const typename Model::Options& op
       chosen.attention_dropout = architecture.dropout;
     return seeded_with<Model>(chosen);
   };
-  return {name,
-          make,
-          std::move(reference),
+  return {name, make, std::move(reference),
           /*batch_statistics=*/false,
           /*running_statistics=*/
           std::ranges::any_of(make(kPlain)->named_buffers().keys(),

@@ -21,10 +21,12 @@ SettingResult scored(const std::string& lr, const std::vector<std::pair<double, 
     if (val >= 0) {
       trial.state = TrialResult::State::kDone;
       trial.error = "";
-      trial.run = {.epochs = {{.epoch = 1, .loss = 2, .seconds = 1},
-                              {.epoch = 2, .loss = val, .seconds = 3, .val = val, .history_error = {0.5, test}}},
-                   .val = val,
-                   .test = test};
+      trial.run = {
+          .epochs =
+              {{.epoch = 1, .loss = 2, .seconds = 1},
+               {.epoch = 2, .loss = val, .seconds = 3, .val = val, .history_error = {0.5, test}}},
+          .val = val,
+          .test = test};
     }
     setting.trials.push_back(trial);
   }
@@ -33,7 +35,8 @@ SettingResult scored(const std::string& lr, const std::vector<std::pair<double, 
 
 SweepResults made_up_results(const std::string& name = "study") {
   return {name,
-          {{name, name,
+          {{name,
+            name,
             {scored("-1", {{0.70, 0.99}, {0.72, 0.99}}), scored("2", {{0.80, 0.50}, {0.84, 0.56}}),
              scored("3", {{0.95, 0.95}, {-1, -1}})}}}};
 }
@@ -49,7 +52,8 @@ TEST(SweepResults, TheChoiceGoesByValidationOverAllSeeds) {
   EXPECT_THAT(all.text(), Not(HasSubstr("99.00")));
   const StudyResult unscored{.settings = {scored("1", {{-1, -1}}), scored("2", {{-1, -1}})}};
   EXPECT_EQ(unscored.chosen(), nullptr);
-  EXPECT_THAT(html_report({"", {unscored}}), AllOf(HasSubstr("No finished run"), HasSubstr("diverged")));
+  EXPECT_THAT(html_report({"", {unscored}}),
+              AllOf(HasSubstr("No finished run"), HasSubstr("diverged")));
 }
 
 TEST(SweepResults, CurvesAreMeansOverSeeds) {
@@ -82,8 +86,10 @@ TEST(SweepResults, NamesStayText) {
 TEST(Charts, DrawAnyFiniteValues) {
   for (const double scale : {0.0, 1e-12, 1.0, -3.0, 1e30}) {
     for (const double other : {1.0, 1 + 1e-9, -1.0}) {
-      const Html figure = draw({.series = {{"a", {{scale, scale}, {scale * other, scale * other}, {1, NAN}}}}});
-      EXPECT_THAT(Html::page("", figure), AllOf(HasSubstr("<polyline"), Not(HasSubstr("nan")), Not(HasSubstr("inf"))));
+      const Html figure =
+          draw({.series = {{"a", {{scale, scale}, {scale * other, scale * other}, {1, NAN}}}}});
+      EXPECT_THAT(Html::page("", figure),
+                  AllOf(HasSubstr("<polyline"), Not(HasSubstr("nan")), Not(HasSubstr("inf"))));
     }
   }
   EXPECT_TRUE(draw({.series = {{"a", {{1, NAN}}}}}).empty());

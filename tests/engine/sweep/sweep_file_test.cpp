@@ -26,11 +26,13 @@ std::vector<std::string> settings_of(const Study& study) {
 
 TEST(SweepFiles, AGridCrossesItsKeysOverTheBaseRecipe) {
   const Sweep sweep = sweep_of(
-      "recipe = 'base.toml'\nset.epochs = 9\n[grid]\nheads = [2, 4]\nweight_decay = [0, 1e-3, 0.001]");
+      "recipe = 'base.toml'\nset.epochs = 9\n[grid]\nheads = [2, 4]\nweight_decay = [0, 1e-3, "
+      "0.001]");
   EXPECT_EQ(sweep.title, "mine");
   const Study& study = sweep.studies.at(0);
-  EXPECT_THAT(settings_of(study), ElementsAre("heads=2 weight-decay=0", "heads=2 weight-decay=0.001",
-                                              "heads=4 weight-decay=0", "heads=4 weight-decay=0.001"));
+  EXPECT_THAT(settings_of(study),
+              ElementsAre("heads=2 weight-decay=0", "heads=2 weight-decay=0.001",
+                          "heads=4 weight-decay=0", "heads=4 weight-decay=0.001"));
   EXPECT_THAT(study.seeds, ElementsAre(4));
   const Recipe& last = study.settings.back().recipe;
   EXPECT_EQ(last.model.options.at("heads"), "4");
@@ -44,7 +46,8 @@ TEST(SweepFiles, StudiesThenTheQuickFormThenFlagsOverride) {
       "seeds = 3\ngrid.hidden = [8, 16]\nset = { epochs = 50, lr = 0.5 }\n"
       "[quick]\nseeds = [7]\nset.epochs = 2\n"
       "[[study]]\nname = 'a'\n"
-      "[[study]]\nname = 'b'\ndata = 'ppi'\nset = { hidden = 4, epochs = 60 }\nquick.set.lr = 0.125";
+      "[[study]]\nname = 'b'\ndata = 'ppi'\nset = { hidden = 4, epochs = 60 }\nquick.set.lr = "
+      "0.125";
   const Sweep full = sweep_of(text);
   EXPECT_THAT(full.studies[0].seeds, ElementsAre(0, 1, 2));
   EXPECT_THAT(settings_of(full.studies[0]), ElementsAre("hidden=8", "hidden=16"));
@@ -125,15 +128,20 @@ TEST(SweepFiles, MistakesAreRefusedWithTheirPlace) {
   EXPECT_THAT(reading("[study]\nname = 'a'"), Refuses(line, "[[study]]"));
   EXPECT_THAT(reading("[[study]]\nseeds = 1"), Refuses(line, "needs a name"));
   EXPECT_THAT(reading("[[study]]\nname = 'a'\n[[study]]\nname = 'a'"), Refuses("two studies"));
-  EXPECT_THAT(reading("samples = 100000\nrandom.lr = [1]\ngrid.hidden = [1, 2]"), Refuses("over 100000"));
+  EXPECT_THAT(reading("samples = 100000\nrandom.lr = [1]\ngrid.hidden = [1, 2]"),
+              Refuses("over 100000"));
   EXPECT_THAT([] { sweep_of("", {.quick = true}); }, Refuses("no [quick]"));
 }
 
 TEST(SweepFiles, EveryShippedOneIsValidInBothForms) {
   int count = 0;
-  for (const auto& file : std::filesystem::directory_iterator(HINDSIGHT_SOURCE_DIR "/recipes/sweeps")) {
+  for (const auto& file :
+       std::filesystem::directory_iterator(HINDSIGHT_SOURCE_DIR "/recipes/sweeps")) {
     const auto epochs = [&](bool quick) {
-      return read_sweep(file, ready_models(), {quick}).studies.back().settings[0].recipe.train.epochs;
+      return read_sweep(file, ready_models(), {quick})
+          .studies.back()
+          .settings[0]
+          .recipe.train.epochs;
     };
     EXPECT_LT(epochs(true), epochs(false)) << file;
     ++count;

@@ -42,6 +42,14 @@ TEST_F(Published, LinqsListsTheCitedPaperFirst) {
   EXPECT_EQ(nodes_of(load_dataset(write(files) + "/x.content")), nodes_of(data));
 }
 
+TEST_F(Published, LinqsWithoutClassesDoesNotTakeAFeatureForThem) {
+  const std::string folder =
+      write({{"x.cites", "old\tnew\n"}, {"x.content", "new\t0\t1\t\nold\t1\t0\t\n"}});
+  EXPECT_THAT([&] { load_dataset(folder); },
+              ::testing::ThrowsMessage<InputError>(::testing::HasSubstr("--label-column 3")));
+  EXPECT_EQ(load_dataset(folder, {.read_labels = false}).features.width, 2);
+}
+
 TEST_F(Published, GraphsImportWithTheirKnownCounts) {
   if (!std::filesystem::exists(real_data("linqs-cora"))) GTEST_SKIP() << "no real graphs here";
   using Counts = std::vector<int64_t>;
