@@ -24,11 +24,11 @@ endif()
 
 hindsight_library(engine
   SOURCES batch_assembler.cpp batch_upload.cpp clustered_graph.cpp embedding_table.cpp
-          evaluation.cpp feature_source.cpp history_set.cpp history_snapshot.cpp layer_state.cpp
-          layerwise_pass.cpp loader.cpp loss.cpp neighborhood_pass.cpp optimizer.cpp
-          out_of_memory.cpp predictor.cpp prepare.cpp running_statistics.cpp scalable_gnn.cpp
-          step_probe.cpp stored_graph.cpp table_optimizer.cpp table_rows.cpp table_state.cpp
-          trainer.cpp training_state.cpp training_steps.cpp
+          evaluation.cpp feature_scale.cpp feature_source.cpp history_set.cpp history_snapshot.cpp
+          layer_state.cpp layerwise_pass.cpp loader.cpp loss.cpp neighborhood_pass.cpp
+          optimizer.cpp out_of_memory.cpp predictor.cpp prepare.cpp running_statistics.cpp
+          scalable_gnn.cpp step_probe.cpp stored_graph.cpp table_optimizer.cpp table_rows.cpp
+          table_state.cpp trainer.cpp training_state.cpp training_steps.cpp
   PUBLIC_HEADERS batch.h batch_range.h clustered_graph.h embedding_table.h feature_source.h
                  layer_state.h loader.h predictor.h running_statistics.h scalable_gnn.h trainer.h
   PUBLIC hindsight_history hindsight_planning)

@@ -73,6 +73,8 @@ Document encode(const TrainedGraph& graph) {
       {"whole_nodes", graph.batches.whole_nodes},
       {"checksum", graph.checksum},
       {"fingerprint", graph.fingerprint},
+      {"feature_means", graph.feature_scale.means},
+      {"feature_deviations", graph.feature_scale.deviations},
       {"attributes", graph.attribute_width},
       {"table",
        {{"rows", graph.table.rows}, {"dim", graph.table.dim}, {"id_width", graph.table.id_width}}}};
@@ -92,7 +94,8 @@ TrainedGraph decode_graph(const Document& header) {
           .fingerprint = graph.at("fingerprint"),
           .epochs = std::ssize(header.at("epochs")),
           .attribute_width = graph.at("attributes"),
-          .table = {table.at("rows"), table.at("dim"), table.at("id_width")}};
+          .table = {table.at("rows"), table.at("dim"), table.at("id_width")},
+          .feature_scale = {graph.at("feature_means"), graph.at("feature_deviations")}};
 }
 
 // Gathers small pieces into whole blocks, which a BlockFile writes without reading first.

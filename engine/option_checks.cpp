@@ -53,6 +53,9 @@ void check_validation(const Data& data, const TrainOptions& options) {
   }
 }
 
+bool has_sparse_features(const Dataset& data) { return data.features.sparse(); }
+bool has_sparse_features(const GraphSource& source) { return source.feature_entries.has_value(); }
+
 template <typename Data>
 void check_suit(const Data& data, const TrainOptions& options) {
   const std::vector<double>& weights = options.class_weights;
@@ -62,6 +65,12 @@ void check_suit(const Data& data, const TrainOptions& options) {
   }
   if (options.precision != Precision::kFp32 && !options.accelerator) {
     throw InputError("precision must be fp32 on the CPU; the others are for a GPU");
+  }
+  if (options.standardize_features && has_sparse_features(data)) {
+    throw InputError(
+        "standardize-features would make the sparse features of {} dense; leave it out, or use "
+        "normalize-features",
+        data.name);
   }
   check_validation(data, options);
 

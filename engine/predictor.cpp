@@ -198,8 +198,12 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   source.features = nullptr;
   const auto table =
       load_best_table(checkpoint, run, resources.disk, placed.placement.cached_table_rows);
+  SharedInputs inputs{.table = table};
+  if (!trained.feature_scale.means.empty()) {
+    inputs.scale = std::make_shared<FeatureScale>(trained.feature_scale);
+  }
   const SubgraphLoader batches =
-      open_loader(placed, source, {}, {}, table, model.edge_rules(), run);
+      open_loader(placed, source, {}, {}, inputs, model.edge_rules(), run);
   const EvalSubgraphLoader loader(batches);
 
   const Destinations destinations(*loader.graph(), options.nodes);

@@ -8,6 +8,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/engine/embedding_table.h>
+#include <hindsight/engine/feature_scale.h>
 #include <hindsight/engine/input_widths.h>
 #include <hindsight/engine/option_checks.h>
 #include <hindsight/engine/prepare.h>
@@ -78,11 +79,28 @@ Partition cut_in_ram(const Graph& graph, const Cut& cut, const TrainOptions& opt
 }
 
 std::shared_ptr<const ClusteredGraph> compact_graph(Dataset permuted, const Clusters& clusters,
-                                                    std::shared_ptr<EmbeddingTable> table,
+                                                    const SharedInputs& inputs,
                                                     const Reporter& reporter) {
-  auto graph = clustered(std::move(permuted), clusters, std::move(table), reporter);
+  auto graph = clustered(std::move(permuted), clusters, inputs.table, reporter);
+  if (inputs.scale) {
+    auto scaled = std::make_shared<ClusteredGraph>(*graph);
+    scaled->features = scaled_features(graph->features, inputs.scale);
+    graph = std::move(scaled);
+  }
   release_free_heap();
   return graph;
+}
+
+SharedInputs empty_inputs(const TrainOptions& options) {
+  return {.scale = options.standardize_features ? std::make_shared<FeatureScale>() : nullptr};
+}
+
+void initialize(const SharedInputs& inputs, const ClusteredGraph& graph,
+                const TrainOptions& options) {
+  if (inputs.table) inputs.table->initialize(options.seed, options.reporter);
+  if (inputs.scale) {
+    *inputs.scale = measure_feature_scale(*graph.features, graph.num_nodes(), options.reporter);
+  }
 }
 
 void fit_to_training_graph(Dataset& other, const SubgraphLoader& training) {
@@ -125,14 +143,16 @@ Workload workload_of(ScalableGNN& model, const GraphSize& graph, int64_t classes
 }
 
 SubgraphLoader open_loader(const PlacedDataset& placed, const GraphSource& source, Labels labels,
-                           Splits splits, std::shared_ptr<EmbeddingTable> table,
-                           const EdgeRules& edges, const TrainOptions& options) {
+                           Splits splits, const SharedInputs& inputs, const EdgeRules& edges,
+                           const TrainOptions& options) {
   ClusteredGraph graph =
       stored_graph(placed, std::move(labels), std::move(splits), options.reporter);
-  if (table)
+  graph.table = inputs.table;
+  if (graph.table) {
     graph.table_rows =
-        table->vocabulary().rows_of(NodeIds(source, graph.user_ids), options.reporter);
-  graph.table = std::move(table);
+        graph.table->vocabulary().rows_of(NodeIds(source, graph.user_ids), options.reporter);
+  }
+  if (inputs.scale) graph.features = scaled_features(graph.features, inputs.scale);
   return {std::make_shared<const ClusteredGraph>(std::move(graph)),
           loader_options(edges, options, placed.placement), placed.plan};
 }
@@ -179,15 +199,17 @@ PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
   require_disk(disk_needs(choice.footprint, 0, options, resources));
 
   options = with_choice(options, choice);
-  std::shared_ptr<EmbeddingTable> table;
-  if (work.table.rows > 0) table = empty_table(NodeIds(data), choice.placement, options, resources);
-  const auto graph = compact_graph(std::move(data), partition.clusters, table, options.reporter);
-  if (table) table->initialize(options.seed, options.reporter);
+  SharedInputs inputs = empty_inputs(options);
+  if (work.table.rows > 0)
+    inputs.table = empty_table(NodeIds(data), choice.placement, options, resources);
+  const auto graph = compact_graph(std::move(data), partition.clusters, inputs, options.reporter);
+  initialize(inputs, *graph, options);
   PreparedData prepared{
       .options = options,
       .resources = resources,
       .loader = {graph, loader_options(model.edge_rules(), options, choice.placement), plan},
-      .partition = stats};
+      .partition = stats,
+      .inputs = inputs};
   prepared.batches = TrainedBatches::of(prepared.loader.plan(), model.uses_batch_statistics());
   if (choice.placement.histories_on_disk) {
     prepared.options.history.disk = std::make_shared<const DiskStores>(
@@ -206,10 +228,10 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
   options = plan.options();
   options.history.disk = placed.stores;
 
-  std::shared_ptr<EmbeddingTable> table;
+  SharedInputs inputs = empty_inputs(options);
   if (ids_per_node(source.feature_width, source.id_features.width) > 0) {
-    table = empty_table(NodeIds(source, placed.stored->user_ids()), placed.placement, options,
-                        resources);
+    inputs.table = empty_table(NodeIds(source, placed.stored->user_ids()), placed.placement,
+                               options, resources);
   }
 
   std::vector checksums{placed.stored->facts().checksum};
@@ -219,7 +241,7 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
     const PlacedDataset beside = plan.place_beside(*other, placed);
     checksums.push_back(beside.stored->facts().checksum);
     loader.emplace(open_loader(beside, *other, other->labels,
-                               {.test = labelled_nodes(other->labels)}, table, model.edge_rules(),
+                               {.test = labelled_nodes(other->labels)}, inputs, model.edge_rules(),
                                options));
     return loader;
   };
@@ -230,10 +252,10 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
   release_free_heap();
   SubgraphLoader loader =
       open_loader(placed, source, std::exchange(source.labels, {}),
-                  std::exchange(source.splits, {}), table, model.edge_rules(), options);
+                  std::exchange(source.splits, {}), inputs, model.edge_rules(), options);
   source.id_features = {};
   release_free_heap();
-  if (table) table->initialize(options.seed, options.reporter);
+  initialize(inputs, *loader.graph(), options);
   return {.options = options,
           .resources = resources,
           .loader = std::move(loader),
@@ -242,7 +264,8 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
           .val = std::move(val),
           .test = std::move(test),
           .checksums = checksums,
-.feature_names = std::move(source.feature_names)};
+          .feature_names = std::move(source.feature_names),
+          .inputs = inputs};
 }
 
 TrainedGraph describe_trained_graph(const PreparedData& data) {
@@ -266,7 +289,7 @@ TrainedGraph describe_trained_graph(const PreparedData& data) {
   }
   return {.nodes = graph.num_nodes(),
           .feature_width = graph.features->width(),
- .feature_names = data.feature_names,
+          .feature_names = data.feature_names,
           .classes = graph.labels.num_classes,
           .multi_label = graph.labels.multi_label,
           .label_names = graph.labels.names,
@@ -274,7 +297,8 @@ TrainedGraph describe_trained_graph(const PreparedData& data) {
           .checksum = data.checksums.empty() ? "" : data.checksums.front(),
           .fingerprint = fmt::format("{:016x}", hash),
           .attribute_width = graph.topology->attribute_width(),
-          .table = graph.table ? graph.table->shape() : TableShape()};
+          .table = graph.table ? graph.table->shape() : TableShape(),
+          .feature_scale = data.inputs.scale ? *data.inputs.scale : FeatureScale()};
 }
 
 RunPlan plan_training(ScalableGNN& model, const GraphSource& source, TrainOptions options,
@@ -292,8 +316,8 @@ EvalSubgraphLoader prepare_for_scoring(Dataset data, const PreparedData& trainin
   const Partition partition = cut_in_ram(data.graph, cut, training.options);
   LoaderOptions batches = training.loader.options();
   if (partition_stats(data.graph, partition).cut_edges == 0) batches.batch_size = 1;
-  return {compact_graph(permute(std::move(data), partition), partition.clusters,
-                        training.loader.graph()->table, training.options.reporter),
+  return {compact_graph(permute(std::move(data), partition), partition.clusters, training.inputs,
+                        training.options.reporter),
           batches};
 }
 

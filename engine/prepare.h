@@ -10,6 +10,12 @@
 
 namespace hindsight {
 
+/// What the training graph lends to the inputs of every graph in its run. Either may be null.
+struct SharedInputs {
+  std::shared_ptr<EmbeddingTable> table;
+  std::shared_ptr<FeatureScale> scale;
+};
+
 /// A run's data, cut and placed.
 struct PreparedData {
   TrainOptions options;  ///< With every automatic choice made, but for a history's place in RAM.
@@ -21,6 +27,7 @@ struct PreparedData {
   std::optional<EvalSubgraphLoader> test;
   std::vector<std::string> checksums;  ///< Of the stored datasets, the training graph's first.
   std::vector<std::string> feature_names;
+  SharedInputs inputs;
 };
 
 /// Partitions and renumbers `data`, which stays in RAM.
@@ -43,10 +50,10 @@ EvalSubgraphLoader prepare_for_scoring(Dataset data, const PreparedData& trainin
 Workload workload_of(ScalableGNN& model, const GraphSize& graph, int64_t classes,
                      const TrainOptions& options, const Resources& resources);
 
-/// Loads what `placed` puts in RAM. `labels` and `splits` are in the user's numbering. `table` may
-/// be null; otherwise the ids of `source` are matched with it.
+/// Loads what `placed` puts in RAM. `labels` and `splits` are in the user's numbering. The ids of
+/// `source` are matched with the table, if there is one.
 SubgraphLoader open_loader(const PlacedDataset& placed, const GraphSource& source, Labels labels,
-                           Splits splits, std::shared_ptr<EmbeddingTable> table,
-                           const EdgeRules& edges, const TrainOptions& options);
+                           Splits splits, const SharedInputs& inputs, const EdgeRules& edges,
+                           const TrainOptions& options);
 
 }  // namespace hindsight

@@ -90,6 +90,8 @@ std::vector<RecipeKey> all_run_keys() {
                 &D::directed),
       plain_key("normalize-features", "Scale each feature row to sum 1", kData,
                 &D::normalize_features),
+      plain_key("standardize-features", "Give each feature column mean 0 and deviation 1", kTrain,
+                &T::standardize_features),
       plain_key("split-seed", "Seed of the split, for data that has none", kData, &D::split_seed),
       plain_key("val-data", "A separate graph to validate on", kData, &D::val_data),
       plain_key("test-data", "A separate graph to test on", kData, &D::test_data),
@@ -146,6 +148,7 @@ std::vector<RecipeKey> all_run_keys() {
                 &T::cache_partition),
 
       plain_key("epochs", "Passes over the training nodes", kTrain, &T::epochs),
+      plain_key("max-steps", "Batches after which an epoch ends; 0 for all", kTrain, &T::max_steps),
       plain_key("seed", "Seed of weights, batches, dropout and noise", kTrain, &T::seed),
       choice_key("optimizer", {"adam", "sgd"}, "The optimiser", kTrain, &T::optimizer),
       plain_key("lr", "Learning rate", kTrain, &T::lr),

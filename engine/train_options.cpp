@@ -22,6 +22,7 @@ void validate(const TrainOptions& options) {
   require_count("parts", options.parts, 0, INT64_MAX);
   require_count("batch-size", options.batch_size, 0, INT64_MAX);
   require_count("epochs", options.epochs, 1);
+  require_count("max-steps", options.max_steps);
   require_count("lr-patience", options.lr_patience);
   require_count("early-stop", options.early_stop);
   require_count("eval-every", options.eval_every);

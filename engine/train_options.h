@@ -52,7 +52,12 @@ struct TrainOptions {
   uint64_t partition_seed = 0;
   bool cache_partition = true;  ///< Whether to keep and reuse partitions and prepared datasets.
 
+  /// Gives each dense feature column mean 0 and deviation 1 over the training graph's nodes. Other
+  /// graphs get the same shift and scale.
+  bool standardize_features = false;
+
   int64_t epochs = 100;
+  int64_t max_steps = 0;  ///< Ends each epoch after this many batches; 0 for all.
   /// For batches, dropout and noise. Initial weights come from torch::manual_seed, before the model
   /// is made.
   uint64_t seed = 0;

@@ -28,6 +28,12 @@ struct TableShape {
   int64_t columns() const { return dim * (id_width > 0 ? id_width : 1); }
 };
 
+/// What standardising subtracts from each feature column, and then divides it by. Empty for none.
+struct FeatureScale {
+  std::vector<float> means;
+  std::vector<float> deviations;
+};
+
 /// What a checkpoint remembers of the graph that it was trained on.
 struct TrainedGraph {
   int64_t nodes = 0;
@@ -42,6 +48,7 @@ struct TrainedGraph {
   int64_t epochs = 0;           ///< That were complete.
   int64_t attribute_width = 0;  ///< Of its edges.
   TableShape table;
+  FeatureScale feature_scale;
 
   /// What the model was built with.
   int64_t input_width() const { return feature_width + table.columns(); }

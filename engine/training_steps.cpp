@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include <torch/utils.h>
@@ -41,7 +42,11 @@ double TrainingSteps::run_epoch(const SubgraphLoader& loader, int64_t epoch,
   model_->train();
   const std::string task = fmt::format("epoch {}", epoch);
   const torch::Tensor total = at::zeros({}, at::TensorOptions(at::kDouble).device(loader.device()));
+  const int64_t batches = loader.plan().num_batches();
+  const int64_t last_step =
+      options_->max_steps > 0 ? std::min(options_->max_steps, batches) : batches;
   int64_t steps = 0;
+  int64_t trained = 0;
   for (Batch& batch : loader.epoch(epoch)) {
     ++steps;
     if (const torch::Tensor loss = forward(batch); loss.defined()) {
@@ -49,6 +54,7 @@ double TrainingSteps::run_epoch(const SubgraphLoader& loader, int64_t epoch,
       if (!options_->accelerator)
         require_finite(loss.item<double>(), fmt::format("{}, batch {}", task, steps));
       total.add_(loss.detach(), batch.num_train());
+      trained += batch.num_train();
       optimizer.zero_grad();
       backward(loss);
       const TraceRange trace("optimizer");
@@ -56,12 +62,12 @@ double TrainingSteps::run_epoch(const SubgraphLoader& loader, int64_t epoch,
       optimizer.step();
       if (table != nullptr) table->step(batch);
     }
-    options_->reporter.progress(task, steps, loader.plan().num_batches());
+    options_->reporter.progress(task, steps, last_step);
+    if (steps == last_step) break;
   }
   model_->synchronize();
   if (table != nullptr) loader.graph()->table->home().synchronize();
-  const double mean =
-      total.item<double>() / static_cast<double>(loader.graph()->splits.train.size());
+  const double mean = total.item<double>() / static_cast<double>(std::max<int64_t>(trained, 1));
   require_finite(mean, task);
   return mean;
 }

@@ -34,7 +34,8 @@ std::optional<Source> read_separate_graph(const std::string& named,
   source.read_val_data = source.read_test_data = nullptr;
   GraphSource& graph = source.graph;
   require_readable_as_asked(graph, beside.directed);
-  compare_feature_names(graph.name, graph.feature_names, beside.training.graph.feature_names, options.reporter);
+  compare_feature_names(graph.name, graph.feature_names, beside.training.graph.feature_names,
+                        options.reporter);
   if (graph.normalized && !beside.normalized) {
     throw InputError(
         "{} was imported with normalised features; normalise those of the training graph too",

@@ -17,8 +17,8 @@ int64_t stored_bytes(const GraphSource& source, EdgeId edges, const ImportOption
   manifest.facts.edges = edges;
   int64_t bytes = BlockFile::kBlockBytes;
   for (const auto* names : {&manifest.label_names, &manifest.facts.feature_names}) {
- for (const std::string& name : *names) bytes += std::ssize(name) + 8;
-}
+    for (const std::string& name : *names) bytes += std::ssize(name) + 8;
+  }
   for (const ArrayShape& shape : array_shapes(manifest)) {
     const int64_t contents = shape.rows * shape.row_bytes;
     bytes += in_whole_blocks(contents) + in_whole_blocks(BlockFile::index_bytes(contents) + 64);
@@ -63,8 +63,8 @@ Manifest draft_manifest(const GraphSource& source, const ImportOptions& options)
                 .attribute_width = source.attribute_width,
                 .directed = source.directed,
                 .feature_width = source.feature_width,
- .feature_names = source.feature_names,
- .feature_entries = source.feature_width > 0 ? source.feature_entries : std::nullopt,
+                .feature_names = source.feature_names,
+                .feature_entries = source.feature_width > 0 ? source.feature_entries : std::nullopt,
                 .id_feature_width = source.id_features.width,
                 .feature_type = options.feature_type,
                 .normalized = source.normalized,

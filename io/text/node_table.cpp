@@ -65,7 +65,8 @@ void add_table_features(NodeColumns columns, std::vector<NodeId> nodes, GraphSou
   }
   graph.feature_width = std::ssize(columns.features);
   if (const Row& names = columns.layout.names; !names.empty()) {
-    for (const size_t column : columns.features) graph.feature_names.push_back(printable(names[column]));
+    for (const size_t column : columns.features)
+      graph.feature_names.push_back(printable(names[column]));
   }
   graph.held_bytes += int64_t{sizeof(NodeId)} * graph.num_nodes;
   const auto features = std::make_shared<const TableFeatures>(

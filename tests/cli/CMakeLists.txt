@@ -3,8 +3,8 @@ if(NOT HINDSIGHT_WITH_TORCH)
 endif()
 
 hindsight_tests(cli
-  SOURCES commands_test.cpp embeddings_test.cpp ordinary_inputs_test.cpp predict_test.cpp
-          process_test.cpp storage_test.cpp sweep_test.cpp train_test.cpp
+  SOURCES commands_test.cpp embeddings_test.cpp large_recipes_test.cpp ordinary_inputs_test.cpp
+          predict_test.cpp process_test.cpp storage_test.cpp sweep_test.cpp train_test.cpp
   LIBRARIES hindsight_cli nlohmann_json::nlohmann_json)
 target_compile_definitions(cli_tests PRIVATE HINDSIGHT_PROGRAM="$<TARGET_FILE:hindsight>")
 add_dependencies(cli_tests hindsight)

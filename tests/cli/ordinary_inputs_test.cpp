@@ -104,7 +104,8 @@ TEST_F(OrdinaryInputs, FeatureColumnsThatMovedSinceTrainingAreRefused) {
   for (const Arguments& command : {predict, {"train", path("stored"), "--val-data", data}}) {
     const Outcome moved = run(command);
     EXPECT_EQ(moved.status, 2);
-    EXPECT_THAT(moved.err, HasSubstr("feature 1 is 'Income', but in the training graph it is 'age'"));
+    EXPECT_THAT(moved.err,
+                HasSubstr("feature 1 is 'Income', but in the training graph it is 'age'"));
   }
   run_json(predict + Arguments{"--feature-columns", "age,income"});
   EXPECT_EQ(text_of(path("p.csv")), expected);
