@@ -20,12 +20,14 @@ void Console::result(const Json& value, std::string_view text) {
 }
 
 void Console::result(const Json& value) {
+  size_t width = 0;
+  for (const auto& member : value.items()) width = std::max(width, member.key().size());
   std::string text;
   for (const auto& member : value.items()) {
     const Json& item = member.value();
     std::string shown = item.is_string() ? item.get<std::string>() : json_line(item);
     if (item.is_number_float()) shown = fmt::format("{:.4g}", item.get<double>());
-    text += fmt::format("{}{:<13} {}", text.empty() ? "" : "\n", member.key(), shown);
+    text += fmt::format("{}{:<{}}  {}", text.empty() ? "" : "\n", member.key(), width, shown);
   }
   result(value, text);
 }

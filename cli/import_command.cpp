@@ -14,12 +14,26 @@ const std::set<std::string>& preparation_keys() {
   return keys;
 }
 
-ImportResult prepare(const std::string& data, const std::string& folder, const RecipeFlags& flags,
-                     Console& console) {
+struct Imported {
+  GraphSource source;
+  DatasetFacts facts;
+  PartitionStats partition;
+};
+
+Imported prepare(const std::string& data, const std::string& folder, const RecipeFlags& flags,
+                 Console& console) {
   Recipe recipe;
   flags.apply(recipe);
-  const GraphSource source = open_data(data, recipe, console);
-  return import_dataset(source, folder, recipe.train);
+  GraphSource source = open_data(data, recipe, console);
+  const auto [facts, partition] = import_dataset(source, folder, recipe.train);
+  return {std::move(source), facts, partition};
+}
+
+int64_t unlabelled_nodes(const GraphSource& source) {
+  int64_t count = 0;
+  for (NodeId node = 0; node < source.num_nodes; ++node)
+    count += source.labels.labelled(node) ? 0 : 1;
+  return count;
 }
 
 }  // namespace
@@ -40,11 +54,16 @@ void add_import_command(CLI::App& app, Console& console) {
       ->default_str("");
   command->callback([data, out, flags, &console] {
     const auto folder = out->as<std::string>();
-    const auto [facts, partition] = prepare(data->as<std::string>(), folder, flags, console);
+    const auto [source, facts, partition] =
+        prepare(data->as<std::string>(), folder, flags, console);
     console.result({{"out", folder},
                     {"nodes", facts.nodes},
                     {"edges", (facts.edges - facts.loops) / (facts.directed ? 1 : 2)},
                     {"loops", facts.loops},
+                    {"merged_edges", facts.merged_edges},
+                    {"unknown_nodes", source.unknown_nodes},
+                    {"unlabelled_nodes", unlabelled_nodes(source)},
+                    {"classes", source.labels.num_classes},
                     {"features", facts.feature_width},
                     {"id_features", facts.id_feature_width},
                     {"edge_attributes", facts.attribute_width},
@@ -66,7 +85,7 @@ void add_partition_command(CLI::App& app, Console& console) {
   command->callback([data, parts, flags, &console] {
     if (parts->results().back() == "0") throw InputError("parts must be at least 1, got 0");
     const Stopwatch watch;
-    const auto [facts, stats] = prepare(data->as<std::string>(), "", flags, console);
+    const auto [source, facts, stats] = prepare(data->as<std::string>(), "", flags, console);
     console.result({{"parts", stats.parts},
                     {"partitioner", facts.cut.method},
                     {"edge_cut", stats.edge_cut},

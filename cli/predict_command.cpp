@@ -78,6 +78,7 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
   const LoadOptions as_trained = recipe.data;
   const TrainedGraph trained =
       read_trained_graph(recipe.train.checkpoint, recipe.train.storage.disk);
+  recipe.data.tables.feature_count = trained.feature_width;
   GraphSource source = open_data(arguments.data, recipe, console);
   require_read_as_in_training(source, as_trained);
   const std::shared_ptr<const NodeNames> names = source.node_names;

@@ -5,13 +5,12 @@
 namespace hindsight {
 
 std::set<std::string> with_source_keys(std::set<std::string> keys) {
-  keys.insert({"root",          "mirror",           "published",
-               "edges",         "features",         "labels",
-               "id-column",     "label-column",     "feature-columns",
-               "split-column",  "source-column",    "target-column",
-               "weight-column", "edge-header",      "node-header",
-               "separator",     "decimal",          "feature-triples",
-               "id-features",   "attribute-columns"});
+  keys.insert(
+      {"root",          "mirror",        "published",       "edges",           "features",
+       "labels",        "id-column",     "label-column",    "feature-columns", "split-column",
+       "source-column", "target-column", "weight-column",   "edge-header",     "node-header",
+       "separator",     "decimal",       "feature-triples", "id-features",     "attribute-columns",
+       "feature-count"});
   return keys;
 }
 

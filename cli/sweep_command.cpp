@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <charconv>
 #include <chrono>
 #include <thread>
@@ -72,6 +73,10 @@ SweepResults write_results(const Sweep& sweep, const SweepFolder& folder, Consol
 
 void print_results(const SweepResults& results, Console& console) {
   for (const std::string& warning : results.warnings) console.notice("warning: " + warning);
+  if (results.other_runs > 0) {
+    console.notice(
+        fmt::format("left out, as runs of another file or other flags: {}", results.other_runs));
+  }
   for (const StudyResult& study : results.studies) {
     if (console.json) {
       console.result(Json::parse(study_json(study)));
@@ -84,23 +89,46 @@ void print_results(const SweepResults& results, Console& console) {
   if (!console.json) console.result({}, studies_table(results).text());
 }
 
+// Forgotten flags must not replace a good report with an empty one.
+void require_own_runs(const SweepResults& results, const SweepFolder& folder) {
+  const auto has_runs = [](const StudyResult& study) {
+    return std::ranges::any_of(
+        study.settings, [](const SettingResult& setting) { return !setting.runs().empty(); });
+  };
+  if (results.other_runs == 0 || std::ranges::any_of(results.studies, has_runs)) return;
+  throw InputError(
+      "the {} runs in {} are of another file or other flags; give those that they ran with",
+      results.other_runs, folder.path.string());
+}
+
 void run_sweep(const SweepArguments& arguments, const CliOptions& cli, Console& console) {
   TrialOptions options{.program = cli.program,
                        .executable = cli.executable,
                        .retry = arguments.retry,
                        .reporter = console.reporter()};
   read_shard(arguments.shard, options);
+  const auto apply_flags = [&](Recipe& to) {
+    arguments.flags.apply(to);
+    validate_device_name(to.device);
+  };
   Sweep sweep =
-      read_sweep(arguments.file, cli.models,
-                 {arguments.quick, arguments.data, [&](Recipe& to) { arguments.flags.apply(to); }});
+      read_sweep(arguments.file, cli.models, {arguments.quick, arguments.data, apply_flags});
   if (arguments.jobs > 0) sweep.jobs = arguments.jobs;
   const SweepFolder folder{arguments.out};
   claim_sweep_folder(folder);
 
   int64_t failed = 0;
-  if (!arguments.only_report) {
+  if (arguments.only_report) {
+    require_own_runs(read_results(sweep, folder), folder);
+  } else {
     options.gpus = std::ssize(gpu_support().gpus);
-    failed = run_trials(sweep, folder, cli.models, options);
+    try {
+      failed = run_trials(sweep, folder, cli.models, options);
+    } catch (const Error&) {
+      write_results(sweep, folder, console);
+      console.notice("the results so far are written, and the same command goes on");
+      throw;
+    }
   }
   print_results(write_results(sweep, folder, console), console);
   console.notice(fmt::format("the report is {}", (folder.path / "report.html").string()));

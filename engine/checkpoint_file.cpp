@@ -65,7 +65,7 @@ Document encode(const TrainedGraph& graph) {
   return {
       {"nodes", graph.nodes},
       {"features", graph.feature_width},
-      {"feature_names", graph.feature_names},
+      {"column_names", graph.column_names},
       {"classes", graph.classes},
       {"multi_label", graph.multi_label},
       {"label_names", graph.label_names},
@@ -85,7 +85,7 @@ TrainedGraph decode_graph(const Document& header) {
   const Document& table = graph.at("table");
   return {.nodes = graph.at("nodes"),
           .feature_width = graph.at("features"),
-          .feature_names = graph.at("feature_names"),
+          .column_names = graph.at("column_names"),
           .classes = graph.at("classes"),
           .multi_label = graph.at("multi_label"),
           .label_names = graph.at("label_names"),

@@ -56,6 +56,9 @@ void check_validation(const Data& data, const TrainOptions& options) {
 bool has_sparse_features(const Dataset& data) { return data.features.sparse(); }
 bool has_sparse_features(const GraphSource& source) { return source.feature_entries.has_value(); }
 
+int64_t dense_width(const Dataset& data) { return data.features.width; }
+int64_t dense_width(const GraphSource& source) { return source.feature_width; }
+
 template <typename Data>
 void check_suit(const Data& data, const TrainOptions& options) {
   const std::vector<double>& weights = options.class_weights;
@@ -71,6 +74,13 @@ void check_suit(const Data& data, const TrainOptions& options) {
         "standardize-features would make the sparse features of {} dense; leave it out, or use "
         "normalize-features",
         data.name);
+  }
+  const EmbeddingOptions& table = options.embedding;
+  if ((table.lr || table.dim != EmbeddingOptions().dim) && dense_width(data) > 0 &&
+      data.id_features.width == 0) {
+    options.reporter.notice(
+        "embedding-dim and embedding-lr have no effect: a graph with features learns a table only "
+        "for id-features");
   }
   check_validation(data, options);
 

@@ -13,7 +13,7 @@
 #include <hindsight/engine/prepare.h>
 #include <hindsight/engine/table_state.h>
 #include <hindsight/engine/training_state.h>
-#include <hindsight/io/feature_names.h>
+#include <hindsight/io/column_names.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/io/stored/row_sorter.h>
 #include <hindsight/kernels/front.h>
@@ -162,7 +162,7 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   const TrainedGraph& trained = checkpoint.contents.graph;
   if (trained.table.rows > 0) run.embedding.dim = trained.table.dim;
   check_request(model, trained, source, options);
-  compare_feature_names(source.name, source.feature_names, trained.feature_names, run.reporter);
+  compare_column_names(source.name, source.column_names, trained.column_names, run.reporter);
 
   const int64_t rows = options.nodes ? std::ssize(*options.nodes) : source.num_nodes;
   Output scores(rows, trained.classes, resources.memory);

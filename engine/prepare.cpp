@@ -264,7 +264,7 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
           .val = std::move(val),
           .test = std::move(test),
           .checksums = checksums,
-          .feature_names = std::move(source.feature_names),
+          .column_names = std::move(source.column_names),
           .inputs = inputs};
 }
 
@@ -289,7 +289,7 @@ TrainedGraph describe_trained_graph(const PreparedData& data) {
   }
   return {.nodes = graph.num_nodes(),
           .feature_width = graph.features->width(),
-          .feature_names = data.feature_names,
+          .column_names = data.column_names,
           .classes = graph.labels.num_classes,
           .multi_label = graph.labels.multi_label,
           .label_names = graph.labels.names,

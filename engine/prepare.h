@@ -26,7 +26,7 @@ struct PreparedData {
   std::optional<EvalSubgraphLoader> val;
   std::optional<EvalSubgraphLoader> test;
   std::vector<std::string> checksums;  ///< Of the stored datasets, the training graph's first.
-  std::vector<std::string> feature_names;
+  ColumnNames column_names;
   SharedInputs inputs;
 };
 

@@ -112,6 +112,8 @@ std::vector<RecipeKey> all_run_keys() {
                 &D::tables, &F::label_column),
       plain_key("feature-columns", "Columns, or ranges first:last", kData, &D::tables,
                 &F::feature_columns),
+      plain_key("feature-count", "The width of sparse features in text; 0 for what they call for",
+                kData, &D::tables, &F::feature_count),
       plain_key("id-features", "Columns of integer ids, for a learned table", kData, &D::tables,
                 &F::id_features),
       plain_key("split-column", "The column that says train, val or test", kData, &D::tables,

@@ -8,7 +8,6 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include <hindsight/engine/mode_scope.h>
-#include <hindsight/engine/running_statistics.h>
 #include <hindsight/engine/step_probe.h>
 
 namespace hindsight {
@@ -120,20 +119,30 @@ StepBytes StepProbe::measure(ScalableGNN& model, const GraphSize& graph, const B
   std::erase_if(weights, [](const torch::Tensor& weight) { return !weight.requires_grad(); });
   if (graph.learned_width > 0) weights.insert(weights.end(), {batch.x.own(), batch.x.halo()});
 
-  const KeepRunningStatistics unchanged(model);
-  return {.training = TensorCache::measure([&] {
-            const ModeScope mode(model, /*training=*/true);
-            const at::AutoGradMode gradients(true);
-            const at::Tensor loss = batch.state.with_added_losses(forward().log_softmax(1).sum());
-            if (!loss.requires_grad() || weights.empty()) return;
-            torch::autograd::grad({loss}, weights, {}, false, false, /*allow_unused=*/true);
-          }),
-          .inference = TensorCache::measure([&] {
-            const ModeScope mode(model, /*training=*/false);
-            const at::NoGradGuard no_gradients;
-            batch.state = {};
-            forward();
-          })};
+  // Layers may remember what they see, and must not remember this.
+  const std::vector<torch::Tensor> buffers = model.buffers();
+  std::vector<torch::Tensor> kept;
+  kept.reserve(buffers.size());
+  for (const torch::Tensor& buffer : buffers)
+    kept.push_back(buffer.defined() ? buffer.clone() : buffer);
+  const StepBytes bytes{
+      .training = TensorCache::measure([&] {
+        const ModeScope mode(model, /*training=*/true);
+        const at::AutoGradMode gradients(true);
+        const at::Tensor loss = batch.state.with_added_losses(forward().log_softmax(1).sum());
+        if (!loss.requires_grad() || weights.empty()) return;
+        torch::autograd::grad({loss}, weights, {}, false, false, /*allow_unused=*/true);
+      }),
+      .inference = TensorCache::measure([&] {
+        const ModeScope mode(model, /*training=*/false);
+        const at::NoGradGuard no_gradients;
+        batch.state = {};
+        forward();
+      })};
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    if (kept[i].defined()) buffers[i].variable_data().copy_(kept[i]);
+  }
+  return bytes;
 }
 
 }  // namespace hindsight

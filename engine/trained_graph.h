@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <hindsight/core/batch_plan.h>
+#include <hindsight/io/column_names.h>
 #include <hindsight/io/disk/disk_options.h>
 
 namespace hindsight {
@@ -38,7 +39,7 @@ struct FeatureScale {
 struct TrainedGraph {
   int64_t nodes = 0;
   int64_t feature_width = 0;
-  std::vector<std::string> feature_names;  ///< Empty if its columns had none.
+  ColumnNames column_names;
   int64_t classes = 0;
   bool multi_label = false;
   std::vector<std::string> label_names;  ///< Empty if the classes are numbers.

@@ -20,7 +20,8 @@ class RgcnConvImpl : public torch::nn::Module {
 
     // Every node is mapped by every type, and each edge picks its own.
     const torch::Tensor mapped = relations_->map(x).joined().view({-1, root_->weight.size(0)});
-    const torch::Tensor messages = mapped.index_select(0, (graph.sources() * types_) + type);
+    // Unlike index_select's, this gradient is summed in a fixed order on a GPU too.
+    const torch::Tensor messages = torch::embedding(mapped, (graph.sources() * types_) + type);
     return root_(x.own_rows()) + scatter(messages / alike, graph);
   }
 

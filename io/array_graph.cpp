@@ -34,28 +34,6 @@ Array take_edge_index(ArraySet& arrays) {
   return edges.columns() == 2 ? edges.transposed() : edges;
 }
 
-// Where one array holds several splits, all do, but one of a single split is shared by them all.
-Splits read_array_splits(ArraySet& arrays, NodeId num_nodes, const LoadOptions& options) {
-  const std::array sets = {arrays.take({"train_idx", "train_mask", "train_masks"}),
-                           arrays.take({"val_idx", "valid_idx", "val_mask", "val_masks"}),
-                           arrays.take({"test_idx", "test_mask", "test_masks"})};
-  int64_t count = 1;
-  for (const std::optional<Array>& set : sets) {
-    if (!set) continue;
-    const int64_t own = count_node_sets(*set, num_nodes);
-    if (own > 1 && count > 1 && own != count) {
-      throw InputError("{} holds {} splits, but the masks before it hold {}; they must agree",
-                       set->name(), own, count);
-    }
-    count = std::max(count, own);
-  }
-  const int64_t split = chosen_split(arrays.name(), count, options);
-  const auto read = [&](const std::optional<Array>& set) {
-    return set ? read_node_set(*set, num_nodes, options.reporter, split) : std::vector<NodeId>();
-  };
-  return {.train = read(sets[0]), .val = read(sets[1]), .test = read(sets[2])};
-}
-
 }  // namespace
 
 void require_row_per_node(const Array& table, NodeId num_nodes) {
@@ -104,6 +82,28 @@ int64_t chosen_split(const std::string& name, int64_t count, const LoadOptions& 
                                         name, options.split, count, count - 1));
   }
   return options.split;
+}
+
+// Where one array holds several splits, all do, but one of a single split is shared by them all.
+Splits read_array_splits(ArraySet& arrays, NodeId num_nodes, const LoadOptions& options) {
+  const std::array sets = {arrays.take({"train_idx", "train_mask", "train_masks"}),
+                           arrays.take({"val_idx", "valid_idx", "val_mask", "val_masks"}),
+                           arrays.take({"test_idx", "test_mask", "test_masks"})};
+  int64_t count = 1;
+  for (const std::optional<Array>& set : sets) {
+    if (!set) continue;
+    const int64_t own = count_node_sets(*set, num_nodes);
+    if (own > 1 && count > 1 && own != count) {
+      throw InputError("{} holds {} splits, but the masks before it hold {}; they must agree",
+                       set->name(), own, count);
+    }
+    count = std::max(count, own);
+  }
+  const int64_t split = chosen_split(arrays.name(), count, options);
+  const auto read = [&](const std::optional<Array>& set) {
+    return set ? read_node_set(*set, num_nodes, options.reporter, split) : std::vector<NodeId>();
+  };
+  return {.train = read(sets[0]), .val = read(sets[1]), .test = read(sets[2])};
 }
 
 GraphSource read_array_graph(ArraySet arrays, const LoadOptions& options) {

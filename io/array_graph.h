@@ -24,6 +24,9 @@ void set_labels(GraphSource& graph, const Array& y, const Reporter& reporter);
 /// split, unless the source is one of the separate graphs, whose splits are not used.
 int64_t chosen_split(const std::string& name, int64_t count, const LoadOptions& options);
 
+/// From `train_idx`, `train_mask` and the like, if there are any.
+Splits read_array_splits(ArraySet& arrays, NodeId num_nodes, const LoadOptions& options);
+
 /// The graph in `edge_index`, `x`, `y` and so on, or under the names of the heterophilous sets. Its
 /// origin is left to the caller.
 GraphSource read_array_graph(ArraySet arrays, const LoadOptions& options);

@@ -7,6 +7,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/array_graph.h>
+#include <hindsight/io/fetch/catalog.h>
 #include <hindsight/io/fetch/fetch.h>
 #include <hindsight/io/formats.h>
 #include <hindsight/io/generators.h>
@@ -43,8 +44,13 @@ Source read_path(const std::filesystem::path& path, const LoadOptions& options) 
   for (const Format& format : std::array{
            stored_format(), npy_folder_format(), planetoid_format(), ogb_format(), reddit_format(),
            graphsaint_format(), ppi_format(), torch_graphs_format(), npz_format(), text_format()}) {
-    if (format.recognizes(path)) return format.read(path, options);
     expected.push_back(format.description);
+    if (!format.recognizes(path)) continue;
+    if (format.read != text_format().read && options.tables.names_columns()) {
+      options.reporter.notice(fmt::format(
+          "{} is no table of text, so the choice of columns has no effect on it", path.string()));
+    }
+    return format.read(path, options);
   }
   throw InputError("{} is in no known format; expected {}", path.string(),
                    fmt::join(expected, ", or "));
@@ -74,6 +80,12 @@ Source held_source(Dataset data, std::string origin) {
                     .stamp = fmt::format("{} edges", data.graph.num_edges())};
   if (data.features.sparse()) graph.feature_entries = std::ssize(data.features.values);
   return {.graph = std::move(graph), .held = std::move(data)};
+}
+
+void require_source(const std::string& source) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(source, ignored) && !generated_set(source))
+    fetch::find_named_dataset(source);
 }
 
 Source read_source(const std::string& source, const LoadOptions& options) {

@@ -48,6 +48,9 @@ Format torch_graphs_format();
 Format npz_format();
 Format text_format();  ///< It takes any text, so it is tried last.
 
+/// Throws InputError unless `source` is an existing path or the name of a dataset.
+void require_source(const std::string& source);
+
 /// Reads a path in the first format that recognises it, or else the dataset of that name.
 Source read_source(const std::string& source, const LoadOptions& options);
 

@@ -5,11 +5,12 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/classes.h>
-#include <hindsight/io/feature_names.h>
+#include <hindsight/io/column_names.h>
 #include <hindsight/io/settled_source.h>
 #include <hindsight/io/source_checks.h>
 #include <hindsight/io/splits.h>
 #include <hindsight/io/text/class_names.h>
+#include <hindsight/io/text/sparse_features.h>
 
 namespace hindsight {
 namespace {
@@ -30,12 +31,14 @@ std::optional<Source> read_separate_graph(const std::string& named,
   if (named.empty() && !read_own) return std::nullopt;
   LoadOptions own_files = options;
   own_files.tables.edges = own_files.tables.features = own_files.tables.labels = "";
+  own_files.tables.feature_count =
+      std::min(beside.training.graph.feature_width, text::kMostSparseColumns);
   Source source = named.empty() ? read_own() : read_source(named, own_files);
   source.read_val_data = source.read_test_data = nullptr;
   GraphSource& graph = source.graph;
   require_readable_as_asked(graph, beside.directed);
-  compare_feature_names(graph.name, graph.feature_names, beside.training.graph.feature_names,
-                        options.reporter);
+  compare_column_names(graph.name, graph.column_names, beside.training.graph.column_names,
+                       options.reporter);
   if (graph.normalized && !beside.normalized) {
     throw InputError(
         "{} was imported with normalised features; normalise those of the training graph too",
@@ -115,11 +118,9 @@ void report_edge_changes(const std::string& name, const EdgeChanges& edges,
         fmt::format("{}: made the edges undirected: {} were listed, and {} now run both ways", name,
                     edges.listed, edges.now));
   }
-  const EdgeId distinct = edges.listed_both_ways ? edges.now : (edges.now + edges.loops) / 2;
-  if (edges.listed > distinct) {
+  if (edges.merged() > 0) {
     reporter.notice(fmt::format("{}: merged edges that repeat another{}: {}", name,
-                                edges.listed_both_ways ? "" : " or its reverse",
-                                edges.listed - distinct));
+                                edges.listed_both_ways ? "" : " or its reverse", edges.merged()));
   }
   if (edges.mixed_pairs > 0) {
     reporter.notice(fmt::format(

@@ -28,6 +28,9 @@ struct EdgeChanges {
   EdgeId now = 0;
   EdgeId loops = 0;        ///< Among those now.
   EdgeId mixed_pairs = 0;  ///< Of nodes, with several edges now that differ in their attributes.
+
+  /// Those listed that repeat another, or its reverse.
+  EdgeId merged() const { return listed - (listed_both_ways ? now : (now + loops) / 2); }
 };
 
 /// Gives a notice each for one-way edges, repeats, mixed pairs and loops, if there were any.

@@ -58,7 +58,7 @@ torch::Tensor PnaConvImpl::sum_for_scaler(size_t scaler, const Embeddings& x, co
   return fused_linear(terms, bias, {.residual = residual});
 }
 
-// A graph whose mean is zero has no edges, or is made up to measure memory. It is not remembered.
+// A graph whose mean is zero has no edges, and is not remembered.
 torch::Tensor PnaConvImpl::mean_for(const Subgraph& graph) const {
   const bool known = graph.mean_log_degree() > 0;
   if (is_training() && known) mean_log_degree.fill_(graph.mean_log_degree());

@@ -34,8 +34,24 @@ void notice_what_is_unused(const ModelSettings& settings, const ScalableGNN& mod
     reporter.notice(
         fmt::format("{} ignores the edge weights; gcn, gcn2 and appnp use them", settings.name));
   }
-  const auto penalty = settings.options.find("lipschitz");
-  if (penalty != settings.options.end() && penalty->second != "0" && model.num_layers() < 3) {
+  const auto differs = [&](const std::string& option, std::string_view from) {
+    const auto found = settings.options.find(option);
+    return found != settings.options.end() && found->second != from;
+  };
+  const bool ends_in_linear =
+      differs("output-linear", "false") || differs("jumping-knowledge", "false");
+  const std::vector<int64_t>& widths = model.history_widths();
+  const bool widths_agree = widths.size() > 1 || std::ranges::count(widths, shape.features) > 0;
+  if (differs("residual", "false") && settings.name != "gcn2" && !ends_in_linear &&
+      !differs("input-linear", "false") && !widths_agree) {
+    reporter.notice(
+        "residual has no effect, since no layer keeps its width; use three layers, or "
+        "input-linear");
+  }
+  if (differs("output-heads", "1") && ends_in_linear) {
+    reporter.notice("output-heads has no effect, since a linear map gives the scores");
+  }
+  if (differs("lipschitz", "0") && model.num_layers() < 3) {
     reporter.notice(
         "lipschitz has no effect below three layers, since it spares the first and the last");
   }

@@ -37,6 +37,10 @@ std::shared_ptr<Accelerator> open_accelerator(std::string_view name, Transfers t
                    support.gpus.size() - 1);
 }
 
+void validate_device_name(std::string_view name) {
+  if (name != "cpu") gpu_index(name);
+}
+
 std::string device_name(const Accelerator* accelerator) {
   return accelerator != nullptr ? accelerator->name() : "cpu";
 }

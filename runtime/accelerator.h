@@ -40,6 +40,9 @@ std::shared_ptr<Accelerator> open_accelerator(std::string_view name,
                                               Transfers transfers = Transfers::kAsync,
                                               const Reporter& reporter = {});
 
+/// Throws InputError if no machine could have a device of this name.
+void validate_device_name(std::string_view name);
+
 /// The name that opens `accelerator`.
 std::string device_name(const Accelerator* accelerator);
 

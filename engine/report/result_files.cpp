@@ -22,6 +22,8 @@ struct RunFigure {
 std::vector<RunFigure> run_figures() {
   return {{"val", &RunRecord::val},
           {"test", &RunRecord::test},
+          {"test_accuracy", &RunRecord::test_accuracy},
+          {"test_mean_recall", &RunRecord::test_mean_recall},
           {"best_epoch", [](const RunRecord& run) { return static_cast<double>(run.best_epoch); }},
           {"seconds", &RunRecord::seconds},
           {"epoch_seconds", &RunRecord::epoch_seconds},
@@ -43,6 +45,7 @@ std::string dumped(const ResultJson& value, int indent) {
 
 ResultJson setting_summary(const SettingResult& setting) {
   ResultJson json{{"varied", setting.varied},
+                  {"metric", setting.metric()},
                   {"seeds", setting.trials.size()},
                   {"done", setting.runs().size()}};
   for (const RunFigure& figure : run_figures()) {
@@ -103,7 +106,7 @@ std::string results_csv(const SweepResults& results) {
   for (const std::string& key : keys) text += key + ",";
   text += "chosen,seed,state,";
   for (const RunFigure& figure : run_figures()) (text += figure.name) += ",";
-  text += "run,error\n";
+  text += "metric,run,error\n";
   for (const StudyResult& study : results.studies) {
     const SettingResult* chosen = study.chosen();
     for (const SettingResult& setting : study.settings) {
@@ -116,7 +119,7 @@ std::string results_csv(const SweepResults& results) {
           const std::optional<double> value = figure_of(trial, figure);
           text += value ? fmt::format("{},", *value) : ",";
         }
-        text += fmt::format("{},{}\n", SweepFolder().run(trial.name).string(),
+        text += fmt::format("{},{},{}\n", trial.run.metric, SweepFolder().run(trial.name).string(),
                             trial.error.empty() ? "" : csv.cell(trial.error));
       }
     }

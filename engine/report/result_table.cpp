@@ -60,16 +60,16 @@ std::string ResultTable::text() const {
 }
 
 ResultTable studies_table(const SweepResults& results) {
-  ResultTable table{.head = {"", "study", "chosen setting", "seeds", "val %", "test %",
+  ResultTable table{.head = {"", "study", "chosen setting", "metric", "seeds", "val %", "test %",
                              "published %", "cut %", "seconds", "peak MiB"},
-                    .text_columns = 3};
+                    .text_columns = 4};
   const SettingResult none;
   for (const StudyResult& study : results.studies) {
     const SettingResult* chosen = study.chosen();
     const SettingResult& setting = chosen != nullptr ? *chosen : none;
     table.rows.push_back(
         {std::to_string(table.rows.size() + 1), study.name, describe(setting.varied),
-         seeds_text(setting), percent_text(setting.spread(&RunRecord::val)),
+         setting.metric(), seeds_text(setting), percent_text(setting.spread(&RunRecord::val)),
          percent_text(setting.spread(&RunRecord::test)), percent_text(setting.published)});
     add_costs(table.rows.back(), setting);
   }

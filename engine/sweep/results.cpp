@@ -10,26 +10,59 @@
 namespace hindsight {
 namespace {
 
+// Whether all settings of a study should have had the same data and batches.
+bool varies_only_the_learning(const StudyResult& study) {
+  const std::set<std::string> learning{"epochs",       "optimizer",   "lr",        "momentum",
+                                       "weight-decay", "group-decay", "clip",      "lr-patience",
+                                       "lr-factor",    "min-lr",      "early-stop"};
+  return std::ranges::all_of(study.settings.at(0).varied, [&](const auto& varied) {
+    return learning.contains(varied.first) ||
+           std::ranges::count(run_keys(), varied.first, &RecipeKey::name) == 0;
+  });
+}
+
 void warn_of_mixed_runs(const StudyResult& study, std::vector<std::string>& warnings) {
+  const bool all_alike = varies_only_the_learning(study);
   std::set<std::string> metrics;
+  const RunRecord* first = nullptr;
   bool mixed_data = false;
   for (const SettingResult& setting : study.settings) {
-    const std::vector<const RunRecord*> runs = setting.runs();
-    for (const RunRecord* run : runs) {
+    if (!all_alike) first = nullptr;
+    for (const RunRecord* run : setting.runs()) {
+      if (first == nullptr) first = run;
       metrics.insert(run->metric);
-      mixed_data = mixed_data || run->fingerprint != runs.front()->fingerprint;
+      mixed_data = mixed_data || run->fingerprint != first->fingerprint;
     }
   }
   if (mixed_data) {
-    warnings.push_back(
-        fmt::format("the seeds of '{}' ran on different data or clusters; if the data changed, use "
-                    "a new folder",
-                    study.name));
+    warnings.push_back(fmt::format(
+        "the trials of '{}' ran on different data or batches; if the data changed, use "
+        "a new folder, and if memory chose the batches, set parts, batch-size and batching",
+        study.name));
+  }
+  if (!metrics.empty() && study.chosen() == nullptr) {
+    warnings.push_back(fmt::format(
+        "no setting of '{}' can be chosen, since none has a validation score", study.name));
   }
   if (metrics.size() > 1) {
     warnings.push_back(
         fmt::format("the settings of '{}' are scored by different metrics", study.name));
   }
+}
+
+int64_t count_other_runs(const Sweep& sweep, const SweepFolder& folder) {
+  std::set<std::string> names;
+  for (const Study& study : sweep.studies) {
+    for (const Setting& setting : study.settings) {
+      for (const int64_t seed : study.seeds) names.insert(trial_name(setting, seed));
+    }
+  }
+  int64_t count = 0;
+  std::error_code absent;
+  for (const auto& run : std::filesystem::directory_iterator(folder.runs(), absent)) {
+    count += names.contains(run.path().filename().string()) ? 0 : 1;
+  }
+  return count;
 }
 
 }  // namespace
@@ -41,6 +74,8 @@ std::vector<const RunRecord*> SettingResult::runs() const {
   }
   return done;
 }
+
+std::string SettingResult::metric() const { return runs().empty() ? "" : runs().front()->metric; }
 
 std::optional<Spread> SettingResult::spread(
     const std::function<std::optional<double>(const RunRecord&)>& figure) const {
@@ -100,6 +135,7 @@ SweepResults read_results(const Sweep& sweep, const SweepFolder& folder) {
     warn_of_mixed_runs(found, results.warnings);
     results.studies.push_back(std::move(found));
   }
+  results.other_runs = count_other_runs(sweep, folder);
   return results;
 }
 

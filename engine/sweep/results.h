@@ -34,6 +34,8 @@ struct SettingResult {
 
   /// The runs that are done.
   std::vector<const RunRecord*> runs() const;
+  /// What their scores measure; empty if there are none.
+  std::string metric() const;
   /// Of a member of RunRecord, over those runs; empty if there are none, or one lacks it.
   std::optional<Spread> spread(
       const std::function<std::optional<double>(const RunRecord&)>& figure) const;
@@ -55,6 +57,7 @@ struct SweepResults {
   std::string title;
   std::vector<StudyResult> studies;
   std::vector<std::string> warnings;
+  int64_t other_runs = 0;  ///< In the folder, but of no trial of this sweep.
 };
 
 TrialResult read_trial(const SweepFolder& folder, const std::string& name);

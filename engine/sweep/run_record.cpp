@@ -54,6 +54,9 @@ std::optional<RunRecord> read_run(const std::filesystem::path& run) try {
     record.best_epoch = line.at("best_epoch");
     record.val = number_if_any(line, "best_val");
     record.test = number_if_any(line, "test");
+    const RecordJson scores = line.value("/metrics/test"_json_pointer, RecordJson::object());
+    record.test_accuracy = number_if_any(scores, "accuracy");
+    record.test_mean_recall = number_if_any(scores, "mean_recall");
     record.epoch_seconds = line.at("epoch_seconds");
     record.edge_cut = line.at("edge_cut");
     record.peak_memory_mb = line.at("peak_rss_mb");

@@ -39,6 +39,8 @@ struct RunRecord {
   int64_t best_epoch = 0;
   std::optional<double> val;  ///< At the best epoch, as is `test`.
   std::optional<double> test;
+  std::optional<double> test_accuracy;  ///< Whatever the metric, as is the next.
+  std::optional<double> test_mean_recall;
   double epoch_seconds = 0;
   double edge_cut = 0;
   double peak_memory_mb = 0;

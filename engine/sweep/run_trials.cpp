@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <deque>
 #include <fstream>
 #include <memory>
@@ -33,6 +34,7 @@ struct PendingTrial {
 struct RunningTrial {
   PendingTrial trial;
   FileLock lock;
+  int64_t log_start;  // Earlier attempts wrote what comes before.
   std::unique_ptr<ChildProcess> process;
 };
 
@@ -55,11 +57,13 @@ std::vector<PendingTrial> all_trials(const Sweep& sweep) {
   return trials;
 }
 
-std::string cause_of(const ChildProcess::Ending& ending, const std::filesystem::path& log) {
+std::string cause_of(const ChildProcess::Ending& ending, const std::filesystem::path& log,
+                     int64_t start) {
   if (ending.signal != 0) return fmt::format("killed by signal {}", ending.signal);
   constexpr std::string_view kMark = ": error: ";
   std::string cause = fmt::format("it ended with status {} before its last epoch", ending.status);
   std::ifstream lines(log);
+  lines.seekg(start);
   for (std::string line; std::getline(lines, line);) {
     const size_t mark = line.find(kMark);
     if (mark != std::string::npos) cause = line.substr(mark + kMark.size());
@@ -67,18 +71,35 @@ std::string cause_of(const ChildProcess::Ending& ending, const std::filesystem::
   return cause;
 }
 
+// A scheduler signals a job's every process, and a trial that it stops has not failed.
+bool was_stopped(const ChildProcess::Ending& ending, const std::string& cause) {
+  return ending.signal == SIGTERM || ending.signal == SIGINT || ending.signal == SIGHUP ||
+         cause.starts_with("stopped by a signal");
+}
+
+// What a run may change when it resumes, but for its threads.
+void add_circumstances(const Recipe& recipe, std::vector<std::string>& command) {
+  for (const RecipeKey& key : run_keys()) {
+    if (!is_circumstantial(key.name) || key.name == "threads") continue;
+    const std::string value = key.get(recipe);
+    if (key.type == RecipeKey::Type::kSwitch) {
+      command.push_back((value == "true" ? "--" : "--no-") + key.name);
+    } else if (key.name == "device" || value != key.get(Recipe())) {
+      command.push_back(fmt::format("--{}={}", key.name, value));
+    }
+  }
+}
+
 class TrialRunner {
  public:
   TrialRunner(const Sweep& sweep, SweepFolder folder, ModelRegistry models, TrialOptions options)
-      : folder_(std::move(folder)),
-        models_(std::move(models)),
-        options_(std::move(options)),
-        slots_(sweep.jobs) {
+      : folder_(std::move(folder)), models_(std::move(models)), options_(std::move(options)) {
     const std::vector<PendingTrial> trials = all_trials(sweep);
     for (int64_t i = options_.shard; i < std::ssize(trials); i += options_.shards) {
       waiting_.push_back(trials[i]);
     }
     total_ = std::ssize(waiting_);
+    slots_.resize(std::min(sweep.jobs, total_));
   }
 
   int64_t run() {
@@ -93,6 +114,7 @@ class TrialRunner {
       if (settled_ == before) std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
     options_.reporter.progress("trials", total_, total_);
+    if (stopped_ > 0) throw Error("{} of the trials were stopped by a signal", stopped_);
     return failed_;
   }
 
@@ -111,9 +133,11 @@ class TrialRunner {
     }
     if (std::filesystem::remove(folder_.failure(trial.name)))
       std::filesystem::remove(folder_.log(trial.name));
-    return RunningTrial{trial, std::move(*lock),
-                        std::make_unique<ChildProcess>(options_.executable, command_of(trial, slot),
-                                                       folder_.log(trial.name))};
+    const std::filesystem::path log = folder_.log(trial.name);
+    const auto log_start = std::filesystem::exists(log) ? std::filesystem::file_size(log) : 0;
+    return RunningTrial{
+        trial, std::move(*lock), static_cast<int64_t>(log_start),
+        std::make_unique<ChildProcess>(options_.executable, command_of(trial, slot), log)};
   }
 
   std::vector<std::string> command_of(const PendingTrial& trial, size_t slot) const {
@@ -133,8 +157,7 @@ class TrialRunner {
                                      "--out=" + run.string()};
     if (std::filesystem::exists(checkpoint_file(run))) {
       // Its own recipe has its choices, and the thread count on which its numbers depend.
-      command.push_back("--device=" + recipe.device);
-      if (train.storage.memory) command.push_back("--memory=" + exact_bytes(*train.storage.memory));
+      add_circumstances(recipe, command);
     } else {
       write_file_atomically(folder_.recipe(trial.name),
                             [&](std::ostream& out) { out << to_toml(recipe, models_); });
@@ -147,15 +170,19 @@ class TrialRunner {
   bool finish(RunningTrial& running) {
     const std::optional<ChildProcess::Ending> ending = running.process->poll();
     if (!ending) return false;
-    // A scheduler signals a job's every process, and a trial that it stops has not failed.
-    options_.reporter.progress("trials", settled_, total_);
     const PendingTrial& trial = running.trial;
     const TrialResult result = read_trial(folder_, trial.name);
     std::string outcome;
     if (result.state == TrialResult::State::kDone) {
       outcome = result.run.val ? fmt::format("val {:.2f}%", 100 * *result.run.val) : "done";
+    } else if (std::string cause = cause_of(*ending, folder_.log(trial.name), running.log_start);
+               was_stopped(*ending, cause)) {
+      outcome = "stopped";
+      ++stopped_;
     } else {
-      const std::string cause = cause_of(*ending, folder_.log(trial.name));
+      if (slots_.size() > 1 && cause.find("memory") != std::string::npos) {
+        cause += fmt::format(" ({} jobs divide the memory)", slots_.size());
+      }
       write_file_atomically(folder_.failure(trial.name), [&](std::ostream& out) { out << cause; });
       outcome = "failed: " + cause;
       ++failed_;
@@ -174,6 +201,7 @@ class TrialRunner {
   int64_t total_ = 0;
   int64_t settled_ = 0;
   int64_t failed_ = 0;
+  int64_t stopped_ = 0;
 };
 
 }  // namespace

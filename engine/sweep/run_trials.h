@@ -21,7 +21,8 @@ struct TrialOptions {
 
 /// Runs each trial that is not done, or failed, or running in another sweep, in a process of its
 /// own. A recipe's `threads` and `memory`, or else the machine's, are divided by the sweep's
-/// `jobs`. Returns how many of this shard's trials stand as failed.
+/// `jobs`. Returns how many of this shard's trials stand as failed. Throws Error, once the
+/// rest are done, if a signal stopped any.
 int64_t run_trials(const Sweep& sweep, const SweepFolder& folder, const ModelRegistry& models,
                    const TrialOptions& options);
 

@@ -69,6 +69,18 @@ Dimension dimension_of(const std::string& part, const RecipeKey& key, const toml
                           : range_of_values(key, value);
 }
 
+bool names_a_file(const std::string& key) {
+  return std::set<std::string>{"val-data", "test-data", "edges", "features", "labels"}.contains(
+      key);
+}
+
+// Anything that is not in the file's folder may be a dataset's name.
+std::string beside(const std::filesystem::path& folder, const std::string& path) {
+  std::error_code absent;
+  const std::filesystem::path found = std::filesystem::canonical(folder / path, absent);
+  return path.empty() || absent ? path : found.string();
+}
+
 [[noreturn]] void refuse_entry(const std::string& name, std::vector<std::string> known,
                                const std::vector<RecipeKey>& keys) {
   if (std::ranges::count(keys, name, &RecipeKey::name) > 0 && name != "seed") {
@@ -113,6 +125,9 @@ void StudyPlan::apply(const toml::table& section, const std::vector<std::string>
             throw InputError("{} is in more than one of set, grid and random; keep one", key.name);
           }
           space[key.name] = dimension_of(part, key, value);
+          if (names_a_file(key.name)) {
+            for (std::string& path : space[key.name].values) path = beside(folder, path);
+          }
           Recipe trial;
           for (const std::string& text : space[key.name].values) key.set(trial, text);
         });
@@ -121,9 +136,7 @@ void StudyPlan::apply(const toml::table& section, const std::vector<std::string>
     if (entry == "set" || entry == "grid" || entry == "random") {
       read_keys(entry, value);
     } else if (entry == "data") {
-      data = text_entry(entry, value);
-      std::error_code ignored;
-      if (std::filesystem::exists(folder / data, ignored)) data = (folder / data).string();
+      data = beside(folder, text_entry(entry, value));
     } else if (entry == "recipe") {
       recipe = folder / text_entry(entry, value);
     } else if (entry == "seeds") {

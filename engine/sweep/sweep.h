@@ -54,7 +54,8 @@ struct SweepFolder {
   std::filesystem::path path;
 
   std::filesystem::path trials() const { return path / "trials"; }
-  std::filesystem::path run(const std::string& trial) const { return path / "runs" / trial; }
+  std::filesystem::path runs() const { return path / "runs"; }
+  std::filesystem::path run(const std::string& trial) const { return runs() / trial; }
   std::filesystem::path recipe(const std::string& trial) const { return note(trial, ".toml"); }
   std::filesystem::path log(const std::string& trial) const { return note(trial, ".log"); }
   std::filesystem::path failure(const std::string& trial) const { return note(trial, ".failed"); }

@@ -6,6 +6,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/random.h>
 #include <hindsight/engine/sweep/study_plan.h>
+#include <hindsight/io/formats.h>
 
 namespace hindsight {
 namespace {
@@ -36,7 +37,7 @@ class SweepReader {
     for (const toml::table* section : sections) {
       has_quick_form = has_quick_form || section->contains("quick");
       plan_of(*section, !changes_.quick);  // A mistake in the other form shows now too.
-      Study study = study_of(plan_of(*section, changes_.quick));
+      Study study = study_of(plan_of(*section, changes_.quick), own_keys(*section));
       if (std::ranges::count(sweep.studies, study.name, &Study::name) > 0) {
         throw InputError("{} has two studies named '{}'", file_.string(), study.name);
       }
@@ -68,13 +69,20 @@ class SweepReader {
     return plan;
   }
 
-  Study study_of(const StudyPlan& plan) const try {
+  SearchSpace own_keys(const toml::table& section) const {
+    StudyPlan plan;
+    plan.apply(section, {"name", "quick"}, file_.parent_path(), keys_);
+    return plan.space;
+  }
+
+  Study study_of(const StudyPlan& plan, const SearchSpace& own) const try {
     if (plan.data.empty())
       throw InputError("it names no data; add `data = \"...\"`, or give --data");
     if (plan.samples == 0 &&
         std::ranges::any_of(plan.space, [](const auto& key) { return key.second.random(); })) {
       throw InputError("it has random keys; say how many settings to draw, as in `samples = 20`");
     }
+    require_source(plan.data);
     Recipe base{.train = {.history_error = true}};
     if (!plan.recipe.empty()) read_recipe(plan.recipe, base, models_);
     Study study{.name = plan.name, .data = plan.data, .seeds = plan.seeds};
@@ -87,10 +95,12 @@ class SweepReader {
     for (const KeyValues& point : points_of(plan.space, plan.samples, plan.search_seed)) {
       Setting setting = setting_of(base, point, plan.space);
       setting.hash = hash_of(study.data, setting.recipe);
-      for (const auto& [key, value] : setting.varied) {
+      for (const auto& [key, value] : point) {
         // Someone who varies where rows live wants to compare times, though no score will differ.
-        if (is_circumstantial(key))
-          setting.hash = hash_of(fmt::format("{} {}={}", setting.hash, key, value));
+        const bool compared = setting.varied.contains(key) || own.contains(key);
+        if (!compared || !is_circumstantial(key) || key.starts_with("published-")) continue;
+        setting.hash =
+            hash_of(fmt::format("{} {}={}", setting.hash, key, key_named(key).get(setting.recipe)));
       }
       if (hashes.insert(setting.hash).second) study.settings.push_back(std::move(setting));
     }
@@ -109,6 +119,9 @@ class SweepReader {
     recipe.model = models_.resolved(recipe.model);
     recipe.train.seed = 0;
     validate(recipe.train);
+    for (const std::string& separate : {recipe.data.val_data, recipe.data.test_data}) {
+      if (!separate.empty()) require_source(separate);
+    }
     for (const auto& [key, dimension] : space) {
       if (dimension.kind != Dimension::Kind::kFixed)
         setting.varied[key] = key_named(key).get(recipe);

@@ -32,7 +32,7 @@ GraphSource read_sparse_graph(ArraySet arrays, const std::string& infix,
                               const LoadOptions& options) {
   const Reporter& reporter = options.reporter;
   GraphSource graph{.name = arrays.name(), .num_nodes = count_csr_rows(arrays, "adj" + infix)};
-  chosen_split(graph.name, 1, options);
+  if (options.read_labels) graph.splits = read_array_splits(arrays, graph.num_nodes, options);
   set_sparse_edges(graph, arrays, "adj" + infix);
   drop_loops(graph, reporter);
   if (arrays.has("attr" + infix + "indptr") || arrays.has("attr" + infix + "data")) {

@@ -7,9 +7,9 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 
 #include <hindsight/core/graph_builder.h>
+#include <hindsight/io/column_names.h>
 #include <hindsight/io/dataset.h>
 #include <hindsight/io/load.h>
 
@@ -24,6 +24,7 @@ using FeatureStream = std::function<void(
 struct GraphSource {
   std::string name;  ///< For messages: the path or name that the user gave.
   NodeId num_nodes = 0;
+  int64_t unknown_nodes = 0;  ///< Those that edges name, but no node table has.
 
   EdgeStream edges;  ///< As they are listed.
   EdgeId listed_edges = 0;
@@ -33,7 +34,7 @@ struct GraphSource {
 
   FeatureStream features;
   int64_t feature_width = 0;
-  std::vector<std::string> feature_names;  ///< Empty unless a table's header gave them.
+  ColumnNames column_names;
   std::optional<int64_t> feature_entries;  ///< Of features that are known to be sparse.
   bool normalized = false;                 ///< Whether each streamed row is scaled to sum 1.
 

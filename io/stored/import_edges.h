@@ -32,6 +32,7 @@ struct SortedEdges {
   NodeId isolated = 0;
   /// The pairs of nodes with several edges from the smaller id to the larger, or several loops.
   EdgeId repeated_pairs = 0;
+  EdgeId merged = 0;  ///< See EdgeChanges.
 };
 
 enum class Pairing : uint8_t {

@@ -16,8 +16,9 @@ int64_t stored_bytes(const GraphSource& source, EdgeId edges, const ImportOption
   Manifest manifest = draft_manifest(source, options);
   manifest.facts.edges = edges;
   int64_t bytes = BlockFile::kBlockBytes;
-  for (const auto* names : {&manifest.label_names, &manifest.facts.feature_names}) {
-    for (const std::string& name : *names) bytes += std::ssize(name) + 8;
+  for (const std::string& name : manifest.label_names) bytes += std::ssize(name) + 8;
+  for (const auto& [key, names] : manifest.facts.column_names) {
+    for (const std::string& name : names) bytes += std::ssize(name) + 12;
   }
   for (const ArrayShape& shape : array_shapes(manifest)) {
     const int64_t contents = shape.rows * shape.row_bytes;
@@ -63,7 +64,7 @@ Manifest draft_manifest(const GraphSource& source, const ImportOptions& options)
                 .attribute_width = source.attribute_width,
                 .directed = source.directed,
                 .feature_width = source.feature_width,
-                .feature_names = source.feature_names,
+                .column_names = source.column_names,
                 .feature_entries = source.feature_width > 0 ? source.feature_entries : std::nullopt,
                 .id_feature_width = source.id_features.width,
                 .feature_type = options.feature_type,

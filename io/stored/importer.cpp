@@ -138,13 +138,13 @@ SortedEdges Importer::sort_listed_edges(int64_t memory, ArrayMaker make) const {
       write_sorted_edges(edges, listed_shape(*source_), pairing,
                          step("sorting edges", source_->listed_edges, memory, std::move(make)));
   if (pairing == Pairing::kUndirected) {
-    report_edge_changes(source_->name,
-                        {.listed = listed.edges(),
-                         .listed_both_ways = listed.mirrored(),
-                         .now = sorted.balance.edges(),
-                         .loops = sorted.balance.loops(),
-                         .mixed_pairs = sorted.repeated_pairs},
-                        options_.reporter);
+    const EdgeChanges changes{.listed = listed.edges(),
+                              .listed_both_ways = listed.mirrored(),
+                              .now = sorted.balance.edges(),
+                              .loops = sorted.balance.loops(),
+                              .mixed_pairs = sorted.repeated_pairs};
+    report_edge_changes(source_->name, changes, options_.reporter);
+    sorted.merged = changes.merged();
   }
   return sorted;
 }
@@ -171,11 +171,14 @@ NodeOrder Importer::ask_for_order(const SortedEdges& graph) const {
 SortedEdges Importer::write_edges(std::span<const NodeId> new_id, ArrayMaker make) {
   if (!unordered_) return sort_listed_edges(budgets_.after, std::move(make));
   const StoredMatrix matrix = std::move(unordered_->matrix);
+  const EdgeId merged = unordered_->merged;
   unordered_.reset();
-  return write_sorted_edges(
+  SortedEdges ordered = write_sorted_edges(
       [&](const TakeEdges& take) { matrix.stream_entries(renumbering(new_id, take)); },
       matrix.shape, Pairing::kAsListed,
       step("writing edges", matrix.shape.entries, budgets_.after, std::move(make)));
+  ordered.merged = merged;
+  return ordered;
 }
 
 StoredParts Importer::write(const std::filesystem::path& folder) {
@@ -197,6 +200,7 @@ StoredParts Importer::write(const std::filesystem::path& folder) {
   DatasetFacts& facts = parts.manifest.facts;
   facts.edges = edges.balance.edges();
   facts.loops = edges.balance.loops();
+  facts.merged_edges = edges.merged;
   facts.isolated = edges.isolated;
   facts.symmetric = edges.balance.symmetric();
   release_free_heap();

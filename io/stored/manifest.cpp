@@ -47,12 +47,13 @@ ManifestJson manifest_to_json(const Manifest& manifest) {
   json["edges"] = facts.edges;
   json["loops"] = facts.loops;
   json["isolated"] = facts.isolated;
+  if (facts.merged_edges > 0) json["merged_edges"] = facts.merged_edges;
   json["weighted"] = facts.weighted;
   if (facts.attribute_width > 0) json["attribute_width"] = facts.attribute_width;
   json["directed"] = facts.directed;
   json["symmetric"] = facts.symmetric;
   json["feature_width"] = facts.feature_width;
-  if (!facts.feature_names.empty()) json["feature_names"] = facts.feature_names;
+  if (!facts.column_names.empty()) json["column_names"] = facts.column_names;
   json["feature_entries"] = value_or_null(facts.feature_entries);
   for (const auto& [type, name] : kFeatureTypeNames) {
     if (type == facts.feature_type) json["feature_type"] = name;
@@ -99,6 +100,7 @@ Manifest manifest_from_json(const ManifestJson& json) {
   facts.edges = read_count(json, "edges");
   facts.loops = read_count(json, "loops", facts.edges);
   facts.isolated = static_cast<NodeId>(read_count(json, "isolated", facts.nodes));
+  if (json.contains("merged_edges")) facts.merged_edges = read_count(json, "merged_edges");
   json.at("weighted").get_to(facts.weighted);
   if (json.contains("attribute_width")) {
     facts.attribute_width = read_count(json, "attribute_width", kMostAttributeColumns);
@@ -106,7 +108,7 @@ Manifest manifest_from_json(const ManifestJson& json) {
   json.at("directed").get_to(facts.directed);
   json.at("symmetric").get_to(facts.symmetric);
   facts.feature_width = read_count(json, "feature_width", kMostIds);
-  if (json.contains("feature_names")) json.at("feature_names").get_to(facts.feature_names);
+  if (json.contains("column_names")) json.at("column_names").get_to(facts.column_names);
   if (!json.at("feature_entries").is_null()) {
     facts.feature_entries = read_count(json, "feature_entries");
   }

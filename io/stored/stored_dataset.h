@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <hindsight/core/clusters.h>
+#include <hindsight/io/column_names.h>
 #include <hindsight/io/dataset.h>
 #include <hindsight/io/disk/block_file.h>
 #include <hindsight/io/rows/row_type.h>
@@ -30,13 +31,14 @@ struct DatasetFacts {
   NodeId nodes = 0;
   EdgeId edges = 0;  ///< An undirected one counts twice, a loop once.
   EdgeId loops = 0;
-  NodeId isolated = 0;  ///< With no edge from another node.
+  EdgeId merged_edges = 0;  ///< Listed in the source, but repeats of another or of its reverse.
+  NodeId isolated = 0;      ///< With no edge from another node.
   bool weighted = false;
   int64_t attribute_width = 0;  ///< Of the edges.
   bool directed = false;
   bool symmetric = false;
   int64_t feature_width = 0;
-  std::vector<std::string> feature_names;  ///< May be empty.
+  ColumnNames column_names;
   std::optional<int64_t> feature_entries;  ///< If they are sparse.
   int64_t id_feature_width = 0;
   RowType feature_type = RowType::kFp32;

@@ -49,7 +49,7 @@ Source read_stored_graph(const std::filesystem::path& folder, const std::shared_
                     .directed = facts.directed,
                     .features = features,
                     .feature_width = facts.feature_width,
-                    .feature_names = facts.feature_names,
+                    .column_names = facts.column_names,
                     .feature_entries = facts.feature_entries,
                     .normalized = facts.normalized,
                     .id_features = id_features_by_user_id(stored.id_features(), *ids),

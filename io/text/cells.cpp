@@ -18,15 +18,16 @@ bool CellReader::next() {
 }
 
 bool CellReader::split(std::string_view line) {
+  cells_.clear();
   skip_padding(line);
   if (line.starts_with('#') || line.starts_with('%')) {
     const size_t length = plain_length(line);
     const bool like_row = length > 1 && length < line.size() && !is_padding(line[1]);
     const bool among_rows = had_row_ || separator_ != kBlanks;
     if (like_row && among_rows && doubtful_comment_ == 0) doubtful_comment_ = lines_.number();
+    if (!had_row_) leading_comment_ = line.substr(1);
     return false;
   }
-  cells_.clear();
   if (line.find('"') == std::string_view::npos) {
     split_plain(line);
   } else {

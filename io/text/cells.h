@@ -29,13 +29,15 @@ class CellReader {
   /// Takes the row that begins with `line`, the last of `lines()`. Returns false if there is none.
   bool split(std::string_view line);
 
-  /// They last until the next row.
+  /// They last until the next row. A comment has none.
   const std::vector<std::string_view>& cells() const { return cells_; }
   LineReader& lines() { return lines_; }
   const LineReader& lines() const { return lines_; }
 
   /// The first comment that reads like a row, or 0.
   int64_t doubtful_comment() const { return doubtful_comment_; }
+  /// The last one above the first row, without its mark.
+  const std::string& leading_comment() const { return leading_comment_; }
 
  private:
   bool is_padding(char letter) const;
@@ -50,6 +52,7 @@ class CellReader {
   char separator_;
   std::vector<std::string_view> cells_;
   std::vector<std::string> unquoted_;
+  std::string leading_comment_;
   bool had_row_ = false;
   int64_t doubtful_comment_ = 0;
 };

@@ -22,6 +22,19 @@ std::optional<size_t> find_one_name(const Layout& layout, const Matches& matches
 
 }  // namespace
 
+size_t Layout::index_columns() const {
+  const auto unnamed = [](const std::string& name) {
+    return name.empty() || name.starts_with("Unnamed: ");
+  };
+  return std::ranges::find_if_not(names, unnamed) - names.begin();
+}
+
+void Layout::add_names(ColumnNames& to, const std::string& key,
+                       const std::vector<size_t>& columns) const {
+  if (names.empty()) return;
+  for (const size_t column : columns) to[key].push_back(printable(names[column]));
+}
+
 std::string Layout::title(size_t column) const {
   if (names.empty() || names[column].empty()) return std::to_string(column + 1);
   return fmt::format("'{}'", printable(names[column]));

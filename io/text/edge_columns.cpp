@@ -32,7 +32,7 @@ EdgeColumns choose_ends(const Layout& layout, const TableOptions& options) {
 
   const bool unnamed = !source && !target;
   if (unnamed && is_linqs_citations(layout.file)) return {.source = 1, .target = 0};
-  const size_t first = !layout.names.empty() && layout.names.front().empty() ? 1 : 0;
+  const size_t first = layout.index_columns();
   const bool pair = layout.width() == first + 2;
   if (pair && source && *source >= first) return {*source, (2 * first) + 1 - *source};
   if (pair && target && *target >= first) return {(2 * first) + 1 - *target, *target};

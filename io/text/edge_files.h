@@ -13,6 +13,7 @@ namespace hindsight::text {
 struct ListedEdges {
   EdgeSpool edges;
   IdSet nodes;
+  ColumnNames names;
 };
 
 /// `known` holds the ids of the node tables, which help to tell a header from an edge.

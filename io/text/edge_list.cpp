@@ -95,6 +95,7 @@ ListedEdges read_edge_list(const TextFile& file, const IdSet& known, IdDictionar
   const EdgeColumns columns = choose_edge_columns(layout, options.tables, options.reporter);
   ListedEdges listed{
       .edges = EdgeSpool(columns.weight.has_value(), options.disk, std::ssize(columns.attributes))};
+  layout.add_names(listed.names, "attribute-columns", columns.attributes);
   const auto add = [&](const CodedEdge& edge) {
     listed.nodes.insert(edge.source);
     listed.nodes.insert(edge.target);

@@ -74,7 +74,10 @@ std::optional<std::string> integer_saved_as_float(std::string_view id) {
 IdCode IdDictionary::add(std::string_view id) {
   if (id.empty() || !is_digit(id.front())) return add_word(id);
   const std::optional<std::string> integer =
-      is_natural(id) ? std::nullopt : integer_saved_as_float(id);
+      exact_ || is_natural(id) ? std::nullopt : integer_saved_as_float(id);
+  if (integer && respelling_.empty()) {
+    respelling_ = fmt::format("'{}' is read as '{}'", printable(id), printable(*integer));
+  }
   if (integer) id = *integer;
   const int64_t number = is_natural(id) ? parse_integer(id).value_or(kSmallIds) : kSmallIds;
   return number < kSmallIds ? code_of_small(number) : add_word(id);
@@ -82,6 +85,13 @@ IdCode IdDictionary::add(std::string_view id) {
 
 std::string IdDictionary::text(IdCode code) const {
   return is_small(code) ? std::to_string(code / 2) : std::string(word(code / 2));
+}
+
+std::optional<std::string_view> IdDictionary::find_word(bool (*matches)(std::string_view)) const {
+  for (int64_t index = 0; index < words(); ++index) {
+    if (matches(word(index))) return word(index);
+  }
+  return std::nullopt;
 }
 
 IdCode IdDictionary::add_word(std::string_view id) {

@@ -27,9 +27,17 @@ std::optional<std::string> integer_saved_as_float(std::string_view id);
 /// as `7.0`, count as the integer.
 class IdDictionary {
  public:
+  /// With `exact`, `7.0` is an id of its own.
+  explicit IdDictionary(bool exact = false) : exact_(exact) {}
+
   /// Throws InputError, which names no place, if `id` cannot be one.
   IdCode add(std::string_view id);
   std::string text(IdCode code) const;
+
+  /// Such as "'7.0' is read as '7'", for the first id that was; otherwise empty.
+  const std::string& respelling() const { return respelling_; }
+  /// The first word that `matches`.
+  std::optional<std::string_view> find_word(bool (*matches)(std::string_view)) const;
 
   int64_t words() const { return std::ssize(starts_) - 1; }
   std::string_view word(int64_t index) const {
@@ -45,6 +53,8 @@ class IdDictionary {
   IdCode add_word(std::string_view id);
   void grow();
 
+  bool exact_;
+  std::string respelling_;
   std::string text_;
   std::vector<int64_t> starts_{0};
   std::vector<Slot> slots_ = std::vector<Slot>(64);

@@ -82,6 +82,17 @@ Labels LabelReader::number_classes(const Reporter& reporter) {
     reporter.notice(fmt::format("{}: '{}' stands for no label", file, printable(missing_word_)));
   }
 
+  if (!classes_.respelling().empty()) {
+    reporter.notice(fmt::format("{}: labels that are whole numbers count as such: {}", file,
+                                classes_.respelling()));
+  }
+  if (const auto word = classes_.find_word(
+          [](std::string_view name) { return is_one_of(name, {"none", "-", "unknown"}); })) {
+    reporter.notice(
+        fmt::format("warning: {}: '{}' is read as a class; for no label, leave the cell empty",
+                    file, printable(*word)));
+  }
+
   const Numbering numbering(classes_, std::move(used_), {});
   for (int32_t& value : values_) value = value < 0 ? Labels::kUnlabelled : numbering(value);
   Labels labels{.num_classes = classes, .values = std::move(values_)};

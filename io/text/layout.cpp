@@ -118,6 +118,37 @@ std::optional<bool> looks_like_header(std::span<const Row> rows, const Layout& l
   return has_number ? std::optional(false) : std::nullopt;
 }
 
+// R's write.table numbers the rows from 1, and gives that column no cell in the header.
+void complete_header_of_r(Sample& sample, const TextFile& file, const HeaderRule& rule) {
+  Row& first = sample.rows.front();
+  if (sample.rows.size() < 2 || first.size() + 1 != sample.width ||
+      std::ranges::any_of(first, is_number) || !rule.present.value_or(true)) {
+    return;
+  }
+  bool numbered = true;
+  for (size_t at = 1; at < sample.rows.size(); ++at) {
+    numbered = numbered && sample.rows[at].front() == std::to_string(at);
+  }
+  const bool named = first.size() > 1 && rule.names_columns(first);
+  if (numbered && (named || rule.present.has_value())) {
+    first.insert(first.begin(), "");
+  } else if (numbered && first.size() > 1 && sample.separator == kBlanks) {
+    throw InputError(
+        "{}: '{}' may be a title, or a header above numbered rows, as R writes it; pass {} no or "
+        "yes",
+        file.name, shown_row(first), rule.flag);
+  } else if (named && sample.separator == kBlanks) {
+    throw InputError("{}: the header, '{}', names {} of {} columns; name them all", file.name,
+                     shown_row(first), first.size(), sample.width);
+  }
+}
+
+// As np.savetxt and SNAP write it.
+bool comment_is_header(const Sample& sample, const HeaderRule& rule) {
+  return !rule.present.has_value() && sample.comment.size() == sample.width &&
+         std::ranges::none_of(sample.comment, is_number) && rule.names_columns(sample.comment);
+}
+
 struct Top {
   size_t titles = 0;
   bool header = false;
@@ -170,12 +201,18 @@ char decimal_mark_named(const std::string& name) {
 
 Layout find_layout(const TextFile& file, const HeaderRule& header, const TableOptions& options,
                    const Reporter& reporter) {
-  const Sample sample = take_sample(file, options.separator);
+  Sample sample = take_sample(file, options.separator);
   Layout layout{.file = file,
                 .separator = sample.separator,
                 .decimal_mark = decimal_mark_named(options.decimal)};
   if (sample.rows.empty()) return layout;
-  const Top top = find_top(sample, layout, header);
+  complete_header_of_r(sample, file, header);
+  Top top = find_top(sample, layout, header);
+  if (top.titles == 0 && !top.header && comment_is_header(sample, header)) {
+    sample.rows.insert(sample.rows.begin(), sample.comment);
+    sample.lines.insert(sample.lines.begin(), 0);  // It is skipped like any comment.
+    top = {.header = true};
+  }
   for (size_t title = 0; title < top.titles; ++title) {
     reporter.notice(fmt::format("{}, line {}: skipped as a title: {}", file.name,
                                 sample.lines[title], shown_row(sample.rows[title])));

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <hindsight/io/column_names.h>
 #include <hindsight/io/text/sample.h>
 #include <hindsight/io/text/table_options.h>
 #include <hindsight/io/text/words.h>
@@ -36,6 +37,10 @@ struct Layout {
   bool ends_in_empty_column = false;
 
   size_t width() const { return cells.size(); }
+  /// The first columns, in which pandas and R number the rows: those without a name of their own.
+  size_t index_columns() const;
+  /// Lists `columns` under `key`, if there are any and they have names.
+  void add_names(ColumnNames& to, const std::string& key, const std::vector<size_t>& columns) const;
   /// For messages: its name in quotes, or its number.
   std::string title(size_t column) const;
   std::string titles(const std::vector<size_t>& columns) const;

@@ -41,10 +41,9 @@ std::vector<size_t> unused_columns(const NodeColumns& table) {
   return table.layout.columns_except(used);
 }
 
-// Leaves out a first column without a name, in which pandas and R number the rows.
 std::vector<size_t> spare_columns(const NodeColumns& table) {
   std::vector<size_t> spare = unused_columns(table);
-  if (!table.layout.names.empty() && table.layout.names.front().empty()) std::erase(spare, 0);
+  std::erase_if(spare, [&](size_t column) { return column < table.layout.index_columns(); });
   return spare;
 }
 
@@ -56,7 +55,7 @@ std::optional<size_t> choose_id(const Layout& layout, const std::string& given) 
     return plain_name(name).ends_with("id") || is_one_of(name, {"name", "user"});
   };
   const auto other = std::ranges::find_if(layout.names, like_id);
-  if (other != layout.names.end() && layout.names.front().empty()) {
+  if (other != layout.names.end() && layout.index_columns() > 0) {
     throw InputError("{}: the ids may be in column 1 or in '{}'; pass --id-column",
                      layout.file.name, printable(*other));
   }
@@ -85,15 +84,17 @@ std::vector<size_t> choose_labels(const NodeColumns& table, bool is_labels_file,
   }
   if (is_linqs_content(layout.file)) return linqs_labels(layout, options.read_labels);
   if (const auto usual = usual_label(layout)) return {*usual};
-  if (!is_labels_file || !options.read_labels) return {};
+  if (!is_labels_file) return {};
   std::vector<size_t> unused = spare_columns(table);
   if (unused.size() == 1) return unused;
+  if (!options.read_labels) return {};
   throw InputError("{}: cannot tell which column holds the labels{}; pass --label-column",
                    layout.file.name, unused.empty() ? "" : ", of " + layout.titles(unused));
 }
 
 // Every column of numbers that has no other part, and is not a copy of another table's labels.
-std::vector<size_t> usual_features(const NodeColumns& table, const TableOptions& options) {
+std::vector<size_t> usual_features(const NodeColumns& table, const NodeColumns& labelled,
+                                   const TableOptions& options) {
   const Layout& layout = table.layout;
   std::vector<size_t> leaks;
   if (table.labels.empty() && options.label_column.empty()) {
@@ -101,6 +102,10 @@ std::vector<size_t> usual_features(const NodeColumns& table, const TableOptions&
   } else if (table.labels.empty() && !is_number(options.label_column) && !layout.names.empty() &&
              has_label_column(layout, options.label_column)) {
     leaks = layout.require_all(label_items(layout, options.label_column), "--label-column");
+  }
+  for (const size_t label : labelled.labels) {
+    if (labelled.layout.names.empty() || is_number(labelled.layout.names[label])) continue;
+    if (const auto copy = layout.find(labelled.layout.names[label])) leaks.push_back(*copy);
   }
   std::vector<size_t> features = spare_columns(table);
   std::erase_if(features, [&](size_t column) {
@@ -185,7 +190,8 @@ std::vector<NodeColumns> choose_node_columns(std::optional<Layout> features,
   first.features = first.layout.require_all(given.feature_columns, "--feature-columns");
   first.id_features = first.layout.require_all(given.id_features, "--id-features");
   tables.back().labels = choose_labels(tables.back(), labels.has_value(), options);
-  if (features && first.features.empty()) first.features = usual_features(first, given);
+  if (features && first.features.empty())
+    first.features = usual_features(first, tables.back(), given);
   for (const size_t column : first.id_features) std::erase(first.features, column);
   for (const NodeColumns& table : tables) {
     require_distinct_parts(table);

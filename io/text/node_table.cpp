@@ -19,6 +19,12 @@ SplitName read_split_name(const Table& table, size_t column) {
 
 IdCode read_row_id(const Table& table, const NodeTable& so_far, IdDictionary& ids) {
   if (so_far.columns.id) return table.id(*so_far.columns.id, ids);
+  if (table.last_empty_row() > 0) {
+    throw InputError(
+        "{}, line {}: the row is empty, and without ids it may be a node or not; remove it, or "
+        "write NA for a node without a label",
+        so_far.columns.layout.file.name, table.last_empty_row());
+  }
   return ids.add(std::to_string(so_far.rows.size()));
 }
 
@@ -64,10 +70,7 @@ void add_table_features(NodeColumns columns, std::vector<NodeId> nodes, GraphSou
     if (!listed[node]) nodes.push_back(node);
   }
   graph.feature_width = std::ssize(columns.features);
-  if (const Row& names = columns.layout.names; !names.empty()) {
-    for (const size_t column : columns.features)
-      graph.feature_names.push_back(printable(names[column]));
-  }
+  columns.layout.add_names(graph.column_names, "feature-columns", columns.features);
   graph.held_bytes += int64_t{sizeof(NodeId)} * graph.num_nodes;
   const auto features = std::make_shared<const TableFeatures>(
       TableFeatures{std::move(columns), std::move(nodes), rows});
@@ -97,14 +100,13 @@ std::vector<T> rows_by_node(const std::vector<T>& rows, std::span<const NodeId> 
       printable(id));
 }
 
-Splits splits_by_node(std::span<const SplitName> names, std::span<const NodeId> nodes) {
-  Splits splits;
+void add_to_splits(std::span<const SplitName> names, std::span<const NodeId> nodes,
+                   Splits& splits) {
   for (size_t row = 0; row < names.size(); ++row) {
     if (names[row] == SplitName::kTrain) splits.train.push_back(nodes[row]);
     if (names[row] == SplitName::kVal) splits.val.push_back(nodes[row]);
     if (names[row] == SplitName::kTest) splits.test.push_back(nodes[row]);
   }
-  return splits;
 }
 
 }  // namespace
@@ -140,10 +142,11 @@ void add_node_table(NodeTable table, const Numbering& numbering, GraphSource& gr
         rows_by_node(graph.labels.values, nodes, graph.num_nodes, Labels::kUnlabelled);
   }
   if (const IdFeatures& listed = table.id_features; listed.width > 0) {
+    table.columns.layout.add_names(graph.column_names, "id-features", table.columns.id_features);
     graph.id_features = {listed.width,
                          rows_by_node(listed.values, nodes, graph.num_nodes, IdFeatures::kMissing)};
   }
-  if (!table.splits.empty()) graph.splits = splits_by_node(table.splits, nodes);
+  add_to_splits(table.splits, nodes, graph.splits);
   if (!table.columns.features.empty()) {
     add_table_features(std::move(table.columns), std::move(nodes), graph);
   }

@@ -36,6 +36,10 @@ Sample sample_with(const TextFile& file, char separator, bool on_trial) {
       sample.lines.push_back(reader.lines().number());
       for (const std::string_view cell : reader.cells()) bytes += sizeof(std::string) + cell.size();
     }
+    const std::string comment = reader.leading_comment();
+    if (comment.find('"') == std::string::npos && reader.split(comment)) {
+      sample.comment.assign(reader.cells().begin(), reader.cells().end());
+    }
   } catch (const InputError&) {
     if (!on_trial && sample.rows.empty()) throw;
     sample.broke_off = true;

@@ -17,6 +17,7 @@ struct Sample {
   std::vector<int64_t> lines;  ///< Where each row ends.
   size_t width = 1;            ///< The commonest number of cells, where there are several.
   bool broke_off = false;      ///< At a fault, such as a stray quote.
+  Row comment;  ///< The cells of the comment above the first row, which may be its header.
 };
 
 /// `separator` is as in TableOptions; if it is empty, the one that cuts the rows most evenly.

@@ -79,14 +79,23 @@ void stream_sparse_rows(const EdgeSpool& sorted, NodeId num_nodes, int64_t width
 
 void add_sparse_features(const ListedFeatures& listed, const Numbering& numbering,
                          const LoadOptions& options, GraphSource& graph) {
-  if (listed.width == 0) return;
+  const int64_t count = options.tables.feature_count;
+  require_range<int64_t>("feature-count", count, 0, kMostSparseColumns);
+  if (count > 0 && listed.width > count) {
+    throw InputError(
+        "{} has feature {}, but the run's features end at {}; remove such entries, or train with a "
+        "higher --feature-count",
+        listed.file, listed.width - 1, count - 1);
+  }
+  const int64_t width = std::max(count, listed.width);
+  if (width == 0) return;
+  graph.stamp += fmt::format(", {} features", width);
   const auto sorted =
       std::make_shared<const EdgeSpool>(sort_feature_entries(listed, numbering, options));
-  graph.feature_width = listed.width;
+  graph.feature_width = width;
   graph.feature_entries = sorted->size();
   graph.held_bytes += sorted->held_bytes();
-  graph.features = [sorted, nodes = graph.num_nodes,
-                    width = listed.width](const TakeFeatures& take) {
+  graph.features = [sorted, nodes = graph.num_nodes, width](const TakeFeatures& take) {
     stream_sparse_rows(*sorted, nodes, width, take);
   };
 }

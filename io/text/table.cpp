@@ -60,8 +60,11 @@ bool Table::next() {
 }
 
 bool Table::accept(std::string_view line) {
-  if (!reader_.split(line)) return false;
   const size_t width = layout_->width();
+  if (!reader_.split(line)) {
+    if (reader_.cells().size() >= width) last_empty_row_ = lines().number();
+    return false;
+  }
   if (reader_.cells().size() != width || layout_->cells.back() + 1 != width) check_width();
   return !repeats_header();
 }

@@ -28,6 +28,8 @@ class Table {
   /// A finite number or a truth value, if the cell is one. A table has one decimal mark throughout.
   std::optional<float> number(size_t column);
 
+  /// The line of the latest row that was skipped for having only empty cells, or 0.
+  int64_t last_empty_row() const { return last_empty_row_; }
   /// Call it after the last row.
   void warn_of_doubtful_comments(const Reporter& reporter) const;
 
@@ -44,6 +46,7 @@ class Table {
   const Layout* layout_;
   CellReader reader_;
   char decimal_mark_;
+  int64_t last_empty_row_ = 0;
 };
 
 }  // namespace hindsight::text

@@ -18,6 +18,8 @@ struct TableOptions {
   std::string label_column;  ///< Or for multi-label columns of 0 and 1, `a,b,c` or `first:last`.
   std::vector<std::string> feature_columns;  ///< Each is a column or a range `first:last`.
   std::vector<std::string> id_features;      ///< Likewise, of integers for a learned table.
+  /// The width of sparse features; 0 for what their highest column calls for.
+  int64_t feature_count = 0;
   std::string split_column;
 
   std::string source_column;
@@ -33,6 +35,12 @@ struct TableOptions {
   bool feature_triples = false;  ///< The features' rows are `node,feature,value`.
 
   bool names_files() const { return !edges.empty() || !features.empty() || !labels.empty(); }
+  bool names_columns() const {
+    return !(id_column + label_column + split_column + source_column + target_column +
+             weight_column)
+                .empty() ||
+           !feature_columns.empty() || !id_features.empty() || !attribute_columns.empty();
+  }
 };
 
 }  // namespace hindsight

@@ -172,25 +172,67 @@ void report_missing_id_features(const GraphSource& graph, const Reporter& report
                   graph.name, count, ids.size()));
 }
 
+struct ReadFiles {
+  IdDictionary ids;
+  NodeFiles nodes;
+  ListedEdges edges;
+};
+
+ReadFiles read_files(const GraphFiles& files, IdDictionary ids, const LoadOptions& options) {
+  NodeFiles nodes = read_node_files(files, ids, options);
+  ListedEdges edges = is_matrix_market(files.edges)
+                          ? read_matrix_market(files.edges, options)
+                          : read_edge_list(files.edges, nodes.nodes, ids, options);
+  return {std::move(ids), std::move(nodes), std::move(edges)};
+}
+
+bool has_decimals(std::string_view id) {
+  return id.find_first_of(".,") != std::string_view::npos && is_number(id);
+}
+
+// Beside an id such as 1.5, 1.0 is no integer that was saved as a float.
+ReadFiles read_files_as_spelt(const GraphFiles& files, const LoadOptions& options) {
+  {
+    ReadFiles read = read_files(files, IdDictionary(), options);
+    if (read.ids.respelling().empty() || !read.ids.find_word(has_decimals)) return read;
+  }
+  LoadOptions again = options;
+  again.reporter.on_notice = nullptr;
+  return read_files(files, IdDictionary(/*exact=*/true), again);
+}
+
+void report_doubtful_ids(const IdDictionary& ids, const std::string& file,
+                         const Reporter& reporter) {
+  if (!ids.respelling().empty()) {
+    reporter.notice(fmt::format("{}: ids that were saved as floats count as integers: {}", file,
+                                ids.respelling()));
+  }
+  if (const auto marker = ids.find_word(is_missing)) {
+    reporter.notice(fmt::format(
+        "warning: {}: '{}' is read as a node; if it stands for a missing value, remove its rows",
+        file, *marker));
+  }
+}
+
 }  // namespace
 
 GraphSource read_text_graph(const GraphFiles& files, const LoadOptions& options) {
-  IdDictionary ids;
-  NodeFiles read = read_node_files(files, ids, options);
-  ListedEdges listed = is_matrix_market(files.edges)
-                           ? read_matrix_market(files.edges, options)
-                           : read_edge_list(files.edges, read.nodes, ids, options);
+  auto [ids, read, listed] = read_files_as_spelt(files, options);
+  report_doubtful_ids(ids, files.edges.name, options.reporter);
   if (listed.edges.size() == 0) {
     options.reporter.notice(fmt::format("warning: {} lists no edges", files.edges.name));
   }
+  const int64_t unknown = read.nodes.size() > 0 ? listed.nodes.count_outside(read.nodes) : 0;
   read.nodes.insert(listed.nodes);
   IdComparison{files.edges.name, listed.nodes, read.nodes, ids, options}.check(read);
   const auto numbering =
       std::make_shared<const Numbering>(ids, std::move(read.nodes), options.reporter);
-  ids = {};
+  ids = IdDictionary();
 
   GraphSource graph{.name = files.edges.name,
                     .num_nodes = numbering->size(),
+                    .unknown_nodes = unknown,
+                    .column_names = std::move(listed.names),
                     .stamp = fmt::format("{} nodes", numbering->size()),
                     .node_names = numbering->names()};
   if (graph.node_names) {

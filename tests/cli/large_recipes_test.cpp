@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include <hindsight/io/load.h>
 #include <hindsight/io/npy.h>
 #include <hindsight/io/npy_folder.h>
 #include <hindsight/tests/cli/command_line.h>

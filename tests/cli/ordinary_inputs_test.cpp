@@ -104,8 +104,7 @@ TEST_F(OrdinaryInputs, FeatureColumnsThatMovedSinceTrainingAreRefused) {
   for (const Arguments& command : {predict, {"train", path("stored"), "--val-data", data}}) {
     const Outcome moved = run(command);
     EXPECT_EQ(moved.status, 2);
-    EXPECT_THAT(moved.err,
-                HasSubstr("feature 1 is 'Income', but in the training graph it is 'age'"));
+    EXPECT_THAT(moved.err, HasSubstr("has 'Income' where the training graph has 'age'"));
   }
   run_json(predict + Arguments{"--feature-columns", "age,income"});
   EXPECT_EQ(text_of(path("p.csv")), expected);
@@ -113,6 +112,60 @@ TEST_F(OrdinaryInputs, FeatureColumnsThatMovedSinceTrainingAreRefused) {
   use_tables(edges, "id,years,income\n1,20,5\n2,30,7\n3,40,1\n");
   EXPECT_THAT(run(predict).err, HasSubstr("matched by position"));
   EXPECT_EQ(text_of(path("p.csv")), expected);
+}
+
+TEST_F(OrdinaryInputs, IdAndAttributeColumnsThatMovedAreRefusedToo) {
+  use_tables("from,to,km,toll\n1,2,5,0\n2,3,7,1\n",
+             "id,shop,city,label\n1,1,2,a\n2,2,1,b\n3,1,1,a\n");
+  run_json(train(
+      {"--id-features", "shop,city", "--attribute-columns", "km,toll", "--out", path("run")}));
+  const Arguments predict{"predict", path("run"), data, "--out", path("p.csv")};
+  run_json(predict);
+  EXPECT_THAT(run(predict + Arguments{"--id-features", "city,shop"}).err,
+              HasSubstr("order in --id-features"));
+  EXPECT_THAT(run(predict + Arguments{"--attribute-columns", "toll,km"}).err,
+              HasSubstr("order in --attribute-columns"));
+}
+
+TEST_F(OrdinaryInputs, SparseFeaturesTakeTheTrainingGraphsWidth) {
+  const auto last_word = [&](int column) {
+    use_tables("from,to\n1,2\n2,3\n",
+               fmt::format("node,feature,value\n1,0,1\n2,1,1\n3,{},1\n", column));
+    std::ofstream(data + "/labels.csv") << "id,label\n1,a\n2,b\n3,a\n";
+  };
+  last_word(9);
+  run_json({"import", data, "--out", path("stored")});
+  run_json(train({"--out", path("run")}));
+  const Arguments predict{"predict", path("run"), data, "--out", path("p.csv")};
+  last_word(3);
+  run_json(predict);
+  run_json({"train", path("stored"), "--val-data", data, "--epochs", "1"});
+  last_word(12);
+  EXPECT_THAT(run(predict).err, HasSubstr("nodes.csv has feature 12"));
+}
+
+TEST_F(OrdinaryInputs, AnImportEndsWithWhatItChanged) {
+  use_tables("from,to\n1,2\n2,1\n1,2\n3,3\n2,4\n", "id,x,label\n1,1,a\n2,2,b\n3,3,\n");
+  const nlohmann::json summary = run_json({"import", data, "--out", path("stored")}).back();
+  for (const auto& [key, count] : std::map<std::string, int>{{"edges", 2},
+                                                             {"loops", 1},
+                                                             {"merged_edges", 2},
+                                                             {"unknown_nodes", 1},
+                                                             {"unlabelled_nodes", 2},
+                                                             {"classes", 2}}) {
+    EXPECT_EQ(summary.at(key), count) << key;
+  }
+}
+
+TEST_F(OrdinaryInputs, OptionsWithoutEffectGetANotice) {
+  const std::vector<Arguments> idle{{"--residual", "--hidden", "4"},
+                                    {"--embedding-dim", "4"},
+                                    {"--label-column", "y"},
+                                    {"--model", "gat", "--output-linear", "--output-heads", "2"}};
+  for (const Arguments& flags : idle)
+    EXPECT_THAT(run(train(flags)).err, HasSubstr("no effect")) << flags[0];
+  EXPECT_THAT(run(train({"--residual", "--layers", "3"})).err,
+              ::testing::Not(HasSubstr("no effect")));
 }
 
 TEST_F(OrdinaryInputs, EveryRealGraphWithLabelsTrains) {

@@ -36,6 +36,7 @@ class Process {
     if (send(SIGKILL)) waitpid(id_, nullptr, 0);
   }
 
+  pid_t id() const { return id_; }
   bool running() {
     ended_ = ended_ || waitpid(id_, &status_, WNOHANG) == id_;
     return !ended_;

@@ -101,10 +101,40 @@ TEST_F(Sweeps, AStoppedOneGoesOnToTheSameNumbers) {
   }
 }
 
+TEST_F(Sweeps, ATrialThatIsSignalledAloneResumesWithNewFlags) {
+  const Arguments arguments = sweep("seeds = 1") + Arguments{"--epochs", "60"};
+  run_json(arguments + Arguments{"--only-report"});
+  const std::string folder_of_run = run_of(trials()[0]);
+  Process process(arguments, path("log"));
+  process.run_until([&] { return std::filesystem::exists(folder_of_run + "/checkpoint"); });
+  pid_t trial = 0;
+  std::ifstream(fmt::format("/proc/{0}/task/{0}/children", process.id())) >> trial;
+  if (trial == 0) GTEST_SKIP() << "this kernel does not list a process's children";
+  kill(trial, SIGTERM);
+  EXPECT_EQ(process.finish().status, 1);
+  EXPECT_EQ(trials()[0]["state"], "pending");
+  run_json(arguments + Arguments{"--history", "ram"});
+  EXPECT_THAT(text_of(folder_of_run + "/recipe.toml"), HasSubstr("history = \"ram\""));
+}
+
+TEST_F(Sweeps, ChangedDataAndForgottenFlagsAreNoticed) {
+  EXPECT_THAT(run(sweep("grid.lr = [0.01]")).err, Not(HasSubstr("warning")));
+  const Outcome other = run(sweep("grid.lr = [0.5]") + Arguments{"--only-report"});
+  EXPECT_THAT(other.err, HasSubstr("another file or other flags"));
+  EXPECT_EQ(trials()[0]["state"], "done");
+
+  std::filesystem::remove_all(data);
+  run_json({"generate", "sbm", "--out", data, "--nodes", "200"});
+  EXPECT_THAT(run(sweep("grid.lr = [0.01, 0.02]")).err, HasSubstr("different data or batches"));
+}
+
 TEST_F(Sweeps, MistakesAreRefusedBeforeAnythingIsMade) {
   const std::vector<std::pair<Arguments, std::string>> mistakes{
       {{"--shard", "2/2"}, "I/N"},
       {{"--shard", "1"}, "I/N"},
+      {{"--device", "cdua"}, "device must be"},
+      {{"--data", "no/graph"}, "does not exist"},
+      {{"--val-data", "no/graph"}, "does not exist"},
       {{"--seed", "3"}, "`seeds`"},
       {{"--out", data}, "other than a sweep"}};
   for (const auto& [flags, message] : mistakes) {

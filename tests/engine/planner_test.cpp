@@ -122,5 +122,20 @@ TEST(StepProbe, SeesWhatALayerAllocatesAndLeavesTheModelAlone) {
   for (const torch::Tensor& weight : model->parameters()) EXPECT_FALSE(weight.grad().defined());
 }
 
+TEST(StepProbe, NoModelRemembersItsMadeUpBatch) {
+  const GraphSize graph{.nodes = 1000, .edges = 10'000, .feature_width = kFeatures};
+  int64_t compared = 0;
+  for (const std::string& name : ready_models().names()) {
+    const auto model = ready_models().make({name}, kShape);
+    for (const torch::Tensor& buffer : model->buffers()) buffer.fill_(3);
+    StepProbe::sizes(*model, graph, kClasses, 0).step({.own = 100, .halo = 50, .edges = 1000});
+    for (const auto& buffer : model->named_buffers()) {
+      EXPECT_TRUE(buffer.value().eq(3).all().item<bool>()) << name << " " << buffer.key();
+      ++compared;
+    }
+  }
+  EXPECT_GT(compared, 0);
+}
+
 }  // namespace
 }  // namespace hindsight::test

@@ -70,7 +70,7 @@ TEST(SweepResults, FilesHaveEveryTrial) {
               AllOf(HasSubstr("study,data,lr,chosen,seed,state,val,test,"),
                     HasSubstr("\nstudy,study,-1,false,0,done,0.7,0.99,"),
                     HasSubstr("\nstudy,study,2,true,1,done,0.84,0.56,"),
-                    HasSubstr("\nstudy,study,3,false,1,failed,,,,,,,,runs/name,diverged\n")));
+                    HasSubstr("\nstudy,study,3,false,1,failed,,,,,,,,,,,runs/name,diverged\n")));
   const auto study = nlohmann::json::parse(results_json(made_up_results()))["studies"][0];
   EXPECT_DOUBLE_EQ(study["chosen"]["test"]["mean"], 0.53);
   EXPECT_EQ(study["settings"][2]["trials"][1]["error"], "diverged");

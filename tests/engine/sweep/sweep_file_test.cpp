@@ -102,6 +102,16 @@ TEST(SweepFiles, ATrialsNameFollowsWhatItComputes) {
   EXPECT_NE(hash("set = { lr = 0.1, epochs = 3 }"), plain);
   EXPECT_NE(hash("set.lr = 0.1", {.data = "ppi"}), plain);
   EXPECT_EQ(sweep_of("grid.history = ['ram', 'disk']").studies[0].settings.size(), 2);
+  const Sweep stores = sweep_of(
+      "[[study]]\nname = 'a'\nset.history = 'ram'\n[[study]]\nname = 'b'\nset.history = 'disk'");
+  EXPECT_NE(stores.studies[0].settings[0].hash, stores.studies[1].settings[0].hash);
+}
+
+TEST(SweepFiles, PathsAreRelativeToTheFile) {
+  const Sweep sweep = sweep_of("set.val-data = 'base.toml'\nset.test-data = 'ppi'");
+  const LoadOptions& data = sweep.studies[0].settings[0].recipe.data;
+  EXPECT_TRUE(std::filesystem::path(data.val_data).is_absolute());
+  EXPECT_EQ(data.test_data, "ppi");
 }
 
 TEST(SweepFiles, MistakesAreRefusedWithTheirPlace) {

@@ -68,6 +68,17 @@ TEST(Npz, ChoosesOneOfSeveralSplits) {
   EXPECT_THAT(load_of(folder.path()), Refuses("val_masks.npy", "holds 4", "0 and 1"));
 }
 
+TEST(Npz, TheSparseDialectKeepsItsSplit) {
+  const ScratchFolder folder;
+  write_zip(folder / "a.npz", {{"adj_data.npy", npy_of({1, 1}, {2})},
+                               {"adj_indices.npy", npy_of({1, 2}, {2})},
+                               {"adj_indptr.npy", npy_of({0, 1, 2, 2}, {4})},
+                               {"adj_shape.npy", npy_of({3, 3}, {2})},
+                               {"labels.npy", npy_of({0, 1, 0}, {3})},
+                               {"train_idx.npy", npy_of({2}, {1})}});
+  EXPECT_THAT(load_dataset(folder / "a.npz").splits.train, ElementsAre(2));
+}
+
 TEST(Npz, TwoEdgesUnderTheHeterophilousNameAreRows) {
   const FixtureCopy copy("heterophilous.npz");
   copy.replace_member("", "edges.npy", npy_of({0, 1, 2, 3}, {2, 2}));
