@@ -14,7 +14,7 @@ from selenium import webdriver
 NAME = "</title><img src=x onerror=\"document.title='ran'\"> &amp; <b>é"
 
 
-def open_firefox() -> Any:
+def open_firefox() -> webdriver.Firefox:
     tools = Path(sys.prefix) / "bin"
     options = webdriver.FirefoxOptions()
     options.binary_location = str(tools / "FirefoxApp" / "firefox")
@@ -29,7 +29,7 @@ def open_firefox() -> Any:
 class Reports(unittest.TestCase):
     program: str
     folder: Path
-    browser: Any
+    browser: webdriver.Firefox
 
     @classmethod
     def hindsight(cls, *arguments: str) -> int:
@@ -81,7 +81,8 @@ class Reports(unittest.TestCase):
         inside = self.each(
             "svg polyline, svg circle, svg text",
             """{ const a = e.getBoundingClientRect(), b = e.closest('svg').getBoundingClientRect();
-                 return a.width > 0 && a.left >= b.left && a.right <= b.right && a.top >= b.top; }""",
+                 return a.width > 0 && a.left >= b.left && a.right <= b.right
+                     && a.top >= b.top; }""",
         )
         self.assertGreater(len(inside), 50)
         self.assertTrue(all(inside))
