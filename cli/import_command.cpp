@@ -16,8 +16,7 @@ const std::set<std::string>& preparation_keys() {
 
 struct Imported {
   GraphSource source;
-  DatasetFacts facts;
-  PartitionStats partition;
+  ImportResult result;
 };
 
 Imported prepare(const std::string& data, const std::string& folder, const RecipeFlags& flags,
@@ -25,8 +24,8 @@ Imported prepare(const std::string& data, const std::string& folder, const Recip
   Recipe recipe;
   flags.apply(recipe);
   GraphSource source = open_data(data, recipe, console);
-  const auto [facts, partition] = import_dataset(source, folder, recipe.train);
-  return {std::move(source), facts, partition};
+  ImportResult result = import_dataset(source, folder, recipe.train);
+  return {std::move(source), std::move(result)};
 }
 
 int64_t unlabelled_nodes(const GraphSource& source) {
@@ -54,13 +53,13 @@ void add_import_command(CLI::App& app, Console& console) {
       ->default_str("");
   command->callback([data, out, flags, &console] {
     const auto folder = out->as<std::string>();
-    const auto [source, facts, partition] =
-        prepare(data->as<std::string>(), folder, flags, console);
+    const auto [source, result] = prepare(data->as<std::string>(), folder, flags, console);
+    const auto& [facts, partition, merged_edges] = result;
     console.result({{"out", folder},
                     {"nodes", facts.nodes},
                     {"edges", (facts.edges - facts.loops) / (facts.directed ? 1 : 2)},
                     {"loops", facts.loops},
-                    {"merged_edges", facts.merged_edges},
+                    {"merged_edges", merged_edges},
                     {"unknown_nodes", source.unknown_nodes},
                     {"unlabelled_nodes", unlabelled_nodes(source)},
                     {"classes", source.labels.num_classes},
@@ -85,9 +84,10 @@ void add_partition_command(CLI::App& app, Console& console) {
   command->callback([data, parts, flags, &console] {
     if (parts->results().back() == "0") throw InputError("parts must be at least 1, got 0");
     const Stopwatch watch;
-    const auto [source, facts, stats] = prepare(data->as<std::string>(), "", flags, console);
+    const ImportResult result = prepare(data->as<std::string>(), "", flags, console).result;
+    const PartitionStats& stats = result.partition;
     console.result({{"parts", stats.parts},
-                    {"partitioner", facts.cut.method},
+                    {"partitioner", result.facts.cut.method},
                     {"edge_cut", stats.edge_cut},
                     {"cut_edges", stats.cut_edges},
                     {"mean_halo", stats.mean_halo},

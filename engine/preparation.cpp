@@ -9,9 +9,10 @@
 namespace hindsight {
 namespace {
 
-void store_with_separate_graphs(const GraphSource& source, const Preparation& main,
-                                const std::filesystem::path& folder, const TrainOptions& options,
-                                const Resources& resources) {
+// Returns the main graph's merged edges.
+EdgeId store_with_separate_graphs(const GraphSource& source, const Preparation& main,
+                                  const std::filesystem::path& folder, const TrainOptions& options,
+                                  const Resources& resources) {
   // A run cuts the separate graphs to suit its own batches, so here they stay in one piece.
   std::map<std::string, Preparation> separate;
   const auto add = [&](const std::string& name, const std::shared_ptr<const GraphSource>& other) {
@@ -25,14 +26,16 @@ void store_with_separate_graphs(const GraphSource& source, const Preparation& ma
   remove_abandoned_drafts(std::filesystem::absolute(folder / "").parent_path().parent_path());
   require_disk(
       {{folder, all.dataset_bytes}, {resources.disk->scratch_folder(), all.scratch_bytes}});
+  EdgeId merged = 0;
   write_folder_atomically(folder, [&](const std::filesystem::path& draft) {
-    main.write(draft);
+    merged = main.write(draft);
     for (const auto& entry : separate) {
       write_folder_atomically(draft / entry.first, [&](const std::filesystem::path& inner) {
         entry.second.write(inner);
       });
     }
   });
+  return merged;
 }
 
 }  // namespace
@@ -137,8 +140,8 @@ std::shared_ptr<const StoredDataset> Preparation::open() const {
   return entry().open_or_make(keep_);
 }
 
-void Preparation::write(const std::filesystem::path& folder) const {
-  write_dataset(*source_, folder, import_);
+EdgeId Preparation::write(const std::filesystem::path& folder) const {
+  return write_dataset(*source_, folder, import_);
 }
 
 ImportResult import_dataset(const GraphSource& source, const std::filesystem::path& folder,
@@ -153,6 +156,7 @@ ImportResult import_dataset(const GraphSource& source, const std::filesystem::pa
   const Cut cut{options.parts, options.partitioner, options.partition_seed};
   const Preparation preparation(source, cut, options, resources, source_bytes(source));
   std::shared_ptr<const StoredDataset> stored;
+  EdgeId merged = 0;
   if (folder.empty()) {
     if (!preparation.done()) {
       preparation.remove_leftovers();
@@ -163,10 +167,10 @@ ImportResult import_dataset(const GraphSource& source, const std::filesystem::pa
     }
     stored = preparation.open();
   } else {
-    store_with_separate_graphs(source, preparation, folder, options, resources);
+    merged = store_with_separate_graphs(source, preparation, folder, options, resources);
     stored = std::make_shared<const StoredDataset>(folder, resources.disk);
   }
-  return {stored->facts(), partition_stats(*stored->topology(), stored->clusters())};
+  return {stored->facts(), partition_stats(*stored->topology(), stored->clusters()), merged};
 }
 
 }  // namespace hindsight

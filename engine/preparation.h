@@ -51,7 +51,7 @@ class Preparation {
 
   /// The source itself if it has this cut, and otherwise the cache's copy, made if need be.
   std::shared_ptr<const StoredDataset> open() const;
-  void write(const std::filesystem::path& folder) const;
+  EdgeId write(const std::filesystem::path& folder) const;  ///< See write_dataset.
 
  private:
   PreparedEntry entry() const { return {*source_, import_}; }
@@ -70,6 +70,7 @@ class Preparation {
 struct ImportResult {
   DatasetFacts facts;
   PartitionStats partition;
+  EdgeId merged_edges = 0;  ///< See write_dataset. Counted only where a folder is given.
 };
 
 /// Stores `source`, with its separate graphs, in the new `folder`, within the options' memory. It

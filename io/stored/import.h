@@ -39,9 +39,10 @@ struct ImportOptions {
 
 /// Writes `source`, without its separate graphs, into the empty `folder`; see
 /// write_folder_atomically. No step holds the edges or the features in RAM. The result equals
-/// load_dataset's, renumbered by permute.
-void write_dataset(const GraphSource& source, const std::filesystem::path& folder,
-                   const ImportOptions& options);
+/// load_dataset's, renumbered by permute. Returns how many listed edges were merged, as repeats of
+/// another or of its reverse.
+EdgeId write_dataset(const GraphSource& source, const std::filesystem::path& folder,
+                     const ImportOptions& options);
 
 /// A bound on the edges that `source` will have once stored. It reads them once unless they are
 /// to stay directed, and is exact unless some repeat or only some have their reverse.

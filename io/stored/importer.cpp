@@ -200,7 +200,7 @@ StoredParts Importer::write(const std::filesystem::path& folder) {
   DatasetFacts& facts = parts.manifest.facts;
   facts.edges = edges.balance.edges();
   facts.loops = edges.balance.loops();
-  facts.merged_edges = edges.merged;
+  merged_edges_ = edges.merged;
   facts.isolated = edges.isolated;
   facts.symmetric = edges.balance.symmetric();
   release_free_heap();
@@ -216,11 +216,13 @@ StoredParts Importer::write(const std::filesystem::path& folder) {
   return parts;
 }
 
-void write_dataset(const GraphSource& source, const std::filesystem::path& folder,
-                   const ImportOptions& options) {
+EdgeId write_dataset(const GraphSource& source, const std::filesystem::path& folder,
+                     const ImportOptions& options) {
   if (folder.empty()) throw InputError("write_dataset: the folder has no name");
-  Importer(source, options).write(folder);
+  Importer importer(source, options);
+  importer.write(folder);
   release_free_heap();
+  return importer.merged_edges();
 }
 
 }  // namespace hindsight

@@ -27,6 +27,7 @@ class Importer {
 
   /// Call it once. With an empty `folder`, the files have no names, and last while they are open.
   StoredParts write(const std::filesystem::path& folder);
+  EdgeId merged_edges() const { return merged_edges_; }  ///< Known after `write`.
 
  private:
   ImportStep step(std::string_view task, int64_t items, int64_t memory, ArrayMaker make) const;
@@ -39,6 +40,7 @@ class Importer {
   SortBudgets budgets_;
   std::optional<SortedEdges> unordered_;
   NodeOrder order_;
+  EdgeId merged_edges_ = 0;
 };
 
 }  // namespace hindsight

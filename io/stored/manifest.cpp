@@ -47,7 +47,6 @@ ManifestJson manifest_to_json(const Manifest& manifest) {
   json["edges"] = facts.edges;
   json["loops"] = facts.loops;
   json["isolated"] = facts.isolated;
-  if (facts.merged_edges > 0) json["merged_edges"] = facts.merged_edges;
   json["weighted"] = facts.weighted;
   if (facts.attribute_width > 0) json["attribute_width"] = facts.attribute_width;
   json["directed"] = facts.directed;
@@ -100,7 +99,6 @@ Manifest manifest_from_json(const ManifestJson& json) {
   facts.edges = read_count(json, "edges");
   facts.loops = read_count(json, "loops", facts.edges);
   facts.isolated = static_cast<NodeId>(read_count(json, "isolated", facts.nodes));
-  if (json.contains("merged_edges")) facts.merged_edges = read_count(json, "merged_edges");
   json.at("weighted").get_to(facts.weighted);
   if (json.contains("attribute_width")) {
     facts.attribute_width = read_count(json, "attribute_width", kMostAttributeColumns);

@@ -31,8 +31,7 @@ struct DatasetFacts {
   NodeId nodes = 0;
   EdgeId edges = 0;  ///< An undirected one counts twice, a loop once.
   EdgeId loops = 0;
-  EdgeId merged_edges = 0;  ///< Listed in the source, but repeats of another or of its reverse.
-  NodeId isolated = 0;      ///< With no edge from another node.
+  NodeId isolated = 0;  ///< With no edge from another node.
   bool weighted = false;
   int64_t attribute_width = 0;  ///< Of the edges.
   bool directed = false;
