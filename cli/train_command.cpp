@@ -13,7 +13,7 @@ namespace {
 
 // What `train` and `plan` both take.
 struct TrainArguments {
-  TrainArguments(CLI::App& command, const ModelRegistry& registry) : models(registry) {
+  TrainArguments(CLI::App& command, ModelRegistry registry) : models(std::move(registry)) {
     command.add_option("DATA", data, kDataHelp)->required();
     command.add_option("--recipe", recipe, "A TOML file of the keys below; flags override it")
         ->type_name("FILE");

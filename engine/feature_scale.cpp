@@ -23,7 +23,7 @@ class ScaledFeatures final : public FeatureSource {
 
   std::function<Rows()> fetch(Rows::Ids ids) const override {
     return [scale = scale_, finish = plain_->fetch(std::move(ids))]() -> Rows {
-      const Rows rows = finish();
+      Rows rows = finish();
       if (scale->means.empty()) return rows;
       // The engine's sources hand out a tensor that is the batch's alone.
       return rows.tensor().sub_(at::tensor(scale->means)).div_(at::tensor(scale->deviations));
@@ -59,7 +59,7 @@ FeatureScale measure_feature_scale(const FeatureSource& features, NodeId nodes,
         std::make_shared<std::vector<NodeId>>(std::min<int64_t>(rows_at_once, nodes - done));
     std::iota(ids->begin(), ids->end(), done);
     const at::Tensor rows = features.fetch(ids)().peek().contiguous();
-    const float* value = rows.const_data_ptr<float>();
+    const auto* value = rows.const_data_ptr<float>();
     for (const NodeId node : *ids) {
       for (ColumnMoments& column : columns) column.add(*value++, node + 1.0);
     }

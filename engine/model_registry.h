@@ -33,7 +33,7 @@ class ModelRegistry {
   /// `Model` is a ScalableGNN made from a DataShape and its `Options`, a struct with a member
   /// function `declare(OptionList&)`. Models may share an option's name, if it has one type.
   template <typename Model>
-  ModelRegistry& add(const std::string& name, const typename Model::Options& defaults = {}) {
+  ModelRegistry& add(const std::string& name, const Model::Options& defaults = {}) {
     entries_.push_back({name, [defaults] {
                           const auto options = std::make_shared<typename Model::Options>(defaults);
                           Draft draft{.make = [options](const DataShape& shape) {

@@ -17,8 +17,8 @@ class EdgeModel : public ScalableGNN {
  public:
   EdgeModel(Conv first, Conv last, int64_t hidden)
       : ScalableGNN({.history_widths = {hidden}, .edges = {.attributes = true}}),
-        first_(register_module("first", first)),
-        last_(register_module("last", last)) {}
+        first_(register_module("first", std::move(first))),
+        last_(register_module("last", std::move(last))) {}
 
   torch::Tensor forward_layer(int layer, const Embeddings& x, const Subgraph& graph,
                               LayerState& /*state*/) override {

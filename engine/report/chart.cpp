@@ -8,12 +8,13 @@
 namespace hindsight {
 namespace {
 
-constexpr double kWidth = 300;
-constexpr double kHeight = 210;
-constexpr double kLeft = 40;
-constexpr double kRight = kWidth - 16;
+constexpr double kWidth = 330;
+constexpr double kHeight = 214;
+// The margins hold a tick's label of eight characters.
+constexpr double kLeft = 58;
+constexpr double kRight = kWidth - 28;
 constexpr double kTop = 10;
-constexpr double kBottom = kHeight - 36;
+constexpr double kBottom = kHeight - 40;
 constexpr size_t kMostLinePoints = 250;
 
 // Runs from one round number to another, around the values.
@@ -22,7 +23,8 @@ class Axis {
   Axis(const std::vector<double>& values, bool whole, double start, double end)
       : start_(start), end_(end) {
     const auto [least, most] = std::ranges::minmax(values);
-    const double span = std::max(most - least, 1e-3 * std::max(std::abs(most), 1e-3));
+    // A narrower span would need ticks of more than three digits.
+    const double span = std::max(most - least, 0.05 * std::max(std::abs(most), 1e-3));
     const double power = std::pow(10, std::floor(std::log10(span / 5)));
     for (const double factor : {10, 5, 2, 1}) {
       if (span / (factor * power) <= 5) step_ = factor * power;
@@ -64,7 +66,7 @@ Html grid_line(double x1, double y1, double x2, double y2) {
 }
 
 Html draw_axes(const Axis& x, const Axis& y, const std::string& x_label) {
-  Html axes = text_at((kLeft + kRight) / 2, kHeight - 4, "middle", x_label);
+  Html axes = text_at((kLeft + kRight) / 2, kHeight - 8, "middle", x_label);
   for (const double tick : x.ticks()) {
     axes += grid_line(x.place(tick), kBottom, x.place(tick), kBottom + 4);
     axes += text_at(x.place(tick), kBottom + 16, "middle", fmt::format("{:.6g}", tick));

@@ -24,7 +24,7 @@ th, td { padding: .3rem .7rem; border-bottom: 1px solid var(--line); text-align:
 .number { text-align: right; white-space: nowrap }
 .warning { color: #d55e00 }
 .charts { display: grid; gap: 1rem 1.5rem; margin: 1.2rem 0;
-  grid-template-columns: repeat(auto-fit, minmax(min(270px, 100%), 1fr)) }
+  grid-template-columns: repeat(auto-fit, minmax(min(290px, 100%), 1fr)) }
 figure { margin: 0; max-width: 480px }
 figcaption b { display: block }
 figcaption span { margin-right: .8rem; font-size: .85rem; white-space: nowrap }

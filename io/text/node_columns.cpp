@@ -92,9 +92,25 @@ std::vector<size_t> choose_labels(const NodeColumns& table, bool is_labels_file,
                    layout.file.name, unused.empty() ? "" : ", of " + layout.titles(unused));
 }
 
+// Prices and percentages count as text, which their owner may not expect.
+bool holds_text(const Layout& layout, size_t column, const Reporter& reporter) {
+  const auto word = [&](const Row& row) { return is_word(row[column]); };
+  const auto number = [&](const Row& row) {
+    return is_number(row[column]) || groups_thousands(row[column]);
+  };
+  const auto example = std::ranges::find_if(layout.sample, word);
+  if (example == layout.sample.end() || std::ranges::any_of(layout.sample, number)) return false;
+  if (std::ranges::any_of((*example)[column], is_digit)) {
+    reporter.notice(fmt::format("{}: column {} is not a feature, since '{}' is not a plain number",
+                                layout.file.name, layout.title(column),
+                                printable((*example)[column])));
+  }
+  return true;
+}
+
 // Every column of numbers that has no other part, and is not a copy of another table's labels.
 std::vector<size_t> usual_features(const NodeColumns& table, const NodeColumns& labelled,
-                                   const TableOptions& options) {
+                                   const TableOptions& options, const Reporter& reporter) {
   const Layout& layout = table.layout;
   std::vector<size_t> leaks;
   if (table.labels.empty() && options.label_column.empty()) {
@@ -109,10 +125,7 @@ std::vector<size_t> usual_features(const NodeColumns& table, const NodeColumns& 
   }
   std::vector<size_t> features = spare_columns(table);
   std::erase_if(features, [&](size_t column) {
-    const auto word = [&](const Row& row) { return is_word(row[column]); };
-    const auto number = [&](const Row& row) { return is_number(row[column]); };
-    return std::ranges::count(leaks, column) > 0 || (std::ranges::any_of(layout.sample, word) &&
-                                                     std::ranges::none_of(layout.sample, number));
+    return std::ranges::count(leaks, column) > 0 || holds_text(layout, column, reporter);
   });
   return features;
 }
@@ -191,7 +204,7 @@ std::vector<NodeColumns> choose_node_columns(std::optional<Layout> features,
   first.id_features = first.layout.require_all(given.id_features, "--id-features");
   tables.back().labels = choose_labels(tables.back(), labels.has_value(), options);
   if (features && first.features.empty())
-    first.features = usual_features(first, tables.back(), given);
+    first.features = usual_features(first, tables.back(), given, options.reporter);
   for (const size_t column : first.id_features) std::erase(first.features, column);
   for (const NodeColumns& table : tables) {
     require_distinct_parts(table);

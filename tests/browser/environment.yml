@@ -8,3 +8,8 @@ dependencies:
   - geckodriver=0.37.1
   - selenium=4.51.0
   - fonts-conda-ecosystem
+  # Firefox links these even when headless, and its package does not ask for them.
+  - gtk3
+  - alsa-lib
+  - dbus
+  - libstdcxx

@@ -22,8 +22,10 @@ def open_firefox() -> webdriver.Firefox:
     # The browser has no business on the network.
     options.set_preference("network.dns.disabled", True)
     options.set_preference("network.proxy.type", 0)
-    options.ignore_local_proxy_environment_variables()
-    return webdriver.Firefox(options, webdriver.FirefoxService(str(tools / "geckodriver")))
+    os.environ["no_proxy"] = "localhost,127.0.0.1"  # Selenium talks to the driver over HTTP.
+    libraries = os.environ | {"LD_LIBRARY_PATH": str(Path(sys.prefix) / "lib")}
+    driver = webdriver.FirefoxService(str(tools / "geckodriver"), env=libraries)
+    return webdriver.Firefox(options, driver)
 
 
 class Reports(unittest.TestCase):
@@ -78,14 +80,15 @@ class Reports(unittest.TestCase):
 
     def test_every_mark_lies_inside_its_chart(self) -> None:
         self.assertEqual(len(self.each("svg")), 2 + 2 * 4)
-        inside = self.each(
+        outside = self.each(
             "svg polyline, svg circle, svg text",
             """{ const a = e.getBoundingClientRect(), b = e.closest('svg').getBoundingClientRect();
-                 return a.width > 0 && a.left >= b.left && a.right <= b.right
-                     && a.top >= b.top; }""",
+                 const fits = a.left >= b.left && a.right <= b.right
+                     && a.top >= b.top && a.bottom <= b.bottom;
+                 return fits && a.width > 0 ? null : e.outerHTML; }""",
         )
-        self.assertGreater(len(inside), 50)
-        self.assertTrue(all(inside))
+        self.assertGreater(len(outside), 50)
+        self.assertEqual([mark for mark in outside if mark], [])
 
     def test_it_fits_a_narrow_window(self) -> None:
         self.browser.set_window_size(500, 800)

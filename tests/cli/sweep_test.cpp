@@ -27,7 +27,7 @@ class Sweeps : public CommandLine {
   std::string run_of(const nlohmann::json& trial, const std::string& out = "out") const {
     return path(out + "/runs/" + trial["trial"].get<std::string>());
   }
-  std::vector<nlohmann::json> figures(const std::string& run) const {
+  static std::vector<nlohmann::json> figures(const std::string& run) {
     return figures_of(json_lines(text_of(run + "/metrics.jsonl")));
   }
 };

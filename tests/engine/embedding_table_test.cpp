@@ -20,6 +20,7 @@ struct DenseTable {
   DenseTable(const Dataset& data, EmbeddingTable& table) {
     std::map<int64_t, int64_t> row_of{{IdFeatures::kMissing, 0}};
     std::vector<int64_t> rows;
+    rows.reserve(data.id_features.values.size());
     for (const int64_t id : data.id_features.values) {
       rows.push_back(row_of.try_emplace(id, row_of.size()).first->second);
     }

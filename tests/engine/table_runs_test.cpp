@@ -183,7 +183,7 @@ TEST_P(TableRuns, OtherGraphsAreMatchedByTheUsersIdsWithOneWarning) {
     const TrainResult result = trainer.fit();
     expect_one_warning();
     const torch::Tensor known = trainer.predict();
-    const double right = known.argmax(1).eq(as_longs(data.labels.values)).sum().item<double>();
+    const auto right = known.argmax(1).eq(as_longs(data.labels.values)).sum().item<double>();
     EXPECT_NEAR(result.test.value_or(-1), right / 60, 1e-9);
     EXPECT_NEAR(trainer.score(grown).accuracy, right / 60, 1e-9);
     expect_one_warning();

@@ -83,11 +83,12 @@ bool lay_out(const Files& files, const fs::path& folder) {
       return false;
     }
   }
-  for (const auto& [name, members] : archives) {
+  return std::ranges::all_of(archives, [&](const auto& archive) {
+    const auto& [name, members] = archive;
     if (!create_file(folder / name, "")) return false;
     test::write_zip(folder / name, members, ZIP_CM_STORE);
-  }
-  return true;
+    return true;
+  });
 }
 
 }  // namespace hindsight::fuzz

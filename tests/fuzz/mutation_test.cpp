@@ -3,6 +3,7 @@
 
 namespace hindsight::fuzz {
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): GoogleTest looks in the namespace of the type
 void PrintTo(const Target& target, std::ostream* out) { *out << target.name; }
 
 namespace {

@@ -105,7 +105,7 @@ struct StackLayer {
 
 inline torch::Tensor sage_jk_layer(Reference& r, int layer, const torch::Tensor& h,
                                    const torch::Tensor& own) {
-  const torch::Tensor out =
+  torch::Tensor out =
       StackLayer{sage_conv, {.batch_norm = true, .jumping_knowledge = true}}(r, layer, h, own);
   if (layer + 1 < r.layers) return out;
   return r.linear("head", torch::leaky_relu(r.batch_norm("head_norm", out), 0.01));

@@ -53,7 +53,7 @@ TEST_P(Family, EachDropoutActsInTrainingAlone) {
     for (const std::string key :
          {"dropout", "input-dropout", "edge-dropout", "attention-dropout"}) {
       if (!ready_models().resolved({model}).options.contains(key)) continue;
-      SCOPED_TRACE(model + "; " + key);
+      SCOPED_TRACE(fmt::format("{}; {}", model, key));
       std::map<std::string, std::string> one = none;
       one[key] = "0.3";
       EXPECT_NE(losses_with(model, data, one), plain);

@@ -82,6 +82,17 @@ TEST_F(NodeTables, NameEveryColumnThatIsNotRead) {
   EXPECT_THAT(notices(), HasSubstr("not used: 1, 'c0', 'c2' to 'c49'"));
 }
 
+TEST_F(NodeTables, SayWhyFormattedNumbersAreNotFeatures) {
+  for (const std::string income : {"1,250.5", "1.250,5", "1\u00a0250"}) {
+    EXPECT_THAT(loading(nodes("id\tage\tincome\n1\t30\t" + income)),
+                Refuses("line 2", "'income'", "thousands"));
+  }
+  for (const std::string price : {"$12.50", "45%", "3 kg"}) {
+    EXPECT_EQ(load(nodes("id,age,price\n1,30," + price)).features.width, 1);
+    EXPECT_THAT(notices(), HasSubstr("'price' is not a feature, since '" + price + "'"));
+  }
+}
+
 TEST_F(NodeTables, RefuseWhatCannotBeTrainedOn) {
   EXPECT_THAT(loading(nodes("id,x\n0,1\n1,inf\n")), Refuses("line 3", "node '1'", "column 'x'"));
   EXPECT_THAT(loading(nodes("id,x\n0,1\n1,\n")), Refuses("line 3", "node '1'", "finite"));
