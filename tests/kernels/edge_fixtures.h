@@ -2,6 +2,8 @@
 
 // Subgraphs for the operators on edges, and their plain forms.
 
+#include <ATen/core/grad_mode.h>
+
 #include <hindsight/kernels/aggregate.h>
 #include <hindsight/tests/kernels/fixtures.h>
 #include <hindsight/tests/kernels/kernel_checks.h>
