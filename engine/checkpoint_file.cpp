@@ -1,17 +1,16 @@
 #include <algorithm>
 #include <utility>
 
-#include <nlohmann/json.hpp>
-
 #include <hindsight/core/error.h>
 #include <hindsight/engine/checkpoint_file.h>
 #include <hindsight/io/atomic_file.h>
 #include <hindsight/io/disk/block_file.h>
+#include <hindsight/io/record_json.h>
 
 namespace hindsight {
 namespace {
 
-using Document = nlohmann::ordered_json;
+using Document = RecordJson;
 
 constexpr std::string_view kCheckpointFormat = "hindsight-checkpoint";
 constexpr int kCheckpointVersion = 1;

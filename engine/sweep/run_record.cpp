@@ -1,15 +1,12 @@
 #include <fstream>
 #include <sstream>
 
-#include <nlohmann/json.hpp>
-
 #include <hindsight/core/error.h>
 #include <hindsight/engine/sweep/run_record.h>
+#include <hindsight/io/record_json.h>
 
 namespace hindsight {
 namespace {
-
-using RecordJson = nlohmann::ordered_json;
 
 std::optional<double> number_if_any(const RecordJson& line, const char* key) {
   return line.contains(key) ? std::optional(line.at(key).get<double>()) : std::nullopt;
@@ -54,7 +51,8 @@ std::optional<RunRecord> read_run(const std::filesystem::path& run) try {
     record.best_epoch = line.at("best_epoch");
     record.val = number_if_any(line, "best_val");
     record.test = number_if_any(line, "test");
-    const RecordJson scores = line.value("/metrics/test"_json_pointer, RecordJson::object());
+    const RecordJson scores =
+        line.value(RecordJson::json_pointer("/metrics/test"), RecordJson::object());
     record.test_accuracy = number_if_any(scores, "accuracy");
     record.test_mean_recall = number_if_any(scores, "mean_recall");
     record.epoch_seconds = line.at("epoch_seconds");

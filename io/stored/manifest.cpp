@@ -3,19 +3,17 @@
 #include <utility>
 
 #define XXH_INLINE_ALL
-#include <nlohmann/json.hpp>
 #include <xxhash.h>
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/atomic_file.h>
 #include <hindsight/io/attributes.h>
 #include <hindsight/io/input_file.h>
+#include <hindsight/io/record_json.h>
 #include <hindsight/io/stored/manifest.h>
 
 namespace hindsight {
 namespace {
-
-using ManifestJson = nlohmann::ordered_json;
 
 constexpr std::string_view kFormatName = "hindsight-dataset";
 constexpr std::string_view kOwnChecksumStart = R"("manifest_checksum": ")";
@@ -34,13 +32,13 @@ std::string with_own_checksum(std::string text) {
 }
 
 template <typename T>
-ManifestJson value_or_null(const std::optional<T>& value) {
-  return value ? ManifestJson(*value) : ManifestJson();
+RecordJson value_or_null(const std::optional<T>& value) {
+  return value ? RecordJson(*value) : RecordJson();
 }
 
-ManifestJson manifest_to_json(const Manifest& manifest) {
+RecordJson manifest_to_json(const Manifest& manifest) {
   const DatasetFacts& facts = manifest.facts;
-  ManifestJson json;
+  RecordJson json;
   json["format"] = kFormatName;
   json["version"] = StoredDataset::kFormatVersion;
   json["nodes"] = facts.nodes;
@@ -78,7 +76,7 @@ ManifestJson manifest_to_json(const Manifest& manifest) {
 }
 
 // The default keeps a count times an element's bytes from overflowing.
-int64_t read_count(const ManifestJson& json, const char* key, int64_t most = int64_t{1} << 59) {
+int64_t read_count(const RecordJson& json, const char* key, int64_t most = int64_t{1} << 59) {
   const auto count = json.at(key).get<int64_t>();
   require_range<int64_t>(key, count, 0, most);
   return count;
@@ -91,7 +89,7 @@ RowType read_feature_type(const std::string& text) {
   throw InputError("feature_type is '{}'", printable(text));
 }
 
-Manifest manifest_from_json(const ManifestJson& json) {
+Manifest manifest_from_json(const RecordJson& json) {
   constexpr int64_t kMostIds = std::numeric_limits<NodeId>::max() - 1;
   Manifest manifest;
   DatasetFacts& facts = manifest.facts;
@@ -143,7 +141,7 @@ void write_manifest(const Manifest& manifest, const std::filesystem::path& folde
   std::string text;
   try {
     text = with_own_checksum(manifest_to_json(manifest).dump(2) + '\n');
-  } catch (const ManifestJson::type_error&) {
+  } catch (const RecordJson::type_error&) {
     throw InputError("cannot store the label names: one is not UTF-8; convert them");
   }
   write_file_atomically(folder / kManifestFile, [&](std::ostream& out) { out << text; });
@@ -158,7 +156,7 @@ Manifest read_manifest(const std::filesystem::path& folder, std::string_view rem
   const std::string text = InputFile(name).read_all();
   int64_t version = 0;
   try {
-    const ManifestJson json = ManifestJson::parse(text);
+    const RecordJson json = RecordJson::parse(text);
     if (json.at("format").get<std::string>() != kFormatName) {
       throw InputError("its format is not {}", kFormatName);
     }
@@ -167,7 +165,7 @@ Manifest read_manifest(const std::filesystem::path& folder, std::string_view rem
       if (with_own_checksum(text) != text) throw InputError("it does not match its checksum");
       return manifest_from_json(json);
     }
-  } catch (const ManifestJson::exception& fault) {
+  } catch (const RecordJson::exception& fault) {
     throw InputError("{} is damaged: {}; {}", name, printable(fault.what()), remedy);
   } catch (const InputError& fault) {
     throw InputError("{} is damaged: {}; {}", name, fault.what(), remedy);
