@@ -8,9 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include <toml++/toml.h>
-
 #include <hindsight/engine/recipe_key.h>
+#include <hindsight/engine/toml.h>
 
 namespace hindsight {
 

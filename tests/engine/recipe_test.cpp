@@ -88,6 +88,9 @@ TEST(Recipes, MistakesAreNamedWithFileAndLine) {
   EXPECT_THAT(reading("lr = 'fast'"), Refuses(place, "lr", "a number", "'fast'"));
   EXPECT_THAT(reading("lr = 0,01"), Refuses(place, "TOML"));
   EXPECT_THAT(reading("model = gcn"), Refuses(place, "TOML"));
+  for (const std::string line : {"gr\u00f6\u00dfe = 1", "'\u048c' = 1", "lr = 1\u00b0"}) {
+    EXPECT_THAT(reading(line), Refuses(place));
+  }
   EXPECT_THAT(reading("directed = 1"), Refuses(place, "true or false"));
   EXPECT_THAT(reading("optimizer = 'lion'"), Refuses(place, "adam, sgd", "'lion'"));
   EXPECT_THAT(reading("group-decay = 0.1"), Refuses(place, "layers.0=0.0005"));
