@@ -8,6 +8,8 @@
 namespace hindsight::fuzz {
 namespace {
 
+constexpr NodeId kMostNodesToLoad = 1'000'000;
+
 // No option that names a path or a dataset is among these.
 void set_option(const std::string& key, const std::string& value, LoadOptions& options) {
   TableOptions& tables = options.tables;
@@ -83,9 +85,21 @@ bool read_dataset(const Files& files, const std::vector<Format>& formats) {
                            [&](const Format& format) { return format.recognizes(path); })) {
     return false;
   }
+  std::optional<GraphSource> opened;
+  try {
+    opened = open_source(path, options);
+  } catch (const InputError& fault) {
+    load_dataset(path, options);
+    throw Error("it loads, but does not open: {}", fault.what());
+  }
+  const GraphSource& source = *opened;
+  // A few edges may name node 9,999,999. Building such a graph outlasts a sanitizer's time limit.
+  if (source.num_nodes > kMostNodesToLoad) {
+    source.edges([](const EdgeChunk&) {});
+    return true;
+  }
   const Dataset data = load_dataset(path, options);
   try {
-    const GraphSource source = open_source(path, options);
     require_streams_of(source, data);
     if (data.val_data) require_streams_of(*source.val_data, *data.val_data);
     if (data.test_data) require_streams_of(*source.test_data, *data.test_data);
