@@ -1,7 +1,7 @@
 #pragma once
 
-// Include this in place of toml++. Up to version 3.4, its test for white space reaches code that is
-// marked unreachable for letters such as é, where it should return false.
+// Include this in place of toml++, which up to version 3.4 promises the compiler things that a
+// mistyped file makes false.
 
 // clang-format off
 #if __has_include(<toml++/impl/preprocessor.hpp>)
@@ -10,6 +10,11 @@
 #include <toml++/impl/preprocessor.h>
 #endif
 
+// Its parser assumes, say, that a key follows `[`, just before it reports that none does.
+#undef TOML_ASSERT_ASSUME
+#define TOML_ASSERT_ASSUME(condition) static_assert(true)
+
+// Its test for white space marks letters such as é unreachable, where it should return false.
 #include <cstdint>
 #pragma push_macro("TOML_UNREACHABLE")
 #undef TOML_UNREACHABLE

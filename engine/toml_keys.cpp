@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <fstream>
+#include <iterator>
 #include <set>
 
 #include <fmt/ranges.h>
@@ -15,8 +17,16 @@ class ErrorAtLine : public InputError {
   using InputError::InputError;
 };
 
+// Each dot of a key nests a table. toml++ limits only brackets, and recurses through both.
+constexpr std::ptrdiff_t kMaxDots = 10'000;
+
+std::ptrdiff_t count_dots(const std::filesystem::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  return std::count(std::istreambuf_iterator<char>(stream), std::istreambuf_iterator<char>(), '.');
+}
+
 // Dotted names inside a table are joined up again.
-// NOLINTNEXTLINE(misc-no-recursion): toml++ limits the depth
+// NOLINTNEXTLINE(misc-no-recursion): read_toml limits the depth
 std::string joined_text(const toml::node& node, const std::string& path = "") {
   std::vector<std::string> items;
   if (const toml::table* table = node.as_table()) {
@@ -47,6 +57,10 @@ toml::table read_toml(const std::filesystem::path& file, std::string_view kind,
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(file, ignored)) {
     throw InputError("there is no {} file {}; check the path", kind, file.string());
+  }
+  if (count_dots(file) > kMaxDots) {
+    throw InputError("{} has over {} dots, the limit for a {}, which is TOML such as `{}`",
+                     file.string(), kMaxDots, kind, example);
   }
   toml::table table;
   try {

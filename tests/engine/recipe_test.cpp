@@ -91,6 +91,12 @@ TEST(Recipes, MistakesAreNamedWithFileAndLine) {
   for (const std::string line : {"gr\u00f6\u00dfe = 1", "'\u048c' = 1", "lr = 1\u00b0"}) {
     EXPECT_THAT(reading(line), Refuses(place));
   }
+  for (const std::string line : {"[=]", "[[.", "lr = [1,}", "lr = 2020-01-01T:"}) {
+    EXPECT_THAT(reading(line), Refuses(place, "TOML"));
+  }
+  std::string deep_key = "group-decay";
+  for (int level = 0; level < 300'000; ++level) deep_key += ".a";
+  EXPECT_THAT(reading(deep_key + " = 1"), Refuses("mine.toml", "over 10000 dots"));
   EXPECT_THAT(reading("directed = 1"), Refuses(place, "true or false"));
   EXPECT_THAT(reading("optimizer = 'lion'"), Refuses(place, "adam, sgd", "'lion'"));
   EXPECT_THAT(reading("group-decay = 0.1"), Refuses(place, "layers.0=0.0005"));
