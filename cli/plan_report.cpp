@@ -20,7 +20,7 @@ std::string table_row(const PlanItem& item) {
 }
 
 void add_choices(ReportLine& line, const TrainOptions& options) {
-  const std::set<std::string> shown{"parts",          "batch-size",      "batching",
+  const std::set<std::string> shown{"method", "parts",          "batch-size",      "batching",
                                     "partitioner",    "history",         "feature-store",
                                     "topology-store", "embedding-store", "io"};
   const Recipe recipe{.train = options};

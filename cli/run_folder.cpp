@@ -28,7 +28,7 @@ Recipe with_absolute_paths(Recipe recipe) {
 }
 
 bool leaves_the_choice_open(const RecipeKey& key, const std::string& value) {
-  return value == "auto" || (value == "0" && (key.name == "parts" || key.name == "batch-size"));
+  return value == "auto" || (value == "0" && (key.name == "parts" || key.name == "batch-size" || key.name == "inference-batch-size"));
 }
 
 }  // namespace
@@ -88,6 +88,10 @@ Recipe RunFolder::recipe(const std::function<void(Recipe&)>& set_by_user) const 
   recipe = with_absolute_paths(std::move(recipe));
   // These are recorded as 1, whatever was asked for.
   if (recorded.train.method == Method::kFull) recipe.train.parts = recipe.train.batch_size = 1;
+  // One fan-out is recorded once for each layer.
+  std::vector<int64_t>& fanout = recipe.train.sampling.fanout;
+  if (fanout.size() == 1 && !recorded.train.sampling.fanout.empty())
+    fanout.resize(recorded.train.sampling.fanout.size(), int64_t{fanout.front()});
   for (const RecipeKey& key : recipe_keys(models_)) {
     const std::string before = key.get(recorded);
     const std::string now = key.get(recipe);

@@ -90,9 +90,10 @@ void run_train(const TrainArguments& arguments, Console& console) {
   }
 
   const TrainResult result = run.trainer.fit();
+  const auto lipschitz = run.trainer.lipschitz_estimates();
   folder.write("weights.pt", [&](std::ostream& out) { save_weights(*run.model, out); });
   save_provenance();
-  print(summary_line(result, chosen->train, run.trainer.partition(), arguments.profile));
+  print(summary_line(result, chosen->train, run.trainer.partition(), lipschitz, arguments.profile));
   folder.save_report(run.recipe, arguments.data);
 }
 

@@ -31,6 +31,17 @@ void add_hit_rate(ReportLine& line, const CacheCounts& cache) {
                static_cast<double>(cache.hits) / static_cast<double>(cache.requests));
 }
 
+// The text has only the worst history, since a deep model has dozens.
+void add_staleness(ReportLine& line, const Staleness& staleness) {
+  if (staleness.error.empty()) return;
+  line.json["pull_age"] = staleness.age;
+  line.json["pull_error"] = staleness.error;
+  line.json["refreshes"] = staleness.refreshes;
+  line.text += fmt::format("  pulled {:.1f} steps old, {:.2f} off", staleness.age,
+                           std::ranges::max(staleness.error));
+  if (staleness.refreshes > 0) line.text += fmt::format("  refreshed {} x", staleness.refreshes);
+}
+
 // The chosen metric under each split's name, and every metric under "metrics".
 void add_scores(ReportLine& line, const SplitScores& scores, Metric metric) {
   Json metrics;
@@ -87,8 +98,13 @@ std::string start_notice(const Recipe& recipe, const PartitionStats& partition,
       "histories take {}",
       recipe.model.name, partition.parts, std::min<int64_t>(options.batch_size, partition.parts),
       options.threads, 100 * partition.edge_cut, readable_bytes(history_bytes));
+  if (options.method == Method::kNeighbor) {
+    text = fmt::format("training {} on samples of {} seed nodes and fan-out {}, with {} threads",
+                       recipe.model.name, options.batch_size,
+                       fmt::join(options.sampling.fanout, ","), options.threads);
+  }
   std::vector<std::string_view> on_disk;
-  if (options.history.place == HistoryPlace::kDisk) on_disk.emplace_back("histories");
+  if (options.history.place == HistoryPlace::kDisk && history_bytes > 0) on_disk.emplace_back("histories");
   if (options.storage.features == Place::kDisk) on_disk.emplace_back("features");
   if (options.storage.topology == Place::kDisk) on_disk.emplace_back("edges");
   if (on_disk.empty()) return text;
@@ -110,6 +126,7 @@ ReportLine epoch_line(const EpochReport& report, const TrainOptions& options) {
       .text = fmt::format("epoch {:>{}}/{}  loss {:.4f}", report.epoch,
                           fmt::to_string(options.epochs).size(), options.epochs, report.loss)};
   add_scores(line, report.scores, options.metric);
+  add_staleness(line, report.staleness);
   if (!report.history_error.empty()) {
     line.json["history_error"] = report.history_error;
     line.text += fmt::format("  history error {:.3f}", fmt::join(report.history_error, " "));
@@ -124,7 +141,7 @@ ReportLine epoch_line(const EpochReport& report, const TrainOptions& options) {
 }
 
 ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
-                        const PartitionStats& partition, bool profile) {
+                        const PartitionStats& partition, const std::vector<std::optional<double>>& lipschitz, bool profile) {
   const int64_t peak_mb = peak_resident_bytes() >> 20;
   ReportLine line{
       .json = {{"epoch_seconds", result.epoch_seconds}, {"best_epoch", result.best_epoch}},
@@ -146,6 +163,8 @@ ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
   ReportLine best;
   add_scores(best, result.best().scores, options.metric);
   if (best.json.contains("metrics")) line.json["metrics"] = best.json["metrics"];
+  for (const std::optional<double> estimate : lipschitz)
+    line.json["lipschitz"].push_back(estimate ? Json(*estimate) : Json());
   if (profile) add_profile(line, result.epochs);
   return line;
 }

@@ -8,6 +8,7 @@ find_package(Uring REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Libzip REQUIRED)
 find_package(CURL 7.85)  # Without it, datasets are not downloaded.
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(hwy 1.2 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)

@@ -1,22 +1,13 @@
 #include <algorithm>
-#include <atomic>
-#include <cmath>
 #include <numeric>
-#include <unordered_set>
 
 #include <hindsight/core/adjacency.h>
-#include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
 
 namespace hindsight {
 namespace {
 
 constexpr NodeId kNodesPerPiece = 1024;
-
-bool has_repeats(std::span<const NodeId> sources) {
-  if (std::ranges::adjacent_find(sources, std::greater_equal()) == sources.end()) return false;
-  return std::unordered_set(sources.begin(), sources.end()).size() < sources.size();
-}
 
 }  // namespace
 
@@ -51,38 +42,8 @@ struct AdjacencyBuilder::Piece {
 AdjacencyBuilder::AdjacencyBuilder(std::shared_ptr<const Topology> graph, const EdgeRules& rules)
     : graph_(std::move(graph)),
       rules_(rules),
-      inverse_roots_(rules.normalize ? graph_->num_nodes() : 0),
-      place_(graph_->num_nodes()) {
-  std::vector<float> degrees(graph_->num_nodes());
-  std::atomic<bool> repeats = false;
-  parallel_for(graph_->num_nodes(), kNodesPerPiece, [&](int64_t begin, int64_t end) {
-    const EdgeBlock edges =
-        graph_->incoming({static_cast<NodeId>(begin), static_cast<NodeId>(end)});
-    for (auto node = static_cast<NodeId>(begin); node < end; ++node) {
-      const int64_t row = node - begin;
-      const int loop = gains_loop(edges, row, node) ? 1 : 0;
-      degrees[node] = static_cast<float>(std::ssize(edges.neighbors(row)) + loop);
-      if (!repeats && has_repeats(edges.neighbors(row))) repeats = true;
-      if (!rules_.normalize) continue;
-      const auto weights = edges.weights_of(row);
-      const double total = graph_->weighted()
-                               ? std::accumulate(weights.begin(), weights.end(), 0.0) + loop
-                               : degrees[node];
-      if (total < 0) {
-        throw InputError(
-            "the weights of the edges into a node add up to {}, but this model divides by the "
-            "square root of that sum; remove the negative weights",
-            total);
-      }
-      inverse_roots_[node] = total > 0 ? static_cast<float>(1 / std::sqrt(total)) : 0;
-    }
-  });
-  distinct_ = !repeats;
-  double log_degrees = 0;
-  for (const float degree : degrees) log_degrees += std::log1p(degree);
-  mean_log_degree_ = static_cast<float>(log_degrees / std::max(graph_->num_nodes(), 1));
-  degrees_ = std::make_shared<const std::vector<float>>(std::move(degrees));
-}
+      degrees_(std::make_shared<const Degrees>(measure_degrees(*graph_, rules))),
+      place_(graph_->num_nodes()) {}
 
 bool AdjacencyBuilder::gains_loop(const EdgeBlock& edges, int64_t row, NodeId node) const {
   return rules_.self_loops && std::ranges::count(edges.neighbors(row), node) == 0;
@@ -109,9 +70,9 @@ Adjacency AdjacencyBuilder::build(const BatchNodes& batch) {
       .inner = {.num_columns = rows, .offsets = std::vector<EdgeId>(rows + 1)},
       .outer = {.num_columns = std::ssize(batch.halo), .offsets = std::vector<EdgeId>(rows + 1)},
       // A true transpose puts repeats side by side, which the gradient of a maximum relies on.
-      .symmetric = graph_->symmetric() && distinct_,
-      .distinct = distinct_,
-      .mean_log_degree = mean_log_degree_};
+      .symmetric = graph_->symmetric() && degrees_->distinct,
+      .distinct = degrees_->distinct,
+      .mean_log_degree = degrees_->mean_log};
   in_parallel([&](const Piece& piece) { count_edges(piece, adjacency); });
   const bool weighted = rules_.normalize || graph_->weighted();
   for (Csr* block : {&adjacency.inner, &adjacency.outer}) {
@@ -184,10 +145,7 @@ void AdjacencyBuilder::weigh_edges(const Piece& piece, Adjacency& adjacency) con
   float* outer = adjacency.outer.values.data() + adjacency.outer.offsets[piece.first_row];
   for (NodeId row = 0; row < piece.nodes.size(); ++row) {
     const NodeId node = piece.nodes.begin + row;
-    // The two roots are multiplied first, so that an edge and its reverse round alike.
-    const auto scale = [&](NodeId source) {
-      return rules_.normalize ? inverse_roots_[node] * inverse_roots_[source] : 1.0F;
-    };
+    const auto scale = [&](NodeId source) { return degrees_->scale(source, node); };
     const auto sources = piece.edges.neighbors(row);
     const auto weights = piece.edges.weights_of(row);
     for (size_t i = 0; i < sources.size(); ++i) {

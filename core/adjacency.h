@@ -7,19 +7,9 @@
 
 #include <hindsight/core/batch_plan.h>
 #include <hindsight/core/csr.h>
-#include <hindsight/core/topology.h>
+#include <hindsight/core/degrees.h>
 
 namespace hindsight {
-
-/// What a model needs done to a graph's edges before it sees them.
-struct EdgeRules {
-  bool self_loops = false;  ///< Gives each node that has no loop one of weight 1.
-  /// Divides each weight by the square roots of the whole-graph weighted in-degrees of its ends.
-  bool normalize = false;
-  bool attributes = false;  ///< Gives batches their edges' attributes. An added loop's are zero.
-
-  bool operator==(const EdgeRules&) const = default;
-};
 
 /// Every edge into a batch's own nodes. Rows are own nodes; the columns of `inner` are own nodes
 /// and those of `outer` halo nodes, each numbered from 0.
@@ -45,8 +35,7 @@ class AdjacencyBuilder {
 
   Adjacency build(const BatchNodes& batch);
 
-  /// The number of edges into each node of the whole graph, added loops included.
-  const std::shared_ptr<const std::vector<float>>& degrees() const { return degrees_; }
+  const std::shared_ptr<const Degrees>& degrees() const { return degrees_; }
 
  private:
   struct Piece;
@@ -59,10 +48,7 @@ class AdjacencyBuilder {
 
   std::shared_ptr<const Topology> graph_;
   EdgeRules rules_;
-  std::shared_ptr<const std::vector<float>> degrees_;
-  float mean_log_degree_ = 0;
-  bool distinct_ = true;
-  std::vector<float> inverse_roots_;  // Of the weighted degrees; only with `normalize`.
+  std::shared_ptr<const Degrees> degrees_;
   // Each node's place in the current batch, own nodes first. Never cleared: a batch sets every
   // entry that it reads.
   std::vector<NodeId> place_;

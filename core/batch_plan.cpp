@@ -1,39 +1,15 @@
 #include <algorithm>
-#include <bit>
 #include <numeric>
+#include <utility>
 
 #include <hindsight/core/adjacency.h>
 #include <hindsight/core/batch_plan.h>
 #include <hindsight/core/error.h>
+#include <hindsight/core/node_set.h>
 #include <hindsight/core/parallel.h>
-#include <hindsight/core/random.h>
 
 namespace hindsight {
 namespace {
-
-// A set of nodes that lists its members in order without a sort.
-class NodeSet {
- public:
-  explicit NodeSet(NodeId num_nodes) : words_((int64_t{num_nodes} + 63) / 64) {}
-
-  void insert(NodeId node) { words_[node / 64] |= bit(node); }
-  void erase(NodeId node) { words_[node / 64] &= ~bit(node); }
-  bool contains(NodeId node) const { return (words_[node / 64] & bit(node)) != 0; }
-
-  std::vector<NodeId> members() const {
-    std::vector<NodeId> nodes;
-    for (int64_t word = 0; word < std::ssize(words_); ++word) {
-      for (uint64_t bits = words_[word]; bits != 0; bits &= bits - 1) {
-        nodes.push_back(static_cast<NodeId>((word * 64) + std::countr_zero(bits)));
-      }
-    }
-    return nodes;
-  }
-
- private:
-  static uint64_t bit(NodeId node) { return uint64_t{1} << (static_cast<uint32_t>(node) % 64U); }
-  std::vector<uint64_t> words_;
-};
 
 int64_t sum_of_largest(std::vector<int64_t> values, int64_t count) {
   std::ranges::sort(values, std::greater());
@@ -89,14 +65,47 @@ BatchPlan::Halos BatchPlan::find_halos(const Topology& graph, const Clusters& cl
   return halos;
 }
 
+void BatchPlan::assign_roles() {
+  const ClusterLabels* labels = options_.labels.get();
+  if (labels != nullptr && (std::ssize(labels->counts) != clusters_.count() ||
+                            std::ssize(labels->main_classes) != clusters_.count())) {
+    throw InputError("a plan of {} clusters got labels for {}", clusters_.count(),
+                     labels->counts.size());
+  }
+  const bool keeps_all = labels == nullptr || options_.unlabelled == Unlabelled::kKeep;
+  roles_ = {.count = clusters_.count()};
+  std::vector<bool> has_role(clusters_.count());
+  for (int32_t cluster = 0; cluster < clusters_.count(); ++cluster) {
+    has_role[cluster] = keeps_all || labels->counts[cluster] > 0;
+    if (has_role[cluster]) roles_.trained.push_back(cluster);
+  }
+  if (keeps_all || options_.unlabelled == Unlabelled::kSkip) return;
+
+  std::vector<int32_t> readers = roles_.trained;
+  for (int64_t hop = 0; hop < options_.reach; ++hop) {
+    for (const int32_t reader : std::exchange(readers, {})) {
+      for (const NodeId node : halos_->of_cluster[reader]) {
+        const int32_t owner = clusters_.cluster_of(node);
+        if (!has_role[owner]) readers.push_back(owner);
+        has_role[owner] = true;
+      }
+    }
+    std::ranges::copy(readers, std::back_inserter(roles_.refreshed));
+  }
+  std::ranges::sort(roles_.refreshed);
+}
+
 void BatchPlan::measure_batches() {
   if (options_.batch_size < 1) {
     throw InputError("batch-size must be at least 1 cluster, got {}", options_.batch_size);
   }
   options_.batch_size = std::min<int64_t>(options_.batch_size, std::max(clusters_.count(), 1));
+  assign_roles();
+  const std::vector<Group> first_epoch = groups(0);
+  num_batches_ = std::ssize(first_epoch);
   max_own_ = max_halo_ = 0;
-  if (options_.batching != Batching::kRegroup || num_batches() == 1) {
-    for (const Group& group : groups(0)) {
+  if (!redraws_groups(options_.batching) || num_batches_ == 1) {
+    for (const Group& group : first_epoch) {
       const BatchNodes batch = nodes(group);
       max_own_ = std::max(max_own_, std::ssize(batch.own));
       max_halo_ = std::max(max_halo_, std::ssize(batch.halo));
@@ -115,23 +124,8 @@ void BatchPlan::measure_batches() {
   max_halo_ = std::min(sum_of_largest(halo_sizes, options_.batch_size), shared);
 }
 
-int64_t BatchPlan::num_batches() const {
-  return (clusters_.count() + options_.batch_size - 1) / options_.batch_size;
-}
-
 std::vector<BatchPlan::Group> BatchPlan::groups(int64_t epoch) const {
-  const RandomKey key = RandomKey(options_.seed).with("batches");
-  Group order(clusters_.count());
-  std::iota(order.begin(), order.end(), 0);
-  if (options_.batching == Batching::kRegroup)
-    Random(key.with("groups").with(epoch)).shuffle(order);
-  std::vector<Group> groups;
-  for (int64_t first = 0; first < std::ssize(order); first += options_.batch_size) {
-    const int64_t last = std::min(first + options_.batch_size, std::ssize(order));
-    std::ranges::sort(groups.emplace_back(order.begin() + first, order.begin() + last));
-  }
-  if (options_.batching == Batching::kFixed) Random(key.with("order").with(epoch)).shuffle(groups);
-  return groups;
+  return draw_groups(roles_, options_, epoch);
 }
 
 BatchNodes BatchPlan::nodes(const Group& group) const {

@@ -4,24 +4,10 @@
 #include <span>
 #include <vector>
 
-#include <hindsight/core/clusters.h>
+#include <hindsight/core/grouping.h>
 #include <hindsight/core/topology.h>
 
 namespace hindsight {
-
-enum class Batching : uint8_t {
-  kRegroup,  ///< Each epoch draws new groups of clusters.
-  /// Consecutive clusters, which the partitioner has shuffled; each epoch shuffles the batches.
-  /// Inference has the same batches, so one layout on disk serves both.
-  kFixed,
-  kInOrder,  ///< The same batches, in order. For inference.
-};
-
-struct PlanOptions {
-  int64_t batch_size = 1;  ///< Clusters in a batch; the last batch of a grouping may have fewer.
-  Batching batching = Batching::kRegroup;
-  uint64_t seed = 0;
-};
 
 /// The nodes of one batch. Every list rises.
 struct BatchNodes {
@@ -36,7 +22,7 @@ struct BatchNodes {
 /// Immutable, and safe to share between threads.
 class BatchPlan {
  public:
-  using Group = std::vector<int32_t>;
+  using Group = ClusterGroup;
 
   /// Reads `graph` once, and keeps no reference to it.
   BatchPlan(const Topology& graph, Clusters clusters, const PlanOptions& options);
@@ -46,7 +32,9 @@ class BatchPlan {
 
   const Clusters& clusters() const { return clusters_; }
   const PlanOptions& options() const { return options_; }
-  int64_t num_batches() const;
+  int64_t num_batches() const { return num_batches_; }
+  /// How many clusters an epoch trains on.
+  int64_t trained_clusters() const { return std::ssize(roles_.trained); }
 
   /// The clusters of each batch of an epoch, in the order in which they run.
   std::vector<Group> groups(int64_t epoch) const;
@@ -73,11 +61,14 @@ class BatchPlan {
   };
 
   static Halos find_halos(const Topology& graph, const Clusters& clusters);
+  void assign_roles();
   void measure_batches();
 
   Clusters clusters_;
   PlanOptions options_;
   std::shared_ptr<const Halos> halos_;
+  ClusterRoles roles_;
+  int64_t num_batches_ = 0;
   int64_t max_own_ = 0;
   int64_t max_halo_ = 0;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include <hindsight/core/ids.h>
@@ -14,6 +15,9 @@ struct Clusters {
   int32_t count() const { return static_cast<int32_t>(std::ssize(offsets) - 1); }
   NodeId num_nodes() const { return offsets.back(); }
   NodeRange nodes(int32_t cluster) const { return {offsets[cluster], offsets[cluster + 1]}; }
+  int32_t cluster_of(NodeId node) const {
+    return static_cast<int32_t>(std::ranges::upper_bound(offsets, node) - offsets.begin() - 1);
+  }
 };
 
 }  // namespace hindsight

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <vector>
 
 #include <hindsight/core/edge_attributes.h>
 #include <hindsight/core/ids.h>
@@ -33,6 +34,9 @@ struct EdgeBlock {
   }
 };
 
+/// The rising `nodes` as ranges.
+std::vector<NodeRange> runs_of(std::span<const NodeId> nodes);
+
 /// A graph's edges, wherever they are kept. Loaders read a cluster at a time, from any thread.
 class Topology {
  public:
@@ -43,6 +47,8 @@ class Topology {
   /// Whether every edge has a reverse of equal weight. The backward pass then needs no transpose.
   virtual bool symmetric() const = 0;
   virtual EdgeBlock incoming(NodeRange nodes) const = 0;
+  /// The same for scattered nodes, which rise. Sampling asks so. By default, run by run.
+  virtual EdgeBlock incoming_of(std::span<const NodeId> nodes) const;
 
   virtual int64_t attribute_width() const { return 0; }
   /// A row for each edge of `incoming(nodes)`. They are apart, since few readers need them.

@@ -12,24 +12,28 @@ add_subdirectory(report)
 
 # Budgets, preparing datasets and checkpoint files, which need none of them either.
 hindsight_library(planning
-  SOURCES checkpoint_file.cpp cuts.cpp disk_stores.cpp footprint.cpp input_widths.cpp planner.cpp
-          preparation.cpp resources.cpp source_plan.cpp table_needs.cpp vocabulary.cpp workload.cpp
+  SOURCES checkpoint_file.cpp cuts.cpp defaults.cpp disk_stores.cpp footprint.cpp input_widths.cpp
+          planner.cpp preparation.cpp resources.cpp sample_file.cpp sample_sizes.cpp source_plan.cpp
+          spectral_norm.cpp table_needs.cpp vocabulary.cpp workload.cpp
   PUBLIC_HEADERS run_plan.h trained_graph.h
   PUBLIC hindsight_recipes
-  PRIVATE nlohmann_json::nlohmann_json)
+  PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
 
 if(NOT HINDSIGHT_WITH_TORCH)
   return()
 endif()
 
 hindsight_library(engine
-  SOURCES batch_assembler.cpp batch_upload.cpp clustered_graph.cpp embedding_table.cpp
-          evaluation.cpp feature_scale.cpp feature_source.cpp history_set.cpp history_snapshot.cpp
-          layer_state.cpp layerwise_pass.cpp loader.cpp loss.cpp neighborhood_pass.cpp
-          optimizer.cpp out_of_memory.cpp predictor.cpp prepare.cpp running_statistics.cpp
-          scalable_gnn.cpp step_probe.cpp stored_graph.cpp table_optimizer.cpp table_rows.cpp
-          table_state.cpp trainer.cpp training_state.cpp training_steps.cpp
+  SOURCES batch_assembler.cpp batch_stream.cpp batch_upload.cpp clustered_graph.cpp
+          embedding_table.cpp evaluation.cpp feature_scale.cpp feature_source.cpp
+          gradient_histories.cpp history_set.cpp history_snapshot.cpp layer_state.cpp
+          layerwise_pass.cpp lipschitz_probe.cpp loader.cpp loss.cpp neighbor_loader.cpp
+          neighborhood_pass.cpp optimizer.cpp out_of_memory.cpp predictor.cpp prepare.cpp
+          running_statistics.cpp scalable_gnn.cpp staleness.cpp step_probe.cpp stored_graph.cpp
+          table_optimizer.cpp table_rows.cpp table_state.cpp trainer.cpp training_state.cpp
+          training_steps.cpp weight_average.cpp
   PUBLIC_HEADERS batch.h batch_range.h clustered_graph.h embedding_table.h feature_source.h
-                 layer_state.h loader.h predictor.h running_statistics.h scalable_gnn.h trainer.h
+                 layer_state.h loader.h neighbor_loader.h predictor.h running_statistics.h
+                 scalable_gnn.h trainer.h
   PUBLIC hindsight_history hindsight_planning)
 target_include_directories(hindsight_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")

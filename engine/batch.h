@@ -27,8 +27,10 @@ struct LearnedRows {
   int64_t version = 0;  ///< Of the table, when they were read.
 };
 
-/// A few clusters, ready for one forward and backward pass.
+/// A few clusters, or a sample around some seed nodes, ready for one forward and backward pass.
 struct Batch {
+  /// In a sample, that of the current layer: `push_and_pull` moves on to the next one's, whose own
+  /// nodes are a prefix of these. The last layer's are the seeds.
   Subgraph graph;
   Embeddings x;  ///< The true features of own and halo nodes, and then their learned vectors.
   LayerState state;
@@ -37,7 +39,7 @@ struct Batch {
   at::Tensor train_rows;
   at::Tensor train_labels;
 
-  /// The graph that it was cut from, and its nodes in that graph's numbering.
+  /// The graph that it was cut from, and its clusters or seeds in that graph's numbering.
   std::shared_ptr<const ClusteredGraph> source;
   std::shared_ptr<const BatchNodes> nodes;
 
@@ -45,6 +47,8 @@ struct Batch {
   std::vector<PendingRows> pulls;  ///< Halo rows under way, one entry per history.
   Lookahead ahead;
   LearnedRows learned;
+  std::vector<Subgraph> layers;          ///< Of a sample; otherwise empty.
+  std::vector<at::Tensor> halo_leaves;  ///< With gradient histories, one entry per history.
 
   int64_t num_train() const { return train_rows.size(0); }
   Rows::Ids own_ids() const { return {nodes, &nodes->own}; }

@@ -3,6 +3,7 @@
 #include <ATen/ops/empty.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/core/halo_sampling.h>
 #include <hindsight/engine/batch_assembler.h>
 #include <hindsight/engine/embedding_table.h>
 #include <hindsight/engine/input_widths.h>
@@ -54,24 +55,51 @@ at::Tensor labels_of(const Labels& labels, const BatchNodes& nodes,
   return result;
 }
 
+Embeddings inputs_of(const HostBatch& host) {
+  const Rows rows = host.own_features();
+  if (host.layers.empty()) return {rows, host.halo_features()};
+  const std::span places(host.places);
+  const int64_t own = host.layers.front().num_own();
+  return {rows.picked(places.first(own)), rows.picked(places.subspan(own))};
+}
+
 }  // namespace
 
 BatchAssembler::BatchAssembler(std::shared_ptr<const ClusteredGraph> graph, const EdgeRules& rules)
     : graph_(checked_graph(std::move(graph), rules)), builder_(graph_->topology, rules) {}
 
+Adjacency BatchAssembler::build(const BatchNodes& nodes) {
+  const std::scoped_lock lock(builder_mutex_);
+  return builder_.build(nodes);
+}
+
 BatchStructure BatchAssembler::structure(std::shared_ptr<const BatchNodes> nodes) {
-  const std::vector<float>& all_degrees = *builder_.degrees();
+  Adjacency edges = build(*nodes);
+  return with_edges(std::move(nodes), std::move(edges));
+}
+
+BatchStructure BatchAssembler::structure(const BatchNodes& all,
+                                         std::shared_ptr<const BatchNodes> kept, double rate) {
+  // As under sampling, only normalised weights make up for the edges that are left out.
+  const bool scales = rate > 0 && !degrees()->inverse_roots.empty();
+  Adjacency edges =
+      with_halo(build(all), all.halo, kept->halo, scales ? static_cast<float>(1 / rate) : 1);
+  return with_edges(std::move(kept), std::move(edges));
+}
+
+BatchStructure BatchAssembler::with_edges(std::shared_ptr<const BatchNodes> nodes,
+                                          Adjacency edges) const {
+  const std::vector<uint32_t>& all_degrees = builder_.degrees()->counts;
   std::vector<float> degrees(nodes->own.size() + nodes->halo.size());
   std::vector<NodeId> user_ids(degrees.size());
   size_t next = 0;
   for (const std::vector<NodeId>* part : {&nodes->own, &nodes->halo}) {
     for (const NodeId node : *part) {
-      degrees[next] = all_degrees[node];
+      degrees[next] = static_cast<float>(all_degrees[node]);
       user_ids[next++] = graph_->user_id(node);
     }
   }
-  const std::scoped_lock lock(builder_mutex_);
-  Subgraph graph(builder_.build(*nodes), std::move(degrees), std::move(user_ids));
+  Subgraph graph(std::move(edges), std::move(degrees), std::move(user_ids));
   return {std::move(nodes), std::move(graph)};
 }
 
@@ -92,6 +120,33 @@ HostBatch BatchAssembler::fetch(BatchStructure structure, bool with_features,
       .learned = with_features && graph_->table ? learned_rows_of(*graph_, *nodes) : LearnedRows()};
 }
 
+HostBatch BatchAssembler::sampled(Sample sample, const NeighborSampler& sampler) const {
+  std::vector<NodeId> user_ids = sample.nodes;
+  for (NodeId& node : user_ids) node = graph_->user_id(node);
+  std::vector<Subgraph> layers;
+  for (int64_t hops = std::ssize(sample.reached) - 2; hops >= 0; --hops) {
+    const int64_t count = sample.reached[hops + 1];
+    layers.emplace_back(sampler.edges_within(sample, hops),
+                        std::vector(sample.degrees.begin(), sample.degrees.begin() + count),
+                        std::vector(user_ids.begin(), user_ids.begin() + count));
+  }
+  const auto seeds = std::span(sample.nodes).first(sample.reached.front());
+  const auto nodes = std::make_shared<const BatchNodes>(
+      BatchNodes{.ranges = runs_of(seeds), .own = {seeds.begin(), seeds.end()}});
+  return {.structure = {nodes, layers.front()},
+          .train_rows = rows_among(graph_->splits.train, nodes->ranges),
+          .learned = graph_->table ? learned_rows_of(*graph_, {.own = std::move(sample.nodes)})
+                                   : LearnedRows(),
+          .layers = std::move(layers),
+          .rising = std::make_shared<const std::vector<NodeId>>(std::move(sample.rising)),
+          .places = std::move(sample.places)};
+}
+
+HostBatch BatchAssembler::fetch_sampled(HostBatch host) const {
+  host.own_features = graph_->features->fetch(host.rising);
+  return host;
+}
+
 std::unique_ptr<Batch> BatchAssembler::finish(HostBatch host, RandomKey key) const {
   const Labels& labels = graph_->labels;
   const BatchNodes& nodes = *host.structure.nodes;
@@ -99,7 +154,7 @@ std::unique_ptr<Batch> BatchAssembler::finish(HostBatch host, RandomKey key) con
   std::ranges::copy(host.train_rows, train_rows.data_ptr<int64_t>());
   return std::make_unique<Batch>(
       Batch{.graph = std::move(host.structure.graph),
-            .x = {host.own_features(), host.halo_features()},
+            .x = inputs_of(host),
             .state = LayerState(key),
             .train_rows = train_rows,
             .train_labels = labels.multi_label
@@ -108,7 +163,8 @@ std::unique_ptr<Batch> BatchAssembler::finish(HostBatch host, RandomKey key) con
             .source = graph_,
             .nodes = host.structure.nodes,
             .ahead = std::move(host.ahead),
-            .learned = std::move(host.learned)});
+            .learned = std::move(host.learned),
+            .layers = std::move(host.layers)});
 }
 
 }  // namespace hindsight

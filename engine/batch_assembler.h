@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include <hindsight/core/adjacency.h>
+#include <hindsight/core/sampler.h>
 #include <hindsight/engine/batch.h>
 
 namespace hindsight {
@@ -25,6 +25,10 @@ struct HostBatch {
   LearnedRows learned;
   /// The blocks of the adjacency that an accelerator will need.
   std::vector<Subgraph::Block> blocks{Subgraph::Block::kInner, Subgraph::Block::kOuter};
+  // Of a sample, whose `own_features` are the rows of all its nodes, rising.
+  std::vector<Subgraph> layers;
+  Rows::Ids rising;
+  std::vector<NodeId> places;
 };
 
 /// Cuts batches out of one graph. Thread-safe.
@@ -34,12 +38,23 @@ class BatchAssembler {
 
   const std::shared_ptr<const ClusteredGraph>& graph() const { return graph_; }
 
+  const std::shared_ptr<const Degrees>& degrees() const { return builder_.degrees(); }
+
   BatchStructure structure(std::shared_ptr<const BatchNodes> nodes);
+  /// With only the halo of `kept`, which has the share `rate` of that of `all`.
+  BatchStructure structure(const BatchNodes& all, std::shared_ptr<const BatchNodes> kept,
+                           double rate);
   HostBatch fetch(BatchStructure structure, bool with_features, Lookahead ahead = {}) const;
+  /// The same two steps for a sample.
+  HostBatch sampled(Sample sample, const NeighborSampler& sampler) const;
+  HostBatch fetch_sampled(HostBatch host) const;
   /// The step that needs LibTorch. It leaves learned rows unread, since a step may yet change them.
   std::unique_ptr<Batch> finish(HostBatch host, RandomKey key) const;
 
  private:
+  Adjacency build(const BatchNodes& nodes);
+  BatchStructure with_edges(std::shared_ptr<const BatchNodes> nodes, Adjacency edges) const;
+
   std::shared_ptr<const ClusteredGraph> graph_;
   std::mutex builder_mutex_;
   AdjacencyBuilder builder_;

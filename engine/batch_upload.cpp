@@ -28,12 +28,16 @@ UploadsAhead::Landing UploadsAhead::send(OutboundBatch outbound) const {
   if (!outbound.batch) return [] { return nullptr; };
   const std::shared_ptr<Batch> batch = std::move(outbound.batch);
   device::Shipment shipment(uploader_);
-  std::map<Subgraph::Block, device::DeviceCsr> blocks;
-  for (const Subgraph::Block block : outbound.blocks) {
-    blocks[block] = shipment.add(device::tensors_of(batch->graph.block(block)));
-  }
-  batch->graph = batch->graph.placed(device::tensor_device(&uploader_->accelerator()), aggregation_,
-                                     std::move(blocks));
+  const auto placed = [&](const Subgraph& graph) {
+    std::map<Subgraph::Block, device::DeviceCsr> blocks;
+    for (const Subgraph::Block block : outbound.blocks) {
+      blocks[block] = shipment.add(device::tensors_of(graph.block(block)));
+    }
+    return graph.placed(device::tensor_device(&uploader_->accelerator()), aggregation_,
+                        std::move(blocks));
+  };
+  for (Subgraph& layer : batch->layers) layer = placed(layer);
+  batch->graph = batch->layers.empty() ? placed(batch->graph) : batch->layers.front();
   batch->train_rows = shipment.add(batch->train_rows);
   batch->train_labels = shipment.add(batch->train_labels);
   const auto own = shipment.add_rows(batch->x.own_rows());

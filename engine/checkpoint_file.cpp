@@ -42,7 +42,10 @@ Document encode(const EpochReport& report) {
           {"phase_seconds", report.profile.phase_seconds},
           {"product_flops", report.profile.product_flops},
           {"cache", {report.cache.requests, report.cache.hits}},
-          {"disk", {report.read_bytes, report.written_bytes}}};
+          {"disk", {report.read_bytes, report.written_bytes}},
+          {"pull_age", report.staleness.age},
+          {"pull_error", report.staleness.error},
+          {"refreshes", report.staleness.refreshes}};
 }
 
 EpochReport decode_epoch(const Document& epoch, int64_t number) {
@@ -57,7 +60,8 @@ EpochReport decode_epoch(const Document& epoch, int64_t number) {
           .profile = {epoch.at("phase_seconds"), epoch.at("product_flops")},
           .cache = {epoch.at("cache").at(0), epoch.at("cache").at(1)},
           .read_bytes = epoch.at("disk").at(0),
-          .written_bytes = epoch.at("disk").at(1)};
+          .written_bytes = epoch.at("disk").at(1),
+          .staleness = {epoch.at("pull_age"), epoch.at("pull_error"), epoch.at("refreshes")}};
 }
 
 Document encode(const TrainedGraph& graph) {
@@ -205,7 +209,8 @@ void write_checkpoint(const std::filesystem::path& path, const std::shared_ptr<D
                       const std::function<void(const ByteSink&)>& write_table) {
   Document header{{"format", kCheckpointFormat},       {"version", kCheckpointVersion},
                   {"graph", encode(checkpoint.graph)}, {"epochs", Document::array()},
-                  {"arrays", Document::array()},       {"histories", write_histories != nullptr}};
+                  {"arrays", Document::array()},       {"histories", write_histories != nullptr},
+ {"stale", checkpoint.stale_histories}};
   for (const EpochReport& report : checkpoint.epochs) header["epochs"].push_back(encode(report));
   for (const auto& [name, array] : checkpoint.arrays) {
     header["arrays"].push_back({{"name", name},
@@ -240,7 +245,7 @@ void write_checkpoint(const std::filesystem::path& path, const std::shared_ptr<D
 OpenCheckpoint open_checkpoint(const std::filesystem::path& path,
                                const std::shared_ptr<Disk>& disk) {
   return read_checkpoint(path, disk, [](const Document& header, CheckpointReader& reader) {
-    Checkpoint checkpoint{.graph = decode_graph(header)};
+    Checkpoint checkpoint{.graph = decode_graph(header), .stale_histories = header.at("stale")};
     for (const Document& epoch : header.at("epochs")) {
       checkpoint.epochs.push_back(decode_epoch(epoch, std::ssize(checkpoint.epochs) + 1));
     }

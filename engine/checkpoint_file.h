@@ -35,6 +35,7 @@ struct Checkpoint {
   std::vector<EpochReport> epochs;
   std::map<std::string, SavedTensor> arrays;
   SavedTable table;
+  bool stale_histories = false;  ///< Whether the histories' part has their rows, and not only gradients.
 };
 
 using ByteSink = std::function<void(std::span<const std::byte>)>;

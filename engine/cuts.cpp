@@ -11,7 +11,7 @@
 namespace hindsight {
 namespace {
 
-constexpr std::array<std::string_view, 4> kMethodNames{"auto", "metis", "streaming", "random"};
+constexpr std::array<std::string_view, 5> kMethodNames{"auto", "metis", "streaming", "random", "propagation"};
 
 // A cluster for each batch of whole graphs, or nothing if one has over `most_nodes` nodes. They are
 // shuffled, since batch statistics need a fair sample. Isolated nodes do not count as graphs.

@@ -8,7 +8,7 @@ namespace hindsight {
 
 /// Whether rows on disk are laid out by the batches that read them, instead of as a table.
 inline bool uses_outboxes(Batching batching, CachePolicy policy) {
-  return batching != Batching::kRegroup && policy == CachePolicy::kPlanned;
+  return !redraws_groups(batching) && policy == CachePolicy::kPlanned;
 }
 
 /// Makes the stores on disk for one graph and one way of batching it.

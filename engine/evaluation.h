@@ -1,5 +1,6 @@
 #pragma once
 
+#include <hindsight/engine/neighbor_loader.h>
 #include <hindsight/engine/scalable_gnn.h>
 #include <hindsight/engine/train_options.h>
 
@@ -11,5 +12,8 @@ void check_scores(const ScalableGNN& model, const at::Tensor& output, const Batc
 /// Runs layer-wise inference, and scores each split of the loader's graph.
 SplitScores score_splits(ScalableGNN& model, const EvalSubgraphLoader& loader, Metric metric,
                          InferenceOptions options);
+/// The same from sampled neighbourhoods of the labelled nodes alone.
+SplitScores score_splits(ScalableGNN& model, const NeighborLoader& loader, Metric metric,
+                         const Reporter& reporter);
 
 }  // namespace hindsight

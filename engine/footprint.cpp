@@ -2,7 +2,9 @@
 #include <numeric>
 
 #include <hindsight/core/budget.h>
+#include <hindsight/core/parallel.h>
 #include <hindsight/engine/cuts.h>
+#include <hindsight/engine/defaults.h>
 #include <hindsight/engine/disk_stores.h>
 #include <hindsight/engine/footprint.h>
 #include <hindsight/engine/table_needs.h>
@@ -36,7 +38,7 @@ class Ledger {
         batches_(batches),
         placed_(placement),
         table_(table_needs(work, options, placement)),
-        widths_(cut.shared_nodes > 0 ? work.model.history_widths : std::vector<int64_t>()),
+        widths_(cut.shared_nodes > 0 && (!samples() || evaluates_layerwise(options)) ? work.model.history_widths : std::vector<int64_t>()),
         total_width_(std::reduce(widths_.begin(), widths_.end())),
         widest_(widths_.empty() ? 0 : std::ranges::max(widths_)),
         outboxes_(uses_outboxes(placement.batching, options.storage.cache_policy)) {
@@ -44,8 +46,10 @@ class Ledger {
       history_row_ += row_bytes(options.history.type, width);
       if (placed_.histories_on_disk) disk_rows_.push_back(row_bytes(options.history.type, width));
     }
-    if (placed_.features_on_disk && graph_.feature_width > 0 && !graph_.feature_entries &&
-        cut.shared_nodes > 0) {
+    if (!placed_.features_on_disk || graph_.feature_width == 0 || graph_.feature_entries) return;
+    if (samples()) {
+      sampled_row_ = row_bytes(graph_.feature_type, graph_.feature_width);
+    } else if (cut.shared_nodes > 0) {
       disk_rows_.push_back(feature_row_ = row_bytes(graph_.feature_type, graph_.feature_width));
     }
   }
@@ -60,7 +64,9 @@ class Ledger {
                        .disk_bytes = outboxes_ ? file_rows() * feature_row_ : 0},
                       table_.item,
                       histories(),
+                      gradient_histories(),
                       batches(),
+                      {.name = "samples drawn ahead", .disk_bytes = sample_file_bytes()},
                       {.name = "row cache", .ram_bytes = cache_bytes()},
                       {.name = "disk buffers and indices", .ram_bytes = disk_index_bytes()},
                       separate_graphs(),
@@ -71,6 +77,7 @@ class Ledger {
   }
 
  private:
+  bool samples() const { return placed_.seeds > 0; }
   bool accelerated() const { return work_.free_device_bytes.has_value(); }
   PlanItem where_it_computes(std::string name, int64_t bytes) const {
     return {std::move(name), accelerated() ? bytes : 0, accelerated() ? 0 : bytes};
@@ -98,17 +105,20 @@ class Ledger {
            graph_.nodes - std::min(cut_.shared_nodes, batches_.all_halos);
   }
 
-  // Weights, gradients, two moments and the best epoch's copy.
+  bool may_average() const { return options_.average_weights.value_or(!options_.lr); }
+  // Weights, gradients, two moments and the best epoch's copy; and a mean, and what that displaces.
   PlanItem weights() const {
-    return where_it_computes("weights", work_.model.parameter_bytes * (work_.trains ? 5 : 1));
+    const int64_t copies = may_average() ? 7 : 5;
+    return where_it_computes("weights", work_.model.parameter_bytes * (work_.trains ? copies : 1));
   }
   // The last one stays until the next is whole. Only stale histories are in it.
   int64_t checkpoint_bytes() const {
     if (!work_.trains || options_.checkpoint.empty()) return 0;
     const bool fresh =
         options_.eval_every > 0 && options_.checkpoint_every % options_.eval_every == 0;
-    const int64_t stale = fresh ? 0 : cut_.shared_nodes * history_row_;
-    return 2 * ((4 * work_.model.parameter_bytes) + table_.saved_bytes + stale);
+    const int64_t stale = fresh || samples() ? 0 : cut_.shared_nodes * history_row_;
+    return 2 * (((may_average() ? 5 : 4) * work_.model.parameter_bytes) + table_.saved_bytes + stale +
+                (gradient_rows() * kFloat * total_width_));
   }
 
   int64_t per_node_bytes(const GraphSize& graph) const {
@@ -134,6 +144,16 @@ class Ledger {
     const int64_t bytes = (drops_unshared_rows() ? cut_.shared_nodes : graph_.nodes) * history_row_;
     if (histories_on_device()) return where_it_computes("histories", bytes);
     return {.name = "histories", .ram_bytes = bytes};
+  }
+  int64_t gradient_rows() const {
+    if (!options_.history.gradients || !work_.trains || samples() || widths_.empty()) return 0;
+    return redraws_groups(placed_.batching) ? graph_.nodes : batches_.all_halos;
+  }
+  PlanItem gradient_histories() const {
+    const int64_t bytes = gradient_rows() * kFloat * total_width_;
+    PlanItem item{.name = "gradient histories", .ram_bytes = 12 * gradient_rows()};
+    (placed_.histories_on_disk ? item.disk_bytes : item.ram_bytes) += bytes;
+    return item;
   }
   int64_t carried_row() const { return widths_.empty() ? 0 : kFloat * work_.model.carried_width; }
 
@@ -176,18 +196,65 @@ class Ledger {
     return {model.training + table.training, model.inference + table.inference};
   }
 
+  int64_t sampled_nodes() const { return batches_.sample.front().own + batches_.sample.front().halo; }
+  int64_t sampled_steps() const { return (work_.training_nodes / placed_.seeds) + 1; }
+  int64_t sample_bytes() const {
+    const int64_t attributes = work_.model.reads_attributes ? graph_.attribute_width : 0;
+    return (24 * sampled_nodes()) + ((8 + (kFloat * attributes)) * batches_.sample.front().edges);
+  }
+  int64_t sample_file_bytes() const {
+    return samples() && options_.sample_ahead ? sampled_steps() * sample_bytes() : 0;
+  }
+
+  // Samples and layer-wise inference take turns.
   PlanItem batches() const {
+    if (!samples()) return cluster_batches();
+    const PlanItem sampled = sampled_batches();
+    if (!evaluates_layerwise(options_) && work_.scored.empty()) return sampled;
+    const PlanItem inference = cluster_batches();
+    return {"batches", std::max(sampled.device_bytes, inference.device_bytes),
+            std::max(sampled.ram_bytes, inference.ram_bytes) + kept_adjacency_bytes(placed_)};
+  }
+
+  PlanItem sampled_batches() const {
+    const int64_t tensors = work_.model.sampled_step(batches_.sample).training +
+                            table_step_bytes(work_, options_, sampled_nodes()).training;
+    int64_t edges = 0;
+    for (const BatchShape& layer : batches_.sample) edges += adjacency_bytes(layer);
+    const int64_t ahead = prefetched_batches(options_, placed_).value_or(1);
+    const int64_t features = graph_.batch_feature_bytes(sampled_nodes());
+    // Each worker holds a sample and its sets of nodes, and there is a queue behind the workers.
+    const int64_t drawing = std::max<int64_t>(ahead, 1) * (sample_bytes() + (graph_.nodes / 2));
+    const int64_t host = drawing + ((1 + (2 * ahead)) * edges) + (12 * work_.training_nodes) +
+                         (features * (features_in_place() ? 1 : 2 + ahead));
+    if (!accelerated()) return {.name = "batches", .ram_bytes = host + tensors};
+    return {"batches", tensors + (3 * (edges + features)), host};
+  }
+
+  bool features_in_place() const {
+    return !placed_.features_on_disk && !graph_.feature_entries &&
+           graph_.feature_type == RowType::kFp32;
+  }
+
+  // A leaf and its gradient for each halo, and what one owner collects.
+  int64_t gradient_step_bytes(const BatchShape& shape) const {
+    if (gradient_rows() == 0) return 0;
+    return kFloat * ((total_width_ * ((2 * shape.halo) + shape.own)) + (3 * widest_ * shape.halo));
+  }
+
+  PlanItem cluster_batches() const {
     const BatchShape shape = batches_.largest;
     const StepBytes step = step_bytes(shape);
     const int64_t rows = shape.own + shape.halo;
     const int64_t at_once = placed_.histories_on_disk ? 2 : 1;
-    const int64_t training = step.training + (at_once * kFloat * shape.halo * total_width_);
+    const int64_t training = step.training + (at_once * kFloat * shape.halo * total_width_) +
+                             gradient_step_bytes(shape);
     const int64_t inference =
         step.inference + (at_once * rows * (kFloat * widest_ + carried_row()));
     const int64_t tables = inference_table_bytes();
     const bool tables_apart = accelerated() && !histories_on_device();
     int64_t tensors =
-        std::max(work_.trains ? training : 0, inference + (tables_apart ? 0 : tables));
+        std::max(work_.trains && !samples() ? training : 0, inference + (tables_apart ? 0 : tables));
     for (const GraphSize& other : work_.scored) {
       const BatchShape whole = scoring_shape(other);
       tensors = std::max(tensors, step_bytes(whole).inference + adjacency_bytes(whole) +
@@ -195,12 +262,10 @@ class Ledger {
     }
 
     // The worker starts on another batch as it hands one over.
-    const int64_t in_flight =
-        1 + prefetched_batches(options_, placed_).value_or(accelerated() ? 1 : 0);
-    const bool in_place = !placed_.features_on_disk && !graph_.feature_entries &&
-                          graph_.feature_type == RowType::kFp32;
+    int64_t in_flight = 1 + prefetched_batches(options_, placed_).value_or(accelerated() ? 1 : 0);
+    if (options_.refresh_error > 0) in_flight *= 2;  // Training's wait beside those of a refresh.
     const int64_t features = graph_.batch_feature_bytes(rows);
-    int64_t host = in_flight * adjacency_bytes(shape) + features * (in_place ? 1 : in_flight);
+    int64_t host = in_flight * adjacency_bytes(shape) + features * (features_in_place() ? 1 : in_flight);
     host += std::min(kept_adjacency_bytes(placed_), batches_.count * adjacency_bytes(shape) / 2);
     host += pool_bytes(shape) + (tables_apart ? tables : 0);
     if (!accelerated()) return {.name = "batches", .ram_bytes = host + tensors};
@@ -229,12 +294,24 @@ class Ledger {
       // Inference's, this epoch's, and the last one's until every store has moved on.
       bytes += 3 * ReadSchedule::bytes(graph_.nodes, batches_.all_halos);
     }
-    return bytes + table_.cache_bytes;
+    return bytes + sampled_cache_bytes() + table_.cache_bytes;
+  }
+
+  int64_t sampled_cache_bytes() const {
+    if (sampled_row_ == 0 || placed_.cached_rows == 0) return 0;
+    const CacheOptions cache{sampled_cache_policy(options_), placed_.cached_rows};
+    const int64_t bytes = hindsight::cache_bytes(cache, graph_.nodes, sampled_row_);
+    if (cache.policy != CachePolicy::kPlanned) return bytes;
+    return bytes + ReadSchedule::bytes(graph_.nodes, sampled_steps() * sampled_nodes()) +
+           ReadSchedule::bytes(graph_.nodes, batches_.all_halos);
   }
 
   int64_t disk_index_bytes() const {
     // Pulls, pushes and the loader each have a call in progress.
     int64_t bytes = Disk::kBytesPerCall * (placed_.anything_on_disk() ? 3 : 1);
+    if (samples() && placed_.topology_on_disk) {
+      bytes += Disk::kBytesPerCall * std::max<int64_t>(prefetched_batches(options_, placed_).value_or(1), options_.threads);
+    }
     if (placed_.features_on_disk) bytes += BlockFile::index_bytes(graph_.feature_bytes());
     if (placed_.topology_on_disk) bytes += BlockFile::index_bytes(graph_.topology_bytes());
     for (const int64_t row : disk_rows_) bytes += BlockFile::index_bytes(file_rows() * row);
@@ -275,6 +352,7 @@ class Ledger {
   bool outboxes_;
   int64_t history_row_ = 0;         // The bytes of a node in all histories.
   int64_t feature_row_ = 0;         // If dense features are pulled from disk.
+  int64_t sampled_row_ = 0;  // If samples read them there instead.
   std::vector<int64_t> disk_rows_;  // The bytes of a row in each store that halos are pulled from.
 };
 
@@ -312,6 +390,9 @@ int64_t kept_adjacency_bytes(const Placement& placement) {
 }
 
 std::optional<int64_t> prefetched_batches(const TrainOptions& options, const Placement& placement) {
+  // One thread cannot sample as fast as a GPU computes.
+  if (!options.prefetch && placement.seeds > 0 && options.accelerator)
+    return std::clamp(available_cores() / 2, 1, 4);
   if (options.prefetch || !(placement.features_on_disk || placement.topology_on_disk))
     return options.prefetch;
   return 1;

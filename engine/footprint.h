@@ -22,6 +22,7 @@ struct Placement {
   std::optional<int64_t> file_rows;
   HistoryPlace table_place = HistoryPlace::kRam;
   int64_t cached_table_rows = 0;
+  int64_t seeds = 0;  ///< In a sampled batch; 0 unless it trains on samples.
 
   bool rows_on_disk() const { return histories_on_disk || features_on_disk; }
   bool table_on_disk() const { return table_place == HistoryPlace::kDisk; }

@@ -21,7 +21,7 @@ enum class HistoryPlace : uint8_t {
   kDisk,    ///< In scratch files, through the pool. Each batch's halo is read a step ahead.
 };
 
-/// Where histories live and how rows travel. Only `type` changes a result.
+/// Where histories live and how rows travel. Only `type` and `gradients` change a result.
 struct HistoryOptions {
   HistoryPlace place = HistoryPlace::kAuto;
   /// kFp32, kBf16 or kInt8. An accelerator keeps only kFp32 in its own or in pinned memory.
@@ -35,6 +35,9 @@ struct HistoryOptions {
   std::function<std::shared_ptr<RowStore>(int64_t rows, int64_t width)> make_store;
   /// A Trainer's disk and caches. By default there is no cache, and files go to the cache folder.
   std::shared_ptr<const DiskStores> disk;
+  /// Also keeps the gradients of pulled rows, and hands them to the batches that own those rows.
+  /// They lie in RAM, or on disk if the histories do. Each of their copies stalls a GPU.
+  bool gradients = false;
 };
 
 }  // namespace hindsight

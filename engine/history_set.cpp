@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/tensor.h>
 
@@ -91,6 +92,17 @@ std::shared_ptr<TransferQueue> make_queue(const SubgraphLoader& loader, HistoryP
 
 }  // namespace
 
+// Slices, since an index would have to be uploaded, which stalls a GPU.
+at::Tensor shared_prefixes(const at::Tensor& own, const BatchPlan& plan, const BatchNodes& nodes) {
+  std::vector<at::Tensor> prefixes;
+  int64_t first = 0;
+  for (const int32_t cluster : nodes.clusters) {
+    prefixes.push_back(own.narrow(0, first, plan.shared_prefix(cluster)));
+    first += plan.clusters().nodes(cluster).size();
+  }
+  return at::cat(prefixes);
+}
+
 HistorySet::HistorySet(const SubgraphLoader& loader, const std::vector<int64_t>& widths,
                        const std::vector<int64_t>& carried, const HistoryOptions& options)
     : graph_(loader.graph()),
@@ -111,6 +123,12 @@ HistorySet::HistorySet(const SubgraphLoader& loader, const std::vector<int64_t>&
     uploader_ = std::make_shared<Uploader>(loader.options().accelerator);
   }
   for (const int64_t width : widths) histories_.push_back(make_history(width, options));
+  if (!options.gradients || layout_.rows() == 0) return;
+  gradients_ =
+      std::make_unique<GradientHistories>(loader.plan(), widths, [&](int64_t rows, int64_t width) {
+        return disk_ ? scratch_table(disk_->disk(), rows, width, RowType::kFp32)
+                     : ram_store(rows, width);
+      });
 }
 
 History HistorySet::make_history(int64_t width, const HistoryOptions& options) {
@@ -152,7 +170,7 @@ History HistorySet::scratch(int64_t width) const {
 }
 
 int64_t HistorySet::bytes() const {
-  int64_t bytes = 0;
+  int64_t bytes = gradients_ ? gradients_->bytes() : 0;
   for (const History& history : histories_)
     bytes += history.rows() * row_bytes(type_, history.width());
   return bytes;

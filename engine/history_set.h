@@ -4,11 +4,15 @@
 #include <optional>
 #include <vector>
 
+#include <hindsight/engine/gradient_histories.h>
 #include <hindsight/engine/history_options.h>
 #include <hindsight/engine/loader.h>
 #include <hindsight/history/history_layout.h>
 
 namespace hindsight {
+
+/// Of a batch's own rows, those that other clusters read: BatchPlan::shared_rows.
+at::Tensor shared_prefixes(const at::Tensor& own, const BatchPlan& plan, const BatchNodes& nodes);
 
 /// A model's histories for one graph, with the pool that serves them.
 class HistorySet {
@@ -21,6 +25,7 @@ class HistorySet {
   const HistoryLayout& layout() const { return layout_; }
   HistoryPlace place() const { return place_; }
   RowType type() const { return type_; }
+  GradientHistories* gradients() const { return gradients_.get(); }  ///< Null without them.
   int64_t bytes() const;
   CacheCounts cache_counts() const;
   /// Whether rows take so long to arrive that each batch should ask for the next one's.
@@ -66,6 +71,7 @@ class HistorySet {
   std::vector<std::shared_ptr<RowStore>> stores_;
   std::vector<History> histories_;
   std::vector<std::optional<EarlyPull>> early_;
+  std::unique_ptr<GradientHistories> gradients_;
 };
 
 }  // namespace hindsight

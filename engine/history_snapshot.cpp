@@ -44,6 +44,14 @@ void HistorySnapshot::save(const ByteSink& out) const {
   });
 }
 
+void HistorySnapshot::save_gradients(const ByteSink& out) const {
+  if (histories_->gradients() != nullptr) histories_->gradients()->save(out);
+}
+
+void HistorySnapshot::restore_gradients(const ByteSource& in) const {
+  if (histories_->gradients() != nullptr) histories_->gradients()->restore(in);
+}
+
 void HistorySnapshot::restore(const ByteSource& in) const {
   std::vector<std::byte> bytes;
   for_each_block("loading histories",

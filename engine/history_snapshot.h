@@ -13,6 +13,9 @@ class HistorySnapshot {
 
   void save(const ByteSink& out) const;
   void restore(const ByteSource& in) const;
+  /// Of gradient histories, if there are any.
+  void save_gradients(const ByteSink& out) const;
+  void restore_gradients(const ByteSource& in) const;
 
  private:
   template <typename Visit>

@@ -37,4 +37,8 @@ void LayerState::begin_layer(int layer) {
   for (auto& [name, carried] : carried_) carried.is_new = false;
 }
 
+void LayerState::keep_first_rows(int64_t rows) {
+  for (auto& [name, carried] : carried_) carried.rows = carried.rows.tensor().narrow(0, 0, rows);
+}
+
 }  // namespace hindsight

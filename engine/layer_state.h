@@ -39,6 +39,7 @@ class LayerState {
   };
 
   void begin_layer(int layer);
+  void keep_first_rows(int64_t rows);
 
   RandomKey step_;
   int layer_ = 0;

@@ -115,8 +115,7 @@ void LayerwisePass::refresh(int layer, const at::Tensor& output, const BatchNode
   if (histories_ == nullptr) return;
   if (options_->history_error != nullptr) {
     const std::vector<int64_t> rows = loader_->plan().shared_rows(nodes);
-    const at::Tensor fresh =
-        output.index_select(0, at::tensor(rows, at::kLong).to(output.device()));
+    const at::Tensor fresh = shared_prefixes(output, loader_->plan(), nodes);
     const at::Tensor stale = histories_->pull_shared(layer, nodes, rows);
     squared_errors_[layer] += (stale - fresh).square().sum().item<double>();
     squared_norms_[layer] += fresh.square().sum().item<double>();

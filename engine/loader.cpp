@@ -2,30 +2,33 @@
 #include <mutex>
 
 #include <hindsight/core/error.h>
-#include <hindsight/core/parallel.h>
-#include <hindsight/core/profile.h>
-#include <hindsight/engine/batch_assembler.h>
+#include <hindsight/core/halo_sampling.h>
 #include <hindsight/engine/batch_pass.h>
+#include <hindsight/engine/batch_stream.h>
 #include <hindsight/engine/batch_upload.h>
-#include <hindsight/engine/embedding_table.h>
 #include <hindsight/engine/loader.h>
 #include <hindsight/kernels/device/tensors.h>
-#include <hindsight/runtime/gpu.h>
-#include <hindsight/runtime/prefetcher.h>
 
 namespace hindsight {
 namespace {
 
 LoaderOptions unshuffled(LoaderOptions options) {
   options.batching = Batching::kInOrder;
+  options.unlabelled = Unlabelled::kKeep;
+  options.halo_rate = 1;
   return options;
 }
 
-PlanOptions plan_options(const LoaderOptions& options) {
-  if (options.prefetch.value_or(0) < 0) {
-    throw InputError("prefetch must not be negative, got {}", options.prefetch.value_or(0));
-  }
-  return {options.batch_size, options.batching, options.seed};
+// Such a pass has no schedule, since that names whole halos.
+HostBatch with_part_of_halo(BatchAssembler& assembler, BatchPass& pass, int64_t index, double rate,
+                            RandomKey key) {
+  const auto kept = [&](int64_t batch) -> std::shared_ptr<const BatchNodes> {
+    const auto all = pass.nodes(batch);
+    if (!all) return nullptr;
+    return std::make_shared<const BatchNodes>(with_sampled_halo(*all, rate, key.with(batch)));
+  };
+  BatchStructure structure = assembler.structure(*pass.nodes(index), kept(index), rate);
+  return assembler.fetch(std::move(structure), true, {.next = kept(index + 1)});
 }
 
 }  // namespace
@@ -33,24 +36,37 @@ PlanOptions plan_options(const LoaderOptions& options) {
 SubgraphLoader::SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph,
                                const LoaderOptions& options)
     : options_(options),
-      uploader_(options.accelerator ? std::make_shared<Uploader>(options.accelerator) : nullptr),
-      assembler_(std::make_shared<BatchAssembler>(std::move(graph), options.edges)),
-      plan_(std::make_shared<BatchPlan>(*assembler_->graph()->topology,
-                                        assembler_->graph()->clusters, plan_options(options))) {}
+      stream_(std::make_shared<BatchStream>(std::move(graph), options)),
+      plan_(std::make_shared<BatchPlan>(*this->graph()->topology, this->graph()->clusters,
+                                        plan_options())) {}
 
 SubgraphLoader::SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph,
                                const LoaderOptions& options, const BatchPlan& plan)
-    : options_(options),
-      uploader_(options.accelerator ? std::make_shared<Uploader>(options.accelerator) : nullptr),
-      assembler_(std::make_shared<BatchAssembler>(std::move(graph), options.edges)),
-      plan_(std::make_shared<BatchPlan>(plan.with(plan_options(options)))) {
-  if (plan.clusters().offsets != assembler_->graph()->clusters.offsets) {
+    : options_(options), stream_(std::make_shared<BatchStream>(std::move(graph), options)) {
+  if (plan.clusters().offsets != this->graph()->clusters.offsets) {
     throw InputError("SubgraphLoader: the plan has other clusters than the graph");
   }
+  plan_ = std::make_shared<BatchPlan>(plan.with(plan_options()));
+}
+
+PlanOptions SubgraphLoader::plan_options() const {
+  require_range("halo-rate", options_.halo_rate, 0.0, 1.0);
+  PlanOptions plan{.batch_size = options_.batch_size,
+                   .batching = options_.batching,
+                   .seed = options_.seed,
+                   .unlabelled = options_.unlabelled,
+                   .reach = options_.reach};
+  if (plan.batching == Batching::kBalanced || plan.unlabelled != Unlabelled::kKeep) {
+    const Labels& labels = graph()->labels;
+    plan.labels = std::make_shared<const ClusterLabels>(
+        ClusterLabels::of(graph()->clusters, graph()->splits.train,
+                          labels.multi_label ? std::span<const int32_t>() : labels.values));
+  }
+  return plan;
 }
 
 const std::shared_ptr<const ClusteredGraph>& SubgraphLoader::graph() const {
-  return assembler_->graph();
+  return stream_->assembler->graph();
 }
 
 at::Device SubgraphLoader::device() const {
@@ -61,49 +77,31 @@ SubgraphLoader SubgraphLoader::rebatched(int64_t batch_size, Batching batching) 
   SubgraphLoader loader = *this;
   loader.options_.batch_size = batch_size;
   loader.options_.batching = batching;
-  loader.plan_ = std::make_shared<BatchPlan>(plan_->with({batch_size, batching, options_.seed}));
+  if (batching == Batching::kInOrder) loader.options_ = unshuffled(loader.options_);
+  loader.plan_ = std::make_shared<BatchPlan>(plan_->with(loader.plan_options()));
   return loader;
 }
 
 BatchRange SubgraphLoader::epoch(int64_t number) const {
-  return batches(RandomKey(options_.seed).with("steps").with(number), plan_->num_batches(),
-                 [assembler = assembler_, pass = BatchPass(plan_, number),
-                  uploaded = uploader_ != nullptr](int64_t index) mutable {
-                   BatchStructure structure = assembler->structure(pass.nodes(index));
-                   HostBatch host =
-                       assembler->fetch(std::move(structure), true, pass.ahead_of(index));
-                   if (uploaded) host.blocks = blocks_for_training(host.structure.graph);
-                   return host;
-                 });
-}
-
-BatchRange SubgraphLoader::batches(RandomKey key, int64_t count,
-                                   std::function<HostBatch(int64_t)> make) const {
-  const int64_t ahead =
-      options_.prefetch.value_or(uploader_ || available_cores() > thread_count() ? 1 : 0);
-  auto prefetcher = std::make_shared<Prefetcher<HostBatch>>(count, ahead, std::move(make));
-  const auto uploads =
-      uploader_ ? std::make_shared<UploadsAhead>(uploader_, options_.aggregation) : nullptr;
-  return BatchRange([assembler = assembler_, prefetcher, uploads, key, index = 0]() mutable {
-    const PhaseTimer timer(Phase::kAssembly);
-    const TraceRange trace("next batch");
-    const auto next = [&]() -> OutboundBatch {
-      std::optional<HostBatch> host = prefetcher->next();
-      if (!host) return {};
-      return {.blocks = host->blocks,
-              .batch = assembler->finish(*std::move(host), key.with(index++))};
-    };
-    std::unique_ptr<Batch> batch = uploads ? uploads->take(next) : next().batch;
-    // No sooner, since the batch before may have changed these rows.
-    if (batch && batch->learned.ids) batch->source->table->complete(*batch);
-    return batch;
-  });
+  const RandomKey key = RandomKey(options_.seed).with("steps").with(number);
+  const auto make = [stream = stream_, pass = BatchPass(plan_, number), rate = options_.halo_rate,
+                     key](int64_t index) mutable {
+    BatchAssembler& assembler = *stream->assembler;
+    HostBatch host = [&] {
+      if (rate < 1) return with_part_of_halo(assembler, pass, index, rate, key.with("halo"));
+      BatchStructure structure = assembler.structure(pass.nodes(index));
+      return assembler.fetch(std::move(structure), true, pass.ahead_of(index));
+    }();
+    if (stream->uploader) host.blocks = blocks_for_training(host.structure.graph);
+    return host;
+  };
+  return stream_->run(key, plan_->num_batches(), make);
 }
 
 class EvalSubgraphLoader::Cache {
  public:
   explicit Cache(const SubgraphLoader& loader)
-      : assembler_(loader.assembler_), room_(loader.options().kept_bytes), pass_(loader.plan_, 0) {}
+      : assembler_(loader.stream_->assembler), room_(loader.options().kept_bytes), pass_(loader.plan_, 0) {}
 
   // Every pass is the same, so that one schedule serves all layers.
   BatchPass pass() const { return pass_; }
@@ -146,7 +144,7 @@ EvalSubgraphLoader::EvalSubgraphLoader(std::shared_ptr<const ClusteredGraph> gra
       cache_(std::make_shared<Cache>(loader_)) {}
 
 BatchRange EvalSubgraphLoader::batches(Contents contents) const {
-  return loader_.batches(RandomKey(options().seed).with("inference"), plan().num_batches(),
+  return loader_.stream_->run(RandomKey(options().seed).with("inference"), plan().num_batches(),
                          [cache = cache_, pass = cache_->pass(), contents](int64_t index) mutable {
                            return cache->batch(pass, index, contents == Contents::kWithFeatures);
                          });
@@ -154,9 +152,9 @@ BatchRange EvalSubgraphLoader::batches(Contents contents) const {
 
 BatchRange EvalSubgraphLoader::batches(int64_t count, std::function<BatchNodes(int64_t)> nodes_of,
                                        Contents contents) const {
-  return loader_.batches(
+  return loader_.stream_->run(
       RandomKey(options().seed).with("inference"), count,
-      [assembler = loader_.assembler_, nodes_of = std::move(nodes_of), contents](int64_t index) {
+      [assembler = loader_.stream_->assembler, nodes_of = std::move(nodes_of), contents](int64_t index) {
         return assembler->fetch(
             assembler->structure(std::make_shared<const BatchNodes>(nodes_of(index))),
             contents == Contents::kWithFeatures);

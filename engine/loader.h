@@ -11,9 +11,7 @@
 
 namespace hindsight {
 
-struct HostBatch;
-class BatchAssembler;
-class Uploader;
+struct BatchStream;
 
 struct LoaderOptions {
   int64_t batch_size = 1;  ///< In clusters.
@@ -29,6 +27,10 @@ struct LoaderOptions {
   GpuAggregation aggregation = GpuAggregation::kCusparse;
   /// Inference goes over its batches once per layer, and keeps this much of their adjacencies.
   int64_t kept_bytes = int64_t{64} << 20;
+  Unlabelled unlabelled = Unlabelled::kKeep;
+  int64_t reach = 1;  ///< For Unlabelled::kRefresh: the model's layers, less one.
+  /// The chance that a halo node stays in a training batch. Normalised weights are divided by it.
+  double halo_rate = 1;
 };
 
 /// Shuffled batches for training. What they hold depends on the seed and the epoch alone.
@@ -47,17 +49,17 @@ class SubgraphLoader {
   const LoaderOptions& options() const { return options_; }
   at::Device device() const;
 
-  /// The same graph, batched in another way.
+  /// The same graph, batched in another way. kInOrder also brings back every cluster and halo node.
   SubgraphLoader rebatched(int64_t batch_size, Batching batching) const;
 
  private:
   friend class EvalSubgraphLoader;
+  friend class NeighborLoader;
 
-  BatchRange batches(RandomKey key, int64_t count, std::function<HostBatch(int64_t)> make) const;
+  PlanOptions plan_options() const;
 
   LoaderOptions options_;
-  std::shared_ptr<Uploader> uploader_;
-  std::shared_ptr<BatchAssembler> assembler_;
+  std::shared_ptr<const BatchStream> stream_;
   std::shared_ptr<const BatchPlan> plan_;
 };
 

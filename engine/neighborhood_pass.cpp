@@ -8,15 +8,6 @@
 namespace hindsight {
 namespace {
 
-std::vector<NodeRange> runs_of(std::span<const NodeId> nodes) {
-  std::vector<NodeRange> runs;
-  for (const NodeId node : nodes) {
-    if (runs.empty() || runs.back().end != node) runs.push_back({node, node});
-    ++runs.back().end;
-  }
-  return runs;
-}
-
 // The rising `nodes` and their in-neighbours.
 std::vector<NodeId> with_neighbors(const Topology& graph, std::span<const NodeId> nodes) {
   std::vector<bool> found(graph.num_nodes());
@@ -32,12 +23,6 @@ std::vector<NodeId> with_neighbors(const Topology& graph, std::span<const NodeId
   return all;
 }
 
-BatchNodes batch_of(const Topology& graph, std::span<const NodeId> own) {
-  BatchNodes batch{.ranges = runs_of(own), .own = {own.begin(), own.end()}};
-  std::ranges::set_difference(with_neighbors(graph, own), own, std::back_inserter(batch.halo));
-  return batch;
-}
-
 std::span<const NodeId> nodes_within(const std::vector<NodeId>& nodes, NodeRange range) {
   return {std::ranges::lower_bound(nodes, range.begin), std::ranges::lower_bound(nodes, range.end)};
 }
@@ -47,6 +32,12 @@ NodeId place_among(const std::vector<NodeId>& nodes, NodeId node) {
 }
 
 }  // namespace
+
+BatchNodes batch_of(const Topology& graph, std::span<const NodeId> own) {
+  BatchNodes batch{.ranges = runs_of(own), .own = {own.begin(), own.end()}};
+  std::ranges::set_difference(with_neighbors(graph, own), own, std::back_inserter(batch.halo));
+  return batch;
+}
 
 at::Tensor NeighborhoodPass::Table::pull(const std::vector<NodeId>& wanted, at::Device device) {
   std::vector<NodeId> places;

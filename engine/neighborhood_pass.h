@@ -10,6 +10,9 @@
 
 namespace hindsight {
 
+/// The rising nodes `own`, which need not be whole clusters, with their halo.
+BatchNodes batch_of(const Topology& graph, std::span<const NodeId> own);
+
 /// Layer-wise inference for some nodes. Each layer computes only the nodes that later ones read, in
 /// parts of the loader's own batches, so the results are those of a whole pass. A model that uses
 /// batch statistics computes those batches whole.

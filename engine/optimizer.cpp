@@ -53,10 +53,10 @@ std::unique_ptr<torch::optim::Optimizer> make_optimizer(const torch::nn::Module&
   using torch::optim::AdamOptions;
   using torch::optim::SGDOptions;
   if (options.optimizer == Optimizer::kAdam) {
-    return grouped_optimizer<torch::optim::Adam>(model, options, AdamOptions(options.lr));
+    return grouped_optimizer<torch::optim::Adam>(model, options, AdamOptions(options.rate()));
   }
   return grouped_optimizer<torch::optim::SGD>(model, options,
-                                              SGDOptions(options.lr).momentum(options.momentum));
+                                              SGDOptions(options.rate()).momentum(options.momentum));
 }
 
 }  // namespace hindsight

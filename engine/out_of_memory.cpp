@@ -1,5 +1,6 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <hindsight/engine/defaults.h>
 #include <hindsight/engine/out_of_memory.h>
 #include <hindsight/engine/running_statistics.h>
 #include <hindsight/engine/training_steps.h>
@@ -22,7 +23,7 @@ bool batches_fit(ScalableGNN& model, const SubgraphLoader& loader, const TrainOp
     model.train();
     int tried = 0;
     for (Batch& batch : loader.epoch(0)) {
-      if (const torch::Tensor value = steps.forward(batch); value.defined()) steps.backward(value);
+      if (const torch::Tensor value = steps.forward(batch); value.defined()) steps.backward(value, batch);
       if (++tried == kTriedBatches) break;
     }
     model.zero_grad();
@@ -36,6 +37,12 @@ bool batches_fit(ScalableGNN& model, const SubgraphLoader& loader, const TrainOp
 
 std::string out_of_memory_advice(ScalableGNN& model, const SubgraphLoader& loader,
                                  const TrainOptions& options, const Loss& loss) {
+  if (options.method == Method::kNeighbor) {
+    return fmt::format(
+        "the device ran out of memory; lower batch-size from {} seed nodes, or fanout from {}, or "
+        "inference-batch-size from {}",
+        options.batch_size, fmt::join(options.sampling.fanout, ","), options.inference_batch_size);
+  }
   const int64_t failed = loader.plan().options().batch_size;
   const std::string problem =
       fmt::format("the device ran out of memory with batch-size {}", failed);
@@ -58,8 +65,8 @@ std::string scoring_memory_advice(const TrainOptions& options) {
   return fmt::format(
       "the device ran out of memory on a second graph; for a set of small graphs lower "
       "eval-batch-size from {}, "
-      "and for one large graph lower batch-size from {} or set history to ram",
-      options.eval_batch_size, options.batch_size);
+      "and for one large graph lower {} from {} or set history to ram",
+      options.eval_batch_size, options.method == Method::kNeighbor ? "inference-batch-size" : "batch-size", clusters_per_batch(options));
 }
 
 }  // namespace hindsight

@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <optional>
 #include <ranges>
 
 #include <hindsight/engine/cuts.h>
+#include <hindsight/engine/defaults.h>
 #include <hindsight/engine/planner.h>
 #include <hindsight/engine/table_needs.h>
 
@@ -11,6 +13,7 @@ namespace hindsight {
 namespace {
 
 constexpr int64_t kUsualBatchNodes = 8192;
+constexpr int64_t kFewestBatches = 4;
 // A pull reads a piece from every other batch, and those must stay long.
 constexpr int64_t kMostBatchesOnDisk = 256;
 constexpr int64_t kSmallestChosenCluster = 256;
@@ -66,18 +69,47 @@ class Planner {
           !allows(options_.storage.features, placement.features_on_disk) ||
           !allows(options_.storage.topology, placement.topology_on_disk))
         continue;
-      placement.batching = options_.batching.value_or(
-          placement.rows_on_disk() ? Batching::kFixed : Batching::kRegroup);
+      placement.batching = options_.batching.value_or(usual_batching(placement));
       allowed.push_back(placement);
     }
     return allowed;
   }
 
+  // Fixed batches are far quicker to read, but cannot leave out the clusters without labels.
+  Batching usual_batching(const Placement& placement) const {
+    if (work_.samples) return Batching::kFixed;
+    return placement.rows_on_disk() && cut_.labelled_share >= 0.5 ? Batching::kFixed
+                                                                  : Batching::kBalanced;
+  }
+
   int64_t usual_batch_size(const Placement& placement) const {
-    if (options_.batch_size > 0) return options_.batch_size;
-    int64_t batches = std::max<int64_t>(4, work_.graph.nodes / kUsualBatchNodes);
+    if (clusters_per_batch(options_) > 0) return clusters_per_batch(options_);
+    int64_t batches = std::max<int64_t>(kFewestBatches, work_.graph.nodes / kUsualBatchNodes);
     if (placement.rows_on_disk()) batches = std::min(batches, kMostBatchesOnDisk);
-    return std::max<int64_t>(1, std::min(parts_, work_.graph.nodes) / batches);
+    const int64_t clusters = std::min(parts_, work_.graph.nodes);
+    int64_t size = clusters / batches;
+    if (placement.batching == Batching::kBalanced) {
+      size = std::min<int64_t>(
+          size, std::llround(cut_.labelled_share * static_cast<double>(clusters)) / kFewestBatches);
+    }
+    return std::max<int64_t>(size, 1);
+  }
+
+  int64_t usual_seeds() const {
+    if (options_.batch_size > 0) return options_.batch_size;
+    return std::clamp<int64_t>(work_.training_nodes / 16, 64, 1024);
+  }
+
+  // Halves what the options leave open, and returns whether that could go further.
+  bool shrink(Placement& placement, int halvings) const {
+    const auto halved = [&](int64_t usual, bool open) {
+      return open ? std::max<int64_t>(usual >> halvings, 1) : usual;
+    };
+    const bool clusters_open = clusters_per_batch(options_) == 0;
+    const bool seeds_open = options_.batch_size == 0;
+    placement.batch_size = halved(usual_batch_size(placement), clusters_open);
+    if (work_.samples) placement.seeds = halved(usual_seeds(), seeds_open);
+    return (clusters_open && placement.batch_size > 1) || (seeds_open && placement.seeds > 1);
   }
 
   std::optional<Choice> choose_batches() {
@@ -85,8 +117,7 @@ class Planner {
     for (int halvings = 0;; ++halvings) {
       bool can_shrink = false;
       for (Placement placement : placements()) {
-        placement.batch_size = std::max<int64_t>(usual_batch_size(placement) >> halvings, 1);
-        can_shrink = can_shrink || (options_.batch_size == 0 && placement.batch_size > 1);
+        can_shrink = shrink(placement, halvings) || can_shrink;
         Choice choice = costed(placement);
         if (fits(choice)) return choice;
         if (smallest_.footprint.items.empty() ||
@@ -103,7 +134,13 @@ class Planner {
     if (!sizes_.contains(key)) {
       sizes_[key] = cut_.batches(std::min(placement.batch_size, cut_.clusters), placement.batching);
     }
-    return {placement, sizes_[key], footprint(work_, options_, cut_, sizes_[key], placement)};
+    BatchSizes sizes = sizes_[key];
+    if (placement.seeds > 0) {
+      if (!samples_.contains(placement.seeds))
+        samples_[placement.seeds] = work_.samples(placement.seeds);
+      sizes.sample = samples_[placement.seeds];
+    }
+    return {placement, sizes, footprint(work_, options_, cut_, sizes, placement)};
   }
 
   bool fits(const Choice& choice) const { return choice.footprint.total().ram_bytes <= memory_; }
@@ -112,7 +149,7 @@ class Planner {
     if (choice.placement.rows_on_disk()) {
       const bool asked =
           place_of(options_.history) == Place::kDisk || options_.storage.features == Place::kDisk;
-      choice = caching_most(choice.placement, &Placement::cached_rows, cut_.shared_nodes, asked);
+      choice = caching_most(choice.placement, &Placement::cached_rows, work_.samples ? work_.graph.nodes : cut_.shared_nodes, asked);
     }
     if (!choice.placement.table_on_disk()) return choice;
     return caching_most(choice.placement, &Placement::cached_table_rows, work_.table.rows,
@@ -142,6 +179,7 @@ class Planner {
   int64_t parts_ = 0;
   CutSizes cut_;
   std::map<std::pair<int64_t, Batching>, BatchSizes> sizes_;
+  std::map<int64_t, std::vector<BatchShape>> samples_;
   Choice smallest_;
 };
 
@@ -164,7 +202,8 @@ std::vector<DiskNeed> disk_needs(const Footprint& run, int64_t preparation_scrat
 TrainOptions with_choice(TrainOptions options, const Choice& choice) {
   const Placement& placement = choice.placement;
   options.parts = placement.parts;
-  options.batch_size = placement.batch_size;
+  options.batch_size = placement.seeds > 0 ? placement.seeds : placement.batch_size;
+  if (placement.seeds > 0) options.inference_batch_size = placement.batch_size;
   options.batching = placement.batching;
   if (placement.histories_on_disk) options.history.place = HistoryPlace::kDisk;
   options.storage.features = placement.features_on_disk ? Place::kDisk : Place::kRam;
@@ -173,7 +212,7 @@ TrainOptions with_choice(TrainOptions options, const Choice& choice) {
   if (placement.rows_on_disk() || placement.table_on_disk()) {
     options.storage.cache_size = choice.footprint.cache_bytes;
   }
-  return options;
+  return with_pace(std::move(options), choice.batches.count);
 }
 
 }  // namespace hindsight

@@ -7,6 +7,7 @@
 #include <hindsight/core/budget.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
+#include <hindsight/engine/defaults.h>
 #include <hindsight/engine/input_widths.h>
 #include <hindsight/engine/neighborhood_pass.h>
 #include <hindsight/engine/predictor.h>
@@ -119,6 +120,11 @@ TrainOptions for_prediction(TrainOptions run, const PredictOptions& options) {
   run.batching = options.nodes ? Batching::kRegroup : Batching::kFixed;
   if (options.nodes) run.storage.cache_size = 0;  // Nearly every row is read once.
   run.history.disk = nullptr;
+  run.history.gradients = false;
+  run.batch_size = clusters_per_batch(run);
+  run.method = Method::kGas;
+  run.unlabelled = Unlabelled::kKeep;
+  run.refresh_error = 0;
   return run;
 }
 
@@ -203,7 +209,7 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
     inputs.scale = std::make_shared<FeatureScale>(trained.feature_scale);
   }
   const SubgraphLoader batches =
-      open_loader(placed, source, {}, {}, inputs, model.edge_rules(), run);
+      open_loader(placed, source, {}, {}, inputs, model, run);
   const EvalSubgraphLoader loader(batches);
 
   const Destinations destinations(*loader.graph(), options.nodes);

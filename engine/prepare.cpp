@@ -7,11 +7,13 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
+#include <hindsight/engine/defaults.h>
 #include <hindsight/engine/embedding_table.h>
 #include <hindsight/engine/feature_scale.h>
 #include <hindsight/engine/input_widths.h>
 #include <hindsight/engine/option_checks.h>
 #include <hindsight/engine/prepare.h>
+#include <hindsight/engine/sample_sizes.h>
 #include <hindsight/engine/step_probe.h>
 #include <hindsight/engine/stored_graph.h>
 #include <hindsight/engine/table_rows.h>
@@ -24,23 +26,30 @@ namespace {
 
 // The choices that need neither a budget nor a cut.
 template <typename Data>
-TrainOptions with_plain_choices(TrainOptions options, const Data& data) {
-  if (options.method == Method::kFull) options.parts = options.batch_size = 1;
+TrainOptions with_plain_choices(TrainOptions options, const Data& data, int64_t nodes, const ScalableGNN& model) {
+  options = with_method(std::move(options), {.nodes = nodes,
+                                             .training_nodes = std::ssize(data.splits.train),
+                                             .classes = data.labels.num_classes,
+                                             .layers = model.num_layers()});
   options.metric = metric_for(data, options);
   if (options.threads == 0) options.threads = at::get_num_threads();
   return options;
 }
 
-LoaderOptions loader_options(const EdgeRules& edges, const TrainOptions& options,
+LoaderOptions loader_options(const ScalableGNN& model, const TrainOptions& options,
                              const Placement& placement) {
+  const bool gas = options.method == Method::kGas;
   return {.batch_size = placement.batch_size,
           .batching = placement.batching,
           .seed = options.seed,
-          .edges = edges,
+          .edges = model.edge_rules(),
           .prefetch = prefetched_batches(options, placement),
           .accelerator = options.accelerator,
           .aggregation = options.aggregation,
-          .kept_bytes = kept_adjacency_bytes(placement)};
+          .kept_bytes = kept_adjacency_bytes(placement),
+          .unlabelled = gas ? options.unlabelled.value_or(Unlabelled::kKeep) : Unlabelled::kKeep,
+          .reach = model.num_layers() - 1,
+          .halo_rate = gas ? options.halo_rate : 1};
 }
 
 GraphSize size_in_ram(const Dataset& data, const TrainOptions& options) {
@@ -73,9 +82,12 @@ std::shared_ptr<EmbeddingTable> empty_table(const NodeIds& ids, const Placement&
       TableHome(options, resources.disk, placement.cached_table_rows));
 }
 
+std::shared_ptr<const Topology> borrowed(const Graph& graph) {
+  return {std::shared_ptr<void>(), &graph};
+}
+
 Partition cut_in_ram(const Graph& graph, const Cut& cut, const TrainOptions& options) {
-  const std::shared_ptr<const Topology> borrowed(std::shared_ptr<void>(), &graph);
-  return apply_cut(cut, {.edges = borrowed, .num_edges = graph.num_edges()}, options);
+  return apply_cut(cut, {.edges = borrowed(graph), .num_edges = graph.num_edges()}, options);
 }
 
 std::shared_ptr<const ClusteredGraph> compact_graph(Dataset permuted, const Clusters& clusters,
@@ -125,7 +137,7 @@ void fit_to_training_graph(Dataset& other, const SubgraphLoader& training) {
 
 SourcePlan training_plan(ScalableGNN& model, const GraphSource& source, TrainOptions options,
                          const Resources& resources) {
-  options = with_stored_defaults(with_plain_choices(std::move(options), source), source, resources);
+  options = with_stored_defaults(with_plain_choices(std::move(options), source, source.num_nodes, model), source, resources);
   const Workload work =
       workload_of(model, size_of(source, options), source.labels.num_classes, options, resources);
   return {source, with_table_for(NodeIds(source), work, options), options, resources};
@@ -143,7 +155,7 @@ Workload workload_of(ScalableGNN& model, const GraphSize& graph, int64_t classes
 }
 
 SubgraphLoader open_loader(const PlacedDataset& placed, const GraphSource& source, Labels labels,
-                           Splits splits, const SharedInputs& inputs, const EdgeRules& edges,
+                           Splits splits, const SharedInputs& inputs, const ScalableGNN& model,
                            const TrainOptions& options) {
   ClusteredGraph graph =
       stored_graph(placed, std::move(labels), std::move(splits), options.reporter);
@@ -154,11 +166,11 @@ SubgraphLoader open_loader(const PlacedDataset& placed, const GraphSource& sourc
   }
   if (inputs.scale) graph.features = scaled_features(graph.features, inputs.scale);
   return {std::make_shared<const ClusteredGraph>(std::move(graph)),
-          loader_options(edges, options, placed.placement), placed.plan};
+          loader_options(model, options, placed.placement), placed.plan};
 }
 
 PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions options) {
-  options = with_plain_choices(std::move(options), data);
+  options = with_plain_choices(std::move(options), data, data.num_nodes(), model);
   StorageOptions& storage = options.storage;
   if (storage.features == Place::kDisk || storage.topology == Place::kDisk ||
       storage.feature_type.value_or(RowType::kFp32) != RowType::kFp32) {
@@ -173,6 +185,8 @@ PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
   Workload work = with_table_for(
       NodeIds(data), workload_of(model, size, data.labels.num_classes, options, resources),
       options);
+  work.training_nodes = std::ssize(data.splits.train);
+  if (options.method == Method::kNeighbor) work.samples = estimated_samples(size, options.sampling);
   const std::array others{std::exchange(data.val_data, nullptr),
                           std::exchange(data.test_data, nullptr)};
   for (const auto& other : others) {
@@ -193,8 +207,11 @@ PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
   data = permute(std::move(data), partition);
   const PartitionStats stats = partition_stats(data.graph, partition.clusters);
   const BatchPlan plan(data.graph, partition.clusters, {});
+  if (work.samples)
+    work.samples = measured_samples(borrowed(data.graph), data.splits.train, options.sampling);
   const Choice choice = choose_placement(work, options, resources.memory,
-                                         [&](int64_t) { return measured_cut(plan, stats); });
+                                         [&](int64_t) { return measured_cut(plan, stats, data.splits.train); });
+  work.samples = nullptr;
   resources.require_memory(choice.footprint.total().ram_bytes);
   require_disk(disk_needs(choice.footprint, 0, options, resources));
 
@@ -207,7 +224,7 @@ PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
   PreparedData prepared{
       .options = options,
       .resources = resources,
-      .loader = {graph, loader_options(model.edge_rules(), options, choice.placement), plan},
+      .loader = {graph, loader_options(model, options, choice.placement), plan},
       .partition = stats,
       .inputs = inputs};
   prepared.batches = TrainedBatches::of(prepared.loader.plan(), model.uses_batch_statistics());
@@ -241,7 +258,7 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
     const PlacedDataset beside = plan.place_beside(*other, placed);
     checksums.push_back(beside.stored->facts().checksum);
     loader.emplace(open_loader(beside, *other, other->labels,
-                               {.test = labelled_nodes(other->labels)}, inputs, model.edge_rules(),
+                               {.test = labelled_nodes(other->labels)}, inputs, model,
                                options));
     return loader;
   };
@@ -252,7 +269,7 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
   release_free_heap();
   SubgraphLoader loader =
       open_loader(placed, source, std::exchange(source.labels, {}),
-                  std::exchange(source.splits, {}), inputs, model.edge_rules(), options);
+                  std::exchange(source.splits, {}), inputs, model, options);
   source.id_features = {};
   release_free_heap();
   initialize(inputs, *loader.graph(), options);
@@ -273,10 +290,15 @@ TrainedGraph describe_trained_graph(const PreparedData& data) {
   uint64_t hash = 0;
   for (const std::string& text : data.checksums)
     hash = XXH3_64bits_withSeed(text.data(), text.size(), hash);
-  const std::vector settings{static_cast<int32_t>(data.loader.plan().options().batch_size),
+  std::vector settings{static_cast<int32_t>(data.loader.plan().options().batch_size),
                              static_cast<int32_t>(data.options.history.type)};
+  if (data.options.method == Method::kNeighbor)
+    settings.push_back(static_cast<int32_t>(data.options.batch_size));
+  // Gradient histories are laid out by the batching.
+  if (data.options.history.gradients)
+    settings.push_back(redraws_groups(data.loader.options().batching) ? -1 : -2);
   for (const auto* values :
-       {&settings, &graph.clusters.offsets, &graph.user_ids, &graph.labels.values,
+       {&std::as_const(settings), &graph.clusters.offsets, &graph.user_ids, &graph.labels.values,
         &graph.splits.train, &graph.splits.val, &graph.splits.test}) {
     hash = XXH3_64bits_withSeed(values->data(), std::span(*values).size_bytes(), hash);
   }

@@ -53,7 +53,7 @@ Workload workload_of(ScalableGNN& model, const GraphSize& graph, int64_t classes
 /// Loads what `placed` puts in RAM. `labels` and `splits` are in the user's numbering. The ids of
 /// `source` are matched with the table, if there is one.
 SubgraphLoader open_loader(const PlacedDataset& placed, const GraphSource& source, Labels labels,
-                           Splits splits, const SharedInputs& inputs, const EdgeRules& edges,
+                           Splits splits, const SharedInputs& inputs, const ScalableGNN& model,
                            const TrainOptions& options);
 
 }  // namespace hindsight

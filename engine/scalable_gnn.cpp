@@ -4,12 +4,22 @@
 #include <hindsight/core/error.h>
 #include <hindsight/engine/history_set.h>
 #include <hindsight/engine/layerwise_pass.h>
+#include <hindsight/engine/neighbor_loader.h>
 #include <hindsight/engine/scalable_gnn.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/noise.h>
 #include <hindsight/runtime/gpu.h>
 
 namespace hindsight {
+namespace {
+
+void require_hops(const ScalableGNN& model, const Batch& sample) {
+  if (std::ssize(sample.layers) == model.num_layers()) return;
+  throw InputError("the sample has {} hops, but the model has {} layers; give a fanout for each",
+                   sample.layers.size(), model.num_layers());
+}
+
+}  // namespace
 
 ScalableGNN::ScalableGNN(ModelOptions options) : options_(std::move(options)) {
   for (const int64_t width : options_.history_widths) {
@@ -23,8 +33,12 @@ ScalableGNN::ScalableGNN(ModelOptions options) : options_(std::move(options)) {
 ScalableGNN::~ScalableGNN() = default;
 
 torch::Tensor ScalableGNN::forward(Batch& batch) {
-  // All layers' halo rows travel while layer 0 computes.
-  if (HistorySet* histories = histories_needed_by(batch)) histories->start_pulls(batch);
+  if (!batch.layers.empty()) {
+    require_hops(*this, batch);
+    batch.graph = batch.layers.front();
+  } else if (HistorySet* histories = histories_needed_by(batch)) {
+    histories->start_pulls(batch);  // All layers' halo rows travel while layer 0 computes.
+  }
   batch.state.begin_layer(0);
   const int last = num_layers() - 1;
   Embeddings x = batch.x;
@@ -44,9 +58,40 @@ Embeddings ScalableGNN::push_and_pull(int layer, const torch::Tensor& x, Batch& 
   const torch::Tensor own = widened(x);
   check_output(layer, own, batch);
   batch.state.begin_layer(layer + 1);
+  if (!batch.layers.empty()) return next_in_sample(layer, own, batch);
   HistorySet* histories = histories_needed_by(batch);
   if (histories == nullptr) return Embeddings(own);
-  return {own, histories->exchange(layer, own, batch)};
+  const Rows halo = histories->exchange(layer, own, batch);
+  GradientHistories* gradients = histories->gradients();
+  if (gradients == nullptr || !needs_gradient(own)) return {own, halo};
+  batch.state.add_loss(gradients->owed_to(layer, own, *batch.nodes));
+  batch.halo_leaves.resize(num_layers() - 1);
+  batch.halo_leaves[layer] = halo.tensor().detach().requires_grad_();
+  return {own, batch.halo_leaves[layer]};
+}
+
+Embeddings ScalableGNN::next_in_sample(int layer, const torch::Tensor& rows, Batch& batch) const {
+  require_hops(*this, batch);
+  batch.graph = batch.layers[layer + 1];
+  batch.state.keep_first_rows(batch.graph.num_own());
+  const auto parts = rows.split_with_sizes({batch.graph.num_own(), batch.graph.num_halo()});
+  return {parts[0], parts[1]};
+}
+
+void ScalableGNN::push_gradients(Batch& batch) {
+  const std::vector<at::Tensor> leaves = std::exchange(batch.halo_leaves, {});
+  const HistorySet* histories = histories_for(*batch.source);
+  if (histories == nullptr || histories->gradients() == nullptr) return;
+  for (int layer = 0; layer < std::ssize(leaves); ++layer) {
+    const at::Tensor& leaf = leaves[layer];
+    if (!leaf.defined()) continue;
+    histories->gradients()->push(
+        layer, leaf.grad().defined() ? leaf.grad() : leaf.new_zeros(leaf.sizes()), *batch.nodes);
+  }
+}
+
+void ScalableGNN::attach(const NeighborLoader& loader) {
+  adopt(loader.options().edges, loader.device());
 }
 
 void ScalableGNN::attach(const SubgraphLoader& loader, const HistoryOptions& options) {
@@ -124,16 +169,16 @@ HistorySet* ScalableGNN::histories_needed_by(const Batch& batch) const {
       "first, or use infer()");
 }
 
-void ScalableGNN::adopt(const SubgraphLoader& loader) {
-  if (loader.options().edges != edge_rules()) {
+void ScalableGNN::adopt(const EdgeRules& edges, at::Device device) {
+  if (edges != edge_rules()) {
     throw InputError(
         "the loader does not give the loops and normalisation that the model declares; set "
         "`.edges = model->edge_rules()` in its options");
   }
   const auto elsewhere = [&](const torch::Tensor& weight) {
-    return weight.device() != loader.device();
+    return weight.device() != device;
   };
-  if (std::ranges::any_of(parameters(), elsewhere)) to(loader.device());
+  if (std::ranges::any_of(parameters(), elsewhere)) to(device);
 }
 
 torch::Tensor ScalableGNN::run_layer(int layer, const Embeddings& x, Batch& batch) {

@@ -16,6 +16,7 @@
 namespace hindsight {
 
 class HistorySet;
+class NeighborLoader;
 
 struct ModelOptions {
   /// The output width of each layer but the last. A model has one layer more than histories.
@@ -44,8 +45,8 @@ struct InferenceOptions {
   }
 };
 
-/// The base of every model. A subclass writes one layer; that serves for training on batches,
-/// for full-batch training and for inference. A model knows nothing of any graph's size.
+/// The base of every model. A subclass writes one layer; that serves for training on clusters,
+/// on samples or on the whole graph, and for inference. A model knows nothing of any graph's size.
 class ScalableGNN : public torch::nn::Module {
  public:
   explicit ScalableGNN(ModelOptions options);
@@ -61,12 +62,18 @@ class ScalableGNN : public torch::nn::Module {
   virtual torch::Tensor forward(Batch& batch);
 
   /// Stores `x`, the result of `layer`, in that layer's history, and returns it with the halo's
-  /// last stored rows. No gradient flows into those.
+  /// last stored rows, which are constants unless there are gradient histories. In a sample nothing
+  /// is stored: it splits `x` into the next layer's own rows and halo, and moves `batch.graph` on.
   Embeddings push_and_pull(int layer, const torch::Tensor& x, Batch& batch);
+  /// With gradient histories, follows each backward pass: stores the gradients of the pulled rows.
+  /// Their owners receive them through `batch.state.with_added_losses`.
+  void push_gradients(Batch& batch);
 
   /// Moves the model to the loader's device, and creates zeroed histories for its graph in place of
   /// any others; follow it with `infer` to fill them. Batches without a halo need none.
   void attach(const SubgraphLoader& loader, const HistoryOptions& options = {});
+  /// Only moves the model, since samples need no histories.
+  void attach(const NeighborLoader& loader);
   bool attached_to(const SubgraphLoader& loader) const {
     return histories_for(*loader.graph()) != nullptr;
   }
@@ -99,14 +106,18 @@ class ScalableGNN : public torch::nn::Module {
  private:
   friend class HistorySnapshot;
   friend class LayerwisePass;
+  friend class LipschitzProbe;
   friend class NeighborhoodPass;
+  friend class StalenessMonitor;
   friend class StepProbe;
 
   std::shared_ptr<HistorySet> make_histories(const SubgraphLoader& loader,
                                              const HistoryOptions& options) const;
   HistorySet* histories_for(const ClusteredGraph& graph) const;
   HistorySet* histories_needed_by(const Batch& batch) const;
-  void adopt(const SubgraphLoader& loader);
+  void adopt(const SubgraphLoader& loader) { adopt(loader.options().edges, loader.device()); }
+  void adopt(const EdgeRules& edges, at::Device device);
+  Embeddings next_in_sample(int layer, const torch::Tensor& rows, Batch& batch) const;
   torch::Tensor run_layer(int layer, const Embeddings& x, Batch& batch);
   void check_output(int layer, const torch::Tensor& output, const Batch& batch) const;
 

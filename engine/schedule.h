@@ -11,7 +11,7 @@ namespace hindsight {
 /// Follows the validation score: which epoch is best, when to lower the rate, and when to stop.
 class Schedule {
  public:
-  explicit Schedule(const TrainOptions& options) : options_(&options), lr_(options.lr) {}
+  explicit Schedule(const TrainOptions& options) : options_(&options), lr_(options.rate()) {}
 
   /// Takes an epoch's score, and returns whether it is the best so far.
   bool observe(int64_t epoch, double score) {

@@ -2,6 +2,8 @@
 #include <utility>
 
 #include <hindsight/core/memory.h>
+#include <hindsight/engine/defaults.h>
+#include <hindsight/engine/sample_sizes.h>
 #include <hindsight/engine/source_plan.h>
 
 namespace hindsight {
@@ -15,6 +17,9 @@ std::vector<const GraphSource*> separate_graphs(const GraphSource& source) {
 
 Workload with_graphs(Workload work, const GraphSource& source, const TrainOptions& options) {
   work.graph = size_of(source, options);
+  work.training_nodes = std::ssize(source.splits.train);
+  if (options.method == Method::kNeighbor)
+    work.samples = estimated_samples(work.graph, options.sampling);
   for (const GraphSource* other : separate_graphs(source)) {
     work.scored.push_back(size_of(*other, options));
   }
@@ -49,6 +54,15 @@ PlacedDataset surveyed(const std::shared_ptr<const StoredDataset>& stored, bool 
 
 }  // namespace
 
+void renumber_split(std::vector<NodeId>& split, const std::vector<NodeId>& user_ids) {
+  std::vector<bool> member(user_ids.size());
+  for (const NodeId node : split) member[node] = true;
+  split.clear();
+  for (NodeId node = 0; node < std::ssize(user_ids); ++node) {
+    if (member[user_ids[node]]) split.push_back(node);
+  }
+}
+
 GraphSize size_of(const GraphSource& source, const TrainOptions& options) {
   const GraphSize size{.nodes = source.num_nodes,
                        .edges = source.listed_edges,
@@ -77,6 +91,7 @@ SourcePlan::SourcePlan(const GraphSource& source, Workload work, TrainOptions op
 
 Preparation::Needs SourcePlan::estimate() {
   work_.graph.edges = preparation_.edges();
+  if (work_.samples) work_.samples = estimated_samples(work_.graph, options_.sampling);
   choice_ = estimated_choice(work_, options_, resources_->memory);
   Preparation::Needs needs = preparation_.needs();
   const TrainedBatches trained{
@@ -98,8 +113,15 @@ PlacedDataset SourcePlan::measure(const std::shared_ptr<const StoredDataset>& st
   PlacedDataset placed = surveyed(stored, surveyed_on_disk);
   if (preparation_.cut().whole_graphs > 0 && placed.stats.cut_edges == 0) options_.batch_size = 1;
 
-  CutSizes cut = measured_cut(placed.plan, placed.stats);
-  choice_ = choose_placement(work_, options_, resources_->memory, [&](int64_t) { return cut; });
+  std::vector<NodeId> training = source_->splits.train;
+  if (!training.empty()) renumber_split(training, stored->user_ids());
+  CutSizes cut = measured_cut(placed.plan, placed.stats, training);
+  {
+    Workload work = work_;  // A copy, so that the sampler's memory goes with it.
+    if (work.samples)
+      work.samples = measured_samples(placed.topology, std::move(training), options_.sampling);
+    choice_ = choose_placement(work, options_, resources_->memory, [&](int64_t) { return cut; });
+  }
   measured_ = true;
   Placement& placement = choice_.placement;
   resources_->require_memory(choice_.footprint.total().ram_bytes);
@@ -115,6 +137,8 @@ PlacedDataset SourcePlan::measure(const std::shared_ptr<const StoredDataset>& st
     choice_.footprint = footprint(work_, options_, cut, choice_.batches, placement);
   }
   placed.placement = placement;
+  if (placement.seeds > 0)
+    placed.sampled_cache = {sampled_cache_policy(options_), placement.cached_rows};
   require_disk(disk_needs(choice_.footprint, 0, options_, *resources_));
   return placed;
 }

@@ -10,6 +10,9 @@
 
 namespace hindsight {
 
+/// Turns nodes in the user's numbering into rising ones in that of a dataset with `user_ids`.
+void renumber_split(std::vector<NodeId>& split, const std::vector<NodeId>& user_ids);
+
 /// The sizes of a source, with its edges as they are listed.
 GraphSize size_of(const GraphSource& source, const TrainOptions& options);
 
@@ -21,6 +24,7 @@ struct PlacedDataset {
   PartitionStats stats;
   Placement placement;
   std::shared_ptr<const DiskStores> stores;  ///< Null unless rows are on disk.
+  std::optional<CacheOptions> sampled_cache;  ///< Under sampling, for features on disk.
 };
 
 /// Takes a source as far as a stored dataset and a placement that fit the resources. It plans

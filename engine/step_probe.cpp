@@ -29,15 +29,7 @@ at::Tensor constant_rows(int64_t rows, int64_t width) {
   return at::full({rows, width}, 0.5, at::kFloat);
 }
 
-Batch made_up_batch(const ScalableGNN& model, const GraphSize& graph, const BatchShape& shape) {
-  const auto features = [&](int64_t rows) -> Rows {
-    if (graph.learned_width > 0) {
-      return constant_rows(rows, graph.feature_width + graph.learned_width).requires_grad_();
-    }
-    if (!graph.feature_entries) return constant_rows(rows, graph.feature_width);
-    const int64_t entries = rows * (*graph.feature_entries / graph.nodes);
-    return Rows::sparse(even_matrix(rows, graph.feature_width, entries, true));
-  };
+Subgraph made_up_graph(const ScalableGNN& model, const GraphSize& graph, const BatchShape& shape) {
   const bool weighted = graph.weighted || model.edge_rules().normalize;
   const EdgeId inner = std::max<EdgeId>(shape.edges - shape.halo, 0);
   const int64_t rows = shape.own + shape.halo;
@@ -49,9 +41,33 @@ Batch made_up_batch(const ScalableGNN& model, const GraphSize& graph, const Batc
     const int64_t width = graph.attribute_width;
     edges.attributes = {width, std::vector<float>(width * (inner + shape.halo))};
   }
-  return {
-      .graph = Subgraph(std::move(edges), std::vector<float>(rows, 1), std::vector<NodeId>(rows)),
-      .x = {features(shape.own), features(shape.halo)}};
+  return {std::move(edges), std::vector<float>(rows, 1), std::vector<NodeId>(rows)};
+}
+
+Batch made_up_batch(const ScalableGNN& model, const GraphSize& graph,
+                    const std::vector<BatchShape>& shapes) {
+  const auto features = [&](int64_t rows) -> Rows {
+    if (graph.learned_width > 0) {
+      return constant_rows(rows, graph.feature_width + graph.learned_width).requires_grad_();
+    }
+    if (!graph.feature_entries) return constant_rows(rows, graph.feature_width);
+    const int64_t entries = rows * (*graph.feature_entries / graph.nodes);
+    return Rows::sparse(even_matrix(rows, graph.feature_width, entries, true));
+  };
+  Batch batch{.graph = made_up_graph(model, graph, shapes.front()),
+              .x = {features(shapes.front().own), features(shapes.front().halo)}};
+  for (const BatchShape& shape : shapes) batch.layers.push_back(made_up_graph(model, graph, shape));
+  return batch;
+}
+
+// From the last layer back, since each layer's own nodes are all those of the next.
+std::vector<BatchShape> shrunk(std::vector<BatchShape> shapes, int64_t scale) {
+  int64_t own = std::max<int64_t>(shapes.back().own / scale, 2);
+  for (BatchShape& shape : shapes | std::views::reverse) {
+    shape = {own, shape.halo / scale, shape.edges / scale};
+    own += shape.halo;
+  }
+  return shapes;
 }
 
 // Two dozen tensors as wide as each layer, and four with a row per edge.
@@ -86,32 +102,37 @@ ModelSize StepProbe::sizes(ScalableGNN& model, const GraphSize& graph, int64_t c
   const int64_t layers = std::reduce(widths.begin(), widths.end(), classes);
   const int64_t widest = std::max({input, classes, widths.empty() ? 0 : std::ranges::max(widths)});
 
-  size.step = [=, &model, known = std::make_shared<std::map<BatchShape, StepBytes>>()](
-                  const BatchShape& shape) {
-    const StepBytes guess = generous_guess(shape, input, layers, per_edge);
+  size.sampled_step = [=, &model, known = std::make_shared<std::map<std::vector<BatchShape>, StepBytes>>()](
+                  const std::vector<BatchShape>& shapes) {
+    const BatchShape& first = shapes.front();
+    const StepBytes guess = generous_guess(first, input, layers, per_edge);
     if (!on_cpu || guess.training <= negligible_bytes) return guess;
-    if (const auto found = known->find(shape); found != known->end()) return found->second;
+    if (const auto found = known->find(shapes); found != known->end()) return found->second;
     // Tensors of about 2 MiB: small beside any budget, and large beside the weights.
     const int64_t rows = std::max<int64_t>((int64_t{1} << 19) / widest, 512);
-    const int64_t scale = (shape.own + shape.halo + rows - 1) / rows;
-    const StepBytes small =
-        measure(model, graph,
-                {std::max<int64_t>(shape.own / scale, 2), shape.halo / scale, shape.edges / scale});
+    const int64_t scale = (first.own + first.halo + rows - 1) / rows;
+    const StepBytes small = measure(model, graph, shrunk(shapes, scale));
     // A fifth more, for the gaps between tensors.
-    return (*known)[shape] = {small.training * scale * 6 / 5, small.inference * scale * 6 / 5};
+    return (*known)[shapes] = {small.training * scale * 6 / 5, small.inference * scale * 6 / 5};
   };
+  size.step = [any_step = size.sampled_step](const BatchShape& shape) { return any_step({shape}); };
   return size;
 }
 
-StepBytes StepProbe::measure(ScalableGNN& model, const GraphSize& graph, const BatchShape& shape) {
-  Batch batch = made_up_batch(model, graph, shape);
+StepBytes StepProbe::measure(ScalableGNN& model, const GraphSize& graph,
+                             const std::vector<BatchShape>& shapes) {
+  Batch batch = made_up_batch(model, graph, shapes);
+  const bool sampled = shapes.size() > 1;
   std::map<int64_t, at::Tensor> halos;
   for (const int64_t width : model.history_widths())
-    halos[width] = constant_rows(shape.halo, width);
+    halos[width] = constant_rows(sampled ? 0 : shapes.front().halo, width);
   const auto forward = [&] {
     Embeddings x = batch.x;
+    batch.graph = batch.layers.front();
     for (int layer = 0; layer + 1 < model.num_layers(); ++layer) {
-      x = {model.run_layer(layer, x, batch), halos.at(model.history_widths()[layer])};
+      const at::Tensor rows = model.run_layer(layer, x, batch);
+      x = sampled ? model.next_in_sample(layer, rows, batch)
+                  : Embeddings(rows, halos.at(model.history_widths()[layer]));
     }
     return model.run_layer(model.num_layers() - 1, x, batch);
   };

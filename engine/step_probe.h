@@ -16,7 +16,8 @@ class StepProbe {
                          int64_t negligible_bytes);
 
  private:
-  static StepBytes measure(ScalableGNN& model, const GraphSize& graph, const BatchShape& shape);
+  // One shape is a batch of clusters, and several are the layers of a sample.
+  static StepBytes measure(ScalableGNN& model, const GraphSize& graph, const std::vector<BatchShape>& shapes);
 };
 
 }  // namespace hindsight

@@ -27,6 +27,10 @@ std::shared_ptr<const FeatureSource> stored_dense_features(const PlacedDataset& 
   const auto table =
       table_store(placed.stored->dense_features(), facts.nodes, width, facts.feature_type);
   if (placed.placement.features_on_disk) {
+    if (placed.sampled_cache) {
+      return store_features(table, table_store(placed.stored->dense_features(), facts.nodes, width,
+                                               facts.feature_type, *placed.sampled_cache));
+    }
     if (placed.plan.max_halo() == 0) return store_features(table);
     return store_features(table, placed.stores->for_halos(placed.stored->dense_features(), width,
                                                           facts.feature_type, reporter));
@@ -47,15 +51,6 @@ std::shared_ptr<const FeatureSource> stored_features(const PlacedDataset& placed
   if (facts.feature_width == 0) return ram_features({}, facts.nodes);
   return facts.feature_entries ? stored_sparse_features(placed)
                                : stored_dense_features(placed, reporter);
-}
-
-void renumber_split(std::vector<NodeId>& split, const std::vector<NodeId>& user_ids) {
-  std::vector<bool> member(user_ids.size());
-  for (const NodeId node : split) member[node] = true;
-  split.clear();
-  for (NodeId node = 0; node < std::ssize(user_ids); ++node) {
-    if (member[user_ids[node]]) split.push_back(node);
-  }
 }
 
 }  // namespace

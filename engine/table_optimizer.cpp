@@ -12,7 +12,7 @@ namespace hindsight {
 TableOptimizer::TableOptimizer(std::shared_ptr<EmbeddingTable> table, const TrainOptions& options)
     : table_(std::move(table)),
       kind_(options.optimizer),
-      lr_(options.embedding.lr.value_or(options.lr)),
+      lr_(options.embedding.lr.value_or(options.rate())),
       momentum_(options.momentum),
       weight_decay_(options.weight_decay) {
   if (!table_) throw InputError("TableOptimizer: the table is null");

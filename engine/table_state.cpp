@@ -34,8 +34,8 @@ TableState::TableState(const std::shared_ptr<EmbeddingTable>& table, const Train
     : table_(table.get()), options_(&options), optimizer_(table, options) {}
 
 void TableState::begin_epoch(double model_lr) {
-  const double share = options_->lr > 0 ? model_lr / options_->lr : 1;
-  optimizer_.set_lr(share * options_->embedding.lr.value_or(options_->lr));
+  const double share = options_->rate() > 0 ? model_lr / options_->rate() : 1;
+  optimizer_.set_lr(share * options_->embedding.lr.value_or(options_->rate()));
 }
 
 TableRows& TableState::best() {

@@ -21,6 +21,11 @@ void require_amount(std::string_view key, double value, double most = 1e30) {
 void validate(const TrainOptions& options) {
   require_count("parts", options.parts, 0, INT64_MAX);
   require_count("batch-size", options.batch_size, 0, INT64_MAX);
+  require_count("seed-nodes", options.seed_nodes, 0, INT64_MAX);
+  require_count("inference-batch-size", options.inference_batch_size, 0, INT64_MAX);
+  validate(options.sampling);
+  require_amount("refresh-error", options.refresh_error);
+  require_amount("halo-rate", options.halo_rate, 1);
   require_count("epochs", options.epochs, 1);
   require_count("max-steps", options.max_steps);
   require_count("lr-patience", options.lr_patience);
@@ -36,7 +41,7 @@ void validate(const TrainOptions& options) {
   require_count("threads", options.threads, 0, 1024);
   require_count("embedding-dim", options.embedding.dim, 1, 1 << 16);
   require_amount("embedding-lr", options.embedding.lr.value_or(0));
-  require_amount("lr", options.lr);
+  require_amount("lr", options.rate());
   require_amount("min-lr", options.min_lr);
   require_amount("lr-factor", options.lr_factor, 1);
   require_amount("momentum", options.momentum, 1);
@@ -50,6 +55,9 @@ void validate(const TrainOptions& options) {
   }
   if (options.resume && options.checkpoint.empty()) {
     throw InputError("resume needs a run to resume; name it with --out");
+  }
+  if (options.history.gradients && options.halo_rate < 1) {
+    throw InputError("gradient-histories need the whole halo; leave halo-rate out");
   }
   if (options.momentum > 0 && options.optimizer != Optimizer::kSgd) {
     throw InputError("momentum is for SGD; set optimizer to sgd, or leave momentum out");

@@ -10,6 +10,7 @@
 
 #include <hindsight/core/batch_plan.h>
 #include <hindsight/core/reporter.h>
+#include <hindsight/core/sampler.h>
 #include <hindsight/engine/history_options.h>
 #include <hindsight/engine/storage_options.h>
 #include <hindsight/engine/train_result.h>
@@ -24,8 +25,17 @@ class Tensor;
 namespace hindsight {
 
 enum class Method : uint8_t {
-  kGas,   ///< Batches of clusters, with histories for their halos.
-  kFull,  ///< The whole graph in one batch.
+  /// The method that other options belong to. Without any, kNeighbor for a shallow model on a large
+  /// graph with few labels, and otherwise kGas.
+  kAuto,
+  kGas,       ///< Batches of clusters, with histories for their halos.
+  kNeighbor,  ///< Batches of seed nodes, with a sample of their neighbourhood.
+  kFull,      ///< The whole graph in one batch.
+};
+
+enum class Evaluation : uint8_t {
+  kLayerwise,  ///< Exact, over the whole graph.
+  kSampled,    ///< Under kNeighbor: from samples around the labelled nodes, with no histories.
 };
 
 enum class Optimizer : uint8_t { kAdam, kSgd };
@@ -43,14 +53,30 @@ struct EmbeddingOptions {
 };
 
 struct TrainOptions {
-  Method method = Method::kGas;
+  Method method = Method::kAuto;
   int64_t parts = 0;       ///< 0 chooses from the graph's size and the memory.
-  int64_t batch_size = 0;  ///< In clusters; 0 chooses.
-  /// By default kRegroup, or kFixed if histories or features are on disk.
+  int64_t batch_size = 0;  ///< In clusters, or under kNeighbor in seed nodes; 0 chooses.
+  /// By default kBalanced; or kFixed, if rows are on disk and most clusters have training nodes.
   std::optional<Batching> batching;
-  Partitioner partitioner = Partitioner::kAuto;  ///< METIS if it fits in the memory.
+  /// By default kKeep. With kBalanced and no gradient histories it is kSkip if every epoch is
+  /// evaluated, and otherwise kRefresh.
+  std::optional<Unlabelled> unlabelled;
+  Partitioner partitioner = Partitioner::kAuto;  ///< For given parts, METIS if it fits in memory.
   uint64_t partition_seed = 0;
   bool cache_partition = true;  ///< Whether to keep and reuse partitions and prepared datasets.
+
+  // For kNeighbor. The other methods ignore these, so that one set of options serves all.
+  SamplingOptions sampling;  ///< One fan-out stands for every layer's; none chooses.
+  int64_t seed_nodes = 0;    ///< In a batch, unless `batch_size` is set; 0 chooses.
+  bool sample_ahead = false;  ///< See NeighborLoader::epoch_ahead.
+  Evaluation evaluation = Evaluation::kLayerwise;
+  int64_t inference_batch_size = 0;  ///< Clusters in a batch of layer-wise inference; 0 chooses.
+
+  // For kGas, as is `history.gradients`.
+  /// Refreshes the histories between two steps, whenever a probe finds one of them to be off by
+  /// more than this; see Staleness. 0 for never.
+  double refresh_error = 0;
+  double halo_rate = 1;  ///< See LoaderOptions.
 
   /// Gives each dense feature column mean 0 and deviation 1 over the training graph's nodes. Other
   /// graphs get the same shift and scale.
@@ -62,12 +88,15 @@ struct TrainOptions {
   /// is made.
   uint64_t seed = 0;
   Optimizer optimizer = Optimizer::kAdam;
-  double lr = 0.005;
+  std::optional<double> lr;  ///< By default from the number of steps in an epoch.
   double momentum = 0;  ///< For SGD.
   double weight_decay = 0;
   /// Weight decay for the parameters under a name, such as "layers.0". The longest name wins.
   std::map<std::string, double> group_decay;
   double clip = 0;  ///< The largest norm of the whole gradient; 0 for no limit.
+  /// Evaluates and keeps the mean of each epoch's weights, while training goes on from the last.
+  /// Tables and running statistics are not averaged. By default, if `lr` is chosen too.
+  std::optional<bool> average_weights;
 
   /// After this many epochs without a better validation score, the rate is multiplied by
   /// `lr_factor`, down to `min_lr`. 0 for never.
@@ -106,6 +135,9 @@ struct TrainOptions {
 
   Reporter reporter;
   std::function<void(const EpochReport&)> on_epoch;
+
+  /// `lr`, or the usual one while that is not chosen.
+  double rate() const { return lr.value_or(0.005); }
 };
 
 /// Throws InputError, naming the recipe key, for a value out of range or options that conflict.

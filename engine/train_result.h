@@ -17,6 +17,17 @@ struct SplitScores {
   std::optional<Scores> test;
 };
 
+/// Of the rows that an epoch's steps pulled.
+struct Staleness {
+  /// The mean number of steps since they were pushed. A batch pushes to all histories in one step,
+  /// so it is the same in each.
+  double age = 0;
+  /// For each history, the norm of stored minus recomputed rows over that of the recomputed ones,
+  /// on a few clusters. Empty if nothing was pulled.
+  std::vector<double> error;
+  int64_t refreshes = 0;  ///< Between steps.
+};
+
 struct EpochReport {
   int64_t epoch = 0;  ///< From 1.
   double loss = 0;    ///< The mean over training nodes, with the terms that layers add.
@@ -26,9 +37,10 @@ struct EpochReport {
   SplitScores scores;                 ///< Empty if this epoch was not evaluated.
   std::vector<double> history_error;  ///< Per history, if asked for; see InferenceOptions.
   Profile profile;                    ///< Of the training time, as are the rest.
-  CacheCounts cache;                  ///< Halo rows that were pulled from a store on disk.
+  CacheCounts cache;                  ///< Scattered rows that were read from a store on disk.
   int64_t read_bytes = 0;
   int64_t written_bytes = 0;
+  Staleness staleness;
 };
 
 struct TrainResult {

@@ -3,14 +3,17 @@
 #include <ATen/Parallel.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/engine/defaults.h>
 #include <hindsight/engine/evaluation.h>
 #include <hindsight/engine/history_snapshot.h>
 #include <hindsight/engine/input_widths.h>
+#include <hindsight/engine/lipschitz_probe.h>
 #include <hindsight/engine/loss.h>
 #include <hindsight/engine/optimizer.h>
 #include <hindsight/engine/option_checks.h>
 #include <hindsight/engine/out_of_memory.h>
 #include <hindsight/engine/prepare.h>
+#include <hindsight/engine/table_rows.h>
 #include <hindsight/engine/trainer.h>
 #include <hindsight/engine/training_state.h>
 #include <hindsight/engine/training_steps.h>
@@ -87,8 +90,10 @@ class Trainer::Run {
         options_(data_.options),
         inference_(data_.loader),
         loss_(make_loss(options_, *data_.loader.graph())) {
-    model_->attach(data_.loader, options_.history);
-    options_.history.place = model_->history_place();
+    if (options_.method == Method::kNeighbor)
+      samples_.emplace(data_.loader, options_.batch_size, options_.sampling);
+    attach();
+    if (model_->attached_to(data_.loader)) options_.history.place = model_->history_place();
   }
 
   PrecisionScope precision() const { return {options_.precision, data_.loader.device()}; }
@@ -114,9 +119,20 @@ class Trainer::Run {
  private:
   friend class Trainer;
 
+  // Samples need no histories, but layer-wise evaluation does.
+  void attach() const {
+    if (samples_ && !evaluates_layerwise(options_)) {
+      model_->attach(*samples_);
+      return;
+    }
+    HistoryOptions history = options_.history;
+    if (samples_) history.gradients = false;
+    model_->attach(data_.loader, history);
+  }
   TrainResult run_epochs();
   void start(TrainingState& state, const TrainedGraph& graph);
-  void train(EpochReport& report, const TrainingState& state) const;
+  TrainingSteps::Epoch batches_of(int64_t epoch) const;
+  void train(EpochReport& report, const TrainingState& state);
   void evaluate(EpochReport& report);
   void save(const TrainingState& state, const TrainedGraph& graph, bool histories_are_fresh) const;
   CacheCounts cache_counts() const {
@@ -131,6 +147,8 @@ class Trainer::Run {
   TrainOptions& options_;
   EvalSubgraphLoader inference_;
   Loss loss_;
+  std::optional<NeighborLoader> samples_;
+  std::optional<StalenessMonitor> staleness_;  // While it fits, if steps pull from histories.
 };
 
 TrainResult Trainer::Run::fit() {
@@ -143,7 +161,9 @@ TrainResult Trainer::Run::fit() {
 }
 
 TrainResult Trainer::Run::run_epochs() {
-  if (!model_->attached_to(data_.loader)) model_->attach(data_.loader, options_.history);
+  // A second fit must not inherit the gradients of the first.
+  if (!model_->attached_to(data_.loader) || options_.history.gradients) attach();
+  if (!samples_ && model_->history_bytes() > 0) staleness_.emplace(*model_, inference_, options_);
   const bool checkpoints = !options_.checkpoint.empty();
   const TrainedGraph graph = checkpoints ? describe_trained_graph(data_) : TrainedGraph();
   TrainingState state(*model_, data_.loader.graph()->table, options_);
@@ -155,7 +175,10 @@ TrainResult Trainer::Run::run_epochs() {
       return every > 0 && (epoch % every == 0 || epoch == options_.epochs);
     };
     train(report, state);
-    if (due(options_.eval_every)) evaluate(report);
+    if (due(options_.eval_every)) {
+ const WeightAverage::Applied averaged(state.average());
+ evaluate(report);
+}
     state.end_epoch(report);
     // First, so that an epoch which a checkpoint holds has always been reported.
     if (options_.on_epoch) options_.on_epoch(report);
@@ -169,7 +192,8 @@ TrainResult Trainer::Run::run_epochs() {
 
 // Resumes if there is anything to resume, and fills the histories.
 void Trainer::Run::start(TrainingState& state, const TrainedGraph& graph) {
-  ByteSource stale_histories;
+  ByteSource saved;
+  bool stale = false;
   if (options_.resume && std::filesystem::exists(options_.checkpoint)) {
     const OpenCheckpoint found = open_checkpoint(options_.checkpoint, data_.resources.disk);
     if (found.contents.graph.fingerprint != graph.fingerprint) {
@@ -179,27 +203,48 @@ void Trainer::Run::start(TrainingState& state, const TrainedGraph& graph) {
           options_.checkpoint.string());
     }
     state.restore(found);
-    stale_histories = found.histories;
+    saved = found.histories;
+    stale = found.contents.stale_histories;
     options_.reporter.notice(fmt::format("resuming after epoch {}", state.epochs_done()));
   }
-  if (state.finished() || model_->history_bytes() == 0) return;
-  if (stale_histories) {
-    HistorySnapshot(*model_, inference_, options_.reporter).restore(stale_histories);
-    return;
+  if (state.finished() || !staleness_) return;
+  if (saved) {
+    const HistorySnapshot snapshot(*model_, inference_, options_.reporter);
+    snapshot.restore_gradients(saved);
+    if (stale) {
+      snapshot.restore(saved);
+      staleness_->restore(saved);
+      return;
+    }
   }
+  const WeightAverage::Applied as_evaluated(state.average());
   const PrecisionScope scope = precision();
   model_->infer(inference_, {.reporter = options_.reporter});
 }
 
-void Trainer::Run::train(EpochReport& report, const TrainingState& state) const {
-  TableOptimizer* table = state.table() ? &state.table()->optimizer() : nullptr;
+TrainingSteps::Epoch Trainer::Run::batches_of(int64_t epoch) const {
+  int64_t steps = samples_ ? samples_->num_batches() : data_.loader.plan().num_batches();
+  if (options_.max_steps > 0) steps = std::min(steps, options_.max_steps);
+  if (!samples_) return {epoch, steps, data_.loader.epoch(epoch)};
+  if (!options_.sample_ahead) return {epoch, steps, samples_->epoch(epoch)};
+  return {epoch, steps,
+          samples_->epoch_ahead(epoch, steps, data_.resources.disk, options_.reporter)};
+}
+
+void Trainer::Run::train(EpochReport& report, const TrainingState& state) {
   const CacheCounts counts = cache_counts();
   const DiskTraffic traffic = data_.resources.disk->traffic();
   {
     const Stopwatch watch;
     const PhaseTimer timer(report.profile);
-    report.loss = TrainingSteps(*model_, options_, loss_)
-                      .run_epoch(data_.loader, report.epoch, state.optimizer(), table);
+    TrainingSteps::Epoch epoch = batches_of(report.epoch);
+    epoch.optimizer = &state.optimizer();
+    if (state.table()) epoch.table = &state.table()->optimizer();
+    epoch.average = state.average();
+    if (staleness_) epoch.staleness = &*staleness_;
+    report.loss = TrainingSteps(*model_, options_, loss_).run(std::move(epoch));
+    if (state.table()) data_.loader.graph()->table->home().synchronize();
+    if (staleness_) report.staleness = staleness_->end_epoch();
     report.train_seconds = watch.seconds();
   }
   report.cache = {cache_counts().requests - counts.requests, cache_counts().hits - counts.hits};
@@ -209,12 +254,14 @@ void Trainer::Run::train(EpochReport& report, const TrainingState& state) const 
 
 void Trainer::Run::evaluate(EpochReport& report) {
   const Stopwatch watch;
-  {
-    const PrecisionScope scope = precision();
-    report.scores =
-        score_splits(*model_, inference_, options_.metric,
-                     {.history_error = options_.history_error ? &report.history_error : nullptr,
-                      .reporter = options_.reporter});
+  if (const PrecisionScope scope = precision(); samples_ && !evaluates_layerwise(options_)) {
+    report.scores = score_splits(*model_, *samples_, options_.metric, options_.reporter);
+  } else {
+    const bool measures = options_.history_error && !samples_;
+    report.scores = score_splits(*model_, inference_, options_.metric,
+                                 {.history_error = measures ? &report.history_error : nullptr,
+                                  .reporter = options_.reporter});
+    if (staleness_) staleness_->mark_fresh();
   }
   if (data_.val) report.scores.val = score_all(*data_.val);
   if (data_.test) report.scores.test = score_all(*data_.test);
@@ -227,13 +274,18 @@ void Trainer::Run::save(const TrainingState& state, const TrainedGraph& graph,
   std::function<void(const ByteSink&)> table;
   if (state.table()) table = [&](const ByteSink& out) { state.table()->save(out); };
   std::function<void(const ByteSink&)> histories;
-  if (!histories_are_fresh && model_->history_bytes() > 0) {
-    histories = [this](const ByteSink& out) {
-      HistorySnapshot(*model_, inference_, options_.reporter).save(out);
+  Checkpoint checkpoint = state.checkpoint(graph);
+  checkpoint.stale_histories = staleness_ && !histories_are_fresh;
+  if (checkpoint.stale_histories || (staleness_ && options_.history.gradients)) {
+    histories = [&](const ByteSink& out) {
+      const HistorySnapshot snapshot(*model_, inference_, options_.reporter);
+      snapshot.save_gradients(out);
+      if (!checkpoint.stale_histories || !staleness_) return;
+      snapshot.save(out);
+      staleness_->save(out);
     };
   }
-  write_checkpoint(options_.checkpoint, data_.resources.disk, state.checkpoint(graph), histories,
-                   table);
+  write_checkpoint(options_.checkpoint, data_.resources.disk, checkpoint, histories, table);
 }
 
 Trainer::Trainer(std::shared_ptr<ScalableGNN> model, Dataset data, TrainOptions options)
@@ -264,6 +316,10 @@ Scores Trainer::score(Dataset other) {
   if (!other.labels.values.empty()) scores = run_->score_all(run_->loader_for(std::move(other)));
   if (!scores) throw InputError("{} has no labelled nodes to score", name);
   return *scores;
+}
+
+std::vector<std::optional<double>> Trainer::lipschitz_estimates() {
+  return LipschitzProbe::estimate(*run_->model_, run_->inference_);
 }
 
 const TrainOptions& Trainer::options() const { return run_->options_; }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include <hindsight/engine/run_plan.h>
 #include <hindsight/engine/scalable_gnn.h>
@@ -47,6 +49,10 @@ class Trainer {
   torch::Tensor predict(Dataset other);
   /// Scores the model on every labelled node of another graph.
   Scores score(Dataset other);
+
+  /// For each layer, an estimate of how much it can magnify an error in its input rows: the spectral
+  /// norm of its Jacobian on a few nodes. A first layer on sparse features has none.
+  std::vector<std::optional<double>> lipschitz_estimates();
 
   /// The options with every automatic choice filled in.
   const TrainOptions& options() const;

@@ -88,12 +88,23 @@ TrainingState::TrainingState(torch::nn::Module& model, const std::shared_ptr<Emb
       options_(&options),
       optimizer_(make_optimizer(model, options)),
       table_(table ? std::make_unique<TableState>(table, options) : nullptr),
+      average_(options.average_weights.value_or(false) ? std::make_unique<WeightAverage>(model) : nullptr),
       schedule_(options) {}
 
 EpochReport TrainingState::begin_epoch() {
   for (auto& group : optimizer_->param_groups()) group.options().set_lr(schedule_.lr());
+  if (average_) average_->begin_epoch();
   if (table_) table_->begin_epoch(schedule_.lr());
   return {.epoch = epochs_done() + 1, .lr = schedule_.lr()};
+}
+
+// The model's state with the averaged parameters, sharing their memory; empty without an average.
+std::map<std::string, torch::Tensor> TrainingState::means() const {
+  if (!average_) return {};
+  auto state = state_of(*model_);
+  auto mean = average_->means().begin();
+  for (const std::string& name : model_->named_parameters().keys()) state[name] = *mean++;
+  return state;
 }
 
 // Returns whether the epoch is the best so far.
@@ -113,13 +124,13 @@ bool TrainingState::record(EpochReport report) {
 
 void TrainingState::end_epoch(EpochReport report) {
   if (!record(std::move(report))) return;
-  for (const auto& [name, tensor] : state_of(*model_)) best_[name] = tensor.clone();
+  for (const auto& [name, tensor] : average_ ? means() : state_of(*model_)) best_[name] = tensor.clone();
   if (table_) table_->keep_as_best();
 }
 
 TrainResult TrainingState::finish() {
   const auto state = state_of(*model_);
-  for (const auto& [name, tensor] : best_) state.at(name).copy_(tensor);
+  for (const auto& [name, tensor] : best_.empty() ? means() : best_) state.at(name).copy_(tensor);
   if (table_) table_->finish();
   TrainResult result = result_;
   if (result.best_epoch == 0) result.best_epoch = epochs_done();
@@ -137,6 +148,7 @@ Checkpoint TrainingState::checkpoint(TrainedGraph graph) const {
   if (table_) checkpoint.table = table_->describe();
   auto& arrays = checkpoint.arrays;
   for (const auto& [name, tensor] : state_of(*model_)) arrays["weights/" + name] = to_array(tensor);
+  for (const auto& [name, tensor] : means()) arrays["mean/" + name] = to_array(tensor);
   for (const auto& [name, tensor] : best_) arrays["best/" + name] = to_array(tensor);
   for (const auto& weight : model_->named_parameters()) {
     const auto found = optimizer_->state().find(weight.value().unsafeGetTensorImpl());
@@ -157,6 +169,7 @@ Checkpoint TrainingState::checkpoint(TrainedGraph graph) const {
 void TrainingState::restore(const OpenCheckpoint& found) {
   const Checkpoint& checkpoint = found.contents;
   load_weights(*model_, checkpoint, "weights/");
+  for (const auto& [name, tensor] : means()) tensor.copy_(from_array(checkpoint, "mean/" + name, tensor));
   if (has_group(checkpoint, "best/")) {
     for (const auto& [name, tensor] : state_of(*model_)) {
       best_[name] = from_array(checkpoint, "best/" + name, tensor);
@@ -174,7 +187,8 @@ void TrainingState::restore(const OpenCheckpoint& found) {
 }
 
 void load_best_weights(torch::nn::Module& model, const Checkpoint& checkpoint) {
-  load_weights(model, checkpoint, has_group(checkpoint, "best/") ? "best/" : "weights/");
+  const char* last = has_group(checkpoint, "mean/") ? "mean/" : "weights/";
+  load_weights(model, checkpoint, has_group(checkpoint, "best/") ? "best/" : last);
 }
 
 }  // namespace hindsight

@@ -10,6 +10,7 @@
 #include <hindsight/engine/checkpoint_file.h>
 #include <hindsight/engine/schedule.h>
 #include <hindsight/engine/table_state.h>
+#include <hindsight/engine/weight_average.h>
 
 namespace hindsight {
 
@@ -29,6 +30,8 @@ class TrainingState {
   torch::optim::Optimizer& optimizer() const { return *optimizer_; }
   /// Null without a table.
   TableState* table() const { return table_.get(); }
+  /// Null unless weights are averaged.
+  WeightAverage* average() const { return average_.get(); }
   void end_epoch(EpochReport report);
   /// Gives the model and the table the best epoch's weights.
   TrainResult finish();
@@ -38,18 +41,20 @@ class TrainingState {
   void restore(const OpenCheckpoint& found);
 
  private:
+  std::map<std::string, torch::Tensor> means() const;
   bool record(EpochReport report);
 
   torch::nn::Module* model_;
   const TrainOptions* options_;
   std::unique_ptr<torch::optim::Optimizer> optimizer_;
   std::unique_ptr<TableState> table_;
+  std::unique_ptr<WeightAverage> average_;
   Schedule schedule_;
   TrainResult result_;
   std::map<std::string, torch::Tensor> best_;  // Empty until an epoch is validated.
 };
 
-/// Gives `model` the checkpoint's best validated weights, or its last if none were validated.
+/// Gives `model` the checkpoint's best validated weights, or its last epoch's if none were.
 void load_best_weights(torch::nn::Module& model, const Checkpoint& checkpoint);
 
 }  // namespace hindsight

@@ -6,8 +6,8 @@
 #include <hindsight/core/error.h>
 #include <hindsight/engine/evaluation.h>
 #include <hindsight/engine/running_statistics.h>
-#include <hindsight/engine/table_rows.h>
 #include <hindsight/engine/training_steps.h>
+#include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/precision_scope.h>
 #include <hindsight/runtime/gpu.h>
@@ -35,38 +35,38 @@ void require_finite(double loss, std::string_view when) {
 
 }  // namespace
 
-double TrainingSteps::run_epoch(const SubgraphLoader& loader, int64_t epoch,
-                                torch::optim::Optimizer& optimizer, TableOptimizer* table) const {
+double TrainingSteps::run(Epoch epoch) const {
   // For models that draw from LibTorch's own generator.
-  torch::manual_seed(RandomKey(options_->seed).with("libtorch").with(epoch).bits());
+  torch::manual_seed(RandomKey(options_->seed).with("libtorch").with(epoch.number).bits());
   model_->train();
-  const std::string task = fmt::format("epoch {}", epoch);
-  const torch::Tensor total = at::zeros({}, at::TensorOptions(at::kDouble).device(loader.device()));
-  const int64_t batches = loader.plan().num_batches();
-  const int64_t last_step =
-      options_->max_steps > 0 ? std::min(options_->max_steps, batches) : batches;
+  const std::string task = fmt::format("epoch {}", epoch.number);
+  const torch::Tensor total = at::zeros(
+      {}, at::TensorOptions(at::kDouble).device(device::tensor_device(options_->accelerator.get())));
+  if (epoch.staleness != nullptr) epoch.staleness->begin_epoch(epoch.number, epoch.steps);
   int64_t steps = 0;
   int64_t trained = 0;
-  for (Batch& batch : loader.epoch(epoch)) {
+  for (Batch& batch : epoch.batches) {
     ++steps;
-    if (const torch::Tensor loss = forward(batch); loss.defined()) {
+    const torch::Tensor loss = forward(batch);
+    if (loss.defined()) {
       // Where looking is free, a bad loss is caught before it can reach the weights.
       if (!options_->accelerator)
         require_finite(loss.item<double>(), fmt::format("{}, batch {}", task, steps));
       total.add_(loss.detach(), batch.num_train());
       trained += batch.num_train();
-      optimizer.zero_grad();
-      backward(loss);
+      epoch.optimizer->zero_grad();
+      backward(loss, batch);
       const TraceRange trace("optimizer");
       if (options_->clip > 0) clip_gradients(*model_, batch, options_->clip);
-      optimizer.step();
-      if (table != nullptr) table->step(batch);
+      epoch.optimizer->step();
+      if (epoch.average != nullptr) epoch.average->add_step();
+      if (epoch.table != nullptr) epoch.table->step(batch);
     }
-    options_->reporter.progress(task, steps, last_step);
-    if (steps == last_step) break;
+    if (epoch.staleness != nullptr) epoch.staleness->after_step(batch, loss.defined());
+    options_->reporter.progress(task, steps, epoch.steps);
+    if (steps == epoch.steps) break;
   }
   model_->synchronize();
-  if (table != nullptr) loader.graph()->table->home().synchronize();
   const double mean = total.item<double>() / static_cast<double>(std::max<int64_t>(trained, 1));
   require_finite(mean, task);
   return mean;
@@ -75,6 +75,12 @@ double TrainingSteps::run_epoch(const SubgraphLoader& loader, int64_t epoch,
 torch::Tensor TrainingSteps::forward(Batch& batch) const {
   const TraceRange trace("forward");
   const PrecisionScope precision(options_->precision, batch.graph.device());
+  if (batch.num_train() == 0 && options_->history.gradients) {
+    // Its rows may still be owed gradients.
+    const torch::Tensor scores = model_->forward(batch);
+    const torch::Tensor owed = batch.state.with_added_losses(scores.new_zeros({}, at::kFloat));
+    return owed.requires_grad() ? owed : torch::Tensor();
+  }
   if (batch.num_train() == 0) {
     // Nothing to learn from, but other batches read this one's histories.
     const torch::NoGradGuard no_gradients;
@@ -92,12 +98,13 @@ torch::Tensor TrainingSteps::forward(Batch& batch) const {
   return batch.state.with_added_losses(loss.reshape({}));
 }
 
-void TrainingSteps::backward(const torch::Tensor& loss) const {
+void TrainingSteps::backward(const torch::Tensor& loss, Batch& batch) const {
   const TraceRange trace("backward");
   // Under bf16, each gradient already has the type that its forward operation had.
   const bool tf32 = options_->precision == Precision::kTf32;
   const PrecisionScope precision(tf32 ? Precision::kTf32 : Precision::kFp32, loss.device());
   loss.backward();
+  model_->push_gradients(batch);
 }
 
 }  // namespace hindsight

@@ -4,7 +4,9 @@
 
 #include <hindsight/engine/embedding_table.h>
 #include <hindsight/engine/scalable_gnn.h>
+#include <hindsight/engine/staleness.h>
 #include <hindsight/engine/train_options.h>
+#include <hindsight/engine/weight_average.h>
 
 namespace hindsight {
 
@@ -14,14 +16,21 @@ class TrainingSteps {
   TrainingSteps(ScalableGNN& model, const TrainOptions& options, const Loss& loss)
       : model_(&model), options_(&options), loss_(&loss) {}
 
-  /// Returns the mean loss over the training nodes. Throws Error if it is not finite. `table`
-  /// is null unless the loader has one.
-  double run_epoch(const SubgraphLoader& loader, int64_t epoch, torch::optim::Optimizer& optimizer,
-                   TableOptimizer* table) const;
+  struct Epoch {
+    int64_t number = 0;
+    int64_t steps = 0;  ///< It ends after so many batches.
+    BatchRange batches;
+    torch::optim::Optimizer* optimizer = nullptr;
+    TableOptimizer* table = nullptr;        ///< If the graph has one.
+    WeightAverage* average = nullptr;
+    StalenessMonitor* staleness = nullptr;  ///< If the batches pull.
+  };
+  /// Returns the mean loss over the training nodes. Throws Error if it is not finite.
+  double run(Epoch epoch) const;
 
-  /// The batch's loss, or an undefined tensor if it has no training node. It pushes either way.
+  /// The batch's loss, or an undefined tensor if it has nothing to learn. It pushes either way.
   torch::Tensor forward(Batch& batch) const;
-  void backward(const torch::Tensor& loss) const;
+  void backward(const torch::Tensor& loss, Batch& batch) const;
 
  private:
   ScalableGNN* model_;

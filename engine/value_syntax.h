@@ -137,19 +137,21 @@ struct AnswerSyntax {
   }
 };
 
-template <>
-struct Syntax<std::vector<double>> {
+template <typename Number>
+struct Syntax<std::vector<Number>> {
+  static constexpr bool kWhole = std::is_integral_v<Number>;
   static constexpr KeyType kType = KeyType::kNumbers;
-  static constexpr std::string_view kForm = "X,X,...";
-  static constexpr std::string_view kMeaning = "numbers with commas between them";
+  static constexpr std::string_view kForm = kWhole ? "N,N,..." : "X,X,...";
+  static constexpr std::string_view kMeaning =
+      kWhole ? "whole numbers with commas between them" : "numbers with commas between them";
 
-  static bool parse(std::string_view text, std::vector<double>& values) {
+  static bool parse(std::string_view text, std::vector<Number>& values) {
     values.clear();
     return parse_each(text, [&](std::string_view item) {
-      return Syntax<double>::parse(item, values.emplace_back());
+      return Syntax<Number>::parse(item, values.emplace_back());
     });
   }
-  static std::string format(const std::vector<double>& values) {
+  static std::string format(const std::vector<Number>& values) {
     return fmt::to_string(fmt::join(values, ","));
   }
 };

@@ -59,7 +59,7 @@ CutSizes estimated_cut(const GraphSize& graph, int64_t parts) {
           .batches = batches};
 }
 
-CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats) {
+CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats, std::span<const NodeId> training) {
   const auto batches = [plan](int64_t batch_size, Batching batching) {
     const BatchPlan batched = plan.with({.batch_size = batch_size, .batching = batching});
     BatchSizes sizes{.count = batched.num_batches()};
@@ -71,7 +71,7 @@ CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats) {
               std::max(most.edges, batched.num_edges(group))};
       sizes.all_halos += std::ssize(nodes.halo);
     }
-    if (batching != Batching::kRegroup) return sizes;
+    if (!redraws_groups(batching)) return sizes;
     // Other epochs draw other groups, but the plan's own bounds are far above any likely one.
     most = {std::min(most.own + (most.own / 8), batched.max_own()),
             std::min(most.halo + (most.halo / 4), batched.max_halo()),
@@ -84,6 +84,10 @@ CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats) {
   for (int32_t cluster = 0; cluster < stats.parts; ++cluster) {
     sizes.shared_nodes += plan.shared_prefix(cluster);
   }
+  if (training.empty()) return sizes;
+  const ClusterLabels labels = ClusterLabels::of(plan.clusters(), training, {});
+  sizes.labelled_share =
+      1 - (static_cast<double>(std::ranges::count(labels.counts, 0)) / stats.parts);
   return sizes;
 }
 

@@ -44,6 +44,9 @@ struct BatchShape {
   auto operator<=>(const BatchShape&) const = default;
 };
 
+/// The largest shape of each layer, in samples around so many seed nodes.
+using SampleSizes = std::function<std::vector<BatchShape>(int64_t seeds)>;
+
 /// The tensors that a model makes for one batch, beside its inputs.
 struct StepBytes {
   int64_t training = 0;
@@ -59,6 +62,7 @@ struct ModelSize {
   bool batch_statistics = false;
   bool reads_attributes = false;
   std::function<StepBytes(const BatchShape&)> step;
+  std::function<StepBytes(const std::vector<BatchShape>& layers)> sampled_step;
 };
 
 struct Workload {
@@ -73,12 +77,15 @@ struct Workload {
   // For results on their way to the user.
   int64_t output_ram_bytes = 0;
   int64_t output_disk_bytes = 0;
+  int64_t training_nodes = 0;
+  SampleSizes samples;  ///< If it trains on samples.
 };
 
 struct BatchSizes {
   int64_t count = 0;
   BatchShape largest;  ///< The most of each, over the batches.
   int64_t all_halos = 0;
+  std::vector<BatchShape> sample;  ///< Under sampling, where the rest is for layer-wise inference.
 };
 
 /// What follows from how a graph is cut.
@@ -87,10 +94,12 @@ struct CutSizes {
   int64_t shared_nodes = 0;   ///< Those that another cluster reads.
   int64_t cluster_halos = 0;  ///< Summed over the clusters.
   std::function<BatchSizes(int64_t batch_size, Batching batching)> batches;
+  double labelled_share = 1;  ///< Of the clusters, those with a training node.
 };
 
 /// For a graph that is not cut yet: as if a quarter of its edges were, at random.
 CutSizes estimated_cut(const GraphSize& graph, int64_t parts);
-CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats);
+/// The `training` nodes rise, and are empty if nothing is trained.
+CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats, std::span<const NodeId> training);
 
 }  // namespace hindsight

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
 
 #include <hindsight/core/error.h>
@@ -44,6 +45,19 @@ at::Tensor densify(const Csr& sparse) {
     }
   }
   return dense;
+}
+
+Csr picked_rows(const Csr& all, std::span<const NodeId> rows) {
+  Csr some{.num_columns = all.num_columns};
+  for (const NodeId row : rows) {
+    const auto append = [&](auto& to, const auto& from) {
+      to.insert(to.end(), from.begin() + all.offsets[row], from.begin() + all.offsets[row + 1]);
+    };
+    append(some.columns, all.columns);
+    if (!all.values.empty()) append(some.values, all.values);
+    some.offsets.push_back(std::ssize(some.columns));
+  }
+  return some;
 }
 
 }  // namespace
@@ -93,6 +107,24 @@ at::Device Rows::device() const {
   return state_->dense.defined() ? state_->dense.device() : at::kCPU;
 }
 std::shared_ptr<const Csr> Rows::sparse_matrix() const { return state_->sparse; }
+
+Rows Rows::picked(std::span<const NodeId> places) const {
+  if (std::ranges::any_of(places, [&](NodeId place) { return place < 0 || place >= size(); })) {
+    throw InputError("Rows::picked: places must be from 0 to {}", size() - 1);
+  }
+  if (state_->sparse) return sparse(picked_rows(*state_->sparse, places));
+  const Source rows = source();
+  auto ids = std::make_shared<std::vector<NodeId>>(places.begin(), places.end());
+  if (rows.ids != nullptr) {
+    for (NodeId& id : *ids) id = rows.ids[id];
+  }
+  if (!rows.values.is_cpu() || rows.values.requires_grad() || rows.values.numel() == 0)
+    return rows.values.index_select(0, at::tensor(*ids).to(rows.values.device()));
+  if (std::ranges::adjacent_find(*ids, std::greater_equal()) == ids->end())
+    return in_table(rows.values, std::move(ids));
+  check_tensor("Rows::picked", "the rows", rows.values, {kAnySize, kAnySize});
+  return gather_rows({rows.values, ids->data()}, std::ssize(*ids));
+}
 
 at::Tensor Rows::table() const { return state_->table; }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include <ATen/core/Tensor.h>
@@ -32,6 +33,10 @@ class Rows {
   const at::Tensor& tensor() const;
   /// As `tensor()`, but perhaps a view of the table: neither change it nor keep it.
   at::Tensor peek() const;
+
+  /// The rows at `places`, in that order. Sparse rows stay sparse, and constant ones at rising
+  /// places are not copied.
+  Rows picked(std::span<const NodeId> places) const;
 
   /// The matrix while it is sparse, otherwise null.
   std::shared_ptr<const Csr> sparse_matrix() const;

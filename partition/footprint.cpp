@@ -39,6 +39,8 @@ int64_t partition_bytes(Partitioner method, int64_t nodes, EdgeId edges, int64_t
   if (parts > 1 && method == Partitioner::kMetis) cutting = metis_bytes(nodes, edges);
   if (parts > 1 && method == Partitioner::kStreaming)
     cutting = streaming_bytes(nodes, edges, parts);
+  // Three labels, a place in an order and a tally for each node.
+  if (parts > 1 && method == Partitioner::kPropagation) cutting = 24 * nodes;
   return kReadingBytes + std::max(cutting, numbering_bytes(nodes, parts));
 }
 

@@ -16,6 +16,7 @@ enum class Partitioner : uint8_t {
   kMetis,      ///< Holds the graph in RAM many times over.
   kStreaming,  ///< Reads the edges about a dozen times, and holds a few numbers a node.
   kRandom,
+  kPropagation,  ///< As frugal as kStreaming, cuts more, and is quick for any number of parts.
 };
 
 struct PartitionOptions {
@@ -28,8 +29,8 @@ struct PartitionOptions {
   /// Partitions go into its subfolder `partitions`, which is safe to delete at any time.
   std::filesystem::path cache_dir;
   Reporter reporter;
-  /// Gives the streaming partitioner the edges both ways, if the graph is not symmetric. By default
-  /// it makes them in RAM.
+  /// Gives kStreaming and kPropagation the edges both ways, if the graph is not symmetric. By
+  /// default they are made in RAM.
   std::function<std::shared_ptr<const Topology>()> undirected;
 };
 
@@ -38,8 +39,8 @@ struct PartitionOptions {
 /// so it changes no result. A cache that is damaged or cannot be written costs a notice and the
 /// time to recompute. Processes may share one.
 ///
-/// The streaming partitioner uses no cache and leaves no part empty. It reports the progress of
-/// each pass over the edges, and stops if the reporter throws.
+/// kStreaming and kPropagation use no cache and leave no part empty. They report the progress of
+/// each pass over the edges, and stop if the reporter throws.
 Partition partition_graph(const Topology& graph, const PartitionOptions& options);
 
 /// A bound on the RAM that partition_graph adds for a graph on disk, its result included. `edges`

@@ -36,13 +36,28 @@ std::vector<ChartPoint> mean_curve(const SettingResult& setting, const EpochFigu
   return curve;
 }
 
+Chart lipschitz_chart(const std::vector<const RunRecord*>& runs) {
+  ChartSeries means{.name = "best epoch"};
+  for (size_t layer = 0; layer < runs.front()->lipschitz.size(); ++layer) {
+    double sum = 0;
+    int count = 0;
+    for (const RunRecord* run : runs) {
+      if (layer >= run->lipschitz.size() || !run->lipschitz[layer]) continue;
+      sum += run->lipschitz[layer].value_or(0);
+      ++count;
+    }
+    if (count > 0) means.points.push_back({static_cast<double>(layer), sum / count});
+  }
+  return {"Lipschitz estimate by layer", "layer", {means}, /*whole_x=*/true};
+}
+
 // A line per layer would be 63 for a deep model, so layers run along the axis instead.
-Chart history_error_chart(const SettingResult& setting) {
-  Chart chart{.title = "History error by layer", .x_label = "layer", .whole_x = true};
+Chart error_chart(const SettingResult& setting, std::string title, std::vector<double> EpochRecord::* errors) {
+  Chart chart{.title = std::move(title), .x_label = "layer", .whole_x = true};
   for (size_t layer = 0;; ++layer) {
     const std::vector<ChartPoint> curve =
         mean_curve(setting, epoch_number, [&](const EpochRecord& epoch) {
-          return layer < epoch.history_error.size() ? std::optional(epoch.history_error[layer])
+          return layer < (epoch.*errors).size() ? std::optional((epoch.*errors)[layer])
                                                     : std::nullopt;
         });
     if (curve.empty()) return chart;
@@ -101,7 +116,10 @@ std::vector<Chart> learning_charts(const SettingResult& setting) {
       {metric + " (%) against time",
        "seconds",
        {{}, {"validation", mean_curve(setting, &EpochRecord::seconds, &EpochRecord::val, 100)}}},
-      history_error_chart(setting)};
+      error_chart(setting, "History error by layer", &EpochRecord::history_error),
+      error_chart(setting, "Error of pulled rows by layer", &EpochRecord::pull_error),
+      {"Age of pulled rows in steps", "epoch", {{"mean", mean_curve(setting, epoch_number, &EpochRecord::pull_age)}}, /*whole_x=*/true},
+      lipschitz_chart(runs)};
 }
 
 std::vector<Chart> cost_charts(const SweepResults& results) {

@@ -20,7 +20,9 @@ EpochRecord epoch_record(const RecordJson& line, double seconds_before) {
           .train = number_if_any(line, "train"),
           .val = number_if_any(line, "val"),
           .test = number_if_any(line, "test"),
-          .history_error = line.value("history_error", std::vector<double>())};
+          .history_error = line.value("history_error", std::vector<double>()),
+ .pull_age = number_if_any(line, "pull_age"),
+ .pull_error = line.value("pull_error", std::vector<double>())};
 }
 
 void read_provenance(const std::filesystem::path& run, RunRecord& record) {
@@ -58,6 +60,10 @@ std::optional<RunRecord> read_run(const std::filesystem::path& run) try {
     record.epoch_seconds = line.at("epoch_seconds");
     record.edge_cut = line.at("edge_cut");
     record.peak_memory_mb = line.at("peak_rss_mb");
+    for (const RecordJson& estimate : line.value("lipschitz", RecordJson::array())) {
+      record.lipschitz.emplace_back();
+      if (!estimate.is_null()) record.lipschitz.back() = estimate.get<double>();
+    }
     read_provenance(run, record);
     return record;
   }

@@ -31,6 +31,8 @@ struct EpochRecord {
   std::optional<double> val;
   std::optional<double> test;
   std::vector<double> history_error;
+  std::optional<double> pull_age;
+  std::vector<double> pull_error;
 };
 
 /// What a finished run left in its folder.
@@ -44,6 +46,7 @@ struct RunRecord {
   double epoch_seconds = 0;
   double edge_cut = 0;
   double peak_memory_mb = 0;
+  std::vector<std::optional<double>> lipschitz;  ///< By layer.
   std::string metric;
   std::string fingerprint;  ///< Of its data.
   std::string recipe;       ///< As TOML.

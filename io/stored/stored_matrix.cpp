@@ -93,7 +93,7 @@ std::vector<EntryRun> find_entry_runs(const StoredMatrix& matrix, std::span<cons
   std::vector<int64_t> places = {0};
   for (size_t i = 0; i < rows.size(); ++i) {
     if (rows[i] < (i == 0 ? 0 : rows[i - 1] + 1) || rows[i] >= matrix.shape.rows) {
-      throw Error("sparse_features: got node {}, but nodes must rise, from 0 to at most {}",
+      throw Error("reading scattered rows: got node {}, but nodes must rise, from 0 to at most {}",
                   rows[i], matrix.shape.rows - 1);
     }
     if (i == 0 || rows[i] != rows[i - 1] + 1) {
@@ -150,22 +150,31 @@ EdgeAttributes StoredMatrix::read_attributes(NodeRange rows) const {
   return result;
 }
 
-Features StoredMatrix::gather(std::span<const NodeId> rows) const {
-  Features result{.width = shape.columns, .offsets = {0}};
+StoredMatrix::Rows StoredMatrix::read_scattered(std::span<const NodeId> rows) const {
+  Rows result{.offsets = {0}};
   result.offsets.reserve(rows.size() + 1);
   const std::vector<EntryRun> runs = find_entry_runs(*this, rows, result.offsets);
   result.columns.resize(result.offsets.back());
-  result.values.resize(result.offsets.back());
   columns.file->read(extents_of_runs(runs, sizeof(int32_t)),
                      [&](size_t run, std::span<const std::byte> bytes) {
                        std::memcpy(&result.columns[runs[run].to], bytes.data(), bytes.size());
                      });
+  check_columns(*this, result.columns);
+  if (!shape.valued) return result;
+  result.values.resize(result.offsets.back());
   values.file->read(extents_of_runs(runs, row_bytes(value_type, 1)),
                     [&](size_t run, std::span<const std::byte> bytes) {
                       decode_row(value_type, bytes.data(),
                                  std::span(result.values).subspan(runs[run].to, runs[run].count));
                     });
-  check_columns(*this, result.columns);
+  return result;
+}
+
+Features StoredMatrix::gather(std::span<const NodeId> rows) const {
+  Rows found = read_scattered(rows);
+  Features result{.width = shape.columns, .offsets = std::move(found.offsets)};
+  result.columns = std::move(found.columns);
+  result.values = std::move(found.values);
   check_rising_columns(*this, result);
   return result;
 }

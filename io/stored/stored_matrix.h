@@ -28,6 +28,8 @@ struct StoredMatrix {
     std::vector<float> values;
   };
   Rows read(NodeRange rows) const;
+  /// The rising `rows`. Their offsets count from 0.
+  Rows read_scattered(std::span<const NodeId> rows) const;
   EdgeAttributes read_attributes(NodeRange rows) const;
 
   /// The rising `rows`, as features.

@@ -5,6 +5,11 @@
 namespace hindsight {
 namespace {
 
+EdgeBlock block_of(StoredMatrix::Rows read) {
+  const auto rows = std::make_shared<const StoredMatrix::Rows>(std::move(read));
+  return {.offsets = rows->offsets, .sources = rows->columns, .weights = rows->values, .owner = rows};
+}
+
 class StoredTopology final : public Topology {
  public:
   StoredTopology(StoredMatrix matrix, bool symmetric)
@@ -14,10 +19,9 @@ class StoredTopology final : public Topology {
   bool weighted() const override { return matrix_.shape.valued; }
   bool symmetric() const override { return symmetric_; }
 
-  EdgeBlock incoming(NodeRange nodes) const override {
-    const auto rows = std::make_shared<const StoredMatrix::Rows>(matrix_.read(nodes));
-    return {
-        .offsets = rows->offsets, .sources = rows->columns, .weights = rows->values, .owner = rows};
+  EdgeBlock incoming(NodeRange nodes) const override { return block_of(matrix_.read(nodes)); }
+  EdgeBlock incoming_of(std::span<const NodeId> nodes) const override {
+    return block_of(matrix_.read_scattered(nodes));
   }
 
   int64_t attribute_width() const override { return matrix_.shape.attribute_width; }

@@ -95,7 +95,7 @@ void expect_batches_match(const Graph& graph, const BatchPlan& plan, const EdgeR
   SCOPED_TRACE(fmt::format("loops {}, normalize {}", rules.self_loops, rules.normalize));
   const DenseGraph dense(graph, rules);
   AdjacencyBuilder builder(std::make_shared<Graph>(graph), rules);
-  EXPECT_EQ(*builder.degrees(), dense.degrees);
+  EXPECT_THAT(builder.degrees()->counts, ::testing::ElementsAreArray(dense.degrees));
   for (int64_t epoch = 0; epoch < 2; ++epoch) {
     for (const BatchPlan::Group& group : plan.groups(epoch)) {
       const BatchNodes batch = plan.nodes(group);
@@ -148,7 +148,7 @@ TEST(Adjacency, NormalizesByDegreesInTheWholeGraph) {
                                             std::vector<NodeId>{1, 0, 2, 3, 1, 1});
   AdjacencyBuilder builder(star, {.self_loops = true, .normalize = true});
   const Adjacency cut = builder.build(BatchPlan(*star, {{0, 1, 4}}, {}).nodes({0}));
-  EXPECT_THAT(*builder.degrees(), ElementsAre(2, 4, 2, 2));
+  EXPECT_THAT(builder.degrees()->counts, ElementsAre(2, 4, 2, 2));
   EXPECT_THAT(cut.inner.values, ElementsAre(FloatEq(0.5)));
   EXPECT_THAT(cut.outer.values, ElementsAre(FloatEq(1 / std::sqrt(8.0F))));
 }

@@ -2,7 +2,6 @@ if(NOT HINDSIGHT_WITH_TORCH)
   return()
 endif()
 
-find_package(Eigen3 REQUIRED NO_MODULE)
 hindsight_tests(kernels
   SOURCES aggregate_test.cpp attention_test.cpp batch_norm_test.cpp distance_test.cpp
           edge_dropout_test.cpp edge_softmax_test.cpp elements_test.cpp linear_test.cpp

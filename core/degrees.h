@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <hindsight/core/topology.h>
+
+namespace hindsight {
+
+/// What a model needs done to a graph's edges before it sees them.
+struct EdgeRules {
+  bool self_loops = false;  ///< Gives each node that has no loop one of weight 1.
+  /// Divides each weight by the square roots of the whole-graph weighted in-degrees of its ends.
+  bool normalize = false;
+  bool attributes = false;  ///< Gives batches their edges' attributes. An added loop's are zero.
+
+  bool operator==(const EdgeRules&) const = default;
+};
+
+/// What every batch needs to know of the whole graph.
+struct Degrees {
+  std::vector<uint32_t> counts;      ///< The edges into each node, added loops included.
+  std::vector<float> inverse_roots;  ///< Of the weighted degrees; only with `normalize`.
+  float mean_log = 0;                ///< Of log(1 + count).
+  bool distinct = true;              ///< Whether no edge is listed twice.
+
+  /// The two roots are multiplied first, so that an edge and its reverse round alike.
+  float scale(NodeId source, NodeId target) const {
+    return inverse_roots.empty() ? 1.0F : inverse_roots[target] * inverse_roots[source];
+  }
+};
+
+/// Reads every edge. Throws InputError if a node's weights cannot be normalised.
+Degrees measure_degrees(const Topology& graph, const EdgeRules& rules);
+
+}  // namespace hindsight

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <hindsight/core/clusters.h>
+
+namespace hindsight {
+
+enum class Batching : uint8_t {
+  kRegroup,  ///< Each epoch draws new groups of clusters.
+  /// Consecutive clusters, which the partitioner has shuffled; each epoch shuffles the batches.
+  /// Inference has the same batches, so one layout on disk serves both.
+  kFixed,
+  kInOrder,  ///< The same batches, in order. For inference.
+  /// As kRegroup, but each batch gets a like share of every class, and of the training nodes.
+  kBalanced,
+};
+
+inline bool redraws_groups(Batching batching) {
+  return batching == Batching::kRegroup || batching == Batching::kBalanced;
+}
+
+/// What an epoch does with clusters that hold no training node. Under kFixed and kInOrder this
+/// applies to whole batches.
+enum class Unlabelled : uint8_t {
+  kKeep,  ///< They are batched like any other.
+  /// Those within reach of a training node form batches of their own, which only push.
+  kRefresh,
+  kSkip,  ///< They are left to layer-wise inference.
+};
+
+/// The training nodes of each cluster.
+struct ClusterLabels {
+  std::vector<int32_t> counts;
+  std::vector<int32_t> main_classes;  ///< The most frequent among them; -1 if there are none.
+
+  /// `training` rises. `classes` has an entry per node, or is empty if classes are not exclusive.
+  static ClusterLabels of(const Clusters& clusters, std::span<const NodeId> training,
+                          std::span<const int32_t> classes);
+};
+
+struct PlanOptions {
+  int64_t batch_size = 1;  ///< Clusters in a batch; the last batch of a grouping may have fewer.
+  Batching batching = Batching::kRegroup;
+  uint64_t seed = 0;
+  /// Without these, kBalanced is kRegroup, and every cluster is kept.
+  std::shared_ptr<const ClusterLabels> labels;
+  Unlabelled unlabelled = Unlabelled::kKeep;
+  int64_t reach = 1;  ///< For kRefresh: the hops that matter, one for each history.
+};
+
+/// The rising clusters of a batch.
+using ClusterGroup = std::vector<int32_t>;
+
+/// The clusters that an epoch trains on, and those that it only refreshes. Both lists rise.
+struct ClusterRoles {
+  int32_t count = 0;  ///< Of all clusters.
+  std::vector<int32_t> trained;
+  std::vector<int32_t> refreshed;
+};
+
+/// The batches of an epoch, in the order in which they run. Every epoch has equally many.
+std::vector<ClusterGroup> draw_groups(const ClusterRoles& roles, const PlanOptions& options,
+                                      int64_t epoch);
+
+}  // namespace hindsight

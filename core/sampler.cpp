@@ -1,0 +1,278 @@
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include <hindsight/core/error.h>
+#include <hindsight/core/graph.h>
+#include <hindsight/core/node_set.h>
+#include <hindsight/core/parallel.h>
+#include <hindsight/core/sampler.h>
+
+namespace hindsight {
+namespace {
+
+// Calls a visitor with the index and the edges of each of the rising `nodes`. They are taken in
+// parallel pieces of a bounded number of edges, each with a visitor of its own.
+template <typename Visit>
+void for_each_list(const Topology& graph, const Degrees& degrees, std::span<const NodeId> nodes,
+                   const Visit& make_visitor) {
+  constexpr int64_t kNodeCost = 16;
+  std::vector<int64_t> work{0};
+  for (const NodeId node : nodes) work.push_back(work.back() + kNodeCost + degrees.counts[node]);
+  const bool in_ram = dynamic_cast<const Graph*>(&graph) != nullptr;
+  const auto read_piece = [&](int64_t begin, int64_t end) {
+    const EdgeBlock edges = in_ram ? graph.incoming({0, graph.num_nodes()})
+                                   : graph.incoming_of(nodes.subspan(begin, end - begin));
+    auto visit = make_visitor();
+    for (int64_t i = begin; i < end; ++i) visit(i, edges.slice(in_ram ? nodes[i] : i - begin, 1));
+  };
+  parallel_for_uneven(std::ssize(nodes), [&](int64_t i) { return work[i]; }, 1 << 15, read_piece);
+}
+
+// Floyd's method, which costs nothing for the neighbours that it leaves out. The picks rise.
+void pick_distinct(int64_t count, int64_t among, Random& random, std::vector<int64_t>& picks) {
+  for (int64_t last = among - count; last < among; ++last) {
+    const int64_t pick = random.below(last + 1);
+    const auto place = std::ranges::lower_bound(picks, pick);
+    if (place != picks.end() && *place == pick) {
+      picks.push_back(last);
+    } else {
+      picks.insert(place, pick);
+    }
+  }
+}
+
+// The edges between the rising `nodes`, which are numbered by their places.
+Graph induced_graph(const Topology& graph, const Degrees& degrees, std::span<const NodeId> nodes,
+                    bool with_attributes) {
+  NodeSet members(graph.num_nodes());
+  for (const NodeId node : nodes) members.insert(node);
+  members.number();
+  struct Row {
+    std::vector<NodeId> sources;
+    std::vector<float> weights;
+    std::vector<float> attributes;
+  };
+  std::vector<Row> rows(nodes.size());
+  const int64_t width = with_attributes ? graph.attribute_width() : 0;
+  const auto keep_members = [&](int64_t i, const EdgeBlock& edges) {
+    const EdgeAttributes all =
+        width > 0 ? graph.incoming_attributes({nodes[i], nodes[i] + 1}) : EdgeAttributes();
+    for (int64_t e = 0; e < std::ssize(edges.sources); ++e) {
+      if (!members.contains(edges.sources[e])) continue;
+      rows[i].sources.push_back(members.place_of(edges.sources[e]));
+      if (!edges.weights.empty()) rows[i].weights.push_back(edges.weights[e]);
+      std::copy_n(all.values.begin() + (e * width), width, std::back_inserter(rows[i].attributes));
+    }
+  };
+  for_each_list(graph, degrees, nodes, [&] { return keep_members; });
+
+  Row all;
+  std::vector<EdgeId> offsets{0};
+  for (const Row& row : rows) {
+    std::ranges::copy(row.sources, std::back_inserter(all.sources));
+    std::ranges::copy(row.weights, std::back_inserter(all.weights));
+    std::ranges::copy(row.attributes, std::back_inserter(all.attributes));
+    offsets.push_back(std::ssize(all.sources));
+  }
+  return {std::move(offsets), std::move(all.sources), std::move(all.weights),
+          EdgeAttributes{width, std::move(all.attributes)}};
+}
+
+// Turns the edges' sources from nodes of the graph into places in the sample.
+void renumber(NodeSet& members, Sample& sample) {
+  members.number();
+  sample.rising = members.members();
+  std::vector<NodeId> index_at(sample.nodes.size());
+  for (const NodeId node : sample.nodes) {
+    index_at[members.place_of(node)] = static_cast<NodeId>(sample.places.size());
+    sample.places.push_back(members.place_of(node));
+  }
+  std::vector<NodeId>& sources = sample.edges.columns;
+  parallel_for(std::ssize(sources), 1 << 15, [&](int64_t begin, int64_t end) {
+    for (int64_t e = begin; e < end; ++e) sources[e] = index_at[members.place_of(sources[e])];
+  });
+  sample.edges.num_columns = std::ssize(sample.nodes);
+}
+
+}  // namespace
+
+void validate(const SamplingOptions& options) {
+  constexpr int64_t kMost = 1 << 16;
+  for (const int64_t count : options.fanout) {
+    if (count == -1 || (count > 0 && count <= kMost)) continue;
+    throw InputError("each fanout must be from 1 to {}, or -1 for all neighbours; got {}", kMost,
+                     count);
+  }
+}
+
+NeighborSampler::NeighborSampler(std::shared_ptr<const Topology> graph, const EdgeRules& rules,
+                                 std::shared_ptr<const Degrees> degrees, SamplingOptions options)
+    : graph_(std::move(graph)),
+      rules_(rules),
+      degrees_(std::move(degrees)),
+      options_(std::move(options)) {
+  validate(options_);
+  if (options_.fanout.empty()) throw InputError("sampling needs a fanout for each layer");
+}
+
+Sample NeighborSampler::sample(std::span<const NodeId> seeds, RandomKey key) const {
+  if (!seeds.empty() && (seeds.front() < 0 || seeds.back() >= graph_->num_nodes() ||
+                         std::ranges::adjacent_find(seeds, std::greater_equal()) != seeds.end())) {
+    throw InputError("seed nodes must rise within 0 to {}", graph_->num_nodes() - 1);
+  }
+  return options_.induced ? induce(expand(seeds, key)) : expand(seeds, key);
+}
+
+Sample NeighborSampler::expand(std::span<const NodeId> seeds, RandomKey key) const {
+  Sample sample{.nodes = {seeds.begin(), seeds.end()},
+                .reached = {std::ssize(seeds)},
+                .attributes = {.width = rules_.attributes ? graph_->attribute_width() : 0}};
+  NodeSet members(graph_->num_nodes());
+  for (const NodeId seed : seeds) members.insert(seed);
+  for (const int64_t fanout : options_.fanout) {
+    const EdgeId first = sample.edges.num_entries();
+    draw_hop(std::span(sample.nodes).subspan(sample.edges.num_rows()), fanout, key, sample);
+    NodeSet found(graph_->num_nodes());
+    for (const NodeId source : std::span(sample.edges.columns).subspan(first)) found.insert(source);
+    for (const NodeId node : found.members()) {
+      if (!members.contains(node)) sample.nodes.push_back(node);
+      members.insert(node);
+    }
+    sample.reached.push_back(std::ssize(sample.nodes));
+  }
+  renumber(members, sample);
+  sample.degrees.reserve(sample.nodes.size());
+  for (const NodeId node : sample.nodes)
+    sample.degrees.push_back(static_cast<float>(degrees_->counts[node]));
+  return sample;
+}
+
+// Induced edges bring nodes closer to the seeds, so the hops are found anew.
+Sample NeighborSampler::induce(const Sample& drawn) const {
+  const auto graph =
+      std::make_shared<Graph>(induced_graph(*graph_, *degrees_, drawn.rising, rules_.attributes));
+  const NeighborSampler whole(graph, rules_,
+                              std::make_shared<Degrees>(measure_degrees(*graph, rules_)),
+                              {.fanout = std::vector<int64_t>(options_.fanout.size(), -1)});
+  Sample sample = whole.expand(std::span(drawn.places).first(drawn.reached.front()), RandomKey());
+  for (std::vector<NodeId>* nodes : {&sample.nodes, &sample.rising}) {
+    for (NodeId& node : *nodes) node = drawn.rising[node];
+  }
+  return sample;
+}
+
+int64_t NeighborSampler::candidates(NodeId node) const {
+  return int64_t{degrees_->counts[node]} - (rules_.self_loops ? 1 : 0);
+}
+
+int64_t NeighborSampler::drawn(NodeId node, int64_t fanout) const {
+  const int64_t among = candidates(node);
+  if (fanout < 0 || among == 0) return among;
+  return options_.replace ? fanout : std::min(fanout, among);
+}
+
+void NeighborSampler::draw_hop(std::span<const NodeId> targets, int64_t fanout, RandomKey key,
+                               Sample& sample) const {
+  Csr& edges = sample.edges;
+  const int64_t first_row = edges.num_rows();
+  for (const NodeId node : targets) {
+    edges.offsets.push_back(edges.num_entries() + drawn(node, fanout) +
+                            (rules_.self_loops ? 1 : 0));
+  }
+  edges.columns.resize(edges.num_entries());
+  if (rules_.normalize || graph_->weighted()) edges.values.resize(edges.num_entries());
+  sample.attributes.values.resize(edges.num_entries() * sample.attributes.width);
+  for_each_list(*graph_, *degrees_, targets, [&] {
+    return [&, picks = std::vector<int64_t>()](int64_t i, const EdgeBlock& list) mutable {
+      write_row(targets[i], list, fanout, key, picks, edges.offsets[first_row + i], sample);
+    };
+  });
+}
+
+void NeighborSampler::write_row(NodeId target, const EdgeBlock& edges, int64_t fanout,
+                                RandomKey key, std::vector<int64_t>& picks, EdgeId first,
+                                Sample& sample) const {
+  const int64_t listed = std::ssize(edges.sources);
+  const int64_t among = candidates(target);
+  const int64_t count = drawn(target, fanout);
+  Random random(key.with(target));
+  picks.clear();
+  if (options_.replace && fanout > 0) {
+    std::generate_n(std::back_inserter(picks), count, [&] { return random.below(among); });
+    std::ranges::sort(picks);
+  } else if (count < among) {
+    pick_distinct(count, among, random, picks);
+  } else {
+    picks.resize(count);
+    std::iota(picks.begin(), picks.end(), 0);
+  }
+  if (rules_.self_loops) {
+    // The graph's own loop is no candidate. An added one lies just past the list.
+    const int64_t loop =
+        listed > among ? std::ranges::find(edges.sources, target) - edges.sources.begin() : listed;
+    for (int64_t& pick : picks) pick += pick >= loop ? 1 : 0;
+    picks.push_back(loop);
+  }
+
+  const int64_t width = sample.attributes.width;
+  const EdgeAttributes given =
+      width > 0 ? graph_->incoming_attributes({target, target + 1}) : EdgeAttributes();
+  for (int64_t i = 0; i < std::ssize(picks); ++i) {
+    const bool added = picks[i] == listed;
+    const NodeId source = added ? target : edges.sources[picks[i]];
+    sample.edges.columns[first + i] = source;
+    if (width > 0 && !added) {
+      std::copy_n(given.values.begin() + (picks[i] * width), width,
+                  sample.attributes.values.begin() + ((first + i) * width));
+    }
+    if (sample.edges.values.empty()) continue;
+    float weight = degrees_->scale(source, target);
+    if (!added && !edges.weights.empty()) weight *= edges.weights[picks[i]];
+    if (rules_.normalize && i < count)
+      weight *= static_cast<float>(among) / static_cast<float>(count);
+    sample.edges.values[first + i] = weight;
+  }
+}
+
+Adjacency NeighborSampler::edges_within(const Sample& sample, int64_t hops) const {
+  const Csr& all = sample.edges;
+  const int64_t own = sample.reached.at(hops);
+  const int64_t width = sample.attributes.width;
+  Adjacency result{
+      .inner = {.num_columns = own, .offsets = std::vector<EdgeId>(own + 1)},
+      .outer = {.num_columns = sample.reached.at(hops + 1) - own,
+                .offsets = std::vector<EdgeId>(own + 1)},
+      .distinct = degrees_->distinct && (options_.induced || !options_.replace),
+      .attributes = {width, std::vector<float>(width * all.offsets[own])},
+      .mean_log_degree = degrees_->mean_log};
+  for (int64_t row = 0; row < own; ++row) {
+    const auto sources = std::span(all.columns).subspan(all.offsets[row], all.row_size(row));
+    result.inner.offsets[row + 1] =
+        result.inner.offsets[row] + std::ranges::count_if(sources, [&](NodeId s) { return s < own; });
+    result.outer.offsets[row + 1] = all.offsets[row + 1] - result.inner.offsets[row + 1];
+  }
+  const std::array blocks{&result.inner, &result.outer};
+  for (Csr* block : blocks) {
+    block->columns.resize(block->num_entries());
+    block->values.resize(all.values.empty() ? 0 : block->num_entries());
+  }
+  parallel_for(own, 2048, [&](int64_t begin, int64_t end) {
+    std::array next{result.inner.offsets[begin], result.outer.offsets[begin]};
+    for (int64_t row = begin; row < end; ++row) {
+      // Attributes lie row by row, those of the inner edges first.
+      const std::array before{result.outer.offsets[row], result.inner.offsets[row + 1]};
+      for (EdgeId e = all.offsets[row]; e < all.offsets[row + 1]; ++e) {
+        const size_t side = all.columns[e] < own ? 0 : 1;
+        const EdgeId to = next[side]++;
+        blocks[side]->columns[to] = all.columns[e] - static_cast<NodeId>(side * own);
+        if (!all.values.empty()) blocks[side]->values[to] = all.values[e];
+        std::copy_n(sample.attributes.values.begin() + (e * width), width,
+                    result.attributes.values.begin() + ((before[side] + to) * width));
+      }
+    }
+  });
+  return result;
+}
+
+}  // namespace hindsight

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <hindsight/core/adjacency.h>
+#include <hindsight/core/random.h>
+
+namespace hindsight {
+
+struct SamplingOptions {
+  /// The neighbours drawn for a node in each hop, from the seeds outwards; -1 for all.
+  std::vector<int64_t> fanout;
+  bool replace = false;  ///< Draws exactly that many, so that a neighbour may come twice.
+  /// Keeps every edge between the nodes that were drawn, and takes degrees from that subgraph.
+  bool induced = false;
+};
+
+/// Throws InputError for a fan-out that is neither -1 nor positive.
+void validate(const SamplingOptions& options);
+
+/// The neighbourhood of some seeds.
+struct Sample {
+  /// The seeds, and then the nodes that each hop reached first. Each of those parts rises.
+  std::vector<NodeId> nodes;
+  std::vector<int64_t> reached;  ///< How many lie within 0 hops, within 1, and so on.
+  std::vector<NodeId> rising;    ///< The same nodes in order, as stores want them.
+  std::vector<NodeId> places;    ///< Where each of `nodes` is in `rising`.
+  std::vector<float> degrees;
+  /// A row for each node that is not in the last hop. The columns are places in `nodes`.
+  Csr edges;
+  EdgeAttributes attributes;
+};
+
+/// Draws neighbours (Hamilton, Ying and Leskovec, 2017). A node's are drawn once, in the hop that
+/// first reaches it, and serve every layer. They depend on the key and the node alone, and so not
+/// on the threads. A loop that the rules ask for is always kept, and normalised weights are
+/// multiplied by neighbours over drawn, which leaves their sum unbiased. Thread-safe.
+class NeighborSampler {
+ public:
+  /// `degrees` are those of `graph` under `rules`.
+  NeighborSampler(std::shared_ptr<const Topology> graph, const EdgeRules& rules,
+                  std::shared_ptr<const Degrees> degrees, SamplingOptions options);
+
+  /// `seeds` must rise.
+  Sample sample(std::span<const NodeId> seeds, RandomKey key) const;
+
+  /// The edges of the layer that computes the nodes within `hops` of the seeds.
+  Adjacency edges_within(const Sample& sample, int64_t hops) const;
+
+ private:
+  Sample expand(std::span<const NodeId> seeds, RandomKey key) const;
+  Sample induce(const Sample& drawn) const;
+  void draw_hop(std::span<const NodeId> targets, int64_t fanout, RandomKey key,
+                Sample& sample) const;
+  void write_row(NodeId target, const EdgeBlock& edges, int64_t fanout, RandomKey key,
+                 std::vector<int64_t>& picks, EdgeId first, Sample& sample) const;
+  int64_t candidates(NodeId node) const;
+  int64_t drawn(NodeId node, int64_t fanout) const;
+
+  std::shared_ptr<const Topology> graph_;
+  EdgeRules rules_;
+  std::shared_ptr<const Degrees> degrees_;
+  SamplingOptions options_;
+};
+
+}  // namespace hindsight

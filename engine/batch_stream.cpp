@@ -1,0 +1,40 @@
+#include <hindsight/core/error.h>
+#include <hindsight/core/parallel.h>
+#include <hindsight/core/profile.h>
+#include <hindsight/engine/batch_stream.h>
+#include <hindsight/engine/batch_upload.h>
+#include <hindsight/engine/embedding_table.h>
+#include <hindsight/runtime/gpu.h>
+#include <hindsight/runtime/prefetcher.h>
+
+namespace hindsight {
+
+BatchStream::BatchStream(std::shared_ptr<const ClusteredGraph> graph, const LoaderOptions& options)
+    : uploader(options.accelerator ? std::make_shared<Uploader>(options.accelerator) : nullptr),
+      assembler(std::make_shared<BatchAssembler>(std::move(graph), options.edges)),
+      aggregation(options.aggregation),
+      ahead(options.prefetch.value_or(uploader || available_cores() > thread_count() ? 1 : 0)) {
+  if (ahead < 0) throw InputError("prefetch must not be negative, got {}", ahead);
+}
+
+BatchRange BatchStream::run(RandomKey key, int64_t count,
+                            std::function<HostBatch(int64_t)> make) const {
+  auto prefetcher = std::make_shared<Prefetcher<HostBatch>>(count, ahead, std::move(make));
+  const auto uploads = uploader ? std::make_shared<UploadsAhead>(uploader, aggregation) : nullptr;
+  return BatchRange([finisher = assembler, prefetcher, uploads, key, index = 0]() mutable {
+    const PhaseTimer timer(Phase::kAssembly);
+    const TraceRange trace("next batch");
+    const auto next = [&]() -> OutboundBatch {
+      std::optional<HostBatch> host = prefetcher->next();
+      if (!host) return {};
+      return {.blocks = host->blocks,
+              .batch = finisher->finish(*std::move(host), key.with(index++))};
+    };
+    std::unique_ptr<Batch> batch = uploads ? uploads->take(next) : next().batch;
+    // No sooner, since the batch before may have changed these rows.
+    if (batch && batch->learned.ids) batch->source->table->complete(*batch);
+    return batch;
+  });
+}
+
+}  // namespace hindsight

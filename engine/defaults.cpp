@@ -1,0 +1,78 @@
+#include <algorithm>
+
+#include <hindsight/core/error.h>
+#include <hindsight/engine/defaults.h>
+
+namespace hindsight {
+namespace {
+
+bool asks_for_sampling(const TrainOptions& options) {
+  return !options.sampling.fanout.empty() || options.sampling.replace || options.sampling.induced ||
+         options.seed_nodes > 0 || options.sample_ahead ||
+         options.evaluation == Evaluation::kSampled;
+}
+
+bool asks_for_remedies(const TrainOptions& options) {
+  return options.refresh_error > 0 || options.history.gradients || options.halo_rate < 1;
+}
+
+bool asks_for_clusters(const TrainOptions& options) {
+  return options.parts > 0 || options.batch_size > 0 || options.batching || options.unlabelled ||
+         asks_for_remedies(options);
+}
+
+// An epoch of sampling costs a few dozen rows for each training node, and one of GAS a few for each
+// node of the graph.
+Method method_for(const TrainOptions& options, const Problem& problem) {
+  constexpr int64_t kLargeGraph = 20'000;
+  constexpr int64_t kNodesPerLabel = 10;
+  constexpr int kMostSampledLayers = 4;
+  if (asks_for_sampling(options)) return Method::kNeighbor;
+  if (asks_for_clusters(options)) return Method::kGas;
+  const bool few_labels = problem.training_nodes * kNodesPerLabel < problem.nodes;
+  return few_labels && problem.nodes > kLargeGraph && problem.layers <= kMostSampledLayers
+             ? Method::kNeighbor
+             : Method::kGas;
+}
+
+std::vector<int64_t> fanout_for(std::vector<int64_t> given, int layers) {
+  if (given.empty()) given = {5};
+  if (given.size() == 1) given.resize(layers, int64_t{given.front()});
+  if (std::ssize(given) == layers) return given;
+  throw InputError("fanout has {} values, but the model has {} layers; give one, or one for each",
+                   given.size(), layers);
+}
+
+}  // namespace
+
+TrainOptions with_method(TrainOptions options, const Problem& problem) {
+  if (options.method == Method::kAuto) options.method = method_for(options, problem);
+  if (options.method == Method::kFull) options.parts = options.batch_size = 1;
+  if (options.method != Method::kGas && asks_for_remedies(options)) {
+    options.reporter.notice(
+        "refresh-error, gradient-histories and halo-rate have no effect unless method is gas");
+  }
+  if (options.method != Method::kNeighbor) {
+    if (asks_for_sampling(options))
+      options.reporter.notice("the sampling options have no effect unless method is neighbor");
+    return options;
+  }
+  options.sampling.fanout = fanout_for(options.sampling.fanout, problem.layers);
+  if (options.batch_size == 0) options.batch_size = options.seed_nodes;
+  return options;
+}
+
+TrainOptions with_pace(TrainOptions options, int64_t /*steps*/) {
+  if (!options.average_weights) options.average_weights = !options.lr;
+  options.lr = options.rate();
+  if (options.unlabelled) return options;
+  options.unlabelled = Unlabelled::kKeep;
+  // A cluster without labels still has gradients to pass on.
+  if (options.method == Method::kGas && options.batching == Batching::kBalanced &&
+      !options.history.gradients) {
+    options.unlabelled = options.eval_every == 1 ? Unlabelled::kSkip : Unlabelled::kRefresh;
+  }
+  return options;
+}
+
+}  // namespace hindsight

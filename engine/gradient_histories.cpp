@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <numeric>
+
+#include <ATen/ops/empty.h>
+#include <ATen/ops/tensor.h>
+#include <ATen/ops/zeros.h>
+
+#include <hindsight/core/error.h>
+#include <hindsight/core/profile.h>
+#include <hindsight/engine/gradient_histories.h>
+#include <hindsight/kernels/front.h>
+
+namespace hindsight {
+namespace {
+
+at::Tensor gathered(const RowStore& store, std::span<const NodeId> rows) {
+  at::Tensor values = at::empty({std::ssize(rows), store.width()}, at::kFloat);
+  if (!rows.empty()) store.gather(rows, values.data_ptr<float>());
+  return values;
+}
+
+void scatter(RowStore& store, std::span<const NodeId> rows, const at::Tensor& values) {
+  std::vector<RowBlock> blocks;
+  int64_t done = 0;
+  for (const NodeRange run : runs_of(rows)) {
+    blocks.push_back({.batch_row = done, .store_row = run.begin, .count = run.size()});
+    done += run.size();
+  }
+  if (done > 0) store.write(blocks, values.const_data_ptr<float>());
+}
+
+// Visits all rows of a store in pieces of about a MiB.
+template <typename Visit>
+void for_each_stretch(const RowStore& store, const Visit& visit) {
+  const int64_t at_once = std::max<int64_t>((1 << 18) / store.width(), 1);
+  for (int64_t first = 0; first < store.rows(); first += at_once) {
+    std::vector<NodeId> rows(std::min(at_once, store.rows() - first));
+    std::iota(rows.begin(), rows.end(), static_cast<NodeId>(first));
+    visit(rows);
+  }
+}
+
+std::span<std::byte> memory_of(const at::Tensor& rows) {
+  return {static_cast<std::byte*>(rows.data_ptr()), rows.nbytes()};
+}
+
+}  // namespace
+
+GradientHistories::GradientHistories(const BatchPlan& plan, const std::vector<int64_t>& widths,
+                                     const MakeStore& make_store)
+    : batch_size_(plan.options().batch_size) {
+  const int64_t rows = redraws_groups(plan.options().batching) ? plan.clusters().num_nodes()
+                                                               : lay_out_blocks(plan);
+  for (const int64_t width : widths) stores_.push_back(make_store(rows, width));
+}
+
+int64_t GradientHistories::lay_out_blocks(const BatchPlan& plan) {
+  const Clusters& clusters = plan.clusters();
+  for (const BatchPlan::Group& group : plan.with({batch_size_, Batching::kInOrder}).groups(0))
+    slots_.push_back({.clusters = group});
+  int64_t rows = 0;
+  for (Slots& reader : slots_) {
+    const std::vector<NodeId> halo = plan.nodes(reader.clusters).halo;
+    reader.first = rows;
+    reader.count = std::ssize(halo);
+    if (rows + reader.count > INT32_MAX) {
+      throw InputError(
+          "the halos of these fixed batches have too many rows for gradient-histories; use larger "
+          "batches, or set batching to balanced");
+    }
+    for (const NodeId node : halo) {
+      Slots& owner = slots_[clusters.cluster_of(node) / batch_size_];
+      owner.read.push_back(static_cast<NodeId>(rows++));
+      owner.own_rows.push_back(node - clusters.nodes(owner.clusters.front()).begin);
+    }
+  }
+  return rows;
+}
+
+const GradientHistories::Slots& GradientHistories::slots_of(const BatchNodes& nodes) const {
+  const Slots& slots = slots_.at(nodes.clusters.front() / batch_size_);
+  if (slots.clusters == nodes.clusters && slots.count == std::ssize(nodes.halo)) return slots;
+  throw InputError(
+      "the gradient histories are laid out for other batches; attach the loader that gave this one");
+}
+
+at::Tensor GradientHistories::collect(RowStore& store, const BatchNodes& nodes) const {
+  at::Tensor zeros = at::zeros({std::ssize(nodes.own), store.width()}, at::kFloat);
+  if (!slots_.empty()) {
+    const Slots& slots = slots_of(nodes);
+    return zeros.index_add_(0, at::tensor(slots.own_rows), gathered(store, slots.read));
+  }
+  at::Tensor waiting = gathered(store, nodes.own);
+  scatter(store, nodes.own, zeros);
+  return waiting;
+}
+
+at::Tensor GradientHistories::owed_to(int layer, const at::Tensor& own, const BatchNodes& nodes) {
+  const PhaseTimer timer(Phase::kHistory);
+  // The readers' losses have scaled it already, so the term's own gradient is not applied.
+  return record_backward(own.new_zeros({}), {own},
+                         {collect(*stores_[layer], nodes).to(own.device())},
+                         [](BackwardPass& pass) { pass.set(0, pass.saved(0)); });
+}
+
+void GradientHistories::push(int layer, const at::Tensor& gradient, const BatchNodes& nodes) {
+  const PhaseTimer timer(Phase::kHistory);
+  RowStore& store = *stores_[layer];
+  const at::Tensor rows = gradient.cpu().contiguous();
+  if (slots_.empty()) {
+    scatter(store, nodes.halo, gathered(store, nodes.halo).add_(rows));
+  } else if (const Slots& slots = slots_of(nodes); slots.count > 0) {
+    const RowBlock block{.store_row = slots.first, .count = slots.count};
+    store.write({&block, 1}, rows.const_data_ptr<float>());
+  }
+}
+
+int64_t GradientHistories::bytes() const {
+  int64_t bytes = 0;
+  for (const auto& store : stores_) bytes += checked_store_bytes(store->rows(), store->width());
+  return bytes;
+}
+
+void GradientHistories::save(const ByteSink& out) const {
+  for (const auto& store : stores_) {
+    for_each_stretch(*store,
+                     [&](std::span<const NodeId> rows) { out(memory_of(gathered(*store, rows))); });
+  }
+}
+
+void GradientHistories::restore(const ByteSource& in) {
+  for (const auto& store : stores_) {
+    for_each_stretch(*store, [&](std::span<const NodeId> rows) {
+      const at::Tensor values = at::empty({std::ssize(rows), store->width()}, at::kFloat);
+      in(memory_of(values));
+      scatter(*store, rows, values);
+    });
+  }
+}
+
+}  // namespace hindsight
