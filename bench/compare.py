@@ -11,17 +11,25 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from comparison.experiments import EXPERIMENTS, Context, SkippedError
+from comparison.experiments import SPEED, Context, SkippedError
 from comparison.report import Report, hardware
 from comparison.runner import FAST_PEER, ROOT, RunError, Runner, distinct_cores, say
+from comparison.small_batches import few_labels, small_batches
+from comparison.time_to_accuracy import accuracy, sampling
 
+EXPERIMENTS = {
+    experiment.__name__: experiment
+    for experiment in (*SPEED, sampling, accuracy, small_batches, few_labels)
+}
 METHOD = (
     "Times are medians over the runs, with their range. A run's epoch time is the\n"
     "mean of its second and third. Peak memory is Hindsight's highest, with\n"
-    "METIS in one run, and PyG's lowest."
+    "METIS in one run, and PyG's lowest. Where accuracy is measured, each run has\n"
+    "another seed, and scores are compared by their difference."
 )
 QUICK_SHRINK = 50
-USUAL_CORA = ROOT.parent / "shared" / "data" / "planetoid-cora"  # Where the tests look, too.
+USUAL_GRAPHS = ROOT.parent / "shared" / "data"  # Where the tests look, too.
+USUAL_CORA = USUAL_GRAPHS / "planetoid-cora"
 
 
 def positive(text: str) -> int:
@@ -45,6 +53,7 @@ def parse_flags() -> argparse.Namespace:
     add(
         "--cora", type=Path, metavar="DIR", help="Planetoid's ind.cora.* files, which PyG unpickles"
     )
+    add("--real-graphs", type=Path, metavar="DIR", help="has sparse-npz/ and heterophilous/")
     add("--only", type=experiment_names, metavar="ROWS", help=f"some of {','.join(EXPERIMENTS)}")
     add("--repeats", type=positive, metavar="N", help="runs of each side: 3, or 1 with --quick")
     add("--threads", type=positive, default=2, metavar="N", help="cores for each side: 2")
@@ -54,6 +63,8 @@ def parse_flags() -> argparse.Namespace:
 
     if flags.cora is None and USUAL_CORA.is_dir():
         flags.cora = USUAL_CORA
+    if flags.real_graphs is None and USUAL_GRAPHS.is_dir():
+        flags.real_graphs = USUAL_GRAPHS
     if not (flags.bin / "hindsight").is_file():
         parser.error(f"{flags.bin} has no program named hindsight; build it first")
     if flags.cora and not (flags.cora / "ind.cora.graph").is_file():
@@ -93,7 +104,8 @@ def compare(flags: argparse.Namespace) -> Report:
     (work / "log.txt").write_text("")
     runner = Runner(flags.bin.resolve(), work.resolve(), distinct_cores()[: flags.threads])
     repeats = flags.repeats or (1 if flags.quick else 3)
-    context = Context(runner, repeats, QUICK_SHRINK if flags.quick else 1, flags.cora)
+    shrink = QUICK_SHRINK if flags.quick else 1
+    context = Context(runner, repeats, shrink, flags.cora, flags.real_graphs)
     report = Report(
         {
             "Hardware": hardware(),

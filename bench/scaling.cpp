@@ -30,6 +30,7 @@ Recipe scaling_recipe(const Configuration& configuration, const ScalingOptions& 
   return {.model = {"sage", {{"layers", "3"}, {"hidden", "128"}}},
           .train = {.parts = parts,
                     .batch_size = kPartsPerBatch,
+                    .batching = Batching::kRegroup,
                     .cache_partition = false,  // Or only some peaks would include METIS.
                     .epochs = options.epochs,
                     .eval_every = 0,

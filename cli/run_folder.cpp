@@ -28,7 +28,8 @@ Recipe with_absolute_paths(Recipe recipe) {
 }
 
 bool leaves_the_choice_open(const RecipeKey& key, const std::string& value) {
-  return value == "auto" || (value == "0" && (key.name == "parts" || key.name == "batch-size" || key.name == "inference-batch-size"));
+  return value == "auto" || (value == "0" && (key.name == "parts" || key.name == "batch-size" ||
+                                              key.name == "inference-batch-size"));
 }
 
 }  // namespace

@@ -104,7 +104,8 @@ std::string start_notice(const Recipe& recipe, const PartitionStats& partition,
                        fmt::join(options.sampling.fanout, ","), options.threads);
   }
   std::vector<std::string_view> on_disk;
-  if (options.history.place == HistoryPlace::kDisk && history_bytes > 0) on_disk.emplace_back("histories");
+  if (options.history.place == HistoryPlace::kDisk && history_bytes > 0)
+    on_disk.emplace_back("histories");
   if (options.storage.features == Place::kDisk) on_disk.emplace_back("features");
   if (options.storage.topology == Place::kDisk) on_disk.emplace_back("edges");
   if (on_disk.empty()) return text;
@@ -141,7 +142,8 @@ ReportLine epoch_line(const EpochReport& report, const TrainOptions& options) {
 }
 
 ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
-                        const PartitionStats& partition, const std::vector<std::optional<double>>& lipschitz, bool profile) {
+                        const PartitionStats& partition,
+                        const std::vector<std::optional<double>>& lipschitz, bool profile) {
   const int64_t peak_mb = peak_resident_bytes() >> 20;
   ReportLine line{
       .json = {{"epoch_seconds", result.epoch_seconds}, {"best_epoch", result.best_epoch}},

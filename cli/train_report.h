@@ -23,6 +23,7 @@ ReportLine epoch_line(const EpochReport& report, const TrainOptions& options);
 /// The last line of a run. With `profile` it measures the machine's peak, and adds where the median
 /// epoch's time went.
 ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
-                        const PartitionStats& partition, const std::vector<std::optional<double>>& lipschitz, bool profile);
+                        const PartitionStats& partition,
+                        const std::vector<std::optional<double>>& lipschitz, bool profile);
 
 }  // namespace hindsight

@@ -42,9 +42,9 @@ Degrees measure_degrees(const Topology& graph, const EdgeRules& rules) {
       if (!repeats && has_repeats(sources)) repeats = true;
       if (!rules.normalize) continue;
       const auto weights = edges.weights_of(node - begin);
-      degrees.inverse_roots[node] =
-          inverse_root(graph.weighted() ? std::accumulate(weights.begin(), weights.end(), 0.0) + loop
-                                        : degrees.counts[node]);
+      degrees.inverse_roots[node] = inverse_root(
+          graph.weighted() ? std::accumulate(weights.begin(), weights.end(), 0.0) + loop
+                           : degrees.counts[node]);
     }
   });
   degrees.distinct = !repeats;

@@ -239,17 +239,17 @@ Adjacency NeighborSampler::edges_within(const Sample& sample, int64_t hops) cons
   const Csr& all = sample.edges;
   const int64_t own = sample.reached.at(hops);
   const int64_t width = sample.attributes.width;
-  Adjacency result{
-      .inner = {.num_columns = own, .offsets = std::vector<EdgeId>(own + 1)},
-      .outer = {.num_columns = sample.reached.at(hops + 1) - own,
-                .offsets = std::vector<EdgeId>(own + 1)},
-      .distinct = degrees_->distinct && (options_.induced || !options_.replace),
-      .attributes = {width, std::vector<float>(width * all.offsets[own])},
-      .mean_log_degree = degrees_->mean_log};
+  Adjacency result{.inner = {.num_columns = own, .offsets = std::vector<EdgeId>(own + 1)},
+                   .outer = {.num_columns = sample.reached.at(hops + 1) - own,
+                             .offsets = std::vector<EdgeId>(own + 1)},
+                   .distinct = degrees_->distinct && (options_.induced || !options_.replace),
+                   .attributes = {width, std::vector<float>(width * all.offsets[own])},
+                   .mean_log_degree = degrees_->mean_log};
   for (int64_t row = 0; row < own; ++row) {
     const auto sources = std::span(all.columns).subspan(all.offsets[row], all.row_size(row));
     result.inner.offsets[row + 1] =
-        result.inner.offsets[row] + std::ranges::count_if(sources, [&](NodeId s) { return s < own; });
+        result.inner.offsets[row] +
+        std::ranges::count_if(sources, [&](NodeId s) { return s < own; });
     result.outer.offsets[row + 1] = all.offsets[row + 1] - result.inner.offsets[row + 1];
   }
   const std::array blocks{&result.inner, &result.outer};

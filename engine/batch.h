@@ -47,7 +47,7 @@ struct Batch {
   std::vector<PendingRows> pulls;  ///< Halo rows under way, one entry per history.
   Lookahead ahead;
   LearnedRows learned;
-  std::vector<Subgraph> layers;          ///< Of a sample; otherwise empty.
+  std::vector<Subgraph> layers;         ///< Of a sample; otherwise empty.
   std::vector<at::Tensor> halo_leaves;  ///< With gradient histories, one entry per history.
 
   int64_t num_train() const { return train_rows.size(0); }

@@ -207,10 +207,10 @@ void write_checkpoint(const std::filesystem::path& path, const std::shared_ptr<D
                       const Checkpoint& checkpoint,
                       const std::function<void(const ByteSink&)>& write_histories,
                       const std::function<void(const ByteSink&)>& write_table) {
-  Document header{{"format", kCheckpointFormat},       {"version", kCheckpointVersion},
-                  {"graph", encode(checkpoint.graph)}, {"epochs", Document::array()},
-                  {"arrays", Document::array()},       {"histories", write_histories != nullptr},
- {"stale", checkpoint.stale_histories}};
+  Document header{{"format", kCheckpointFormat},        {"version", kCheckpointVersion},
+                  {"graph", encode(checkpoint.graph)},  {"epochs", Document::array()},
+                  {"arrays", Document::array()},        {"histories", write_histories != nullptr},
+                  {"stale", checkpoint.stale_histories}};
   for (const EpochReport& report : checkpoint.epochs) header["epochs"].push_back(encode(report));
   for (const auto& [name, array] : checkpoint.arrays) {
     header["arrays"].push_back({{"name", name},

@@ -35,7 +35,8 @@ struct Checkpoint {
   std::vector<EpochReport> epochs;
   std::map<std::string, SavedTensor> arrays;
   SavedTable table;
-  bool stale_histories = false;  ///< Whether the histories' part has their rows, and not only gradients.
+  bool stale_histories =
+      false;  ///< Whether the histories' part has their rows, and not only gradients.
 };
 
 using ByteSink = std::function<void(std::span<const std::byte>)>;

@@ -11,7 +11,8 @@
 namespace hindsight {
 namespace {
 
-constexpr std::array<std::string_view, 5> kMethodNames{"auto", "metis", "streaming", "random", "propagation"};
+constexpr std::array<std::string_view, 5> kMethodNames{"auto", "metis", "streaming", "random",
+                                                       "propagation"};
 
 // A cluster for each batch of whole graphs, or nothing if one has over `most_nodes` nodes. They are
 // shuffled, since batch statistics need a fair sample. Isolated nodes do not count as graphs.
@@ -52,7 +53,7 @@ CutRecord Cut::record() const {
   return {name, parts, seed};
 }
 
-// Small clusters, many to a batch, mix the classes; METIS slows down with their number.
+// Large enough to keep the halos small, which is what counts on disk.
 int64_t default_parts(int64_t nodes) {
   return std::max(std::clamp<int64_t>(nodes / 128, 1, 1024), nodes / 4096);
 }

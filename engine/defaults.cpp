@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/defaults.h>
@@ -13,7 +14,7 @@ bool asks_for_sampling(const TrainOptions& options) {
 }
 
 bool asks_for_remedies(const TrainOptions& options) {
-  return options.refresh_error > 0 || options.history.gradients || options.halo_rate < 1;
+  return options.refresh_error > 0 || options.history.gradients == true || options.halo_rate < 1;
 }
 
 bool asks_for_clusters(const TrainOptions& options) {
@@ -43,6 +44,14 @@ std::vector<int64_t> fanout_for(std::vector<int64_t> given, int layers) {
                    given.size(), layers);
 }
 
+// Small batches need a low rate, unless there are so few that it would get nowhere.
+double rate_for(int64_t steps, int64_t training_nodes) {
+  const double per_step = static_cast<double>(training_nodes) / static_cast<double>(steps);
+  const double thousandths = std::max(5 * std::sqrt(std::min(per_step / 300, 1.0)),
+                                      10 / std::sqrt(static_cast<double>(steps)));
+  return std::max(std::round(thousandths), 1.0) / 1000;
+}
+
 }  // namespace
 
 TrainOptions with_method(TrainOptions options, const Problem& problem) {
@@ -62,14 +71,28 @@ TrainOptions with_method(TrainOptions options, const Problem& problem) {
   return options;
 }
 
-TrainOptions with_pace(TrainOptions options, int64_t /*steps*/) {
-  if (!options.average_weights) options.average_weights = !options.lr;
-  options.lr = options.rate();
+int64_t usual_batches(int64_t nodes, bool accelerated) {
+  constexpr int64_t kLargest = 8192;  // A GPU is idle with fewer.
+  const int64_t size = accelerated ? kLargest : std::clamp<int64_t>(nodes / 400, 400, kLargest);
+  return std::max(nodes / size, kFewestBatches);
+}
+
+int64_t clusters_to_mix(int64_t classes) { return std::clamp<int64_t>(5 * classes / 2, 16, 128); }
+
+int64_t parts_to_mix(int64_t nodes, int64_t classes, bool accelerated) {
+  constexpr int64_t kSmallestCluster = 4;
+  return std::clamp<int64_t>(nodes / kSmallestCluster, 1,
+                             usual_batches(nodes, accelerated) * clusters_to_mix(classes));
+}
+
+TrainOptions with_pace(TrainOptions options, int64_t steps, int64_t training_nodes) {
+  if (!options.average_weights) options.average_weights = !options.lr && steps >= kManySteps;
+  if (!options.lr) options.lr = rate_for(std::max<int64_t>(steps, 1), training_nodes);
   if (options.unlabelled) return options;
   options.unlabelled = Unlabelled::kKeep;
   // A cluster without labels still has gradients to pass on.
   if (options.method == Method::kGas && options.batching == Batching::kBalanced &&
-      !options.history.gradients) {
+      options.history.gradients != true) {
     options.unlabelled = options.eval_every == 1 ? Unlabelled::kSkip : Unlabelled::kRefresh;
   }
   return options;

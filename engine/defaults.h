@@ -8,11 +8,14 @@
 
 namespace hindsight {
 
+constexpr int64_t kFewestBatches = 4;
+/// In an epoch: from here on, the noise and the staleness of small batches are worth a remedy.
+constexpr int64_t kManySteps = 16;
+
 /// What the choices rest on.
 struct Problem {
   int64_t nodes = 0;
   int64_t training_nodes = 0;
-  int64_t classes = 0;
   int layers = 0;
 };
 
@@ -20,8 +23,15 @@ struct Problem {
 /// InputError if the fan-out does not suit the layers.
 TrainOptions with_method(TrainOptions options, const Problem& problem);
 
-/// `options` with what depends on their batches, of which an epoch has `steps`.
-TrainOptions with_pace(TrainOptions options, int64_t steps);
+/// The batches of an epoch that train soonest, where memory is no concern.
+int64_t usual_batches(int64_t nodes, bool accelerated);
+/// The fewest clusters in a batch that give every class its share.
+int64_t clusters_to_mix(int64_t classes);
+/// So many parts that each of the usual batches has that many.
+int64_t parts_to_mix(int64_t nodes, int64_t classes, bool accelerated);
+
+/// `options` with what depends on the `steps` of an epoch and the training nodes in each.
+TrainOptions with_pace(TrainOptions options, int64_t steps, int64_t training_nodes);
 
 /// The clusters in a batch, which under sampling is one of layer-wise inference; 0 if not chosen.
 inline int64_t clusters_per_batch(const TrainOptions& options) {

@@ -8,9 +8,10 @@
 namespace hindsight {
 
 DiskStores::DiskStores(std::shared_ptr<Disk> disk, const BatchPlan& plan, const CacheOptions& cache)
-    : disk_(std::move(disk)), 
+    : disk_(std::move(disk)),
       // With every batch, whichever an epoch may skip.
-      plan_(plan.with({plan.options().batch_size, plan.options().batching, plan.options().seed})), cache_(cache) {
+      plan_(plan.with({plan.options().batch_size, plan.options().batching, plan.options().seed})),
+      cache_(cache) {
   if (uses_outboxes(plan.options().batching, cache.policy)) {
     outboxes_ = std::make_shared<const OutboxLayout>(plan_, cache.rows);
   }

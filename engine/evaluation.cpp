@@ -42,7 +42,9 @@ class SplitScorer {
     return all;
   }
 
-  SplitScores finish() { return {scorers_[0].finish(), scorers_[1].finish(), scorers_[2].finish()}; }
+  SplitScores finish() {
+    return {scorers_[0].finish(), scorers_[1].finish(), scorers_[2].finish()};
+  }
 
  private:
   const Labels* labels_;

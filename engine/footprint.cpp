@@ -38,7 +38,9 @@ class Ledger {
         batches_(batches),
         placed_(placement),
         table_(table_needs(work, options, placement)),
-        widths_(cut.shared_nodes > 0 && (!samples() || evaluates_layerwise(options)) ? work.model.history_widths : std::vector<int64_t>()),
+        widths_(cut.shared_nodes > 0 && (!samples() || evaluates_layerwise(options))
+                    ? work.model.history_widths
+                    : std::vector<int64_t>()),
         total_width_(std::reduce(widths_.begin(), widths_.end())),
         widest_(widths_.empty() ? 0 : std::ranges::max(widths_)),
         outboxes_(uses_outboxes(placement.batching, options.storage.cache_policy)) {
@@ -117,8 +119,8 @@ class Ledger {
     const bool fresh =
         options_.eval_every > 0 && options_.checkpoint_every % options_.eval_every == 0;
     const int64_t stale = fresh || samples() ? 0 : cut_.shared_nodes * history_row_;
-    return 2 * (((may_average() ? 5 : 4) * work_.model.parameter_bytes) + table_.saved_bytes + stale +
-                (gradient_rows() * kFloat * total_width_));
+    return 2 * (((may_average() ? 5 : 4) * work_.model.parameter_bytes) + table_.saved_bytes +
+                stale + (gradient_rows() * kFloat * total_width_));
   }
 
   int64_t per_node_bytes(const GraphSize& graph) const {
@@ -146,7 +148,7 @@ class Ledger {
     return {.name = "histories", .ram_bytes = bytes};
   }
   int64_t gradient_rows() const {
-    if (!options_.history.gradients || !work_.trains || samples() || widths_.empty()) return 0;
+    if (!placed_.gradients || !work_.trains || samples() || widths_.empty()) return 0;
     return redraws_groups(placed_.batching) ? graph_.nodes : batches_.all_halos;
   }
   PlanItem gradient_histories() const {
@@ -196,7 +198,9 @@ class Ledger {
     return {model.training + table.training, model.inference + table.inference};
   }
 
-  int64_t sampled_nodes() const { return batches_.sample.front().own + batches_.sample.front().halo; }
+  int64_t sampled_nodes() const {
+    return batches_.sample.front().own + batches_.sample.front().halo;
+  }
   int64_t sampled_steps() const { return (work_.training_nodes / placed_.seeds) + 1; }
   int64_t sample_bytes() const {
     const int64_t attributes = work_.model.reads_attributes ? graph_.attribute_width : 0;
@@ -247,14 +251,14 @@ class Ledger {
     const StepBytes step = step_bytes(shape);
     const int64_t rows = shape.own + shape.halo;
     const int64_t at_once = placed_.histories_on_disk ? 2 : 1;
-    const int64_t training = step.training + (at_once * kFloat * shape.halo * total_width_) +
-                             gradient_step_bytes(shape);
+    const int64_t training =
+        step.training + (at_once * kFloat * shape.halo * total_width_) + gradient_step_bytes(shape);
     const int64_t inference =
         step.inference + (at_once * rows * (kFloat * widest_ + carried_row()));
     const int64_t tables = inference_table_bytes();
     const bool tables_apart = accelerated() && !histories_on_device();
-    int64_t tensors =
-        std::max(work_.trains && !samples() ? training : 0, inference + (tables_apart ? 0 : tables));
+    int64_t tensors = std::max(work_.trains && !samples() ? training : 0,
+                               inference + (tables_apart ? 0 : tables));
     for (const GraphSize& other : work_.scored) {
       const BatchShape whole = scoring_shape(other);
       tensors = std::max(tensors, step_bytes(whole).inference + adjacency_bytes(whole) +
@@ -265,7 +269,8 @@ class Ledger {
     int64_t in_flight = 1 + prefetched_batches(options_, placed_).value_or(accelerated() ? 1 : 0);
     if (options_.refresh_error > 0) in_flight *= 2;  // Training's wait beside those of a refresh.
     const int64_t features = graph_.batch_feature_bytes(rows);
-    int64_t host = in_flight * adjacency_bytes(shape) + features * (features_in_place() ? 1 : in_flight);
+    int64_t host =
+        in_flight * adjacency_bytes(shape) + features * (features_in_place() ? 1 : in_flight);
     host += std::min(kept_adjacency_bytes(placed_), batches_.count * adjacency_bytes(shape) / 2);
     host += pool_bytes(shape) + (tables_apart ? tables : 0);
     if (!accelerated()) return {.name = "batches", .ram_bytes = host + tensors};
@@ -310,7 +315,9 @@ class Ledger {
     // Pulls, pushes and the loader each have a call in progress.
     int64_t bytes = Disk::kBytesPerCall * (placed_.anything_on_disk() ? 3 : 1);
     if (samples() && placed_.topology_on_disk) {
-      bytes += Disk::kBytesPerCall * std::max<int64_t>(prefetched_batches(options_, placed_).value_or(1), options_.threads);
+      bytes +=
+          Disk::kBytesPerCall *
+          std::max<int64_t>(prefetched_batches(options_, placed_).value_or(1), options_.threads);
     }
     if (placed_.features_on_disk) bytes += BlockFile::index_bytes(graph_.feature_bytes());
     if (placed_.topology_on_disk) bytes += BlockFile::index_bytes(graph_.topology_bytes());
@@ -352,7 +359,7 @@ class Ledger {
   bool outboxes_;
   int64_t history_row_ = 0;         // The bytes of a node in all histories.
   int64_t feature_row_ = 0;         // If dense features are pulled from disk.
-  int64_t sampled_row_ = 0;  // If samples read them there instead.
+  int64_t sampled_row_ = 0;         // If samples read them there instead.
   std::vector<int64_t> disk_rows_;  // The bytes of a row in each store that halos are pulled from.
 };
 

@@ -22,7 +22,9 @@ struct Placement {
   std::optional<int64_t> file_rows;
   HistoryPlace table_place = HistoryPlace::kRam;
   int64_t cached_table_rows = 0;
-  int64_t seeds = 0;  ///< In a sampled batch; 0 unless it trains on samples.
+  int64_t seeds = 0;            ///< In a sampled batch; 0 unless it trains on samples.
+  bool gradients = false;       ///< Whether there are gradient histories.
+  bool small_clusters = false;  ///< Whether `parts` was chosen to mix the classes.
 
   bool rows_on_disk() const { return histories_on_disk || features_on_disk; }
   bool table_on_disk() const { return table_place == HistoryPlace::kDisk; }

@@ -6,6 +6,7 @@
 #include <ATen/ops/zeros.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/core/parallel.h>
 #include <hindsight/core/profile.h>
 #include <hindsight/engine/gradient_histories.h>
 #include <hindsight/kernels/front.h>
@@ -29,6 +30,27 @@ void scatter(RowStore& store, std::span<const NodeId> rows, const at::Tensor& va
   if (done > 0) store.write(blocks, values.const_data_ptr<float>());
 }
 
+// The stores are the gradient histories' own, so rows in RAM are added in place.
+void add_to(RowStore& store, std::span<const NodeId> rows, const at::Tensor& values) {
+  if (store.data() == nullptr) {
+    scatter(store, rows, gathered(store, rows).add_(values));
+    return;
+  }
+  const int64_t width = store.width();
+  // NOLINTNEXTLINE(*-const-cast): see above
+  const cpu::Matrix sums{const_cast<float*>(store.data()), store.rows(), width, width};
+  const cpu::ConstMatrix added = matrix_of(values);
+  parallel_for(std::ssize(rows), rows_per_task(width), [&](int64_t begin, int64_t end) {
+    for (int64_t r = begin; r < end; ++r) {
+      // The rows are scattered, so the processor would not fetch them ahead by itself.
+      const float* coming = sums.row(rows[std::min(r + 2, end - 1)]);
+      for (int64_t column = 0; column < width; column += 16) __builtin_prefetch(coming + column, 1);
+      float* sum = sums.row(rows[r]);
+      std::transform(sum, sum + width, added.row(r), sum, std::plus());
+    }
+  });
+}
+
 // Visits all rows of a store in pieces of about a MiB.
 template <typename Visit>
 void for_each_stretch(const RowStore& store, const Visit& visit) {
@@ -49,8 +71,8 @@ std::span<std::byte> memory_of(const at::Tensor& rows) {
 GradientHistories::GradientHistories(const BatchPlan& plan, const std::vector<int64_t>& widths,
                                      const MakeStore& make_store)
     : batch_size_(plan.options().batch_size) {
-  const int64_t rows = redraws_groups(plan.options().batching) ? plan.clusters().num_nodes()
-                                                               : lay_out_blocks(plan);
+  const int64_t rows =
+      redraws_groups(plan.options().batching) ? plan.clusters().num_nodes() : lay_out_blocks(plan);
   for (const int64_t width : widths) stores_.push_back(make_store(rows, width));
 }
 
@@ -81,7 +103,8 @@ const GradientHistories::Slots& GradientHistories::slots_of(const BatchNodes& no
   const Slots& slots = slots_.at(nodes.clusters.front() / batch_size_);
   if (slots.clusters == nodes.clusters && slots.count == std::ssize(nodes.halo)) return slots;
   throw InputError(
-      "the gradient histories are laid out for other batches; attach the loader that gave this one");
+      "the gradient histories are laid out for other batches; attach the loader that gave this "
+      "one");
 }
 
 at::Tensor GradientHistories::collect(RowStore& store, const BatchNodes& nodes) const {
@@ -108,7 +131,7 @@ void GradientHistories::push(int layer, const at::Tensor& gradient, const BatchN
   RowStore& store = *stores_[layer];
   const at::Tensor rows = gradient.cpu().contiguous();
   if (slots_.empty()) {
-    scatter(store, nodes.halo, gathered(store, nodes.halo).add_(rows));
+    add_to(store, nodes.halo, rows);
   } else if (const Slots& slots = slots_of(nodes); slots.count > 0) {
     const RowBlock block{.store_row = slots.first, .count = slots.count};
     store.write({&block, 1}, rows.const_data_ptr<float>());

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include <hindsight/history/row_store.h>
 #include <hindsight/runtime/stream.h>
@@ -36,8 +37,9 @@ struct HistoryOptions {
   /// A Trainer's disk and caches. By default there is no cache, and files go to the cache folder.
   std::shared_ptr<const DiskStores> disk;
   /// Also keeps the gradients of pulled rows, and hands them to the batches that own those rows.
-  /// They lie in RAM, or on disk if the histories do. Each of their copies stalls a GPU.
-  bool gradients = false;
+  /// They lie in RAM, or on disk if the histories do, and each of their copies stalls a GPU. Off
+  /// by default, but a Trainer that chooses small batches on the CPU turns them on if they fit.
+  std::optional<bool> gradients;
 };
 
 }  // namespace hindsight

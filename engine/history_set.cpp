@@ -123,7 +123,7 @@ HistorySet::HistorySet(const SubgraphLoader& loader, const std::vector<int64_t>&
     uploader_ = std::make_shared<Uploader>(loader.options().accelerator);
   }
   for (const int64_t width : widths) histories_.push_back(make_history(width, options));
-  if (!options.gradients || layout_.rows() == 0) return;
+  if (options.gradients != true || layout_.rows() == 0) return;
   gradients_ =
       std::make_unique<GradientHistories>(loader.plan(), widths, [&](int64_t rows, int64_t width) {
         return disk_ ? scratch_table(disk_->disk(), rows, width, RowType::kFp32)

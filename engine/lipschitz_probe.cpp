@@ -30,7 +30,9 @@ BatchNodes probed_nodes(const ScalableGNN& model, const ClusteredGraph& graph) {
 }
 
 at::Tensor shaped_like(const at::Tensor& like, std::span<const float> values) {
-  return at::tensor(at::ArrayRef(values.data(), values.size())).view(like.sizes()).to(like.device());
+  return at::tensor(at::ArrayRef(values.data(), values.size()))
+      .view(like.sizes())
+      .to(like.device());
 }
 
 std::vector<float> flattened(const at::Tensor& tensor) {

@@ -101,7 +101,9 @@ BatchRange SubgraphLoader::epoch(int64_t number) const {
 class EvalSubgraphLoader::Cache {
  public:
   explicit Cache(const SubgraphLoader& loader)
-      : assembler_(loader.stream_->assembler), room_(loader.options().kept_bytes), pass_(loader.plan_, 0) {}
+      : assembler_(loader.stream_->assembler),
+        room_(loader.options().kept_bytes),
+        pass_(loader.plan_, 0) {}
 
   // Every pass is the same, so that one schedule serves all layers.
   BatchPass pass() const { return pass_; }
@@ -144,17 +146,19 @@ EvalSubgraphLoader::EvalSubgraphLoader(std::shared_ptr<const ClusteredGraph> gra
       cache_(std::make_shared<Cache>(loader_)) {}
 
 BatchRange EvalSubgraphLoader::batches(Contents contents) const {
-  return loader_.stream_->run(RandomKey(options().seed).with("inference"), plan().num_batches(),
-                         [cache = cache_, pass = cache_->pass(), contents](int64_t index) mutable {
-                           return cache->batch(pass, index, contents == Contents::kWithFeatures);
-                         });
+  return loader_.stream_->run(
+      RandomKey(options().seed).with("inference"), plan().num_batches(),
+      [cache = cache_, pass = cache_->pass(), contents](int64_t index) mutable {
+        return cache->batch(pass, index, contents == Contents::kWithFeatures);
+      });
 }
 
 BatchRange EvalSubgraphLoader::batches(int64_t count, std::function<BatchNodes(int64_t)> nodes_of,
                                        Contents contents) const {
   return loader_.stream_->run(
       RandomKey(options().seed).with("inference"), count,
-      [assembler = loader_.stream_->assembler, nodes_of = std::move(nodes_of), contents](int64_t index) {
+      [assembler = loader_.stream_->assembler, nodes_of = std::move(nodes_of),
+       contents](int64_t index) {
         return assembler->fetch(
             assembler->structure(std::make_shared<const BatchNodes>(nodes_of(index))),
             contents == Contents::kWithFeatures);

@@ -25,9 +25,8 @@ NeighborLoader::NeighborLoader(std::shared_ptr<const BatchStream> stream, Loader
                                int64_t seeds_per_batch, SamplingOptions sampling)
     : options_(std::move(options)),
       stream_(std::move(stream)),
-      sampler_(std::make_shared<NeighborSampler>(graph()->topology, options_.edges,
-                                                 stream_->assembler->degrees(),
-                                                 std::move(sampling))) {
+      sampler_(std::make_shared<NeighborSampler>(
+          graph()->topology, options_.edges, stream_->assembler->degrees(), std::move(sampling))) {
   if (seeds_per_batch < 1) {
     throw InputError("batch-size must be at least 1 seed node, got {}", seeds_per_batch);
   }
@@ -86,8 +85,9 @@ BatchRange NeighborLoader::epoch_ahead(int64_t number, int64_t count, std::share
   }
   graph()->features->expect(std::make_shared<const ReadSchedule>(
       graph()->num_nodes(), count, [file](int64_t index) { return file->rising_nodes(index); }));
-  return stream(RandomKey(options_.seed).with("steps").with(number), count,
-                [file](int64_t index) { return file->read(index); }, /*trains=*/true);
+  return stream(
+      RandomKey(options_.seed).with("steps").with(number), count,
+      [file](int64_t index) { return file->read(index); }, /*trains=*/true);
 }
 
 BatchRange NeighborLoader::batches(std::vector<NodeId> seeds) const {

@@ -55,8 +55,8 @@ std::unique_ptr<torch::optim::Optimizer> make_optimizer(const torch::nn::Module&
   if (options.optimizer == Optimizer::kAdam) {
     return grouped_optimizer<torch::optim::Adam>(model, options, AdamOptions(options.rate()));
   }
-  return grouped_optimizer<torch::optim::SGD>(model, options,
-                                              SGDOptions(options.rate()).momentum(options.momentum));
+  return grouped_optimizer<torch::optim::SGD>(
+      model, options, SGDOptions(options.rate()).momentum(options.momentum));
 }
 
 }  // namespace hindsight

@@ -23,7 +23,8 @@ bool batches_fit(ScalableGNN& model, const SubgraphLoader& loader, const TrainOp
     model.train();
     int tried = 0;
     for (Batch& batch : loader.epoch(0)) {
-      if (const torch::Tensor value = steps.forward(batch); value.defined()) steps.backward(value, batch);
+      if (const torch::Tensor value = steps.forward(batch); value.defined())
+        steps.backward(value, batch);
       if (++tried == kTriedBatches) break;
     }
     model.zero_grad();
@@ -66,7 +67,9 @@ std::string scoring_memory_advice(const TrainOptions& options) {
       "the device ran out of memory on a second graph; for a set of small graphs lower "
       "eval-batch-size from {}, "
       "and for one large graph lower {} from {} or set history to ram",
-      options.eval_batch_size, options.method == Method::kNeighbor ? "inference-batch-size" : "batch-size", clusters_per_batch(options));
+      options.eval_batch_size,
+      options.method == Method::kNeighbor ? "inference-batch-size" : "batch-size",
+      clusters_per_batch(options));
 }
 
 }  // namespace hindsight

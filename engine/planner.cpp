@@ -13,7 +13,6 @@ namespace hindsight {
 namespace {
 
 constexpr int64_t kUsualBatchNodes = 8192;
-constexpr int64_t kFewestBatches = 4;
 // A pull reads a piece from every other batch, and those must stay long.
 constexpr int64_t kMostBatchesOnDisk = 256;
 constexpr int64_t kSmallestChosenCluster = 256;
@@ -39,14 +38,29 @@ class Planner {
 
   Choice choose(const std::function<CutSizes(int64_t)>& cut_of) {
     const int64_t nodes = work_.graph.nodes;
+    if (options_.parts == 0 && options_.batch_size == 0 && !work_.samples && work_.trains) {
+      parts_ = parts_to_mix(nodes, work_.model.classes, accelerated());
+      cut_ = cut_of(parts_);
+      // Small clusters have large halos, which an estimate understates and a disk cannot afford.
+      std::optional<Choice> choice = choose_batches();
+      if (choice && !choice->placement.anything_on_disk() &&
+          choice->footprint.total().ram_bytes <= memory_ / 2) {
+        choice->placement.small_clusters = true;
+        return *std::move(choice);
+      }
+      smallest_ = {};
+    }
     for (parts_ = options_.parts > 0 ? options_.parts : default_parts(nodes);; parts_ *= 2) {
       cut_ = cut_of(parts_);
-      if (std::optional<Choice> choice = choose_batches()) return with_cache(*std::move(choice));
+      if (std::optional<Choice> choice = choose_batches())
+        return with_cache(with_gradients(*std::move(choice)));
       if (options_.parts > 0 || nodes / parts_ < 2 * kSmallestChosenCluster) return smallest_;
     }
   }
 
  private:
+  bool accelerated() const { return work_.free_device_bytes.has_value(); }
+
   // From the least on disk to the most. Histories go late, since they are written as well as read,
   // and a table last, since its writes are scattered too.
   std::vector<Placement> placements() const {
@@ -60,7 +74,8 @@ class Planner {
                           .topology_on_disk = (bits & 1U) != 0,
                           .parts = parts_,
                           .table_place = table_on_disk ? HistoryPlace::kDisk
-                                                       : table_place_in_memory(work_, options_)};
+                                                       : table_place_in_memory(work_, options_),
+                          .gradients = options_.history.gradients.value_or(false)};
       // Edges are read once an epoch, so a cache of rows makes better use of their room.
       const bool edges_in_the_way = placement.rows_on_disk() && !placement.topology_on_disk &&
                                     options_.storage.topology == Place::kAuto &&
@@ -84,10 +99,15 @@ class Planner {
 
   int64_t usual_batch_size(const Placement& placement) const {
     if (clusters_per_batch(options_) > 0) return clusters_per_batch(options_);
-    int64_t batches = std::max<int64_t>(kFewestBatches, work_.graph.nodes / kUsualBatchNodes);
-    if (placement.rows_on_disk()) batches = std::min(batches, kMostBatchesOnDisk);
-    const int64_t clusters = std::min(parts_, work_.graph.nodes);
-    int64_t size = clusters / batches;
+    const int64_t nodes = work_.graph.nodes;
+    const int64_t clusters = std::min(parts_, nodes);
+    int64_t fewest = std::max(kFewestBatches, nodes / kUsualBatchNodes);
+    if (placement.rows_on_disk()) fewest = std::min(fewest, kMostBatchesOnDisk);
+    int64_t size = clusters / fewest;
+    if (!placement.rows_on_disk() && !work_.samples && work_.trains) {
+      size = std::min(size, std::max(clusters / usual_batches(nodes, accelerated()),
+                                     clusters_to_mix(work_.model.classes)));
+    }
     if (placement.batching == Batching::kBalanced) {
       size = std::min<int64_t>(
           size, std::llround(cut_.labelled_share * static_cast<double>(clusters)) / kFewestBatches);
@@ -140,16 +160,36 @@ class Planner {
         samples_[placement.seeds] = work_.samples(placement.seeds);
       sizes.sample = samples_[placement.seeds];
     }
-    return {placement, sizes, footprint(work_, options_, cut_, sizes, placement)};
+    int64_t steps = sizes.count;
+    if (placement.seeds > 0) steps = (work_.training_nodes + placement.seeds - 1) / placement.seeds;
+    if (placement.seeds == 0 && placement.batching == Batching::kBalanced)
+      steps = std::llround(std::ceil(cut_.labelled_share * static_cast<double>(steps)));
+    return {placement, sizes, footprint(work_, options_, cut_, sizes, placement), steps,
+            work_.training_nodes};
   }
 
   bool fits(const Choice& choice) const { return choice.footprint.total().ram_bytes <= memory_; }
+
+  // Where a batch's halo outnumbers it, most of the backward messages would be lost.
+  Choice with_gradients(Choice choice) {
+    Placement placement = choice.placement;
+    const bool left_open = !options_.history.gradients.has_value() && options_.batch_size == 0 &&
+                           !options_.batching && options_.halo_rate == 1;
+    if (!left_open || !work_.trains || work_.samples || accelerated() ||
+        placement.anything_on_disk() || cut_.labelled_share < 0.5 ||
+        choice.batches.count < kManySteps || choice.batches.all_halos < work_.graph.nodes)
+      return choice;
+    placement.gradients = true;
+    Choice remedied = costed(placement);
+    return fits(remedied) ? remedied : choice;
+  }
 
   Choice with_cache(Choice choice) {
     if (choice.placement.rows_on_disk()) {
       const bool asked =
           place_of(options_.history) == Place::kDisk || options_.storage.features == Place::kDisk;
-      choice = caching_most(choice.placement, &Placement::cached_rows, work_.samples ? work_.graph.nodes : cut_.shared_nodes, asked);
+      choice = caching_most(choice.placement, &Placement::cached_rows,
+                            work_.samples ? work_.graph.nodes : cut_.shared_nodes, asked);
     }
     if (!choice.placement.table_on_disk()) return choice;
     return caching_most(choice.placement, &Placement::cached_table_rows, work_.table.rows,
@@ -190,6 +230,24 @@ Choice choose_placement(const Workload& work, const TrainOptions& options, int64
   return Planner(work, options, memory).choose(cut_of);
 }
 
+TrainOptions with_parts(TrainOptions options, const Workload& work, int64_t memory) {
+  constexpr EdgeId kQuickForMetis = 1'000'000;
+  if (options.parts > 0) return options;
+  const Placement placement = estimated_choice(work, options, memory).placement;
+  options.parts = placement.parts;
+  // Neither is worth METIS's time: samples ignore the cut, and small clusters cut most edges
+  // anyway.
+  if (options.partitioner == Partitioner::kAuto && work.graph.edges > kQuickForMetis &&
+      (placement.small_clusters || placement.seeds > 0))
+    options.partitioner = Partitioner::kPropagation;
+  return options;
+}
+
+Choice estimated_choice(const Workload& work, const TrainOptions& options, int64_t memory) {
+  return choose_placement(work, options, memory,
+                          [&](int64_t parts) { return estimated_cut(work.graph, parts); });
+}
+
 std::vector<DiskNeed> disk_needs(const Footprint& run, int64_t preparation_scratch_bytes,
                                  const TrainOptions& options, const Resources& resources) {
   const int64_t scratch = run.total().disk_bytes - run.checkpoint_bytes;
@@ -212,7 +270,8 @@ TrainOptions with_choice(TrainOptions options, const Choice& choice) {
   if (placement.rows_on_disk() || placement.table_on_disk()) {
     options.storage.cache_size = choice.footprint.cache_bytes;
   }
-  return with_pace(std::move(options), choice.batches.count);
+  options.history.gradients = placement.gradients;
+  return with_pace(std::move(options), choice.steps, choice.training_nodes);
 }
 
 }  // namespace hindsight

@@ -12,6 +12,8 @@ struct Choice {
   Placement placement;
   BatchSizes batches;
   Footprint footprint;
+  int64_t steps = 0;  ///< About so many in an epoch change the weights.
+  int64_t training_nodes = 0;
 };
 
 /// Decides what `options` leave open, within `memory`: all in RAM if that fits; else as little on
@@ -21,6 +23,12 @@ struct Choice {
 /// `cut_of` gives the sizes for a number of parts, which is `options.parts` unless that is 0.
 Choice choose_placement(const Workload& work, const TrainOptions& options, int64_t memory,
                         const std::function<CutSizes(int64_t parts)>& cut_of);
+
+/// The same for a graph that is not cut yet.
+Choice estimated_choice(const Workload& work, const TrainOptions& options, int64_t memory);
+/// `options` with parts, and with a partitioner if those call for one. They follow from the sizes
+/// alone, so that they are the same once the graph is prepared.
+TrainOptions with_parts(TrainOptions options, const Workload& work, int64_t memory);
 
 /// Where a run's files go. A preparation's scratch files are gone before the run's are made.
 std::vector<DiskNeed> disk_needs(const Footprint& run, int64_t preparation_scratch_bytes,

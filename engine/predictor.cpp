@@ -208,8 +208,7 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   if (!trained.feature_scale.means.empty()) {
     inputs.scale = std::make_shared<FeatureScale>(trained.feature_scale);
   }
-  const SubgraphLoader batches =
-      open_loader(placed, source, {}, {}, inputs, model, run);
+  const SubgraphLoader batches = open_loader(placed, source, {}, {}, inputs, model, run);
   const EvalSubgraphLoader loader(batches);
 
   const Destinations destinations(*loader.graph(), options.nodes);

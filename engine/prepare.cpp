@@ -26,10 +26,10 @@ namespace {
 
 // The choices that need neither a budget nor a cut.
 template <typename Data>
-TrainOptions with_plain_choices(TrainOptions options, const Data& data, int64_t nodes, const ScalableGNN& model) {
+TrainOptions with_plain_choices(TrainOptions options, const Data& data, int64_t nodes,
+                                const ScalableGNN& model) {
   options = with_method(std::move(options), {.nodes = nodes,
                                              .training_nodes = std::ssize(data.splits.train),
-                                             .classes = data.labels.num_classes,
                                              .layers = model.num_layers()});
   options.metric = metric_for(data, options);
   if (options.threads == 0) options.threads = at::get_num_threads();
@@ -137,7 +137,8 @@ void fit_to_training_graph(Dataset& other, const SubgraphLoader& training) {
 
 SourcePlan training_plan(ScalableGNN& model, const GraphSource& source, TrainOptions options,
                          const Resources& resources) {
-  options = with_stored_defaults(with_plain_choices(std::move(options), source, source.num_nodes, model), source, resources);
+  options = with_stored_defaults(
+      with_plain_choices(std::move(options), source, source.num_nodes, model), source, resources);
   const Workload work =
       workload_of(model, size_of(source, options), source.labels.num_classes, options, resources);
   return {source, with_table_for(NodeIds(source), work, options), options, resources};
@@ -194,11 +195,7 @@ PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
   }
 
   // The graph is at hand, so its parts are chosen from an estimate but nothing is refused on one.
-  if (options.parts == 0) {
-    options.parts = choose_placement(work, options, resources.memory, [&](int64_t parts) {
-                      return estimated_cut(size, parts);
-                    }).placement.parts;
-  }
+  options = with_parts(std::move(options), work, resources.memory);
   Cut cut{options.parts, options.partitioner, options.partition_seed};
   choose_method(cut, size.nodes, size.edges * (data.graph.symmetric() ? 1 : 2),
                 resources.memory - resident_bytes());
@@ -209,8 +206,9 @@ PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
   const BatchPlan plan(data.graph, partition.clusters, {});
   if (work.samples)
     work.samples = measured_samples(borrowed(data.graph), data.splits.train, options.sampling);
-  const Choice choice = choose_placement(work, options, resources.memory,
-                                         [&](int64_t) { return measured_cut(plan, stats, data.splits.train); });
+  const Choice choice = choose_placement(work, options, resources.memory, [&](int64_t) {
+    return measured_cut(plan, stats, data.splits.train);
+  });
   work.samples = nullptr;
   resources.require_memory(choice.footprint.total().ram_bytes);
   require_disk(disk_needs(choice.footprint, 0, options, resources));
@@ -221,17 +219,16 @@ PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
     inputs.table = empty_table(NodeIds(data), choice.placement, options, resources);
   const auto graph = compact_graph(std::move(data), partition.clusters, inputs, options.reporter);
   initialize(inputs, *graph, options);
-  PreparedData prepared{
-      .options = options,
-      .resources = resources,
-      .loader = {graph, loader_options(model, options, choice.placement), plan},
-      .partition = stats,
-      .inputs = inputs};
+  PreparedData prepared{.options = options,
+                        .resources = resources,
+                        .loader = {graph, loader_options(model, options, choice.placement), plan},
+                        .partition = stats,
+                        .inputs = inputs};
   prepared.batches = TrainedBatches::of(prepared.loader.plan(), model.uses_batch_statistics());
   if (choice.placement.histories_on_disk) {
     prepared.options.history.disk = std::make_shared<const DiskStores>(
         resources.disk, prepared.loader.plan(),
-        CacheOptions{storage.cache_policy, choice.placement.cached_rows});
+        CacheOptions{options.storage.cache_policy, choice.placement.cached_rows});
   }
   if (others[0]) prepared.val = prepare_for_scoring(*others[0], prepared);
   if (others[1]) prepared.test = prepare_for_scoring(*others[1], prepared);
@@ -258,8 +255,7 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
     const PlacedDataset beside = plan.place_beside(*other, placed);
     checksums.push_back(beside.stored->facts().checksum);
     loader.emplace(open_loader(beside, *other, other->labels,
-                               {.test = labelled_nodes(other->labels)}, inputs, model,
-                               options));
+                               {.test = labelled_nodes(other->labels)}, inputs, model, options));
     return loader;
   };
   std::optional<EvalSubgraphLoader> val = scored(std::exchange(source.val_data, nullptr));
@@ -267,9 +263,8 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
   source.edges = nullptr;  // They may hold a whole graph.
   source.features = nullptr;
   release_free_heap();
-  SubgraphLoader loader =
-      open_loader(placed, source, std::exchange(source.labels, {}),
-                  std::exchange(source.splits, {}), inputs, model, options);
+  SubgraphLoader loader = open_loader(placed, source, std::exchange(source.labels, {}),
+                                      std::exchange(source.splits, {}), inputs, model, options);
   source.id_features = {};
   release_free_heap();
   initialize(inputs, *loader.graph(), options);
@@ -291,11 +286,11 @@ TrainedGraph describe_trained_graph(const PreparedData& data) {
   for (const std::string& text : data.checksums)
     hash = XXH3_64bits_withSeed(text.data(), text.size(), hash);
   std::vector settings{static_cast<int32_t>(data.loader.plan().options().batch_size),
-                             static_cast<int32_t>(data.options.history.type)};
+                       static_cast<int32_t>(data.options.history.type)};
   if (data.options.method == Method::kNeighbor)
     settings.push_back(static_cast<int32_t>(data.options.batch_size));
   // Gradient histories are laid out by the batching.
-  if (data.options.history.gradients)
+  if (data.options.history.gradients == true)
     settings.push_back(redraws_groups(data.loader.options().batching) ? -1 : -2);
   for (const auto* values :
        {&std::as_const(settings), &graph.clusters.offsets, &graph.user_ids, &graph.labels.values,

@@ -142,9 +142,10 @@ std::vector<RecipeKey> all_run_keys() {
       plain_key("parts", "Clusters to cut the graph into; 0 chooses", kTrain, &T::parts),
       plain_key("batch-size", "Clusters in a batch, or seed nodes for neighbor; 0 chooses", kTrain,
                 &T::batch_size),
-      choice_key("batching", {"auto", "regroup", "fixed", "in-order", "balanced"},
-                 "Draw groups each epoch, keep them, never shuffle, or draw them to mix the classes",
-                 kTrain, &T::batching),
+      choice_key(
+          "batching", {"auto", "regroup", "fixed", "in-order", "balanced"},
+          "Draw groups each epoch, keep them, never shuffle, or draw them to mix the classes",
+          kTrain, &T::batching),
       choice_key("unlabelled", {"auto", "keep", "refresh", "skip"},
                  "What an epoch does with clusters that have no training node", kTrain,
                  &T::unlabelled),
@@ -155,8 +156,8 @@ std::vector<RecipeKey> all_run_keys() {
       plain_key("cache-partition", "Keep partitions and prepared datasets, and reuse them", kTrain,
                 &T::cache_partition),
 
-      plain_key("fanout", "Neighbours drawn in each hop, from the seeds outwards; -1 for all", kTrain,
-                &T::sampling, &SamplingOptions::fanout),
+      plain_key("fanout", "Neighbours drawn in each hop, from the seeds outwards; -1 for all",
+                kTrain, &T::sampling, &SamplingOptions::fanout),
       plain_key("replace", "Draw neighbours with replacement", kTrain, &T::sampling,
                 &SamplingOptions::replace),
       plain_key("induced", "Train on the subgraph that the sampled nodes induce", kTrain,
@@ -187,7 +188,9 @@ std::vector<RecipeKey> all_run_keys() {
       plain_key("group-decay", "Weight decay of the parameters under each name", kTrain,
                 &T::group_decay),
       plain_key("clip", "Largest gradient norm; 0 for no limit", kTrain, &T::clip),
-      plain_key("average-weights", "Evaluate and keep each epoch's mean weights; by default unless lr is given", kTrain, &T::average_weights),
+      plain_key("average-weights",
+                "Evaluate and keep each epoch's mean weights; by default unless lr is given",
+                kTrain, &T::average_weights),
       plain_key("lr-patience",
                 "Epochs without a better validation score that lower the rate; 0 for never", kTrain,
                 &T::lr_patience),
@@ -214,8 +217,8 @@ std::vector<RecipeKey> all_run_keys() {
                 &T::eval_every),
       plain_key("eval-batch-size", "Whole graphs in a batch, when scoring a set of small ones",
                 kTrain, &T::eval_batch_size),
-      plain_key("history-error", "Also report each history's exact error at each evaluation", kTrain,
-                &T::history_error),
+      plain_key("history-error", "Also report each history's exact error at each evaluation",
+                kTrain, &T::history_error),
       plain_key("checkpoint-every", "Epochs between checkpoints", kTrain, &T::checkpoint_every),
 
       plain_key("published-score", "A published test score in percent, for the report",
@@ -278,7 +281,8 @@ bool is_circumstantial(const std::string& key) {
       "checkpoint-every", "device",          "threads",       "history",    "transfers",
       "pool-size",        "buffer-size",     "prefetch",      "memory",     "feature-store",
       "topology-store",   "embedding-store", "cache-policy",  "cache-size", "io",
-      "scratch",          "cache-partition", "history-error", "root",       "mirror", "sample-ahead"};
+      "scratch",          "cache-partition", "history-error", "root",       "mirror",
+      "sample-ahead"};
   return keys.contains(key) || key.starts_with("published-");
 }
 

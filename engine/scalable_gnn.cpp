@@ -175,9 +175,7 @@ void ScalableGNN::adopt(const EdgeRules& edges, at::Device device) {
         "the loader does not give the loops and normalisation that the model declares; set "
         "`.edges = model->edge_rules()` in its options");
   }
-  const auto elsewhere = [&](const torch::Tensor& weight) {
-    return weight.device() != device;
-  };
+  const auto elsewhere = [&](const torch::Tensor& weight) { return weight.device() != device; };
   if (std::ranges::any_of(parameters(), elsewhere)) to(device);
 }
 

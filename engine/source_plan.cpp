@@ -26,16 +26,8 @@ Workload with_graphs(Workload work, const GraphSource& source, const TrainOption
   return work;
 }
 
-Choice estimated_choice(const Workload& work, const TrainOptions& options, int64_t memory) {
-  return choose_placement(work, options, memory,
-                          [&](int64_t parts) { return estimated_cut(work.graph, parts); });
-}
-
-// The parts follow from the source alone, so that they are the same once it is prepared.
-TrainOptions with_parts(TrainOptions options, const Workload& work, int64_t memory,
-                        const std::optional<Cut>& cut) {
+TrainOptions with_parts_of(const std::optional<Cut>& cut, TrainOptions options) {
   if (cut) options.parts = cut->parts;
-  if (options.parts == 0) options.parts = estimated_choice(work, options, memory).placement.parts;
   return options;
 }
 
@@ -81,7 +73,7 @@ SourcePlan::SourcePlan(const GraphSource& source, Workload work, TrainOptions op
     : source_(&source),
       resources_(&resources),
       work_(with_graphs(std::move(work), source, options)),
-      options_(with_parts(std::move(options), work_, resources.memory, cut)),
+      options_(with_parts(with_parts_of(cut, std::move(options)), work_, resources.memory)),
       preparation_(source,
                    cut.value_or(Cut{options_.parts, options_.partitioner, options_.partition_seed}),
                    options_, resources, source_bytes(source)) {

@@ -23,7 +23,7 @@ struct PlacedDataset {
   BatchPlan plan;
   PartitionStats stats;
   Placement placement;
-  std::shared_ptr<const DiskStores> stores;  ///< Null unless rows are on disk.
+  std::shared_ptr<const DiskStores> stores;   ///< Null unless rows are on disk.
   std::optional<CacheOptions> sampled_cache;  ///< Under sampling, for features on disk.
 };
 

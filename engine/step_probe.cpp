@@ -102,8 +102,9 @@ ModelSize StepProbe::sizes(ScalableGNN& model, const GraphSize& graph, int64_t c
   const int64_t layers = std::reduce(widths.begin(), widths.end(), classes);
   const int64_t widest = std::max({input, classes, widths.empty() ? 0 : std::ranges::max(widths)});
 
-  size.sampled_step = [=, &model, known = std::make_shared<std::map<std::vector<BatchShape>, StepBytes>>()](
-                  const std::vector<BatchShape>& shapes) {
+  size.sampled_step = [=, &model,
+                       known = std::make_shared<std::map<std::vector<BatchShape>, StepBytes>>()](
+                          const std::vector<BatchShape>& shapes) {
     const BatchShape& first = shapes.front();
     const StepBytes guess = generous_guess(first, input, layers, per_edge);
     if (!on_cpu || guess.training <= negligible_bytes) return guess;

@@ -17,7 +17,8 @@ class StepProbe {
 
  private:
   // One shape is a batch of clusters, and several are the layers of a sample.
-  static StepBytes measure(ScalableGNN& model, const GraphSize& graph, const std::vector<BatchShape>& shapes);
+  static StepBytes measure(ScalableGNN& model, const GraphSize& graph,
+                           const std::vector<BatchShape>& shapes);
 };
 
 }  // namespace hindsight

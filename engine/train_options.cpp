@@ -56,7 +56,7 @@ void validate(const TrainOptions& options) {
   if (options.resume && options.checkpoint.empty()) {
     throw InputError("resume needs a run to resume; name it with --out");
   }
-  if (options.history.gradients && options.halo_rate < 1) {
+  if (options.history.gradients == true && options.halo_rate < 1) {
     throw InputError("gradient-histories need the whole halo; leave halo-rate out");
   }
   if (options.momentum > 0 && options.optimizer != Optimizer::kSgd) {

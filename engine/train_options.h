@@ -66,8 +66,8 @@ struct TrainOptions {
   bool cache_partition = true;  ///< Whether to keep and reuse partitions and prepared datasets.
 
   // For kNeighbor. The other methods ignore these, so that one set of options serves all.
-  SamplingOptions sampling;  ///< One fan-out stands for every layer's; none chooses.
-  int64_t seed_nodes = 0;    ///< In a batch, unless `batch_size` is set; 0 chooses.
+  SamplingOptions sampling;   ///< One fan-out stands for every layer's; none chooses.
+  int64_t seed_nodes = 0;     ///< In a batch, unless `batch_size` is set; 0 chooses.
   bool sample_ahead = false;  ///< See NeighborLoader::epoch_ahead.
   Evaluation evaluation = Evaluation::kLayerwise;
   int64_t inference_batch_size = 0;  ///< Clusters in a batch of layer-wise inference; 0 chooses.
@@ -89,7 +89,7 @@ struct TrainOptions {
   uint64_t seed = 0;
   Optimizer optimizer = Optimizer::kAdam;
   std::optional<double> lr;  ///< By default from the number of steps in an epoch.
-  double momentum = 0;  ///< For SGD.
+  double momentum = 0;       ///< For SGD.
   double weight_decay = 0;
   /// Weight decay for the parameters under a name, such as "layers.0". The longest name wins.
   std::map<std::string, double> group_decay;

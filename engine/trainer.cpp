@@ -162,7 +162,7 @@ TrainResult Trainer::Run::fit() {
 
 TrainResult Trainer::Run::run_epochs() {
   // A second fit must not inherit the gradients of the first.
-  if (!model_->attached_to(data_.loader) || options_.history.gradients) attach();
+  if (!model_->attached_to(data_.loader) || options_.history.gradients == true) attach();
   if (!samples_ && model_->history_bytes() > 0) staleness_.emplace(*model_, inference_, options_);
   const bool checkpoints = !options_.checkpoint.empty();
   const TrainedGraph graph = checkpoints ? describe_trained_graph(data_) : TrainedGraph();
@@ -176,9 +176,9 @@ TrainResult Trainer::Run::run_epochs() {
     };
     train(report, state);
     if (due(options_.eval_every)) {
- const WeightAverage::Applied averaged(state.average());
- evaluate(report);
-}
+      const WeightAverage::Applied averaged(state.average());
+      evaluate(report);
+    }
     state.end_epoch(report);
     // First, so that an epoch which a checkpoint holds has always been reported.
     if (options_.on_epoch) options_.on_epoch(report);
@@ -276,7 +276,7 @@ void Trainer::Run::save(const TrainingState& state, const TrainedGraph& graph,
   std::function<void(const ByteSink&)> histories;
   Checkpoint checkpoint = state.checkpoint(graph);
   checkpoint.stale_histories = staleness_ && !histories_are_fresh;
-  if (checkpoint.stale_histories || (staleness_ && options_.history.gradients)) {
+  if (checkpoint.stale_histories || (staleness_ && options_.history.gradients == true)) {
     histories = [&](const ByteSink& out) {
       const HistorySnapshot snapshot(*model_, inference_, options_.reporter);
       snapshot.save_gradients(out);

@@ -50,8 +50,8 @@ class Trainer {
   /// Scores the model on every labelled node of another graph.
   Scores score(Dataset other);
 
-  /// For each layer, an estimate of how much it can magnify an error in its input rows: the spectral
-  /// norm of its Jacobian on a few nodes. A first layer on sparse features has none.
+  /// For each layer, an estimate of how much it can magnify an error in its input rows: the
+  /// spectral norm of its Jacobian on a few nodes. A first layer on sparse features has none.
   std::vector<std::optional<double>> lipschitz_estimates();
 
   /// The options with every automatic choice filled in.

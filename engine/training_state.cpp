@@ -88,7 +88,8 @@ TrainingState::TrainingState(torch::nn::Module& model, const std::shared_ptr<Emb
       options_(&options),
       optimizer_(make_optimizer(model, options)),
       table_(table ? std::make_unique<TableState>(table, options) : nullptr),
-      average_(options.average_weights.value_or(false) ? std::make_unique<WeightAverage>(model) : nullptr),
+      average_(options.average_weights.value_or(false) ? std::make_unique<WeightAverage>(model)
+                                                       : nullptr),
       schedule_(options) {}
 
 EpochReport TrainingState::begin_epoch() {
@@ -124,7 +125,8 @@ bool TrainingState::record(EpochReport report) {
 
 void TrainingState::end_epoch(EpochReport report) {
   if (!record(std::move(report))) return;
-  for (const auto& [name, tensor] : average_ ? means() : state_of(*model_)) best_[name] = tensor.clone();
+  for (const auto& [name, tensor] : average_ ? means() : state_of(*model_))
+    best_[name] = tensor.clone();
   if (table_) table_->keep_as_best();
 }
 
@@ -169,7 +171,8 @@ Checkpoint TrainingState::checkpoint(TrainedGraph graph) const {
 void TrainingState::restore(const OpenCheckpoint& found) {
   const Checkpoint& checkpoint = found.contents;
   load_weights(*model_, checkpoint, "weights/");
-  for (const auto& [name, tensor] : means()) tensor.copy_(from_array(checkpoint, "mean/" + name, tensor));
+  for (const auto& [name, tensor] : means())
+    tensor.copy_(from_array(checkpoint, "mean/" + name, tensor));
   if (has_group(checkpoint, "best/")) {
     for (const auto& [name, tensor] : state_of(*model_)) {
       best_[name] = from_array(checkpoint, "best/" + name, tensor);

@@ -41,7 +41,8 @@ double TrainingSteps::run(Epoch epoch) const {
   model_->train();
   const std::string task = fmt::format("epoch {}", epoch.number);
   const torch::Tensor total = at::zeros(
-      {}, at::TensorOptions(at::kDouble).device(device::tensor_device(options_->accelerator.get())));
+      {},
+      at::TensorOptions(at::kDouble).device(device::tensor_device(options_->accelerator.get())));
   if (epoch.staleness != nullptr) epoch.staleness->begin_epoch(epoch.number, epoch.steps);
   int64_t steps = 0;
   int64_t trained = 0;
@@ -75,7 +76,7 @@ double TrainingSteps::run(Epoch epoch) const {
 torch::Tensor TrainingSteps::forward(Batch& batch) const {
   const TraceRange trace("forward");
   const PrecisionScope precision(options_->precision, batch.graph.device());
-  if (batch.num_train() == 0 && options_->history.gradients) {
+  if (batch.num_train() == 0 && options_->history.gradients == true) {
     // Its rows may still be owed gradients.
     const torch::Tensor scores = model_->forward(batch);
     const torch::Tensor owed = batch.state.with_added_losses(scores.new_zeros({}, at::kFloat));

@@ -21,7 +21,7 @@ class TrainingSteps {
     int64_t steps = 0;  ///< It ends after so many batches.
     BatchRange batches;
     torch::optim::Optimizer* optimizer = nullptr;
-    TableOptimizer* table = nullptr;        ///< If the graph has one.
+    TableOptimizer* table = nullptr;  ///< If the graph has one.
     WeightAverage* average = nullptr;
     StalenessMonitor* staleness = nullptr;  ///< If the batches pull.
   };

@@ -17,7 +17,7 @@ void WeightAverage::add_step() {
   if (++steps_ == 1) {
     at::_foreach_copy_(means_, live_);
   } else {
-    at::_foreach_lerp_(means_, live_, 3.0 / static_cast<double>(steps_ + 2));
+    at::_foreach_lerp_(means_, live_, 9.0 / static_cast<double>(steps_ + 8));
   }
 }
 

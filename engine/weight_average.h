@@ -7,7 +7,7 @@
 
 namespace hindsight {
 
-/// The mean of a model's parameters over one epoch's steps, in which step t counts about t squared
+/// The mean of a model's parameters over one epoch's steps, most of it from their last tenth
 /// (polynomial-decay averaging; Shamir and Zhang, 2013). It cancels the noise of small batches as a
 /// low learning rate would, without slowing the training down.
 class WeightAverage {

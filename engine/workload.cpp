@@ -59,7 +59,8 @@ CutSizes estimated_cut(const GraphSize& graph, int64_t parts) {
           .batches = batches};
 }
 
-CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats, std::span<const NodeId> training) {
+CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats,
+                      std::span<const NodeId> training) {
   const auto batches = [plan](int64_t batch_size, Batching batching) {
     const BatchPlan batched = plan.with({.batch_size = batch_size, .batching = batching});
     BatchSizes sizes{.count = batched.num_batches()};

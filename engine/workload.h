@@ -100,6 +100,7 @@ struct CutSizes {
 /// For a graph that is not cut yet: as if a quarter of its edges were, at random.
 CutSizes estimated_cut(const GraphSize& graph, int64_t parts);
 /// The `training` nodes rise, and are empty if nothing is trained.
-CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats, std::span<const NodeId> training);
+CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats,
+                      std::span<const NodeId> training);
 
 }  // namespace hindsight

@@ -5,8 +5,8 @@
 #include <hindsight/core/error.h>
 #include <hindsight/engine/embedding_table.h>
 #include <hindsight/engine/model_registry.h>
-#include <hindsight/engine/predictor.h>
 #include <hindsight/engine/neighbor_loader.h>
+#include <hindsight/engine/predictor.h>
 #include <hindsight/engine/trainer.h>
 #include <hindsight/io/generators.h>
 #include <hindsight/io/load.h>

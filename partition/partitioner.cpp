@@ -65,9 +65,9 @@ std::shared_ptr<const Topology> both_ways(const Topology& graph, const Partition
 
 Partition cut_by_streaming(const Topology& graph, int32_t parts, const PartitionOptions& options) {
   const bool propagates = options.method == Partitioner::kPropagation;
-  options.reporter.notice(fmt::format("{} is cutting {} nodes into {} parts",
-                                      propagates ? "label propagation" : "the streaming partitioner",
-                                      graph.num_nodes(), parts));
+  options.reporter.notice(fmt::format(
+      "{} is cutting {} nodes into {} parts",
+      propagates ? "label propagation" : "the streaming partitioner", graph.num_nodes(), parts));
   const auto cut = [&](const Topology& symmetric) {
     if (propagates) return propagation_parts(symmetric, parts, options.seed, options.reporter);
     return streaming_parts(symmetric, parts, options.seed, coarse_limits(graph.num_nodes(), parts),
@@ -85,7 +85,8 @@ Partition partition_graph(const Topology& graph, const PartitionOptions& options
   if (options.method == Partitioner::kRandom || parts == 1) {
     return random_parts(graph, parts, options.seed);
   }
-  if (options.method == Partitioner::kStreaming || options.method == Partitioner::kPropagation) return cut_by_streaming(graph, parts, options);
+  if (options.method == Partitioner::kStreaming || options.method == Partitioner::kPropagation)
+    return cut_by_streaming(graph, parts, options);
 
   const EdgeId edges = count_edges(graph);
   if (options.method == Partitioner::kAuto &&

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
@@ -33,6 +34,7 @@ class Context:
     repeats: int
     shrink: int  # Divides the size of every graph.
     cora: Path | None
+    real_graphs: Path | None = None
 
     def cluster(self, name: str, graphs: int, seed: int = 0) -> tuple[Path, Flags]:
         """A CLUSTER graph, and the flagship's settings for it."""
@@ -51,6 +53,15 @@ class Context:
                 say(f"{title}: {name}, run {turn} of {self.repeats}")
                 results[name].append(side())
         return list(results.values())
+
+    def by_seed(self, title: str, sides: dict[str, Callable[[int], Result]]) -> list[list[Result]]:
+        """As in_turn, with the number of the turn as each side's seed."""
+
+        def seeded(side: Callable[[int], Result]) -> Callable[[], Result]:
+            seeds = count()
+            return lambda: side(next(seeds))
+
+        return self.in_turn(title, {name: seeded(side) for name, side in sides.items()})
 
     def race(
         self, title: str, data: Path, flags: Flags, only_ours: Flags, only_peer: Flags | None = None
@@ -221,7 +232,4 @@ def shapes(context: Context) -> Iterator[Row]:
         yield Row(title, "s", times("PyG", peer), times("Hindsight", ours))
 
 
-EXPERIMENTS: dict[str, Callable[[Context], Iterator[Row]]] = {
-    experiment.__name__: experiment
-    for experiment in (cluster, social, family, cora, aggregation, cores, scale, shapes)
-}
+SPEED = (cluster, social, family, cora, aggregation, cores, scale, shapes)

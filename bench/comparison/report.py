@@ -45,6 +45,9 @@ class Row:
     b: Side
     at_least: float | None = None
     at_most: float | None = None
+    # Scores are compared by their difference, and `a` may be `within` so much below `b`.
+    as_difference: bool = False
+    within: float | None = None
 
     @property
     def ratio(self) -> float:
@@ -52,6 +55,8 @@ class Row:
 
     @property
     def met(self) -> bool | None:
+        if self.within is not None:
+            return self.a.value >= self.b.value - self.within
         if self.at_least is None and self.at_most is None:
             return None
         return (self.at_least or -math.inf) <= self.ratio <= (self.at_most or math.inf)
@@ -59,10 +64,13 @@ class Row:
     def cells(self) -> list[str]:
         goal = ""
         if self.met is not None:
-            bounds = (("≥", self.at_least), ("≤", self.at_most))
+            least = self.at_least if self.within is None else -self.within
+            bounds = (("≥", least), ("≤", self.at_most))
             bound = " and ".join(f"{sign} {value:g}" for sign, value in bounds if value is not None)
             goal = f"{bound}, {'met' if self.met else 'missed'}"
         sides = [side.cell(self.unit) for side in (self.a, self.b)]
+        if self.as_difference or self.within is not None:
+            return [self.title, *sides, f"{self.a.value - self.b.value:+.2f} points", goal]
         return [self.title, *sides, f"{self.ratio:.2f}", goal]
 
     def json(self) -> Json:

@@ -7,8 +7,9 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -85,20 +86,40 @@ class Runner:
         shutil.rmtree(self.work / "cache", ignore_errors=True)
 
     def ours(self, data: Path, flags: Flags) -> Run:
-        flags = {**flags, "batching": "regroup", "threads": len(self.cores), "json": True}
-        return self.train([self.bin / "hindsight", "train", data, *as_arguments(flags)], {})
+        """With the peer's way of batching."""
+        return self.as_given(data, {**flags, "batching": "regroup"})
+
+    def as_given(self, data: Path, flags: Flags, stop_at: float | None = None) -> Run:
+        """A run that reaches the validation score `stop_at` is ended there, and has no summary."""
+        flags = {**flags, "threads": len(self.cores), "json": True}
+        return self.train(
+            [self.bin / "hindsight", "train", data, *as_arguments(flags)], {}, stop_at
+        )
 
     def peer(self, script: str, data: Path, flags: Flags, environment: Mapping[str, str]) -> Run:
         return self.train([sys.executable, PEER / script, data, *as_arguments(flags)], environment)
 
-    def train(self, command: Sequence[object], environment: Mapping[str, str]) -> Run:
-        start = time.perf_counter()
-        output = self.output(command, environment)
-        seconds = time.perf_counter() - start
-        *epochs, summary = map(json.loads, output.splitlines())
-        return Run(epochs, summary, seconds)
+    def train(
+        self,
+        command: Sequence[object],
+        environment: Mapping[str, str],
+        stop_at: float | None = None,
+    ) -> Run:
+        def is_last(line: str) -> bool:
+            return stop_at is not None and json.loads(line).get("val", -1) >= stop_at
 
-    def output(self, command: Sequence[object], environment: Mapping[str, str] = {}) -> str:
+        start = time.perf_counter()
+        lines = list(map(json.loads, self.output(command, environment, is_last).splitlines()))
+        seconds = time.perf_counter() - start
+        summary = {} if "epoch" in lines[-1] else lines.pop()
+        return Run(lines, summary, seconds)
+
+    def output(
+        self,
+        command: Sequence[object],
+        environment: Mapping[str, str] = {},
+        is_last: Callable[[str], bool] = lambda _: False,
+    ) -> str:
         """Runs a command and gives its standard output. All that it prints goes to log.txt."""
         words = ["taskset", "--cpu-list", ",".join(map(str, self.cores)), *map(str, command)]
         variables = {
@@ -107,11 +128,24 @@ class Runner:
             "MKL_NUM_THREADS": str(len(self.cores)),
             **environment,
         }
-        done = subprocess.run(words, env=os.environ | variables, capture_output=True, text=True)
+        printed, stopped = "", False
+        with tempfile.TemporaryFile("w+") as errors:
+            with subprocess.Popen(
+                words, env=os.environ | variables, stdout=subprocess.PIPE, stderr=errors, text=True
+            ) as process:
+                for line in process.stdout or ():
+                    printed += line
+                    if stopped := is_last(line):
+                        process.terminate()
+                        break
+            errors.seek(0)
+            complaints = errors.read()
         shown = shlex.join([*(f"{name}={value}" for name, value in variables.items()), *words])
         with (self.work / "log.txt").open("a") as log:
-            log.write(f"$ {shown}\n{done.stderr}{done.stdout}\n")
-        if done.returncode != 0:
-            last_words = done.stderr.strip().rpartition("\n")[2]
-            raise RunError(f"status {done.returncode} ({last_words}); see {self.work / 'log.txt'}")
-        return done.stdout
+            log.write(f"$ {shown}\n{complaints}{printed}\n")
+        if process.returncode != 0 and not stopped:
+            last_words = complaints.strip().rpartition("\n")[2]
+            raise RunError(
+                f"status {process.returncode} ({last_words}); see {self.work / 'log.txt'}"
+            )
+        return printed

@@ -59,6 +59,7 @@ def social(
     block: int,
     tail: float,
     cap: int,
+    train: float,
 ) -> Arrays:
     """A block model shaped like the OGB graphs, in which 70% of a block shares its class."""
     edges = heavy_tailed_edges(rng, nodes, nodes * degree // 2, block, tail, cap)
@@ -71,12 +72,12 @@ def social(
     source, target = shuffled[edges]
     pairs = np.unique(np.concatenate([source * nodes + target, target * nodes + source]))
     original = np.argsort(shuffled)
-    train, val, test = np.split(rng.permutation(nodes), [int(0.54 * nodes), int(0.72 * nodes)])
+    trainable, val, test = np.split(rng.permutation(nodes), [int(0.54 * nodes), int(0.72 * nodes)])
     return {
         "edge_index": np.stack(np.divmod(pairs, nodes)),
         "x": x[original],
         "y": y[original],
-        "train_idx": np.sort(train),
+        "train_idx": np.sort(trainable[: int(train * nodes)]),
         "val_idx": np.sort(val),
         "test_idx": np.sort(test),
     }
@@ -94,6 +95,7 @@ def main() -> None:
         "features": 128,
         "classes": 40,
         "block": 400,
+        "train": 0.54,  # The share of training nodes, and no more than this.
     }
     shape |= {"tail": 2.0, "cap": 200}  # Of the Pareto weights.
     for name, default in shape.items():

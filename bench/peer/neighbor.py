@@ -51,7 +51,9 @@ def train_epoch(model: Sage, optimizer: torch.optim.Optimizer, loader: NeighborL
     losses = []
     for sample in loader:
         optimizer.zero_grad()
-        loss = nn.functional.cross_entropy(seed_scores(model, sample), sample.y[: sample.batch_size])
+        loss = nn.functional.cross_entropy(
+            seed_scores(model, sample), sample.y[: sample.batch_size]
+        )
         loss.backward()
         optimizer.step()
         losses.append(loss.item())
@@ -71,7 +73,9 @@ def parse_flags() -> argparse.Namespace:
     parser.add_argument("data", type=Path)
     for name in ("layers", "hidden", "batch-size", "epochs", "seed"):
         parser.add_argument(f"--{name}", type=int, required=True)
-    parser.add_argument("--fanout", type=lambda text: list(map(int, text.split(","))), required=True)
+    parser.add_argument(
+        "--fanout", type=lambda text: list(map(int, text.split(","))), required=True
+    )
     parser.add_argument("--lr", type=float, required=True)
     parser.add_argument("--stop-at", type=float, help="a validation accuracy that ends the run")
     parser.add_argument("--rewritten", action="store_true", help="use the layers of rewritten.py")

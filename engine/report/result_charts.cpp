@@ -52,13 +52,14 @@ Chart lipschitz_chart(const std::vector<const RunRecord*>& runs) {
 }
 
 // A line per layer would be 63 for a deep model, so layers run along the axis instead.
-Chart error_chart(const SettingResult& setting, std::string title, std::vector<double> EpochRecord::* errors) {
+Chart error_chart(const SettingResult& setting, std::string title,
+                  std::vector<double> EpochRecord::* errors) {
   Chart chart{.title = std::move(title), .x_label = "layer", .whole_x = true};
   for (size_t layer = 0;; ++layer) {
     const std::vector<ChartPoint> curve =
         mean_curve(setting, epoch_number, [&](const EpochRecord& epoch) {
           return layer < (epoch.*errors).size() ? std::optional((epoch.*errors)[layer])
-                                                    : std::nullopt;
+                                                : std::nullopt;
         });
     if (curve.empty()) return chart;
     const std::set<size_t> shown{0, (curve.size() - 1) / 2, curve.size() - 1};
@@ -118,7 +119,10 @@ std::vector<Chart> learning_charts(const SettingResult& setting) {
        {{}, {"validation", mean_curve(setting, &EpochRecord::seconds, &EpochRecord::val, 100)}}},
       error_chart(setting, "History error by layer", &EpochRecord::history_error),
       error_chart(setting, "Error of pulled rows by layer", &EpochRecord::pull_error),
-      {"Age of pulled rows in steps", "epoch", {{"mean", mean_curve(setting, epoch_number, &EpochRecord::pull_age)}}, /*whole_x=*/true},
+      {"Age of pulled rows in steps",
+       "epoch",
+       {{"mean", mean_curve(setting, epoch_number, &EpochRecord::pull_age)}},
+       /*whole_x=*/true},
       lipschitz_chart(runs)};
 }
 

@@ -21,8 +21,8 @@ EpochRecord epoch_record(const RecordJson& line, double seconds_before) {
           .val = number_if_any(line, "val"),
           .test = number_if_any(line, "test"),
           .history_error = line.value("history_error", std::vector<double>()),
- .pull_age = number_if_any(line, "pull_age"),
- .pull_error = line.value("pull_error", std::vector<double>())};
+          .pull_age = number_if_any(line, "pull_age"),
+          .pull_error = line.value("pull_error", std::vector<double>())};
 }
 
 void read_provenance(const std::filesystem::path& run, RunRecord& record) {

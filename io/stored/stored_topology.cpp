@@ -7,7 +7,8 @@ namespace {
 
 EdgeBlock block_of(StoredMatrix::Rows read) {
   const auto rows = std::make_shared<const StoredMatrix::Rows>(std::move(read));
-  return {.offsets = rows->offsets, .sources = rows->columns, .weights = rows->values, .owner = rows};
+  return {
+      .offsets = rows->offsets, .sources = rows->columns, .weights = rows->values, .owner = rows};
 }
 
 class StoredTopology final : public Topology {

@@ -4,8 +4,9 @@ endif()
 
 hindsight_tests(cli
   SOURCES commands_test.cpp embeddings_test.cpp large_recipes_test.cpp ordinary_inputs_test.cpp
-          predict_test.cpp process_test.cpp storage_test.cpp sweep_test.cpp train_test.cpp
-  LIBRARIES hindsight_cli nlohmann_json::nlohmann_json)
+          predict_test.cpp process_test.cpp sampling_test.cpp storage_test.cpp sweep_test.cpp
+          train_test.cpp
+  LIBRARIES hindsight_cli Libzip::Libzip nlohmann_json::nlohmann_json ZLIB::ZLIB)
 target_compile_definitions(cli_tests PRIVATE HINDSIGHT_PROGRAM="$<TARGET_FILE:hindsight>")
 add_dependencies(cli_tests hindsight)
 

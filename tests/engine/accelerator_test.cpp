@@ -154,7 +154,7 @@ TEST_P(Accelerated, RefusesTensorsOnTwoDevices) {
   EXPECT_THAT([&] { History(2, 3).push(x.to(test_device()), 0); }, Refuses("must be on cpu"));
 }
 
-TEST_P(Counted, AnEpochReadsBackOnlyItsLossAndPinsNothingNew) {
+TEST_P(Counted, AnEpochReadsBackOnlyItsLossAndStalenessAndPinsNothingNew) {
   const StandIn::Ledger& ledger = dynamic_cast<StandIn&>(*test_accelerator()).ledger();
   for (const HistoryPlace place :
        {HistoryPlace::kDevice, HistoryPlace::kRam, HistoryPlace::kPinned}) {
@@ -170,7 +170,7 @@ TEST_P(Counted, AnEpochReadsBackOnlyItsLossAndPinsNothingNew) {
       Trainer trainer(noisy_model(name), random_problem(), options);
       const int64_t buffers = ledger.staging_buffers;
       trainer.fit();
-      EXPECT_EQ(read_backs[2] - read_backs[0], 2);
+      EXPECT_EQ(read_backs[2] - read_backs[0], 2 * 2);
       EXPECT_EQ(ledger.staging_buffers, buffers);
     }
   }

@@ -76,9 +76,9 @@ void expect_dense_training(const Dataset& data, const TrainOptions& options) {
   const torch::Tensor weight = model->weight.detach().clone().requires_grad_();
   Trainer trainer(model, data, options);
   const DenseTable dense(data, *trainer.table());
-  const auto of_model = dense_optimizer(options, options.lr, weight);
+  const auto of_model = dense_optimizer(options, options.rate(), weight);
   const auto of_table =
-      dense_optimizer(options, options.embedding.lr.value_or(options.lr), dense.weight);
+      dense_optimizer(options, options.embedding.lr.value_or(options.rate()), dense.weight);
   for (const EpochReport& found : trainer.fit().epochs) {
     // SparseAdam adds epsilon before it corrects the bias, and Adam after.
     if (auto* adam =
@@ -161,7 +161,7 @@ TEST_P(Tables, AnOwnLoopUpdatesOwnAndHaloRowsAsSparseAdamDoes) {
       const torch::Tensor rows = dense.index.index_select(0, nodes).flatten();
       const torch::Tensor touched = torch::zeros({dense.weight.size(0), 1}).index_fill_(0, rows, 1);
       ASSERT_GT(batch.graph.num_halo(), 0);
-      adam.step(dense.weight, touched, options.lr);
+      adam.step(dense.weight, touched, options.rate());
       ASSERT_TRUE(close(table->vectors(data), dense.vectors()));
     }
   }
@@ -207,7 +207,7 @@ TEST_P(Tables, ABatchThatWasKeptDoesNotUndoTheStepsSince) {
     batch.x.own().sum().backward();
     optimizer.step(batch);
   }
-  EXPECT_TRUE(close(table->vectors(data), before - (2 * options.lr)));
+  EXPECT_TRUE(close(table->vectors(data), before - (2 * options.rate())));
 }
 
 TEST(TableRowsAtFirst, FollowFromTheSeedAndTheUsersIdAlone) {

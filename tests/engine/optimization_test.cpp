@@ -90,12 +90,12 @@ torch::Tensor weight_after(const Dataset& data, const TrainOptions& options) {
     gradient += options.weight_decay * weight;
     if (options.optimizer == Optimizer::kSgd) {
       mean = (options.momentum * mean) + gradient;
-      weight -= options.lr * mean;
+      weight -= options.rate() * mean;
       continue;
     }
     mean = (0.9 * mean) + (0.1 * gradient);
     square = (0.999 * square) + (0.001 * gradient.square());
-    weight -= options.lr * mean / (1 - std::pow(0.9, step)) /
+    weight -= options.rate() * mean / (1 - std::pow(0.9, step)) /
               ((square / (1 - std::pow(0.999, step))).sqrt() + 1e-8);
   }
   return weight;

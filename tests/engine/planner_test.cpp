@@ -36,7 +36,7 @@ int64_t mib_of(const Choice& choice) {
 TEST(Planner, GivesUpRamInOrderAsTheBudgetShrinks) {
   const Choice roomy = choice_within(8000);
   EXPECT_FALSE(roomy.placement.anything_on_disk());
-  EXPECT_EQ(roomy.placement.batching, Batching::kRegroup);
+  EXPECT_EQ(roomy.placement.batching, Batching::kBalanced);
   EXPECT_EQ(roomy.footprint.total().disk_bytes, 0);
 
   const Placement histories_fit = choice_within(5300).placement;

@@ -35,6 +35,17 @@ TEST_F(RowForms, AllGiveTheSameTensorAndNoneGoesStaleUnnoticed) {
   EXPECT_THAT([&] { dropout(unread, 0.5, RandomKey()); }, Refuses("a later push"));
 }
 
+TEST_F(RowForms, AllPickTheSameRows) {
+  const at::Tensor dense = at::tensor({1.0F, 0.0F, 0.0F, 2.0F, 3.0F, 4.0F}).view({3, 2});
+  const Rows sparse = Rows::sparse({2, {0, 1, 2, 4}, {0, 1, 0, 1}, {1, 2, 3, 4}});
+  for (const std::vector<NodeId>& places : {std::vector<NodeId>{2, 0, 2}, {0, 2}, {1, 2}, {}}) {
+    for (const Rows& form : {Rows(dense), as_table_rows(dense), sparse})
+      EXPECT_TRUE(form.picked(places).tensor().equal(dense.index_select(0, at::tensor(places))));
+  }
+  EXPECT_TRUE(sparse.picked(std::vector{1}).sparse_matrix());
+  EXPECT_THAT([&] { sparse.picked(std::vector{3}); }, Refuses("from 0 to 2"));
+}
+
 TEST_F(RowForms, AreReadFromATableBeyond32BitOffsets) {
   constexpr int64_t kWidth = 256;
   constexpr NodeId kFarRow = (1U << 23U) + 5;

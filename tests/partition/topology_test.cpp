@@ -72,7 +72,8 @@ TEST(GraphOnDisk, IsPartitionedAsInRam) {
     const Graph graph = varied_graph(seed);
     const CopiedGraph on_disk(graph);
     for (const Partitioner method :
-         {Partitioner::kAuto, Partitioner::kMetis, Partitioner::kStreaming, Partitioner::kRandom}) {
+         {Partitioner::kAuto, Partitioner::kMetis, Partitioner::kStreaming, Partitioner::kRandom,
+          Partitioner::kPropagation}) {
       const PartitionOptions options{.parts = 3, .method = method, .seed = seed, .cache = false};
       EXPECT_TRUE(
           same_partition(partition_graph(on_disk, options), partition_graph(graph, options)));

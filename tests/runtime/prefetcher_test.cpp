@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <exception>
+#include <latch>
 #include <memory>
 #include <optional>
 #include <thread>
@@ -56,6 +57,17 @@ TEST_P(Prefetching, ThrowsFromTheCallThatAsksForTheFailedItem) {
   EXPECT_THAT(items.next(), Optional(0));
   EXPECT_THAT([&] { items.next(); }, Refuses("item 1 is broken"));
   EXPECT_THAT(items.next(), Optional(2));
+}
+
+TEST(Prefetcher, SeveralWorkersOverlapAndStillYieldInOrder) {
+  std::latch all_started(3);
+  const auto make = [&](int64_t index) {
+    if (index < 3) all_started.arrive_and_wait();
+    return index;
+  };
+  Prefetcher<int64_t> items(10, 3, make, /*workers=*/3);
+  for (int64_t index = 0; index < 10; ++index) EXPECT_THAT(items.next(), Optional(index));
+  EXPECT_FALSE(items.next());
 }
 
 INSTANTIATE_TEST_SUITE_P(Ahead, Prefetching, ::testing::Values(0, 1, 4));

@@ -78,7 +78,7 @@ TEST(SweepFiles, RandomKeysAreSeededAndFillTheirRanges) {
     words.insert({setting.varied.at("layers"), setting.recipe.model.name});
     const double dropout = std::stod(setting.varied.at("dropout"));
     EXPECT_NEAR(dropout, 0.4, 0.2 + 1e-12);
-    EXPECT_NEAR(std::log10(setting.recipe.train.lr), -2, 2);
+    EXPECT_NEAR(std::log10(setting.recipe.train.rate()), -2, 2);
     small_rates += setting.recipe.train.lr < 1e-2 ? 1 : 0;
     small_dropouts += dropout < 0.4 ? 1 : 0;
   }

@@ -1,0 +1,101 @@
+#include <hindsight/core/budget.h>
+#include <hindsight/engine/defaults.h>
+#include <hindsight/engine/planner.h>
+#include <hindsight/engine/sample_sizes.h>
+#include <hindsight/tests/support/test_support.h>
+
+namespace hindsight::test {
+namespace {
+
+constexpr Problem kManyLabels{.nodes = 1'000'000, .training_nodes = 500'000, .layers = 3};
+constexpr Problem kFewLabels{.nodes = 1'000'000, .training_nodes = 10'000, .layers = 3};
+
+TEST(Defaults, TheMethodFollowsTheOptionsAndThenTheLabels) {
+  EXPECT_EQ(with_method({}, kManyLabels).method, Method::kGas);
+  EXPECT_EQ(with_method({}, kFewLabels).method, Method::kNeighbor);
+  EXPECT_EQ(with_method({}, {1'000'000, 10'000, /*layers=*/16}).method, Method::kGas);
+  EXPECT_EQ(with_method({}, {2'708, 140, 2}).method, Method::kGas);
+  EXPECT_EQ(with_method({.parts = 100}, kFewLabels).method, Method::kGas);
+  const TrainOptions sampled = with_method({.sampling = {{7}}, .seed_nodes = 32}, kManyLabels);
+  EXPECT_EQ(sampled.method, Method::kNeighbor);
+  EXPECT_EQ(sampled.batch_size, 32);
+  EXPECT_THAT(sampled.sampling.fanout, ::testing::ElementsAre(7, 7, 7));
+  const auto too_short = [] { with_method({.sampling = {{7, 7}}}, kManyLabels); };
+  EXPECT_THAT(too_short, Refuses("2 values", "3 layers"));
+}
+
+TEST(Defaults, OptionsOfAnotherMethodGetANotice) {
+  std::string notices;
+  const Reporter reporter = collect_notices(notices);
+  const TrainOptions gas =
+      with_method({.method = Method::kGas, .seed_nodes = 32, .reporter = reporter}, kFewLabels);
+  EXPECT_EQ(gas.batch_size, 0);
+  with_method({.method = Method::kNeighbor, .refresh_error = 1, .reporter = reporter}, kFewLabels);
+  EXPECT_THAT(notices, ::testing::ContainsRegex("sampling options.*\nrefresh-error"));
+}
+
+TEST(Defaults, TheRateFallsWithSmallBatchesAndAGivenOneIsNotAveraged) {
+  EXPECT_EQ(with_pace({}, 1, 1000).lr, 0.01);
+  EXPECT_EQ(with_pace({}, 100, 100'000).lr, 0.005);
+  EXPECT_EQ(with_pace({}, 100, 4000).lr, 0.002);
+  EXPECT_EQ(with_pace({}, 100, 4000).average_weights, true);
+  EXPECT_EQ(with_pace({}, 4, 4000).average_weights, false);
+  const TrainOptions given = with_pace({.lr = 0.3}, 100, 4000);
+  EXPECT_EQ(given.lr, 0.3);
+  EXPECT_EQ(given.average_weights, false);
+}
+
+// A graph the size of ogbn-arxiv.
+TrainOptions chosen_within(int64_t mib, TrainOptions options, double labelled_share = 1) {
+  const auto step = [](const BatchShape& shape) { return StepBytes{8000 * shape.own, 0}; };
+  Workload work{.graph = {.nodes = 170'000, .edges = 2'300'000, .feature_width = 128},
+                .model = {.history_widths = {256, 256},
+                          .classes = 40,
+                          .step = step,
+                          .sampled_step = [=](const auto& layers) { return step(layers[0]); }},
+                .training_nodes = 90'000};
+  options = with_method(options, {work.graph.nodes, work.training_nodes, 3});
+  if (options.method == Method::kNeighbor)
+    work.samples = estimated_samples(work.graph, options.sampling);
+  options = with_parts(options, work, mib * kMiB);
+  const Choice choice = choose_placement(work, options, mib * kMiB, [&](int64_t parts) {
+    CutSizes cut = estimated_cut(work.graph, parts);
+    cut.labelled_share = labelled_share;
+    return cut;
+  });
+  EXPECT_LE(choice.footprint.total().ram_bytes, mib * kMiB);
+  return with_choice(options, choice);
+}
+
+TEST(Defaults, RoomBuysSmallClustersAndGradientHistories) {
+  const TrainOptions roomy = chosen_within(4000, {});
+  EXPECT_EQ(std::pair(roomy.parts, roomy.batch_size), std::pair(int64_t{40000}, int64_t{100}));
+  EXPECT_EQ(roomy.partitioner, Partitioner::kPropagation);
+  EXPECT_EQ(roomy.history.gradients, true);
+  EXPECT_EQ(roomy.unlabelled, Unlabelled::kKeep);
+
+  const TrainOptions tight = chosen_within(300, {});
+  EXPECT_LT(tight.parts, 2000);
+  EXPECT_EQ(tight.partitioner, Partitioner::kAuto);
+  EXPECT_EQ(tight.batching, Batching::kFixed);
+  EXPECT_EQ(tight.history.gradients, false);
+  EXPECT_EQ(chosen_within(4000, {.parts = 8000, .batch_size = 80}).history.gradients, false);
+}
+
+TEST(Defaults, ClustersWithoutLabelsAreLeftOutEvenOnDisk) {
+  for (const int64_t mib : {300, 4000}) {
+    const TrainOptions options = chosen_within(mib, {}, 0.1);
+    EXPECT_EQ(options.batching, Batching::kBalanced);
+    EXPECT_EQ(options.unlabelled, Unlabelled::kSkip);
+  }
+  EXPECT_EQ(chosen_within(4000, {.eval_every = 5}, 0.1).unlabelled, Unlabelled::kRefresh);
+}
+
+TEST(Defaults, SamplesShrinkToTheBudget) {
+  const TrainOptions sampled{.sampling = {{10}}, .evaluation = Evaluation::kSampled};
+  EXPECT_EQ(chosen_within(4000, sampled).batch_size, 1024);
+  EXPECT_LT(chosen_within(300, sampled).batch_size, 1024);
+}
+
+}  // namespace
+}  // namespace hindsight::test
