@@ -30,7 +30,7 @@ void add_choices(ReportLine& line, const TrainOptions& options) {
     const std::string value = key.get(recipe);
     line.json["choices"][key.name] =
         key.type == RecipeKey::Type::kInteger ? Json(std::stoll(value)) : Json(value);
-    line.text += fmt::format("\n{:<16}{}", key.name, value);
+    line.text += fmt::format("\n{:<20}{}", key.name, value);
   }
 }
 
@@ -49,7 +49,7 @@ ReportLine plan_line(const RunPlan& plan) {
     line.text += table_row(item);
   }
   line.text += table_row(plan.peak);
-  line.text += fmt::format("\n{:<16}{}", "memory", readable_bytes(plan.memory));
+  line.text += fmt::format("\n{:<20}{}", "memory", readable_bytes(plan.memory));
   add_choices(line, plan.options);
   if (plan.estimated) {
     line.text += "\n\nThese figures assume that a quarter of the edges are cut.";

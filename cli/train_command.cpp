@@ -59,6 +59,16 @@ void save_weights(torch::nn::Module& model, std::ostream& out) {
   archive.save_to(out);
 }
 
+// A layer that cannot be probed must not cost a finished run its results.
+std::vector<std::optional<double>> lipschitz_if_possible(Trainer& trainer, Console& console) try {
+  return trainer.lipschitz_estimates();
+} catch (const std::exception& error) {
+  const std::string_view cause = error.what();
+  console.notice(
+      fmt::format("there are no Lipschitz estimates: {}", cause.substr(0, cause.find('\n'))));
+  return {};
+}
+
 void run_train(const TrainArguments& arguments, Console& console) {
   arguments.asked();  // Before a folder is made for it.
   RunFolder folder(arguments.out, arguments.resume, arguments.models);
@@ -90,7 +100,7 @@ void run_train(const TrainArguments& arguments, Console& console) {
   }
 
   const TrainResult result = run.trainer.fit();
-  const auto lipschitz = run.trainer.lipschitz_estimates();
+  const auto lipschitz = lipschitz_if_possible(run.trainer, console);
   folder.write("weights.pt", [&](std::ostream& out) { save_weights(*run.model, out); });
   save_provenance();
   print(summary_line(result, chosen->train, run.trainer.partition(), lipschitz, arguments.profile));

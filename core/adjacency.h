@@ -21,6 +21,8 @@ struct Adjacency {
   /// If the rules ask for them: for each row in turn, those of its inner and then its outer edges.
   EdgeAttributes attributes;
   float mean_log_degree = 0;  ///< Of log(1 + in-degree), over the whole graph.
+  /// In a sample whose weights are not normalised: for each row, its edges over those drawn.
+  std::vector<float> sum_scales;
 };
 
 /// Visits the edges into the rising `ranges`, in order and in short pieces. Ranges that lie close

@@ -252,6 +252,10 @@ Adjacency NeighborSampler::edges_within(const Sample& sample, int64_t hops) cons
         std::ranges::count_if(sources, [&](NodeId s) { return s < own; });
     result.outer.offsets[row + 1] = all.offsets[row + 1] - result.inner.offsets[row + 1];
   }
+  for (int64_t row = 0; row < own && !rules_.normalize && !options_.induced; ++row) {
+    const auto count = static_cast<float>(all.row_size(row));
+    result.sum_scales.push_back(count > 0 ? sample.degrees[row] / count : 1);
+  }
   const std::array blocks{&result.inner, &result.outer};
   for (Csr* block : blocks) {
     block->columns.resize(block->num_entries());

@@ -38,7 +38,8 @@ class Ledger {
         batches_(batches),
         placed_(placement),
         table_(table_needs(work, options, placement)),
-        widths_(cut.shared_nodes > 0 && (!samples() || evaluates_layerwise(options))
+        widths_(cut.shared_nodes > 0 &&
+                        (!samples() || evaluates_layerwise(options) || !work.scored.empty())
                     ? work.model.history_widths
                     : std::vector<int64_t>()),
         total_width_(std::reduce(widths_.begin(), widths_.end())),
@@ -206,6 +207,11 @@ class Ledger {
     const int64_t attributes = work_.model.reads_attributes ? graph_.attribute_width : 0;
     return (24 * sampled_nodes()) + ((8 + (kFloat * attributes)) * batches_.sample.front().edges);
   }
+  // A list for each node, and then one graph of them all.
+  int64_t induced_bytes() const {
+    if (!options_.sampling.induced) return 0;
+    return sampled_nodes() * (128 + (4 * graph_.topology_bytes() / graph_.nodes));
+  }
   int64_t sample_file_bytes() const {
     return samples() && options_.sample_ahead ? sampled_steps() * sample_bytes() : 0;
   }
@@ -228,7 +234,8 @@ class Ledger {
     const int64_t ahead = prefetched_batches(options_, placed_).value_or(1);
     const int64_t features = graph_.batch_feature_bytes(sampled_nodes());
     // Each worker holds a sample and its sets of nodes, and there is a queue behind the workers.
-    const int64_t drawing = std::max<int64_t>(ahead, 1) * (sample_bytes() + (graph_.nodes / 2));
+    const int64_t drawing =
+        std::max<int64_t>(ahead, 1) * (sample_bytes() + induced_bytes() + (graph_.nodes / 2));
     const int64_t host = drawing + ((1 + (2 * ahead)) * edges) + (12 * work_.training_nodes) +
                          (features * (features_in_place() ? 1 : 2 + ahead));
     if (!accelerated()) return {.name = "batches", .ram_bytes = host + tensors};

@@ -194,7 +194,7 @@ void HistorySet::start_pulls(Batch& batch) {
   const auto rows = std::make_shared<std::vector<NodeId>>(layout_.rows_of(batch.nodes->halo));
   for (size_t layer = 0; layer < histories_.size(); ++layer) {
     const std::optional<EarlyPull> early = std::exchange(early_[layer], std::nullopt);
-    batch.pulls.push_back(early && early->clusters == batch.nodes->clusters
+    batch.pulls.push_back(early && early->reader->halo == batch.nodes->halo
                               ? early->rows
                               : histories_[layer].start_pull(rows));
   }
@@ -207,7 +207,7 @@ Rows HistorySet::exchange(int layer, const at::Tensor& x, Batch& batch) {
   if (!queue_) return start_pull(layer, batch.nodes->halo).get();
   // No earlier, since the next batch must see this push; a whole step is left to hide it.
   if (const auto& next = batch.ahead.next; next && reads_ahead()) {
-    early_[layer] = EarlyPull{next->clusters, start_pull(layer, next->halo)};
+    early_[layer] = EarlyPull{next, start_pull(layer, next->halo)};
   }
   Rows halo = batch.pulls[layer].get();
   // A second pass over this batch must pull afresh.

@@ -55,7 +55,7 @@ class HistorySet {
  private:
   // A halo that was asked for after the history's latest push.
   struct EarlyPull {
-    std::vector<int32_t> clusters;
+    std::shared_ptr<const BatchNodes> reader;
     PendingRows rows;
   };
 

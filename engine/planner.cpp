@@ -174,7 +174,7 @@ class Planner {
   Choice with_gradients(Choice choice) {
     Placement placement = choice.placement;
     const bool left_open = !options_.history.gradients.has_value() && options_.batch_size == 0 &&
-                           !options_.batching && options_.halo_rate == 1;
+                           !options_.batching && !options_.unlabelled && options_.halo_rate == 1;
     if (!left_open || !work_.trains || work_.samples || accelerated() ||
         placement.anything_on_disk() || cut_.labelled_share < 0.5 ||
         choice.batches.count < kManySteps || choice.batches.all_halos < work_.graph.nodes)

@@ -121,7 +121,9 @@ TrainOptions for_prediction(TrainOptions run, const PredictOptions& options) {
   if (options.nodes) run.storage.cache_size = 0;  // Nearly every row is read once.
   run.history.disk = nullptr;
   run.history.gradients = false;
-  run.batch_size = clusters_per_batch(run);
+  // A sampled run that never made a layer-wise pass has not tried those batches on its budget.
+  const bool untried = run.method == Method::kNeighbor && !evaluates_layerwise(run);
+  run.batch_size = untried ? 0 : clusters_per_batch(run);
   run.method = Method::kGas;
   run.unlabelled = Unlabelled::kKeep;
   run.refresh_error = 0;

@@ -205,7 +205,8 @@ PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
   const PartitionStats stats = partition_stats(data.graph, partition.clusters);
   const BatchPlan plan(data.graph, partition.clusters, {});
   if (work.samples)
-    work.samples = measured_samples(borrowed(data.graph), data.splits.train, options.sampling);
+    work.samples = measured_samples(borrowed(data.graph), size, data.splits.train, options.sampling,
+                                    resources.memory);
   const Choice choice = choose_placement(work, options, resources.memory, [&](int64_t) {
     return measured_cut(plan, stats, data.splits.train);
   });

@@ -34,21 +34,32 @@ SampleSizes estimated_samples(const GraphSize& graph, const SamplingOptions& sam
       nodes.push_back(expanded + std::llround(-left * std::expm1(-draws / all)));
       edges.push_back(expanded + std::llround(drawn += draws));
     }
+    if (sampling.induced) {  // Its edges may bring every node close to the seeds.
+      std::fill(nodes.begin() + 1, nodes.end(), int64_t{nodes.back()});
+      const double kept = std::min(0.25 + (static_cast<double>(nodes.back()) / all), 1.0);
+      for (size_t hop = 0; hop < edges.size(); ++hop)
+        edges[hop] = std::llround(kept * degree * static_cast<double>(nodes[hop]));
+    }
     return layer_shapes(nodes, edges);
   };
 }
 
-SampleSizes measured_samples(const std::shared_ptr<const Topology>& graph,
-                             std::vector<NodeId> training, const SamplingOptions& sampling) {
+SampleSizes measured_samples(const std::shared_ptr<const Topology>& graph, const GraphSize& size,
+                             std::vector<NodeId> training, const SamplingOptions& sampling,
+                             int64_t memory) {
+  constexpr int64_t kBytesPerEdge = 32;
   constexpr EdgeRules kMostEdges{.self_loops = true};
   constexpr int64_t kTrials = 4;
   const RandomKey key = RandomKey().with("sample sizes");
   Random(key).shuffle(training);
   const NeighborSampler sampler(
       graph, kMostEdges, std::make_shared<Degrees>(measure_degrees(*graph, kMostEdges)), sampling);
-  return [sampler, key, hops = sampling.fanout.size(), all = int64_t{graph->num_nodes()},
+  return [sampler, key, estimate = estimated_samples(size, sampling), memory,
+          hops = sampling.fanout.size(), all = int64_t{graph->num_nodes()},
           training = std::move(training)](int64_t seeds) {
     seeds = std::min(seeds, std::ssize(training));
+    if (auto guess = estimate(seeds); guess.front().edges * kBytesPerEdge > memory / 4)
+      return guess;
     std::vector<int64_t> nodes(hops + 1);
     std::vector<EdgeId> edges(hops);
     for (int64_t trial = 0; trial < kTrials; ++trial) {

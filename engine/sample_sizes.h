@@ -12,8 +12,10 @@ namespace hindsight {
 /// since sampling meets hubs often, and as if they lay anywhere.
 SampleSizes estimated_samples(const GraphSize& graph, const SamplingOptions& sampling);
 
-/// From a few real samples around the `training` nodes, and a margin. Reads every edge once.
-SampleSizes measured_samples(const std::shared_ptr<const Topology>& graph,
-                             std::vector<NodeId> training, const SamplingOptions& sampling);
+/// From a few real samples around the `training` nodes, and a margin. Samples that might take a
+/// quarter of `memory` are only estimated. Reads every edge once.
+SampleSizes measured_samples(const std::shared_ptr<const Topology>& graph, const GraphSize& size,
+                             std::vector<NodeId> training, const SamplingOptions& sampling,
+                             int64_t memory);
 
 }  // namespace hindsight

@@ -111,7 +111,8 @@ PlacedDataset SourcePlan::measure(const std::shared_ptr<const StoredDataset>& st
   {
     Workload work = work_;  // A copy, so that the sampler's memory goes with it.
     if (work.samples)
-      work.samples = measured_samples(placed.topology, std::move(training), options_.sampling);
+      work.samples = measured_samples(placed.topology, work.graph, std::move(training),
+                                      options_.sampling, resources_->memory);
     choice_ = choose_placement(work, options_, resources_->memory, [&](int64_t) { return cut; });
   }
   measured_ = true;

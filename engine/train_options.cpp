@@ -59,6 +59,11 @@ void validate(const TrainOptions& options) {
   if (options.history.gradients == true && options.halo_rate < 1) {
     throw InputError("gradient-histories need the whole halo; leave halo-rate out");
   }
+  if (options.history.gradients == true && options.unlabelled == Unlabelled::kSkip) {
+    throw InputError(
+        "gradient-histories need every cluster to pass its gradients on; set unlabelled to keep or "
+        "refresh");
+  }
   if (options.momentum > 0 && options.optimizer != Optimizer::kSgd) {
     throw InputError("momentum is for SGD; set optimizer to sgd, or leave momentum out");
   }

@@ -119,9 +119,10 @@ class Trainer::Run {
  private:
   friend class Trainer;
 
-  // Samples need no histories, but layer-wise evaluation does.
+  // Samples need no histories, but layer-wise evaluation does, and other graphs' go where these
+  // are.
   void attach() const {
-    if (samples_ && !evaluates_layerwise(options_)) {
+    if (samples_ && !evaluates_layerwise(options_) && !data_.val && !data_.test) {
       model_->attach(*samples_);
       return;
     }

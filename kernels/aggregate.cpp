@@ -76,9 +76,8 @@ at::Tensor extreme_neighbors(const NodeInput& x, const Subgraph& graph, float si
   });
 }
 
-}  // namespace
-
-at::Tensor aggregate(const Embeddings& x, const Subgraph& graph, const AggregateOptions& options) {
+at::Tensor over_listed_edges(const Embeddings& x, const Subgraph& graph,
+                             const AggregateOptions& options) {
   const at::Tensor self_weight =
       options.self_weight.defined()
           ? checked("aggregate", "self_weight", options.self_weight.flatten(), {1})
@@ -115,6 +114,18 @@ at::Tensor aggregate(const Embeddings& x, const Subgraph& graph, const Aggregate
                          backward);
 }
 
+}  // namespace
+
+at::Tensor aggregate(const Embeddings& x, const Subgraph& graph, const AggregateOptions& options) {
+  if (options.reduce != Reduce::kSum || graph.adjacency().sum_scales.empty())
+    return over_listed_edges(x, graph, options);
+  const at::Tensor drawn = over_listed_edges(x, graph, {.weighted = options.weighted});
+  const at::Tensor sum = drawn.mul(graph.sum_scales().to(drawn.device()));
+  if (!options.self_weight.defined()) return sum;
+  return sum.addcmul(x.own(),
+                     checked("aggregate", "self_weight", options.self_weight.flatten(), {1}));
+}
+
 at::Tensor propagate(const Embeddings& x, const at::Tensor& first, const Subgraph& graph,
                      double alpha) {
   if (std::isnan(alpha) || alpha < 0 || alpha > 1)
@@ -124,7 +135,7 @@ at::Tensor propagate(const Embeddings& x, const at::Tensor& first, const Subgrap
       checked("propagate", "the first embedding", widened(first), {graph.num_own(), x.width()});
   // The third input of an aggregation is its self weight.
   const std::vector inputs{input.own.values, input.halo.values, at::Tensor(), start};
-  if (device::applies("propagate", inputs))
+  if (device::applies("propagate", inputs) || !graph.adjacency().sum_scales.empty())
     return aggregate(x, graph, {.weighted = true}).mul(1 - alpha).add(start, alpha);
 
   const AggregateBackward backward{.graph = graph,

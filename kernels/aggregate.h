@@ -18,7 +18,8 @@ struct AggregateOptions {
 
 /// For each own node, the sum, mean or elementwise extreme of its in-neighbours' rows; zero if it
 /// has none. An extreme's gradient goes to the first neighbour that attains it. Differentiable in
-/// both parts of `x`, but a part's gradient is computed only if it is needed.
+/// both parts of `x`, but a part's gradient is computed only if it is needed. In a sample, a sum is
+/// multiplied by neighbours over drawn, so that it agrees with inference on the whole graph.
 at::Tensor aggregate(const Embeddings& x, const Subgraph& graph,
                      const AggregateOptions& options = {});
 

@@ -20,7 +20,8 @@ class EdgeSieve {
               .outer = {.num_columns = all.outer.num_columns},
               .distinct = all.distinct,
               .attributes = {.width = all.attributes.width},
-              .mean_log_degree = all.mean_log_degree} {}
+              .mean_log_degree = all.mean_log_degree,
+              .sum_scales = all.sum_scales} {}
 
   Adjacency run() && {
     for (int64_t row = 0; row < all_->inner.num_rows(); ++row) {

@@ -120,6 +120,11 @@ at::Tensor Subgraph::degrees() const {
   return placement_->tensor("degrees", [&] { return tensor_of<float>(state_->degrees); });
 }
 
+at::Tensor Subgraph::sum_scales() const {
+  return placement_->tensor("scales",
+                            [&] { return tensor_of<float>(adjacency().sum_scales).view({-1, 1}); });
+}
+
 at::Tensor Subgraph::node_ids() const {
   return placement_->tensor("ids", [&] { return tensor_of<int64_t>(state_->node_ids); });
 }

@@ -50,6 +50,8 @@ class Subgraph {
   const Csr& inner_transposed() const;
   const Csr& outer_transposed() const;
   std::shared_ptr<const Csr> block(Block which) const;
+  /// Adjacency::sum_scales, as a column.
+  at::Tensor sum_scales() const;
   /// For each own node, one over the number of its edges here; 0 if it has none.
   std::span<const float> mean_scales() const;
 

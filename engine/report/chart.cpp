@@ -20,32 +20,42 @@ constexpr size_t kMostLinePoints = 250;
 // Runs from one round number to another, around the values.
 class Axis {
  public:
-  Axis(const std::vector<double>& values, bool whole, double start, double end)
+  Axis(const std::vector<double>& values, bool whole, bool may_be_log, double start, double end)
       : start_(start), end_(end) {
-    const auto [least, most] = std::ranges::minmax(values);
+    auto [least, most] = std::ranges::minmax(values);
+    log_ = may_be_log && least > 0 && most > 30 * least;
+    if (log_) {
+      least = std::log10(least);
+      most = std::log10(most);
+    }
     // A narrower span would need ticks of more than three digits.
     const double span = std::max(most - least, 0.05 * std::max(std::abs(most), 1e-3));
     const double power = std::pow(10, std::floor(std::log10(span / 5)));
     for (const double factor : {10, 5, 2, 1}) {
       if (span / (factor * power) <= 5) step_ = factor * power;
     }
-    if (whole) step_ = std::max(step_, 1.0);
+    if (whole || log_) step_ = std::max(step_, 1.0);
     first_ = std::floor(least / step_);
     steps_ = std::max(1, static_cast<int>(std::ceil(most / step_) - first_));
   }
 
   double place(double value) const {
-    return std::lerp(start_, end_, ((value / step_) - first_) / steps_);
+    return std::lerp(start_, end_,
+                     (((log_ ? std::log10(value) : value) / step_) - first_) / steps_);
   }
   std::vector<double> ticks() const {
     std::vector<double> ticks(steps_ + 1);
-    for (int i = 0; i <= steps_; ++i) ticks[i] = (first_ + i) * step_;
+    for (int i = 0; i <= steps_; ++i) {
+      const double tick = (first_ + i) * step_;
+      ticks[i] = log_ ? std::pow(10, tick) : tick;
+    }
     return ticks;
   }
 
  private:
   double start_;
   double end_;
+  bool log_ = false;
   double step_ = 1;
   double first_ = 0;  // In steps.
   int steps_ = 1;
@@ -93,6 +103,43 @@ std::vector<ChartPoint> thinned(const std::vector<ChartPoint>& points) {
   return means;
 }
 
+struct Box {
+  double x;  // Of its centre, as is `y`.
+  double y;
+  double width;
+  double height;
+
+  bool overlaps(const Box& other) const {
+    return 2 * std::abs(x - other.x) < width + other.width &&
+           2 * std::abs(y - other.y) < height + other.height;
+  }
+};
+
+// Each label takes a free side of its dot. One that finds none is left to the dot's hint.
+Html draw_labels(const std::vector<ChartPoint>& points, const Axis& x, const Axis& y) {
+  std::vector<Box> taken;
+  taken.reserve(2 * points.size());
+  for (const ChartPoint& point : points)
+    taken.push_back({x.place(point.x), y.place(point.y), 6, 6});
+  Html labels;
+  for (const ChartPoint& point : points) {
+    if (point.label.empty()) continue;
+    const double width = 7 * static_cast<double>(point.label.size());
+    const double aside = 5 + (width / 2);
+    for (const auto& [right, down] :
+         {std::pair{aside, 0.0}, {-aside, 0.0}, {0.0, -9.0}, {0.0, 9.0}}) {
+      const Box box{x.place(point.x) + right, y.place(point.y) + down, width, 10};
+      const bool inside = box.x - (width / 2) >= kLeft && box.y >= kTop && box.y <= kBottom;
+      if (!inside || std::ranges::any_of(taken, [&](const Box& b) { return b.overlaps(box); }))
+        continue;
+      taken.push_back(box);
+      labels += text_at(box.x, box.y + 4, "middle", point.label);
+      break;
+    }
+  }
+  return labels;
+}
+
 Html draw_series(const ChartSeries& series, const Axis& x, const Axis& y) {
   if (series.form != ChartSeries::Form::kDots && series.points.size() > 1) {
     std::string path;
@@ -108,9 +155,8 @@ Html draw_series(const ChartSeries& series, const Axis& x, const Axis& y) {
     dots +=
         Html::element("circle", {{"cx", coordinate(left)}, {"cy", coordinate(top)}, {"r", "3.5"}},
                       point.hint.empty() ? Html() : Html::element("title", {}, point.hint));
-    if (!point.label.empty()) dots += text_at(left + 5, top + 4, "start", point.label);
   }
-  return dots;
+  return dots + draw_labels(series.points, x, y);
 }
 
 }  // namespace
@@ -127,8 +173,8 @@ Html draw(Chart chart) {
     }
   }
   if (xs.empty()) return {};
-  const Axis x(xs, chart.whole_x, kLeft, kRight);
-  const Axis y(ys, /*whole=*/false, kBottom, kTop);
+  const Axis x(xs, chart.whole_x, chart.log_x, kLeft, kRight);
+  const Axis y(ys, /*whole=*/false, /*may_be_log=*/false, kBottom, kTop);
 
   Html caption = Html::element("b", {}, chart.title);
   Html picture = draw_axes(x, y, chart.x_label);

@@ -28,6 +28,7 @@ struct Chart {
   std::string x_label;
   std::vector<ChartSeries> series;  ///< At most three, and references.
   bool whole_x = false;             ///< Whether ticks must be whole numbers.
+  bool log_x = false;  ///< Allows powers of ten as ticks, where the values span that much.
 };
 
 /// A figure with inline SVG; empty if there is no finite point.

@@ -90,7 +90,7 @@ Chart cost_chart(const SweepResults& results, const std::string& title, const st
                              study.name + " " + describe(setting.varied)});
     }
   }
-  return {title, unit, {others, chosen}};
+  return {.title = title, .x_label = unit, .series = {others, chosen}, .log_x = true};
 }
 
 }  // namespace

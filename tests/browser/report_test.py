@@ -79,7 +79,7 @@ class Reports(unittest.TestCase):
         self.assertIn("Failed trials: 2", self.each(".warning"))
 
     def test_every_mark_lies_inside_its_chart(self) -> None:
-        self.assertEqual(len(self.each("svg")), 2 + 2 * 4)
+        self.assertEqual(len(self.each("svg")), 2 + 2 * 7)
         outside = self.each(
             "svg polyline, svg circle, svg text",
             """{ const a = e.getBoundingClientRect(), b = e.closest('svg').getBoundingClientRect();
@@ -98,7 +98,7 @@ class Reports(unittest.TestCase):
     def test_a_single_run_has_one_too(self) -> None:
         self.browser.get(next(self.folder.glob("out/runs/*/report.html")).as_uri())
         self.assertTrue(self.browser.title.endswith("<i>graph"))
-        self.assertEqual(len(self.each("svg")), 4)
+        self.assertEqual(len(self.each("svg")), 7)
 
 
 if __name__ == "__main__":

@@ -121,5 +121,30 @@ TEST_F(RealProcess, TheLeastBudgetThatARefusalNamesIsEnoughAndIsKept) {
   EXPECT_THAT(text_of(path("run/recipe.toml")), ::testing::HasSubstr("history = \"disk\""));
 }
 
+TEST_F(RealProcess, SampledRunsAndTheirPredictionsKeepTheirBudget) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the sanitizer holds memory of its own";
+#endif
+  run_json({"generate", "sbm", "--nodes", "40000", "--features", "8", "--classes", "3", "--out",
+            path("large")});
+  const Arguments wide{"--hidden",    "512", "--layers",     "3",      "--epochs",  "1",
+                       "--max-steps", "3",   "--device",     "cpu",    "--threads", "2",
+                       "--fanout",    "3",   "--evaluation", "sampled"};
+  // The program's own size differs between builds.
+  const Outcome plan = Process(Arguments{"plan", data} + wide, path("log")).finish();
+  const int64_t program = json_lines(plan.out)[0].at("items").at("program").at("ram_bytes");
+  const int64_t mib = (program >> 20) + 120;
+  const Arguments within = wide + Arguments{"--memory", fmt::format("{}MiB", mib)};
+  for (const Arguments& command :
+       {Arguments{"train", data, "--val-data", path("large")} + within,
+        Arguments{"train", path("large"), "--induced", "--eval-every", "0", "--out", path("run")} +
+            within,
+        Arguments{"predict", path("run"), path("large"), "--out", path("scores.npy")}}) {
+    const Outcome outcome = Process(command, path("log")).finish();
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_LT(json_lines(outcome.out).back().at("peak_rss_mb"), mib) << command[2];
+  }
+}
+
 }  // namespace
 }  // namespace hindsight::test

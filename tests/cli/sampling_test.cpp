@@ -151,6 +151,14 @@ TEST_F(CommandLine, EveryMethodAndRemedyResumesRepeatsAndPredicts) {
   }
 }
 
+TEST_F(CommandLine, AnEpochThatEndsEarlyLeavesNoHaloForTheNext) {
+  const Arguments flags{"--halo-rate",  "0.5", "--batching",  "fixed", "--parts",      "4",
+                        "--batch-size", "2",   "--max-steps", "1",     "--eval-every", "0",
+                        "--epochs",     "8"};
+  EXPECT_EQ(figures_of(run_json(train(flags + Arguments{"--history", "disk"}))),
+            figures_of(run_json(train(flags))));
+}
+
 TEST_F(CommandLine, SamplingAheadLetsTheCacheHitMoreOften) {
   const auto hit_rate = [&](const Arguments& flags) {
     const Arguments sampled{"--fanout",        "2",    "--batch-size", "4", "--epochs", "1",
@@ -180,6 +188,7 @@ TEST_F(CommandLine, BadSamplingFlagsAreRefusedByName) {
            {{"--fanout", "5,0"}, "got 0"},
            {{"--fanout", "2.5"}, "whole numbers"},
            {{"--fanout", "5,5,5", "--layers", "2"}, "2 layers"},
+           {{"--gradient-histories", "--unlabelled", "skip"}, "every cluster"},
            {{"--halo-rate", "2"}, "halo-rate"},
            {{"--refresh-error", "-1"}, "refresh-error"},
            {{"--halo-rate", "0.5", "--gradient-histories"}, "whole halo"}}) {

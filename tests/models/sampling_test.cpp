@@ -48,7 +48,7 @@ TEST_P(Sampling, WithEveryNeighbourSeedsGetTheWholeGraphsOutputsAndGradients) {
   }
 }
 
-TEST_P(Sampling, AMeanDividesByTheNeighboursDrawnAndLayersShrinkToTheSeeds) {
+TEST_P(Sampling, MeansAndSumsAllowForTheNeighboursDrawnAndLayersShrinkToTheSeeds) {
   const GraphCase graph = graph_cases()[4];
   const torch::Tensor features = features_of(graph.data);
   Scripted model({.history_widths = {kFeatures}});
@@ -64,6 +64,9 @@ TEST_P(Sampling, AMeanDividesByTheNeighboursDrawnAndLayersShrinkToTheSeeds) {
             .index_add(0, targets, x.joined().cpu().index({edges.sources().cpu()}));
     const torch::Tensor mean = aggregate(x, edges, {.reduce = Reduce::kMean});
     EXPECT_TRUE(close(mean, sums / drawn.clamp_min(1)));
+    const torch::Tensor degrees = edges.degrees().cpu().narrow(0, 0, edges.num_own()).unsqueeze(1);
+    EXPECT_TRUE(close(aggregate(x, edges, {.self_weight = torch::ones({1}).to(edges.device())}),
+                      (mean.cpu() * degrees) + x.own().cpu()));
     return mean;
   };
   const NeighborLoader loader = samples_of(graph, model, 7, 2);

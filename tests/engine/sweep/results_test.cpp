@@ -83,6 +83,16 @@ TEST(SweepResults, NamesStayText) {
   EXPECT_THAT(studies_table(results).text(), Not(HasSubstr("\x1b")));
 }
 
+TEST(Charts, SpreadWideCostsOutAndNeverStackLabels) {
+  ChartSeries dots{.points = {{1, 0, "first"}, {900, 1, "z"}}, .form = ChartSeries::Form::kDots};
+  dots.points.insert(dots.points.end(), 9, {30, 0.5, "same"});
+  const std::string svg = Html::page("", draw({.series = {dots}, .log_x = true}));
+  EXPECT_THAT(svg, ::testing::ContainsRegex(">1<.*>10<.*>100<.*>1000<.*>first<"));
+  int stacked = 0;
+  for (size_t at = 0; (at = svg.find(">same<", at + 1)) != std::string::npos;) ++stacked;
+  EXPECT_THAT(stacked, ::testing::AllOf(::testing::Ge(1), ::testing::Le(4)));
+}
+
 TEST(Charts, DrawAnyFiniteValues) {
   for (const double scale : {0.0, 1e-12, 1.0, -3.0, 1e30}) {
     for (const double other : {1.0, 1 + 1e-9, -1.0}) {
