@@ -70,10 +70,10 @@ HistoryPlace chosen_place(const SubgraphLoader& loader, int64_t total_width,
 
 std::shared_ptr<TransferQueue> make_queue(const SubgraphLoader& loader, HistoryPlace place,
                                           const std::vector<int64_t>& widths,
-                                          const HistoryOptions& options) {
+                                          int64_t needed,
+ const HistoryOptions& options) {
   if (widths.empty() || (place == HistoryPlace::kDevice && options.buffer_size == 0))
     return nullptr;
-  const int64_t needed = largest_transfer(loader.plan());
   if (options.buffer_size != 0 && options.buffer_size < needed) {
     throw InputError(
         "buffer-size {} is too small: these batches move up to {} rows at once; set it to at "
@@ -108,12 +108,13 @@ HistorySet::HistorySet(const SubgraphLoader& loader, const std::vector<int64_t>&
     : graph_(loader.graph()),
       layout_(chosen_layout(loader.plan(), widths, options)),
       type_(options.type),
+      rows_per_transfer_(largest_transfer(loader.plan())),
       early_(widths.size()) {
   std::vector<int64_t> all = widths;
   all.insert(all.end(), carried.begin(), carried.end());
   place_ =
       chosen_place(loader, layout_.rows() > 0 ? std::reduce(all.begin(), all.end()) : 0, options);
-  queue_ = make_queue(loader, place_, all, options);
+  queue_ = make_queue(loader, place_, all, rows_per_transfer_, options);
   if (place_ == HistoryPlace::kDisk) {
     disk_ = options.disk ? options.disk
                          : std::make_shared<const DiskStores>(std::make_shared<Disk>(),
@@ -220,6 +221,16 @@ PendingRows HistorySet::start_pull(int layer, std::span<const NodeId> nodes) {
       std::make_shared<std::vector<NodeId>>(layout_.rows_of(nodes)));
 }
 
+Rows HistorySet::pull(int layer, std::span<const NodeId> nodes) {
+  if (!queue_ || std::ssize(nodes) <= rows_per_transfer_) return start_pull(layer, nodes).get();
+  std::vector<at::Tensor> pieces;
+  for (; !nodes.empty(); nodes = nodes.subspan(pieces.back().size(0))) {
+    const auto some = nodes.first(std::min(rows_per_transfer_, std::ssize(nodes)));
+    pieces.push_back(start_pull(layer, some).get().tensor());
+  }
+  return at::cat(pieces);
+}
+
 void HistorySet::push(int layer, const at::Tensor& x, const BatchNodes& nodes) {
   early_[layer].reset();
   histories_[layer].push(x, layout_.blocks(nodes));
@@ -228,12 +239,12 @@ void HistorySet::push(int layer, const at::Tensor& x, const BatchNodes& nodes) {
 at::Tensor HistorySet::pull_shared(int layer, const BatchNodes& nodes,
                                    const std::vector<int64_t>& rows) {
   if (disk_ && layout_.keeps_all()) {  // A disk gives a whole batch sooner than parts of it.
-    const at::Tensor own = start_pull(layer, nodes.own).get().tensor();
+    const at::Tensor own = pull(layer, nodes.own).tensor();
     return own.index_select(0, at::tensor(rows, at::kLong).to(own.device()));
   }
   std::vector<NodeId> shared;
   std::ranges::transform(rows, std::back_inserter(shared), [&](int64_t r) { return nodes.own[r]; });
-  return start_pull(layer, shared).get().tensor();
+  return pull(layer, shared).tensor();
 }
 
 void HistorySet::synchronize() {

@@ -42,6 +42,8 @@ class HistorySet {
   Rows exchange(int layer, const at::Tensor& x, Batch& batch);
 
   PendingRows start_pull(int layer, std::span<const NodeId> nodes);
+  /// Any number of rows, which need not be a batch's.
+  Rows pull(int layer, std::span<const NodeId> nodes);
   void push(int layer, const at::Tensor& x, const BatchNodes& nodes);
   /// The rows of those own nodes that other clusters read: BatchPlan::shared_rows.
   at::Tensor pull_shared(int layer, const BatchNodes& nodes, const std::vector<int64_t>& rows);
@@ -68,6 +70,7 @@ class HistorySet {
   std::shared_ptr<Uploader> uploader_;  // Only for histories on an accelerator.
   std::shared_ptr<const DiskStores> disk_;
   std::shared_ptr<TransferQueue> queue_;
+  int64_t rows_per_transfer_;
   std::vector<std::shared_ptr<RowStore>> stores_;
   std::vector<History> histories_;
   std::vector<std::optional<EarlyPull>> early_;

@@ -159,6 +159,15 @@ TEST_F(CommandLine, AnEpochThatEndsEarlyLeavesNoHaloForTheNext) {
             figures_of(run_json(train(flags))));
 }
 
+// With batch statistics a probe is as large as a batch, but of clusters from all over the graph.
+TEST_F(CommandLine, AProbeMayReadMoreRowsThanAnyBatch) {
+  const Arguments flags{"--model",      "gin", "--layers",   "4",     "--parts",  "60",
+                        "--batch-size", "2",   "--batching", "fixed", "--epochs", "8",
+                        "--refresh-error", "100"};
+  EXPECT_EQ(figures_of(run_json(train(flags + Arguments{"--history", "disk"}))),
+            figures_of(run_json(train(flags))));
+}
+
 TEST_F(CommandLine, SamplingAheadLetsTheCacheHitMoreOften) {
   const auto hit_rate = [&](const Arguments& flags) {
     const Arguments sampled{"--fanout",        "2",    "--batch-size", "4", "--epochs", "1",
