@@ -69,9 +69,8 @@ HistoryPlace chosen_place(const SubgraphLoader& loader, int64_t total_width,
 }
 
 std::shared_ptr<TransferQueue> make_queue(const SubgraphLoader& loader, HistoryPlace place,
-                                          const std::vector<int64_t>& widths,
-                                          int64_t needed,
- const HistoryOptions& options) {
+                                          const std::vector<int64_t>& widths, int64_t needed,
+                                          const HistoryOptions& options) {
   if (widths.empty() || (place == HistoryPlace::kDevice && options.buffer_size == 0))
     return nullptr;
   if (options.buffer_size != 0 && options.buffer_size < needed) {

@@ -108,8 +108,7 @@ at::Tensor StalenessMonitor::probe(const BatchPlan::Group& clusters) const {
       const at::Tensor fresh = shared_prefixes(own, plan, *batch.nodes);
       const at::Tensor stored = histories.pull_shared(layer, *batch.nodes, rows);
       squares.push_back(at::stack({stored.sub(fresh).square().sum(), fresh.square().sum()}));
-      if (layer + 2 < model_->num_layers())
-        x = {own, histories.pull(layer, batch.nodes->halo)};
+      if (layer + 2 < model_->num_layers()) x = {own, histories.pull(layer, batch.nodes->halo)};
     }
   }
   return at::stack(squares);
