@@ -35,6 +35,8 @@ std::vector<RowBlock> HistoryLayout::blocks(const BatchNodes& batch) const {
 }
 
 std::vector<NodeId> HistoryLayout::rows_of(std::span<const NodeId> nodes) const {
+  const auto is_row = [count = rows()](NodeId node) { return node >= 0 && node < count; };
+  if (keeps_all() && std::ranges::all_of(nodes, is_row)) return {nodes.begin(), nodes.end()};
   const std::vector<NodeId>& starts = clusters_.offsets;
   std::vector<NodeId> rows;
   rows.reserve(nodes.size());

@@ -14,14 +14,18 @@ EdgeSet edges_of(const Csr& matrix, bool weighted, RowTable rows) {
 }
 
 void aggregate(const Aggregation& job) {
-  constexpr int64_t kFloatsPerTask = 1 << 22;
+  constexpr int64_t kTasksPerThread = 4;
   const PhaseTimer timer(Phase::kAggregation);
   const auto work_before = [&](int64_t row) {
     return row + job.inner.offsets[row] +
            (job.outer.offsets != nullptr ? job.outer.offsets[row] : 0);
   };
-  parallel_for_uneven(job.out.rows, work_before,
-                      kFloatsPerTask / std::max<int64_t>(job.out.cols, 32),
+  if (job.out.rows == 0) return;
+  // Long tasks reuse more rows from cache, but a small batch must still reach every thread.
+  const int64_t width = std::max<int64_t>(job.out.cols, 32);
+  const int64_t share = work_before(job.out.rows) * width / (kTasksPerThread * thread_count());
+  const int64_t floats_per_task = std::clamp<int64_t>(share, 1 << 17, 1 << 22);
+  parallel_for_uneven(job.out.rows, work_before, floats_per_task / width,
                       [&](int64_t begin, int64_t end) { aggregate_rows(job, begin, end); });
 }
 

@@ -55,7 +55,9 @@ TEST_P(Sampling, MeansAndSumsAllowForTheNeighboursDrawnAndLayersShrinkToTheSeeds
   std::vector<torch::Tensor> owns;
   model.script = [&](int layer, const Embeddings& x, const Subgraph& edges, LayerState&) {
     owns.push_back(own_ids(edges));
-    if (layer == 0) EXPECT_TRUE(x.joined().cpu().equal(features.index({edges.node_ids().cpu()})));
+    if (layer == 0) {
+      EXPECT_TRUE(x.joined().cpu().equal(features.index({edges.node_ids().cpu()})));
+    }
     const torch::Tensor targets = edges.targets().cpu();
     const torch::Tensor drawn = targets.bincount({}, edges.num_own()).unsqueeze(1);
     EXPECT_LE(drawn.max().item<int64_t>(), 2);
