@@ -38,7 +38,9 @@ class Planner {
 
   Choice choose(const std::function<CutSizes(int64_t)>& cut_of) {
     const int64_t nodes = work_.graph.nodes;
-    if (options_.parts == 0 && options_.batch_size == 0 && !work_.samples && work_.trains) {
+    // Samples mix classes by themselves, but batch statistics need mixed batches in inference too.
+    const bool mixes = work_.trains && (!work_.samples || work_.model.batch_statistics);
+    if (options_.parts == 0 && clusters_per_batch(options_) == 0 && mixes) {
       parts_ = parts_to_mix(nodes, work_.model.classes, accelerated());
       cut_ = cut_of(parts_);
       // Small clusters have large halos, which an estimate understates and a disk cannot afford.
@@ -90,11 +92,12 @@ class Planner {
     return allowed;
   }
 
-  // Fixed batches are far quicker to read, but cannot leave out the clusters without labels.
+  // Fixed batches are far quicker to read, and have the batch statistics that inference will have.
+  // But they cannot leave out the clusters without labels.
   Batching usual_batching(const Placement& placement) const {
     if (work_.samples) return Batching::kFixed;
-    return placement.rows_on_disk() && cut_.labelled_share >= 0.5 ? Batching::kFixed
-                                                                  : Batching::kBalanced;
+    const bool fixed_pays = placement.rows_on_disk() || work_.model.batch_statistics;
+    return fixed_pays && cut_.labelled_share >= 0.5 ? Batching::kFixed : Batching::kBalanced;
   }
 
   int64_t usual_batch_size(const Placement& placement) const {

@@ -30,7 +30,8 @@ def ours(context: Context, flags: Flags, stop_at: float | None, seed: int) -> Ru
 
 def sampling(context: Context) -> Iterator[Row]:
     flags = {"fanout": "10,10,10", "batch-size": 1024, "lr": 0.003, "epochs": 1}
-    sides = {**peers(context, flags), "Hindsight": partial(ours, context, flags, None)}
+    sides = peers(context, flags)
+    sides["Hindsight"] = partial(ours, context, flags, None)
     runs = dict(zip(sides, context.by_seed("sampling", sides), strict=True))
 
     def side(name: str, key: str, scale: float = 1) -> Side:

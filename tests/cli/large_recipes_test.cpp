@@ -56,11 +56,12 @@ TEST_F(LargeRecipes, StandardisingEqualsDoingItByHandInEveryStore) {
   data = copy_with_features("wide", [](size_t column, float value) {
     return (value * static_cast<float>(column + 1)) + 50;
   });
-  const Arguments flags{"--standardize-features", "--batching", "fixed"};
+  const Arguments batches{"--parts", "4", "--batching", "fixed"};
+  const Arguments flags = batches + Arguments{"--standardize-features"};
   const auto in_ram = figures_of(run_json(train(flags)));
   EXPECT_EQ(figures_of(run_json(train(flags + Arguments{"--feature-store", "disk"}))), in_ram);
   data = by_hand;
-  EXPECT_NEAR(run_json(train({"--batching", "fixed"}))[2].at("loss").get<double>(),
+  EXPECT_NEAR(run_json(train(batches))[2].at("loss").get<double>(),
               in_ram[2].at("loss").get<double>(), 1e-4);
 }
 

@@ -50,7 +50,8 @@ TEST_F(CommandLine, ARunOnDiskSaysSoAndReportsItsCache) {
   const auto lines = run_json(train(on_disk + Arguments{"--scratch", path("scratch")}));
   EXPECT_GT(lines[0].at("disk_read_bytes"), 0);
   EXPECT_GT(lines.back().at("cache_hit_rate"), 0);
-  EXPECT_EQ(figures_of(lines), figures_of(run_json(train({"--batching", "fixed"}))));
+  const Arguments same_batches{"--parts", "4", "--batching", "fixed"};
+  EXPECT_EQ(figures_of(lines), figures_of(run_json(train(same_batches))));
   EXPECT_TRUE(std::filesystem::is_empty(path("scratch")));
 }
 

@@ -34,7 +34,7 @@ TEST_F(CommandLine, TrainPrintsAJsonLinePerEpochAndASummary) {
   EXPECT_EQ(summary.at("epoch_seconds"), seconds[1]);
   EXPECT_EQ(summary.at("best_val"), lines[best].at("val"));
   EXPECT_EQ(summary.at("test"), lines[best].at("test"));
-  EXPECT_EQ(summary.at("edge_cut"), run_json({"partition", data, "--parts", "4"})[0]["edge_cut"]);
+  EXPECT_EQ(summary.at("edge_cut"), run_json({"partition", data, "--parts", "64"})[0]["edge_cut"]);
   EXPECT_GT(summary.at("peak_rss_mb"), 0);
 
   const Outcome plain = run(train());
@@ -110,7 +110,7 @@ TEST_F(CommandLine, TheWrittenRecipeRepeatsTheRun) {
                         model == "appnp" ? "input=1e-3" : "layers.0=1e-3", "--out", out}));
     EXPECT_EQ(json_lines(text_of(out + "/metrics.jsonl")), first);
     EXPECT_THAT(text_of(out + "/recipe.toml"),
-                AllOf(Not(HasSubstr("auto")), HasSubstr("layers = "), HasSubstr("parts = 4\n"),
+                AllOf(Not(HasSubstr("auto")), HasSubstr("layers = "), HasSubstr("parts = 64\n"),
                       Not(HasSubstr("threads = 0"))));
 
     const Arguments again{"train", data, "--recipe", out + "/recipe.toml"};

@@ -46,11 +46,13 @@ TEST(Defaults, TheRateFallsWithSmallBatchesAndAGivenOneIsNotAveraged) {
 }
 
 // A graph the size of ogbn-arxiv.
-TrainOptions chosen_within(int64_t mib, TrainOptions options, double labelled_share = 1) {
+TrainOptions chosen_within(int64_t mib, TrainOptions options, double labelled_share = 1,
+                           bool batch_statistics = false) {
   const auto step = [](const BatchShape& shape) { return StepBytes{8000 * shape.own, 0}; };
   Workload work{.graph = {.nodes = 170'000, .edges = 2'300'000, .feature_width = 128},
                 .model = {.history_widths = {256, 256},
                           .classes = 40,
+                          .batch_statistics = batch_statistics,
                           .step = step,
                           .sampled_step = [=](const auto& layers) { return step(layers[0]); }},
                 .training_nodes = 90'000};
@@ -89,6 +91,14 @@ TEST(Defaults, ClustersWithoutLabelsAreLeftOutEvenOnDisk) {
     EXPECT_EQ(options.unlabelled, Unlabelled::kSkip);
   }
   EXPECT_EQ(chosen_within(4000, {.eval_every = 5}, 0.1).unlabelled, Unlabelled::kRefresh);
+}
+
+TEST(Defaults, BatchStatisticsInInferenceMatchThoseInTraining) {
+  EXPECT_EQ(chosen_within(4000, {}).batching, Batching::kBalanced);
+  EXPECT_EQ(chosen_within(4000, {}, 1, /*batch_statistics=*/true).batching, Batching::kFixed);
+  const TrainOptions sampled{.method = Method::kNeighbor};
+  EXPECT_EQ(chosen_within(4000, sampled).parts, 1024);
+  EXPECT_EQ(chosen_within(4000, sampled, 1, /*batch_statistics=*/true).parts, 40000);
 }
 
 TEST(Defaults, SamplesShrinkToTheBudget) {

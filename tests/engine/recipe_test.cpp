@@ -27,7 +27,7 @@ std::string changed_value(const RecipeKey& key, int index) {
     case RecipeKey::Type::kNumber:
       return fmt::to_string(1e-7 / (index + 3));
     case RecipeKey::Type::kNumbers:
-      return "1,0.1,1e+20";
+      return key.name == "fanout" ? "15,-1,5" : "1,0.1,1e+20";
     case RecipeKey::Type::kNamedNumbers:
       return "layers.0=0.0005,layers.0.bias=0";
     case RecipeKey::Type::kText:

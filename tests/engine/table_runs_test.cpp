@@ -214,7 +214,7 @@ TEST_P(TableRuns, IdFeaturesAreMatchedWhateverTheirNodes) {
   EXPECT_THAT([&] { predict(*model, as_source(random_problem()), trainer.options()); }, refused);
 }
 
-TEST_P(CountedTableRuns, AnEpochReadsBackOnlyItsLoss) {
+TEST_P(CountedTableRuns, AnEpochReadsBackOnlyItsLossAndStaleness) {
   for (const HistoryPlace place : kTablePlaces) {
     TrainOptions options = table_batches(3);
     options.clip = 1;
@@ -223,7 +223,7 @@ TEST_P(CountedTableRuns, AnEpochReadsBackOnlyItsLoss) {
     std::vector<int64_t> read_backs;
     options.on_epoch = [&](const EpochReport&) { read_backs.push_back(stand_in_read_backs()); };
     table_trainer(id_problem(Inputs::kDenseAndIds), options).fit();
-    EXPECT_EQ(read_backs[2] - read_backs[1], 1) << static_cast<int>(place);
+    EXPECT_EQ(read_backs[2] - read_backs[1], 2) << static_cast<int>(place);
   }
 }
 

@@ -241,6 +241,7 @@ TEST_P(Training, PushesButDoesNotStepWhereABatchHasNoTrainingNode) {
   options.lr = 1;
   options.weight_decay = 0.5;
   options.history_error = true;
+  options.unlabelled = Unlabelled::kKeep;
   const TrainResult result = Trainer(model, data, options).fit();
   EXPECT_THAT(result.epochs[0].history_error, ::testing::ElementsAre(0));
   EXPECT_TRUE(close(model->weight, start / 2)) << "one step of decay, not three";
@@ -279,8 +280,8 @@ TEST(Trainer, RefusesBadDataAndOptions) {
   EXPECT_THAT(training({.balance_classes = true, .class_weights = {1, 2, 3}}), Refuses("only one"));
   EXPECT_THAT(training({.group_decay = {{"layers.0.ro", 1}}}),
               Refuses("'layers.0.ro'", "layers.0.root.weight"));
-  EXPECT_THAT(training({.loss = [](const torch::Tensor& scores, const auto&) { return scores; }}),
-              Refuses("scalar", "36", "3"));
+  const auto unreduced = [](const torch::Tensor& scores, const auto&) { return scores; };
+  EXPECT_THAT(training({.parts = 1, .loss = unreduced}), Refuses("scalar", "[36, 3]"));
 
   data.splits.val = {3};
   EXPECT_THAT([&] { return Trainer(ready_model(), data, {.metric = Metric::kRocAuc}); },

@@ -113,7 +113,9 @@ void check_running_statistics() {
   };
   Dataset data = random_problem();
   data.splits.train = {0};
-  Trainer(model, data, small_batches(1)).fit();
+  TrainOptions options = small_batches(1);
+  options.unlabelled = Unlabelled::kKeep;
+  Trainer(model, data, options).fit();
 
   EXPECT_EQ(passes, 3);
   EXPECT_TRUE(norm->running_mean.any().template item<bool>());
