@@ -10,7 +10,15 @@ from .report import Row, Side
 from .runner import ROOT, Flags, as_arguments, say
 
 SAGE: Flags = {"model": "sage", "layers": 3, "hidden": 256}
-RESIDUAL: Flags = {"residual": True, "input-linear": True, "output-linear": True, "dropout": 0.2}
+RESIDUAL: Flags = {
+    **SAGE,
+    "residual": True,
+    "input-linear": True,
+    "output-linear": True,
+    "dropout": 0.2,
+}
+RATES = (0.001, 0.003)
+LOW_RATES = (0.0003, 0.001)
 
 
 @dataclass(frozen=True)
@@ -20,12 +28,13 @@ class RealGraph:
     model: Flags
     within: float  # The points that GAS may lose.
     epochs: int  # Of a hundred steps each; the whole graph gets twenty times as many of one.
+    rates: tuple[float, float]  # For small batches.
 
 
 REAL_GRAPHS = (
-    RealGraph("Amazon Photo", "sparse-npz/amazon_photo.npz", SAGE, 0.5, 15),
-    RealGraph("Coauthor CS", "sparse-npz/coauthor_cs.npz", SAGE, 0.5, 10),
-    RealGraph("minesweeper", "heterophilous/minesweeper.npz", {**SAGE, **RESIDUAL}, 1, 30),
+    RealGraph("Amazon Photo", "sparse-npz/amazon_photo.npz", SAGE, 0.5, 30, LOW_RATES),
+    RealGraph("Coauthor CS", "sparse-npz/coauthor_cs.npz", SAGE, 0.5, 10, LOW_RATES),
+    RealGraph("minesweeper", "heterophilous/minesweeper.npz", RESIDUAL, 1, 30, RATES),
 )
 
 
@@ -65,10 +74,10 @@ def one_percent(context: Context, graph: RealGraph, data: Path) -> Iterator[Row]
         "average-weights": True,
     }
     title = f"{graph.name}, 1% in a batch"
-    grid = [*rates(0.001, 0.003), {"lr": 0.001, "gradient-histories": True}]
+    grid = [*rates(*graph.rates), {"lr": graph.rates[0], "gradient-histories": True}]
     yield Row(title, "%", tuned(context, "GAS", data, mixed, grid), full, within=graph.within)
     for name, flags in (("plain GAS", plain), ("halo dropped", {**mixed, "halo-rate": 0})):
-        side = tuned(context, name, data, flags, rates(0.0003, 0.001, 0.003))
+        side = tuned(context, name, data, flags, rates(*graph.rates))
         yield Row(title, "%", side, full, as_difference=True)
 
 
