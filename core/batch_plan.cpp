@@ -19,6 +19,7 @@ int64_t sum_of_largest(std::vector<int64_t> values, int64_t count) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(modernize-pass-by-value): the options are numbers and one shared pointer
 BatchPlan::BatchPlan(const Topology& graph, Clusters clusters, const PlanOptions& options)
     : clusters_(std::move(clusters)), options_(options) {
   const auto& offsets = clusters_.offsets;

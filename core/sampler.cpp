@@ -42,6 +42,12 @@ void pick_distinct(int64_t count, int64_t among, Random& random, std::vector<int
   }
 }
 
+// Adds the place of a loop to picks that were drawn as if the list had none.
+void pick_loop(int64_t loop, std::vector<int64_t>& picks) {
+  for (int64_t& pick : picks) pick += pick >= loop ? 1 : 0;
+  picks.push_back(loop);
+}
+
 // The edges between the rising `nodes`, which are numbered by their places.
 Graph induced_graph(const Topology& graph, const Degrees& degrees, std::span<const NodeId> nodes,
                     bool with_attributes) {
@@ -209,10 +215,9 @@ void NeighborSampler::write_row(NodeId target, const EdgeBlock& edges, int64_t f
   }
   if (rules_.self_loops) {
     // The graph's own loop is no candidate. An added one lies just past the list.
-    const int64_t loop =
-        listed > among ? std::ranges::find(edges.sources, target) - edges.sources.begin() : listed;
-    for (int64_t& pick : picks) pick += pick >= loop ? 1 : 0;
-    picks.push_back(loop);
+    pick_loop(
+        listed > among ? std::ranges::find(edges.sources, target) - edges.sources.begin() : listed,
+        picks);
   }
 
   const int64_t width = sample.attributes.width;

@@ -219,7 +219,7 @@ class Ledger {
   // Samples and layer-wise inference take turns.
   PlanItem batches() const {
     if (!samples()) return cluster_batches();
-    const PlanItem sampled = sampled_batches();
+    PlanItem sampled = sampled_batches();
     if (!evaluates_layerwise(options_) && work_.scored.empty()) return sampled;
     const PlanItem inference = cluster_batches();
     return {"batches", std::max(sampled.device_bytes, inference.device_bytes),

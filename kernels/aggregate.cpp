@@ -120,7 +120,7 @@ at::Tensor aggregate(const Embeddings& x, const Subgraph& graph, const Aggregate
   if (options.reduce != Reduce::kSum || graph.adjacency().sum_scales.empty())
     return over_listed_edges(x, graph, options);
   const at::Tensor drawn = over_listed_edges(x, graph, {.weighted = options.weighted});
-  const at::Tensor sum = drawn.mul(graph.sum_scales().to(drawn.device()));
+  at::Tensor sum = drawn.mul(graph.sum_scales().to(drawn.device()));
   if (!options.self_weight.defined()) return sum;
   return sum.addcmul(x.own(),
                      checked("aggregate", "self_weight", options.self_weight.flatten(), {1}));
