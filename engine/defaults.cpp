@@ -22,22 +22,28 @@ bool asks_for_clusters(const TrainOptions& options) {
          asks_for_remedies(options);
 }
 
+bool has_few_labels(const Problem& problem) {
+  constexpr int64_t kNodesPerLabel = 10;
+  return problem.training_nodes * kNodesPerLabel < problem.nodes;
+}
+
 // An epoch of sampling costs a few dozen rows for each training node, and one of GAS a few for each
 // node of the graph.
 Method method_for(const TrainOptions& options, const Problem& problem) {
   constexpr int64_t kLargeGraph = 20'000;
-  constexpr int64_t kNodesPerLabel = 10;
   constexpr int kMostSampledLayers = 4;
   if (asks_for_sampling(options)) return Method::kNeighbor;
   if (asks_for_clusters(options)) return Method::kGas;
-  const bool few_labels = problem.training_nodes * kNodesPerLabel < problem.nodes;
-  return few_labels && problem.nodes > kLargeGraph && problem.layers <= kMostSampledLayers
+  return has_few_labels(problem) && problem.nodes > kLargeGraph &&
+                 problem.layers <= kMostSampledLayers
              ? Method::kNeighbor
              : Method::kGas;
 }
 
-std::vector<int64_t> fanout_for(std::vector<int64_t> given, int layers) {
-  if (given.empty()) given = {5};
+// With few labels an epoch is short, and a narrow sample costs accuracy that no later one regains.
+std::vector<int64_t> fanout_for(std::vector<int64_t> given, const Problem& problem) {
+  const int layers = problem.layers;
+  if (given.empty()) given = {has_few_labels(problem) && layers <= 3 ? 15 : 5};
   if (given.size() == 1) given.resize(layers, int64_t{given.front()});
   if (std::ssize(given) == layers) return given;
   throw InputError("fanout has {} values, but the model has {} layers; give one, or one for each",
@@ -66,7 +72,7 @@ TrainOptions with_method(TrainOptions options, const Problem& problem) {
       options.reporter.notice("the sampling options have no effect unless method is neighbor");
     return options;
   }
-  options.sampling.fanout = fanout_for(options.sampling.fanout, problem.layers);
+  options.sampling.fanout = fanout_for(options.sampling.fanout, problem);
   if (options.batch_size == 0) options.batch_size = options.seed_nodes;
   return options;
 }

@@ -24,6 +24,15 @@ TEST(Defaults, TheMethodFollowsTheOptionsAndThenTheLabels) {
   EXPECT_THAT(too_short, Refuses("2 values", "3 layers"));
 }
 
+TEST(Defaults, FewLabelsWidenTheSamplesOfShallowModels) {
+  const auto fanout = [](const Problem& problem) {
+    return with_method({.method = Method::kNeighbor}, problem).sampling.fanout;
+  };
+  EXPECT_THAT(fanout(kManyLabels), ::testing::ElementsAre(5, 5, 5));
+  EXPECT_THAT(fanout(kFewLabels), ::testing::ElementsAre(15, 15, 15));
+  EXPECT_THAT(fanout({1'000'000, 10'000, /*layers=*/4}), ::testing::ElementsAre(5, 5, 5, 5));
+}
+
 TEST(Defaults, OptionsOfAnotherMethodGetANotice) {
   std::string notices;
   const Reporter reporter = collect_notices(notices);
