@@ -7,6 +7,7 @@ option(HINDSIGHT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(HINDSIGHT_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(HINDSIGHT_WITH_TORCH "Build the parts that need LibTorch (off for ThreadSanitizer)" ON)
 option(HINDSIGHT_WITH_CUDA "Build the GPU path; needs CUDA 13 and a CUDA build of LibTorch" OFF)
+option(HINDSIGHT_WITH_MPI "Train on several ranks, if MPI is found" ON)
 option(HINDSIGHT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(HINDSIGHT_SANITIZE "" CACHE STRING "Sanitizers: 'thread' or 'address,undefined'")
 

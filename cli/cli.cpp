@@ -36,7 +36,7 @@ int parse_and_run(const std::vector<std::string>& arguments, const CliOptions& o
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
     return 0;
   } catch (const CLI::Success& help) {
-    return app.exit(help, out, out);
+    return console.ranks.first() ? app.exit(help, out, out) : 0;
   } catch (const CLI::ParseError& error) {
     std::string command = options.program;
     for (auto chosen = app.get_subcommands(); !chosen.empty();
@@ -56,6 +56,14 @@ CLI::App* add_command(CLI::App& app, Console& console, const std::string& name,
   return command;
 }
 
+CLI::App* add_shared_command(CLI::App& app, Console& console, const std::string& name,
+                             const std::string& description) {
+  // Before the flags are read, so that only one rank complains of them.
+  return add_command(app, console, name, description)->preparse_callback([&console](size_t) {
+    console.ranks = join_ranks();
+  });
+}
+
 std::string not_empty(const std::string& name) { return name.empty() ? "the name is empty" : ""; }
 
 GraphSource open_data(const std::string& data, Recipe& recipe, Console& console) {
@@ -72,7 +80,7 @@ GraphSource open_data(const std::string& data, Recipe& recipe, Console& console)
 
 int exit_status_of(Console& console, const std::function<int()>& command) {
   const auto fail = [&](int status, std::string_view message) {
-    console.notice(fmt::format("error: {}", message));
+    console.error(message);
     return status;
   };
   try {

@@ -27,6 +27,10 @@ void add_info_command(CLI::App& app, Console& console);
 CLI::App* add_command(CLI::App& app, Console& console, const std::string& name,
                       const std::string& description);
 
+/// The same for one that the ranks of mpirun or srun carry out together.
+CLI::App* add_shared_command(CLI::App& app, Console& console, const std::string& name,
+                             const std::string& description);
+
 /// A check for an option that names a file.
 std::string not_empty(const std::string& name);
 

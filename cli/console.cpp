@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 #include <iostream>
+#include <thread>
 
 #include <unistd.h>
 
@@ -14,6 +16,7 @@ std::string json_line(const Json& value) {
 }
 
 void Console::result(const Json& value, std::string_view text) {
+  if (!ranks.first()) return;
   clear_bar();
   *out_ << (json ? json_line(value) : std::string(text)) << '\n' << std::flush;
   if (!*out_) throw Error("cannot write to standard output");
@@ -32,7 +35,18 @@ void Console::result(const Json& value) {
   result(value, text);
 }
 
+void Console::error(std::string_view message) {
+  if (ranks.first()) {
+    notice(fmt::format("error: {}", message));
+    return;
+  }
+  // Most errors are every rank's. The first then ends the job before the others repeat it.
+  std::this_thread::sleep_for(std::chrono::milliseconds(1800));
+  *err_ << fmt::format("hindsight: rank {}: error: {}\n", ranks.rank(), message) << std::flush;
+}
+
 void Console::notice(std::string_view message) {
+  if (!ranks.first()) return;
   clear_bar();
   *err_ << "hindsight: " << message << '\n' << std::flush;
 }
@@ -41,7 +55,7 @@ void Console::progress(std::string_view task, int64_t done, int64_t total) {
   constexpr int64_t kBarWidth = 30;
   constexpr int64_t kMostStepsShown = 9999;
   if (stop_ != nullptr && *stop_) throw Error("stopped by a signal during {}", task);
-  if (!bars_) return;
+  if (!bars_ || !ranks.first()) return;
   if (done >= total) {
     clear_bar();
   } else if (since_drawn_.seconds() >= 0.1) {

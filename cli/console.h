@@ -8,6 +8,7 @@
 
 #include <hindsight/core/profile.h>
 #include <hindsight/core/reporter.h>
+#include <hindsight/runtime/ranks.h>
 
 namespace hindsight {
 
@@ -27,12 +28,15 @@ class Console {
   /// Prints the members of `value`: as text, one to a line.
   void result(const Json& value);
   void notice(std::string_view message);
+  /// Why the command has failed. Any rank may say so.
+  void error(std::string_view message);
   /// Throws once `stop` is set. All long work reports progress, so this is how it is stopped.
   void progress(std::string_view task, int64_t done, int64_t total);
   /// Valid while this console is.
   Reporter reporter();
 
   bool json = false;
+  Ranks ranks;  ///< All but the first are silent.
 
  private:
   void clear_bar();

@@ -5,7 +5,6 @@
 #include <hindsight/cli/recipe_flags.h>
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/core/memory.h>
-#include <hindsight/core/parallel.h>
 #include <hindsight/io/atomic_file.h>
 #include <hindsight/io/id_list.h>
 #include <hindsight/models/predict_recipe.h>
@@ -30,7 +29,8 @@ struct PredictArguments {
 };
 
 // The run's recipe, less the choices that were made for its machine and for training's needs.
-Recipe recipe_for_prediction(const std::filesystem::path& run, const ModelRegistry& models) {
+Recipe recipe_for_prediction(const std::filesystem::path& run, const ModelRegistry& models,
+                             const Ranks& ranks) {
   if (!std::filesystem::exists(checkpoint_file(run))) {
     throw InputError("{} has no checkpoint; give the --out folder of a run that finished an epoch",
                      run.string());
@@ -44,7 +44,8 @@ Recipe recipe_for_prediction(const std::filesystem::path& run, const ModelRegist
   const std::filesystem::path scratch = train.storage.disk.scratch;
   train.storage = {.memory = train.storage.memory, .feature_type = train.storage.feature_type};
   if (std::filesystem::is_directory(scratch)) train.storage.disk.scratch = scratch;
-  train.threads = std::min<int64_t>(train.threads, available_cores());
+  train.threads = std::min<int64_t>(train.threads, ranks.cores());
+  train.ranks = ranks;
   if (recipe.device != "cpu") recipe.device = "auto";
   // Its columns are read as in training, but its files are for the caller to name.
   TableOptions& tables = recipe.data.tables;
@@ -73,7 +74,7 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
           std::filesystem::absolute(arguments.embeddings).lexically_normal()) {
     throw InputError("--out and --embeddings name the same file");
   }
-  Recipe recipe = recipe_for_prediction(arguments.run, models);
+  Recipe recipe = recipe_for_prediction(arguments.run, models, console.ranks);
   flags.apply(recipe);
   const LoadOptions as_trained = recipe.data;
   const TrainedGraph trained =
@@ -97,25 +98,30 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
     if (found.embeddings) writer.embeddings(*found.embeddings, embedding_format, *embeddings);
     rows = found.scores.rows();
   };
-  write_file_atomically(arguments.out, [&](std::ostream& out) {
+  const auto write_with_embeddings = [&](std::ostream& out) {
     if (!options.embeddings) {
       write_both(out, nullptr);
       return;
     }
     write_file_atomically(arguments.embeddings,
                           [&](std::ostream& second) { write_both(out, &second); });
-  });
+  };
+  if (console.ranks.first()) {
+    write_file_atomically(arguments.out, write_with_embeddings);
+  } else {
+    predict(recipe, trained, std::move(source), options, models);
+  }
   console.result({{"out", arguments.out},
                   {"nodes", rows},
                   {"classes", trained.classes},
                   {"elapsed_seconds", process_seconds()},
-                  {"peak_rss_mb", peak_resident_bytes() >> 20}});
+                  {"peak_rss_mb", console.ranks.max_of(peak_resident_bytes()) >> 20}});
 }
 
 }  // namespace
 
 void add_predict_command(CLI::App& app, Console& console, const ModelRegistry& models) {
-  CLI::App* command = add_command(app, console, "predict", "Run a trained model on a graph");
+  CLI::App* command = add_shared_command(app, console, "predict", "Run a trained model on a graph");
   const auto arguments = std::make_shared<PredictArguments>();
   command->add_option("RUN", arguments->run, "The --out folder of train")->required();
   command
@@ -138,10 +144,11 @@ void add_predict_command(CLI::App& app, Console& console, const ModelRegistry& m
   command->add_option("--csv", arguments->csv, "How ids and labels are written in a .csv file")
       ->check(CLI::IsMember(csv_styles()))
       ->capture_default_str();
-  const RecipeFlags flags(*command,
-                          with_source_keys({"device", "precision", "threads", "memory", "history",
-                                            "embedding-store", "feature-store", "topology-store",
-                                            "cache-size", "cache-partition", "io", "scratch"}));
+  const RecipeFlags flags(
+      *command,
+      with_source_keys({"device", "precision", "threads", "memory", "history", "embedding-store",
+                        "feature-store", "topology-store", "cache-size", "remote-cache-size",
+                        "cache-partition", "io", "scratch"}));
   command->callback(
       [arguments, flags, models, &console] { run_predict(*arguments, flags, models, console); });
 }

@@ -10,6 +10,7 @@
 #include <hindsight/core/parallel.h>
 #include <hindsight/io/disk/disk.h>
 #include <hindsight/kernels/simd_level.h>
+#include <hindsight/runtime/mpi_world.h>
 
 namespace hindsight {
 namespace {
@@ -47,7 +48,7 @@ Json build_info() {
           {"gpus", support.gpus},
           {"io_uring", uring_available()},
           {"available_memory_mb", available_memory_bytes() >> 20},
-          {"mpi", false}};
+          {"mpi", built_with_mpi()}};
 }
 
 Json provenance_of(const Recipe& recipe, const std::string& data) {
@@ -59,6 +60,7 @@ Json provenance_of(const Recipe& recipe, const std::string& data) {
              {"partition_seed", recipe.train.partition_seed},
              {"split_seed", recipe.data.split_seed},
              {"threads", recipe.train.threads},
+             {"ranks", recipe.train.ranks.size()},
              {"device", recipe.device}};
   facts.update(build_info());
   return facts;

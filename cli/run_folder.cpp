@@ -27,6 +27,10 @@ Recipe with_absolute_paths(Recipe recipe) {
   return recipe;
 }
 
+Json read_provenance(const fs::path& run) {
+  return Json::parse(std::ifstream(provenance_file(run)), nullptr, /*allow_exceptions=*/false);
+}
+
 bool leaves_the_choice_open(const RecipeKey& key, const std::string& value) {
   return value == "auto" || (value == "0" && (key.name == "parts" || key.name == "batch-size" ||
                                               key.name == "inference-batch-size"));
@@ -34,14 +38,20 @@ bool leaves_the_choice_open(const RecipeKey& key, const std::string& value) {
 
 }  // namespace
 
-Recipe recorded_recipe(const fs::path& run, const ModelRegistry& models,
+Recipe recorded_recipe(const fs::path& run, const ModelRegistry& models, const Ranks& ranks,
                        const std::function<void(Recipe&)>& set_by_user) {
   Recipe recorded;
   if (fs::exists(recipe_file(run))) read_recipe(recipe_file(run), recorded, models);
   Recipe asked = recorded;
   set_by_user(asked);
   StorageOptions& storage = recorded.train.storage;
-  if (asked.train.storage.memory != storage.memory) {
+  const Json facts = read_provenance(run);
+  const bool other_ranks = facts.contains("ranks") && facts["ranks"] != ranks.size();
+  if (other_ranks) {
+    recorded.train.threads = 0;
+    if (recorded.device.starts_with("cuda")) recorded.device = "cuda";
+  }
+  if (other_ranks || asked.train.storage.memory != storage.memory) {
     recorded.train.history.place = recorded.train.embedding.place = HistoryPlace::kAuto;
     storage.features = storage.topology = Place::kAuto;
     storage.cache_size.reset();
@@ -49,9 +59,16 @@ Recipe recorded_recipe(const fs::path& run, const ModelRegistry& models,
   return recorded;
 }
 
-RunFolder::RunFolder(fs::path folder, bool resume, ModelRegistry models)
-    : folder_(std::move(folder)), resume_(resume), models_(std::move(models)) {
-  if (folder_.empty()) return;
+RunFolder::RunFolder(fs::path folder, bool resume, ModelRegistry models, Ranks ranks)
+    : folder_(std::move(folder)),
+      resume_(resume),
+      models_(std::move(models)),
+      ranks_(std::move(ranks)) {
+  if (!folder_.empty() && ranks_.first()) claim();
+  ranks_.barrier();
+}
+
+void RunFolder::claim() {
   std::error_code ignored;
   // A folder that is there is kept, since another run may hold the lock on it.
   if (!fs::is_directory(folder_, ignored)) write_folder_atomically(folder_, [](const fs::path&) {});
@@ -60,7 +77,7 @@ RunFolder::RunFolder(fs::path folder, bool resume, ModelRegistry models)
     throw InputError("another process is training in {}; stop it first", folder_.string());
   remove_abandoned_drafts(folder_);
   const bool has_run = fs::exists(recipe_file(folder_));
-  if (!fs::is_empty(folder_) && !(has_run && resume)) {
+  if (!fs::is_empty(folder_) && !(has_run && resume_)) {
     throw InputError("{} exists and is not an empty folder; {}", folder_.string(),
                      has_run ? "add --resume to go on with its run, or choose another name"
                              : "remove it or choose another name");
@@ -79,7 +96,7 @@ Recipe RunFolder::recipe(const std::function<void(Recipe&)>& set_by_user) const 
     set_by_user(recipe);
     return recipe;
   }
-  const Recipe recorded = recorded_recipe(folder_, models_, set_by_user);
+  const Recipe recorded = recorded_recipe(folder_, models_, ranks_, set_by_user);
   Recipe recipe = recorded;
   set_by_user(recipe);
   recipe.train.resume = resume_;
@@ -115,17 +132,16 @@ void RunFolder::save_recipe(Recipe recipe, IoMethod asked_io) const {
 }
 
 void RunFolder::save_provenance(Json facts, const DiskOptions& disk) const {
-  if (folder_.empty()) return;
+  if (!writes()) return;
   if (fs::exists(checkpoint_file(folder_))) {
     const TrainedGraph trained = read_trained_graph(checkpoint_file(folder_), disk);
     facts["data_checksum"] = trained.checksum;
     facts["data_fingerprint"] = trained.fingerprint;
-    Json earlier =
-        Json::parse(std::ifstream(provenance_file(folder_)), nullptr, /*allow_exceptions=*/false);
+    Json earlier = read_provenance(folder_);
     const auto differs = [&](const char* key) { return earlier[key] != facts[key]; };
-    if (earlier.is_object() &&
-        std::ranges::any_of(std::array{"revision", "libtorch", "cpu", "simd", "threads", "device"},
-                            differs)) {
+    if (earlier.is_object() && std::ranges::any_of(std::array{"revision", "libtorch", "cpu", "simd",
+                                                              "threads", "ranks", "device"},
+                                                   differs)) {
       facts["resumed_from"] = earlier;
     } else if (earlier.contains("resumed_from")) {
       facts["resumed_from"] = earlier["resumed_from"];
@@ -137,7 +153,7 @@ void RunFolder::save_provenance(Json facts, const DiskOptions& disk) const {
 }
 
 void RunFolder::save_report(const Recipe& recipe, const std::string& data) const {
-  std::optional<RunRecord> run = folder_.empty() ? std::nullopt : read_run(folder_);
+  std::optional<RunRecord> run = writes() ? read_run(folder_) : std::nullopt;
   if (!run) return;
   const TrialResult trial{.state = TrialResult::State::kDone, .run = std::move(*run)};
   const StudyResult study{
@@ -147,7 +163,7 @@ void RunFolder::save_report(const Recipe& recipe, const std::string& data) const
 }
 
 void RunFolder::add_metrics(const Json& line) {
-  if (folder_.empty()) return;
+  if (!writes()) return;
   const bool summary = !line.contains("epoch");
   const int64_t epoch = summary ? INT64_MAX : line["epoch"].get<int64_t>();
   std::erase_if(epoch_lines_, [&](const auto& earlier) { return earlier.first >= epoch; });
@@ -159,7 +175,7 @@ void RunFolder::add_metrics(const Json& line) {
 
 void RunFolder::write(const std::string& name,
                       const std::function<void(std::ostream&)>& fill) const {
-  if (!folder_.empty()) write_file_atomically(folder_ / name, fill);
+  if (writes()) write_file_atomically(folder_ / name, fill);
 }
 
 }  // namespace hindsight

@@ -15,16 +15,18 @@
 namespace hindsight {
 
 /// What a resumed run starts from, before `set_by_user`: the run's recipe, if it has one. Where its
-/// bytes live is left open again if the user changes the memory.
+/// bytes live is left open again if the user changes the memory or the number of `ranks`, and with
+/// those its threads and its GPU.
 Recipe recorded_recipe(const std::filesystem::path& run, const ModelRegistry& models,
-                       const std::function<void(Recipe&)>& set_by_user);
+                       const Ranks& ranks, const std::function<void(Recipe&)>& set_by_user);
 
-/// What `--out` holds. Without a folder, it does nothing.
+/// What `--out` holds. Without a folder it does nothing, and on all ranks but the first it only
+/// reads.
 class RunFolder {
  public:
   /// Claims the folder before any work, so that no run ends with nowhere to put its results. To
   /// `resume`, it may hold an earlier run.
-  RunFolder(std::filesystem::path folder, bool resume, ModelRegistry models);
+  RunFolder(std::filesystem::path folder, bool resume, ModelRegistry models, Ranks ranks);
 
   /// The recipe to train by: the earlier run's if there is one, and otherwise the default, as
   /// `set_by_user` changes it. Throws InputError if that would change an earlier run's numbers.
@@ -33,7 +35,7 @@ class RunFolder {
   /// An automatic choice of `io` is not recorded, so that the run still works where it is refused.
   void save_recipe(Recipe recipe, IoMethod asked_io) const;
   /// Adds what the checkpoint knows of the data, if there is one. An earlier record stays in it, if
-  /// that was of another build, machine or thread count.
+  /// that was of another build, machine, or number of threads or ranks.
   void save_provenance(Json facts, const DiskOptions& disk) const;
   /// Once the metrics have their last line.
   void save_report(const Recipe& recipe, const std::string& data) const;
@@ -42,9 +44,13 @@ class RunFolder {
   void write(const std::string& name, const std::function<void(std::ostream&)>& fill) const;
 
  private:
+  void claim();
+  bool writes() const { return lock_.has_value(); }
+
   std::filesystem::path folder_;
   bool resume_;
   ModelRegistry models_;
+  Ranks ranks_;
   std::optional<FileLock> lock_;
   std::vector<std::pair<int64_t, std::string>> epoch_lines_;
 };

@@ -34,11 +34,12 @@ struct TrainArguments {
   }
 
   // The recipe as far as it can be known without claiming the folder, checked.
-  Recipe asked() const {
+  Recipe asked(const Ranks& ranks) const {
     Recipe result;
     if (resume && !out.empty())
-      result = recorded_recipe(out, models, [&](Recipe& to) { apply(to); });
+      result = recorded_recipe(out, models, ranks, [&](Recipe& to) { apply(to); });
     apply(result);
+    result.train.ranks = ranks;
     validate(result, models);
     return result;
   }
@@ -70,9 +71,10 @@ std::vector<std::optional<double>> lipschitz_if_possible(Trainer& trainer, Conso
 }
 
 void run_train(const TrainArguments& arguments, Console& console) {
-  arguments.asked();  // Before a folder is made for it.
-  RunFolder folder(arguments.out, arguments.resume, arguments.models);
+  arguments.asked(console.ranks);  // Before a folder is made for it.
+  RunFolder folder(arguments.out, arguments.resume, arguments.models, console.ranks);
   Recipe recipe = folder.recipe([&](Recipe& to) { arguments.apply(to); });
+  recipe.train.ranks = console.ranks;
 
   const auto print = [&](const ReportLine& line) {
     folder.add_metrics(line.json);
@@ -91,7 +93,8 @@ void run_train(const TrainArguments& arguments, Console& console) {
   GraphSource source = open_data(arguments.data, recipe, console);
   RecipeRun run = prepare_run(recipe, std::move(source), arguments.models);
   chosen = &run.recipe;
-  console.notice(start_notice(run.recipe, run.trainer.partition(), run.model->history_bytes()));
+  console.notice(start_notice(run.recipe, run.trainer.partition(),
+                              console.ranks.sum_of(run.model->history_bytes())));
   // A checkpoint may yet refuse this data, and its run must then stay as it was.
   recipe_saved = !std::filesystem::exists(chosen->train.checkpoint);
   if (recipe_saved) {
@@ -108,7 +111,7 @@ void run_train(const TrainArguments& arguments, Console& console) {
 }
 
 void run_plan(const TrainArguments& arguments, Forecast kind, Console& console) {
-  Recipe recipe = arguments.asked();
+  Recipe recipe = arguments.asked(console.ranks);
   if (!arguments.out.empty()) recipe.train.checkpoint = checkpoint_file(arguments.out);
   const GraphSource source = open_data(arguments.data, recipe, console);
   const RunPlan plan = plan_run(recipe, source, kind, arguments.models);
@@ -120,15 +123,15 @@ void run_plan(const TrainArguments& arguments, Forecast kind, Console& console) 
 }  // namespace
 
 void add_train_command(CLI::App& app, Console& console, const ModelRegistry& models) {
-  CLI::App* command = add_command(app, console, "train", "Train a model");
+  CLI::App* command = add_shared_command(app, console, "train", "Train a model");
   command->callback([arguments = std::make_shared<TrainArguments>(*command, models), &console] {
     run_train(*arguments, console);
   });
 }
 
 void add_plan_command(CLI::App& app, Console& console, const ModelRegistry& models) {
-  CLI::App* command = add_command(app, console, "plan",
-                                  "Show what train would need on the device, in RAM and on disk");
+  CLI::App* command = add_shared_command(
+      app, console, "plan", "Show what train would need on the device, in RAM and on disk");
   const CLI::Option* quick = command->add_flag(
       "--quick", "Assume that a quarter of the edges are cut, instead of cutting the graph to see");
   command->callback(

@@ -25,10 +25,18 @@ void add_fraction(ReportLine& line, const std::string& name, std::optional<doubl
   line.text += fmt::format("  {} {:.2f}%", name, 100 * *fraction);
 }
 
-void add_hit_rate(ReportLine& line, const CacheCounts& cache) {
+void add_hit_rate(ReportLine& line, const std::string& name, const CacheCounts& cache) {
   if (cache.requests == 0) return;
-  add_fraction(line, "cache_hit_rate",
-               static_cast<double>(cache.hits) / static_cast<double>(cache.requests));
+  add_fraction(line, name, static_cast<double>(cache.hits) / static_cast<double>(cache.requests));
+}
+
+void add_traffic(ReportLine& line, const EpochReport& report) {
+  line.json["exchanged_bytes"] = report.traffic.exchanged_bytes;
+  line.json["reduced_bytes"] = report.traffic.reduced_bytes;
+  line.json["eval_exchanged_bytes"] = report.eval_exchanged_bytes;
+  line.json["rank_wait_seconds"] = report.traffic.wait_seconds;
+  line.text += fmt::format(
+      "  sent {}", readable_bytes(report.traffic.exchanged_bytes + report.traffic.reduced_bytes));
 }
 
 // The text has only the worst history, since a deep model has dozens.
@@ -103,6 +111,12 @@ std::string start_notice(const Recipe& recipe, const PartitionStats& partition,
                        recipe.model.name, options.batch_size,
                        fmt::join(options.sampling.fanout, ","), options.threads);
   }
+  if (const int ranks = options.ranks.size(); ranks > 1) {
+    text += fmt::format(
+        "; {} ranks own up to {:.1f}% of the nodes each, with {:.1f}% of edges between them", ranks,
+        100 * partition.rank_share, 100 * partition.rank_cut);
+    if (partition.parts < ranks) text += ", but some have no cluster: raise parts";
+  }
   std::vector<std::string_view> on_disk;
   if (options.history.place == HistoryPlace::kDisk && history_bytes > 0)
     on_disk.emplace_back("histories");
@@ -136,7 +150,9 @@ ReportLine epoch_line(const EpochReport& report, const TrainOptions& options) {
     line.json["disk_read_bytes"] = report.read_bytes;
     line.json["disk_written_bytes"] = report.written_bytes;
   }
-  add_hit_rate(line, report.cache);
+  add_hit_rate(line, "cache_hit_rate", report.cache);
+  add_hit_rate(line, "remote_hit_rate", report.remote_cache);
+  if (options.ranks.several()) add_traffic(line, report);
   line.text += fmt::format("  {:.3f} s + {:.3f} s", report.train_seconds, report.eval_seconds);
   return line;
 }
@@ -144,7 +160,8 @@ ReportLine epoch_line(const EpochReport& report, const TrainOptions& options) {
 ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
                         const PartitionStats& partition,
                         const std::vector<std::optional<double>>& lipschitz, bool profile) {
-  const int64_t peak_mb = peak_resident_bytes() >> 20;
+  const Ranks& ranks = options.ranks;
+  const int64_t peak_mb = ranks.max_of(peak_resident_bytes()) >> 20;
   ReportLine line{
       .json = {{"epoch_seconds", result.epoch_seconds}, {"best_epoch", result.best_epoch}},
       .text = fmt::format("best epoch {}", result.best_epoch)};
@@ -152,13 +169,23 @@ ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
   add_fraction(line, "test", result.test);
   add_fraction(line, "edge_cut", partition.edge_cut);
   CacheCounts cache;
-  for (const EpochReport& epoch : result.epochs) cache += epoch.cache;
-  add_hit_rate(line, cache);
+  CacheCounts remote_cache;
+  for (const EpochReport& epoch : result.epochs) {
+    cache += epoch.cache;
+    remote_cache += epoch.remote_cache;
+  }
+  add_hit_rate(line, "cache_hit_rate", cache);
+  add_hit_rate(line, "remote_hit_rate", remote_cache);
+  if (ranks.several()) {
+    line.json["ranks"] = ranks.size();
+    line.json["rank_cut"] = partition.rank_cut;
+    line.json["rank_share"] = partition.rank_share;
+  }
   line.json["peak_rss_mb"] = peak_mb;
   line.text +=
       fmt::format("  {:.3f} s an epoch  peak memory {} MiB", result.epoch_seconds, peak_mb);
   if (options.accelerator) {
-    const int64_t device_mb = options.accelerator->peak_bytes() >> 20;
+    const int64_t device_mb = ranks.max_of(options.accelerator->peak_bytes()) >> 20;
     line.json["peak_device_mb"] = device_mb;
     line.text += fmt::format(", and {} MiB on the device", device_mb);
   }

@@ -21,7 +21,7 @@ std::string start_notice(const Recipe& recipe, const PartitionStats& partition,
 ReportLine epoch_line(const EpochReport& report, const TrainOptions& options);
 
 /// The last line of a run. With `profile` it measures the machine's peak, and adds where the median
-/// epoch's time went.
+/// epoch's time went. Ranks call it together.
 ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
                         const PartitionStats& partition,
                         const std::vector<std::optional<double>>& lipschitz, bool profile);

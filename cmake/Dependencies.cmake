@@ -16,6 +16,11 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 # The C library has iconv, but where GNU libiconv is installed, its header is the one found.
 find_library(ICONV_LIBRARY iconv)
 
+if(HINDSIGHT_WITH_TORCH AND HINDSIGHT_WITH_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI 3 COMPONENTS CXX)
+endif()
+
 if(HINDSIGHT_WITH_TORCH)
   find_package(CLI11 2.3 REQUIRED)
   if(HINDSIGHT_WITH_CUDA)

@@ -39,10 +39,12 @@ struct AdjacencyBuilder::Piece {
   EdgeBlock edges;
 };
 
-AdjacencyBuilder::AdjacencyBuilder(std::shared_ptr<const Topology> graph, const EdgeRules& rules)
+AdjacencyBuilder::AdjacencyBuilder(std::shared_ptr<const Topology> graph, const EdgeRules& rules,
+                                   std::shared_ptr<const Degrees> degrees)
     : graph_(std::move(graph)),
       rules_(rules),
-      degrees_(std::make_shared<const Degrees>(measure_degrees(*graph_, rules))),
+      degrees_(degrees ? std::move(degrees)
+                       : std::make_shared<const Degrees>(measure_degrees(*graph_, rules))),
       place_(graph_->num_nodes()) {}
 
 bool AdjacencyBuilder::gains_loop(const EdgeBlock& edges, int64_t row, NodeId node) const {

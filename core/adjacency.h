@@ -33,7 +33,9 @@ void for_each_piece(const Topology& graph, std::span<const NodeRange> ranges,
 /// Cuts batches' adjacencies out of a graph. One thread at a time may call `build`.
 class AdjacencyBuilder {
  public:
-  AdjacencyBuilder(std::shared_ptr<const Topology> graph, const EdgeRules& rules);
+  /// `degrees` are those of the whole graph under `rules`, where `graph` has only some of its rows.
+  AdjacencyBuilder(std::shared_ptr<const Topology> graph, const EdgeRules& rules,
+                   std::shared_ptr<const Degrees> degrees = nullptr);
 
   Adjacency build(const BatchNodes& batch);
 

@@ -17,10 +17,17 @@ int64_t sum_of_largest(std::vector<int64_t> values, int64_t count) {
                          int64_t{0});
 }
 
+int64_t rounded_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
+
 }  // namespace
 
+BatchPlan::BatchPlan(const Topology& graph, const Clusters& clusters, const PlanOptions& options)
+    : BatchPlan(graph, clusters, options,
+                {.owners = std::vector<int32_t>(std::max(clusters.count(), 0))}) {}
+
 // NOLINTNEXTLINE(modernize-pass-by-value): the options are numbers and one shared pointer
-BatchPlan::BatchPlan(const Topology& graph, Clusters clusters, const PlanOptions& options)
+BatchPlan::BatchPlan(const Topology& graph, Clusters clusters, const PlanOptions& options,
+                     ClusterShare share)
     : clusters_(std::move(clusters)), options_(options) {
   const auto& offsets = clusters_.offsets;
   if (offsets.empty() || offsets.front() != 0 || offsets.back() != graph.num_nodes() ||
@@ -28,7 +35,13 @@ BatchPlan::BatchPlan(const Topology& graph, Clusters clusters, const PlanOptions
     throw InputError("cluster offsets must rise strictly from 0 to the number of nodes, {}",
                      graph.num_nodes());
   }
-  halos_ = std::make_shared<const Halos>(find_halos(graph, clusters_));
+  const auto is_rank = [&](int32_t owner) { return owner >= 0 && owner < share.ranks; };
+  if (std::ssize(share.owners) != clusters_.count() ||
+      !std::ranges::all_of(share.owners, is_rank)) {
+    throw InputError("each of {} clusters needs an owner among {} ranks", clusters_.count(),
+                     share.ranks);
+  }
+  halos_ = std::make_shared<const Halos>(find_halos(graph, clusters_, std::move(share)));
   measure_batches();
 }
 
@@ -39,11 +52,14 @@ BatchPlan BatchPlan::with(const PlanOptions& options) const {
   return plan;
 }
 
-BatchPlan::Halos BatchPlan::find_halos(const Topology& graph, const Clusters& clusters) {
+BatchPlan::Halos BatchPlan::find_halos(const Topology& graph, const Clusters& clusters,
+                                       ClusterShare share) {
   Halos halos{.of_cluster = std::vector<std::vector<NodeId>>(clusters.count()),
               .edges = std::vector<EdgeId>(clusters.count())};
-  parallel_for(clusters.count(), 1, [&](int64_t cluster, int64_t) {
-    const NodeRange own = clusters.nodes(static_cast<int32_t>(cluster));
+  parallel_for(clusters.count(), 1, [&](int64_t index, int64_t) {
+    const auto cluster = static_cast<int32_t>(index);
+    if (share.owners[cluster] != share.rank) return;
+    const NodeRange own = clusters.nodes(cluster);
     std::vector<NodeId> outside;
     for_each_piece(graph, {&own, 1}, [&](NodeRange, const EdgeBlock& edges) {
       halos.edges[cluster] += std::ssize(edges.sources);
@@ -60,10 +76,34 @@ BatchPlan::Halos BatchPlan::find_halos(const Topology& graph, const Clusters& cl
   }
   for (int32_t cluster = 0; cluster < clusters.count(); ++cluster) {
     NodeRange prefix = clusters.nodes(cluster);
+    if (share.owners[cluster] == share.rank) halos.own_nodes += prefix.size();
     while (prefix.size() > 0 && !shared.contains(prefix.end - 1)) --prefix.end;
     halos.shared_prefix.push_back(prefix.size());
   }
+  if (share.largest) share.largest(halos.shared_prefix);
+  halos.shared_nodes = std::reduce(halos.shared_prefix.begin(), halos.shared_prefix.end());
+  halos.share = std::move(share);
   return halos;
+}
+
+// As many as one process would take, or more if a rank's part would otherwise be larger than it is
+// when all clusters are chosen: that is what its memory is planned for.
+int64_t BatchPlan::steps_for(const std::function<bool(int32_t)>& chosen) const {
+  const ClusterShare& share = halos_->share;
+  std::vector<int64_t> held(share.ranks);
+  std::vector<int64_t> taken(share.ranks);
+  for (int32_t cluster = 0; cluster < clusters_.count(); ++cluster) {
+    ++held[share.owners[cluster]];
+    taken[share.owners[cluster]] += chosen(cluster) ? 1 : 0;
+  }
+  const int64_t size = std::max<int64_t>(options_.batch_size, share.ranks);
+  int64_t steps = rounded_up(std::reduce(taken.begin(), taken.end()), size);
+  for (int rank = 0; rank < share.ranks; ++rank) {
+    if (held[rank] == 0) continue;
+    const int64_t largest_part = rounded_up(held[rank], rounded_up(clusters_.count(), size));
+    steps = std::max(steps, rounded_up(taken[rank], largest_part));
+  }
+  return steps;
 }
 
 void BatchPlan::assign_roles() {
@@ -74,14 +114,29 @@ void BatchPlan::assign_roles() {
                      labels->counts.size());
   }
   const bool keeps_all = labels == nullptr || options_.unlabelled == Unlabelled::kKeep;
-  roles_ = {.count = clusters_.count()};
+  const bool refreshes = !keeps_all && options_.unlabelled == Unlabelled::kRefresh;
+  roles_ = {};
   std::vector<bool> has_role(clusters_.count());
   for (int32_t cluster = 0; cluster < clusters_.count(); ++cluster) {
     has_role[cluster] = keeps_all || labels->counts[cluster] > 0;
+    if (!owns(cluster)) continue;
+    roles_.all.push_back(cluster);
     if (has_role[cluster]) roles_.trained.push_back(cluster);
   }
-  if (keeps_all || options_.unlabelled == Unlabelled::kSkip) return;
+  if (divided()) {
+    roles_.steps = {steps_for([](int32_t) { return true; }),
+                    steps_for([&](int32_t cluster) { return has_role[cluster]; }),
+                    steps_for([&](int32_t cluster) { return refreshes && !has_role[cluster]; })};
+  }
+  if (!refreshes) return;
+  if (divided()) {  // Any of them may be within reach of another rank's labels.
+    std::ranges::set_difference(roles_.all, roles_.trained, std::back_inserter(roles_.refreshed));
+  } else {
+    refresh_within_reach(std::move(has_role));
+  }
+}
 
+void BatchPlan::refresh_within_reach(std::vector<bool> has_role) {
   std::vector<int32_t> readers = roles_.trained;
   for (int64_t hop = 0; hop < options_.reach; ++hop) {
     for (const int32_t reader : std::exchange(readers, {})) {
@@ -115,14 +170,14 @@ void BatchPlan::measure_batches() {
   }
   std::vector<int64_t> own_sizes;
   std::vector<int64_t> halo_sizes;
-  int64_t shared = 0;
-  for (int32_t cluster = 0; cluster < clusters_.count(); ++cluster) {
+  for (const int32_t cluster : roles_.all) {
     own_sizes.push_back(clusters_.nodes(cluster).size());
     halo_sizes.push_back(std::ssize(halos_->of_cluster[cluster]));
-    shared += shared_prefix(cluster);
   }
-  max_own_ = sum_of_largest(own_sizes, options_.batch_size);
-  max_halo_ = std::min(sum_of_largest(halo_sizes, options_.batch_size), shared);
+  const int64_t most =
+      roles_.steps ? rounded_up(std::ssize(roles_.all), roles_.steps->all) : options_.batch_size;
+  max_own_ = sum_of_largest(own_sizes, most);
+  max_halo_ = std::min<int64_t>(sum_of_largest(halo_sizes, most), shared_nodes());
 }
 
 std::vector<BatchPlan::Group> BatchPlan::groups(int64_t epoch) const {

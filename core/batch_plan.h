@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -17,6 +18,15 @@ struct BatchNodes {
   std::vector<NodeId> halo;       ///< Their in-neighbours outside the batch.
 };
 
+/// How ranks divide a graph's clusters, as one of them sees it.
+struct ClusterShare {
+  int rank = 0;
+  int ranks = 1;
+  std::vector<int32_t> owners;  ///< Of each cluster.
+  /// Replaces each value by the largest on any rank.
+  std::function<void(std::span<NodeId>)> largest;
+};
+
 /// Which clusters form each batch of each epoch, and which rows that batch reads from outside.
 /// All of it is known before the epoch starts, and none depends on where the rows are stored.
 /// Immutable, and safe to share between threads.
@@ -25,13 +35,20 @@ class BatchPlan {
   using Group = ClusterGroup;
 
   /// Reads `graph` once, and keeps no reference to it.
-  BatchPlan(const Topology& graph, Clusters clusters, const PlanOptions& options);
+  BatchPlan(const Topology& graph, const Clusters& clusters, const PlanOptions& options);
+  /// Reads only the edges of this rank's clusters, and holds its part of each batch. A batch then
+  /// has at least as many clusters as there are ranks.
+  BatchPlan(const Topology& graph, Clusters clusters, const PlanOptions& options,
+            ClusterShare share);
 
   /// The same clusters, batched in another way.
   BatchPlan with(const PlanOptions& options) const;
 
   const Clusters& clusters() const { return clusters_; }
   const PlanOptions& options() const { return options_; }
+  bool divided() const { return halos_->share.ranks > 1; }  ///< Among ranks.
+  bool owns(int32_t cluster) const { return halos_->share.owners[cluster] == halos_->share.rank; }
+  NodeId own_nodes() const { return halos_->own_nodes; }
   int64_t num_batches() const { return num_batches_; }
   /// How many clusters an epoch trains on.
   int64_t trained_clusters() const { return std::ssize(roles_.trained); }
@@ -50,6 +67,8 @@ class BatchPlan {
 
   /// The length of the shortest prefix of `cluster` that holds all its nodes that others read.
   NodeId shared_prefix(int32_t cluster) const { return halos_->shared_prefix[cluster]; }
+  /// Their sum over all clusters, owned or not.
+  NodeId shared_nodes() const { return halos_->shared_nodes; }
   /// The places of those prefixes among a batch's own nodes.
   std::vector<int64_t> shared_rows(const BatchNodes& batch) const;
 
@@ -58,10 +77,15 @@ class BatchPlan {
     std::vector<std::vector<NodeId>> of_cluster;
     std::vector<EdgeId> edges;
     std::vector<NodeId> shared_prefix;
+    ClusterShare share;
+    NodeId own_nodes = 0;
+    NodeId shared_nodes = 0;
   };
 
-  static Halos find_halos(const Topology& graph, const Clusters& clusters);
+  static Halos find_halos(const Topology& graph, const Clusters& clusters, ClusterShare share);
+  int64_t steps_for(const std::function<bool(int32_t)>& chosen) const;
   void assign_roles();
+  void refresh_within_reach(std::vector<bool> has_role);
   void measure_batches();
 
   Clusters clusters_;

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <unordered_set>
 
 #include <hindsight/core/degrees.h>
@@ -29,13 +30,21 @@ float inverse_root(double total) {
 }  // namespace
 
 Degrees measure_degrees(const Topology& graph, const EdgeRules& rules) {
+  return measure_degrees(graph, rules, [](NodeId) { return true; });
+}
+
+Degrees measure_degrees(const Topology& graph, const EdgeRules& rules,
+                        const std::function<bool(NodeId)>& chosen) {
   const NodeId nodes = graph.num_nodes();
   Degrees degrees{.counts = std::vector<uint32_t>(nodes),
                   .inverse_roots = std::vector<float>(rules.normalize ? nodes : 0)};
   std::atomic<bool> repeats = false;
   parallel_for(nodes, 1024, [&](int64_t begin, int64_t end) {
-    const EdgeBlock edges = graph.incoming({static_cast<NodeId>(begin), static_cast<NodeId>(end)});
-    for (auto node = static_cast<NodeId>(begin); node < end; ++node) {
+    const NodeRange range{static_cast<NodeId>(begin), static_cast<NodeId>(end)};
+    if (std::ranges::none_of(std::views::iota(range.begin, range.end), chosen)) return;
+    const EdgeBlock edges = graph.incoming(range);
+    for (NodeId node = range.begin; node < range.end; ++node) {
+      if (!chosen(node)) continue;
       const auto sources = edges.neighbors(node - begin);
       const int loop = rules.self_loops && std::ranges::count(sources, node) == 0 ? 1 : 0;
       degrees.counts[node] = static_cast<uint32_t>(std::ssize(sources) + loop);
@@ -48,10 +57,14 @@ Degrees measure_degrees(const Topology& graph, const EdgeRules& rules) {
     }
   });
   degrees.distinct = !repeats;
-  double logs = 0;
-  for (const uint32_t count : degrees.counts) logs += std::log1p(static_cast<float>(count));
-  degrees.mean_log = static_cast<float>(logs / std::max(nodes, 1));
+  degrees.mean_log = mean_log_of(degrees.counts);
   return degrees;
+}
+
+float mean_log_of(const std::vector<uint32_t>& counts) {
+  double logs = 0;
+  for (const uint32_t count : counts) logs += std::log1p(static_cast<float>(count));
+  return static_cast<float>(logs / static_cast<double>(std::max<size_t>(counts.size(), 1)));
 }
 
 }  // namespace hindsight

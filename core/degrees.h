@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include <hindsight/core/topology.h>
@@ -32,5 +33,9 @@ struct Degrees {
 
 /// Reads every edge. Throws InputError if a node's weights cannot be normalised.
 Degrees measure_degrees(const Topology& graph, const EdgeRules& rules);
+/// The same for the `chosen` nodes, with zeros for the others.
+Degrees measure_degrees(const Topology& graph, const EdgeRules& rules,
+                        const std::function<bool(NodeId)>& chosen);
+float mean_log_of(const std::vector<uint32_t>& counts);
 
 }  // namespace hindsight

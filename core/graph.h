@@ -22,6 +22,7 @@ class Graph final : public Topology {
   bool weighted() const override { return !weights_.empty(); }
   bool symmetric() const override { return symmetric_; }
   EdgeBlock incoming(NodeRange nodes) const override;
+  bool in_memory() const override { return true; }
   int64_t attribute_width() const override { return attributes_.width; }
   EdgeAttributes incoming_attributes(NodeRange nodes) const override;
 

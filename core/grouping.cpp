@@ -17,15 +17,23 @@ std::vector<ClusterGroup> in_slices(std::span<const int32_t> clusters, int64_t s
   return groups;
 }
 
+std::vector<ClusterGroup> in_even_slices(std::span<const int32_t> clusters, int64_t count) {
+  std::vector<ClusterGroup> groups(count);
+  for (int64_t i = 0; i < count; ++i) {
+    groups[i].assign(clusters.begin() + (std::ssize(clusters) * i / count),
+                     clusters.begin() + (std::ssize(clusters) * (i + 1) / count));
+  }
+  return groups;
+}
+
 // Deals the clusters class by class, a round at a time. In each round the batch with the fewest
 // training nodes gets the cluster with the most.
 std::vector<ClusterGroup> dealt(std::vector<int32_t> shuffled, const ClusterLabels& labels,
-                                int64_t size, RandomKey key) {
+                                int64_t batches, RandomKey key) {
   std::ranges::stable_sort(shuffled, {}, [&](int32_t cluster) {
     const int32_t main_class = labels.main_classes[cluster];
     return std::pair{main_class < 0, key.with(main_class).bits()};
   });
-  const int64_t batches = (std::ssize(shuffled) + size - 1) / size;
   std::vector<ClusterGroup> groups(batches);
   std::vector<int64_t> loads(batches);
   std::vector<int64_t> takers(batches);
@@ -44,14 +52,18 @@ std::vector<ClusterGroup> dealt(std::vector<int32_t> shuffled, const ClusterLabe
 }
 
 std::vector<ClusterGroup> consecutive_groups(const ClusterRoles& roles, int64_t size) {
-  std::vector<int32_t> all(roles.count);
-  std::iota(all.begin(), all.end(), 0);
   const auto has_role = [&](int32_t cluster) {
     return std::ranges::binary_search(roles.trained, cluster) ||
            std::ranges::binary_search(roles.refreshed, cluster);
   };
-  std::vector<ClusterGroup> groups = in_slices(all, size);
-  std::erase_if(groups, [&](const ClusterGroup& g) { return std::ranges::none_of(g, has_role); });
+  const auto idle = [&](const ClusterGroup& g) { return std::ranges::none_of(g, has_role); };
+  if (roles.steps) {
+    std::vector<ClusterGroup> groups = in_even_slices(roles.all, roles.steps->all);
+    std::ranges::replace_if(groups, idle, ClusterGroup());
+    return groups;
+  }
+  std::vector<ClusterGroup> groups = in_slices(roles.all, size);
+  std::erase_if(groups, idle);
   return groups;
 }
 
@@ -88,12 +100,17 @@ std::vector<ClusterGroup> draw_groups(const ClusterRoles& roles, const PlanOptio
   std::vector<int32_t> trained = roles.trained;
   Random(key.with("groups").with(epoch)).shuffle(trained);
   std::vector<ClusterGroup> groups =
-      options.batching == Batching::kBalanced && options.labels
-          ? dealt(std::move(trained), *options.labels, size, key.with("classes").with(epoch))
-          : in_slices(trained, size);
+      roles.steps ? in_even_slices(trained, roles.steps->trained) : in_slices(trained, size);
+  if (options.batching == Batching::kBalanced && options.labels) {
+    groups = dealt(std::move(trained), *options.labels, std::ssize(groups),
+                   key.with("classes").with(epoch));
+  }
   for (ClusterGroup& group : groups) std::ranges::sort(group);
-  if (roles.refreshed.empty()) return groups;
-  std::ranges::move(in_slices(roles.refreshed, size), std::back_inserter(groups));
+  std::vector<ClusterGroup> refreshed =
+      roles.steps ? in_even_slices(roles.refreshed, roles.steps->refreshed)
+                  : in_slices(roles.refreshed, size);
+  if (refreshed.empty()) return groups;
+  std::ranges::move(refreshed, std::back_inserter(groups));
   order.shuffle(groups);
   return groups;
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -55,14 +56,23 @@ struct PlanOptions {
 /// The rising clusters of a batch.
 using ClusterGroup = std::vector<int32_t>;
 
-/// The clusters that an epoch trains on, and those that it only refreshes. Both lists rise.
+/// A plan's clusters, those that an epoch trains on, and those that it only refreshes. All rise.
 struct ClusterRoles {
-  int32_t count = 0;  ///< Of all clusters.
+  std::vector<int32_t> all;
   std::vector<int32_t> trained;
   std::vector<int32_t> refreshed;
+
+  /// Where ranks divide the clusters, each spreads those of each list evenly over so many batches.
+  struct Steps {
+    int64_t all = 0;
+    int64_t trained = 0;
+    int64_t refreshed = 0;
+  };
+  std::optional<Steps> steps;
 };
 
-/// The batches of an epoch, in the order in which they run. Every epoch has equally many.
+/// The batches of an epoch, in the order in which they run. Every epoch has equally many,
+/// and so has every rank, for which some may be empty.
 std::vector<ClusterGroup> draw_groups(const ClusterRoles& roles, const PlanOptions& options,
                                       int64_t epoch);
 

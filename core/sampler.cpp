@@ -19,7 +19,7 @@ void for_each_list(const Topology& graph, const Degrees& degrees, std::span<cons
   constexpr int64_t kNodeCost = 16;
   std::vector<int64_t> work{0};
   for (const NodeId node : nodes) work.push_back(work.back() + kNodeCost + degrees.counts[node]);
-  const bool in_ram = dynamic_cast<const Graph*>(&graph) != nullptr;
+  const bool in_ram = graph.in_memory();
   const auto read_piece = [&](int64_t begin, int64_t end) {
     const EdgeBlock edges = in_ram ? graph.incoming({0, graph.num_nodes()})
                                    : graph.incoming_of(nodes.subspan(begin, end - begin));
@@ -46,43 +46,6 @@ void pick_distinct(int64_t count, int64_t among, Random& random, std::vector<int
 void pick_loop(int64_t loop, std::vector<int64_t>& picks) {
   for (int64_t& pick : picks) pick += pick >= loop ? 1 : 0;
   picks.push_back(loop);
-}
-
-// The edges between the rising `nodes`, which are numbered by their places.
-Graph induced_graph(const Topology& graph, const Degrees& degrees, std::span<const NodeId> nodes,
-                    bool with_attributes) {
-  NodeSet members(graph.num_nodes());
-  for (const NodeId node : nodes) members.insert(node);
-  members.number();
-  struct Row {
-    std::vector<NodeId> sources;
-    std::vector<float> weights;
-    std::vector<float> attributes;
-  };
-  std::vector<Row> rows(nodes.size());
-  const int64_t width = with_attributes ? graph.attribute_width() : 0;
-  const auto keep_members = [&](int64_t i, const EdgeBlock& edges) {
-    const EdgeAttributes all =
-        width > 0 ? graph.incoming_attributes({nodes[i], nodes[i] + 1}) : EdgeAttributes();
-    for (int64_t e = 0; e < std::ssize(edges.sources); ++e) {
-      if (!members.contains(edges.sources[e])) continue;
-      rows[i].sources.push_back(members.place_of(edges.sources[e]));
-      if (!edges.weights.empty()) rows[i].weights.push_back(edges.weights[e]);
-      std::copy_n(all.values.begin() + (e * width), width, std::back_inserter(rows[i].attributes));
-    }
-  };
-  for_each_list(graph, degrees, nodes, [&] { return keep_members; });
-
-  Row all;
-  std::vector<EdgeId> offsets{0};
-  for (const Row& row : rows) {
-    std::ranges::copy(row.sources, std::back_inserter(all.sources));
-    std::ranges::copy(row.weights, std::back_inserter(all.weights));
-    std::ranges::copy(row.attributes, std::back_inserter(all.attributes));
-    offsets.push_back(std::ssize(all.sources));
-  }
-  return {std::move(offsets), std::move(all.sources), std::move(all.weights),
-          EdgeAttributes{width, std::move(all.attributes)}};
 }
 
 // Turns the edges' sources from nodes of the graph into places in the sample.
@@ -127,26 +90,35 @@ Sample NeighborSampler::sample(std::span<const NodeId> seeds, RandomKey key) con
                          std::ranges::adjacent_find(seeds, std::greater_equal()) != seeds.end())) {
     throw InputError("seed nodes must rise within 0 to {}", graph_->num_nodes() - 1);
   }
-  return options_.induced ? induce(expand(seeds, key)) : expand(seeds, key);
+  Sample drawn = expand(seeds, [&](std::span<const NodeId> targets, int64_t hop, EdgeLists& lists) {
+    draw(targets, [hop](NodeId) { return hop; }, key, lists);
+  });
+  if (!options_.induced) return drawn;
+  return induce(seeds, drawn.rising, edges_from(drawn.rising, drawn.rising));
 }
 
-Sample NeighborSampler::expand(std::span<const NodeId> seeds, RandomKey key) const {
-  Sample sample{.nodes = {seeds.begin(), seeds.end()},
-                .reached = {std::ssize(seeds)},
-                .attributes = {.width = rules_.attributes ? graph_->attribute_width() : 0}};
+EdgeLists NeighborSampler::no_lists() const {
+  return {.attributes = {.width = rules_.attributes ? graph_->attribute_width() : 0}};
+}
+
+Sample NeighborSampler::expand(std::span<const NodeId> seeds, const Draw& draw) const {
+  Sample sample{.nodes = {seeds.begin(), seeds.end()}, .reached = {std::ssize(seeds)}};
+  EdgeLists lists = no_lists();
   NodeSet members(graph_->num_nodes());
   for (const NodeId seed : seeds) members.insert(seed);
-  for (const int64_t fanout : options_.fanout) {
-    const EdgeId first = sample.edges.num_entries();
-    draw_hop(std::span(sample.nodes).subspan(sample.edges.num_rows()), fanout, key, sample);
+  for (int64_t hop = 0; hop < std::ssize(options_.fanout); ++hop) {
+    const EdgeId first = lists.edges.num_entries();
+    draw(std::span(sample.nodes).subspan(lists.edges.num_rows()), hop, lists);
     NodeSet found(graph_->num_nodes());
-    for (const NodeId source : std::span(sample.edges.columns).subspan(first)) found.insert(source);
+    for (const NodeId source : std::span(lists.edges.columns).subspan(first)) found.insert(source);
     for (const NodeId node : found.members()) {
       if (!members.contains(node)) sample.nodes.push_back(node);
       members.insert(node);
     }
     sample.reached.push_back(std::ssize(sample.nodes));
   }
+  sample.edges = std::move(lists.edges);
+  sample.attributes = std::move(lists.attributes);
   renumber(members, sample);
   sample.degrees.reserve(sample.nodes.size());
   for (const NodeId node : sample.nodes)
@@ -154,16 +126,55 @@ Sample NeighborSampler::expand(std::span<const NodeId> seeds, RandomKey key) con
   return sample;
 }
 
+EdgeLists NeighborSampler::edges_from(std::span<const NodeId> members,
+                                      std::span<const NodeId> targets) const {
+  NodeSet kept(graph_->num_nodes());
+  for (const NodeId node : members) kept.insert(node);
+  kept.number();
+  struct Row {
+    std::vector<NodeId> sources;
+    std::vector<float> weights;
+    std::vector<float> attributes;
+  };
+  std::vector<Row> rows(targets.size());
+  EdgeLists lists = no_lists();
+  const int64_t width = lists.attributes.width;
+  const auto keep_members = [&](int64_t i, const EdgeBlock& edges) {
+    const EdgeAttributes all =
+        width > 0 ? graph_->incoming_attributes({targets[i], targets[i] + 1}) : EdgeAttributes();
+    for (int64_t e = 0; e < std::ssize(edges.sources); ++e) {
+      if (!kept.contains(edges.sources[e])) continue;
+      rows[i].sources.push_back(kept.place_of(edges.sources[e]));
+      if (!edges.weights.empty()) rows[i].weights.push_back(edges.weights[e]);
+      std::copy_n(all.values.begin() + (e * width), width, std::back_inserter(rows[i].attributes));
+    }
+  };
+  for_each_list(*graph_, *degrees_, targets, [&] { return keep_members; });
+
+  for (const Row& row : rows) {
+    std::ranges::copy(row.sources, std::back_inserter(lists.edges.columns));
+    std::ranges::copy(row.weights, std::back_inserter(lists.edges.values));
+    std::ranges::copy(row.attributes, std::back_inserter(lists.attributes.values));
+    lists.edges.offsets.push_back(std::ssize(lists.edges.columns));
+  }
+  return lists;
+}
+
 // Induced edges bring nodes closer to the seeds, so the hops are found anew.
-Sample NeighborSampler::induce(const Sample& drawn) const {
+Sample NeighborSampler::induce(std::span<const NodeId> seeds, std::span<const NodeId> members,
+                               EdgeLists lists) const {
   const auto graph =
-      std::make_shared<Graph>(induced_graph(*graph_, *degrees_, drawn.rising, rules_.attributes));
+      std::make_shared<Graph>(std::move(lists.edges.offsets), std::move(lists.edges.columns),
+                              std::move(lists.edges.values), std::move(lists.attributes));
   const NeighborSampler whole(graph, rules_,
                               std::make_shared<Degrees>(measure_degrees(*graph, rules_)),
                               {.fanout = std::vector<int64_t>(options_.fanout.size(), -1)});
-  Sample sample = whole.expand(std::span(drawn.places).first(drawn.reached.front()), RandomKey());
+  std::vector<NodeId> places(seeds.begin(), seeds.end());
+  for (NodeId& seed : places)
+    seed = static_cast<NodeId>(std::ranges::lower_bound(members, seed) - members.begin());
+  Sample sample = whole.sample(places, RandomKey());
   for (std::vector<NodeId>* nodes : {&sample.nodes, &sample.rising}) {
-    for (NodeId& node : *nodes) node = drawn.rising[node];
+    for (NodeId& node : *nodes) node = members[node];
   }
   return sample;
 }
@@ -178,27 +189,29 @@ int64_t NeighborSampler::drawn(NodeId node, int64_t fanout) const {
   return options_.replace ? fanout : std::min(fanout, among);
 }
 
-void NeighborSampler::draw_hop(std::span<const NodeId> targets, int64_t fanout, RandomKey key,
-                               Sample& sample) const {
-  Csr& edges = sample.edges;
+void NeighborSampler::draw(std::span<const NodeId> targets,
+                           const std::function<int64_t(NodeId)>& hop_of, RandomKey key,
+                           EdgeLists& lists) const {
+  Csr& edges = lists.edges;
   const int64_t first_row = edges.num_rows();
   for (const NodeId node : targets) {
-    edges.offsets.push_back(edges.num_entries() + drawn(node, fanout) +
+    edges.offsets.push_back(edges.num_entries() + drawn(node, options_.fanout[hop_of(node)]) +
                             (rules_.self_loops ? 1 : 0));
   }
   edges.columns.resize(edges.num_entries());
-  if (rules_.normalize || graph_->weighted()) edges.values.resize(edges.num_entries());
-  sample.attributes.values.resize(edges.num_entries() * sample.attributes.width);
+  if (weighs_draws()) edges.values.resize(edges.num_entries());
+  lists.attributes.values.resize(edges.num_entries() * lists.attributes.width);
   for_each_list(*graph_, *degrees_, targets, [&] {
     return [&, picks = std::vector<int64_t>()](int64_t i, const EdgeBlock& list) mutable {
-      write_row(targets[i], list, fanout, key, picks, edges.offsets[first_row + i], sample);
+      write_row(targets[i], list, options_.fanout[hop_of(targets[i])], key, picks,
+                edges.offsets[first_row + i], lists);
     };
   });
 }
 
 void NeighborSampler::write_row(NodeId target, const EdgeBlock& edges, int64_t fanout,
                                 RandomKey key, std::vector<int64_t>& picks, EdgeId first,
-                                Sample& sample) const {
+                                EdgeLists& lists) const {
   const int64_t listed = std::ssize(edges.sources);
   const int64_t among = candidates(target);
   const int64_t count = drawn(target, fanout);
@@ -220,23 +233,23 @@ void NeighborSampler::write_row(NodeId target, const EdgeBlock& edges, int64_t f
         picks);
   }
 
-  const int64_t width = sample.attributes.width;
+  const int64_t width = lists.attributes.width;
   const EdgeAttributes given =
       width > 0 ? graph_->incoming_attributes({target, target + 1}) : EdgeAttributes();
   for (int64_t i = 0; i < std::ssize(picks); ++i) {
     const bool added = picks[i] == listed;
     const NodeId source = added ? target : edges.sources[picks[i]];
-    sample.edges.columns[first + i] = source;
+    lists.edges.columns[first + i] = source;
     if (width > 0 && !added) {
       std::copy_n(given.values.begin() + (picks[i] * width), width,
-                  sample.attributes.values.begin() + ((first + i) * width));
+                  lists.attributes.values.begin() + ((first + i) * width));
     }
-    if (sample.edges.values.empty()) continue;
+    if (lists.edges.values.empty()) continue;
     float weight = degrees_->scale(source, target);
     if (!added && !edges.weights.empty()) weight *= edges.weights[picks[i]];
     if (rules_.normalize && i < count)
       weight *= static_cast<float>(among) / static_cast<float>(count);
-    sample.edges.values[first + i] = weight;
+    lists.edges.values[first + i] = weight;
   }
 }
 

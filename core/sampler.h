@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -20,6 +21,12 @@ struct SamplingOptions {
 
 /// Throws InputError for a fan-out that is neither -1 nor positive.
 void validate(const SamplingOptions& options);
+
+/// A list of incoming edges for each of some nodes.
+struct EdgeLists {
+  Csr edges;
+  EdgeAttributes attributes;
+};
 
 /// The neighbourhood of some seeds.
 struct Sample {
@@ -50,13 +57,27 @@ class NeighborSampler {
   /// The edges of the layer that computes the nodes within `hops` of the seeds.
   Adjacency edges_within(const Sample& sample, int64_t hops) const;
 
+  // The steps of `sample`, for ranks that each have only some of the edges.
+  /// Appends a list for each of the rising `targets`, with the graph's nodes as columns.
+  using Draw = std::function<void(std::span<const NodeId> targets, int64_t hop, EdgeLists& lists)>;
+  Sample expand(std::span<const NodeId> seeds, const Draw& draw) const;
+  void draw(std::span<const NodeId> targets, const std::function<int64_t(NodeId)>& hop_of,
+            RandomKey key, EdgeLists& lists) const;
+  /// The edges into the rising `targets` from the rising `members`, whose places are the columns.
+  EdgeLists edges_from(std::span<const NodeId> members, std::span<const NodeId> targets) const;
+  /// The sample around `seeds` in the subgraph of `members`, which has these `lists`.
+  Sample induce(std::span<const NodeId> seeds, std::span<const NodeId> members,
+                EdgeLists lists) const;
+
+  const SamplingOptions& options() const { return options_; }
+  EdgeLists no_lists() const;
+  /// Whether the lists of `edges_from` have values, and whether those of `draw` do.
+  bool weighted() const { return graph_->weighted(); }
+  bool weighs_draws() const { return rules_.normalize || weighted(); }
+
  private:
-  Sample expand(std::span<const NodeId> seeds, RandomKey key) const;
-  Sample induce(const Sample& drawn) const;
-  void draw_hop(std::span<const NodeId> targets, int64_t fanout, RandomKey key,
-                Sample& sample) const;
   void write_row(NodeId target, const EdgeBlock& edges, int64_t fanout, RandomKey key,
-                 std::vector<int64_t>& picks, EdgeId first, Sample& sample) const;
+                 std::vector<int64_t>& picks, EdgeId first, EdgeLists& lists) const;
   int64_t candidates(NodeId node) const;
   int64_t drawn(NodeId node, int64_t fanout) const;
 

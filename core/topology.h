@@ -49,6 +49,8 @@ class Topology {
   virtual EdgeBlock incoming(NodeRange nodes) const = 0;
   /// The same for scattered nodes, which rise. Sampling asks so. By default, run by run.
   virtual EdgeBlock incoming_of(std::span<const NodeId> nodes) const;
+  /// Whether `incoming` only views the edges, so that any range is as cheap as one node.
+  virtual bool in_memory() const { return false; }
 
   virtual int64_t attribute_width() const { return 0; }
   /// A row for each edge of `incoming(nodes)`. They are apart, since few readers need them.

@@ -15,6 +15,8 @@ hindsight_library(planning
   SOURCES checkpoint_file.cpp cuts.cpp defaults.cpp disk_stores.cpp footprint.cpp input_widths.cpp
           planner.cpp preparation.cpp resources.cpp sample_file.cpp sample_sizes.cpp source_plan.cpp
           spectral_norm.cpp table_needs.cpp vocabulary.cpp workload.cpp
+          ranks/agreement.cpp ranks/exchange_needs.cpp ranks/graph_division.cpp
+          ranks/list_exchange.cpp ranks/rank_sizes.cpp ranks/shard.cpp ranks/shard_sampler.cpp
   PUBLIC_HEADERS run_plan.h trained_graph.h
   PUBLIC hindsight_recipes
   PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
@@ -29,9 +31,11 @@ hindsight_library(engine
           gradient_histories.cpp history_set.cpp history_snapshot.cpp layer_state.cpp
           layerwise_pass.cpp lipschitz_probe.cpp loader.cpp loss.cpp neighbor_loader.cpp
           neighborhood_pass.cpp optimizer.cpp out_of_memory.cpp predictor.cpp prepare.cpp
-          running_statistics.cpp scalable_gnn.cpp staleness.cpp step_probe.cpp stored_graph.cpp
-          table_optimizer.cpp table_rows.cpp table_state.cpp trainer.cpp training_state.cpp
-          training_steps.cpp weight_average.cpp
+          run_counters.cpp running_statistics.cpp saved_rows.cpp scalable_gnn.cpp staleness.cpp
+          step_probe.cpp stored_graph.cpp table_optimizer.cpp table_rows.cpp table_state.cpp
+          trainer.cpp training_state.cpp training_steps.cpp weight_average.cpp
+          ranks/remote_features.cpp ranks/replicas.cpp ranks/routed_batches.cpp
+          ranks/row_exchange.cpp
   PUBLIC_HEADERS batch.h batch_range.h clustered_graph.h embedding_table.h feature_source.h
                  layer_state.h loader.h neighbor_loader.h predictor.h running_statistics.h
                  scalable_gnn.h trainer.h

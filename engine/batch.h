@@ -12,10 +12,14 @@
 
 namespace hindsight {
 
+class SharedPull;
+struct Route;
+
 /// What a batch knows of those that follow it in its pass.
 struct Lookahead {
   std::shared_ptr<const BatchNodes> next;     ///< Null in the last batch.
   std::shared_ptr<const ReadSchedule> halos;  ///< Of the whole pass; only in its first batch.
+  std::shared_ptr<const Route> route;         ///< Of the next one's halo, across ranks.
 };
 
 /// The rows of a learned table that a batch reads.
@@ -49,7 +53,11 @@ struct Batch {
   LearnedRows learned;
   std::vector<Subgraph> layers;         ///< Of a sample; otherwise empty.
   std::vector<at::Tensor> halo_leaves;  ///< With gradient histories, one entry per history.
+  std::shared_ptr<const Route> route;   ///< Of the halo, across ranks.
+  std::vector<std::shared_ptr<SharedPull>> shared_pulls;  ///< There in place of `pulls`.
 
+  /// Only across ranks, where one with nothing to compute still serves the others.
+  bool empty() const { return nodes->own.empty(); }
   int64_t num_train() const { return train_rows.size(0); }
   Rows::Ids own_ids() const { return {nodes, &nodes->own}; }
   Rows::Ids halo_ids() const { return {nodes, &nodes->halo}; }

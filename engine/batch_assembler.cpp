@@ -7,6 +7,7 @@
 #include <hindsight/engine/batch_assembler.h>
 #include <hindsight/engine/embedding_table.h>
 #include <hindsight/engine/input_widths.h>
+#include <hindsight/engine/ranks/graph_division.h>
 #include <hindsight/engine/table_lookup.h>
 
 namespace hindsight {
@@ -27,6 +28,12 @@ std::shared_ptr<const ClusteredGraph> checked_graph(std::shared_ptr<const Cluste
                      rows_per_node(*graph), graph->num_nodes(), graph->table_rows.size());
   }
   return graph;
+}
+
+std::shared_ptr<const Degrees> degrees_across_ranks(const ClusteredGraph& graph,
+                                                    const EdgeRules& rules) {
+  if (!graph.shard) return nullptr;
+  return std::make_shared<const Degrees>(measure_degrees(*graph.topology, rules, *graph.shard));
 }
 
 LearnedRows learned_rows_of(const ClusteredGraph& graph, const BatchNodes& nodes) {
@@ -66,7 +73,8 @@ Embeddings inputs_of(const HostBatch& host) {
 }  // namespace
 
 BatchAssembler::BatchAssembler(std::shared_ptr<const ClusteredGraph> graph, const EdgeRules& rules)
-    : graph_(checked_graph(std::move(graph), rules)), builder_(graph_->topology, rules) {}
+    : graph_(checked_graph(std::move(graph), rules)),
+      builder_(graph_->topology, rules, degrees_across_ranks(*graph_, rules)) {}
 
 Adjacency BatchAssembler::build(const BatchNodes& nodes) {
   const std::scoped_lock lock(builder_mutex_);
@@ -105,7 +113,7 @@ BatchStructure BatchAssembler::with_edges(std::shared_ptr<const BatchNodes> node
 
 HostBatch BatchAssembler::fetch(BatchStructure structure, bool with_features,
                                 Lookahead ahead) const {
-  if (with_features && ahead.halos) graph_->features->expect(ahead.halos);
+  if (with_features && ahead.halos && !graph_->shard) graph_->features->expect(ahead.halos);
   const std::shared_ptr<const BatchNodes> nodes = structure.nodes;
   const auto features_of = [&](const std::vector<NodeId>& ids) -> std::function<Rows()> {
     if (with_features) return graph_->features->fetch({nodes, &ids});
@@ -114,7 +122,8 @@ HostBatch BatchAssembler::fetch(BatchStructure structure, bool with_features,
   return {
       .structure = std::move(structure),
       .own_features = features_of(nodes->own),
-      .halo_features = features_of(nodes->halo),
+      .halo_features =
+          with_features && graph_->remote_features ? nullptr : features_of(nodes->halo),
       .train_rows = rows_among(graph_->splits.train, nodes->ranges),
       .ahead = std::move(ahead),
       .learned = with_features && graph_->table ? learned_rows_of(*graph_, *nodes) : LearnedRows()};
@@ -143,7 +152,7 @@ HostBatch BatchAssembler::sampled(Sample sample, const NeighborSampler& sampler)
 }
 
 HostBatch BatchAssembler::fetch_sampled(HostBatch host) const {
-  host.own_features = graph_->features->fetch(host.rising);
+  if (!graph_->remote_features) host.own_features = graph_->features->fetch(host.rising);
   return host;
 }
 
@@ -164,7 +173,8 @@ std::unique_ptr<Batch> BatchAssembler::finish(HostBatch host, RandomKey key) con
             .nodes = host.structure.nodes,
             .ahead = std::move(host.ahead),
             .learned = std::move(host.learned),
-            .layers = std::move(host.layers)});
+            .layers = std::move(host.layers),
+            .route = std::move(host.route)});
 }
 
 }  // namespace hindsight

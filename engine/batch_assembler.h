@@ -15,7 +15,8 @@ struct BatchStructure {
   Subgraph graph;
 };
 
-/// As much of a batch as can be made without LibTorch, and so on a worker.
+/// As much of a batch as can be made without LibTorch, and so on a worker. Features that may be on
+/// another rank are left null, for RoutedBatches.
 struct HostBatch {
   BatchStructure structure;
   std::function<Rows()> own_features;
@@ -29,6 +30,7 @@ struct HostBatch {
   std::vector<Subgraph> layers;
   Rows::Ids rising;
   std::vector<NodeId> places;
+  std::shared_ptr<const Route> route;
 };
 
 /// Cuts batches out of one graph. Thread-safe.

@@ -4,6 +4,7 @@
 #include <hindsight/engine/batch_stream.h>
 #include <hindsight/engine/batch_upload.h>
 #include <hindsight/engine/embedding_table.h>
+#include <hindsight/engine/ranks/routed_batches.h>
 #include <hindsight/runtime/gpu.h>
 #include <hindsight/runtime/prefetcher.h>
 
@@ -13,19 +14,30 @@ BatchStream::BatchStream(std::shared_ptr<const ClusteredGraph> graph, const Load
     : uploader(options.accelerator ? std::make_shared<Uploader>(options.accelerator) : nullptr),
       assembler(std::make_shared<BatchAssembler>(std::move(graph), options.edges)),
       aggregation(options.aggregation),
-      ahead(options.prefetch.value_or(uploader || available_cores() > thread_count() ? 1 : 0)) {
+      ahead(options.prefetch.value_or(
+          uploader || assembler->graph()->ranks().cores() > thread_count() ? 1 : 0)) {
   if (ahead < 0) throw InputError("prefetch must not be negative, got {}", ahead);
 }
 
-BatchRange BatchStream::run(RandomKey key, int64_t count,
-                            std::function<HostBatch(int64_t)> make) const {
-  auto prefetcher = std::make_shared<Prefetcher<HostBatch>>(count, ahead, std::move(make));
+BatchRange BatchStream::run(RandomKey key, int64_t count, std::function<HostBatch(int64_t)> make,
+                            bool collective) const {
+  auto prefetcher =
+      std::make_shared<Prefetcher<HostBatch>>(count, collective ? 0 : ahead, std::move(make));
+  RoutedBatches::Source source = [prefetcher] { return prefetcher->next(); };
+  if (assembler->graph()->shard) {
+    source = [routed = std::make_shared<RoutedBatches>(assembler->graph(), source)] {
+      return routed->next();
+    };
+  }
+  // Ranks draw other masks, or row 0 of each would lose the same columns.
+  if (const Ranks ranks = assembler->graph()->ranks(); ranks.several())
+    key = key.with(ranks.rank());
   const auto uploads = uploader ? std::make_shared<UploadsAhead>(uploader, aggregation) : nullptr;
-  return BatchRange([finisher = assembler, prefetcher, uploads, key, index = 0]() mutable {
+  return BatchRange([finisher = assembler, source, uploads, key, index = 0]() mutable {
     const PhaseTimer timer(Phase::kAssembly);
     const TraceRange trace("next batch");
     const auto next = [&]() -> OutboundBatch {
-      std::optional<HostBatch> host = prefetcher->next();
+      std::optional<HostBatch> host = source();
       if (!host) return {};
       return {.blocks = host->blocks,
               .batch = finisher->finish(*std::move(host), key.with(index++))};

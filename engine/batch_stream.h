@@ -12,8 +12,10 @@ namespace hindsight {
 struct BatchStream {
   BatchStream(std::shared_ptr<const ClusteredGraph> graph, const LoaderOptions& options);
 
-  /// `make(0)` to `make(count - 1)`, which run in order, perhaps on a worker.
-  BatchRange run(RandomKey key, int64_t count, std::function<HostBatch(int64_t)> make) const;
+  /// `make(0)` to `make(count - 1)`, which run in order, perhaps on a worker; but not if they
+  /// are `collective`, and talk to other ranks.
+  BatchRange run(RandomKey key, int64_t count, std::function<HostBatch(int64_t)> make,
+                 bool collective = false) const;
 
   std::shared_ptr<Uploader> uploader;  ///< Null on the CPU.
   std::shared_ptr<BatchAssembler> assembler;

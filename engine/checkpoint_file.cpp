@@ -45,10 +45,15 @@ Document encode(const EpochReport& report) {
           {"disk", {report.read_bytes, report.written_bytes}},
           {"pull_age", report.staleness.age},
           {"pull_error", report.staleness.error},
-          {"refreshes", report.staleness.refreshes}};
+          {"refreshes", report.staleness.refreshes},
+          {"traffic",
+           {report.traffic.exchanged_bytes, report.traffic.reduced_bytes,
+            report.traffic.wait_seconds, report.eval_exchanged_bytes}},
+          {"remote_cache", {report.remote_cache.requests, report.remote_cache.hits}}};
 }
 
 EpochReport decode_epoch(const Document& epoch, int64_t number) {
+  const Document& traffic = epoch.at("traffic");
   return {.epoch = number,
           .loss = epoch.at("loss"),
           .lr = epoch.at("lr"),
@@ -61,7 +66,10 @@ EpochReport decode_epoch(const Document& epoch, int64_t number) {
           .cache = {epoch.at("cache").at(0), epoch.at("cache").at(1)},
           .read_bytes = epoch.at("disk").at(0),
           .written_bytes = epoch.at("disk").at(1),
-          .staleness = {epoch.at("pull_age"), epoch.at("pull_error"), epoch.at("refreshes")}};
+          .staleness = {epoch.at("pull_age"), epoch.at("pull_error"), epoch.at("refreshes")},
+          .traffic = {traffic.at(0), traffic.at(1), traffic.at(2)},
+          .eval_exchanged_bytes = traffic.at(3),
+          .remote_cache = {epoch.at("remote_cache").at(0), epoch.at("remote_cache").at(1)}};
 }
 
 Document encode(const TrainedGraph& graph) {
@@ -218,6 +226,8 @@ void write_checkpoint(const std::filesystem::path& path, const std::shared_ptr<D
                                 {"shape", array.shape},
                                 {"bytes", array.bytes.size()}});
   }
+  if (checkpoint.gradient_block_rows)
+    header["gradient_block_rows"] = *checkpoint.gradient_block_rows;
   if (write_table) {
     const SavedTable& table = checkpoint.table;
     header["table"] = {{"name_bytes", table.name_bytes},
@@ -246,6 +256,8 @@ OpenCheckpoint open_checkpoint(const std::filesystem::path& path,
                                const std::shared_ptr<Disk>& disk) {
   return read_checkpoint(path, disk, [](const Document& header, CheckpointReader& reader) {
     Checkpoint checkpoint{.graph = decode_graph(header), .stale_histories = header.at("stale")};
+    if (header.contains("gradient_block_rows"))
+      checkpoint.gradient_block_rows = header.at("gradient_block_rows").get<int64_t>();
     for (const Document& epoch : header.at("epochs")) {
       checkpoint.epochs.push_back(decode_epoch(epoch, std::ssize(checkpoint.epochs) + 1));
     }

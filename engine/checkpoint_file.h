@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,8 +36,9 @@ struct Checkpoint {
   std::vector<EpochReport> epochs;
   std::map<std::string, SavedTensor> arrays;
   SavedTable table;
-  bool stale_histories =
-      false;  ///< Whether the histories' part has their rows, and not only gradients.
+  /// Whether the histories' part has their rows, and not only gradients.
+  bool stale_histories = false;
+  std::optional<int64_t> gradient_block_rows;  ///< See GradientHistories::block_rows.
 };
 
 using ByteSink = std::function<void(std::span<const std::byte>)>;

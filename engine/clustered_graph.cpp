@@ -7,6 +7,8 @@
 
 namespace hindsight {
 
+Ranks ClusteredGraph::ranks() const { return shard ? shard->ranks() : Ranks(); }
+
 std::shared_ptr<const ClusteredGraph> clustered(Dataset permuted, Clusters clusters) {
   return clustered(std::move(permuted), std::move(clusters), nullptr);
 }

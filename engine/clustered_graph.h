@@ -6,10 +6,13 @@
 #include <hindsight/core/clusters.h>
 #include <hindsight/engine/feature_source.h>
 #include <hindsight/io/dataset.h>
+#include <hindsight/runtime/ranks.h>
 
 namespace hindsight {
 
 class EmbeddingTable;
+class RemoteFeatures;
+class Shard;
 
 /// A dataset in cluster order, as loaders read it. Fill it in yourself to serve topology or
 /// features from elsewhere.
@@ -24,6 +27,12 @@ struct ClusteredGraph {
   /// many, and a negative one stands for zeros.
   std::shared_ptr<EmbeddingTable> table;
   std::vector<NodeId> table_rows;
+
+  // The engine's own, where ranks divide the graph. `topology` and `features` then have only this
+  // rank's nodes, and all ranks go through their batches together.
+  std::shared_ptr<const Shard> shard;
+  std::shared_ptr<RemoteFeatures> remote_features;  ///< Null without feature columns.
+  Ranks ranks() const;
 
   NodeId num_nodes() const { return clusters.num_nodes(); }
   NodeId user_id(NodeId node) const { return user_ids.empty() ? node : user_ids[node]; }

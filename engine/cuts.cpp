@@ -59,8 +59,11 @@ int64_t default_parts(int64_t nodes) {
 }
 
 TrainedBatches TrainedBatches::of(const BatchPlan& plan, bool batch_statistics) {
-  return {std::max(plan.clusters().num_nodes() / plan.clusters().count(), 1),
-          most_whole_nodes(plan.max_own(), batch_statistics)};
+  const Clusters& clusters = plan.clusters();
+  // The mean, since that is the same on any number of ranks.
+  const int64_t batch_nodes = plan.options().batch_size * clusters.num_nodes() / clusters.count();
+  return {std::max(clusters.num_nodes() / clusters.count(), 1),
+          most_whole_nodes(batch_nodes, batch_statistics)};
 }
 
 int64_t most_whole_nodes(int64_t training_batch_nodes, bool batch_statistics) {

@@ -25,6 +25,8 @@ TrainOptions with_method(TrainOptions options, const Problem& problem);
 
 /// The batches of an epoch that train soonest, where memory is no concern.
 int64_t usual_batches(int64_t nodes, bool accelerated);
+/// How many times larger a batch is on several ranks, so that each has enough to do.
+int64_t batch_growth(int ranks, bool accelerated);
 /// The fewest clusters in a batch that give every class its share.
 int64_t clusters_to_mix(int64_t classes);
 /// So many parts that each of the usual batches has that many.
@@ -44,10 +46,27 @@ inline bool evaluates_layerwise(const TrainOptions& options) {
          (options.method != Method::kNeighbor || options.evaluation == Evaluation::kLayerwise);
 }
 
-/// No plan foresees a sample's reads, unless it was drawn ahead.
-inline CachePolicy sampled_cache_policy(const TrainOptions& options) {
+/// Where no schedule lists the reads, the rows that are read most stand in for the planned ones.
+inline CachePolicy unplanned(CachePolicy policy) {
+  return policy == CachePolicy::kPlanned ? CachePolicy::kLfu : policy;
+}
+
+/// For the features that batches ask for. No plan foresees a sample's, unless it was drawn ahead.
+inline CachePolicy feature_cache_policy(const TrainOptions& options) {
   const CachePolicy asked = options.storage.cache_policy;
-  return asked == CachePolicy::kPlanned && !options.sample_ahead ? CachePolicy::kLfu : asked;
+  const bool foreseen = options.method != Method::kNeighbor || options.sample_ahead;
+  return foreseen ? asked : unplanned(asked);
+}
+
+/// For the features and histories on disk. No plan foresees what other ranks will ask for.
+inline CachePolicy disk_cache_policy(const TrainOptions& options) {
+  const CachePolicy asked = options.storage.cache_policy;
+  return options.ranks.several() ? unplanned(asked) : asked;
+}
+
+/// For the features that samples read on disk.
+inline CachePolicy sampled_cache_policy(const TrainOptions& options) {
+  return options.ranks.several() ? disk_cache_policy(options) : feature_cache_policy(options);
 }
 
 }  // namespace hindsight

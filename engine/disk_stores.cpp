@@ -1,4 +1,3 @@
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -12,13 +11,13 @@ DiskStores::DiskStores(std::shared_ptr<Disk> disk, const BatchPlan& plan, const 
       // With every batch, whichever an epoch may skip.
       plan_(plan.with({plan.options().batch_size, plan.options().batching, plan.options().seed})),
       cache_(cache) {
-  if (uses_outboxes(plan.options().batching, cache.policy)) {
+  if (!plan.divided() && uses_outboxes(plan.options().batching, cache.policy)) {
     outboxes_ = std::make_shared<const OutboxLayout>(plan_, cache.rows);
   }
 }
 
 int64_t DiskStores::file_rows() const {
-  if (!outboxes_) return plan_.clusters().num_nodes();
+  if (!outboxes_) return plan_.own_nodes();
   return outboxes_->file_bytes(BlockFile::kBlockBytes) / BlockFile::kBlockBytes;
 }
 
@@ -40,8 +39,8 @@ std::shared_ptr<RowStore> DiskStores::for_halos(std::shared_ptr<BlockFile> file,
   auto copy = for_halos(width, type);
   int64_t done = 0;
   for (const BatchPlan::Group& batch : plan_.groups(0)) {
-    copy_rows(*table, *copy,
-              {clusters.nodes(batch.front()).begin, clusters.nodes(batch.back()).end});
+    const std::vector<NodeId> own = plan_.nodes(batch).own;
+    copy_rows(*table, own, *copy, own.front());
     reporter.progress("laying out features", ++done, plan_.num_batches());
   }
   return copy;
@@ -53,12 +52,10 @@ std::shared_ptr<RowStore> scratch_table(std::shared_ptr<Disk> disk, int64_t rows
                      width, type);
 }
 
-void copy_rows(const RowStore& from, RowStore& to, NodeRange nodes) {
-  std::vector<NodeId> ids(nodes.size());
-  std::iota(ids.begin(), ids.end(), nodes.begin);
-  std::vector<float> rows(nodes.size() * from.width());
+void copy_rows(const RowStore& from, std::span<const NodeId> ids, RowStore& to, int64_t first_row) {
+  std::vector<float> rows(ids.size() * from.width());
   from.gather(ids, rows.data());
-  const RowBlock all{.store_row = nodes.begin, .count = nodes.size()};
+  const RowBlock all{.store_row = first_row, .count = std::ssize(ids)};
   to.write({&all, 1}, rows.data());
 }
 

@@ -21,7 +21,7 @@ class DiskStores {
   /// The rows in the file of each store for halos.
   int64_t file_rows() const;
 
-  /// Zeroed rows for every node, to pull halos from.
+  /// Zeroed rows for every own node, to pull halos from.
   std::shared_ptr<RowStore> for_halos(int64_t width, RowType type) const;
   /// A store to pull halos from, with the rows of the table `file`. It may be a copy.
   std::shared_ptr<RowStore> for_halos(std::shared_ptr<BlockFile> file, int64_t width, RowType type,
@@ -38,7 +38,7 @@ class DiskStores {
 std::shared_ptr<RowStore> scratch_table(std::shared_ptr<Disk> disk, int64_t rows, int64_t width,
                                         RowType type);
 
-/// Copies the rows `nodes` between two stores of one width.
-void copy_rows(const RowStore& from, RowStore& to, NodeRange nodes);
+/// Copies the rows `ids` of one store to those from `first_row` on of another, of the same width.
+void copy_rows(const RowStore& from, std::span<const NodeId> ids, RowStore& to, int64_t first_row);
 
 }  // namespace hindsight

@@ -4,15 +4,18 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/embedding.h>
 #include <ATen/ops/empty.h>
+#include <ATen/ops/zeros.h>
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/engine/embedding_table.h>
+#include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/engine/table_lookup.h>
 #include <hindsight/engine/table_needs.h>
 #include <hindsight/engine/table_rows.h>
 #include <hindsight/engine/vocabulary.h>
 #include <hindsight/kernels/device/tensors.h>
+#include <hindsight/kernels/front.h>
 
 namespace hindsight {
 namespace {
@@ -47,25 +50,30 @@ EmbeddingTable::EmbeddingTable(const Dataset& data, const TrainOptions& options)
   validate(options);
   check_runnable(data);
   vocabulary_ = std::make_unique<Vocabulary>(NodeIds(data), options.reporter);
+  shard_ = std::make_shared<const Shard>(vocabulary_->size());
   make_rows(options.embedding.dim, home_without_budget(vocabulary_->size(), options));
   initialize(options.seed, options.reporter);
 }
 
-EmbeddingTable::EmbeddingTable(Vocabulary vocabulary, int64_t dim, TableHome home)
-    : vocabulary_(std::make_unique<Vocabulary>(std::move(vocabulary))) {
+EmbeddingTable::EmbeddingTable(Vocabulary vocabulary, std::shared_ptr<const Shard> shard,
+                               int64_t dim, TableHome home)
+    : vocabulary_(std::make_unique<Vocabulary>(std::move(vocabulary))), shard_(std::move(shard)) {
   make_rows(dim, std::move(home));
 }
 
 void EmbeddingTable::make_rows(int64_t dim, TableHome home) {
   shape_ = {.rows = vocabulary_->size(), .dim = dim, .id_width = vocabulary_->id_width()};
   home_ = std::make_unique<TableHome>(std::move(home));
-  rows_ = std::make_unique<TableRows>(home_->make(shape_.rows, dim));
+  rows_ = std::make_unique<TableRows>(home_->make(shard_->own_rows(), dim));
 }
 
 EmbeddingTable::~EmbeddingTable() = default;
 
 void EmbeddingTable::initialize(uint64_t seed, const Reporter& reporter) {
-  const std::vector<NodeId> entries = vocabulary_->entries_by_row();
+  std::vector<NodeId> entries = vocabulary_->entries_by_row();
+  for (NodeId row = 0; row < shard_->rows(); ++row) {
+    if (shard_->owns(row)) entries[shard_->place_of(row)] = entries[row];
+  }
   const RandomKey key = RandomKey(seed).with("embedding table");
   rows_->for_each_range("filling the table", reporter, [&](NodeRange range) {
     const at::Tensor values = at::empty({range.size(), shape_.dim}, at::kFloat);
@@ -81,10 +89,16 @@ void EmbeddingTable::initialize(uint64_t seed, const Reporter& reporter) {
   });
 }
 
+at::Tensor EmbeddingTable::pull(const std::vector<NodeId>& ids) {
+  if (!shard_->ranks().several()) return rows_->pull(ids);
+  const auto route = shard_->route(ids);
+  return SharedPull(route, RowType::kFp32, [&] { return rows_->pull(route->places); }).get();
+}
+
 // at::embedding sums a row's gradients in a fixed order on every device, as index_select does not.
 at::Tensor EmbeddingTable::look_up(LearnedRows& learned) {
   const int64_t count = std::ssize(*learned.ids);
-  learned.values = rows_->pull(*learned.ids).requires_grad_(at::GradMode::is_enabled());
+  learned.values = pull(*learned.ids).requires_grad_(at::GradMode::is_enabled());
   learned.version = rows_->version();
   const at::Tensor places = places_on_device(learned.places, home_->uploader());
   if (std::ranges::find(*learned.places, count) == learned.places->end()) {
@@ -105,6 +119,19 @@ void EmbeddingTable::complete(Batch& batch) {
       look_up(batch.learned).split_with_sizes({batch.graph.num_own(), batch.graph.num_halo()});
   batch.x = {after_features(batch.x.own_rows(), parts[0]),
              after_features(batch.x.halo_rows(), parts[1])};
+}
+
+void EmbeddingTable::hand_to_owners(Batch& batch) {
+  const at::Tensor gradient = batch.learned.values.grad();
+  const auto route =
+      shard_->route(gradient.defined() ? *batch.learned.ids : std::span<const NodeId>());
+  SharedSum sum(route, gradient.defined() ? gradient : at::empty({0, shape_.dim}, at::kFloat));
+  batch.learned = {.ids = {route, &route->places},
+                   .values = rows_->pull(route->places).requires_grad_(),
+                   .version = rows_->version()};
+  const at::Tensor total = at::zeros(batch.learned.values.sizes(), at::kFloat);
+  sum.add_to(matrix_of(total));
+  batch.learned.values.mutable_grad() = total.to(batch.graph.device());
 }
 
 at::Tensor EmbeddingTable::vectors(const Dataset& data) {

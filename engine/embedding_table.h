@@ -10,6 +10,7 @@
 
 namespace hindsight {
 
+class Shard;
 class TableHome;
 class TableRows;
 class Vocabulary;
@@ -28,23 +29,30 @@ class EmbeddingTable {
   at::Tensor vectors(const Dataset& data);
 
   // The engine's own.
-  /// A table of zeros.
-  EmbeddingTable(Vocabulary vocabulary, int64_t dim, TableHome home);
+  /// A table of zeros, of which this rank holds its `shard`. Every rank then reads it together.
+  EmbeddingTable(Vocabulary vocabulary, std::shared_ptr<const Shard> shard, int64_t dim,
+                 TableHome home);
   /// Draws each row from the seed and the user's id alone.
   void initialize(uint64_t seed, const Reporter& reporter);
   /// Reads `batch.learned` as it is now, and joins the vectors to `batch.x`.
   void complete(Batch& batch);
+  /// Follows a backward pass across ranks: replaces `batch.learned` by the rows of this rank that
+  /// any has a gradient for, with the sum of those.
+  void hand_to_owners(Batch& batch);
 
   const Vocabulary& vocabulary() const { return *vocabulary_; }
+  const Shard& shard() const { return *shard_; }
   TableHome& home() { return *home_; }
   TableRows& rows() { return *rows_; }
 
  private:
   void make_rows(int64_t dim, TableHome home);
+  at::Tensor pull(const std::vector<NodeId>& ids);
   at::Tensor look_up(LearnedRows& learned);
 
   TableShape shape_;
   std::unique_ptr<Vocabulary> vocabulary_;
+  std::shared_ptr<const Shard> shard_;
   std::unique_ptr<TableHome> home_;
   std::unique_ptr<TableRows> rows_;
 };

@@ -12,7 +12,8 @@ namespace {
 class SplitScorer {
  public:
   SplitScorer(const ClusteredGraph& graph, Metric metric)
-      : labels_(&graph.labels),
+      : ranks_(graph.ranks()),
+        labels_(&graph.labels),
         nodes_{&graph.splits.train, &graph.splits.val, &graph.splits.test},
         scorers_(nodes_.size(),
                  Scorer(labels_->num_classes, labels_->multi_label, metric == Metric::kRocAuc)) {}
@@ -43,10 +44,12 @@ class SplitScorer {
   }
 
   SplitScores finish() {
+    for (Scorer& scorer : scorers_) scorer.merge(ranks_);
     return {scorers_[0].finish(), scorers_[1].finish(), scorers_[2].finish()};
   }
 
  private:
+  Ranks ranks_;
   const Labels* labels_;
   std::array<const std::vector<NodeId>*, 3> nodes_;
   std::vector<Scorer> scorers_;
@@ -64,7 +67,7 @@ SplitScores score_splits(ScalableGNN& model, const EvalSubgraphLoader& loader, M
                          InferenceOptions options) {
   SplitScorer scorer(*loader.graph(), metric);
   options.on_output = [&](const Batch& batch, const at::Tensor& output) {
-    scorer.add(model, batch, output);
+    if (!batch.empty()) scorer.add(model, batch, output);
   };
   model.infer(loader, options);
   return scorer.finish();
@@ -78,11 +81,12 @@ SplitScores score_splits(ScalableGNN& model, const NeighborLoader& loader, Metri
   // Seeds in order share many neighbours, but are no fair sample for batch statistics.
   std::vector<NodeId> seeds = scorer.scored_nodes();
   if (model.uses_batch_statistics()) Random(RandomKey().with("scored seeds")).shuffle(seeds);
-  const int64_t total = std::ssize(seeds);
+  const int64_t total =
+      (std::ssize(seeds) + loader.options().batch_size - 1) / loader.options().batch_size;
   int64_t done = 0;
   for (Batch& batch : loader.batches(std::move(seeds))) {
-    scorer.add(model, batch, widened(model.forward(batch)));
-    reporter.progress("evaluation", done += std::ssize(batch.nodes->own), total);
+    if (!batch.empty()) scorer.add(model, batch, widened(model.forward(batch)));
+    reporter.progress("evaluation", ++done, total);
   }
   return scorer.finish();
 }

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include <ATen/ops/tensor.h>
 
@@ -45,31 +44,50 @@ struct ColumnMoments {
     mean += step / count;
     squares += step * (value - mean);
   }
+  // Chan's, for a part that brings the count up to `count`.
+  void add(const ColumnMoments& part, double part_count, double count) {
+    const double step = part.mean - mean;
+    mean += step * (part_count / count);
+    squares += part.squares + (step * step * (count - part_count) * (part_count / count));
+  }
 };
+
+std::vector<ColumnMoments> over_all_ranks(const std::vector<ColumnMoments>& own,
+                                          const Shard& nodes) {
+  const std::vector<ColumnMoments> parts = nodes.ranks().gather(own).values;
+  std::vector<ColumnMoments> columns(own.size());
+  auto part = parts.begin();
+  double count = 0;
+  for (const NodeId rows : nodes.ranks().gather(std::vector{nodes.own_rows()}).values) {
+    count += rows;
+    for (ColumnMoments& column : columns) column.add(*part++, rows, std::max(count, 1.0));
+  }
+  return columns;
+}
 
 }  // namespace
 
-FeatureScale measure_feature_scale(const FeatureSource& features, NodeId nodes,
+FeatureScale measure_feature_scale(const FeatureSource& features, const Shard& nodes,
                                    const Reporter& reporter) {
   const int64_t width = features.width();
   const int64_t rows_at_once = std::max<int64_t>((1 << 18) / std::max<int64_t>(width, 1), 1);
   std::vector<ColumnMoments> columns(width);
-  for (NodeId done = 0; done < nodes && width > 0;) {
-    const auto ids =
-        std::make_shared<std::vector<NodeId>>(std::min<int64_t>(rows_at_once, nodes - done));
-    std::iota(ids->begin(), ids->end(), done);
+  for (NodeRange range; range.end < nodes.rows() && width > 0;) {
+    range = {range.end,
+             static_cast<NodeId>(std::min<int64_t>(range.end + rows_at_once, nodes.rows()))};
+    const auto ids = std::make_shared<const std::vector<NodeId>>(nodes.own_within(range));
     const at::Tensor rows = features.fetch(ids)().peek().contiguous();
     const auto* value = rows.const_data_ptr<float>();
     for (const NodeId node : *ids) {
-      for (ColumnMoments& column : columns) column.add(*value++, node + 1.0);
+      for (ColumnMoments& column : columns) column.add(*value++, nodes.place_of(node) + 1.0);
     }
-    done = ids->back() + 1;
-    reporter.progress("measuring features", done, nodes);
+    reporter.progress("measuring features", range.end, nodes.rows());
   }
 
   FeatureScale scale;
-  for (const ColumnMoments& column : columns) {
-    const auto deviation = static_cast<float>(std::sqrt(column.squares / std::max(nodes - 1, 1)));
+  for (const ColumnMoments& column : over_all_ranks(columns, nodes)) {
+    const auto deviation =
+        static_cast<float>(std::sqrt(column.squares / std::max(nodes.rows() - 1, 1)));
     scale.means.push_back(static_cast<float>(column.mean));
     scale.deviations.push_back(std::isnormal(deviation) ? deviation : 1);
   }

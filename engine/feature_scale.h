@@ -3,13 +3,14 @@
 #include <memory>
 
 #include <hindsight/engine/feature_source.h>
+#include <hindsight/engine/ranks/shard.h>
 #include <hindsight/engine/trained_graph.h>
 
 namespace hindsight {
 
-/// Each column's mean and sample deviation over the first `nodes` rows. A constant column is only
-/// shifted.
-FeatureScale measure_feature_scale(const FeatureSource& features, NodeId nodes,
+/// Each column's mean and sample deviation over all nodes, of which `features` has this rank's. A
+/// constant column is only shifted.
+FeatureScale measure_feature_scale(const FeatureSource& features, const Shard& nodes,
                                    const Reporter& reporter);
 
 /// `features`, shifted and scaled as `scale` says when a batch is made; unchanged while it is

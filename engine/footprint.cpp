@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include <hindsight/core/budget.h>
@@ -7,6 +8,7 @@
 #include <hindsight/engine/defaults.h>
 #include <hindsight/engine/disk_stores.h>
 #include <hindsight/engine/footprint.h>
+#include <hindsight/engine/ranks/exchange_needs.h>
 #include <hindsight/engine/table_needs.h>
 #include <hindsight/io/rows/read_schedule.h>
 #include <hindsight/io/rows/row_codec.h>
@@ -37,14 +39,15 @@ class Ledger {
         cut_(cut),
         batches_(batches),
         placed_(placement),
-        table_(table_needs(work, options, placement)),
+        table_(table_needs(work, options, placement, cut.node_share)),
+        nodes_(held_part(graph_.nodes, cut.node_share)),
         widths_(cut.shared_nodes > 0 &&
                         (!samples() || evaluates_layerwise(options) || !work.scored.empty())
                     ? work.model.history_widths
                     : std::vector<int64_t>()),
         total_width_(std::reduce(widths_.begin(), widths_.end())),
         widest_(widths_.empty() ? 0 : std::ranges::max(widths_)),
-        outboxes_(uses_outboxes(placement.batching, options.storage.cache_policy)) {
+        outboxes_(uses_outboxes(placement.batching, disk_cache_policy(options))) {
     for (const int64_t width : widths_) {
       history_row_ += row_bytes(options.history.type, width);
       if (placed_.histories_on_disk) disk_rows_.push_back(row_bytes(options.history.type, width));
@@ -72,14 +75,18 @@ class Ledger {
                       {.name = "samples drawn ahead", .disk_bytes = sample_file_bytes()},
                       {.name = "row cache", .ram_bytes = cache_bytes()},
                       {.name = "disk buffers and indices", .ram_bytes = disk_index_bytes()},
+                      exchange(),
+                      {.name = "remote row cache", .ram_bytes = remote_cache_bytes()},
                       separate_graphs(),
                       {.name = "checkpoints", .disk_bytes = checkpoint_bytes()},
                       {"results", 0, work_.output_ram_bytes, work_.output_disk_bytes}},
             .cache_bytes = cache_bytes(),
+            .remote_cache_bytes = remote_cache_bytes(),
             .checkpoint_bytes = checkpoint_bytes()};
   }
 
  private:
+  bool divided() const { return work_.ranks > 1; }
   bool samples() const { return placed_.seeds > 0; }
   bool accelerated() const { return work_.free_device_bytes.has_value(); }
   PlanItem where_it_computes(std::string name, int64_t bytes) const {
@@ -90,9 +97,8 @@ class Ledger {
     const HistoryPlace place = options_.history.place;
     if (placed_.histories_on_disk) return false;
     if (place != HistoryPlace::kAuto) return place == HistoryPlace::kDevice;
-    return !accelerated() ||
-           (options_.history.type == RowType::kFp32 &&
-            graph_.nodes * history_row_ <= work_.free_device_bytes.value_or(0) / 2);
+    return !accelerated() || (options_.history.type == RowType::kFp32 &&
+                              nodes_ * history_row_ <= work_.free_device_bytes.value_or(0) / 2);
   }
   bool drops_unshared_rows() const {
     return !placed_.histories_on_disk && options_.history.type == RowType::kFp32 &&
@@ -102,7 +108,7 @@ class Ledger {
   // A cached row is in no outbox, and is read more often than most.
   int64_t file_rows() const {
     if (placed_.file_rows) return *placed_.file_rows;
-    if (!outboxes_) return graph_.nodes;
+    if (!outboxes_) return nodes_;
     const int64_t copies = (batches_.all_halos + cut_.shared_nodes) / (cut_.shared_nodes + 1);
     return std::max<int64_t>(batches_.all_halos - (placed_.cached_rows * copies), 0) +
            graph_.nodes - std::min(cut_.shared_nodes, batches_.all_halos);
@@ -121,36 +127,44 @@ class Ledger {
         options_.eval_every > 0 && options_.checkpoint_every % options_.eval_every == 0;
     const int64_t stale = fresh || samples() ? 0 : cut_.shared_nodes * history_row_;
     return 2 * (((may_average() ? 5 : 4) * work_.model.parameter_bytes) + table_.saved_bytes +
-                stale + (gradient_rows() * kFloat * total_width_));
+                stale + (gradient_rows(graph_.nodes) * kFloat * total_width_));
   }
 
   int64_t per_node_bytes(const GraphSize& graph) const {
     const bool ranks = work_.trains && options_.metric == Metric::kRocAuc;
     // Id features are sorted in a copy before each becomes a row of the table.
     const int64_t ids = (16 * graph.id_width) + (4 * graph.node_ids);
-    return graph.label_bytes + (graph.nodes * (ids + (work_.model.normalizes ? 16 : 12))) +
+    return graph.label_bytes +
+           (graph.nodes * (ids + (work_.model.normalizes ? 16 : 12) + (divided() ? 4 : 0))) +
            (ranks ? graph.nodes * work_.model.classes * 16 : 0);
   }
-  int64_t node_bytes() const { return per_node_bytes(graph_) + (4 * cut_.cluster_halos); }
+  int64_t node_bytes() const {
+    return per_node_bytes(graph_) + held_part(4 * cut_.cluster_halos, cut_.edge_share);
+  }
   int64_t topology_bytes(const GraphSize& graph) const {
-    return placed_.topology_on_disk ? 0 : graph.topology_bytes();
+    if (placed_.topology_on_disk) return 0;
+    return (8 * graph.nodes) +
+           held_part(graph.topology_bytes() - (8 * graph.nodes), cut_.edge_share);
   }
   int64_t feature_bytes(const GraphSize& graph) const {
-    return placed_.features_on_disk ? 0 : graph.feature_bytes();
+    return placed_.features_on_disk ? 0 : held_part(graph.feature_bytes(), cut_.node_share);
   }
 
   PlanItem histories() const {
     if (placed_.histories_on_disk) {
       return {.name = "histories",
-              .disk_bytes = (file_rows() * history_row_) + (graph_.nodes * carried_row())};
+              .disk_bytes = (file_rows() * history_row_) + (nodes_ * carried_row())};
     }
-    const int64_t bytes = (drops_unshared_rows() ? cut_.shared_nodes : graph_.nodes) * history_row_;
+    const int64_t bytes =
+        held_part(drops_unshared_rows() ? cut_.shared_nodes : graph_.nodes, cut_.node_share) *
+        history_row_;
     if (histories_on_device()) return where_it_computes("histories", bytes);
     return {.name = "histories", .ram_bytes = bytes};
   }
-  int64_t gradient_rows() const {
+  int64_t gradient_rows() const { return gradient_rows(nodes_); }
+  int64_t gradient_rows(int64_t nodes) const {
     if (!placed_.gradients || !work_.trains || samples() || widths_.empty()) return 0;
-    return redraws_groups(placed_.batching) ? graph_.nodes : batches_.all_halos;
+    return redraws_groups(placed_.batching) || divided() ? nodes : batches_.all_halos;
   }
   PlanItem gradient_histories() const {
     const int64_t bytes = gradient_rows() * kFloat * total_width_;
@@ -175,11 +189,11 @@ class Ledger {
       input = options_.history.type == RowType::kFp32 && histories_on_device() ? output : 0;
     }
     width += mapped;
-    return graph_.nodes * ((kFloat * width) + carried_row());
+    return nodes_ * ((kFloat * width) + carried_row());
   }
 
   int64_t whole_nodes() const {
-    return most_whole_nodes(batches_.largest.own, work_.model.batch_statistics);
+    return most_whole_nodes(batches_.largest.own * work_.ranks, work_.model.batch_statistics);
   }
   // A batch of whole graphs, or else a cut one like those of training.
   BatchShape scoring_shape(const GraphSize& graph) const {
@@ -297,7 +311,7 @@ class Ledger {
   }
 
   int64_t cache_bytes() const {
-    const CacheOptions cache{options_.storage.cache_policy, placed_.cached_rows};
+    const CacheOptions cache{disk_cache_policy(options_), placed_.cached_rows};
     int64_t bytes = 0;
     for (const int64_t row : disk_rows_) {
       bytes += outboxes_ ? cache.rows * row : hindsight::cache_bytes(cache, graph_.nodes, row);
@@ -335,6 +349,26 @@ class Ledger {
     return bytes;
   }
 
+  PlanItem exchange() const {
+    PlanItem item{.name = "exchange between ranks"};
+    if (!divided()) return item;
+    int64_t adjacency = adjacency_bytes(batches_.largest);
+    int64_t sampled = 0;
+    for (const BatchShape& layer : batches_.sample) sampled += adjacency_bytes(layer);
+    item.ram_bytes =
+        exchange_bytes(work_, options_,
+                       {.halo = batches_.largest.halo,
+                        .sampled_nodes = samples() ? sampled_nodes() : 0,
+                        .adjacency_bytes = std::max(adjacency, sampled),
+                        .history_row_bytes = history_row_,
+                        .gradient_row_bytes = gradient_rows() > 0 ? kFloat * total_width_ : 0});
+    return item;
+  }
+  int64_t remote_cache_bytes() const {
+    const int64_t reads = samples() ? sampled_steps() * sampled_nodes() : batches_.all_halos;
+    return hindsight::remote_cache_bytes(graph_, options_, placed_.cached_remote_rows, reads);
+  }
+
   // Their labels are copied. One that is too large for a batch may need histories of its own, while
   // it is scored.
   PlanItem separate_graphs() const {
@@ -349,7 +383,8 @@ class Ledger {
       rows = std::max(
           rows, other.nodes * (placed_.histories_on_disk ? file_rows() / graph_.nodes + 1 : 1));
     }
-    (placed_.histories_on_disk ? item.disk_bytes : item.ram_bytes) += rows * history_row_;
+    (placed_.histories_on_disk ? item.disk_bytes : item.ram_bytes) +=
+        held_part(rows, cut_.node_share) * history_row_;
     return item;
   }
 
@@ -360,6 +395,7 @@ class Ledger {
   const BatchSizes& batches_;
   const Placement& placed_;
   TableNeeds table_;
+  int64_t nodes_;  // That this rank holds.
   std::vector<int64_t> widths_;
   int64_t total_width_;
   int64_t widest_;
@@ -387,6 +423,10 @@ Footprint footprint(const Workload& work, const TrainOptions& options, const Cut
   return Ledger(work, options, cut, batches, placement).footprint();
 }
 
+int64_t held_part(int64_t all, double share) {
+  return std::llround(std::ceil(static_cast<double>(all) * share));
+}
+
 bool dropping_unshared_rows_saves(const std::vector<int64_t>& widths, int64_t shared_nodes,
                                   int64_t nodes) {
   const int64_t total = std::reduce(widths.begin(), widths.end());
@@ -405,7 +445,7 @@ int64_t kept_adjacency_bytes(const Placement& placement) {
 
 std::optional<int64_t> prefetched_batches(const TrainOptions& options, const Placement& placement) {
   // One thread cannot sample as fast as a GPU computes.
-  if (!options.prefetch && placement.seeds > 0 && options.accelerator)
+  if (!options.prefetch && placement.seeds > 0 && options.accelerator && !options.ranks.several())
     return std::clamp(available_cores() / 2, 1, 4);
   if (options.prefetch || !(placement.features_on_disk || placement.topology_on_disk))
     return options.prefetch;

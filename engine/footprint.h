@@ -22,26 +22,31 @@ struct Placement {
   std::optional<int64_t> file_rows;
   HistoryPlace table_place = HistoryPlace::kRam;
   int64_t cached_table_rows = 0;
-  int64_t seeds = 0;            ///< In a sampled batch; 0 unless it trains on samples.
-  bool gradients = false;       ///< Whether there are gradient histories.
-  bool small_clusters = false;  ///< Whether `parts` was chosen to mix the classes.
+  int64_t cached_remote_rows = 0;  ///< Of other ranks' features.
+  int64_t seeds = 0;               ///< In a sampled batch; 0 unless it trains on samples.
+  bool gradients = false;          ///< Whether there are gradient histories.
+  bool small_clusters = false;     ///< Whether `parts` was chosen to mix the classes.
 
   bool rows_on_disk() const { return histories_on_disk || features_on_disk; }
   bool table_on_disk() const { return table_place == HistoryPlace::kDisk; }
   bool anything_on_disk() const { return rows_on_disk() || topology_on_disk || table_on_disk(); }
 };
 
-/// All that a run holds at once.
+/// All that a run holds at once, on the rank that holds most.
 struct Footprint {
   std::vector<PlanItem> items;
-  int64_t cache_bytes = 0;       ///< Counted in the items too.
-  int64_t checkpoint_bytes = 0;  ///< The same.
+  int64_t cache_bytes = 0;         ///< Counted in the items too.
+  int64_t remote_cache_bytes = 0;  ///< As are these two.
+  int64_t checkpoint_bytes = 0;
 
   PlanItem total() const;
 };
 
 Footprint footprint(const Workload& work, const TrainOptions& options, const CutSizes& cut,
                     const BatchSizes& batches, const Placement& placement);
+
+/// The part of `all` that a rank with this share holds.
+int64_t held_part(int64_t all, double share);
 
 // The rules that the footprint shares with the code that allocates.
 

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include <ATen/ops/empty.h>
 #include <ATen/ops/tensor.h>
@@ -9,6 +9,7 @@
 #include <hindsight/core/parallel.h>
 #include <hindsight/core/profile.h>
 #include <hindsight/engine/gradient_histories.h>
+#include <hindsight/engine/saved_rows.h>
 #include <hindsight/kernels/front.h>
 
 namespace hindsight {
@@ -31,14 +32,18 @@ void scatter(RowStore& store, std::span<const NodeId> rows, const at::Tensor& va
 }
 
 // The stores are the gradient histories' own, so rows in RAM are added in place.
+cpu::Matrix in_place(const RowStore& store) {
+  // NOLINTNEXTLINE(*-const-cast): see above
+  return {const_cast<float*>(store.data()), store.rows(), store.width(), store.width()};
+}
+
 void add_to(RowStore& store, std::span<const NodeId> rows, const at::Tensor& values) {
-  if (store.data() == nullptr) {
+  const cpu::Matrix sums = in_place(store);
+  if (!sums) {
     scatter(store, rows, gathered(store, rows).add_(values));
     return;
   }
   const int64_t width = store.width();
-  // NOLINTNEXTLINE(*-const-cast): see above
-  const cpu::Matrix sums{const_cast<float*>(store.data()), store.rows(), width, width};
   const cpu::ConstMatrix added = matrix_of(values);
   parallel_for(std::ssize(rows), rows_per_task(width), [&](int64_t begin, int64_t end) {
     for (int64_t r = begin; r < end; ++r) {
@@ -51,29 +56,18 @@ void add_to(RowStore& store, std::span<const NodeId> rows, const at::Tensor& val
   });
 }
 
-// Visits all rows of a store in pieces of about a MiB.
-template <typename Visit>
-void for_each_stretch(const RowStore& store, const Visit& visit) {
-  const int64_t at_once = std::max<int64_t>((1 << 18) / store.width(), 1);
-  for (int64_t first = 0; first < store.rows(); first += at_once) {
-    std::vector<NodeId> rows(std::min(at_once, store.rows() - first));
-    std::iota(rows.begin(), rows.end(), static_cast<NodeId>(first));
-    visit(rows);
-  }
-}
-
-std::span<std::byte> memory_of(const at::Tensor& rows) {
-  return {static_cast<std::byte*>(rows.data_ptr()), rows.nbytes()};
-}
-
 }  // namespace
 
-GradientHistories::GradientHistories(const BatchPlan& plan, const std::vector<int64_t>& widths,
+GradientHistories::GradientHistories(const BatchPlan& plan, std::shared_ptr<const Shard> shard,
+                                     const std::vector<int64_t>& widths,
                                      const MakeStore& make_store)
-    : batch_size_(plan.options().batch_size) {
-  const int64_t rows =
-      redraws_groups(plan.options().batching) ? plan.clusters().num_nodes() : lay_out_blocks(plan);
-  for (const int64_t width : widths) stores_.push_back(make_store(rows, width));
+    : batch_size_(plan.options().batch_size), shard_(std::move(shard)), arriving_(widths.size()) {
+  if (!shard_) {
+    const bool lasting = !redraws_groups(plan.options().batching);
+    shard_ = std::make_shared<const Shard>(
+        static_cast<NodeId>(lasting ? lay_out_blocks(plan) : plan.own_nodes()));
+  }
+  for (const int64_t width : widths) stores_.push_back(make_store(shard_->own_rows(), width));
 }
 
 int64_t GradientHistories::lay_out_blocks(const BatchPlan& plan) {
@@ -113,22 +107,58 @@ at::Tensor GradientHistories::collect(RowStore& store, const BatchNodes& nodes) 
     const Slots& slots = slots_of(nodes);
     return zeros.index_add_(0, at::tensor(slots.own_rows), gathered(store, slots.read));
   }
-  at::Tensor waiting = gathered(store, nodes.own);
-  scatter(store, nodes.own, zeros);
+  const std::vector<NodeId> rows = shard_->places_of(nodes.own);
+  at::Tensor waiting = gathered(store, rows);
+  scatter(store, rows, zeros);
   return waiting;
 }
 
 at::Tensor GradientHistories::owed_to(int layer, const at::Tensor& own, const BatchNodes& nodes) {
   const PhaseTimer timer(Phase::kHistory);
+  settle(layer);
   // The readers' losses have scaled it already, so the term's own gradient is not applied.
   return record_backward(own.new_zeros({}), {own},
                          {collect(*stores_[layer], nodes).to(own.device())},
                          [](BackwardPass& pass) { pass.set(0, pass.saved(0)); });
 }
 
-void GradientHistories::push(int layer, const at::Tensor& gradient, const BatchNodes& nodes) {
+void GradientHistories::push(const Batch& batch, const std::vector<at::Tensor>& leaves) {
   const PhaseTimer timer(Phase::kHistory);
+  for (int layer = 0; layer < std::ssize(stores_); ++layer) {
+    const bool pulled = layer < std::ssize(leaves) && leaves[layer].defined();
+    if (!pulled && !batch.route) continue;
+    at::Tensor gradient = pulled ? leaves[layer].grad() : at::Tensor();
+    if (!gradient.defined())
+      gradient = at::zeros({batch.graph.num_halo(), stores_[layer]->width()}, at::kFloat);
+    if (batch.route) {
+      settle(layer);
+      arriving_[layer].emplace(batch.route, gradient);
+    } else {
+      push(*stores_[layer], gradient, *batch.nodes);
+    }
+  }
+}
+
+void GradientHistories::settle() {
+  for (int layer = 0; layer < std::ssize(stores_); ++layer) settle(layer);
+}
+
+void GradientHistories::settle(int layer) {
+  std::optional<SharedSum> sum = std::exchange(arriving_[layer], std::nullopt);
+  if (!sum) return;
   RowStore& store = *stores_[layer];
+  const std::vector<NodeId>& rows = sum->route().places;
+  if (const cpu::Matrix sums = in_place(store)) {
+    sum->add_to(sums, rows);
+    return;
+  }
+  const at::Tensor sums = gathered(store, rows);
+  sum->add_to(matrix_of(sums));
+  scatter(store, rows, sums);
+}
+
+void GradientHistories::push(RowStore& store, const at::Tensor& gradient,
+                             const BatchNodes& nodes) const {
   const at::Tensor rows = gradient.cpu().contiguous();
   if (slots_.empty()) {
     add_to(store, nodes.halo, rows);
@@ -144,20 +174,23 @@ int64_t GradientHistories::bytes() const {
   return bytes;
 }
 
-void GradientHistories::save(const ByteSink& out) const {
+std::optional<int64_t> GradientHistories::block_rows() const {
+  return slots_.empty() ? std::nullopt : std::optional<int64_t>(shard_->rows());
+}
+
+void GradientHistories::save(const ByteSink& out) {
+  settle();
   for (const auto& store : stores_) {
-    for_each_stretch(*store,
-                     [&](std::span<const NodeId> rows) { out(memory_of(gathered(*store, rows))); });
+    SavedRows{*shard_, store->width()}.save(
+        "saving gradients", [&](auto rows) { return gathered(*store, rows); }, out);
   }
 }
 
 void GradientHistories::restore(const ByteSource& in) {
   for (const auto& store : stores_) {
-    for_each_stretch(*store, [&](std::span<const NodeId> rows) {
-      const at::Tensor values = at::empty({std::ssize(rows), store->width()}, at::kFloat);
-      in(memory_of(values));
-      scatter(*store, rows, values);
-    });
+    SavedRows{*shard_, store->width()}.load(
+        "loading gradients", in,
+        [&](auto rows, const at::Tensor& values) { scatter(*store, rows, values); });
   }
 }
 

@@ -10,6 +10,7 @@
 #include <hindsight/engine/disk_stores.h>
 #include <hindsight/engine/footprint.h>
 #include <hindsight/engine/history_set.h>
+#include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/history/transfer_queue.h>
 #include <hindsight/io/rows/row_codec.h>
 
@@ -22,17 +23,18 @@ HistoryLayout chosen_layout(const BatchPlan& plan, const std::vector<int64_t>& w
                             const HistoryOptions& options) {
   HistoryLayout shared = HistoryLayout::shared_nodes(plan);
   const bool may_drop_rows = options.place != HistoryPlace::kDisk && options.type == RowType::kFp32;
-  const bool saves = shared.rows() == 0 ||
-                     (may_drop_rows && dropping_unshared_rows_saves(widths, shared.rows(),
+  const bool saves = plan.shared_nodes() == 0 ||
+                     (may_drop_rows && dropping_unshared_rows_saves(widths, plan.shared_nodes(),
                                                                     plan.clusters().num_nodes()));
-  return saves ? shared : HistoryLayout::all_nodes(plan.clusters());
+  return saves ? shared : HistoryLayout::own_nodes(plan);
 }
 
 // The most rows in one transfer, in training or in layer-wise inference.
 int64_t largest_transfer(const BatchPlan& plan) {
   const BatchPlan inference =
       plan.with({.batch_size = plan.options().batch_size, .batching = Batching::kInOrder});
-  return std::max({plan.max_own(), plan.max_halo(), inference.max_own(), inference.max_halo()});
+  return std::max(
+      {plan.max_own(), plan.max_halo(), inference.max_own(), inference.max_halo(), int64_t{1}});
 }
 
 HistoryPlace chosen_place(const SubgraphLoader& loader, int64_t total_width,
@@ -58,7 +60,7 @@ HistoryPlace chosen_place(const SubgraphLoader& loader, int64_t total_width,
   if (accelerator == nullptr) return HistoryPlace::kDevice;
 
   // With the rows that layer-wise inference adds, neither layout takes more than this.
-  const int64_t bytes = loader.graph()->num_nodes() * total_width * int64_t{sizeof(float)};
+  const int64_t bytes = loader.plan().own_nodes() * total_width * int64_t{sizeof(float)};
   const int64_t free = accelerator->free_bytes();
   if (on_accelerator && bytes > free) {
     throw InputError(
@@ -108,7 +110,8 @@ HistorySet::HistorySet(const SubgraphLoader& loader, const std::vector<int64_t>&
       layout_(chosen_layout(loader.plan(), widths, options)),
       type_(options.type),
       rows_per_transfer_(largest_transfer(loader.plan())),
-      early_(widths.size()) {
+      early_(widths.size()),
+      early_shared_(widths.size()) {
   std::vector<int64_t> all = widths;
   all.insert(all.end(), carried.begin(), carried.end());
   place_ =
@@ -123,9 +126,9 @@ HistorySet::HistorySet(const SubgraphLoader& loader, const std::vector<int64_t>&
     uploader_ = std::make_shared<Uploader>(loader.options().accelerator);
   }
   for (const int64_t width : widths) histories_.push_back(make_history(width, options));
-  if (options.gradients != true || layout_.rows() == 0) return;
-  gradients_ =
-      std::make_unique<GradientHistories>(loader.plan(), widths, [&](int64_t rows, int64_t width) {
+  if (options.gradients != true || loader.plan().shared_nodes() == 0) return;
+  gradients_ = std::make_unique<GradientHistories>(
+      loader.plan(), graph_->shard, widths, [&](int64_t rows, int64_t width) {
         return disk_ ? scratch_table(disk_->disk(), rows, width, RowType::kFp32)
                      : ram_store(rows, width);
       });
@@ -159,7 +162,7 @@ HistoryOptions HistorySet::options_for(const SubgraphLoader& other) const {
 }
 
 History HistorySet::scratch(int64_t width) const {
-  const int64_t rows = graph_->num_nodes();
+  const int64_t rows = graph_->shard ? graph_->shard->own_rows() : graph_->num_nodes();
   if (uploader_) return History::on_accelerator(rows, width, uploader_);
   if (disk_) return History(scratch_table(disk_->disk(), rows, width, RowType::kFp32), queue_);
   if (queue_ && queue_->device().accelerator() != nullptr)
@@ -183,11 +186,28 @@ CacheCounts HistorySet::cache_counts() const {
 }
 
 void HistorySet::expect(const Batch& batch) {
-  if (!batch.ahead.halos || !layout_.keeps_all()) return;  // It names nodes, not rows.
+  // It names nodes, not rows, and knows nothing of what other ranks will ask for.
+  if (!batch.ahead.halos || !layout_.keeps_all() || batch.route) return;
   for (const auto& store : stores_) store->expect(batch.ahead.halos);
 }
 
+// All at once, so that no collective depends on what the model does.
+void HistorySet::send_halos(Batch& batch) {
+  const PhaseTimer timer(Phase::kHistory);
+  for (int layer = static_cast<int>(batch.shared_pulls.size()); layer < std::ssize(histories_);
+       ++layer) {
+    const std::shared_ptr<SharedPull> early = std::exchange(early_shared_[layer], nullptr);
+    batch.shared_pulls.push_back(
+        early && early->route() == batch.route ? early : share(layer, batch.route));
+    batch.shared_pulls.back()->send();
+  }
+}
+
 void HistorySet::start_pulls(Batch& batch) {
+  if (batch.route) {
+    send_halos(batch);
+    return;
+  }
   if (!queue_ || !batch.pulls.empty()) return;
   const PhaseTimer timer(Phase::kHistory);
   expect(batch);
@@ -204,6 +224,10 @@ Rows HistorySet::exchange(int layer, const at::Tensor& x, Batch& batch) {
   const PhaseTimer timer(Phase::kHistory);
   start_pulls(batch);
   push(layer, x, *batch.nodes);
+  if (batch.route) {
+    if (batch.ahead.route && reads_ahead()) early_shared_[layer] = share(layer, batch.ahead.route);
+    return batch.shared_pulls[layer]->get();
+  }
   if (!queue_) return start_pull(layer, batch.nodes->halo).get();
   // No earlier, since the next batch must see this push; a whole step is left to hide it.
   if (const auto& next = batch.ahead.next; next && reads_ahead()) {
@@ -220,18 +244,42 @@ PendingRows HistorySet::start_pull(int layer, std::span<const NodeId> nodes) {
       std::make_shared<std::vector<NodeId>>(layout_.rows_of(nodes)));
 }
 
+std::function<Rows()> HistorySet::start_pieces(int layer, std::span<const NodeId> rows) {
+  std::vector<PendingRows> pieces;
+  do {
+    const auto some =
+        rows.first(queue_ ? std::min(rows_per_transfer_, std::ssize(rows)) : std::ssize(rows));
+    pieces.push_back(histories_[layer].start_pull(
+        std::make_shared<std::vector<NodeId>>(some.begin(), some.end())));
+    rows = rows.subspan(some.size());
+  } while (!rows.empty());
+  return [pieces]() mutable -> Rows {
+    if (pieces.size() == 1) return pieces.front().get();
+    std::vector<at::Tensor> parts;
+    parts.reserve(pieces.size());
+    for (PendingRows& piece : pieces) parts.push_back(piece.get().tensor());
+    return at::cat(parts);
+  };
+}
+
 Rows HistorySet::pull(int layer, std::span<const NodeId> nodes) {
-  if (!queue_ || std::ssize(nodes) <= rows_per_transfer_) return start_pull(layer, nodes).get();
-  std::vector<at::Tensor> pieces;
-  for (; !nodes.empty(); nodes = nodes.subspan(pieces.back().size(0))) {
-    const auto some = nodes.first(std::min(rows_per_transfer_, std::ssize(nodes)));
-    pieces.push_back(start_pull(layer, some).get().tensor());
-  }
-  return at::cat(pieces);
+  return start_pieces(layer, layout_.rows_of(nodes))();
+}
+
+std::shared_ptr<SharedPull> HistorySet::share(int layer,
+                                              const std::shared_ptr<const Route>& route) {
+  return std::make_shared<SharedPull>(
+      route, type_,
+      start_pieces(layer, layout_.keeps_all() ? route->places : layout_.rows_of(route->held)));
+}
+
+Rows HistorySet::pull_halo(int layer, const Batch& batch) {
+  return batch.route ? share(layer, batch.route)->get() : pull(layer, batch.nodes->halo);
 }
 
 void HistorySet::push(int layer, const at::Tensor& x, const BatchNodes& nodes) {
   early_[layer].reset();
+  early_shared_[layer].reset();
   histories_[layer].push(x, layout_.blocks(nodes));
 }
 
@@ -248,6 +296,7 @@ at::Tensor HistorySet::pull_shared(int layer, const BatchNodes& nodes,
 
 void HistorySet::synchronize() {
   const PhaseTimer timer(Phase::kHistory);
+  if (gradients_) gradients_->settle();
   if (queue_) queue_->synchronize();
 }
 

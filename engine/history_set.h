@@ -37,6 +37,7 @@ class HistorySet {
   /// Tells the caches what a pass will read, if `batch` opens one.
   void expect(const Batch& batch);
   /// Starts fetching the batch's halo from every history, unless that is under way or needless.
+  /// Across ranks all must call it, even for an empty batch.
   void start_pulls(Batch& batch);
   /// Pushes the batch's own rows `x`, and returns its halo's.
   Rows exchange(int layer, const at::Tensor& x, Batch& batch);
@@ -44,11 +45,16 @@ class HistorySet {
   PendingRows start_pull(int layer, std::span<const NodeId> nodes);
   /// Any number of rows, which need not be a batch's.
   Rows pull(int layer, std::span<const NodeId> nodes);
+  /// Starts reading this rank's rows of a route.
+  std::shared_ptr<SharedPull> share(int layer, const std::shared_ptr<const Route>& route);
+  /// The batch's halo, wherever it is.
+  Rows pull_halo(int layer, const Batch& batch);
   void push(int layer, const at::Tensor& x, const BatchNodes& nodes);
   /// The rows of those own nodes that other clusters read: BatchPlan::shared_rows.
   at::Tensor pull_shared(int layer, const BatchNodes& nodes, const std::vector<int64_t>& rows);
 
-  /// Uninitialised float32 rows for every node, in the histories' place: for layer-wise inference.
+  /// Uninitialised float32 rows for each own node, in the histories' place: for layer-wise
+  /// inference.
   History scratch(int64_t width) const;
 
   /// Blocks until all transfers are over, and reports any that failed.
@@ -62,6 +68,8 @@ class HistorySet {
   };
 
   History make_history(int64_t width, const HistoryOptions& options);
+  std::function<Rows()> start_pieces(int layer, std::span<const NodeId> rows);
+  void send_halos(Batch& batch);
 
   std::shared_ptr<const ClusteredGraph> graph_;
   HistoryLayout layout_;
@@ -74,6 +82,7 @@ class HistorySet {
   std::vector<std::shared_ptr<RowStore>> stores_;
   std::vector<History> histories_;
   std::vector<std::optional<EarlyPull>> early_;
+  std::vector<std::shared_ptr<SharedPull>> early_shared_;
   std::unique_ptr<GradientHistories> gradients_;
 };
 

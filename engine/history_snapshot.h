@@ -6,7 +6,8 @@
 namespace hindsight {
 
 /// Moves the rows that training may still read between a model's histories and a checkpoint, a
-/// batch at a time. The bytes are the same wherever the histories live.
+/// batch at a time. The bytes are the same wherever the histories live, and however many ranks
+/// share them. All of those call it together; the first writes, and each reads.
 class HistorySnapshot {
  public:
   HistorySnapshot(ScalableGNN& model, const EvalSubgraphLoader& loader, const Reporter& reporter);
@@ -15,11 +16,13 @@ class HistorySnapshot {
   void restore(const ByteSource& in) const;
   /// Of gradient histories, if there are any.
   void save_gradients(const ByteSink& out) const;
-  void restore_gradients(const ByteSource& in) const;
+  std::optional<int64_t> gradient_block_rows() const;
+  /// Those that were saved with `block_rows` are passed over if they are now laid out otherwise.
+  void restore_gradients(const ByteSource& in, std::optional<int64_t> block_rows) const;
 
  private:
-  template <typename Visit>
-  void for_each_block(std::string_view task, const Visit& visit) const;
+  at::Tensor shared_rows_on_first(int layer, const BatchPlan::Group& clusters) const;
+  void restore(int layer, const ByteSource& in) const;
 
   const std::vector<int64_t>* widths_;
   HistorySet* histories_;

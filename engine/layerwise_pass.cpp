@@ -1,6 +1,9 @@
 #include <cmath>
 
+#include <ATen/ops/empty.h>
+
 #include <hindsight/engine/layerwise_pass.h>
+#include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/table_products.h>
 
@@ -13,12 +16,13 @@ LayerwisePass::LayerwisePass(ScalableGNN& model, const EvalSubgraphLoader& loade
       options_(&options),
       evaluating_(model, /*training=*/false),
       layers_(model.num_layers() - (options.on_output ? 0 : 1)),
+      shard_(loader.graph()->shard.get()),
       histories_(model.histories_for(*loader.graph())),
       squared_errors_(model.history_widths().size()),
       squared_norms_(squared_errors_.size()) {}
 
 void LayerwisePass::run() {
-  if (loader_->plan().max_halo() == 0) {
+  if ((shard_ != nullptr ? loader_->plan().shared_nodes() : loader_->plan().max_halo()) == 0) {
     run_depth_first();
   } else {
     if (histories_ == nullptr) {
@@ -33,6 +37,8 @@ void LayerwisePass::run() {
   if (histories_ != nullptr) histories_->synchronize();
   if (options_->history_error == nullptr) return;
   options_->history_error->clear();
+  for (auto* sums : {&squared_errors_, &squared_norms_})
+    loader_->graph()->ranks().sum(std::span(*sums));
   for (size_t i = 0; i < squared_errors_.size(); ++i) {
     const double norm = squared_norms_[i];
     options_->history_error->push_back(norm > 0 ? std::sqrt(squared_errors_[i] / norm) : 0);
@@ -65,13 +71,14 @@ void LayerwisePass::run_layer(int layer) {
     Embeddings x = layer == 0 ? batch.x : stored_input(layer, batch);
     x.products_ = products;
     const at::Tensor output = compute(layer, x, batch);
-    if (!last) store_for_next_layer(output, batch);
+    if (!last && !batch.empty()) store_for_next_layer(output, batch);
   }
 }
 
 at::Tensor LayerwisePass::compute(int layer, const Embeddings& x, Batch& batch) {
-  at::Tensor output = model_->run_layer(layer, x, batch);
-  if (layer + 1 < model_->num_layers()) refresh(layer, output, *batch.nodes);
+  at::Tensor output =
+      batch.empty() ? at::empty({0, 0}, at::kFloat) : model_->run_layer(layer, x, batch);
+  if (layer + 1 < model_->num_layers() && !batch.empty()) refresh(layer, output, *batch.nodes);
   options_->deliver(model_->num_layers() - 1 - layer, batch, output);
   options_->reporter.progress("inference", ++steps_, layers_ * loader_->plan().num_batches());
   return output;
@@ -79,13 +86,27 @@ at::Tensor LayerwisePass::compute(int layer, const Embeddings& x, Batch& batch) 
 
 LayerwisePass::Inputs LayerwisePass::request_inputs(
     int layer, const std::shared_ptr<const BatchNodes>& nodes) {
-  const Rows::Ids own(nodes, &nodes->own);
-  Inputs inputs{.own = inputs_ ? inputs_->start_pull(own) : histories_->start_pull(layer - 1, *own),
-                .halo = histories_->start_pull(layer - 1, nodes->halo)};
+  Rows::Ids own(nodes, &nodes->own);
+  if (shard_ != nullptr) own = std::make_shared<std::vector<NodeId>>(shard_->places_of(*own));
+  Inputs inputs{.own = inputs_ ? inputs_->start_pull(own)
+                               : histories_->start_pull(layer - 1, nodes->own)};
+  if (shard_ == nullptr) inputs.halo = histories_->start_pull(layer - 1, nodes->halo);
   for (const std::string& name : carried_so_far_) {
     inputs.carried.emplace(name, carried_.at(name).start_pull(own));
   }
   return inputs;
+}
+
+// While a batch computes, the next one's rows travel; or on a disk, they are read.
+Rows LayerwisePass::shared_halo(int layer, const Batch& batch) {
+  std::shared_ptr<SharedPull> halo = std::exchange(next_shared_halo_, nullptr);
+  if (!halo) halo = histories_->share(layer - 1, batch.route);
+  halo->send();
+  if (batch.ahead.route) {
+    next_shared_halo_ = histories_->share(layer - 1, batch.ahead.route);
+    if (!histories_->reads_ahead()) next_shared_halo_->send();
+  }
+  return halo->get();
 }
 
 Embeddings LayerwisePass::stored_input(int layer, Batch& batch) {
@@ -98,11 +119,12 @@ Embeddings LayerwisePass::stored_input(int layer, Batch& batch) {
   for (auto& [name, rows] : inputs->carried) {
     batch.state.carried_.emplace(name, LayerState::Carried{rows.get(), false});
   }
-  return {inputs->own.get(), inputs->halo.get()};
+  return {inputs->own.get(), inputs->halo ? inputs->halo->get() : shared_halo(layer, batch)};
 }
 
 void LayerwisePass::store_for_next_layer(const at::Tensor& output, const Batch& batch) {
-  const NodeId first = batch.nodes->own.front();  // An inference batch is one range of nodes.
+  NodeId first = batch.nodes->own.front();  // An inference batch is one range of the own nodes.
+  if (shard_ != nullptr) first = shard_->place_of(first);
   if (outputs_) outputs_->push(output, first);
   for (const auto& [name, carried] : batch.state.carried_) {
     if (!carried.is_new) continue;

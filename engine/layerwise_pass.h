@@ -23,7 +23,7 @@ class LayerwisePass {
   // What a batch reads from the layer before, on its way.
   struct Inputs {
     PendingRows own;
-    PendingRows halo;
+    std::optional<PendingRows> halo;  // Unless ranks share it.
     std::map<std::string, PendingRows> carried;
   };
 
@@ -31,6 +31,7 @@ class LayerwisePass {
   void run_layer(int layer);
   at::Tensor compute(int layer, const Embeddings& x, Batch& batch);
   Inputs request_inputs(int layer, const std::shared_ptr<const BatchNodes>& nodes);
+  Rows shared_halo(int layer, const Batch& batch);
   Embeddings stored_input(int layer, Batch& batch);
   void store_for_next_layer(const at::Tensor& output, const Batch& batch);
   void refresh(int layer, const at::Tensor& output, const BatchNodes& nodes);
@@ -43,6 +44,7 @@ class LayerwisePass {
   int layers_;  // The last is left out if nobody wants its result.
   int64_t steps_ = 0;
 
+  const Shard* shard_;  // Null in a single process.
   HistorySet* histories_;
   std::shared_ptr<HistorySet> temporary_histories_;
   // Own rows between layers, where the histories keep only the shared ones.
@@ -51,6 +53,7 @@ class LayerwisePass {
   std::map<std::string, History> carried_;
   std::vector<std::string> carried_so_far_;  // By layers that are complete.
   std::optional<Inputs> next_inputs_;
+  std::shared_ptr<SharedPull> next_shared_halo_;
 
   std::vector<double> squared_errors_;
   std::vector<double> squared_norms_;

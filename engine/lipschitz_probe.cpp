@@ -10,22 +10,25 @@
 #include <hindsight/engine/lipschitz_probe.h>
 #include <hindsight/engine/mode_scope.h>
 #include <hindsight/engine/neighborhood_pass.h>
+#include <hindsight/engine/ranks/shard.h>
 #include <hindsight/engine/spectral_norm.h>
 
 namespace hindsight {
 namespace {
 
-// The first nodes, until they and their neighbours fill about a MiB at the widest layer.
+// The first own nodes, until they and their neighbours fill about a MiB at the widest layer.
 BatchNodes probed_nodes(const ScalableGNN& model, const ClusteredGraph& graph) {
   int64_t widest = graph.features->width() + (graph.table ? graph.table->shape().columns() : 0);
   for (const int64_t width : model.history_widths()) widest = std::max(widest, width);
-  const NodeId most = std::min(graph.num_nodes(), 128);
-  const EdgeBlock edges = graph.topology->incoming({0, most});
   std::vector<NodeId> own;
-  for (int64_t floats = 0; std::ssize(own) < most && (own.size() < 2 || floats < 1 << 18);) {
-    floats += widest * (1 + std::ssize(edges.neighbors(std::ssize(own))));
-    own.push_back(static_cast<NodeId>(own.size()));
+  for (NodeId node = 0; node < graph.num_nodes() && own.size() < 128; ++node) {
+    if (!graph.shard || graph.shard->owns(node)) own.push_back(node);
   }
+  const EdgeBlock edges = graph.topology->incoming_of(own);
+  int64_t kept = 0;
+  for (int64_t floats = 0; kept < std::ssize(own) && (kept < 2 || floats < 1 << 18); ++kept)
+    floats += widest * (1 + std::ssize(edges.neighbors(kept)));
+  own.resize(kept);
   return batch_of(*graph.topology, own);
 }
 
@@ -56,6 +59,7 @@ std::vector<std::optional<double>> LipschitzProbe::estimate(ScalableGNN& model,
   for (Batch& batch : loader.batches(
            1, [&](int64_t) { return probed_nodes(model, *loader.graph()); },
            EvalSubgraphLoader::Contents::kWithFeatures)) {
+    if (batch.empty()) return std::vector<std::optional<double>>(model.num_layers());
     const int64_t own = batch.graph.num_own();
     const at::Tensor stand_ins =
         at::arange(batch.graph.num_halo(), at::kLong).remainder(own).to(batch.graph.device());

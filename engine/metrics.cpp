@@ -3,6 +3,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/metrics.h>
+#include <hindsight/runtime/ranks.h>
 
 namespace hindsight {
 namespace {
@@ -88,6 +89,18 @@ void Scorer::rank(std::span<const float> logits, std::span<const int32_t> labels
     (member ? classes_[c].member_scores : classes_[c].other_scores)
         .push_back(logits[c] - best - log_sum);
   }
+}
+
+void Scorer::merge(const Ranks& ranks) {
+  if (!ranks.several()) return;
+  std::vector<int64_t*> counts{&nodes_};
+  for (ClassTally& tally : classes_) {
+    counts.insert(counts.end(), {&tally.members, &tally.found, &tally.predicted});
+    if (!with_roc_auc_) continue;
+    for (auto* scores : {&tally.member_scores, &tally.other_scores})
+      *scores = ranks.gather(*scores).values;
+  }
+  ranks.sum_each(counts);
 }
 
 std::optional<Scores> Scorer::finish() const {

@@ -7,6 +7,8 @@
 
 namespace hindsight {
 
+class Ranks;
+
 enum class Metric : uint8_t {
   kAuto,  ///< Micro-F1 for multi-label data, otherwise accuracy.
   kAccuracy,
@@ -40,6 +42,9 @@ class Scorer {
 
   /// `logits` has a value per class. `labels` has the node's class, or a 0 or 1 per class.
   void add(std::span<const float> logits, std::span<const int32_t> labels);
+
+  /// Adds the nodes of all other ranks, which call it too.
+  void merge(const Ranks& ranks);
 
   /// Absent if no node was added.
   std::optional<Scores> finish() const;

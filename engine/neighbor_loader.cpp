@@ -6,6 +6,8 @@
 #include <hindsight/engine/batch_stream.h>
 #include <hindsight/engine/batch_upload.h>
 #include <hindsight/engine/neighbor_loader.h>
+#include <hindsight/engine/ranks/remote_features.h>
+#include <hindsight/engine/ranks/shard_sampler.h>
 #include <hindsight/engine/sample_file.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/runtime/prefetcher.h>
@@ -51,10 +53,12 @@ int64_t NeighborLoader::num_batches() const {
 
 NeighborLoader::Samples NeighborLoader::samples_of(std::vector<NodeId> seeds, RandomKey key) const {
   const int64_t total = std::ssize(seeds);
-  return [sampler = sampler_, all = std::make_shared<const std::vector<NodeId>>(std::move(seeds)),
-          total, count = batches_for(total), key](int64_t index) {
+  return [sampler = sampler_, shard = graph()->shard,
+          all = std::make_shared<const std::vector<NodeId>>(std::move(seeds)), total,
+          count = batches_for(total), key](int64_t index) {
     std::vector<NodeId> some(all->begin() + (total * index / count),
                              all->begin() + (total * (index + 1) / count));
+    if (shard) return sample_part(*sampler, *shard, std::move(some), key.with(index));
     std::ranges::sort(some);
     return sampler->sample(some, key.with(index));
   };
@@ -83,8 +87,13 @@ BatchRange NeighborLoader::epoch_ahead(int64_t number, int64_t count, std::share
     file->append(samples(index));
     reporter.progress("sampling", index + 1, count);
   }
-  graph()->features->expect(std::make_shared<const ReadSchedule>(
-      graph()->num_nodes(), count, [file](int64_t index) { return file->rising_nodes(index); }));
+  const auto reads = std::make_shared<const ReadSchedule>(
+      graph()->num_nodes(), count, [file](int64_t index) { return file->rising_nodes(index); });
+  if (graph()->remote_features) {
+    graph()->remote_features->expect(*reads);
+  } else {
+    graph()->features->expect(reads);
+  }
   return stream(
       RandomKey(options_.seed).with("steps").with(number), count,
       [file](int64_t index) { return file->read(index); }, /*trains=*/true);
@@ -108,12 +117,16 @@ BatchRange NeighborLoader::stream(RandomKey key, int64_t count, Samples samples,
     }
     return host;
   };
-  const int64_t workers = stream_->ahead > 1 ? stream_->ahead : 0;
+  const bool collective = graph()->shard != nullptr;
+  const int64_t workers = stream_->ahead > 1 && !collective ? stream_->ahead : 0;
   const auto assembled = std::make_shared<Prefetcher<HostBatch>>(count, workers, assemble, workers);
-  return stream_->run(key, count, [assembler = stream_->assembler, assembled](int64_t) {
-    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): both count the same batches
-    return assembler->fetch_sampled(*assembled->next());
-  });
+  return stream_->run(
+      key, count,
+      [assembler = stream_->assembler, assembled](int64_t) {
+        // NOLINTNEXTLINE(bugprone-unchecked-optional-access): both count the same batches
+        return assembler->fetch_sampled(*assembled->next());
+      },
+      collective);
 }
 
 }  // namespace hindsight

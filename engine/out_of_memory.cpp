@@ -51,6 +51,8 @@ std::string out_of_memory_advice(ScalableGNN& model, const SubgraphLoader& loade
       model.history_place() == HistoryPlace::kDevice && model.history_bytes() > 0
           ? "; history = ram would make room too"
           : "";
+  // A trial would wait for ranks that have not failed.
+  if (options.ranks.several()) return fmt::format("{}; lower it{}", problem, or_ram);
   TrainOptions trial = options;
   trial.history.buffer_size = 0;
   for (int64_t size = failed / 2; size > 0; size /= 2) {

@@ -48,14 +48,14 @@ class Planner {
       if (choice && !choice->placement.anything_on_disk() &&
           choice->footprint.total().ram_bytes <= memory_ / 2) {
         choice->placement.small_clusters = true;
-        return *std::move(choice);
+        return with_remote_cache(*std::move(choice));
       }
       smallest_ = {};
     }
     for (parts_ = options_.parts > 0 ? options_.parts : default_parts(nodes);; parts_ *= 2) {
       cut_ = cut_of(parts_);
       if (std::optional<Choice> choice = choose_batches())
-        return with_cache(with_gradients(*std::move(choice)));
+        return with_cache(with_remote_cache(with_gradients(*std::move(choice))));
       if (options_.parts > 0 || nodes / parts_ < 2 * kSmallestChosenCluster) return smallest_;
     }
   }
@@ -111,6 +111,7 @@ class Planner {
       size = std::min(size, std::max(clusters / usual_batches(nodes, accelerated()),
                                      clusters_to_mix(work_.model.classes)));
     }
+    size = std::min(size * batch_growth(work_.ranks, accelerated()), clusters / kFewestBatches);
     if (placement.batching == Batching::kBalanced) {
       size = std::min<int64_t>(
           size, std::llround(cut_.labelled_share * static_cast<double>(clusters)) / kFewestBatches);
@@ -120,7 +121,8 @@ class Planner {
 
   int64_t usual_seeds() const {
     if (options_.batch_size > 0) return options_.batch_size;
-    return std::clamp<int64_t>(work_.training_nodes / 16, 64, 1024);
+    return std::clamp<int64_t>(work_.training_nodes / 16, 64,
+                               1024 * batch_growth(work_.ranks, accelerated()));
   }
 
   // Halves what the options leave open, and returns whether that could go further.
@@ -159,8 +161,10 @@ class Planner {
     }
     BatchSizes sizes = sizes_[key];
     if (placement.seeds > 0) {
+      // An induced subgraph is that of all ranks' seeds.
+      const int ranks = options_.sampling.induced ? 1 : work_.ranks;
       if (!samples_.contains(placement.seeds))
-        samples_[placement.seeds] = work_.samples(placement.seeds);
+        samples_[placement.seeds] = work_.samples((placement.seeds + ranks - 1) / ranks);
       sizes.sample = samples_[placement.seeds];
     }
     int64_t steps = sizes.count;
@@ -180,30 +184,47 @@ class Planner {
                            !options_.batching && !options_.unlabelled && options_.halo_rate == 1;
     if (!left_open || !work_.trains || work_.samples || accelerated() ||
         placement.anything_on_disk() || cut_.labelled_share < 0.5 ||
-        choice.batches.count < kManySteps || choice.batches.all_halos < work_.graph.nodes)
+        choice.batches.count < kManySteps ||
+        choice.batches.all_halos * work_.ranks < work_.graph.nodes)
       return choice;
     placement.gradients = true;
     Choice remedied = costed(placement);
     return fits(remedied) ? remedied : choice;
   }
 
+  Choice with_remote_cache(Choice choice) {
+    const GraphSize& graph = work_.graph;
+    if (work_.ranks == 1 || graph.feature_width == 0 || graph.feature_entries) return choice;
+    const std::optional<int64_t> asked = options_.storage.remote_cache_size;
+    const int64_t read = work_.samples ? graph.nodes : cut_.shared_nodes;
+    const int64_t remote = read - (read / work_.ranks);
+    return caching_most(choice.placement, &Placement::cached_remote_rows,
+                        asked ? remote : remote / 10, &Footprint::remote_cache_bytes,
+                        asked.value_or(memory_ / 8));
+  }
+
   Choice with_cache(Choice choice) {
+    const std::optional<int64_t> limit = options_.storage.cache_size;
+    const auto caching = [&](int64_t Placement::* rows, int64_t all_rows, bool asked_for_disk) {
+      // Someone who asks for the disk does not want nearly all of it cached.
+      const int64_t most =
+          held_part(all_rows, cut_.node_share) / (asked_for_disk && !limit ? 10 : 1);
+      return caching_most(choice.placement, rows, most, &Footprint::cache_bytes,
+                          limit.value_or(INT64_MAX));
+    };
     if (choice.placement.rows_on_disk()) {
       const bool asked =
           place_of(options_.history) == Place::kDisk || options_.storage.features == Place::kDisk;
-      choice = caching_most(choice.placement, &Placement::cached_rows,
-                            work_.samples ? work_.graph.nodes : cut_.shared_nodes, asked);
+      choice = caching(&Placement::cached_rows,
+                       work_.samples ? work_.graph.nodes : cut_.shared_nodes, asked);
     }
     if (!choice.placement.table_on_disk()) return choice;
-    return caching_most(choice.placement, &Placement::cached_table_rows, work_.table.rows,
-                        place_of(options_.embedding) == Place::kDisk);
+    return caching(&Placement::cached_table_rows, work_.table.rows,
+                   place_of(options_.embedding) == Place::kDisk);
   }
 
-  Choice caching_most(Placement placement, int64_t Placement::* cached_rows, int64_t all_rows,
-                      bool asked_for_disk) {
-    // Someone who asks for the disk does not want nearly all of it cached.
-    const std::optional<int64_t> limit = options_.storage.cache_size;
-    const int64_t most_rows = all_rows / (asked_for_disk && !limit ? 10 : 1);
+  Choice caching_most(Placement placement, int64_t Placement::* cached_rows, int64_t most_rows,
+                      int64_t Footprint::* bytes, int64_t most_bytes) {
     const auto caching = [&](int64_t rows) {
       placement.*cached_rows = rows;
       return costed(placement);
@@ -211,7 +232,7 @@ class Planner {
     const auto counts = std::views::iota(int64_t{1}, most_rows + 1);
     const auto too_many = std::ranges::partition_point(counts, [&](int64_t rows) {
       const Choice cached = caching(rows);
-      return fits(cached) && cached.footprint.cache_bytes <= limit.value_or(INT64_MAX);
+      return fits(cached) && cached.footprint.*bytes <= most_bytes;
     });
     return caching(static_cast<int64_t>(too_many - counts.begin()));
   }
@@ -247,8 +268,9 @@ TrainOptions with_parts(TrainOptions options, const Workload& work, int64_t memo
 }
 
 Choice estimated_choice(const Workload& work, const TrainOptions& options, int64_t memory) {
-  return choose_placement(work, options, memory,
-                          [&](int64_t parts) { return estimated_cut(work.graph, parts); });
+  return choose_placement(work, options, memory, [&](int64_t parts) {
+    return estimated_cut(work.graph, parts, work.ranks);
+  });
 }
 
 std::vector<DiskNeed> disk_needs(const Footprint& run, int64_t preparation_scratch_bytes,
@@ -256,7 +278,8 @@ std::vector<DiskNeed> disk_needs(const Footprint& run, int64_t preparation_scrat
   const int64_t scratch = run.total().disk_bytes - run.checkpoint_bytes;
   std::error_code absent;
   const auto kept = static_cast<int64_t>(std::filesystem::file_size(options.checkpoint, absent));
-  return {{resources.disk->scratch_folder(), std::max(scratch, preparation_scratch_bytes)},
+  return {{resources.disk->scratch_folder(),
+           std::max(scratch * resources.ranks.local_size(), preparation_scratch_bytes)},
           {options.checkpoint, std::max<int64_t>(run.checkpoint_bytes - (absent ? 0 : kept), 0)}};
 }
 

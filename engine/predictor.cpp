@@ -2,8 +2,6 @@
 #include <cstring>
 #include <utility>
 
-#include <ATen/Parallel.h>
-
 #include <hindsight/core/budget.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
@@ -12,7 +10,9 @@
 #include <hindsight/engine/neighborhood_pass.h>
 #include <hindsight/engine/predictor.h>
 #include <hindsight/engine/prepare.h>
+#include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/engine/table_state.h>
+#include <hindsight/engine/threads.h>
 #include <hindsight/engine/training_state.h>
 #include <hindsight/io/column_names.h>
 #include <hindsight/io/rows/row_codec.h>
@@ -71,25 +71,36 @@ class Output {
     work.output_disk_bytes += bytes();
   }
 
-  InferenceOptions::Receiver open(const Destinations& destinations, std::shared_ptr<Disk> disk) {
-    sorter_ = std::make_shared<RowSorter>(rows_, 4 * width_, memory_, std::move(disk));
-    return [this, &destinations](const Batch& batch, const at::Tensor& result) {
-      check_tensor("predict", "the model's result", result, {kAnySize, width_});
+  InferenceOptions::Receiver open(const Destinations& destinations, const Resources& resources) {
+    const Ranks ranks = resources.ranks;
+    if (ranks.first())
+      sorter_ = std::make_shared<RowSorter>(rows_, 4 * width_, memory_, resources.disk);
+    return [this, &destinations, ranks](const Batch& batch, const at::Tensor& result) {
+      if (!batch.empty()) check_tensor("predict", "the model's result", result, {kAnySize, width_});
       const at::Tensor rows = result.cpu().contiguous();
       const std::span values(rows.const_data_ptr<float>(), rows.numel());
       if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
         throw Error("the model's output is not finite; scale the features as in training");
       }
-      for (int64_t i = 0; i < rows.size(0); ++i) {
-        destinations.for_each_row(batch.nodes->own[i], [&](int64_t row) {
-          sorter_->add(row, std::as_bytes(values.subspan(i * width_, width_)));
-        });
+      if (!ranks.several()) {
+        add(destinations, batch.nodes->own, values);
+        return;
       }
+      const std::vector<NodeId> nodes = ranks.gather_on_first(batch.nodes->own);
+      add(destinations, nodes, ranks.gather_on_first(std::vector(values.begin(), values.end())));
     };
   }
-  PredictedRows rows() const { return {sorter_, rows_, width_}; }
+  PredictedRows rows() const { return {sorter_, sorter_ ? rows_ : 0, width_}; }
 
  private:
+  void add(const Destinations& destinations, std::span<const NodeId> nodes,
+           std::span<const float> values) const {
+    for (int64_t i = 0; i < std::ssize(nodes); ++i) {
+      destinations.for_each_row(nodes[i], [&](int64_t row) {
+        sorter_->add(row, std::as_bytes(values.subspan(i * width_, width_)));
+      });
+    }
+  }
   int64_t bytes() const { return 4 * rows_ * width_; }
 
   int64_t rows_;
@@ -116,9 +127,9 @@ void check_request(const ScalableGNN& model, const TrainedGraph& trained, const 
 }
 
 // Training's choices of place were for its own needs, and its batches for shuffling.
-TrainOptions for_prediction(TrainOptions run, const PredictOptions& options) {
-  run.batching = options.nodes ? Batching::kRegroup : Batching::kFixed;
-  if (options.nodes) run.storage.cache_size = 0;  // Nearly every row is read once.
+TrainOptions for_prediction(TrainOptions run, bool only_needed) {
+  run.batching = only_needed ? Batching::kRegroup : Batching::kFixed;
+  if (only_needed) run.storage.cache_size = 0;  // Nearly every row is read once.
   run.history.disk = nullptr;
   run.history.gradients = false;
   // A sampled run that never made a layer-wise pass has not tried those batches on its budget.
@@ -142,6 +153,7 @@ NeighborhoodPass::MakeStore neighborhood_stores(const PlacedDataset& placed) {
 }  // namespace
 
 void PredictedRows::read(const Take& take) const {
+  if (!sorter_) return;
   std::vector<float> some;
   const int64_t rows_at_once = std::max<int64_t>((1 << 16) / width_, 1);
   sorter_->drain([&](int64_t first_row, std::span<const std::byte> bytes) {
@@ -157,16 +169,20 @@ void PredictedRows::read(const Take& take) const {
 Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
                     const PredictOptions& options) {
   validate(run);
-  if (run.threads > 0) at::set_num_threads(static_cast<int>(run.threads));
-  run = for_prediction(std::move(run), options);
+  use_threads(run);
+  // Ranks compute every node, since those that some depend on may lie anywhere.
+  const bool only_needed = options.nodes && !run.ranks.several();
+  run = for_prediction(std::move(run), only_needed);
   source.labels = {};
   source.splits = {};
   source.val_data = source.test_data = nullptr;
   release_free_heap();
-  const Resources resources(run.storage, source_bytes(source), run.reporter);
+  require_same_work(run, source);
+  const Resources resources(run.storage, source_bytes(source), run.reporter, run.ranks);
   OpenCheckpoint checkpoint = open_checkpoint(run.checkpoint, resources.disk);
   load_best_weights(model, checkpoint.contents);
   checkpoint.contents.arrays.clear();
+  require_same_checkpoint(run.ranks, &checkpoint.contents);
   const TrainedGraph& trained = checkpoint.contents.graph;
   if (trained.table.rows > 0) run.embedding.dim = trained.table.dim;
   check_request(model, trained, source, options);
@@ -204,8 +220,11 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   run.history.disk = placed.stores;
   source.edges = nullptr;  // They may hold a whole graph.
   source.features = nullptr;
+  const std::vector<NodeId> user_ids =
+      placed.division ? placed.stored->user_ids() : std::vector<NodeId>();
   const auto table =
-      load_best_table(checkpoint, run, resources.disk, placed.placement.cached_table_rows);
+      load_best_table(checkpoint, run, resources.disk, placed.placement.cached_table_rows,
+                      NodeIds(source, user_ids), placed.shard());
   SharedInputs inputs{.table = table};
   if (!trained.feature_scale.means.empty()) {
     inputs.scale = std::make_shared<FeatureScale>(trained.feature_scale);
@@ -215,11 +234,11 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
 
   const Destinations destinations(*loader.graph(), options.nodes);
   const InferenceOptions receivers{
-      .on_output = scores.open(destinations, resources.disk),
-      .on_embedding = embeddings ? embeddings->open(destinations, resources.disk) : nullptr,
+      .on_output = scores.open(destinations, resources),
+      .on_embedding = embeddings ? embeddings->open(destinations, resources) : nullptr,
       .reporter = run.reporter};
   const PrecisionScope precision(run.precision, batches.device());
-  if (options.nodes) {
+  if (only_needed) {
     NeighborhoodPass(model, loader, run.history.type, neighborhood_stores(placed))
         .run(destinations.nodes(), receivers);
   } else {

@@ -49,7 +49,7 @@ struct Predictions {
 /// Runs `model`, with the best weights in `run.checkpoint`, on the training graph or a new one,
 /// within `run.storage.memory`. `run` are the training run's options with its choices filled in:
 /// its graph is cut and batched as it was then, and any other as a validation graph would have
-/// been. Labels are ignored.
+/// been. Labels are ignored. With `run.ranks`, all call it, and the first gets every row.
 Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
                     const PredictOptions& options = {});
 

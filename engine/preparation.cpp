@@ -4,6 +4,7 @@
 
 #include <hindsight/core/budget.h>
 #include <hindsight/engine/preparation.h>
+#include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/io/atomic_file.h>
 
 namespace hindsight {
@@ -136,8 +137,17 @@ std::filesystem::path Preparation::folder() const {
 }
 
 std::shared_ptr<const StoredDataset> Preparation::open() const {
-  if (is_source_) return std::make_shared<const StoredDataset>(source_->stored, resources_->disk);
-  return entry().open_or_make(keep_);
+  const auto open_now = [&] {
+    if (is_source_) return std::make_shared<const StoredDataset>(source_->stored, resources_->disk);
+    return entry().open_or_make(keep_);
+  };
+  const Ranks& ranks = resources_->ranks;
+  std::shared_ptr<const StoredDataset> stored;
+  if (ranks.first() || !keep_ || entry().folder().empty()) stored = open_now();
+  ranks.barrier();
+  if (!stored) stored = open_now();
+  require_same(ranks, "datasets", fmt::format("the checksum {}", stored->facts().checksum));
+  return stored;
 }
 
 EdgeId Preparation::write(const std::filesystem::path& folder) const {

@@ -49,7 +49,8 @@ class Preparation {
   /// Where `open` would write it.
   std::filesystem::path folder() const;
 
-  /// The source itself if it has this cut, and otherwise the cache's copy, made if need be.
+  /// The source itself if it has this cut, and otherwise the cache's copy, made if need be. Ranks
+  /// call it together, and the first makes a copy that all can find.
   std::shared_ptr<const StoredDataset> open() const;
   EdgeId write(const std::filesystem::path& folder) const;  ///< See write_dataset.
 

@@ -2,6 +2,11 @@
 #include <utility>
 
 #include <ATen/Parallel.h>
+
+#include <hindsight/engine/ranks/agreement.h>
+#include <hindsight/engine/ranks/exchange_needs.h>
+#include <hindsight/engine/ranks/rank_sizes.h>
+#include <hindsight/engine/ranks/remote_features.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -74,11 +79,13 @@ Workload with_table_for(const NodeIds& ids, Workload work, const TrainOptions& o
 }
 
 // Its rows take no memory until it is initialised.
-std::shared_ptr<EmbeddingTable> empty_table(const NodeIds& ids, const Placement& placement,
-                                            const TrainOptions& options,
+std::shared_ptr<EmbeddingTable> empty_table(const NodeIds& ids, const Shard* nodes,
+                                            const Placement& placement, const TrainOptions& options,
                                             const Resources& resources) {
+  Vocabulary vocabulary(ids, options.reporter);
+  auto shard = table_shard(vocabulary, ids, nodes);
   return std::make_shared<EmbeddingTable>(
-      Vocabulary(ids, options.reporter), options.embedding.dim,
+      std::move(vocabulary), std::move(shard), options.embedding.dim,
       TableHome(options, resources.disk, placement.cached_table_rows));
 }
 
@@ -111,7 +118,8 @@ void initialize(const SharedInputs& inputs, const ClusteredGraph& graph,
                 const TrainOptions& options) {
   if (inputs.table) inputs.table->initialize(options.seed, options.reporter);
   if (inputs.scale) {
-    *inputs.scale = measure_feature_scale(*graph.features, graph.num_nodes(), options.reporter);
+    *inputs.scale = measure_feature_scale(
+        *graph.features, graph.shard ? *graph.shard : Shard(graph.num_nodes()), options.reporter);
   }
 }
 
@@ -148,10 +156,14 @@ SourcePlan training_plan(ScalableGNN& model, const GraphSource& source, TrainOpt
 
 Workload workload_of(ScalableGNN& model, const GraphSize& graph, int64_t classes,
                      const TrainOptions& options, const Resources& resources) {
-  Workload work{.graph = graph,
-                .model = StepProbe::sizes(model, graph, classes, resources.negligible_bytes),
-                .program_bytes = resources.program_bytes};
-  if (options.accelerator) work.free_device_bytes = options.accelerator->free_bytes();
+  Workload work{
+      .graph = graph,
+      .model = largest_on_any(options.ranks,
+                              StepProbe::sizes(model, graph, classes, resources.negligible_bytes)),
+      .program_bytes = resources.program_bytes,
+      .ranks = options.ranks.size()};
+  if (options.accelerator)
+    work.free_device_bytes = options.ranks.min_of(options.accelerator->free_bytes());
   return work;
 }
 
@@ -166,11 +178,26 @@ SubgraphLoader open_loader(const PlacedDataset& placed, const GraphSource& sourc
         graph.table->vocabulary().rows_of(NodeIds(source, graph.user_ids), options.reporter);
   }
   if (inputs.scale) graph.features = scaled_features(graph.features, inputs.scale);
+  if (graph.shard && graph.features->width() > 0) {
+    const DatasetFacts& facts = placed.stored->facts();
+    graph.remote_features = std::make_shared<RemoteFeatures>(
+        graph.features, graph.shard,
+        RemoteFeatures::Options{
+            .sparse = facts.feature_entries.has_value(),
+            .type = remote_feature_type(facts.feature_type, inputs.scale != nullptr),
+            .on_disk = placed.placement.features_on_disk,
+            .cache = {feature_cache_policy(options), placed.placement.cached_remote_rows}});
+  }
   return {std::make_shared<const ClusteredGraph>(std::move(graph)),
           loader_options(model, options, placed.placement), placed.plan};
 }
 
 PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions options) {
+  if (options.ranks.several()) {
+    if (!data.user_ids.empty())
+      throw InputError("{} is permuted already; give the ranks the original", data.name);
+    return prepare_for_training(model, as_source(std::move(data)), std::move(options));
+  }
   options = with_plain_choices(std::move(options), data, data.num_nodes(), model);
   StorageOptions& storage = options.storage;
   if (storage.features == Place::kDisk || storage.topology == Place::kDisk ||
@@ -217,7 +244,7 @@ PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
   options = with_choice(options, choice);
   SharedInputs inputs = empty_inputs(options);
   if (work.table.rows > 0)
-    inputs.table = empty_table(NodeIds(data), choice.placement, options, resources);
+    inputs.table = empty_table(NodeIds(data), nullptr, choice.placement, options, resources);
   const auto graph = compact_graph(std::move(data), partition.clusters, inputs, options.reporter);
   initialize(inputs, *graph, options);
   PreparedData prepared{.options = options,
@@ -237,7 +264,8 @@ PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
 }
 
 PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainOptions options) {
-  const Resources resources(options.storage, source_bytes(source), options.reporter);
+  require_same_work(options, source);
+  const Resources resources(options.storage, source_bytes(source), options.reporter, options.ranks);
   SourcePlan plan = training_plan(model, source, std::move(options), resources);
   const PlacedDataset placed = plan.place();
   options = plan.options();
@@ -245,8 +273,8 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
 
   SharedInputs inputs = empty_inputs(options);
   if (ids_per_node(source.feature_width, source.id_features.width) > 0) {
-    inputs.table = empty_table(NodeIds(source, placed.stored->user_ids()), placed.placement,
-                               options, resources);
+    inputs.table = empty_table(NodeIds(source, placed.stored->user_ids()), placed.shard(),
+                               placed.placement, options, resources);
   }
 
   std::vector checksums{placed.stored->facts().checksum};
@@ -321,7 +349,8 @@ TrainedGraph describe_trained_graph(const PreparedData& data) {
 
 RunPlan plan_training(ScalableGNN& model, const GraphSource& source, TrainOptions options,
                       Forecast kind) {
-  Resources resources(options.storage, source_bytes(source), options.reporter);
+  require_same_work(options, source);
+  Resources resources(options.storage, source_bytes(source), options.reporter, options.ranks);
   resources.negligible_bytes = 0;
   return training_plan(model, source, std::move(options), resources).forecast(kind);
 }

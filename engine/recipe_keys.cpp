@@ -248,7 +248,7 @@ std::vector<RecipeKey> all_run_keys() {
                 kTrain, &T::prefetch),
 
       written_key<SizeSyntax>("memory",
-                              "A bound on the whole process; by default 90% of what is available",
+                              "A bound on each process; by default 90% of what is available",
                               kTrain, &T::storage, &S::memory),
       choice_key("feature-store", {"auto", "ram", "disk"}, "Where features live", kTrain,
                  &T::storage, &S::features),
@@ -258,10 +258,14 @@ std::vector<RecipeKey> all_run_keys() {
       choice_key("topology-store", {"auto", "ram", "disk"}, "Where edges live", kTrain, &T::storage,
                  &S::topology),
       choice_key("cache-policy", {"planned", "lru", "lfu", "lfuopt"},
-                 "Which rows on disk are cached", kTrain, &T::storage, &S::cache_policy),
+                 "Which rows on disk or of other ranks are cached", kTrain, &T::storage,
+                 &S::cache_policy),
       written_key<SizeSyntax>("cache-size",
-                              "The most for that cache; by default what memory leaves", kTrain,
+                              "The most for rows on disk; by default what memory leaves", kTrain,
                               &T::storage, &S::cache_size),
+      written_key<SizeSyntax>("remote-cache-size",
+                              "The most for other ranks' features; by default a tenth of them",
+                              kTrain, &T::storage, &S::remote_cache_size),
       choice_key("io", {"auto", "uring", "pread"}, "How files are read and written", kTrain,
                  &T::storage, &S::disk, &DiskOptions::method),
       plain_key("scratch", "Where temporary files go; by default the cache folder", kTrain,
@@ -278,11 +282,11 @@ const std::vector<RecipeKey>& run_keys() {
 
 bool is_circumstantial(const std::string& key) {
   static const std::set<std::string> keys{
-      "checkpoint-every", "device",          "threads",       "history",    "transfers",
-      "pool-size",        "buffer-size",     "prefetch",      "memory",     "feature-store",
-      "topology-store",   "embedding-store", "cache-policy",  "cache-size", "io",
-      "scratch",          "cache-partition", "history-error", "root",       "mirror",
-      "sample-ahead"};
+      "checkpoint-every", "device",           "threads",       "history",    "transfers",
+      "pool-size",        "buffer-size",      "prefetch",      "memory",     "feature-store",
+      "topology-store",   "embedding-store",  "cache-policy",  "cache-size", "io",
+      "scratch",          "cache-partition",  "history-error", "root",       "mirror",
+      "sample-ahead",     "remote-cache-size"};
   return keys.contains(key) || key.starts_with("published-");
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include <hindsight/core/budget.h>
 #include <hindsight/core/error.h>
@@ -22,17 +23,22 @@ int64_t bytes_beside(const std::filesystem::path& folder, const std::vector<Disk
 
 }  // namespace
 
-Resources::Resources(const StorageOptions& options, int64_t data_bytes, const Reporter& reporter)
-    : memory(options.memory.value_or(0)),
+Resources::Resources(const StorageOptions& options, int64_t data_bytes, const Reporter& reporter,
+                     Ranks together)
+    : ranks(std::move(together)),
+      memory(options.memory.value_or(0)),
       memory_given(options.memory.has_value()),
       program_bytes(std::max<int64_t>(resident_bytes() - data_bytes, 0) + kProgramGrowth),
       disk(std::make_shared<Disk>(options.disk, reporter)) {
-  const int64_t available = available_memory_bytes();
-  if (!memory_given) memory = available / 10 * 9;
+  const int64_t available = ranks.min_of(available_memory_bytes() / ranks.local_size());
+  memory = ranks.min_of(memory_given ? memory : available / 10 * 9);
+  memory_given = ranks.any(memory_given);
+  program_bytes = ranks.max_of(program_bytes);
   if (!memory_given) negligible_bytes = memory / 64;
   if (memory > available) {
-    reporter.notice(fmt::format("warning: memory is {}, but only {} is available",
-                                readable_bytes(memory), readable_bytes(available)));
+    reporter.notice(fmt::format("warning: memory is {}, but only {} is available{}",
+                                readable_bytes(memory), readable_bytes(available),
+                                ranks.several() ? " to each rank" : ""));
   }
 }
 
@@ -45,10 +51,11 @@ void Resources::require_memory(int64_t bytes) const {
 }
 
 void Resources::warn_if_exceeded(const Reporter& reporter) const {
-  if (!memory_given || peak_resident_bytes() <= memory) return;
+  const int64_t peak = ranks.max_of(peak_resident_bytes());
+  if (!memory_given || peak <= memory) return;
   reporter.notice(fmt::format(
       "warning: the process has held {}, more than memory; lower batch-size or cache-size",
-      readable_bytes(peak_resident_bytes())));
+      readable_bytes(peak)));
 }
 
 void require_disk(const std::vector<DiskNeed>& needs, const std::vector<DiskNeed>& likely) {

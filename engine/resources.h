@@ -8,6 +8,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/engine/storage_options.h>
 #include <hindsight/io/disk/disk.h>
+#include <hindsight/runtime/ranks.h>
 
 namespace hindsight {
 
@@ -23,14 +24,17 @@ struct Resources {
   /// that a later run can repeat it.
   static constexpr int64_t kSlack = int64_t{8} << 20;
 
-  /// `data_bytes` are resident now, but belong to the data and not to the program.
-  Resources(const StorageOptions& options, int64_t data_bytes, const Reporter& reporter);
+  /// `data_bytes` are resident now, but belong to the data and not to the program. Ranks construct
+  /// it together, and all get the least memory of any.
+  Resources(const StorageOptions& options, int64_t data_bytes, const Reporter& reporter,
+            Ranks together = {});
 
   /// Throws TooSmall, with a budget that would do, unless `bytes` fit.
   void require_memory(int64_t bytes) const;
-  /// A model whose needs differ from batch to batch can outgrow its plan.
+  /// A model whose needs differ from batch to batch can outgrow its plan. Ranks call it together.
   void warn_if_exceeded(const Reporter& reporter) const;
 
+  Ranks ranks;
   int64_t memory;
   bool memory_given;
   int64_t program_bytes;         ///< Code, libraries, stacks, and whatever else the process holds.

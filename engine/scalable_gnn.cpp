@@ -82,12 +82,7 @@ void ScalableGNN::push_gradients(Batch& batch) {
   const std::vector<at::Tensor> leaves = std::exchange(batch.halo_leaves, {});
   const HistorySet* histories = histories_for(*batch.source);
   if (histories == nullptr || histories->gradients() == nullptr) return;
-  for (int layer = 0; layer < std::ssize(leaves); ++layer) {
-    const at::Tensor& leaf = leaves[layer];
-    if (!leaf.defined()) continue;
-    histories->gradients()->push(
-        layer, leaf.grad().defined() ? leaf.grad() : leaf.new_zeros(leaf.sizes()), *batch.nodes);
-  }
+  histories->gradients()->push(batch, leaves);
 }
 
 void ScalableGNN::attach(const NeighborLoader& loader) {
@@ -118,13 +113,19 @@ void ScalableGNN::infer(const EvalSubgraphLoader& loader, const InferenceOptions
 }
 
 torch::Tensor ScalableGNN::infer(const EvalSubgraphLoader& loader) {
+  const NodeId nodes = loader.graph()->num_nodes();
   torch::Tensor result;
   const auto place_rows = [&](const Batch& batch, const at::Tensor& output) {
+    if (batch.empty()) return;
     const at::Tensor rows = output.cpu();
-    if (!result.defined()) result = rows.new_empty({loader.graph()->num_nodes(), rows.size(1)});
+    if (!result.defined()) result = rows.new_zeros({nodes, rows.size(1)});
     result.index_copy_(0, batch.graph.node_ids().narrow(0, 0, rows.size(0)).cpu(), rows);
   };
   infer(loader, {.on_output = place_rows});
+  const Ranks ranks = loader.graph()->ranks();
+  const int64_t width = ranks.max_of(result.defined() ? result.size(1) : 0);
+  if (!result.defined()) result = at::zeros({nodes, width}, at::kFloat);
+  ranks.sum(std::span(result.data_ptr<float>(), result.numel()));
   return result;
 }
 

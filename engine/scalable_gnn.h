@@ -30,7 +30,7 @@ struct InferenceOptions {
   using Receiver = std::function<void(const Batch& batch, const at::Tensor& rows)>;
 
   /// Receives each batch with the last layer's rows for its own nodes. Without it, that layer is
-  /// skipped.
+  /// skipped. Across ranks, each gets its own batches, and as many: some may be empty.
   Receiver on_output;
   Receiver on_embedding;  ///< The same for the layer before the last.
   /// If not null, receives each history's error before this pass refreshed it: the norm of stale
@@ -110,6 +110,7 @@ class ScalableGNN : public torch::nn::Module {
   friend class NeighborhoodPass;
   friend class StalenessMonitor;
   friend class StepProbe;
+  friend class TrainingSteps;
 
   std::shared_ptr<HistorySet> make_histories(const SubgraphLoader& loader,
                                              const HistoryOptions& options) const;

@@ -3,6 +3,7 @@
 
 #include <hindsight/core/memory.h>
 #include <hindsight/engine/defaults.h>
+#include <hindsight/engine/ranks/rank_sizes.h>
 #include <hindsight/engine/sample_sizes.h>
 #include <hindsight/engine/source_plan.h>
 
@@ -31,17 +32,12 @@ TrainOptions with_parts_of(const std::optional<Cut>& cut, TrainOptions options) 
   return options;
 }
 
-std::shared_ptr<const Topology> topology_of(const StoredDataset& stored, bool on_disk) {
-  return on_disk ? stored.topology() : std::make_shared<const Graph>(stored.graph());
-}
-
-PlacedDataset surveyed(const std::shared_ptr<const StoredDataset>& stored, bool topology_on_disk) {
-  const auto topology = topology_of(*stored, topology_on_disk);
-  const PartitionStats stats = partition_stats(*topology, stored->clusters());
-  return {.stored = stored,
-          .topology = topology,
-          .plan = BatchPlan(*topology, stored->clusters(), {.batching = Batching::kRegroup}),
-          .stats = stats};
+std::shared_ptr<const Topology> topology_of(const StoredDataset& stored,
+                                            const std::optional<GraphDivision>& division,
+                                            bool on_disk) {
+  if (on_disk) return stored.topology();
+  return division ? division->load_own_edges(*stored.topology())
+                  : std::make_shared<const Graph>(stored.graph());
 }
 
 }  // namespace
@@ -88,7 +84,7 @@ Preparation::Needs SourcePlan::estimate() {
   Preparation::Needs needs = preparation_.needs();
   const TrainedBatches trained{
       std::max<int64_t>(source_->num_nodes / options_.parts, 1),
-      most_whole_nodes(choice_.batches.largest.own, work_.model.batch_statistics)};
+      most_whole_nodes(choice_.batches.largest.own * work_.ranks, work_.model.batch_statistics)};
   for (const GraphSource* other : separate_graphs(*source_)) {
     needs.add(Preparation(*other, scoring_cut(other->num_nodes, trained, options_), options_,
                           *resources_, source_bytes(*source_))
@@ -97,36 +93,62 @@ Preparation::Needs SourcePlan::estimate() {
   return needs;
 }
 
+PlacedDataset SourcePlan::surveyed(const std::shared_ptr<const StoredDataset>& stored,
+                                   bool topology_on_disk) const {
+  const Clusters& clusters = stored->clusters();
+  std::optional<GraphDivision> division;
+  if (options_.ranks.several())
+    division = GraphDivision::of(*stored->topology(), clusters, options_.ranks, options_.reporter);
+  const auto topology = topology_of(*stored, division, topology_on_disk);
+  return {.stored = stored,
+          .topology = topology,
+          .plan = division ? BatchPlan(*topology, clusters, {}, division->clusters)
+                           : BatchPlan(*topology, clusters, {}),
+          .stats = division ? division->stats : partition_stats(*topology, clusters),
+          .division = division};
+}
+
+// Real samples need every node's edges, so the first rank draws them from the disk.
+SampleSizes SourcePlan::sample_sizes(const PlacedDataset& placed,
+                                     std::vector<NodeId> training) const {
+  SampleSizes sizes;
+  if (options_.ranks.first()) {
+    sizes =
+        measured_samples(placed.division ? placed.stored->topology() : placed.topology, work_.graph,
+                         std::move(training), options_.sampling, resources_->memory);
+  }
+  return largest_on_any(options_.ranks, std::move(sizes), std::ssize(options_.sampling.fanout));
+}
+
 PlacedDataset SourcePlan::measure(const std::shared_ptr<const StoredDataset>& stored) {
   release_free_heap();
   work_.graph.edges = stored->facts().edges;
   // The survey reads the edges twice, so they come in now if they are sure to fit.
-  const bool surveyed_on_disk = work_.graph.topology_bytes() > resources_->memory / 16;
+  const bool surveyed_on_disk =
+      work_.graph.topology_bytes() / work_.ranks > resources_->memory / 16;
   PlacedDataset placed = surveyed(stored, surveyed_on_disk);
   if (preparation_.cut().whole_graphs > 0 && placed.stats.cut_edges == 0) options_.batch_size = 1;
 
   std::vector<NodeId> training = source_->splits.train;
   if (!training.empty()) renumber_split(training, stored->user_ids());
-  CutSizes cut = measured_cut(placed.plan, placed.stats, training);
+  CutSizes cut = largest_on_any(options_.ranks, measured_cut(placed.plan, placed.stats, training));
   {
     Workload work = work_;  // A copy, so that the sampler's memory goes with it.
-    if (work.samples)
-      work.samples = measured_samples(placed.topology, work.graph, std::move(training),
-                                      options_.sampling, resources_->memory);
+    if (work.samples) work.samples = sample_sizes(placed, std::move(training));
     choice_ = choose_placement(work, options_, resources_->memory, [&](int64_t) { return cut; });
   }
   measured_ = true;
   Placement& placement = choice_.placement;
   resources_->require_memory(choice_.footprint.total().ram_bytes);
   if (placement.topology_on_disk != surveyed_on_disk) {
-    placed.topology = topology_of(*stored, placement.topology_on_disk);
+    placed.topology = topology_of(*stored, placed.division, placement.topology_on_disk);
   }
   placed.plan = placed.plan.with({placement.batch_size, placement.batching, options_.seed});
   if (placement.rows_on_disk()) {
     placed.stores = std::make_shared<const DiskStores>(
         resources_->disk, placed.plan,
-        CacheOptions{options_.storage.cache_policy, placement.cached_rows});
-    placement.file_rows = placed.stores->file_rows();
+        CacheOptions{disk_cache_policy(options_), placement.cached_rows});
+    placement.file_rows = options_.ranks.max_of(placed.stores->file_rows());
     choice_.footprint = footprint(work_, options_, cut, choice_.batches, placement);
   }
   placed.placement = placement;
@@ -149,14 +171,16 @@ void SourcePlan::require_room(const Preparation::Needs& preparing) const {
   };
   // Outboxes may prove far smaller than estimated, so only what no cut could fit is refused now.
   Placement best_case = choice_.placement;
-  best_case.file_rows = work_.graph.nodes - best_case.cached_rows;
-  require_disk(needs_of(footprint(work_, options_, estimated_cut(work_.graph, options_.parts),
-                                  choice_.batches, best_case)),
-               needs_of(run));
+  best_case.file_rows =
+      (work_.graph.nodes / work_.ranks) - (work_.ranks > 1 ? 0 : best_case.cached_rows);
+  require_disk(
+      needs_of(footprint(work_, options_, estimated_cut(work_.graph, options_.parts, work_.ranks),
+                         choice_.batches, best_case)),
+      needs_of(run));
 }
 
 PlacedDataset SourcePlan::place() {
-  if (!preparation_.done()) {
+  if (options_.ranks.any(!preparation_.done())) {
     preparation_.remove_leftovers();
     require_room(estimate());
   }
@@ -171,6 +195,7 @@ PlacedDataset SourcePlan::place_beside(const GraphSource& other,
   PlacedDataset placed = surveyed(Preparation(other, cut, options_, *resources_, held).open(),
                                   trained.placement.topology_on_disk);
   placed.placement = trained.placement;
+  placed.placement.cached_remote_rows = 0;
   if (placed.stats.cut_edges == 0) placed.placement.batch_size = 1;
   placed.plan = placed.plan.with({placed.placement.batch_size, Batching::kInOrder});
   if (placed.placement.features_on_disk) {
@@ -195,7 +220,7 @@ std::shared_ptr<const StoredDataset> SourcePlan::cut_edges_alone() const {
 }
 
 RunPlan SourcePlan::forecast(Forecast kind) {
-  const bool prepared = preparation_.done();
+  const bool prepared = !options_.ranks.any(!preparation_.done());
   RunPlan plan{.memory = resources_->memory, .estimated = !prepared && kind == Forecast::kQuick};
   const Preparation::Needs preparing =
       prepared ? Preparation::Needs{.dataset_bytes = preparation_.needs().dataset_bytes}

@@ -7,6 +7,7 @@
 #include <hindsight/engine/disk_stores.h>
 #include <hindsight/engine/planner.h>
 #include <hindsight/engine/preparation.h>
+#include <hindsight/engine/ranks/graph_division.h>
 
 namespace hindsight {
 
@@ -25,6 +26,9 @@ struct PlacedDataset {
   Placement placement;
   std::shared_ptr<const DiskStores> stores;   ///< Null unless rows are on disk.
   std::optional<CacheOptions> sampled_cache;  ///< Under sampling, for features on disk.
+  std::optional<GraphDivision> division;      ///< Among ranks; `topology` then has only own edges.
+
+  const Shard* shard() const { return division ? division->nodes.get() : nullptr; }
 };
 
 /// Takes a source as far as a stored dataset and a placement that fit the resources. It plans
@@ -52,6 +56,9 @@ class SourcePlan {
  private:
   Preparation::Needs estimate();
   PlacedDataset measure(const std::shared_ptr<const StoredDataset>& stored);
+  PlacedDataset surveyed(const std::shared_ptr<const StoredDataset>& stored,
+                         bool topology_on_disk) const;
+  SampleSizes sample_sizes(const PlacedDataset& placed, std::vector<NodeId> training) const;
   std::shared_ptr<const StoredDataset> cut_edges_alone() const;
   void require_room(const Preparation::Needs& preparing) const;
 

@@ -6,28 +6,24 @@
 
 #include <hindsight/engine/history_set.h>
 #include <hindsight/engine/mode_scope.h>
+#include <hindsight/engine/ranks/shard.h>
 #include <hindsight/engine/staleness.h>
 #include <hindsight/kernels/precision_scope.h>
 
 namespace hindsight {
 namespace {
 
-int64_t clusters_in_a_probe(const ScalableGNN& model, const BatchPlan& plan) {
+int64_t clusters_on_a_rank(const BatchPlan& plan, const Ranks& ranks) {
+  return std::max<int64_t>(plan.options().batch_size / ranks.size(), 1);
+}
+
+int64_t clusters_in_a_probe(const ScalableGNN& model, const BatchPlan& plan, const Ranks& ranks) {
   constexpr int64_t kNodes = 128;
-  const int64_t batch = plan.options().batch_size;
+  const int64_t batch = clusters_on_a_rank(plan, ranks);
   // Statistics of fewer nodes would show as an error.
   if (model.uses_batch_statistics()) return batch;
   const Clusters& clusters = plan.clusters();
   return std::clamp<int64_t>(kNodes * clusters.count() / clusters.num_nodes(), 1, batch);
-}
-
-std::vector<double> relative_errors(const at::Tensor& squares) {
-  const at::Tensor on_host = squares.to(at::kCPU, at::kDouble);
-  const auto sums = on_host.accessor<double, 2>();
-  std::vector<double> errors(sums.size(0));
-  for (int64_t layer = 0; layer < sums.size(0); ++layer)
-    errors[layer] = sums[layer][1] > 0 ? std::sqrt(sums[layer][0] / sums[layer][1]) : 0;
-  return errors;
 }
 
 }  // namespace
@@ -37,7 +33,8 @@ StalenessMonitor::StalenessMonitor(ScalableGNN& model, const EvalSubgraphLoader&
     : model_(&model),
       inference_(&inference),
       options_(&options),
-      probe_clusters_(clusters_in_a_probe(model, inference.plan())),
+      ranks_(inference.graph()->ranks()),
+      probe_clusters_(clusters_in_a_probe(model, inference.plan(), ranks_)),
       pushed_at_(inference.plan().clusters().count()) {}
 
 void StalenessMonitor::begin_epoch(int64_t epoch, int64_t steps) {
@@ -46,7 +43,7 @@ void StalenessMonitor::begin_epoch(int64_t epoch, int64_t steps) {
   const int64_t most_probes = refreshes ? 32 : 4;
   const int64_t trained_per_probed = refreshes ? 4 : 32;
   const int64_t affordable =
-      trained_per_probed * probe_clusters_ / inference_->plan().options().batch_size;
+      trained_per_probed * probe_clusters_ / clusters_on_a_rank(inference_->plan(), ranks_);
   spacing_ = std::clamp<int64_t>(std::max(steps / most_probes, affordable), 1, steps);
   next_probe_ = (spacing_ + 1) / 2;
   key_ = RandomKey(options_->seed).with("probes").with(epoch);
@@ -56,35 +53,35 @@ void StalenessMonitor::begin_epoch(int64_t epoch, int64_t steps) {
 }
 
 void StalenessMonitor::after_step(const Batch& batch, bool changed_weights) {
-  const BatchNodes& nodes = *batch.nodes;
-  if (changed_weights) count_ages(nodes);
-  for (const int32_t cluster : nodes.clusters) pushed_at_[cluster] = updates_;
+  const std::vector<NodeId>& pulled = batch.route ? batch.route->held : batch.nodes->halo;
+  if (changed_weights) count_ages(pulled);
+  for (const int32_t cluster : batch.nodes->clusters) pushed_at_[cluster] = updates_;
   updates_ += changed_weights ? 1 : 0;
-  if (++step_ < next_probe_ || nodes.halo.empty()) return;
+  if (++step_ < next_probe_ || !ranks_.any(!pulled.empty())) return;
 
   next_probe_ = step_ + spacing_;
-  const at::Tensor squares = probe(clusters_to_probe(nodes));
+  const at::Tensor squares = probe(clusters_to_probe(pulled));
   squares_ = squares_.defined() ? squares_.add(squares) : squares;
   const double limit = options_->refresh_error;
   if (limit > 0 && std::ranges::max(relative_errors(squares)) > limit) refresh();
 }
 
-void StalenessMonitor::count_ages(const BatchNodes& nodes) {
+void StalenessMonitor::count_ages(const std::vector<NodeId>& pulled) {
   const Clusters& clusters = inference_->plan().clusters();
   int32_t owner = 0;
-  for (const NodeId node : nodes.halo) {
+  for (const NodeId node : pulled) {
     while (node >= clusters.nodes(owner).end) ++owner;
     ages_ += static_cast<double>(updates_ - pushed_at_[owner]);
   }
-  pulled_ += std::ssize(nodes.halo);
+  pulled_ += std::ssize(pulled);
 }
 
-BatchPlan::Group StalenessMonitor::clusters_to_probe(const BatchNodes& reader) const {
+BatchPlan::Group StalenessMonitor::clusters_to_probe(const std::vector<NodeId>& pulled) const {
+  if (pulled.empty()) return {};
   Random random(key_.with(step_));
   BatchPlan::Group group(probe_clusters_);
   for (int32_t& cluster : group) {
-    const NodeId pulled = reader.halo[random.below(std::ssize(reader.halo))];
-    cluster = inference_->plan().clusters().cluster_of(pulled);
+    cluster = inference_->plan().clusters().cluster_of(pulled[random.below(std::ssize(pulled))]);
   }
   std::ranges::sort(group);
   group.erase(std::ranges::unique(group).begin(), group.end());
@@ -104,14 +101,25 @@ at::Tensor StalenessMonitor::probe(const BatchPlan::Group& clusters) const {
     const std::vector<int64_t> rows = plan.shared_rows(*batch.nodes);
     Embeddings x = batch.x;
     for (int layer = 0; layer + 1 < model_->num_layers(); ++layer) {
-      const at::Tensor own = model_->run_layer(layer, x, batch);
-      const at::Tensor fresh = shared_prefixes(own, plan, *batch.nodes);
+      const at::Tensor own = batch.empty() ? x.own().new_empty({0, model_->history_widths()[layer]})
+                                           : model_->run_layer(layer, x, batch);
+      const at::Tensor fresh = batch.empty() ? own : shared_prefixes(own, plan, *batch.nodes);
       const at::Tensor stored = histories.pull_shared(layer, *batch.nodes, rows);
       squares.push_back(at::stack({stored.sub(fresh).square().sum(), fresh.square().sum()}));
-      if (layer + 2 < model_->num_layers()) x = {own, histories.pull(layer, batch.nodes->halo)};
+      if (layer + 2 < model_->num_layers()) x = {own, histories.pull_halo(layer, batch)};
     }
   }
   return at::stack(squares);
+}
+
+std::vector<double> StalenessMonitor::relative_errors(const at::Tensor& squares) const {
+  const at::Tensor on_host = squares.to(at::kCPU, at::kDouble);
+  ranks_.sum(std::span(on_host.data_ptr<double>(), on_host.numel()));
+  const auto sums = on_host.accessor<double, 2>();
+  std::vector<double> errors(sums.size(0));
+  for (int64_t layer = 0; layer < sums.size(0); ++layer)
+    errors[layer] = sums[layer][1] > 0 ? std::sqrt(sums[layer][0] / sums[layer][1]) : 0;
+  return errors;
 }
 
 void StalenessMonitor::refresh() {
@@ -122,7 +130,8 @@ void StalenessMonitor::refresh() {
 }
 
 Staleness StalenessMonitor::end_epoch() const {
-  return {.age = pulled_ > 0 ? ages_ / static_cast<double>(pulled_) : 0,
+  const int64_t pulled = ranks_.sum_of(pulled_);
+  return {.age = pulled > 0 ? ranks_.sum_of(ages_) / static_cast<double>(pulled) : 0,
           .error = squares_.defined() ? relative_errors(squares_) : std::vector<double>(),
           .refreshes = refreshes_};
 }
@@ -131,6 +140,7 @@ void StalenessMonitor::mark_fresh() { std::ranges::fill(pushed_at_, updates_); }
 
 void StalenessMonitor::save(const ByteSink& out) const {
   std::vector<int64_t> relative = pushed_at_;
+  ranks_.max(std::span(relative));  // An owner has the latest.
   for (int64_t& update : relative) update -= updates_;
   out(std::as_bytes(std::span(relative)));
 }

@@ -15,6 +15,7 @@ namespace hindsight {
 /// A probe takes a few of the clusters that a step has just pulled from, computes them in
 /// evaluation mode without pushing, and compares the result with their stored rows. It reads their
 /// halo from the histories, so it is exact for the first history and an underestimate after that.
+/// Across ranks, each watches the rows that any has pulled from it.
 class StalenessMonitor {
  public:
   StalenessMonitor(ScalableGNN& model, const EvalSubgraphLoader& inference,
@@ -31,14 +32,16 @@ class StalenessMonitor {
   void restore(const ByteSource& in);
 
  private:
-  void count_ages(const BatchNodes& nodes);
-  BatchPlan::Group clusters_to_probe(const BatchNodes& reader) const;
+  void count_ages(const std::vector<NodeId>& pulled);
+  BatchPlan::Group clusters_to_probe(const std::vector<NodeId>& pulled) const;
+  std::vector<double> relative_errors(const at::Tensor& squares) const;
   at::Tensor probe(const BatchPlan::Group& clusters) const;
   void refresh();
 
   ScalableGNN* model_;
   const EvalSubgraphLoader* inference_;
   const TrainOptions* options_;
+  Ranks ranks_;
   int64_t probe_clusters_;
   int64_t updates_ = 0;             // Of the weights.
   std::vector<int64_t> pushed_at_;  // For each cluster, in updates.

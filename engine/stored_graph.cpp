@@ -1,26 +1,27 @@
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include <hindsight/core/reorder.h>
+#include <hindsight/engine/ranks/remote_features.h>
 #include <hindsight/engine/stored_graph.h>
 
 namespace hindsight {
 namespace {
 
-std::shared_ptr<const FeatureSource> stored_sparse_features(const PlacedDataset& placed) {
+std::shared_ptr<const FeatureSource> stored_sparse_features(const PlacedDataset& placed,
+                                                            const Shard& nodes) {
   const DatasetFacts& facts = placed.stored->facts();
   if (placed.placement.features_on_disk) {
     return sparse_features(facts.feature_width, [stored = placed.stored](auto nodes) {
       return stored->sparse_features(nodes);
     });
   }
-  std::vector<NodeId> all(facts.nodes);
-  std::iota(all.begin(), all.end(), 0);
-  return ram_features(placed.stored->sparse_features(all), facts.nodes);
+  return ram_features(placed.stored->sparse_features(nodes.own_within({0, facts.nodes})),
+                      nodes.own_rows());
 }
 
 std::shared_ptr<const FeatureSource> stored_dense_features(const PlacedDataset& placed,
+                                                           const Shard& nodes,
                                                            const Reporter& reporter) {
   const DatasetFacts& facts = placed.stored->facts();
   const int64_t width = facts.feature_width;
@@ -31,15 +32,17 @@ std::shared_ptr<const FeatureSource> stored_dense_features(const PlacedDataset& 
       return store_features(table, table_store(placed.stored->dense_features(), facts.nodes, width,
                                                facts.feature_type, *placed.sampled_cache));
     }
-    if (placed.plan.max_halo() == 0) return store_features(table);
+    if ((placed.division ? placed.plan.shared_nodes() : placed.plan.max_halo()) == 0)
+      return store_features(table);
     return store_features(table, placed.stores->for_halos(placed.stored->dense_features(), width,
                                                           facts.feature_type, reporter));
   }
-  const auto in_ram = packed_store(facts.nodes, width, facts.feature_type);
+  const auto in_ram = packed_store(nodes.own_rows(), width, facts.feature_type);
   const int64_t rows_at_once = std::max<int64_t>((1 << 21) / width, 1);
   for (NodeRange rows; rows.end < facts.nodes;) {
     rows = {rows.end, static_cast<NodeId>(std::min<int64_t>(rows.end + rows_at_once, facts.nodes))};
-    copy_rows(*table, *in_ram, rows);
+    const std::vector<NodeId> own = nodes.own_within(rows);
+    if (!own.empty()) copy_rows(*table, own, *in_ram, nodes.place_of(own.front()));
     reporter.progress("loading features", rows.end, facts.nodes);
   }
   return store_features(in_ram);
@@ -49,8 +52,12 @@ std::shared_ptr<const FeatureSource> stored_features(const PlacedDataset& placed
                                                      const Reporter& reporter) {
   const DatasetFacts& facts = placed.stored->facts();
   if (facts.feature_width == 0) return ram_features({}, facts.nodes);
-  return facts.feature_entries ? stored_sparse_features(placed)
-                               : stored_dense_features(placed, reporter);
+  const auto nodes =
+      placed.division ? placed.division->nodes : std::make_shared<const Shard>(facts.nodes);
+  auto features = facts.feature_entries ? stored_sparse_features(placed, *nodes)
+                                        : stored_dense_features(placed, *nodes, reporter);
+  if (!placed.division || placed.placement.features_on_disk) return features;
+  return features_by_place(std::move(features), nodes);
 }
 
 }  // namespace
@@ -65,7 +72,8 @@ ClusteredGraph stored_graph(const PlacedDataset& placed, Labels labels, Splits s
           .features = stored_features(placed, reporter),
           .labels = std::move(labels),
           .splits = std::move(splits),
-          .user_ids = std::move(user_ids)};
+          .user_ids = std::move(user_ids),
+          .shard = placed.division ? placed.division->nodes : nullptr};
 }
 
 }  // namespace hindsight

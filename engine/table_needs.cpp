@@ -25,7 +25,8 @@ int64_t optimizer_moments(const TrainOptions& options) {
 HistoryPlace table_place_in_memory(const Workload& work, const TrainOptions& options) {
   if (!work.free_device_bytes || work.table.rows == 0) return HistoryPlace::kRam;
   const HistoryPlace asked = options.embedding.place;
-  const int64_t bytes = bytes_of_one_copy(work.table) * (1 + moments_in(work, options));
+  const int64_t bytes =
+      bytes_of_one_copy(work.table) * (1 + moments_in(work, options)) / work.ranks;
   const int64_t free = *work.free_device_bytes;
   if (asked == HistoryPlace::kDevice && bytes > free) {
     throw InputError(
@@ -38,16 +39,16 @@ HistoryPlace table_place_in_memory(const Workload& work, const TrainOptions& opt
 }
 
 TableNeeds table_needs(const Workload& work, const TrainOptions& options,
-                       const Placement& placement) {
+                       const Placement& placement, double share) {
   TableNeeds needs{.item = {.name = "embedding table"}};
   const TableShape& table = work.table;
   if (table.rows == 0) return needs;
   const int64_t moments = moments_in(work, options);
-  const int64_t copy = bytes_of_one_copy(table);
+  const int64_t copy = held_part(bytes_of_one_copy(table), share);
   const int64_t live = copy * (1 + moments);
   const int64_t best = work.trains && options.eval_every > 0 ? copy : 0;
   const int64_t vocabulary = Vocabulary::held_bytes(table, work.table_name_bytes);
-  needs.saved_bytes = vocabulary + live + best;
+  needs.saved_bytes = vocabulary + (bytes_of_one_copy(table) * ((live + best) / copy));
 
   PlanItem& item = needs.item;
   const bool on_device = placement.table_place == HistoryPlace::kDevice;

@@ -25,8 +25,9 @@ struct TableNeeds {
   int64_t saved_bytes = 0;  ///< In a checkpoint.
 };
 
+/// Of a rank that holds this `share` of the rows.
 TableNeeds table_needs(const Workload& work, const TrainOptions& options,
-                       const Placement& placement);
+                       const Placement& placement, double share);
 
 /// The tensors that give so many nodes their input, and then update the table.
 StepBytes table_step_bytes(const Workload& work, const TrainOptions& options, int64_t nodes);

@@ -4,6 +4,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/embedding_table.h>
+#include <hindsight/engine/ranks/shard.h>
 #include <hindsight/engine/table_needs.h>
 #include <hindsight/engine/table_rows.h>
 
@@ -18,8 +19,8 @@ TableOptimizer::TableOptimizer(std::shared_ptr<EmbeddingTable> table, const Trai
   if (!table_) throw InputError("TableOptimizer: the table is null");
   validate(options);
   if (const int64_t moments = optimizer_moments(options); moments > 0) {
-    const TableShape& shape = table_->shape();
-    moments_ = std::make_unique<TableRows>(table_->home().make(shape.rows, moments * shape.dim));
+    moments_ = std::make_unique<TableRows>(
+        table_->home().make(table_->shard().own_rows(), moments * table_->shape().dim));
   }
 }
 

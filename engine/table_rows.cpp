@@ -3,10 +3,11 @@
 
 #include <ATen/ops/cat.h>
 
+#include <hindsight/engine/defaults.h>
+#include <hindsight/engine/saved_rows.h>
 #include <hindsight/engine/table_needs.h>
 #include <hindsight/engine/table_rows.h>
 #include <hindsight/history/transfer_queue.h>
-#include <hindsight/io/stored/progress.h>
 #include <hindsight/kernels/device/tensors.h>
 
 namespace hindsight {
@@ -28,11 +29,6 @@ std::vector<RowBlock> blocks_of(std::span<const NodeId> ids) {
 }
 
 int64_t rows_in_buffer(int64_t width) { return kTableBufferBytes / checked_store_bytes(1, width); }
-
-// No schedule lists a table's reads, so the rows that are read most stand in for the planned ones.
-CachePolicy unplanned(CachePolicy policy) {
-  return policy == CachePolicy::kPlanned ? CachePolicy::kLfu : policy;
-}
 
 }  // namespace
 
@@ -56,21 +52,15 @@ void TableRows::push(std::span<const NodeId> ids, const at::Tensor& values) {
 
 void TableRows::for_each_range(std::string_view task, const Reporter& reporter,
                                const std::function<void(NodeRange)>& visit) const {
-  const int64_t step = rows_in_buffer(width());
-  // A table of one piece is over before anyone could read of it.
-  Progress progress(rows_.rows() > step ? reporter : Reporter(), task, rows_.rows());
-  for (NodeRange range; range.end < rows_.rows();) {
-    range = {range.end, static_cast<NodeId>(std::min(range.end + step, rows_.rows()))};
-    visit(range);
-    progress.advance(range.size());
-  }
-  progress.finish();
+  for_each_row_range(rows_.rows(), width(), task, reporter, visit);
 }
 
 at::Tensor TableRows::read(NodeRange range) { return pull(rows_in(range)).cpu(); }
 
-void TableRows::write(NodeRange range, const at::Tensor& values) {
-  push(rows_in(range), values.to(device_));
+void TableRows::write(NodeRange range, const at::Tensor& values) { write(rows_in(range), values); }
+
+void TableRows::write(std::span<const NodeId> ids, const at::Tensor& values) {
+  push(ids, values.to(device_));
 }
 
 TableHome::TableHome(const TrainOptions& options, std::shared_ptr<Disk> disk, int64_t cached_rows)

@@ -27,11 +27,12 @@ class TableRows {
   at::Tensor pull(std::span<const NodeId> ids);
   void push(std::span<const NodeId> ids, const at::Tensor& values);
 
-  /// Cuts all rows into pieces of a few MiB, which the next two move from and to the CPU.
+  /// Cuts all rows into pieces of a few MiB, which the rest move from and to the CPU.
   void for_each_range(std::string_view task, const Reporter& reporter,
                       const std::function<void(NodeRange)>& visit) const;
   at::Tensor read(NodeRange range);
   void write(NodeRange range, const at::Tensor& values);
+  void write(std::span<const NodeId> ids, const at::Tensor& values);
 
  private:
   History rows_;

@@ -1,6 +1,5 @@
-#include <ATen/ops/empty.h>
-
 #include <hindsight/core/error.h>
+#include <hindsight/engine/saved_rows.h>
 #include <hindsight/engine/table_needs.h>
 #include <hindsight/engine/table_state.h>
 #include <hindsight/engine/vocabulary.h>
@@ -13,19 +12,17 @@ void copy_table(TableRows& from, TableRows& to, const Reporter& reporter) {
                       [&](NodeRange range) { to.write(range, from.read(range)); });
 }
 
-void save_table(TableRows& rows, const ByteSink& out, const Reporter& reporter) {
-  rows.for_each_range("saving the table", reporter, [&](NodeRange range) {
-    const at::Tensor values = rows.read(range);
-    out({static_cast<const std::byte*>(values.const_data_ptr()), values.nbytes()});
-  });
+void save_table(const Shard& shard, TableRows& rows, const ByteSink& out,
+                const Reporter& reporter) {
+  SavedRows{shard, rows.width(), reporter}.save(
+      "saving the table", [&](auto places) { return rows.pull(places).cpu(); }, out);
 }
 
-void load_table(TableRows& rows, const ByteSource& in, const Reporter& reporter) {
-  rows.for_each_range("loading the table", reporter, [&](NodeRange range) {
-    const at::Tensor values = at::empty({range.size(), rows.width()}, at::kFloat);
-    in({static_cast<std::byte*>(values.data_ptr()), values.nbytes()});
-    rows.write(range, values);
-  });
+void load_table(const Shard& shard, TableRows& rows, const ByteSource& in,
+                const Reporter& reporter) {
+  SavedRows{shard, rows.width(), reporter}.load(
+      "loading the table", in,
+      [&](auto places, const at::Tensor& values) { rows.write(places, values); });
 }
 
 }  // namespace
@@ -39,7 +36,7 @@ void TableState::begin_epoch(double model_lr) {
 }
 
 TableRows& TableState::best() {
-  if (!best_) best_ = table_->home().make_spare(table_->shape().rows, table_->shape().dim);
+  if (!best_) best_ = table_->home().make_spare(table_->shard().own_rows(), table_->shape().dim);
   return *best_;
 }
 
@@ -59,9 +56,10 @@ SavedTable TableState::describe() const {
 
 void TableState::save(const ByteSink& out) {
   table_->vocabulary().save(out);
-  if (best_) save_table(*best_, out, options_->reporter);
-  save_table(table_->rows(), out, options_->reporter);
-  if (optimizer_.moments_) save_table(*optimizer_.moments_, out, options_->reporter);
+  if (best_) save_table(table_->shard(), *best_, out, options_->reporter);
+  save_table(table_->shard(), table_->rows(), out, options_->reporter);
+  if (optimizer_.moments_)
+    save_table(table_->shard(), *optimizer_.moments_, out, options_->reporter);
   table_->home().synchronize();  // A failed read must not be sealed in.
 }
 
@@ -73,21 +71,24 @@ void TableState::restore(const OpenCheckpoint& found) {
     throw InputError("the checkpoint's table is of another embedding-dim or optimiser");
   }
   const ByteSource& in = found.table;
-  if (saved.best) load_table(best(), in, options_->reporter);
-  load_table(table_->rows(), in, options_->reporter);
-  if (optimizer_.moments_) load_table(*optimizer_.moments_, in, options_->reporter);
+  if (saved.best) load_table(table_->shard(), best(), in, options_->reporter);
+  load_table(table_->shard(), table_->rows(), in, options_->reporter);
+  if (optimizer_.moments_)
+    load_table(table_->shard(), *optimizer_.moments_, in, options_->reporter);
   optimizer_.steps_ = saved.steps;
 }
 
 std::shared_ptr<EmbeddingTable> load_best_table(const OpenCheckpoint& found,
                                                 const TrainOptions& options,
-                                                std::shared_ptr<Disk> disk, int64_t cached_rows) {
+                                                std::shared_ptr<Disk> disk, int64_t cached_rows,
+                                                const NodeIds& ids, const Shard* nodes) {
   if (!found.table) return nullptr;
   const TableShape& shape = found.contents.graph.table;
-  auto table = std::make_shared<EmbeddingTable>(
-      Vocabulary(shape, found.contents.table.name_bytes, found.vocabulary), shape.dim,
-      TableHome(options, std::move(disk), cached_rows));
-  load_table(table->rows(), found.table, options.reporter);
+  Vocabulary vocabulary(shape, found.contents.table.name_bytes, found.vocabulary);
+  auto shard = table_shard(vocabulary, ids, nodes);
+  auto table = std::make_shared<EmbeddingTable>(std::move(vocabulary), std::move(shard), shape.dim,
+                                                TableHome(options, std::move(disk), cached_rows));
+  load_table(table->shard(), table->rows(), found.table, options.reporter);
   return table;
 }
 

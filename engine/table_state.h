@@ -6,6 +6,7 @@
 #include <hindsight/engine/checkpoint_file.h>
 #include <hindsight/engine/embedding_table.h>
 #include <hindsight/engine/table_rows.h>
+#include <hindsight/engine/vocabulary.h>
 
 namespace hindsight {
 
@@ -37,9 +38,10 @@ class TableState {
 };
 
 /// The checkpoint's best validated table, or its last if none was validated; null if it has none.
-/// The other arguments are TableHome's.
+/// The other arguments are those of TableHome and of table_shard.
 std::shared_ptr<EmbeddingTable> load_best_table(const OpenCheckpoint& found,
                                                 const TrainOptions& options,
-                                                std::shared_ptr<Disk> disk, int64_t cached_rows);
+                                                std::shared_ptr<Disk> disk, int64_t cached_rows,
+                                                const NodeIds& ids, const Shard* nodes);
 
 }  // namespace hindsight

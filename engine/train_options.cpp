@@ -35,6 +35,7 @@ void validate(const TrainOptions& options) {
   require_count("checkpoint-every", options.checkpoint_every, 1);
   require_count("memory", options.storage.memory.value_or(0), 0, INT64_MAX);
   require_count("cache-size", options.storage.cache_size.value_or(0), 0, INT64_MAX);
+  require_count("remote-cache-size", options.storage.remote_cache_size.value_or(0), 0, INT64_MAX);
   require_count("pool-size", options.history.pool_size, 0, 1024);
   require_count("buffer-size", options.history.buffer_size, 0, INT64_MAX);
   require_count("prefetch", options.prefetch.value_or(0), 0, 1024);

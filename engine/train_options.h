@@ -17,6 +17,7 @@
 #include <hindsight/kernels/gpu_options.h>
 #include <hindsight/partition/partitioner.h>
 #include <hindsight/runtime/accelerator.h>
+#include <hindsight/runtime/ranks.h>
 
 namespace at {
 class Tensor;
@@ -131,7 +132,11 @@ struct TrainOptions {
   StorageOptions storage;
   EmbeddingOptions embedding;
   std::optional<int64_t> prefetch;  ///< See LoaderOptions.
-  int64_t threads = 0;              ///< Sets LibTorch's thread count; 0 leaves it.
+  int64_t threads = 0;  ///< Sets LibTorch's thread count; 0 leaves it, or shares out the cores.
+
+  /// The processes that share the run; see join_ranks. Each gives the same model, data and options,
+  /// and calls the same functions of its Trainer. `batch_size` is then that of all together.
+  Ranks ranks;
 
   Reporter reporter;
   std::function<void(const EpochReport&)> on_epoch;

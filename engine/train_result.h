@@ -7,6 +7,7 @@
 #include <hindsight/core/profile.h>
 #include <hindsight/engine/metrics.h>
 #include <hindsight/io/rows/row_type.h>
+#include <hindsight/runtime/ranks.h>
 
 namespace hindsight {
 
@@ -41,6 +42,10 @@ struct EpochReport {
   int64_t read_bytes = 0;
   int64_t written_bytes = 0;
   Staleness staleness;
+  // Across ranks. Their bytes and counts, here and above, are added up; their waits are averaged.
+  RankTraffic traffic;
+  int64_t eval_exchanged_bytes = 0;
+  CacheCounts remote_cache;  ///< Feature rows of other ranks.
 };
 
 struct TrainResult {

@@ -1,7 +1,5 @@
 #include <utility>
 
-#include <ATen/Parallel.h>
-
 #include <hindsight/core/error.h>
 #include <hindsight/engine/defaults.h>
 #include <hindsight/engine/evaluation.h>
@@ -13,7 +11,10 @@
 #include <hindsight/engine/option_checks.h>
 #include <hindsight/engine/out_of_memory.h>
 #include <hindsight/engine/prepare.h>
+#include <hindsight/engine/ranks/agreement.h>
+#include <hindsight/engine/run_counters.h>
 #include <hindsight/engine/table_rows.h>
+#include <hindsight/engine/threads.h>
 #include <hindsight/engine/trainer.h>
 #include <hindsight/engine/training_state.h>
 #include <hindsight/engine/training_steps.h>
@@ -25,7 +26,7 @@ namespace {
 
 // Everything that can be refused before the graph is cut, which may take minutes.
 template <typename Data>
-void check_run(const ScalableGNN* model, const Data& data, const TrainOptions& options) {
+void check_run(const ScalableGNN* model, const Data& data, TrainOptions& options) {
   if (model == nullptr) throw InputError("Trainer: the model is null");
   validate(options);
   check_trainable(data);
@@ -37,7 +38,8 @@ void check_run(const ScalableGNN* model, const Data& data, const TrainOptions& o
       require_same_inputs(other->name, input_widths_of(*other), widths, model->edge_rules());
   }
   make_optimizer(*model, options);
-  if (options.threads > 0) at::set_num_threads(static_cast<int>(options.threads));
+  use_threads(options);
+  copy_from_first_rank(*model, options.ranks);
 }
 
 template <typename Data>
@@ -77,8 +79,9 @@ int64_t input_width(const GraphSource& source, const TrainOptions& options) {
 
 RunPlan plan_run(ScalableGNN& model, const GraphSource& source, const TrainOptions& options,
                  Forecast kind) {
-  check_run(&model, source, options);
-  return plan_training(model, source, options, kind);
+  TrainOptions checked = options;
+  check_run(&model, source, checked);
+  return plan_training(model, source, std::move(checked), kind);
 }
 
 class Trainer::Run {
@@ -92,6 +95,9 @@ class Trainer::Run {
         loss_(make_loss(options_, *data_.loader.graph())) {
     if (options_.method == Method::kNeighbor)
       samples_.emplace(data_.loader, options_.batch_size, options_.sampling);
+    if (options_.ranks.several())
+      require_same(options_.ranks, "labels or splits",
+                   "the fingerprint " + describe_trained_graph(data_).fingerprint);
     attach();
     if (model_->attached_to(data_.loader)) options_.history.place = model_->history_place();
   }
@@ -133,15 +139,9 @@ class Trainer::Run {
   TrainResult run_epochs();
   void start(TrainingState& state, const TrainedGraph& graph);
   TrainingSteps::Epoch batches_of(int64_t epoch) const;
-  void train(EpochReport& report, const TrainingState& state);
+  void train(EpochReport& report, const TrainingState& state, Replicas* replicas);
   void evaluate(EpochReport& report);
   void save(const TrainingState& state, const TrainedGraph& graph, bool histories_are_fresh) const;
-  CacheCounts cache_counts() const {
-    const ClusteredGraph& graph = *data_.loader.graph();
-    CacheCounts counts = graph.table ? graph.table->home().cache_counts() : CacheCounts();
-    counts += graph.features->cache_counts();
-    return counts += model_->history_cache_counts();
-  }
 
   std::shared_ptr<ScalableGNN> model_;
   PreparedData data_;
@@ -164,18 +164,21 @@ TrainResult Trainer::Run::fit() {
 TrainResult Trainer::Run::run_epochs() {
   // A second fit must not inherit the gradients of the first.
   if (!model_->attached_to(data_.loader) || options_.history.gradients == true) attach();
-  if (!samples_ && model_->history_bytes() > 0) staleness_.emplace(*model_, inference_, options_);
+  if (!samples_ && options_.ranks.any(model_->history_bytes() > 0))
+    staleness_.emplace(*model_, inference_, options_);
   const bool checkpoints = !options_.checkpoint.empty();
   const TrainedGraph graph = checkpoints ? describe_trained_graph(data_) : TrainedGraph();
   TrainingState state(*model_, data_.loader.graph()->table, options_);
   start(state, graph);
+  std::optional<Replicas> replicas;
+  if (options_.ranks.several()) replicas.emplace(*model_, options_.ranks);
 
   while (!state.finished()) {
     EpochReport report = state.begin_epoch();
     const auto due = [&, epoch = report.epoch](int64_t every) {
       return every > 0 && (epoch % every == 0 || epoch == options_.epochs);
     };
-    train(report, state);
+    train(report, state, replicas ? &*replicas : nullptr);
     if (due(options_.eval_every)) {
       const WeightAverage::Applied averaged(state.average());
       evaluate(report);
@@ -195,8 +198,12 @@ TrainResult Trainer::Run::run_epochs() {
 void Trainer::Run::start(TrainingState& state, const TrainedGraph& graph) {
   ByteSource saved;
   bool stale = false;
-  if (options_.resume && std::filesystem::exists(options_.checkpoint)) {
+  std::optional<int64_t> gradient_block_rows;
+  if (!options_.resume || !std::filesystem::exists(options_.checkpoint)) {
+    require_same_checkpoint(options_.ranks, nullptr);
+  } else {
     const OpenCheckpoint found = open_checkpoint(options_.checkpoint, data_.resources.disk);
+    require_same_checkpoint(options_.ranks, &found.contents);
     if (found.contents.graph.fingerprint != graph.fingerprint) {
       throw InputError(
           "{} was trained on other data, or with another split, partition, batch size or history "
@@ -206,12 +213,13 @@ void Trainer::Run::start(TrainingState& state, const TrainedGraph& graph) {
     state.restore(found);
     saved = found.histories;
     stale = found.contents.stale_histories;
+    gradient_block_rows = found.contents.gradient_block_rows;
     options_.reporter.notice(fmt::format("resuming after epoch {}", state.epochs_done()));
   }
   if (state.finished() || !staleness_) return;
   if (saved) {
     const HistorySnapshot snapshot(*model_, inference_, options_.reporter);
-    snapshot.restore_gradients(saved);
+    snapshot.restore_gradients(saved, gradient_block_rows);
     if (stale) {
       snapshot.restore(saved);
       staleness_->restore(saved);
@@ -232,9 +240,8 @@ TrainingSteps::Epoch Trainer::Run::batches_of(int64_t epoch) const {
           samples_->epoch_ahead(epoch, steps, data_.resources.disk, options_.reporter)};
 }
 
-void Trainer::Run::train(EpochReport& report, const TrainingState& state) {
-  const CacheCounts counts = cache_counts();
-  const DiskTraffic traffic = data_.resources.disk->traffic();
+void Trainer::Run::train(EpochReport& report, const TrainingState& state, Replicas* replicas) {
+  const RunCounters before = RunCounters::of(*model_, data_);
   {
     const Stopwatch watch;
     const PhaseTimer timer(report.profile);
@@ -242,18 +249,19 @@ void Trainer::Run::train(EpochReport& report, const TrainingState& state) {
     epoch.optimizer = &state.optimizer();
     if (state.table()) epoch.table = &state.table()->optimizer();
     epoch.average = state.average();
+    epoch.replicas = replicas;
     if (staleness_) epoch.staleness = &*staleness_;
     report.loss = TrainingSteps(*model_, options_, loss_).run(std::move(epoch));
     if (state.table()) data_.loader.graph()->table->home().synchronize();
     if (staleness_) report.staleness = staleness_->end_epoch();
     report.train_seconds = watch.seconds();
   }
-  report.cache = {cache_counts().requests - counts.requests, cache_counts().hits - counts.hits};
-  report.read_bytes = data_.resources.disk->traffic().read_bytes - traffic.read_bytes;
-  report.written_bytes = data_.resources.disk->traffic().written_bytes - traffic.written_bytes;
+  RunCounters::of(*model_, data_).report_since(before, options_.ranks, report);
 }
 
 void Trainer::Run::evaluate(EpochReport& report) {
+  const Ranks& ranks = options_.ranks;
+  const int64_t exchanged = ranks.traffic().exchanged_bytes;
   const Stopwatch watch;
   if (const PrecisionScope scope = precision(); samples_ && !evaluates_layerwise(options_)) {
     report.scores = score_splits(*model_, *samples_, options_.metric, options_.reporter);
@@ -266,6 +274,7 @@ void Trainer::Run::evaluate(EpochReport& report) {
   }
   if (data_.val) report.scores.val = score_all(*data_.val);
   if (data_.test) report.scores.test = score_all(*data_.test);
+  report.eval_exchanged_bytes = ranks.sum_of(ranks.traffic().exchanged_bytes - exchanged);
   report.eval_seconds = watch.seconds();
 }
 
@@ -278,15 +287,23 @@ void Trainer::Run::save(const TrainingState& state, const TrainedGraph& graph,
   Checkpoint checkpoint = state.checkpoint(graph);
   checkpoint.stale_histories = staleness_ && !histories_are_fresh;
   if (checkpoint.stale_histories || (staleness_ && options_.history.gradients == true)) {
-    histories = [&](const ByteSink& out) {
-      const HistorySnapshot snapshot(*model_, inference_, options_.reporter);
+    const HistorySnapshot snapshot(*model_, inference_, options_.reporter);
+    checkpoint.gradient_block_rows = snapshot.gradient_block_rows();
+    histories = [&, snapshot](const ByteSink& out) {
       snapshot.save_gradients(out);
       if (!checkpoint.stale_histories || !staleness_) return;
       snapshot.save(out);
       staleness_->save(out);
     };
   }
-  write_checkpoint(options_.checkpoint, data_.resources.disk, checkpoint, histories, table);
+  if (options_.ranks.first()) {
+    write_checkpoint(options_.checkpoint, data_.resources.disk, checkpoint, histories, table);
+  } else {  // In the file's order, they send their rows to the first.
+    for (const auto& part : {table, histories}) {
+      if (part) part([](std::span<const std::byte>) {});
+    }
+  }
+  options_.ranks.barrier();
 }
 
 Trainer::Trainer(std::shared_ptr<ScalableGNN> model, Dataset data, TrainOptions options)

@@ -27,7 +27,7 @@ RunPlan plan_run(ScalableGNN& model, const GraphSource& source, const TrainOptio
                  Forecast kind = Forecast::kMeasured);
 
 /// Trains a model to classify nodes. The same data, options, initial weights and thread count give
-/// the same numbers, bit for bit, on the CPU.
+/// the same numbers, bit for bit, on the CPU. So do equally many ranks; see TrainOptions::ranks.
 class Trainer {
  public:
   /// Checks the options, partitions the graph and attaches histories to the model. Move `data` in

@@ -5,6 +5,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/evaluation.h>
+#include <hindsight/engine/history_set.h>
 #include <hindsight/engine/running_statistics.h>
 #include <hindsight/engine/training_steps.h>
 #include <hindsight/kernels/device/tensors.h>
@@ -24,8 +25,20 @@ void clip_gradients(const torch::nn::Module& model, const Batch& batch, double l
     if (weight.grad().defined()) gradients.push_back(weight.grad());
   }
   if (gradients.empty()) return;
-  const torch::Tensor norm = at::stack(at::_foreach_norm(gradients)).norm();
-  at::_foreach_mul_(gradients, (largest_norm / (norm + 1e-6)).clamp_max(1));
+  std::vector<torch::Tensor> norms = at::_foreach_norm(gradients);
+  if (batch.learned.values.defined() && batch.source->shard) {  // Each rank has other rows.
+    norms.back().fill_(
+        std::sqrt(batch.source->ranks().sum_of(norms.back().square().item<double>())));
+  }
+  at::_foreach_mul_(gradients, (largest_norm / (at::stack(norms).norm() + 1e-6)).clamp_max(1));
+}
+
+void differentiate(const torch::Tensor& loss, Precision asked) {
+  const TraceRange trace("backward");
+  // Under bf16, each gradient already has the type that its forward operation had.
+  const PrecisionScope precision(asked == Precision::kTf32 ? asked : Precision::kFp32,
+                                 loss.device());
+  loss.backward();
 }
 
 void require_finite(double loss, std::string_view when) {
@@ -37,7 +50,9 @@ void require_finite(double loss, std::string_view when) {
 
 double TrainingSteps::run(Epoch epoch) const {
   // For models that draw from LibTorch's own generator.
-  torch::manual_seed(RandomKey(options_->seed).with("libtorch").with(epoch.number).bits());
+  const Ranks& ranks = options_->ranks;
+  const RandomKey key = RandomKey(options_->seed).with("libtorch").with(epoch.number);
+  torch::manual_seed((ranks.several() ? key.with(ranks.rank()) : key).bits());
   model_->train();
   const std::string task = fmt::format("epoch {}", epoch.number);
   const torch::Tensor total = at::zeros(
@@ -48,29 +63,50 @@ double TrainingSteps::run(Epoch epoch) const {
   int64_t trained = 0;
   for (Batch& batch : epoch.batches) {
     ++steps;
-    const torch::Tensor loss = forward(batch);
+    if (epoch.replicas != nullptr) {
+      epoch.replicas->begin_step(batch.num_train());
+      if (batch.route) model_->histories_for(*batch.source)->start_pulls(batch);
+    }
+    const torch::Tensor loss = batch.empty() ? torch::Tensor() : forward(batch);
     if (loss.defined()) {
       // Where looking is free, a bad loss is caught before it can reach the weights.
       if (!options_->accelerator)
         require_finite(loss.item<double>(), fmt::format("{}, batch {}", task, steps));
       total.add_(loss.detach(), batch.num_train());
       trained += batch.num_train();
-      epoch.optimizer->zero_grad();
-      backward(loss, batch);
-      const TraceRange trace("optimizer");
-      if (options_->clip > 0) clip_gradients(*model_, batch, options_->clip);
-      epoch.optimizer->step();
-      if (epoch.average != nullptr) epoch.average->add_step();
-      if (epoch.table != nullptr) epoch.table->step(batch);
     }
-    if (epoch.staleness != nullptr) epoch.staleness->after_step(batch, loss.defined());
+    const bool learns = epoch.replicas == nullptr ? loss.defined()
+                                                  : epoch.replicas->all_labelled() > 0 ||
+                                                        options_->history.gradients == true;
+    if (learns) {
+      update(loss, batch, epoch);
+    } else if (epoch.replicas != nullptr) {
+      epoch.replicas->restore_buffers();
+    }
+    if (epoch.staleness != nullptr) epoch.staleness->after_step(batch, learns);
     options_->reporter.progress(task, steps, epoch.steps);
     if (steps == epoch.steps) break;
   }
   model_->synchronize();
-  const double mean = total.item<double>() / static_cast<double>(std::max<int64_t>(trained, 1));
+  trained = ranks.sum_of(trained);
+  const double mean =
+      ranks.sum_of(total.item<double>()) / static_cast<double>(std::max<int64_t>(trained, 1));
   require_finite(mean, task);
   return mean;
+}
+
+void TrainingSteps::update(const torch::Tensor& loss, Batch& batch, const Epoch& epoch) const {
+  epoch.optimizer->zero_grad();
+  if (epoch.replicas != nullptr) {
+    backward_on_all_ranks(loss, batch, *epoch.replicas);
+  } else {
+    backward(loss, batch);
+  }
+  const TraceRange trace("optimizer");
+  if (options_->clip > 0) clip_gradients(*model_, batch, options_->clip);
+  epoch.optimizer->step();
+  if (epoch.average != nullptr) epoch.average->add_step();
+  if (epoch.table != nullptr) epoch.table->step(batch);
 }
 
 torch::Tensor TrainingSteps::forward(Batch& batch) const {
@@ -100,12 +136,18 @@ torch::Tensor TrainingSteps::forward(Batch& batch) const {
 }
 
 void TrainingSteps::backward(const torch::Tensor& loss, Batch& batch) const {
-  const TraceRange trace("backward");
-  // Under bf16, each gradient already has the type that its forward operation had.
-  const bool tf32 = options_->precision == Precision::kTf32;
-  const PrecisionScope precision(tf32 ? Precision::kTf32 : Precision::kFp32, loss.device());
-  loss.backward();
+  differentiate(loss, options_->precision);
   model_->push_gradients(batch);
+}
+
+// The loss is weighed, rather than the sum, since tables and gradient histories need that too.
+void TrainingSteps::backward_on_all_ranks(const torch::Tensor& loss, Batch& batch,
+                                          Replicas& replicas) const {
+  replicas.sum_gradients([&, share = replicas.share()] {
+    if (loss.defined()) differentiate(loss.mul(share), options_->precision);
+  });
+  model_->push_gradients(batch);
+  if (batch.source->table) batch.source->table->hand_to_owners(batch);
 }
 
 }  // namespace hindsight

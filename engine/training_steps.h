@@ -3,6 +3,7 @@
 #include <torch/optim/optimizer.h>
 
 #include <hindsight/engine/embedding_table.h>
+#include <hindsight/engine/ranks/replicas.h>
 #include <hindsight/engine/scalable_gnn.h>
 #include <hindsight/engine/staleness.h>
 #include <hindsight/engine/train_options.h>
@@ -24,6 +25,7 @@ class TrainingSteps {
     TableOptimizer* table = nullptr;  ///< If the graph has one.
     WeightAverage* average = nullptr;
     StalenessMonitor* staleness = nullptr;  ///< If the batches pull.
+    Replicas* replicas = nullptr;           ///< Across ranks.
   };
   /// Returns the mean loss over the training nodes. Throws Error if it is not finite.
   double run(Epoch epoch) const;
@@ -33,6 +35,9 @@ class TrainingSteps {
   void backward(const torch::Tensor& loss, Batch& batch) const;
 
  private:
+  void backward_on_all_ranks(const torch::Tensor& loss, Batch& batch, Replicas& replicas) const;
+  void update(const torch::Tensor& loss, Batch& batch, const Epoch& epoch) const;
+
   ScalableGNN* model_;
   const TrainOptions* options_;
   const Loss* loss_;

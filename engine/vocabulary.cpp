@@ -185,4 +185,18 @@ std::string Vocabulary::text_of(NodeId entry) const {
   return std::to_string(id_width_ > 0 ? ids_[entry] : entry);
 }
 
+std::shared_ptr<const Shard> table_shard(const Vocabulary& vocabulary, const NodeIds& ids,
+                                         const Shard* nodes) {
+  if (nodes == nullptr) return std::make_shared<const Shard>(vocabulary.size());
+  std::vector<int32_t> owners(vocabulary.size());
+  for (NodeId row = 0; row < vocabulary.size(); ++row) owners[row] = row % nodes->ranks().size();
+  const std::vector<NodeId> rows = vocabulary.rows_of(ids, {});
+  const int64_t per_node = std::max<int64_t>(vocabulary.id_width(), 1);
+  for (int64_t i = std::ssize(rows) - 1; i >= 0; --i) {
+    if (rows[i] != Vocabulary::kNoRow)
+      owners[rows[i]] = nodes->owner_of(static_cast<NodeId>(i / per_node));
+  }
+  return std::make_shared<const Shard>(nodes->ranks(), std::move(owners));
+}
+
 }  // namespace hindsight

@@ -9,6 +9,7 @@
 
 #include <hindsight/core/reporter.h>
 #include <hindsight/engine/checkpoint_file.h>
+#include <hindsight/engine/ranks/shard.h>
 #include <hindsight/io/stored/graph_source.h>
 
 namespace hindsight {
@@ -74,5 +75,10 @@ class Vocabulary {
   std::shared_ptr<const NodeNames> names_;  // Only for nodes that are not numbered from 0.
   std::vector<NodeId> rows_;                // Of each entry.
 };
+
+/// Gives each row of the table to the owner of the first node that has its id. `nodes` is null in
+/// a single process.
+std::shared_ptr<const Shard> table_shard(const Vocabulary& vocabulary, const NodeIds& ids,
+                                         const Shard* nodes);
 
 }  // namespace hindsight

@@ -36,27 +36,32 @@ int64_t GraphSize::batch_feature_bytes(int64_t rows) const {
   return 4 * rows * feature_width;
 }
 
-CutSizes estimated_cut(const GraphSize& graph, int64_t parts) {
+CutSizes estimated_cut(const GraphSize& graph, int64_t parts, int ranks) {
   const int64_t clusters = std::min(parts, graph.nodes);
   const auto nodes = static_cast<double>(graph.nodes);
   const auto edges = static_cast<double>(graph.edges);
   const double cut_edges = clusters > 1 ? edges / 4 : 0;
+  constexpr double kLargestOverMean = 1.1;
+  const double held =
+      std::min(kLargestOverMean / static_cast<double>(std::min<int64_t>(ranks, clusters)), 1.0);
   const auto batches = [=](int64_t batch_size, Batching) {
-    constexpr double kLargestOverMean = 1.1;
-    const double share =
-        std::min(static_cast<double>(batch_size) / static_cast<double>(clusters), 1.0);
+    const int64_t part = (batch_size + ranks - 1) / ranks;
+    batch_size = std::max<int64_t>(batch_size, ranks);
+    const double share = std::min(static_cast<double>(part) / static_cast<double>(clusters), 1.0);
     const double halo = distinct_among(nodes * (1 - share), cut_edges * share * (1 - share));
     const double largest = std::min(share * kLargestOverMean, 1.0);
     return BatchSizes{
         .count = (clusters + batch_size - 1) / batch_size,
         .largest = {std::llround(nodes * largest), std::llround(halo * kLargestOverMean),
                     std::llround(edges * largest)},
-        .all_halos = std::llround(halo / share)};
+        .all_halos = std::llround(halo / share / ranks)};
   };
   return {.clusters = clusters,
           .shared_nodes = std::llround(distinct_among(nodes, cut_edges)),
-          .cluster_halos = batches(1, Batching::kFixed).all_halos,
-          .batches = batches};
+          .cluster_halos = batches(1, Batching::kFixed).all_halos * ranks,
+          .batches = batches,
+          .node_share = held,
+          .edge_share = held};
 }
 
 CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats,
@@ -80,11 +85,11 @@ CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats,
     return sizes;
   };
   CutSizes sizes{.clusters = stats.parts,
+                 .shared_nodes = plan.shared_nodes(),
                  .cluster_halos = std::llround(stats.mean_halo * stats.parts),
-                 .batches = batches};
-  for (int32_t cluster = 0; cluster < stats.parts; ++cluster) {
-    sizes.shared_nodes += plan.shared_prefix(cluster);
-  }
+                 .batches = batches,
+                 .node_share = stats.rank_share,
+                 .edge_share = stats.rank_edge_share};
   if (training.empty()) return sizes;
   const ClusterLabels labels = ClusterLabels::of(plan.clusters(), training, {});
   sizes.labelled_share =

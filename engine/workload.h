@@ -79,6 +79,7 @@ struct Workload {
   int64_t output_disk_bytes = 0;
   int64_t training_nodes = 0;
   SampleSizes samples;  ///< If it trains on samples.
+  int ranks = 1;
 };
 
 struct BatchSizes {
@@ -95,10 +96,13 @@ struct CutSizes {
   int64_t cluster_halos = 0;  ///< Summed over the clusters.
   std::function<BatchSizes(int64_t batch_size, Batching batching)> batches;
   double labelled_share = 1;  ///< Of the clusters, those with a training node.
+  // The most that one rank holds. `batches` are a rank's part too.
+  double node_share = 1;
+  double edge_share = 1;
 };
 
 /// For a graph that is not cut yet: as if a quarter of its edges were, at random.
-CutSizes estimated_cut(const GraphSize& graph, int64_t parts);
+CutSizes estimated_cut(const GraphSize& graph, int64_t parts, int ranks = 1);
 /// The `training` nodes rise, and are empty if nothing is trained.
 CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats,
                       std::span<const NodeId> training);

@@ -4,17 +4,27 @@
 #include <hindsight/history/history_layout.h>
 
 namespace hindsight {
+namespace {
 
-HistoryLayout HistoryLayout::all_nodes(const Clusters& clusters) {
-  return {clusters, clusters.offsets};
+template <typename Kept>
+std::vector<NodeId> first_rows(const BatchPlan& plan, const Kept& kept) {
+  std::vector<NodeId> first_row{0};
+  for (int32_t cluster = 0; cluster < plan.clusters().count(); ++cluster) {
+    first_row.push_back(first_row.back() + (plan.owns(cluster) ? kept(cluster) : 0));
+  }
+  return first_row;
+}
+
+}  // namespace
+
+HistoryLayout HistoryLayout::own_nodes(const BatchPlan& plan) {
+  const auto size = [&](int32_t cluster) { return plan.clusters().nodes(cluster).size(); };
+  return {plan.clusters(), first_rows(plan, size), plan.own_nodes()};
 }
 
 HistoryLayout HistoryLayout::shared_nodes(const BatchPlan& plan) {
-  std::vector<NodeId> first_row{0};
-  for (int32_t cluster = 0; cluster < plan.clusters().count(); ++cluster) {
-    first_row.push_back(first_row.back() + plan.shared_prefix(cluster));
-  }
-  return {plan.clusters(), std::move(first_row)};
+  const auto shared = [&](int32_t cluster) { return plan.shared_prefix(cluster); };
+  return {plan.clusters(), first_rows(plan, shared), plan.own_nodes()};
 }
 
 std::vector<RowBlock> HistoryLayout::blocks(const BatchNodes& batch) const {
@@ -36,7 +46,8 @@ std::vector<RowBlock> HistoryLayout::blocks(const BatchNodes& batch) const {
 
 std::vector<NodeId> HistoryLayout::rows_of(std::span<const NodeId> nodes) const {
   const auto is_row = [count = rows()](NodeId node) { return node >= 0 && node < count; };
-  if (keeps_all() && std::ranges::all_of(nodes, is_row)) return {nodes.begin(), nodes.end()};
+  if (rows() == clusters_.num_nodes() && std::ranges::all_of(nodes, is_row))
+    return {nodes.begin(), nodes.end()};
   const std::vector<NodeId>& starts = clusters_.offsets;
   std::vector<NodeId> rows;
   rows.reserve(nodes.size());

@@ -10,13 +10,14 @@ namespace hindsight {
 /// Which nodes a history keeps, and in which of its rows: a leading block of each cluster.
 class HistoryLayout {
  public:
-  /// A row for every node.
-  static HistoryLayout all_nodes(const Clusters& clusters);
+  /// A row for every node of the clusters that `plan` owns.
+  static HistoryLayout own_nodes(const BatchPlan& plan);
   /// Rows only for the nodes that another cluster may read, which is all that training needs.
   static HistoryLayout shared_nodes(const BatchPlan& plan);
 
   int64_t rows() const { return first_row_.back(); }
-  bool keeps_all() const { return rows() == clusters_.num_nodes(); }
+  /// Whether every own node has a row.
+  bool keeps_all() const { return rows() == own_nodes_; }
   const Clusters& clusters() const { return clusters_; }
 
   /// Where the kept own rows of `batch` go. Blocks that touch are merged.
@@ -25,13 +26,14 @@ class HistoryLayout {
   std::vector<NodeId> rows_of(std::span<const NodeId> nodes) const;
 
  private:
-  HistoryLayout(Clusters clusters, std::vector<NodeId> first_row)
-      : clusters_(std::move(clusters)), first_row_(std::move(first_row)) {}
+  HistoryLayout(Clusters clusters, std::vector<NodeId> first_row, NodeId own_nodes)
+      : clusters_(std::move(clusters)), first_row_(std::move(first_row)), own_nodes_(own_nodes) {}
 
   NodeId kept(int64_t cluster) const { return first_row_[cluster + 1] - first_row_[cluster]; }
 
   Clusters clusters_;
   std::vector<NodeId> first_row_;
+  NodeId own_nodes_;
 };
 
 }  // namespace hindsight

@@ -10,9 +10,11 @@ namespace hindsight {
 namespace {
 
 void open_device(Recipe& recipe) {
-  recipe.train.accelerator =
-      open_accelerator(recipe.device, recipe.train.history.transfers, recipe.train.reporter);
-  recipe.device = device_name(recipe.train.accelerator.get());
+  TrainOptions& train = recipe.train;
+  const std::string name = device_of_rank(recipe.device, train.ranks, train.reporter);
+  train.accelerator = open_accelerator(name, train.history.transfers, train.reporter);
+  // A recipe that named one rank's GPU would put all on it.
+  recipe.device = name != recipe.device ? "cuda" : device_name(train.accelerator.get());
 }
 
 DataShape shape_of(const Dataset& data, const TrainOptions& options) {
@@ -87,7 +89,7 @@ RecipeRun run_on(Recipe recipe, Data data, const ModelRegistry& models) {
 void validate(const Recipe& recipe, const ModelRegistry& models) {
   models.resolved(recipe.model);
   validate(recipe.train);
-  open_accelerator(recipe.device);
+  open_accelerator(device_of_rank(recipe.device, recipe.train.ranks));
 }
 
 RecipeRun prepare_run(Recipe recipe, Dataset data, const ModelRegistry& models) {

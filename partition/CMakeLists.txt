@@ -1,7 +1,7 @@
 hindsight_library(partition
   SOURCES bisection.cpp blocks.cpp cache_entry.cpp checks.cpp coarse_graph.cpp footprint.cpp
           label_propagation.cpp metis_parts.cpp partition.cpp partitioner.cpp permute.cpp
-          propagation.cpp rows.cpp stats.cpp streaming.cpp
+          propagation.cpp rank_division.cpp rows.cpp stats.cpp streaming.cpp
   PUBLIC_HEADERS partition.h partitioner.h permute.h stats.h
   PUBLIC hindsight_io
   PRIVATE hindsight_disk METIS::METIS)

@@ -20,6 +20,10 @@ struct PartitionStats {
   NodeId smallest = 0;    ///< Nodes in the smallest cluster.
   NodeId largest = 0;     ///< Nodes in the largest cluster.
   double balance = 0;     ///< `largest` over the mean size: 1 is perfect.
+  // Where ranks divide the clusters.
+  double rank_cut = 0;         ///< As `edge_cut`, for the edges between ranks.
+  double rank_share = 1;       ///< The largest fraction of the nodes that one owns.
+  double rank_edge_share = 1;  ///< The same of the edges.
 };
 
 /// Measures `partition` on the graph that it was made from, not the permuted one. It reads a

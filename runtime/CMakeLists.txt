@@ -1,8 +1,15 @@
 hindsight_library(runtime
-  SOURCES accelerator.cpp arena.cpp buffer_pool.cpp cpu_device.cpp host_tasks.cpp uploader.cpp
-          worker.cpp
-  PUBLIC_HEADERS accelerator.h stream.h
+  SOURCES accelerator.cpp arena.cpp buffer_pool.cpp cpu_device.cpp host_tasks.cpp ranks.cpp
+          uploader.cpp worker.cpp
+  PUBLIC_HEADERS accelerator.h collectives.h ranks.h stream.h
   PUBLIC hindsight_core)
+
+if(HINDSIGHT_WITH_MPI AND MPI_FOUND)
+  hindsight_library(mpi SOURCES mpi/world.cpp PRIVATE hindsight_core MPI::MPI_CXX)
+else()
+  hindsight_library(mpi SOURCES no_mpi.cpp)
+endif()
+target_link_libraries(hindsight_runtime PRIVATE hindsight_mpi)
 
 if(HINDSIGHT_WITH_CUDA)
   target_sources(hindsight_runtime PRIVATE cuda/gpu.cpp)

@@ -37,6 +37,19 @@ std::shared_ptr<Accelerator> open_accelerator(std::string_view name, Transfers t
                    support.gpus.size() - 1);
 }
 
+std::string device_of_rank(const std::string& name, const Ranks& ranks, const Reporter& reporter,
+                           GpuSupport (*support)()) {
+  if (!ranks.several() || name == "cpu") return name;
+  const int64_t gpus = std::ssize(support().gpus);
+  if (gpus == 0) return name;
+  const bool by_rank = name == "auto" || name == "cuda";
+  if (!by_rank && gpus > 1 && ranks.local_size() > 1) {
+    reporter.notice(
+        fmt::format("warning: device = {} names one GPU for all ranks; use cuda", name));
+  }
+  return by_rank ? fmt::format("cuda:{}", ranks.local_rank() % gpus) : name;
+}
+
 void validate_device_name(std::string_view name) {
   if (name != "cpu") gpu_index(name);
 }

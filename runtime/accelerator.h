@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <hindsight/core/reporter.h>
+#include <hindsight/runtime/ranks.h>
 #include <hindsight/runtime/stream.h>
 
 namespace hindsight {
@@ -53,5 +54,10 @@ struct GpuSupport {
 };
 
 GpuSupport gpu_support();
+
+/// For "auto" and "cuda" among several ranks, the GPU of this one's number on its machine, counted
+/// round; otherwise `name`. Warns if that keeps ranks from the other GPUs.
+std::string device_of_rank(const std::string& name, const Ranks& ranks,
+                           const Reporter& reporter = {}, GpuSupport (*support)() = gpu_support);
 
 }  // namespace hindsight

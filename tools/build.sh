@@ -16,8 +16,9 @@ find_toolchain() {
 }
 
 # Runs a build tool out of reach of the user's CXXFLAGS, CPATH, LD_LIBRARY_PATH and the like.
+# Open MPI's wrappers fail without a home.
 in_toolchain() {
-  env -i -C "$root" PATH="$toolchain/bin:/usr/bin:/bin" TERM="${TERM:-dumb}" \
+  env -i -C "$root" PATH="$toolchain/bin:/usr/bin:/bin" TERM="${TERM:-dumb}" HOME="$cache" \
     TMPDIR="${TMPDIR:-/tmp}" CCACHE_DIR="$cache/ccache" "$@"
 }
 
@@ -44,6 +45,7 @@ configure() {
     -DCMAKE_CXX_COMPILER="$compiler-g++"
     -DCMAKE_CXX_COMPILER_LAUNCHER="$toolchain/bin/ccache"
     -DCMAKE_EXE_LINKER_FLAGS="$linker_flags"
+    -DCMAKE_REQUIRE_FIND_PACKAGE_MPI=ON
     -DHINDSIGHT_WARNINGS_AS_ERRORS="${HINDSIGHT_WARNINGS_AS_ERRORS:-OFF}"
   )
   if [[ $1 == cuda ]]; then

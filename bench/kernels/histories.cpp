@@ -43,7 +43,9 @@ Timed our_transfer(const HistoryWork& work, Route route) {
         [history, ids = work.batch.halo_ids()] { history->start_pull(ids).get().tensor(); });
   }
   const std::vector<RowBlock> blocks =
-      HistoryLayout::all_nodes(work.batch.source->clusters).blocks(*work.batch.nodes);
+      HistoryLayout::own_nodes(
+          BatchPlan(*work.batch.source->topology, work.batch.source->clusters, {}))
+          .blocks(*work.batch.nodes);
   return work.timed([history, queue, blocks, x = work.own_rows()] {
     history->push(x, blocks);
     if (queue) queue->synchronize();

@@ -17,14 +17,15 @@ constexpr int kCannotStart = 127;
 
 // Between fork and exec, only async-signal-safe calls are allowed. posix_spawn cannot tie a child's
 // life to its parent's, without which a killed sweep would leave its trials running.
-[[noreturn]] void become(const char* program, char* const* command, int log, pid_t parent) {
+[[noreturn]] void become(const char* program, char* const* command, char* const* variables, int log,
+                         pid_t parent) {
   sigset_t none;
   sigemptyset(&none);
   // In a group of its own, it gets no Ctrl-C but through its parent, which then knows why it ended.
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent && setpgid(0, 0) == 0 &&
       pthread_sigmask(SIG_SETMASK, &none, nullptr) == 0 && dup2(log, STDOUT_FILENO) >= 0 &&
       dup2(log, STDERR_FILENO) >= 0) {
-    execv(program, command);
+    execve(program, command, variables);
   }
   _exit(kCannotStart);
 }
@@ -44,9 +45,14 @@ ChildProcess::ChildProcess(const std::filesystem::path& program, std::vector<std
   words.reserve(command.size() + 1);
   for (std::string& word : command) words.push_back(word.data());
   words.push_back(nullptr);
+  // A sweep that mpirun or srun has started must not hand its rank on. The first entry counts.
+  std::string alone = "HINDSIGHT_MPI=off";
+  std::vector<char*> variables{alone.data()};
+  for (char** variable = environ; *variable != nullptr; ++variable) variables.push_back(*variable);
+  variables.push_back(nullptr);
   const pid_t parent = getpid();
   id_ = fork();
-  if (id_ == 0) become(program.c_str(), words.data(), output.number(), parent);
+  if (id_ == 0) become(program.c_str(), words.data(), variables.data(), output.number(), parent);
   if (id_ < 0) throw Error("cannot start a process: {}", disk_io::errno_text(errno));
 }
 

@@ -24,6 +24,15 @@ int64_t ReadSchedule::bytes(int64_t rows, int64_t reads) {
   return (rows + reads) * int64_t{sizeof(int32_t)};
 }
 
+std::shared_ptr<const ReadSchedule> ReadSchedule::only(std::function<bool(NodeId)> kept) const {
+  return std::make_shared<const ReadSchedule>(
+      rows_, steps_, [rows_of = rows_of_, kept = std::move(kept)](int64_t step) {
+        std::vector<NodeId> rows = rows_of(step);
+        std::erase_if(rows, std::not_fn(kept));
+        return rows;
+      });
+}
+
 std::optional<int32_t> ReadSchedule::find(std::span<const NodeId> rows, int32_t earliest) const {
   const Tables& known = tables();
   const auto alike = std::ranges::equal_range(known.by_fingerprint, fingerprint_rows(rows), {},

@@ -30,6 +30,9 @@ class ReadSchedule {
   /// The RAM that a schedule takes once it is worked out, given the reads of all its steps.
   static int64_t bytes(int64_t rows, int64_t reads);
 
+  /// The same steps, with only the rows that are `kept`.
+  std::shared_ptr<const ReadSchedule> only(std::function<bool(NodeId)> kept) const;
+
   /// The step that reads exactly `rows`. Of several, the first from `earliest` on, if there is one.
   std::optional<int32_t> find(std::span<const NodeId> rows, int32_t earliest) const;
   /// For each row of `step`, the next step that reads it, or kNever.

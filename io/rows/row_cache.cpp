@@ -23,21 +23,23 @@ int64_t usable_capacity(int64_t capacity, int64_t table_rows) {
   return std::min(capacity, table_rows);
 }
 
-std::vector<bool> in_long_runs(std::span<const NodeId> rows) {
+std::vector<bool> in_long_runs(std::span<const NodeId> rows, int64_t long_run) {
   std::vector<bool> marks(rows.size());
   for (int64_t begin = 0, end = 1; begin < std::ssize(rows); begin = end++) {
     while (end < std::ssize(rows) && rows[end] == rows[end - 1] + 1) ++end;
-    if (end - begin >= RowCache::kLongRun) std::fill_n(marks.begin() + begin, end - begin, true);
+    if (end - begin >= long_run) std::fill_n(marks.begin() + begin, end - begin, true);
   }
   return marks;
 }
 
 }  // namespace
 
-RowCache::RowCache(CachePolicy policy, int64_t capacity, int64_t table_rows, int64_t row_bytes)
+RowCache::RowCache(CachePolicy policy, int64_t capacity, int64_t table_rows, int64_t row_bytes,
+                   int64_t long_run)
     : policy_(policy),
       capacity_(usable_capacity(capacity, table_rows)),
       row_bytes_(row_bytes),
+      long_run_(long_run),
       memory_(capacity_ * row_bytes),
       slot_of_(table_rows, kNoSlot),
       row_in_(capacity_),
@@ -63,7 +65,7 @@ void RowCache::expect(std::shared_ptr<const ReadSchedule> schedule) {
 
 std::vector<int64_t> RowCache::serve(std::span<const NodeId> rows, const Hit& hit) {
   const std::span<const int32_t> next_steps = next_steps_of(rows);
-  const std::vector<bool> bypass = in_long_runs(rows);
+  const std::vector<bool> bypass = in_long_runs(rows, long_run_);
   std::vector<int64_t> missing;
   // Hits come first, so that no row is evicted just before this very gather reads it.
   for (int64_t i = 0; i < std::ssize(rows); ++i) {

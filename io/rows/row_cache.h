@@ -26,8 +26,9 @@ class RowCache {
   /// counted, so that a batch's own rows do not drive out the scattered ones.
   static constexpr int64_t kLongRun = 64;
 
-  /// Holds up to `capacity` rows.
-  RowCache(CachePolicy policy, int64_t capacity, int64_t table_rows, int64_t row_bytes);
+  /// Holds up to `capacity` rows. Where a run costs as much as its rows, no run is long.
+  RowCache(CachePolicy policy, int64_t capacity, int64_t table_rows, int64_t row_bytes,
+           int64_t long_run = kLongRun);
 
   /// The RAM that such a cache takes when it is full.
   static int64_t bytes(int64_t capacity, int64_t table_rows, int64_t row_bytes);
@@ -63,6 +64,7 @@ class RowCache {
   CachePolicy policy_;
   int64_t capacity_;
   int64_t row_bytes_;
+  int64_t long_run_;
   PageBuffer memory_;
   std::vector<int32_t> slot_of_;
   std::vector<NodeId> row_in_;

@@ -36,9 +36,10 @@ inline std::vector<nlohmann::json> json_lines(const std::string& text) {
 /// What a run reports, less its times, memory and traffic.
 inline std::vector<nlohmann::json> figures_of(std::vector<nlohmann::json> lines) {
   for (nlohmann::json& line : lines) {
-    for (const char* key :
-         {"train_seconds", "eval_seconds", "elapsed_seconds", "epoch_seconds", "rss_mb",
-          "peak_rss_mb", "disk_read_bytes", "disk_written_bytes", "cache_hit_rate"}) {
+    for (const char* key : {"train_seconds", "eval_seconds", "elapsed_seconds", "epoch_seconds",
+                            "rss_mb", "peak_rss_mb", "disk_read_bytes", "disk_written_bytes",
+                            "cache_hit_rate", "remote_hit_rate", "exchanged_bytes", "reduced_bytes",
+                            "eval_exchanged_bytes", "rank_wait_seconds"}) {
       line.erase(key);
     }
   }

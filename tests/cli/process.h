@@ -13,11 +13,12 @@
 
 namespace hindsight::test {
 
-/// The program, with its output in `log`.out and `log`.err.
+/// The program, with its output in `log`.out and `log`.err. A `launcher` may start it.
 class Process {
  public:
-  Process(const Arguments& arguments, std::string log) : log_(std::move(log)) {
-    Arguments words = Arguments{HINDSIGHT_PROGRAM} + arguments + Arguments{"--json"};
+  Process(const Arguments& arguments, std::string log, const Arguments& launcher = {})
+      : log_(std::move(log)) {
+    Arguments words = launcher + Arguments{HINDSIGHT_PROGRAM} + arguments + Arguments{"--json"};
     std::vector<char*> argv;
     for (std::string& word : words) argv.push_back(word.data());
     argv.push_back(nullptr);

@@ -23,7 +23,7 @@ TEST(Grouping, ClusterLabelsCountTrainingNodesAndFindTheirMainClass) {
 
 // Ten batches of eight, from four classes of twenty clusters with 1 to 20 training nodes.
 TEST(Grouping, BalancedBatchesShareOutEveryClassAndTheTrainingNodes) {
-  ClusterRoles roles{.count = 80};
+  ClusterRoles roles;
   const auto labels = std::make_shared<ClusterLabels>();
   for (int32_t cluster = 0; cluster < 80; ++cluster) {
     roles.trained.push_back(cluster);

@@ -45,14 +45,14 @@ TEST(HistoryLayout, EveryHaloReadsWhatItsNodesPushed) {
     SCOPED_TRACE(seed);
     const Graph graph = random_graph(seed, {.nodes = 120, .edges = 50, .directed = seed % 2 == 0});
     const BatchPlan plan(graph, random_clusters(seed, 120), {.batch_size = 4, .seed = seed});
-    expect_round_trip(HistoryLayout::all_nodes(plan.clusters()), plan);
+    expect_round_trip(HistoryLayout::own_nodes(plan), plan);
     expect_round_trip(HistoryLayout::shared_nodes(plan), plan);
   }
 }
 
 TEST(HistoryLayout, KeepsAllNodesOrOnlySharedPrefixes) {
   const BatchPlan plan = four_clusters();
-  const HistoryLayout all = HistoryLayout::all_nodes(plan.clusters());
+  const HistoryLayout all = HistoryLayout::own_nodes(plan);
   EXPECT_TRUE(all.keeps_all());
   EXPECT_THAT(all.rows_of(std::array{0, 7, 11}), ElementsAre(0, 7, 11));
 
@@ -64,7 +64,7 @@ TEST(HistoryLayout, KeepsAllNodesOrOnlySharedPrefixes) {
 
 TEST(HistoryLayout, MergesBlocksOnlyWhereBothSidesTouch) {
   const BatchPlan plan = four_clusters();
-  EXPECT_THAT(HistoryLayout::all_nodes(plan.clusters()).blocks(plan.nodes({0, 1, 3})),
+  EXPECT_THAT(HistoryLayout::own_nodes(plan).blocks(plan.nodes({0, 1, 3})),
               ElementsAre(FieldsAre(0, 0, 6), FieldsAre(6, 9, 3)));
   EXPECT_THAT(HistoryLayout::shared_nodes(plan).blocks(plan.nodes({0, 1, 2, 3})),
               ElementsAre(FieldsAre(0, 0, 4), FieldsAre(9, 4, 2)));

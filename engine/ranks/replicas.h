@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include <torch/nn/module.h>
+
+#include <hindsight/runtime/ranks.h>
+
+namespace hindsight {
+
+/// Gives every rank's model the first one's parameters and buffers. Throws InputError if their
+/// names or shapes differ.
+void copy_from_first_rank(const torch::nn::Module& model, const Ranks& ranks);
+
+/// Keeps the ranks' copies of a model the same, step by step. Every rank makes the same calls.
+class Replicas {
+ public:
+  Replicas(const torch::nn::Module& model, Ranks ranks);
+  Replicas(const Replicas&) = delete;
+  Replicas& operator=(const Replicas&) = delete;
+  ~Replicas();
+
+  /// Before the forward pass, with this rank's count of training nodes.
+  void begin_step(int64_t labelled);
+  /// After it: the count on all ranks, and this one's share.
+  int64_t all_labelled();
+  double share();
+
+  /// Runs `backward`, which may do nothing, and leaves each parameter the sum of all ranks'
+  /// gradients. They travel in buckets, each as soon as it is complete. What the step did to
+  /// buffers, such as running statistics, is averaged by `share`.
+  void sum_gradients(const std::function<void()>& backward);
+  /// Instead, for a step that changes nothing.
+  void restore_buffers() const;
+
+ private:
+  struct Weight {
+    torch::Tensor tensor;
+    int64_t first = 0;  // In `flat_`.
+    size_t bucket = 0;
+    unsigned hook = 0;
+  };
+  struct Buffer {
+    torch::Tensor tensor;
+    int64_t first = 0;
+    torch::Tensor agreed;  // Its value after the last step.
+  };
+  struct Bucket {
+    int64_t end = 0;
+    int64_t weights = 0;
+    int64_t missing = 0;
+  };
+
+  torch::Tensor part(int64_t first, const torch::Tensor& like) const;
+  void take(size_t index, const torch::Tensor& gradient);
+  void send_next_bucket();
+  void add_buffer_changes();
+  void apply_sums();
+
+  Ranks ranks_;
+  std::vector<Weight> weights_;
+  std::vector<Buffer> buffers_;
+  std::vector<Bucket> buckets_;
+  // On the host: gradients, changes of buffers, and for each weight whether it had a gradient.
+  torch::Tensor flat_;
+  std::span<float> used_;
+
+  int64_t labelled_ = 0;
+  std::shared_ptr<int64_t> all_labelled_ = std::make_shared<int64_t>();
+  std::unique_ptr<InFlight> counting_;
+  bool listening_ = false;
+  std::vector<std::unique_ptr<InFlight>> sent_;
+};
+
+}  // namespace hindsight

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include <hindsight/engine/ranks/shard.h>
+#include <hindsight/io/rows/row_type.h>
+#include <hindsight/kernels/cpu/matrix.h>
+#include <hindsight/kernels/rows.h>
+
+namespace hindsight {
+
+/// The rows of a route, on their way from their owners.
+class SharedPull {
+ public:
+  /// `read` gives the rows of `route->held`. They travel as `type`, which must not round them.
+  SharedPull(std::shared_ptr<const Route> route, RowType type, std::function<Rows()> read)
+      : route_(std::move(route)), type_(type), read_(std::move(read)) {}
+
+  const std::shared_ptr<const Route>& route() const { return route_; }
+
+  /// Reads the rows and starts the exchange, unless that is done. Every rank calls it together.
+  void send();
+  /// Sends, and waits. The rows are on the device that `read` gave them on; those that the route
+  /// was told are known have no value yet.
+  const at::Tensor& get();
+
+ private:
+  std::shared_ptr<const Route> route_;
+  RowType type_;
+  std::function<Rows()> read_;
+  at::Tensor rows_;  // On an accelerator, those held here until the others have arrived.
+  at::Tensor received_;
+  std::unique_ptr<InFlight> exchange_;
+};
+
+/// The way back: a row for each that a route asked for, to be added up by its owner.
+class SharedSum {
+ public:
+  /// Starts the exchange. Every rank constructs it together.
+  SharedSum(std::shared_ptr<const Route> route, const at::Tensor& rows);
+
+  const Route& route() const { return *route_; }
+
+  /// Waits, and adds all that is meant for `route.held[i]` to the row `targets[i]` of `sums`, or
+  /// without `targets` to row `i`. The order of each sum is fixed.
+  void add_to(cpu::Matrix sums, std::span<const NodeId> targets = {});
+
+ private:
+  std::shared_ptr<const Route> route_;
+  at::Tensor rows_;
+  at::Tensor received_;
+  std::unique_ptr<InFlight> exchange_;
+};
+
+}  // namespace hindsight

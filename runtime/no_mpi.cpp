@@ -1,0 +1,9 @@
+#include <hindsight/runtime/mpi_world.h>
+
+namespace hindsight {
+
+bool built_with_mpi() { return false; }
+
+std::shared_ptr<Collectives> mpi_world() { return nullptr; }
+
+}  // namespace hindsight
