@@ -12,14 +12,16 @@ from importlib.metadata import version
 from pathlib import Path
 
 from comparison.experiments import SPEED, Context, SkippedError
+from comparison.ranks import rank_caches, rank_traffic, ranks
 from comparison.report import Report, hardware
 from comparison.runner import FAST_PEER, ROOT, RunError, Runner, distinct_cores, say
 from comparison.small_batches import few_labels, small_batches
 from comparison.time_to_accuracy import accuracy, sampling
 
+RANKS = (ranks, rank_traffic, rank_caches)
 EXPERIMENTS = {
     experiment.__name__: experiment
-    for experiment in (*SPEED, sampling, accuracy, small_batches, few_labels)
+    for experiment in (*SPEED, sampling, accuracy, small_batches, few_labels, *RANKS)
 }
 METHOD = (
     "Times are medians over the runs, with their range. A run's epoch time is the\n"
@@ -54,6 +56,7 @@ def parse_flags() -> argparse.Namespace:
         "--cora", type=Path, metavar="DIR", help="Planetoid's ind.cora.* files, which PyG unpickles"
     )
     add("--real-graphs", type=Path, metavar="DIR", help="has sparse-npz/ and heterophilous/")
+    add("--mpirun", type=Path, metavar="FILE", help="the launcher of that build's Open MPI")
     add("--only", type=experiment_names, metavar="ROWS", help=f"some of {','.join(EXPERIMENTS)}")
     add("--repeats", type=positive, metavar="N", help="runs of each side: 3, or 1 with --quick")
     add("--threads", type=positive, default=2, metavar="N", help="cores for each side: 2")
@@ -105,7 +108,7 @@ def compare(flags: argparse.Namespace) -> Report:
     runner = Runner(flags.bin.resolve(), work.resolve(), distinct_cores()[: flags.threads])
     repeats = flags.repeats or (1 if flags.quick else 3)
     shrink = QUICK_SHRINK if flags.quick else 1
-    context = Context(runner, repeats, shrink, flags.cora, flags.real_graphs)
+    context = Context(runner, repeats, shrink, flags.cora, flags.real_graphs, flags.mpirun)
     report = Report(
         {
             "Hardware": hardware(),

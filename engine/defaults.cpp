@@ -83,11 +83,6 @@ int64_t usual_batches(int64_t nodes, bool accelerated) {
   return std::max(nodes / size, kFewestBatches);
 }
 
-int64_t batch_growth(int ranks, bool accelerated) {
-  constexpr int kProcessorsPerBatch = 8;
-  return accelerated ? ranks : (ranks + kProcessorsPerBatch - 1) / kProcessorsPerBatch;
-}
-
 int64_t clusters_to_mix(int64_t classes) { return std::clamp<int64_t>(5 * classes / 2, 16, 128); }
 
 int64_t parts_to_mix(int64_t nodes, int64_t classes, bool accelerated) {

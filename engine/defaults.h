@@ -25,8 +25,6 @@ TrainOptions with_method(TrainOptions options, const Problem& problem);
 
 /// The batches of an epoch that train soonest, where memory is no concern.
 int64_t usual_batches(int64_t nodes, bool accelerated);
-/// How many times larger a batch is on several ranks, so that each has enough to do.
-int64_t batch_growth(int ranks, bool accelerated);
 /// The fewest clusters in a batch that give every class its share.
 int64_t clusters_to_mix(int64_t classes);
 /// So many parts that each of the usual batches has that many.

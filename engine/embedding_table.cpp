@@ -92,7 +92,9 @@ void EmbeddingTable::initialize(uint64_t seed, const Reporter& reporter) {
 at::Tensor EmbeddingTable::pull(const std::vector<NodeId>& ids) {
   if (!shard_->ranks().several()) return rows_->pull(ids);
   const auto route = shard_->route(ids);
-  return SharedPull(route, RowType::kFp32, [&] { return rows_->pull(route->places); }).get();
+  return SharedPull(route, RowType::kFp32, [&] { return rows_->pull(route->places); })
+      .get()
+      .tensor();
 }
 
 // at::embedding sums a row's gradients in a fixed order on every device, as index_select does not.

@@ -6,7 +6,6 @@
 #include <ATen/ops/zeros.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/core/parallel.h>
 #include <hindsight/core/profile.h>
 #include <hindsight/engine/gradient_histories.h>
 #include <hindsight/engine/saved_rows.h>
@@ -38,22 +37,11 @@ cpu::Matrix in_place(const RowStore& store) {
 }
 
 void add_to(RowStore& store, std::span<const NodeId> rows, const at::Tensor& values) {
-  const cpu::Matrix sums = in_place(store);
-  if (!sums) {
+  if (const cpu::Matrix sums = in_place(store)) {
+    add_rows(sums, rows, {matrix_of(values)});
+  } else {
     scatter(store, rows, gathered(store, rows).add_(values));
-    return;
   }
-  const int64_t width = store.width();
-  const cpu::ConstMatrix added = matrix_of(values);
-  parallel_for(std::ssize(rows), rows_per_task(width), [&](int64_t begin, int64_t end) {
-    for (int64_t r = begin; r < end; ++r) {
-      // The rows are scattered, so the processor would not fetch them ahead by itself.
-      const float* coming = sums.row(rows[std::min(r + 2, end - 1)]);
-      for (int64_t column = 0; column < width; column += 16) __builtin_prefetch(coming + column, 1);
-      float* sum = sums.row(rows[r]);
-      std::transform(sum, sum + width, added.row(r), sum, std::plus());
-    }
-  });
 }
 
 }  // namespace

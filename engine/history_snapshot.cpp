@@ -28,7 +28,7 @@ at::Tensor HistorySnapshot::shared_rows_on_first(int layer,
   if (!shard) return histories_->pull_shared(layer, nodes, rows);
   std::vector<NodeId> wanted(shard->ranks().first() ? rows.size() : 0);
   for (size_t i = 0; i < wanted.size(); ++i) wanted[i] = nodes.own[rows[i]];
-  return histories_->share(layer, shard->route(wanted))->get();
+  return histories_->share(layer, shard->route(wanted))->get().tensor();
 }
 
 // Layer by layer and then node by node, so that the batch size leaves no trace.

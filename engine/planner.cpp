@@ -111,7 +111,8 @@ class Planner {
       size = std::min(size, std::max(clusters / usual_batches(nodes, accelerated()),
                                      clusters_to_mix(work_.model.classes)));
     }
-    size = std::min(size * batch_growth(work_.ranks, accelerated()), clusters / kFewestBatches);
+    // Each rank gets the usual batch, while that leaves enough steps.
+    size = std::max(size, std::min(size * work_.ranks, clusters / kManySteps));
     if (placement.batching == Batching::kBalanced) {
       size = std::min<int64_t>(
           size, std::llround(cut_.labelled_share * static_cast<double>(clusters)) / kFewestBatches);
@@ -121,8 +122,7 @@ class Planner {
 
   int64_t usual_seeds() const {
     if (options_.batch_size > 0) return options_.batch_size;
-    return std::clamp<int64_t>(work_.training_nodes / 16, 64,
-                               1024 * batch_growth(work_.ranks, accelerated()));
+    return std::clamp<int64_t>(work_.training_nodes / 16, 64, int64_t{1024} * work_.ranks);
   }
 
   // Halves what the options leave open, and returns whether that could go further.

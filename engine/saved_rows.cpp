@@ -40,7 +40,8 @@ void SavedRows::save(std::string_view task, const Read& read, const ByteSink& ou
       return;
     }
     const auto route = shard.route(ids);
-    out(memory_of(SharedPull(route, RowType::kFp32, [&] { return read(route->places); }).get()));
+    out(memory_of(
+        SharedPull(route, RowType::kFp32, [&] { return read(route->places); }).get().tensor()));
   });
 }
 

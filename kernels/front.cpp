@@ -73,7 +73,7 @@ cpu::Matrix matrix_of(const at::Tensor& tensor) {
 }
 
 cpu::RowTable table_of(const Rows::Source& source) {
-  return {matrix_of(source.values), source.ids};
+  return {matrix_of(source.values), source.ids, matrix_of(source.extra).data};
 }
 
 at::Tensor transposed(const at::Tensor& matrix) {
@@ -94,6 +94,12 @@ at::Tensor transposed(const at::Tensor& matrix) {
 }
 
 int64_t rows_per_task(int64_t width) { return 1 + ((1 << 15) / std::max<int64_t>(width, 1)); }
+
+void add_rows(cpu::Matrix sums, std::span<const NodeId> targets, const cpu::RowTable& terms) {
+  parallel_for(std::ssize(targets), rows_per_task(sums.cols), [&](int64_t begin, int64_t end) {
+    cpu::add_to_rows(sums, targets.data(), terms, begin, end);
+  });
+}
 
 bool needs_gradient(at::TensorList tensors) {
   return at::GradMode::is_enabled() && std::ranges::any_of(tensors, [](const at::Tensor& tensor) {

@@ -43,6 +43,9 @@ at::Tensor transposed(const at::Tensor& matrix);
 /// Rows that make one parallel task of a plain row operation worth starting.
 int64_t rows_per_task(int64_t width);
 
+/// Adds row `r` of `terms` to row `targets[r]` of `sums`. The targets are distinct.
+void add_rows(cpu::Matrix sums, std::span<const NodeId> targets, const cpu::RowTable& terms);
+
 /// Whether autograd will want a gradient for any of `tensors`; undefined ones count as constants.
 bool needs_gradient(at::TensorList tensors);
 

@@ -60,7 +60,8 @@ at::Tensor dense_linear(const std::vector<LinearTerm>& terms, const at::Tensor& 
     const Rows::Source source = x.source();
     inputs.push_back(source.values);
     views.push_back({matrix_of(source.values),
-                     matrix_of(transposes.emplace_back(transposed(weight))), source.ids});
+                     matrix_of(transposes.emplace_back(transposed(weight))), source.ids,
+                     matrix_of(source.extra).data});
     inputs.push_back(weight);
   }
   at::Tensor out = at::empty({terms[0].x.size(), terms[0].weight.size(0)}, at::kFloat);
@@ -118,9 +119,11 @@ Embeddings map_linear(const Embeddings& x, const at::Tensor& weight) {
   const bool shares = x.products_ && table.defined() && weight.size(0) < x.width();
   const at::Tensor product = shares ? x.products_->of(table, weight) : at::Tensor();
   return x.map([&](const Rows& rows) -> Rows {
-    if (product.defined() && rows.table().defined() && rows.table().is_set_to(table))
-      return rows.same_rows_of(product);
-    return fused_linear({{rows, weight}});
+    if (!product.defined() || !rows.table().defined() || !rows.table().is_set_to(table))
+      return fused_linear({{rows, weight}});
+    const at::Tensor extra = rows.source().extra;
+    return rows.same_rows_of(product,
+                             extra.defined() ? fused_linear({{extra, weight}}) : at::Tensor());
   });
 }
 

@@ -17,6 +17,7 @@ struct Rows::State {
   int64_t width = 0;
   at::Tensor dense;
   at::Tensor table;
+  at::Tensor extra;
   int64_t table_version = 0;
   Ids ids;
   std::shared_ptr<const Csr> sparse;
@@ -31,7 +32,10 @@ at::Tensor gather_rows(const Rows::Source& source, int64_t size) {
   at::Tensor dense = at::empty({size, from.table.cols}, at::kFloat);
   const cpu::Matrix to = matrix_of(dense);
   parallel_for(size, rows_per_task(to.cols), [&](int64_t begin, int64_t end) {
-    for (int64_t r = begin; r < end; ++r) std::copy_n(from.row(r), to.cols, to.row(r));
+    for (int64_t r = begin; r < end; ++r) {
+      cpu::prefetch_row(from.row(std::min(r + 2, end - 1)), to.cols);
+      std::copy_n(from.row(r), to.cols, to.row(r));
+    }
   });
   return dense;
 }
@@ -84,6 +88,23 @@ Rows Rows::in_table(at::Tensor table, Ids ids) {
                                             .ids = std::move(ids)}));
 }
 
+Rows Rows::in_tables(at::Tensor table, at::Tensor extra, Ids ids) {
+  const Rows none = in_table(std::move(table), std::make_shared<std::vector<NodeId>>());
+  check_tensor("Rows::in_tables", "extra", extra, {kAnySize, none.width()});
+  State state = *none.state_;
+  const auto exists = [first = -extra.size(0), end = state.table.size(0)](NodeId id) {
+    return id >= first && id < end;
+  };
+  if (!extra.is_cpu() || !std::ranges::all_of(*ids, exists)) {
+    throw InputError("Rows::in_tables: both must be on the CPU, and the ids from {} to {}",
+                     -extra.size(0), state.table.size(0) - 1);
+  }
+  state.size = std::ssize(*ids);
+  state.extra = std::move(extra).detach().contiguous();
+  state.ids = std::move(ids);
+  return Rows(std::make_shared<State>(std::move(state)));
+}
+
 Rows Rows::sparse(Csr matrix) {
   const auto in_range = [&](int32_t column) { return column >= 0 && column < matrix.num_columns; };
   if (matrix.offsets.empty() || matrix.offsets.front() != 0 ||
@@ -118,6 +139,7 @@ Rows Rows::picked(std::span<const NodeId> places) const {
   if (rows.ids != nullptr) {
     for (NodeId& id : *ids) id = rows.ids[id];
   }
+  if (rows.extra.defined()) return in_tables(rows.values, rows.extra, std::move(ids));
   if (!rows.values.is_cpu() || rows.values.requires_grad() || rows.values.numel() == 0)
     return rows.values.index_select(0, at::tensor(*ids).to(rows.values.device()));
   if (std::ranges::adjacent_find(*ids, std::greater_equal()) == ids->end())
@@ -128,9 +150,10 @@ Rows Rows::picked(std::span<const NodeId> places) const {
 
 at::Tensor Rows::table() const { return state_->table; }
 
-Rows Rows::same_rows_of(const at::Tensor& other) const {
+Rows Rows::same_rows_of(const at::Tensor& other, const at::Tensor& other_extra) const {
   if (!state_->ids) throw InputError("Rows::same_rows_of: these rows lie in no table");
-  return in_table(other, state_->ids);
+  return state_->extra.defined() ? in_tables(other, other_extra, state_->ids)
+                                 : in_table(other, state_->ids);
 }
 
 const at::Tensor& Rows::tensor() const {
@@ -164,6 +187,7 @@ Rows::Source Rows::source_in_table() const {
         "tensor() or halo() on rows that must outlive their batch");
   }
   const std::vector<NodeId>& ids = *state_->ids;
+  if (state_->extra.defined()) return {state_->table, ids.data(), state_->extra};
   if (ids.back() - ids.front() + 1 == size())
     return {.values = state_->table.narrow(0, ids.front(), size())};
   return {.values = state_->table, .ids = ids.data()};

@@ -23,6 +23,8 @@ class Rows {
   /// The rows `ids`, which must rise, of a float32 matrix that is not copied. They are constants.
   /// Reading them after `table` has changed is an error.
   static Rows in_table(at::Tensor table, Ids ids);
+  /// The same in any order, where a negative id stands for the row `~id` of `extra`.
+  static Rows in_tables(at::Tensor table, at::Tensor extra, Ids ids);
   static Rows sparse(Csr matrix);
 
   int64_t size() const;
@@ -43,12 +45,13 @@ class Rows {
 
   /// The table while the rows lie in one, otherwise undefined; and the same rows of another.
   at::Tensor table() const;
-  Rows same_rows_of(const at::Tensor& other) const;
+  Rows same_rows_of(const at::Tensor& other, const at::Tensor& other_extra = {}) const;
 
   /// For kernels: row `i` is row `ids[i]` of `values`, or row `i` if `ids` is null.
   struct Source {
     at::Tensor values;
     const NodeId* ids = nullptr;
+    at::Tensor extra;  ///< Only for rows from `in_tables`.
   };
   Source source() const;
 

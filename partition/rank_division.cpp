@@ -12,7 +12,7 @@ std::vector<int32_t> divide_among_ranks(const Topology& graph, const Clusters& c
                                         const Reporter& reporter) {
   constexpr double kEdgesPerNode = 16;  // That cost as much as its products, at usual widths.
   constexpr double kTotalWeight = 1 << 28;
-  constexpr double kTolerance = 1.02;
+  constexpr double kTolerance = 1.005;
   std::vector<int32_t> owners(clusters.count());
   if (clusters.count() <= ranks) {
     std::iota(owners.begin(), owners.end(), 0);

@@ -45,7 +45,7 @@ struct RemoteFeatures::Request {
     NodeId row;
     std::byte* bytes;
   };
-  std::vector<Slot> hits;
+  std::vector<const std::byte*> hits;
   std::vector<Slot> admitted;
   std::optional<SharedPull> dense;
   std::function<Rows()> sparse;
@@ -78,9 +78,9 @@ std::vector<bool> RemoteFeatures::consult_cache(std::span<const NodeId> ids, Req
     rows.push_back(row);
   }
   std::vector<bool> known(ids.size());
-  const auto note_hit = [&](int64_t i, const std::byte*) {
+  const auto note_hit = [&](int64_t i, const std::byte* slot) {
     known[rows[i]] = true;
-    request.hits.push_back({rows[i], cache_->find(remote[i])});
+    request.hits.push_back(slot);
   };
   for (const int64_t i : cache_->serve(remote, note_hit)) {
     if (std::byte* slot = cache_->find(remote[i])) request.admitted.push_back({rows[i], slot});
@@ -117,12 +117,15 @@ void RemoteFeatures::finish(Request& request) const {
     request.rows = std::exchange(request.sparse, nullptr)();
     return;
   }
-  const at::Tensor rows = request.dense->get();
-  const cpu::Matrix all = matrix_of(rows);
-  for (const auto& [row, bytes] : request.hits)
-    decode_row(options_.type, bytes, std::span(all.row(row), all.cols));
+  const Rows rows = request.dense->get();
+  const int64_t width = rows.width();
+  const cpu::Matrix known = request.dense->known_rows();
+  for (int64_t i = 0; i < known.rows; ++i)
+    decode_row(options_.type, request.hits[i], std::span(known.row(i), width));
+  const Rows::Source source = rows.source();
+  const cpu::RowTable all = table_of(source);
   for (const auto& [row, bytes] : request.admitted)
-    encode_row(options_.type, std::span(all.row(row), all.cols), bytes);
+    encode_row(options_.type, std::span(all.row(row), width), bytes);
   request = {.rows = rows};
 }
 

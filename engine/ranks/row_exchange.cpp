@@ -15,36 +15,41 @@
 namespace hindsight {
 namespace {
 
-template <typename Body>
-void for_each_row(size_t rows, int64_t width, const Body& body) {
-  parallel_for(static_cast<int64_t>(rows), rows_per_task(width), [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; ++row) body(row);
-  });
-}
-
 // Tensors, since their pages are kept from step to step.
 at::Tensor wire_rows(const Parcels<NodeId>& rows, RowType type, int64_t width) {
   return at::empty({std::ssize(rows.values), row_bytes(type, width)}, at::kByte);
 }
 
-std::byte* wire_row(const at::Tensor& wire, int64_t row) {
-  return static_cast<std::byte*>(wire.data_ptr()) + (row * wire.size(1));
+std::span<std::byte> wire_bytes(const at::Tensor& wire) {
+  return {static_cast<std::byte*>(wire.data_ptr()), wire.nbytes()};
 }
 
 // Sends the rows `sent` of `table`, and returns the exchange that fills `received`.
 std::unique_ptr<InFlight> start_rows(const Ranks& ranks, const cpu::RowTable& table, RowType type,
                                      const Parcels<NodeId>& sent, const Parcels<NodeId>& expected,
-                                     at::Tensor& received) {
+                                     const at::Tensor& received) {
   const int64_t width = table.table.cols;
+  const int64_t bytes = row_bytes(type, width);
   const at::Tensor wire = wire_rows(sent, type, width);
-  received = wire_rows(expected, type, width);
-  for_each_row(sent.values.size(), width, [&](int64_t i) {
-    encode_row(type, std::span(table.row(sent.values[i]), width), wire_row(wire, i));
+  std::byte* out = wire_bytes(wire).data();
+  parallel_for(wire.size(0), rows_per_task(width), [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      cpu::prefetch_row(table.row(sent.values[std::min(i + 2, end - 1)]), width);
+      encode_row(type, std::span(table.row(sent.values[i]), width), out + (i * bytes));
+    }
   });
   return ranks.start_exchange(
-      {wire_row(wire, 0), wire.nbytes()}, sent.counts, {wire_row(received, 0), received.nbytes()},
-      expected.counts, wire.size(1),
+      wire_bytes(wire), sent.counts, wire_bytes(received), expected.counts, bytes,
       std::make_shared<std::array<at::Tensor, 2>>(std::array{wire, received}));
+}
+
+void decode_rows(RowType type, const at::Tensor& wire, cpu::Matrix out) {
+  const std::byte* in = wire_bytes(wire).data();
+  const int64_t bytes = wire.size(1);
+  parallel_for(wire.size(0), rows_per_task(out.cols), [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i)
+      decode_row(type, in + (i * bytes), std::span(out.row(i), out.cols));
+  });
 }
 
 at::Tensor picked_on_device(const at::Tensor& rows, const std::vector<NodeId>& places) {
@@ -57,68 +62,68 @@ void SharedPull::send() {
   if (!read_) return;
   const Route& route = *route_;
   const Rows held = std::exchange(read_, nullptr)();
-  if (!held.device().is_cpu()) {
-    rows_ = held.tensor();
-    const at::Tensor served = picked_on_device(rows_, route.served.values).cpu();
-    Parcels<NodeId> in_order = route.served;
-    std::iota(in_order.values.begin(), in_order.values.end(), 0);
-    exchange_ =
-        start_rows(route.ranks, {matrix_of(served)}, type_, in_order, route.asked, received_);
-    return;
+  Rows::Source source = held.source();
+  held_ = source.values;
+  locate_rows(source.ids);
+  others_ = at::empty({route.size - std::ssize(route.own_rows), held.width()}, at::kFloat);
+  if (type_ != RowType::kFp32) encoded_ = wire_rows(route.asked, type_, held.width());
+
+  Parcels<NodeId> served = route.served;
+  if (!held_.is_cpu()) {
+    source = {picked_on_device(held_, served.values).cpu()};
+    std::iota(served.values.begin(), served.values.end(), 0);
   }
-  const Rows::Source source = held.source();
-  const cpu::RowTable table = table_of(source);
-  exchange_ = start_rows(route.ranks, table, type_, route.served, route.asked, received_);
-  rows_ = at::empty({route.size, held.width()}, at::kFloat);
-  const cpu::Matrix out = matrix_of(rows_);
-  for_each_row(route.own_rows.size(), out.cols, [&](int64_t i) {
-    std::copy_n(table.row(route.own_held[i]), out.cols, out.row(route.own_rows[i]));
-  });
+  exchange_ = start_rows(
+      route.ranks, table_of(source), type_, served, route.asked,
+      encoded_.defined() ? encoded_ : others_.narrow(0, 0, std::ssize(route.asked.values)));
 }
 
-const at::Tensor& SharedPull::get() {
-  send();
-  if (!exchange_) return rows_;
-  std::exchange(exchange_, nullptr)->wait();
+void SharedPull::locate_rows(const NodeId* held_rows) {
+  constexpr NodeId kKnown = INT32_MIN;
   const Route& route = *route_;
-  const std::vector<NodeId>& asked = route.asked.values;
-  const at::Tensor wire = std::exchange(received_, {});
-  const bool in_place = rows_.is_cpu();
-  const at::Tensor arrived =
-      in_place ? rows_ : at::empty({wire.size(0), rows_.size(1)}, at::kFloat);
-  const cpu::Matrix out = matrix_of(arrived);
-  for_each_row(asked.size(), out.cols, [&](int64_t i) {
-    decode_row(type_, wire_row(wire, i), std::span(out.row(in_place ? asked[i] : i), out.cols));
-  });
-  if (in_place) return rows_;
+  std::vector<NodeId> ids(route.size, kKnown);
+  for (size_t i = 0; i < route.own_rows.size(); ++i)
+    ids[route.own_rows[i]] =
+        held_rows != nullptr ? held_rows[route.own_held[i]] : route.own_held[i];
+  NodeId other = 0;
+  for (const NodeId row : route.asked.values) ids[row] = ~other++;
+  for (NodeId& id : ids) id = id == kKnown ? ~other++ : id;
+  ids_ = std::make_shared<const std::vector<NodeId>>(std::move(ids));
+}
 
-  std::vector<NodeId> places(route.size);
-  for (size_t i = 0; i < route.own_rows.size(); ++i) places[route.own_rows[i]] = route.own_held[i];
-  for (size_t i = 0; i < asked.size(); ++i)
-    places[asked[i]] = static_cast<NodeId>(route.held.size() + i);
-  rows_ = picked_on_device(at::cat({rows_, arrived.to(rows_.device())}), places);
-  return rows_;
+cpu::Matrix SharedPull::known_rows() const {
+  return matrix_of(others_).slice(std::ssize(route_->asked.values), others_.size(0));
+}
+
+Rows SharedPull::get() {
+  send();
+  exchange_->wait();
+  if (encoded_.defined()) decode_rows(type_, std::exchange(encoded_, {}), matrix_of(others_));
+  // Made anew each time, since the batch's own push has changed the table, though not these rows.
+  if (held_.is_cpu()) return Rows::in_tables(held_, others_, ids_);
+  std::vector<NodeId> places = *ids_;
+  for (NodeId& id : places) id = id < 0 ? static_cast<NodeId>(held_.size(0)) + ~id : id;
+  return picked_on_device(at::cat({held_, others_.to(held_.device())}), places);
 }
 
 SharedSum::SharedSum(std::shared_ptr<const Route> route, const at::Tensor& rows)
-    : route_(std::move(route)), rows_(rows.detach().cpu().contiguous()) {
-  exchange_ = start_rows(route_->ranks, {matrix_of(rows_)}, RowType::kFp32, route_->asked,
-                         route_->served, received_);
-}
+    : route_(std::move(route)),
+      rows_(rows.detach().cpu().contiguous()),
+      received_(at::empty({std::ssize(route_->served.values), rows_.size(1)}, at::kFloat)),
+      exchange_(start_rows(route_->ranks, {matrix_of(rows_)}, RowType::kFp32, route_->asked,
+                           route_->served, received_)) {}
 
 void SharedSum::add_to(cpu::Matrix sums, std::span<const NodeId> targets) {
-  const auto add = [&](const cpu::RowTable& terms, std::span<const NodeId> held) {
-    for_each_row(held.size(), sums.cols, [&](int64_t i) {
-      float* sum = sums.row(targets.empty() ? held[i] : targets[held[i]]);
-      std::transform(sum, sum + sums.cols, terms.row(i), sum, std::plus());
-    });
+  const auto add = [&](std::span<const NodeId> held, const cpu::RowTable& terms) {
+    std::vector<NodeId> rows(held.begin(), held.end());
+    for (NodeId& row : rows) row = targets.empty() ? row : targets[row];
+    add_rows(sums, rows, terms);
   };
-  add({matrix_of(rows_), route_->own_rows.data()}, route_->own_held);
+  add(route_->own_held, {matrix_of(rows_), route_->own_rows.data()});
   exchange_->wait();
   int64_t first = 0;
   route_->served.for_each([&](std::span<const NodeId> held) {
-    const auto* terms = reinterpret_cast<const float*>(wire_row(received_, first));
-    add({{terms, std::ssize(held), sums.cols, sums.cols}}, held);
+    add(held, {matrix_of(received_).slice(first, first + std::ssize(held))});
     first += std::ssize(held);
   });
 }

@@ -21,16 +21,22 @@ class SharedPull {
 
   /// Reads the rows and starts the exchange, unless that is done. Every rank calls it together.
   void send();
-  /// Sends, and waits. The rows are on the device that `read` gave them on; those that the route
-  /// was told are known have no value yet.
-  const at::Tensor& get();
+  /// Sends, and waits. The rows are on the device that `read` gave them on. On the CPU, this rank's
+  /// own stay where they were read, and the others where they arrived.
+  Rows get();
+  /// After `send` on the CPU: room for the rows that the route was told are known, in their order.
+  cpu::Matrix known_rows() const;
 
  private:
+  void locate_rows(const NodeId* held_rows);
+
   std::shared_ptr<const Route> route_;
   RowType type_;
   std::function<Rows()> read_;
-  at::Tensor rows_;  // On an accelerator, those held here until the others have arrived.
-  at::Tensor received_;
+  at::Tensor held_;
+  at::Tensor others_;   // On the CPU: those that arrive, and then the known ones.
+  at::Tensor encoded_;  // As they arrive, unless they are float32.
+  Rows::Ids ids_;       // As for Rows::in_tables.
   std::unique_ptr<InFlight> exchange_;
 };
 

@@ -23,7 +23,7 @@ void linear_forward(std::span<const LinearInput> inputs, const float* bias, cons
     }
     tile.fetch_next({out});
     for (size_t i = 0; i < inputs.size(); ++i) {
-      tile.multiply(tile.gather({inputs[i].x, inputs[i].ids}), weights[i], rows,
+      tile.multiply(tile.gather({inputs[i].x, inputs[i].ids, inputs[i].extra}), weights[i], rows,
                     /*accumulate=*/i > 0);
     }
     if (bias != nullptr || ending.relu || ending.residual) {

@@ -41,8 +41,19 @@ using ConstBitMatrix = MatrixView<const uint8_t>;
 struct RowTable {
   ConstMatrix table;
   const NodeId* ids = nullptr;
+  const float* extra = nullptr;  ///< Of the same stride. A negative id stands for its row `~id`.
 
-  const float* row(int64_t index) const { return table.row(ids != nullptr ? ids[index] : index); }
+  const float* row(int64_t index) const {
+    if (ids == nullptr) return table.row(index);
+    const NodeId id = ids[index];
+    // Selections rather than a branch, which would be a coin toss.
+    return (id < 0 ? extra : table.data) + ((id < 0 ? ~id : id) * table.stride);
+  }
 };
+
+/// The processor does not fetch scattered rows ahead by itself.
+inline void prefetch_row(const float* row, int64_t cols) {
+  for (int64_t column = 0; column < cols; column += 16) __builtin_prefetch(row + column);
+}
 
 }  // namespace hindsight::cpu

@@ -70,6 +70,9 @@ int64_t bit_row_bytes(int64_t cols);
 /// result to `sums`, if present. `out` may be `in`.
 void mask_rows(ConstMatrix in, ConstBitMatrix passed, Matrix out, float* sums);
 
+/// `sums[targets[r]] += terms[r]`, for `r` from `begin` to `end - 1`.
+void add_to_rows(Matrix sums, const NodeId* targets, RowTable terms, int64_t begin, int64_t end);
+
 /// Writes each column's mean, and the sum of its squared distances from that mean.
 void column_moments(ConstMatrix in, float* means, float* squares);
 

@@ -25,6 +25,20 @@ inline Rows as_table_rows(const at::Tensor& dense, NodeId step = 3) {
   return Rows::in_table(table, row_ids(std::move(ids)));
 }
 
+/// The rows of `dense`, in turn from a table and from its extra, and backwards in both.
+inline Rows as_rows_of_two_tables(const at::Tensor& dense) {
+  const auto rows = static_cast<NodeId>(dense.size(0));
+  const at::Tensor table = dense.detach().flip(0);
+  const at::Tensor extra = table.clone();
+  std::vector<NodeId> ids(rows);
+  for (NodeId row = 0; row < rows; ++row) {
+    const NodeId place = rows - 1 - row;
+    ids[row] = row % 2 == 0 ? place : ~place;
+    (row % 2 == 0 ? extra : table)[place].fill_(NAN);
+  }
+  return Rows::in_tables(table, extra, row_ids(std::move(ids)));
+}
+
 /// The entries of `dense` that are not zero. If all are 1, their values are left out.
 inline Rows as_sparse_rows(const at::Tensor& dense) {
   const auto values = dense.accessor<float, 2>();

@@ -1,4 +1,5 @@
 #include <hindsight/kernels/aggregate.h>
+#include <hindsight/kernels/front.h>
 #include <hindsight/kernels/linear.h>
 #include <hindsight/kernels/noise.h>
 #include <hindsight/tests/kernels/fixtures.h>
@@ -12,7 +13,8 @@ using RowForms = KernelTest;
 TEST_F(RowForms, AllGiveTheSameTensorAndNoneGoesStaleUnnoticed) {
   for (const int64_t size : {0, 1, 533}) {
     const at::Tensor x = mostly_zeros(size, 100);
-    for (const Rows& rows : {Rows(x), as_table_rows(x), as_table_rows(x, 1), as_sparse_rows(x)}) {
+    for (const Rows& rows : {Rows(x), as_table_rows(x), as_table_rows(x, 1),
+                             as_rows_of_two_tables(x), as_sparse_rows(x)}) {
       EXPECT_EQ(rows.size(), size);
       EXPECT_EQ(rows.width(), 100);
       EXPECT_TRUE(rows.peek().equal(x));
@@ -39,11 +41,44 @@ TEST_F(RowForms, AllPickTheSameRows) {
   const at::Tensor dense = at::tensor({1.0F, 0.0F, 0.0F, 2.0F, 3.0F, 4.0F}).view({3, 2});
   const Rows sparse = Rows::sparse({2, {0, 1, 2, 4}, {0, 1, 0, 1}, {1, 2, 3, 4}});
   for (const std::vector<NodeId>& places : {std::vector<NodeId>{2, 0, 2}, {0, 2}, {1, 2}, {}}) {
-    for (const Rows& form : {Rows(dense), as_table_rows(dense), sparse})
+    for (const Rows& form :
+         {Rows(dense), as_table_rows(dense), as_rows_of_two_tables(dense), sparse})
       EXPECT_TRUE(form.picked(places).tensor().equal(dense.index_select(0, at::tensor(places))));
   }
   EXPECT_TRUE(sparse.picked(std::vector{1}).sparse_matrix());
   EXPECT_THAT([&] { sparse.picked(std::vector{3}); }, Refuses("from 0 to 2"));
+}
+
+TEST_F(RowForms, AreReadFromTwoTablesAsFromOne) {
+  const Subgraph graph = FirstNodes(random_graph(0), 25).subgraph;
+  const at::Tensor own = at::randn({25, 37});
+  const at::Tensor halo = at::randn({graph.num_halo(), 37});
+  const at::Tensor weight = at::randn({7, 37});
+  at_every_simd_level([&] {
+    const Embeddings x(as_rows_of_two_tables(own), as_rows_of_two_tables(halo));
+    for (const Reduce reduce : {Reduce::kSum, Reduce::kMax})
+      EXPECT_TRUE(aggregate(x, graph, {reduce}).equal(aggregate({own, halo}, graph, {reduce})));
+    EXPECT_TRUE(fused_linear({{x.halo_rows(), weight}}).equal(fused_linear({{halo, weight}})));
+    EXPECT_TRUE(dropout(x.halo_rows(), 0.5, RandomKey(1))
+                    .tensor()
+                    .equal(dropout(halo, 0.5, RandomKey(1)).tensor()));
+  });
+  for (const NodeId id : {25, -26}) {
+    EXPECT_THAT([&] { Rows::in_tables(own, own, row_ids({0, id})); }, Refuses("from -25 to 24"));
+  }
+}
+
+TEST_F(RowForms, AreAddedToScatteredRows) {
+  const std::vector<NodeId> targets{7, 0, 3, 9, 4};
+  for (const int64_t width : {1, 16, 37}) {
+    const at::Tensor terms = at::randn({5, width});
+    at_every_simd_level([&] {
+      const at::Tensor sums = at::randn({10, width});
+      const at::Tensor expected = sums.index_add(0, at::tensor(targets), terms);
+      add_rows(matrix_of(sums), targets, {matrix_of(terms)});
+      EXPECT_TRUE(sums.equal(expected));
+    });
+  }
 }
 
 TEST_F(RowForms, AreReadFromATableBeyond32BitOffsets) {
