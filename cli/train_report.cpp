@@ -104,7 +104,9 @@ std::string start_notice(const Recipe& recipe, const PartitionStats& partition,
   std::string text = fmt::format(
       "training {} on {} clusters, {} to a batch, with {} threads; {:.1f}% of edges are cut, and "
       "histories take {}",
-      recipe.model.name, partition.parts, std::min<int64_t>(options.batch_size, partition.parts),
+      recipe.model.name, partition.parts,
+      std::min<int64_t>(std::max<int64_t>(options.batch_size, options.ranks.size()),
+                        partition.parts),
       options.threads, 100 * partition.edge_cut, readable_bytes(history_bytes));
   if (options.method == Method::kNeighbor) {
     text = fmt::format("training {} on samples of {} seed nodes and fan-out {}, with {} threads",
@@ -115,7 +117,7 @@ std::string start_notice(const Recipe& recipe, const PartitionStats& partition,
     text += fmt::format(
         "; {} ranks own up to {:.1f}% of the nodes each, with {:.1f}% of edges between them", ranks,
         100 * partition.rank_share, 100 * partition.rank_cut);
-    if (partition.parts < ranks) text += ", but some have no cluster: raise parts";
+    if (partition.parts < ranks) text += ", but some have no cluster and stay idle";
   }
   std::vector<std::string_view> on_disk;
   if (options.history.place == HistoryPlace::kDisk && history_bytes > 0)

@@ -357,7 +357,8 @@ class Ledger {
     for (const BatchShape& layer : batches_.sample) sampled += adjacency_bytes(layer);
     item.ram_bytes =
         exchange_bytes(work_, options_,
-                       {.halo = batches_.largest.halo,
+                       {.own = batches_.largest.own,
+                        .halo = batches_.largest.halo,
                         .sampled_nodes = samples() ? sampled_nodes() : 0,
                         .adjacency_bytes = std::max(adjacency, sampled),
                         .history_row_bytes = history_row_,

@@ -31,6 +31,9 @@ struct LoaderOptions {
   int64_t reach = 1;  ///< For Unlabelled::kRefresh: the model's layers, less one.
   /// The chance that a halo node stays in a training batch. Normalised weights are divided by it.
   double halo_rate = 1;
+  /// Across ranks, gives each a random part of the seeds, not those that it owns. More rows travel,
+  /// but a batch norm sees every class.
+  bool mixed_parts = false;
 };
 
 /// Shuffled batches for training. What they hold depends on the seed and the epoch alone.

@@ -28,17 +28,24 @@ at::Tensor weighted_cross_entropy(const at::Tensor& scores, const at::Tensor& la
   return at::cross_entropy_loss(scores, labels, weights, at::Reduction::Sum) / total;
 }
 
+at::Tensor class_weights_of(const TrainOptions& options, const ClusteredGraph& graph) {
+  const std::vector<double> values =
+      options.balance_classes ? balancing_weights(graph) : options.class_weights;
+  if (values.empty()) return {};
+  return at::tensor(values).to(device::tensor_device(options.accelerator.get()), at::kFloat);
+}
+
 }  // namespace
+
+at::Tensor weights_in_mean(const TrainOptions& options, const ClusteredGraph& graph) {
+  return options.loss || graph.labels.multi_label ? at::Tensor() : class_weights_of(options, graph);
+}
 
 Loss make_loss(const TrainOptions& options, const ClusteredGraph& graph) {
   if (options.loss) return options.loss;
   const bool multi_label = graph.labels.multi_label;
   const bool balanced = options.balance_classes;
-  const std::vector<double> values = balanced ? balancing_weights(graph) : options.class_weights;
-  const at::Tensor weights =
-      values.empty()
-          ? at::Tensor()
-          : at::tensor(values).to(device::tensor_device(options.accelerator.get()), at::kFloat);
+  const at::Tensor weights = class_weights_of(options, graph);
 
   return [=](const at::Tensor& scores, const at::Tensor& labels) {
     if (multi_label) {

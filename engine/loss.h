@@ -9,4 +9,7 @@ namespace hindsight {
 /// with their class weights, which it keeps on the options' device.
 Loss make_loss(const TrainOptions& options, const ClusteredGraph& graph);
 
+/// Each class's weight in the mean that this loss takes; undefined if all nodes count alike.
+at::Tensor weights_in_mean(const TrainOptions& options, const ClusteredGraph& graph);
+
 }  // namespace hindsight

@@ -55,10 +55,10 @@ NeighborLoader::Samples NeighborLoader::samples_of(std::vector<NodeId> seeds, Ra
   const int64_t total = std::ssize(seeds);
   return [sampler = sampler_, shard = graph()->shard,
           all = std::make_shared<const std::vector<NodeId>>(std::move(seeds)), total,
-          count = batches_for(total), key](int64_t index) {
+          count = batches_for(total), key, mixed = options_.mixed_parts](int64_t index) {
     std::vector<NodeId> some(all->begin() + (total * index / count),
                              all->begin() + (total * (index + 1) / count));
-    if (shard) return sample_part(*sampler, *shard, std::move(some), key.with(index));
+    if (shard) return sample_part(*sampler, *shard, std::move(some), key.with(index), mixed);
     std::ranges::sort(some);
     return sampler->sample(some, key.with(index));
   };

@@ -54,7 +54,8 @@ LoaderOptions loader_options(const ScalableGNN& model, const TrainOptions& optio
           .kept_bytes = kept_adjacency_bytes(placement),
           .unlabelled = gas ? options.unlabelled.value_or(Unlabelled::kKeep) : Unlabelled::kKeep,
           .reach = model.num_layers() - 1,
-          .halo_rate = gas ? options.halo_rate : 1};
+          .halo_rate = gas ? options.halo_rate : 1,
+          .mixed_parts = model.uses_batch_statistics() || !model.buffers().empty()};
 }
 
 GraphSize size_in_ram(const Dataset& data, const TrainOptions& options) {

@@ -41,6 +41,12 @@ void differentiate(const torch::Tensor& loss, Precision asked) {
   loss.backward();
 }
 
+// How much a batch's loss counts in the epoch's.
+double nodes_in_loss(const Batch& batch, Replicas* replicas) {
+  if (replicas == nullptr) return static_cast<double>(batch.num_train());
+  return replicas->loss_share() * static_cast<double>(replicas->all_labelled());
+}
+
 void require_finite(double loss, std::string_view when) {
   if (std::isfinite(loss)) return;
   throw Error("the loss became {} in {}; lower lr, set clip, or scale the features", loss, when);
@@ -63,16 +69,13 @@ double TrainingSteps::run(Epoch epoch) const {
   int64_t trained = 0;
   for (Batch& batch : epoch.batches) {
     ++steps;
-    if (epoch.replicas != nullptr) {
-      epoch.replicas->begin_step(batch.num_train());
-      if (batch.route) model_->histories_for(*batch.source)->start_pulls(batch);
-    }
+    if (epoch.replicas != nullptr) begin_on_all_ranks(batch, epoch);
     const torch::Tensor loss = batch.empty() ? torch::Tensor() : forward(batch);
     if (loss.defined()) {
       // Where looking is free, a bad loss is caught before it can reach the weights.
       if (!options_->accelerator)
         require_finite(loss.item<double>(), fmt::format("{}, batch {}", task, steps));
-      total.add_(loss.detach(), batch.num_train());
+      total.add_(loss.detach(), nodes_in_loss(batch, epoch.replicas));
       trained += batch.num_train();
     }
     const bool learns = epoch.replicas == nullptr ? loss.defined()
@@ -93,6 +96,14 @@ double TrainingSteps::run(Epoch epoch) const {
       ranks.sum_of(total.item<double>()) / static_cast<double>(std::max<int64_t>(trained, 1));
   require_finite(mean, task);
   return mean;
+}
+
+void TrainingSteps::begin_on_all_ranks(Batch& batch, const Epoch& epoch) const {
+  auto weight = static_cast<double>(batch.num_train());
+  if (epoch.class_weights.defined() && weight > 0)
+    weight = epoch.class_weights.index_select(0, batch.train_labels).sum().item<double>();
+  epoch.replicas->begin_step(batch.num_train(), weight);
+  if (batch.route) model_->histories_for(*batch.source)->start_pulls(batch);
 }
 
 void TrainingSteps::update(const torch::Tensor& loss, Batch& batch, const Epoch& epoch) const {
@@ -143,7 +154,7 @@ void TrainingSteps::backward(const torch::Tensor& loss, Batch& batch) const {
 // The loss is weighed, rather than the sum, since tables and gradient histories need that too.
 void TrainingSteps::backward_on_all_ranks(const torch::Tensor& loss, Batch& batch,
                                           Replicas& replicas) const {
-  replicas.sum_gradients([&, share = replicas.share()] {
+  replicas.sum_gradients([&, share = replicas.loss_share()] {
     if (loss.defined()) differentiate(loss.mul(share), options_->precision);
   });
   model_->push_gradients(batch);

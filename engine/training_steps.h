@@ -26,6 +26,7 @@ class TrainingSteps {
     WeightAverage* average = nullptr;
     StalenessMonitor* staleness = nullptr;  ///< If the batches pull.
     Replicas* replicas = nullptr;           ///< Across ranks.
+    torch::Tensor class_weights;            ///< There too; see weights_in_mean.
   };
   /// Returns the mean loss over the training nodes. Throws Error if it is not finite.
   double run(Epoch epoch) const;
@@ -35,6 +36,7 @@ class TrainingSteps {
   void backward(const torch::Tensor& loss, Batch& batch) const;
 
  private:
+  void begin_on_all_ranks(Batch& batch, const Epoch& epoch) const;
   void backward_on_all_ranks(const torch::Tensor& loss, Batch& batch, Replicas& replicas) const;
   void update(const torch::Tensor& loss, Batch& batch, const Epoch& epoch) const;
 

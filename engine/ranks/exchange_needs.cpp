@@ -21,7 +21,12 @@ int64_t exchange_bytes(const Workload& work, const TrainOptions& options,
       4 * (4 * options.embedding.dim) * std::min(work.table.rows, rows * graph.node_ids);
   // The buckets, and the transport's own room to add them up in.
   const int64_t gradients = work.trains ? 2 * work.model.parameter_bytes : 0;
-  return waiting + features + histories + table + gradients + (4 * work.table.rows);
+  // A prediction's scores or embeddings, from every rank at once.
+  int64_t result_width = work.model.classes;
+  if (!work.model.history_widths.empty())
+    result_width = std::max(result_width, work.model.history_widths.back());
+  const int64_t results = work.trains ? 0 : 4 * result_width * sizes.own * (work.ranks + 1);
+  return waiting + features + histories + table + gradients + results + (4 * work.table.rows);
 }
 
 RowType remote_feature_type(RowType stored, bool scaled) {

@@ -13,6 +13,7 @@ constexpr int64_t kRoutedAhead = 2;
 
 /// The largest sizes in a rank's step.
 struct ExchangeSizes {
+  int64_t own = 0;
   int64_t halo = 0;
   int64_t sampled_nodes = 0;
   int64_t adjacency_bytes = 0;

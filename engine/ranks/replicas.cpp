@@ -66,19 +66,19 @@ Replicas::~Replicas() {
   for (const Weight& weight : weights_) weight.tensor.remove_hook(weight.hook);
 }
 
-void Replicas::begin_step(int64_t labelled) {
-  *all_labelled_ = labelled_ = labelled;
-  counting_ = ranks_.start_sum(std::span(all_labelled_.get(), 1), all_labelled_);
+void Replicas::begin_step(int64_t labelled, double weight) {
+  *all_ = own_ = {static_cast<double>(labelled), weight};
+  counting_ = ranks_.start_sum(std::span<double>(*all_), all_);
 }
 
 int64_t Replicas::all_labelled() {
   counting_->wait();
-  return *all_labelled_;
+  return static_cast<int64_t>(all_->at(kCount));
 }
 
-double Replicas::share() {
-  if (all_labelled() == 0) return 1.0 / ranks_.size();
-  return static_cast<double>(labelled_) / static_cast<double>(all_labelled());
+double Replicas::share(Measure measure) {
+  counting_->wait();
+  return all_->at(measure) > 0 ? own_.at(measure) / all_->at(measure) : 1.0 / ranks_.size();
 }
 
 torch::Tensor Replicas::part(int64_t first, const torch::Tensor& like) const {
@@ -124,7 +124,8 @@ void Replicas::sum_gradients(const std::function<void()>& backward) {
 // Changes, so that a constant stays exactly what it is, even if it is infinite.
 void Replicas::add_buffer_changes() {
   for (const auto& [now, first, agreed] : buffers_) {
-    const torch::Tensor change = now.to(at::kDouble).sub(agreed.to(at::kDouble)).mul_(share());
+    const torch::Tensor change =
+        now.to(at::kDouble).sub(agreed.to(at::kDouble)).mul_(share(kCount));
     part(first, now).copy_(change.masked_fill_(now.eq(agreed), 0));
   }
 }

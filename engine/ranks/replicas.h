@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -22,20 +23,23 @@ class Replicas {
   Replicas& operator=(const Replicas&) = delete;
   ~Replicas();
 
-  /// Before the forward pass, with this rank's count of training nodes.
-  void begin_step(int64_t labelled);
-  /// After it: the count on all ranks, and this one's share.
+  /// Before the forward pass, with this rank's count of training nodes and their `weight` in the
+  /// loss's mean.
+  void begin_step(int64_t labelled, double weight);
+  /// After it: the count on all ranks, and this one's share of the weight.
   int64_t all_labelled();
-  double share();
+  double loss_share() { return share(kWeight); }
 
   /// Runs `backward`, which may do nothing, and leaves each parameter the sum of all ranks'
   /// gradients. They travel in buckets, each as soon as it is complete. What the step did to
-  /// buffers, such as running statistics, is averaged by `share`.
+  /// buffers, such as running statistics, is averaged by the counts.
   void sum_gradients(const std::function<void()>& backward);
   /// Instead, for a step that changes nothing.
   void restore_buffers() const;
 
  private:
+  enum Measure : uint8_t { kCount, kWeight };
+  using Measures = std::array<double, 2>;
   struct Weight {
     torch::Tensor tensor;
     int64_t first = 0;  // In `flat_`.
@@ -53,6 +57,7 @@ class Replicas {
     int64_t missing = 0;
   };
 
+  double share(Measure measure);
   torch::Tensor part(int64_t first, const torch::Tensor& like) const;
   void take(size_t index, const torch::Tensor& gradient);
   void send_next_bucket();
@@ -67,8 +72,8 @@ class Replicas {
   torch::Tensor flat_;
   std::span<float> used_;
 
-  int64_t labelled_ = 0;
-  std::shared_ptr<int64_t> all_labelled_ = std::make_shared<int64_t>();
+  Measures own_{};
+  std::shared_ptr<Measures> all_ = std::make_shared<Measures>();
   std::unique_ptr<InFlight> counting_;
   bool listening_ = false;
   std::vector<std::unique_ptr<InFlight>> sent_;

@@ -7,8 +7,10 @@
 namespace hindsight {
 namespace {
 
-std::vector<NodeId> part_of_seeds(const Shard& nodes, std::vector<NodeId> seeds) {
-  std::ranges::sort(seeds, {}, [&](NodeId seed) { return std::pair{nodes.owner_of(seed), seed}; });
+std::vector<NodeId> part_of_seeds(const Shard& nodes, std::vector<NodeId> seeds, bool mixed) {
+  if (!mixed)
+    std::ranges::sort(seeds, {},
+                      [&](NodeId seed) { return std::pair{nodes.owner_of(seed), seed}; });
   const auto start_of = [&](int rank) {
     return seeds.begin() + (std::ssize(seeds) * rank / nodes.ranks().size());
   };
@@ -31,8 +33,8 @@ Sample induced_part(const NeighborSampler& sampler, const Shard& nodes,
 }  // namespace
 
 Sample sample_part(const NeighborSampler& sampler, const Shard& nodes, std::vector<NodeId> seeds,
-                   RandomKey key) {
-  seeds = part_of_seeds(nodes, std::move(seeds));
+                   RandomKey key, bool mixed) {
+  seeds = part_of_seeds(nodes, std::move(seeds), mixed);
   // A node's fan-out is that of the hop in which any rank first reaches it.
   std::vector<NodeSet> reached;
   const auto first_hop = [&](NodeId node) {

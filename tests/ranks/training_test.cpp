@@ -236,6 +236,9 @@ TEST_P(RankSteps, SampledTrainingEqualsOneProcess) {
   TrainOptions options = sampled_steps(2);
   options.clip = 0.1;
   expect_same_run("sage", id_problem(Inputs::kDenseAndIds), options);
+  options.class_weights = std::vector<double>(kClasses, 1);
+  options.class_weights.back() = 20;
+  expect_same_run("sage", random_problem(), options);
   if (test_accelerator()) return;
   for (const Inputs inputs : {Inputs::kNone, Inputs::kSparseAndIds})
     expect_same_run("gcn", id_problem(inputs), sampled_steps(2));
@@ -251,6 +254,21 @@ TEST_P(RankSteps, SampledTrainingEqualsOneProcess) {
   expect_same_run("gcn", weighted, options);
   options.clip = 0.5;
   expect_same_run("pna", random_problem(), options);
+}
+
+TEST(RankRuns, ABatchNormGetsSeedsOfEveryOwner) {
+  const auto own_share = [](const std::string& batch_norm) {
+    const auto model = ready_model_with("sage", {{"batch-norm", batch_norm}});
+    const PreparedData data =
+        prepare_for_training(*model, random_problem(), on_all_ranks(sampled_steps(1)));
+    double owned = 0;
+    for (const Batch& batch : NeighborLoader(data.loader, 1000, data.options.sampling).epoch(1)) {
+      for (const NodeId seed : batch.nodes->own) owned += batch.source->shard->owns(seed) ? 1 : 0;
+    }
+    return world().sum_of(owned) / static_cast<double>(data.loader.graph()->splits.train.size());
+  };
+  EXPECT_GT(own_share("false"), 0.75);
+  EXPECT_NEAR(own_share("true"), 1.0 / world().size(), 0.2);
 }
 
 TEST(RankRuns, SamplesCarryTheirEdgeAttributes) {
