@@ -5,14 +5,15 @@ project(Hindsight VERSION 0.1.0 LANGUAGES C CXX
 option(HINDSIGHT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(HINDSIGHT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(HINDSIGHT_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(HINDSIGHT_BUILD_PYTHON "Build the Python module, against the PyTorch that is installed" OFF)
 option(HINDSIGHT_WITH_TORCH "Build the parts that need LibTorch (off for ThreadSanitizer)" ON)
 option(HINDSIGHT_WITH_CUDA "Build the GPU path; needs CUDA 13 and a CUDA build of LibTorch" OFF)
 option(HINDSIGHT_WITH_MPI "Train on several ranks, if MPI is found" ON)
 option(HINDSIGHT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(HINDSIGHT_SANITIZE "" CACHE STRING "Sanitizers: 'thread' or 'address,undefined'")
 
-if(HINDSIGHT_WITH_CUDA AND NOT HINDSIGHT_WITH_TORCH)
-  message(FATAL_ERROR "HINDSIGHT_WITH_CUDA needs HINDSIGHT_WITH_TORCH")
+if((HINDSIGHT_WITH_CUDA OR HINDSIGHT_BUILD_PYTHON) AND NOT HINDSIGHT_WITH_TORCH)
+  message(FATAL_ERROR "HINDSIGHT_WITH_CUDA and HINDSIGHT_BUILD_PYTHON need HINDSIGHT_WITH_TORCH")
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -32,6 +33,9 @@ foreach(room IN ITEMS core runtime kernels io partition history engine models cl
   hindsight_add_room(${room})
 endforeach()
 
+if(HINDSIGHT_BUILD_PYTHON)
+  hindsight_add_room(python)
+endif()
 if(HINDSIGHT_WITH_TORCH AND HINDSIGHT_BUILD_EXAMPLES)
   add_subdirectory(examples)
 endif()

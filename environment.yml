@@ -23,6 +23,12 @@ dependencies:
   - libzip=1.12.1
   - libcurl=8.23.0
   - openmpi=5.0.11
+  # The Python package
+  - python=3.13
+  - pytorch=2.14.1=cpu_mkl*
+  - pybind11=3.0
+  - scikit-build-core=1.1.1
+  - pip
   # Tests and benchmarks
   - gtest=1.18.0
   - benchmark=1.9.5

@@ -66,13 +66,19 @@ CLI::App* add_shared_command(CLI::App& app, Console& console, const std::string&
 
 std::string not_empty(const std::string& name) { return name.empty() ? "the name is empty" : ""; }
 
-GraphSource open_data(const std::string& data, Recipe& recipe, Console& console) {
-  if (data.empty() && recipe.data.tables.edges.empty()) {
+GraphSource open_data(const DataInput& data, Recipe& recipe, Console& console) {
+  if (data.name.empty() && recipe.data.tables.edges.empty()) {
     throw InputError("there is nothing to read; name a source, or give --edges");
+  }
+  if (data.read && (recipe.data.tables.names_files() || recipe.data.tables.names_columns())) {
+    console.notice(fmt::format(
+        "{} is no table of text, so the choice of files and columns has no effect on it",
+        data.name));
   }
   recipe.data.reporter = recipe.train.reporter = console.reporter();
   recipe.data.disk = recipe.train.storage.disk;
-  GraphSource source = open_source(data, recipe.data);
+  GraphSource source =
+      data.read ? open_source(data.read, recipe.data) : open_source(data.name, recipe.data);
   recipe.data.directed = source.directed;
   recipe.data.normalize_features = source.normalized;
   return source;

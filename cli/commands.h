@@ -6,10 +6,8 @@
 #include <CLI/CLI.hpp>
 
 #include <hindsight/cli/cli.h>
-#include <hindsight/cli/console.h>
+#include <hindsight/cli/jobs.h>
 #include <hindsight/core/error.h>
-#include <hindsight/engine/recipe.h>
-#include <hindsight/io/stored/graph_source.h>
 
 namespace hindsight {
 
@@ -33,10 +31,6 @@ CLI::App* add_shared_command(CLI::App& app, Console& console, const std::string&
 
 /// A check for an option that names a file.
 std::string not_empty(const std::string& name);
-
-/// Opens `data` as `recipe` says. The recipe then reports to the console, and records how a stored
-/// dataset was imported.
-GraphSource open_data(const std::string& data, Recipe& recipe, Console& console);
 
 /// Runs `command`, and turns what it throws into a message and an exit status.
 int exit_status_of(Console& console, const std::function<int()>& command);

@@ -22,7 +22,7 @@ void Console::result(const Json& value, std::string_view text) {
   if (!*out_) throw Error("cannot write to standard output");
 }
 
-void Console::result(const Json& value) {
+void Console::members(const Json& value) {
   size_t width = 0;
   for (const auto& member : value.items()) width = std::max(width, member.key().size());
   std::string text;

@@ -22,25 +22,31 @@ class Console {
  public:
   Console(std::ostream& out, std::ostream& err, bool bars, const std::atomic<bool>* stop = nullptr)
       : out_(&out), err_(&err), bars_(bars), stop_(stop) {}
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  virtual ~Console() = default;
 
   /// Prints and flushes one result, in the form that was asked for. Throws if that fails.
-  void result(const Json& value, std::string_view text);
+  virtual void result(const Json& value, std::string_view text);
   /// Prints the members of `value`: as text, one to a line.
-  void result(const Json& value);
-  void notice(std::string_view message);
+  void members(const Json& value);
+  virtual void notice(std::string_view message);
   /// Why the command has failed. Any rank may say so.
   void error(std::string_view message);
   /// Throws once `stop` is set. All long work reports progress, so this is how it is stopped.
-  void progress(std::string_view task, int64_t done, int64_t total);
+  virtual void progress(std::string_view task, int64_t done, int64_t total);
+  /// The last result was an epoch's, and the run's folder now has all that it gets for it.
+  virtual void epoch_saved() {}
   /// Valid while this console is.
   Reporter reporter();
 
   bool json = false;
   Ranks ranks;  ///< All but the first are silent.
 
- private:
+ protected:
   void clear_bar();
 
+ private:
   std::ostream* out_;
   std::ostream* err_;
   bool bars_;

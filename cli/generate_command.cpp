@@ -28,11 +28,11 @@ Generator<Options> add_generator(CLI::App& parent, Console& console, const std::
     const Dataset data = generate(*options);
     const auto folder = out->as<std::string>();
     save_npy_folder(data, folder);
-    console.result({{"out", folder},
-                    {"nodes", data.num_nodes()},
-                    {"edges", data.graph.num_edges() / 2},
-                    {"features", data.features.width},
-                    {"classes", data.labels.num_classes}});
+    console.members({{"out", folder},
+                     {"nodes", data.num_nodes()},
+                     {"edges", data.graph.num_edges() / 2},
+                     {"features", data.features.width},
+                     {"classes", data.labels.num_classes}});
   });
   return {command, options.get()};
 }

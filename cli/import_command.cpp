@@ -19,10 +19,10 @@ struct Imported {
   ImportResult result;
 };
 
-Imported prepare(const std::string& data, const std::string& folder, const RecipeFlags& flags,
+Imported prepare(const DataInput& data, const std::string& folder, const SetKeys& set_keys,
                  Console& console) {
   Recipe recipe;
-  flags.apply(recipe);
+  set_keys(recipe);
   GraphSource source = open_data(data, recipe, console);
   ImportResult result = import_dataset(source, folder, recipe.train);
   return {std::move(source), std::move(result)};
@@ -37,6 +37,33 @@ int64_t unlabelled_nodes(const GraphSource& source) {
 
 }  // namespace
 
+const std::set<std::string>& import_keys() {
+  static const std::set<std::string> keys = with_labelled_source_keys(preparation_keys());
+  return keys;
+}
+
+void run_import(const DataInput& data, const std::string& folder, const SetKeys& set_keys,
+                Console& console) {
+  const auto [source, result] = prepare(data, folder, set_keys, console);
+  const auto& [facts, partition, merged_edges] = result;
+  console.members({{"out", folder},
+                   {"nodes", facts.nodes},
+                   {"edges", (facts.edges - facts.loops) / (facts.directed ? 1 : 2)},
+                   {"loops", facts.loops},
+                   {"merged_edges", merged_edges},
+                   {"unknown_nodes", source.unknown_nodes},
+                   {"unlabelled_nodes", unlabelled_nodes(source)},
+                   {"classes", source.labels.num_classes},
+                   {"features", facts.feature_width},
+                   {"id_features", facts.id_feature_width},
+                   {"edge_attributes", facts.attribute_width},
+                   {"parts", partition.parts},
+                   {"partitioner", facts.cut.method.empty() ? "none" : facts.cut.method},
+                   {"edge_cut", partition.edge_cut},
+                   {"checksum", facts.checksum},
+                   {"peak_rss_mb", peak_resident_bytes() >> 20}});
+}
+
 void add_import_command(CLI::App& app, Console& console) {
   CLI::App* command =
       add_command(app, console, "import", "Store a graph of any size in a form that opens at once");
@@ -46,31 +73,12 @@ void add_import_command(CLI::App& app, Console& console) {
                                ->type_name("DIR")
                                ->required()
                                ->check(not_empty);
-  const std::set<std::string> keys = with_labelled_source_keys(preparation_keys());
-  const RecipeFlags flags(*command, keys);
+  const RecipeFlags flags(*command, import_keys());
   command->get_option("--parts")
       ->description("Clusters to cut it into now; otherwise train cuts a copy")
       ->default_str("");
   command->callback([data, out, flags, &console] {
-    const auto folder = out->as<std::string>();
-    const auto [source, result] = prepare(data->as<std::string>(), folder, flags, console);
-    const auto& [facts, partition, merged_edges] = result;
-    console.result({{"out", folder},
-                    {"nodes", facts.nodes},
-                    {"edges", (facts.edges - facts.loops) / (facts.directed ? 1 : 2)},
-                    {"loops", facts.loops},
-                    {"merged_edges", merged_edges},
-                    {"unknown_nodes", source.unknown_nodes},
-                    {"unlabelled_nodes", unlabelled_nodes(source)},
-                    {"classes", source.labels.num_classes},
-                    {"features", facts.feature_width},
-                    {"id_features", facts.id_feature_width},
-                    {"edge_attributes", facts.attribute_width},
-                    {"parts", partition.parts},
-                    {"partitioner", facts.cut.method.empty() ? "none" : facts.cut.method},
-                    {"edge_cut", partition.edge_cut},
-                    {"checksum", facts.checksum},
-                    {"peak_rss_mb", peak_resident_bytes() >> 20}});
+    run_import({data->as<std::string>()}, out->as<std::string>(), flags, console);
   });
 }
 
@@ -84,21 +92,21 @@ void add_partition_command(CLI::App& app, Console& console) {
   command->callback([data, parts, flags, &console] {
     if (parts->results().back() == "0") throw InputError("parts must be at least 1, got 0");
     const Stopwatch watch;
-    const ImportResult result = prepare(data->as<std::string>(), "", flags, console).result;
+    const ImportResult result = prepare({data->as<std::string>()}, "", flags, console).result;
     const PartitionStats& stats = result.partition;
-    console.result({{"parts", stats.parts},
-                    {"partitioner", result.facts.cut.method},
-                    {"edge_cut", stats.edge_cut},
-                    {"cut_edges", stats.cut_edges},
-                    {"mean_halo", stats.mean_halo},
-                    {"max_halo", stats.max_halo},
-                    {"halo_ratio", stats.halo_ratio},
-                    {"boundary", stats.boundary},
-                    {"smallest", stats.smallest},
-                    {"largest", stats.largest},
-                    {"balance", stats.balance},
-                    {"seconds", watch.seconds()},
-                    {"peak_rss_mb", peak_resident_bytes() >> 20}});
+    console.members({{"parts", stats.parts},
+                     {"partitioner", result.facts.cut.method},
+                     {"edge_cut", stats.edge_cut},
+                     {"cut_edges", stats.cut_edges},
+                     {"mean_halo", stats.mean_halo},
+                     {"max_halo", stats.max_halo},
+                     {"halo_ratio", stats.halo_ratio},
+                     {"boundary", stats.boundary},
+                     {"smallest", stats.smallest},
+                     {"largest", stats.largest},
+                     {"balance", stats.balance},
+                     {"seconds", watch.seconds()},
+                     {"peak_rss_mb", peak_resident_bytes() >> 20}});
   });
 }
 

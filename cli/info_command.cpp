@@ -86,11 +86,11 @@ void add_info_command(CLI::App& app, Console& console) {
   const RecipeFlags flags(*command, with_labelled_source_keys({}));
   command->callback([data, flags, &console] {
     Recipe recipe;
-    flags.apply(recipe);
+    flags(recipe);
     const bool of_data = !data->empty() || recipe.data.tables.names_files();
-    console.result(
-        of_data ? data_info(open_data(data->as<std::string>(), recipe, console), console.reporter())
-                : build_info());
+    console.members(of_data ? data_info(open_data({data->as<std::string>()}, recipe, console),
+                                        console.reporter())
+                            : build_info());
   });
 }
 

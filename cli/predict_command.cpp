@@ -74,14 +74,11 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
           std::filesystem::absolute(arguments.embeddings).lexically_normal()) {
     throw InputError("--out and --embeddings name the same file");
   }
-  Recipe recipe = recipe_for_prediction(arguments.run, models, console.ranks);
-  flags.apply(recipe);
-  const LoadOptions as_trained = recipe.data;
-  const TrainedGraph trained =
-      read_trained_graph(recipe.train.checkpoint, recipe.train.storage.disk);
-  recipe.data.tables.feature_count = trained.feature_width;
-  GraphSource source = open_data(arguments.data, recipe, console);
-  require_read_as_in_training(source, as_trained);
+  PredictionInputs inputs =
+      open_for_prediction(arguments.run, {arguments.data}, flags, models, console);
+  const Recipe& recipe = inputs.recipe;
+  const TrainedGraph& trained = inputs.trained;
+  GraphSource& source = inputs.source;
   const std::shared_ptr<const NodeNames> names = source.node_names;
   if (!arguments.nodes.empty()) {
     options.nodes = names ? read_id_list(arguments.nodes, *names)
@@ -111,14 +108,34 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
   } else {
     predict(recipe, trained, std::move(source), options, models);
   }
-  console.result({{"out", arguments.out},
-                  {"nodes", rows},
-                  {"classes", trained.classes},
-                  {"elapsed_seconds", process_seconds()},
-                  {"peak_rss_mb", console.ranks.max_of(peak_resident_bytes()) >> 20}});
+  console.members({{"out", arguments.out},
+                   {"nodes", rows},
+                   {"classes", trained.classes},
+                   {"elapsed_seconds", process_seconds()},
+                   {"peak_rss_mb", console.ranks.max_of(peak_resident_bytes()) >> 20}});
 }
 
 }  // namespace
+
+const std::set<std::string>& prediction_keys() {
+  static const std::set<std::string> keys = with_source_keys(
+      {"device", "precision", "threads", "memory", "history", "embedding-store", "feature-store",
+       "topology-store", "cache-size", "remote-cache-size", "cache-partition", "io", "scratch"});
+  return keys;
+}
+
+PredictionInputs open_for_prediction(const std::string& run, const DataInput& data,
+                                     const SetKeys& set_keys, const ModelRegistry& models,
+                                     Console& console) {
+  Recipe recipe = recipe_for_prediction(run, models, console.ranks);
+  set_keys(recipe);
+  const LoadOptions as_trained = recipe.data;
+  TrainedGraph trained = read_trained_graph(recipe.train.checkpoint, recipe.train.storage.disk);
+  recipe.data.tables.feature_count = trained.feature_width;
+  GraphSource source = open_data(data, recipe, console);
+  require_read_as_in_training(source, as_trained);
+  return {std::move(recipe), std::move(trained), std::move(source)};
+}
 
 void add_predict_command(CLI::App& app, Console& console, const ModelRegistry& models) {
   CLI::App* command = add_shared_command(app, console, "predict", "Run a trained model on a graph");
@@ -144,11 +161,7 @@ void add_predict_command(CLI::App& app, Console& console, const ModelRegistry& m
   command->add_option("--csv", arguments->csv, "How ids and labels are written in a .csv file")
       ->check(CLI::IsMember(csv_styles()))
       ->capture_default_str();
-  const RecipeFlags flags(
-      *command,
-      with_source_keys({"device", "precision", "threads", "memory", "history", "embedding-store",
-                        "feature-store", "topology-store", "cache-size", "remote-cache-size",
-                        "cache-partition", "io", "scratch"}));
+  const RecipeFlags flags(*command, prediction_keys());
   command->callback(
       [arguments, flags, models, &console] { run_predict(*arguments, flags, models, console); });
 }

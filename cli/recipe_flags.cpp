@@ -46,7 +46,7 @@ CLI::Option* RecipeFlags::add(CLI::App& command, const RecipeKey& key) {
   return flag;
 }
 
-void RecipeFlags::apply(Recipe& recipe) const {
+void RecipeFlags::operator()(Recipe& recipe) const {
   for (const auto& [key, flag] : flags_) {
     if (!flag->empty()) key.set(recipe, flag->results().back());
   }

@@ -26,7 +26,7 @@ class RecipeFlags {
   RecipeFlags(CLI::App& command, const ModelRegistry& models);
 
   /// Sets the keys whose flags were given.
-  void apply(Recipe& recipe) const;
+  void operator()(Recipe& recipe) const;
 
  private:
   CLI::Option* add(CLI::App& command, const RecipeKey& key);

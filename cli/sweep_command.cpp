@@ -79,7 +79,7 @@ void print_results(const SweepResults& results, Console& console) {
   }
   for (const StudyResult& study : results.studies) {
     if (console.json) {
-      console.result(Json::parse(study_json(study)));
+      console.members(Json::parse(study_json(study)));
     } else if (study.settings.size() > 1) {
       ResultTable table = settings_table(study);
       table.head.front() = study.name;
@@ -108,7 +108,7 @@ void run_sweep(const SweepArguments& arguments, const CliOptions& cli, Console& 
                        .reporter = console.reporter()};
   read_shard(arguments.shard, options);
   const auto apply_flags = [&](Recipe& to) {
-    arguments.flags.apply(to);
+    arguments.flags(to);
     validate_device_name(to.device);
   };
   Sweep sweep =

@@ -11,47 +11,40 @@
 namespace hindsight {
 namespace {
 
-// What `train` and `plan` both take.
-struct TrainArguments {
-  TrainArguments(CLI::App& command, ModelRegistry registry) : models(std::move(registry)) {
-    command.add_option("DATA", data, kDataHelp)->required();
-    command.add_option("--recipe", recipe, "A TOML file of the keys below; flags override it")
-        ->type_name("FILE");
-    command
-        .add_option("--out", out,
-                    "A new folder for the recipe, metrics, checkpoint, best weights and report")
-        ->type_name("RUN")
-        ->check(not_empty);
-    command.add_flag("--resume", resume,
-                     "Go on with the run in --out, or start it if there is none");
-    command.add_flag("--profile", profile, "Show where an epoch's time goes");
-    flags = RecipeFlags(command, models);
-  }
+std::shared_ptr<TrainJob> add_train_arguments(CLI::App& command, const ModelRegistry& models) {
+  auto job = std::make_shared<TrainJob>(TrainJob{.models = models});
+  command.add_option("DATA", job->data.name, kDataHelp)->required();
+  command.add_option("--recipe", job->recipe, "A TOML file of the keys below; flags override it")
+      ->type_name("FILE");
+  command
+      .add_option("--out", job->out,
+                  "A new folder for the recipe, metrics, checkpoint, best weights and report")
+      ->type_name("RUN")
+      ->check(not_empty);
+  command.add_flag("--resume", job->resume,
+                   "Go on with the run in --out, or start it if there is none");
+  command.add_flag("--profile", job->profile, "Show where an epoch's time goes");
+  job->set_keys = RecipeFlags(command, models);
+  return job;
+}
 
-  void apply(Recipe& to) const {
-    if (!recipe.empty()) read_recipe(recipe, to, models);
-    flags.apply(to);
-  }
+SetKeys file_and_keys(const TrainJob& job) {
+  return [&job](Recipe& recipe) {
+    if (!job.recipe.empty()) read_recipe(job.recipe, recipe, job.models);
+    job.set_keys(recipe);
+  };
+}
 
-  // The recipe as far as it can be known without claiming the folder, checked.
-  Recipe asked(const Ranks& ranks) const {
-    Recipe result;
-    if (resume && !out.empty())
-      result = recorded_recipe(out, models, ranks, [&](Recipe& to) { apply(to); });
-    apply(result);
-    result.train.ranks = ranks;
-    validate(result, models);
-    return result;
-  }
-
-  ModelRegistry models;
-  std::string data;
-  std::string recipe;
-  std::string out;
-  bool resume = false;
-  bool profile = false;
-  RecipeFlags flags;
-};
+// The recipe as far as it can be known without claiming the folder, checked.
+Recipe asked_recipe(const TrainJob& job, const Ranks& ranks) {
+  Recipe recipe;
+  if (job.resume && !job.out.empty())
+    recipe = recorded_recipe(job.out, job.models, ranks, file_and_keys(job));
+  file_and_keys(job)(recipe);
+  recipe.train.ranks = ranks;
+  validate(recipe, job.models);
+  return recipe;
+}
 
 void save_weights(torch::nn::Module& model, std::ostream& out) {
   model.to(torch::kCPU);  // So that the file opens on any machine.
@@ -70,10 +63,12 @@ std::vector<std::optional<double>> lipschitz_if_possible(Trainer& trainer, Conso
   return {};
 }
 
-void run_train(const TrainArguments& arguments, Console& console) {
-  arguments.asked(console.ranks);  // Before a folder is made for it.
-  RunFolder folder(arguments.out, arguments.resume, arguments.models, console.ranks);
-  Recipe recipe = folder.recipe([&](Recipe& to) { arguments.apply(to); });
+}  // namespace
+
+void run_train(const TrainJob& job, Console& console) {
+  asked_recipe(job, console.ranks);  // Before a folder is made for it.
+  RunFolder folder(job.out, job.resume, job.models, console.ranks);
+  Recipe recipe = folder.recipe(file_and_keys(job));
   recipe.train.ranks = console.ranks;
 
   const auto print = [&](const ReportLine& line) {
@@ -84,14 +79,15 @@ void run_train(const TrainArguments& arguments, Console& console) {
   const Recipe* chosen = nullptr;
   bool recipe_saved = false;
   const auto save_provenance = [&] {
-    folder.save_provenance(provenance_of(*chosen, arguments.data), chosen->train.storage.disk);
+    folder.save_provenance(provenance_of(*chosen, job.data.name), chosen->train.storage.disk);
   };
   recipe.train.on_epoch = [&](const EpochReport& report) {
     if (!std::exchange(recipe_saved, true)) folder.save_recipe(*chosen, asked_io);
     print(epoch_line(report, chosen->train));
   };
-  GraphSource source = open_data(arguments.data, recipe, console);
-  RecipeRun run = prepare_run(recipe, std::move(source), arguments.models);
+  recipe.train.after_epoch = [&](const EpochReport&) { console.epoch_saved(); };
+  GraphSource source = open_data(job.data, recipe, console);
+  RecipeRun run = prepare_run(recipe, std::move(source), job.models);
   chosen = &run.recipe;
   console.notice(start_notice(run.recipe, run.trainer.partition(),
                               console.ranks.sum_of(run.model->history_bytes())));
@@ -106,27 +102,24 @@ void run_train(const TrainArguments& arguments, Console& console) {
   const auto lipschitz = lipschitz_if_possible(run.trainer, console);
   folder.write("weights.pt", [&](std::ostream& out) { save_weights(*run.model, out); });
   save_provenance();
-  print(summary_line(result, chosen->train, run.trainer.partition(), lipschitz, arguments.profile));
-  folder.save_report(run.recipe, arguments.data);
+  print(summary_line(result, chosen->train, run.trainer.partition(), lipschitz, job.profile));
+  folder.save_report(run.recipe, job.data.name);
 }
 
-void run_plan(const TrainArguments& arguments, Forecast kind, Console& console) {
-  Recipe recipe = arguments.asked(console.ranks);
-  if (!arguments.out.empty()) recipe.train.checkpoint = checkpoint_file(arguments.out);
-  const GraphSource source = open_data(arguments.data, recipe, console);
-  const RunPlan plan = plan_run(recipe, source, kind, arguments.models);
+void run_plan(const TrainJob& job, Forecast kind, Console& console) {
+  Recipe recipe = asked_recipe(job, console.ranks);
+  if (!job.out.empty()) recipe.train.checkpoint = checkpoint_file(job.out);
+  const GraphSource source = open_data(job.data, recipe, console);
+  const RunPlan plan = plan_run(recipe, source, kind, job.models);
   const ReportLine line = plan_line(plan);
   console.result(line.json, line.text);
   if (!plan.refusal.empty()) throw InputError("{}", plan.refusal);
 }
 
-}  // namespace
-
 void add_train_command(CLI::App& app, Console& console, const ModelRegistry& models) {
   CLI::App* command = add_shared_command(app, console, "train", "Train a model");
-  command->callback([arguments = std::make_shared<TrainArguments>(*command, models), &console] {
-    run_train(*arguments, console);
-  });
+  command->callback(
+      [job = add_train_arguments(*command, models), &console] { run_train(*job, console); });
 }
 
 void add_plan_command(CLI::App& app, Console& console, const ModelRegistry& models) {
@@ -134,10 +127,9 @@ void add_plan_command(CLI::App& app, Console& console, const ModelRegistry& mode
       app, console, "plan", "Show what train would need on the device, in RAM and on disk");
   const CLI::Option* quick = command->add_flag(
       "--quick", "Assume that a quarter of the edges are cut, instead of cutting the graph to see");
-  command->callback(
-      [arguments = std::make_shared<TrainArguments>(*command, models), quick, &console] {
-        run_plan(*arguments, quick->as<bool>() ? Forecast::kQuick : Forecast::kMeasured, console);
-      });
+  command->callback([job = add_train_arguments(*command, models), quick, &console] {
+    run_plan(*job, quick->as<bool>() ? Forecast::kQuick : Forecast::kMeasured, console);
+  });
 }
 
 }  // namespace hindsight

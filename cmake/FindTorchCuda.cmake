@@ -1,8 +1,5 @@
 # Finds a CUDA build of LibTorch: conda-forge's, or the `torch` folder of a PyTorch wheel, through
 # CMAKE_PREFIX_PATH or TorchCuda_ROOT. Defines `torch` and Torch::c10_cuda.
-#
-# LibTorch's own package is passed over, as it replaces CMAKE_CUDA_ARCHITECTURES and needs the
-# headers of every CUDA library that LibTorch was built with.
 
 find_library(TorchCuda_LIBRARY torch_cuda)
 if(TorchCuda_LIBRARY)
@@ -26,21 +23,8 @@ if(NOT TorchCuda_FOUND OR TARGET Torch::c10_cuda)
   return()
 endif()
 
-# A wheel's include folder also holds its own fmt and more, so only LibTorch's folders are exposed.
-set(torch_headers "${PROJECT_BINARY_DIR}/torch-include")
-file(MAKE_DIRECTORY "${torch_headers}")
-foreach(folder IN ITEMS ATen c10 caffe2 torch)
-  file(CREATE_LINK "${torch_prefix}/include/${folder}" "${torch_headers}/${folder}" SYMBOLIC)
-endforeach()
-
-foreach(library IN ITEMS c10 c10_cuda torch_cpu torch_cuda)
-  add_library(Torch::${library} SHARED IMPORTED)
-  set_target_properties(Torch::${library} PROPERTIES
-    IMPORTED_LOCATION "${torch_libraries}/lib${library}.so"
-    INTERFACE_INCLUDE_DIRECTORIES "${torch_headers};${torch_headers}/torch/csrc/api/include"
-    # The loader finds what LibTorch itself needs; the linker does not have to.
-    INTERFACE_LINK_OPTIONS "LINKER:--allow-shlib-undefined")
-endforeach()
+include(TorchFolder)
+hindsight_import_torch("${torch_libraries}" c10 c10_cuda torch_cpu torch_cuda)
 target_link_libraries(Torch::c10_cuda INTERFACE Torch::c10 CUDA::cudart)
 
 # A parent project that has found LibTorch's own package keeps its target.

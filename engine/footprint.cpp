@@ -53,7 +53,7 @@ class Ledger {
       if (placed_.histories_on_disk) disk_rows_.push_back(row_bytes(options.history.type, width));
     }
     if (!placed_.features_on_disk || graph_.feature_width == 0 || graph_.feature_entries) return;
-    if (samples()) {
+    if (samples() || graph_.fetched) {
       sampled_row_ = row_bytes(graph_.feature_type, graph_.feature_width);
     } else if (cut.shared_nodes > 0) {
       disk_rows_.push_back(feature_row_ = row_bytes(graph_.feature_type, graph_.feature_width));
@@ -328,7 +328,8 @@ class Ledger {
     const CacheOptions cache{sampled_cache_policy(options_), placed_.cached_rows};
     const int64_t bytes = hindsight::cache_bytes(cache, graph_.nodes, sampled_row_);
     if (cache.policy != CachePolicy::kPlanned) return bytes;
-    return bytes + ReadSchedule::bytes(graph_.nodes, sampled_steps() * sampled_nodes()) +
+    const int64_t reads = samples() ? sampled_steps() * sampled_nodes() : batches_.all_halos;
+    return bytes + ReadSchedule::bytes(graph_.nodes, reads) +
            ReadSchedule::bytes(graph_.nodes, batches_.all_halos);
   }
 
@@ -403,7 +404,7 @@ class Ledger {
   bool outboxes_;
   int64_t history_row_ = 0;         // The bytes of a node in all histories.
   int64_t feature_row_ = 0;         // If dense features are pulled from disk.
-  int64_t sampled_row_ = 0;         // If samples read them there instead.
+  int64_t sampled_row_ = 0;         // If samples read them there instead, or they are fetched.
   std::vector<int64_t> disk_rows_;  // The bytes of a row in each store that halos are pulled from.
 };
 

@@ -68,6 +68,7 @@ class Planner {
   std::vector<Placement> placements() const {
     std::vector<Placement> allowed;
     const Place table = work_.table.rows > 0 ? place_of(options_.embedding) : Place::kRam;
+    const Place features = work_.graph.fetched ? Place::kDisk : options_.storage.features;
     for (unsigned bits = 0; bits < 16; ++bits) {
       const bool table_on_disk = (bits & 8U) != 0;
       if (!allows(table, table_on_disk)) continue;
@@ -83,7 +84,7 @@ class Planner {
                                     options_.storage.topology == Place::kAuto &&
                                     work_.graph.topology_bytes() > memory_ / 16;
       if (edges_in_the_way || !allows(place_of(options_.history), placement.histories_on_disk) ||
-          !allows(options_.storage.features, placement.features_on_disk) ||
+          !allows(features, placement.features_on_disk) ||
           !allows(options_.storage.topology, placement.topology_on_disk))
         continue;
       placement.batching = options_.batching.value_or(usual_batching(placement));
@@ -215,8 +216,9 @@ class Planner {
     if (choice.placement.rows_on_disk()) {
       const bool asked =
           place_of(options_.history) == Place::kDisk || options_.storage.features == Place::kDisk;
+      const bool caches_any_row = work_.samples || work_.graph.fetched;
       choice = caching(&Placement::cached_rows,
-                       work_.samples ? work_.graph.nodes : cut_.shared_nodes, asked);
+                       caches_any_row ? work_.graph.nodes : cut_.shared_nodes, asked);
     }
     if (!choice.placement.table_on_disk()) return choice;
     return caching(&Placement::cached_table_rows, work_.table.rows,

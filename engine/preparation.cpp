@@ -157,6 +157,8 @@ EdgeId Preparation::write(const std::filesystem::path& folder) const {
 ImportResult import_dataset(const GraphSource& source, const std::filesystem::path& folder,
                             TrainOptions options) {
   validate(options);
+  if (source.feature_lookup && !folder.empty())
+    throw InputError("{} fetches its features, but an import must stream them", source.name);
   const Resources resources(options.storage, source_bytes(source), options.reporter);
   options = with_stored_defaults(std::move(options), source, resources);
   // Cutting takes longer than all the rest, and a run knows better how many parts it needs.

@@ -172,7 +172,7 @@ SubgraphLoader open_loader(const PlacedDataset& placed, const GraphSource& sourc
                            Splits splits, const SharedInputs& inputs, const ScalableGNN& model,
                            const TrainOptions& options) {
   ClusteredGraph graph =
-      stored_graph(placed, std::move(labels), std::move(splits), options.reporter);
+      stored_graph(placed, source, std::move(labels), std::move(splits), options.reporter);
   graph.table = inputs.table;
   if (graph.table) {
     graph.table_rows =

@@ -33,6 +33,9 @@ const std::vector<RecipeKey>& run_keys();
 /// The keys of `models`, and then those.
 std::vector<RecipeKey> recipe_keys(const ModelRegistry& models);
 
+/// Throws InputError, with the nearest name, if `keys` have none of this one.
+const RecipeKey& find_key(const std::vector<RecipeKey>& keys, const std::string& name);
+
 /// Whether a key says only on what a run computes, where its bytes live, or what it reports.
 bool is_circumstantial(const std::string& key);
 

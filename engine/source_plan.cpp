@@ -60,7 +60,8 @@ GraphSize size_of(const GraphSource& source, const TrainOptions& options) {
                        .feature_type = options.storage.feature_type.value_or(RowType::kFp32),
                        .label_bytes = label_bytes(source.labels, source.splits),
                        .attribute_width = source.attribute_width,
-                       .id_width = source.id_features.width};
+                       .id_width = source.id_features.width,
+                       .fetched = static_cast<bool>(source.feature_lookup)};
   return size.with_table(options.embedding.dim);
 }
 
@@ -152,7 +153,7 @@ PlacedDataset SourcePlan::measure(const std::shared_ptr<const StoredDataset>& st
     choice_.footprint = footprint(work_, options_, cut, choice_.batches, placement);
   }
   placed.placement = placement;
-  if (placement.seeds > 0)
+  if (placement.seeds > 0 || work_.graph.fetched)
     placed.sampled_cache = {sampled_cache_policy(options_), placement.cached_rows};
   require_disk(disk_needs(choice_.footprint, 0, options_, *resources_));
   return placed;

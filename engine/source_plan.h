@@ -25,7 +25,7 @@ struct PlacedDataset {
   PartitionStats stats;
   Placement placement;
   std::shared_ptr<const DiskStores> stores;   ///< Null unless rows are on disk.
-  std::optional<CacheOptions> sampled_cache;  ///< Under sampling, for features on disk.
+  std::optional<CacheOptions> sampled_cache;  ///< For sampled or fetched features.
   std::optional<GraphDivision> division;      ///< Among ranks; `topology` then has only own edges.
 
   const Shard* shard() const { return division ? division->nodes.get() : nullptr; }

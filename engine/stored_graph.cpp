@@ -48,8 +48,23 @@ std::shared_ptr<const FeatureSource> stored_dense_features(const PlacedDataset& 
   return store_features(in_ram);
 }
 
+std::shared_ptr<const FeatureSource> fetched_features(const PlacedDataset& placed,
+                                                      const GraphSource& source) {
+  auto lookup = [fetch = source.feature_lookup,
+                 user_ids = placed.stored->user_ids()](std::span<const NodeId> nodes) {
+    std::vector<NodeId> asked(nodes.size());
+    std::ranges::transform(nodes, asked.begin(), [&](NodeId node) { return user_ids[node]; });
+    return fetch(asked).values;
+  };
+  return store_features(lookup_store(std::move(lookup), source.num_nodes, source.feature_width,
+                                     placed.stored->facts().feature_type,
+                                     placed.sampled_cache.value_or(CacheOptions())));
+}
+
 std::shared_ptr<const FeatureSource> stored_features(const PlacedDataset& placed,
+                                                     const GraphSource& source,
                                                      const Reporter& reporter) {
+  if (source.feature_lookup) return fetched_features(placed, source);
   const DatasetFacts& facts = placed.stored->facts();
   if (facts.feature_width == 0) return ram_features({}, facts.nodes);
   const auto nodes =
@@ -62,14 +77,14 @@ std::shared_ptr<const FeatureSource> stored_features(const PlacedDataset& placed
 
 }  // namespace
 
-ClusteredGraph stored_graph(const PlacedDataset& placed, Labels labels, Splits splits,
-                            const Reporter& reporter) {
+ClusteredGraph stored_graph(const PlacedDataset& placed, const GraphSource& source, Labels labels,
+                            Splits splits, const Reporter& reporter) {
   std::vector<NodeId> user_ids = placed.stored->user_ids();
   gather_rows_in_place(labels.values, labels.width(), user_ids);
   for (auto* split : {&splits.train, &splits.val, &splits.test}) renumber_split(*split, user_ids);
   return {.clusters = placed.stored->clusters(),
           .topology = placed.topology,
-          .features = stored_features(placed, reporter),
+          .features = stored_features(placed, source, reporter),
           .labels = std::move(labels),
           .splits = std::move(splits),
           .user_ids = std::move(user_ids),

@@ -6,7 +6,7 @@
 namespace hindsight {
 
 /// A stored dataset as loaders read it, with `labels` and `splits` put in its order.
-ClusteredGraph stored_graph(const PlacedDataset& placed, Labels labels, Splits splits,
-                            const Reporter& reporter);
+ClusteredGraph stored_graph(const PlacedDataset& placed, const GraphSource& source, Labels labels,
+                            Splits splits, const Reporter& reporter);
 
 }  // namespace hindsight

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include <hindsight/engine/recipe_key.h>
+#include <hindsight/engine/recipe.h>
 #include <hindsight/engine/toml.h>
 
 namespace hindsight {
@@ -21,9 +21,6 @@ toml::table read_toml(const std::filesystem::path& file, std::string_view kind,
 /// the file and the line to any InputError that lacks them.
 void for_each_entry(const toml::table& table,
                     const std::function<void(const std::string&, const toml::node&)>& take);
-
-/// Throws InputError, with the nearest name, if there is no such key.
-const RecipeKey& find_key(const std::vector<RecipeKey>& keys, const std::string& name);
 
 /// A value as a flag would give it.
 std::string flag_text(const toml::node& node);

@@ -140,6 +140,8 @@ struct TrainOptions {
 
   Reporter reporter;
   std::function<void(const EpochReport&)> on_epoch;
+  /// Later than that: once the epoch's checkpoint, if one is due, is written.
+  std::function<void(const EpochReport&)> after_epoch;
 
   /// `lr`, or the usual one while that is not chosen.
   double rate() const { return lr.value_or(0.005); }

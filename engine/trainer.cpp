@@ -189,6 +189,7 @@ TrainResult Trainer::Run::run_epochs() {
     if (checkpoints && (due(options_.checkpoint_every) || state.finished())) {
       save(state, graph, due(options_.eval_every));
     }
+    if (options_.after_epoch) options_.after_epoch(report);
   }
   data_.resources.warn_if_exceeded(options_.reporter);
   return state.finish();

@@ -26,6 +26,7 @@ struct GraphSize {
   int64_t id_width = 0;
   int64_t node_ids = 0;       ///< The rows of a learned table that each node reads.
   int64_t learned_width = 0;  ///< The columns that those add to its features.
+  bool fetched = false;       ///< Whether the features stay with the source, and count as on disk.
 
   /// Fills in the last two from the other widths.
   GraphSize with_table(int64_t dim) const;

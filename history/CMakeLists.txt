@@ -1,7 +1,7 @@
 # Everything that worker threads run is free of LibTorch, so ThreadSanitizer can check it.
 hindsight_library(transfers
-  SOURCES history_layout.cpp outbox_layout.cpp outbox_store.cpp packed_store.cpp row_requests.cpp
-          row_store.cpp table_store.cpp transfer_queue.cpp
+  SOURCES cached_store.cpp history_layout.cpp lookup_store.cpp outbox_layout.cpp outbox_store.cpp
+          packed_store.cpp row_requests.cpp row_store.cpp table_store.cpp transfer_queue.cpp
   PUBLIC_HEADERS row_store.h
   PUBLIC hindsight_disk hindsight_rows hindsight_runtime)
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <vector>
 
 #include <hindsight/history/outbox_layout.h>
 #include <hindsight/history/row_store.h>
@@ -27,6 +29,13 @@ int64_t cache_bytes(const CacheOptions& cache, int64_t table_rows, int64_t row_b
 /// rows cost a read each, unless the cache has them. A long run of rows bypasses the cache.
 std::shared_ptr<RowStore> table_store(std::shared_ptr<BlockFile> file, int64_t rows, int64_t width,
                                       RowType type, const CacheOptions& cache = {});
+
+/// Gives the rising `rows`, one after another.
+using RowLookup = std::function<std::vector<float>(std::span<const NodeId> rows)>;
+
+/// Rows that something else keeps, such as a database, rounded to `type`. They cannot be written.
+std::shared_ptr<RowStore> lookup_store(RowLookup lookup, int64_t rows, int64_t width, RowType type,
+                                       const CacheOptions& cache = {});
 
 /// A row for every node. Fast for writing a batch's own rows and for reading those or its halo;
 /// right for anything else. Its cache counts are those of halos.

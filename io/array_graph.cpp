@@ -106,14 +106,16 @@ Splits read_array_splits(ArraySet& arrays, NodeId num_nodes, const LoadOptions& 
   return {.train = read(sets[0]), .val = read(sets[1]), .test = read(sets[2])};
 }
 
-GraphSource read_array_graph(ArraySet arrays, const LoadOptions& options) {
+GraphSource read_array_graph(ArraySet arrays, const LoadOptions& options,
+                             std::optional<NodeId> num_nodes) {
   const Array edges = take_edge_index(arrays);
   const std::optional<Array> x = arrays.take({"x", "node_features"});
   const std::optional<Array> ids = arrays.take({"x_ids"});
   const std::optional<Array> y =
       options.read_labels ? arrays.take({"y", "node_labels"}) : std::nullopt;
 
-  GraphSource graph{.name = arrays.name(), .num_nodes = count_nodes(x, y, ids, edges)};
+  GraphSource graph{.name = arrays.name(),
+                    .num_nodes = num_nodes ? *num_nodes : count_nodes(x, y, ids, edges)};
   graph.stamp = fmt::format("{} nodes", graph.num_nodes);
   if (options.read_labels) graph.splits = read_array_splits(arrays, graph.num_nodes, options);
   if (y) set_labels(graph, *y, options.reporter);

@@ -28,7 +28,8 @@ int64_t chosen_split(const std::string& name, int64_t count, const LoadOptions& 
 Splits read_array_splits(ArraySet& arrays, NodeId num_nodes, const LoadOptions& options);
 
 /// The graph in `edge_index`, `x`, `y` and so on, or under the names of the heterophilous sets. Its
-/// origin is left to the caller.
-GraphSource read_array_graph(ArraySet arrays, const LoadOptions& options);
+/// origin is left to the caller. By default the arrays tell `num_nodes`.
+GraphSource read_array_graph(ArraySet arrays, const LoadOptions& options,
+                             std::optional<NodeId> num_nodes = {});
 
 }  // namespace hindsight

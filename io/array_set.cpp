@@ -34,6 +34,11 @@ ArraySet::ArraySet(const ZipArchive& archive, const Reporter& reporter, const st
   unused_ = files_;
 }
 
+ArraySet::ArraySet(std::string name, std::map<std::string, Array> arrays)
+    : name_(std::move(name)), given_(std::move(arrays)) {
+  for (const auto& [stem, array] : given_) files_.insert(stem + ".npy");
+}
+
 std::optional<Array> ArraySet::take(std::initializer_list<std::string> stems) {
   for (const std::string& stem : stems) {
     if (has(stem)) return require(stem);
@@ -43,7 +48,7 @@ std::optional<Array> ArraySet::take(std::initializer_list<std::string> stems) {
 
 Array ArraySet::require(const std::string& stem) {
   unused_.erase(stem + ".npy");
-  return open_npy(bytes(stem));
+  return given_.contains(stem) ? given_.at(stem) : open_npy(bytes(stem));
 }
 
 Seekable ArraySet::bytes(const std::string& stem) const {

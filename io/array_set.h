@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <initializer_list>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -19,6 +20,8 @@ class ArraySet {
   explicit ArraySet(const std::filesystem::path& folder);
   /// The members directly under `prefix`, which is empty or ends in a slash.
   ArraySet(const ZipArchive& archive, const Reporter& reporter, const std::string& prefix = "");
+  /// Arrays that are in no file, by their stems.
+  ArraySet(std::string name, std::map<std::string, Array> arrays);
 
   const std::string& name() const { return name_; }
   bool has(std::string_view stem) const { return files_.contains(std::string(stem) + ".npy"); }
@@ -36,6 +39,7 @@ class ArraySet {
  private:
   std::string name_;
   std::function<Seekable(const std::string& file)> open_;
+  std::map<std::string, Array> given_;
   std::set<std::string> files_;
   std::set<std::string> unused_;
 };

@@ -26,6 +26,8 @@ struct Source {
   std::function<Source()> read_test_data;
 };
 
+using SourceReader = std::function<Source(const LoadOptions& options)>;
+
 /// The source of a graph that was read whole, leaving its separate graphs aside.
 Source held_source(Dataset data, std::string origin);
 
@@ -53,5 +55,8 @@ void require_source(const std::string& source);
 
 /// Reads a path in the first format that recognises it, or else the dataset of that name.
 Source read_source(const std::string& source, const LoadOptions& options);
+
+/// open_source for what no path names, such as arrays in another program's memory.
+GraphSource open_source(const SourceReader& read, const LoadOptions& options);
 
 }  // namespace hindsight

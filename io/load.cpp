@@ -128,7 +128,7 @@ Dataset read_into_ram(Source source, const SettledSource& settled, const Reporte
 }  // namespace
 
 Dataset load_dataset(const std::string& source, const LoadOptions& options) {
-  SettledSource settled = settle_source(source, options);
+  SettledSource settled = settle_source(std::bind_front(read_source, source), options);
   const auto read = [&](Source& graph) {
     return read_into_ram(std::move(graph), settled, options.reporter);
   };

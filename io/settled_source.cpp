@@ -88,9 +88,9 @@ void settle_nodes(SettledSource& settled, const LoadOptions& options) {
 
 }  // namespace
 
-SettledSource settle_source(const std::string& source, const LoadOptions& options) {
+SettledSource settle_source(const SourceReader& read, const LoadOptions& options) {
   try {
-    SettledSource settled{.training = read_source(source, options)};
+    SettledSource settled{.training = read(options)};
     Source& training = settled.training;
     require_readable_as_asked(training.graph, options.directed);
     settled.directed = options.directed || training.graph.directed;

@@ -19,7 +19,7 @@ struct SettledSource {
 };
 
 /// Throws InputError.
-SettledSource settle_source(const std::string& source, const LoadOptions& options);
+SettledSource settle_source(const SourceReader& read, const LoadOptions& options);
 
 /// A graph's edges before and after they were made undirected.
 struct EdgeChanges {

@@ -16,10 +16,11 @@ find_toolchain() {
 }
 
 # Runs a build tool out of reach of the user's CXXFLAGS, CPATH, LD_LIBRARY_PATH and the like.
-# Open MPI's wrappers fail without a home.
+# Open MPI's wrappers fail without a home. The last two let pip reuse what a preset has compiled.
 in_toolchain() {
   env -i -C "$root" PATH="$toolchain/bin:/usr/bin:/bin" TERM="${TERM:-dumb}" HOME="$cache" \
-    TMPDIR="${TMPDIR:-/tmp}" CCACHE_DIR="$cache/ccache" "$@"
+    TMPDIR="${TMPDIR:-/tmp}" CCACHE_DIR="$cache/ccache" CCACHE_BASEDIR="$root" \
+    CCACHE_SLOPPINESS=locale "$@"
 }
 
 # A file that includes LibTorch takes the compiler up to 2 GiB.
@@ -30,25 +31,32 @@ build_jobs() {
   echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$((fitting < 1 ? 1 : fitting < cores ? fitting : cores))}"
 }
 
+# Prints, one to a line, the arguments that make CMake use the toolchain.
+toolchain_arguments() {
+  local compiler=$toolchain/bin/x86_64-conda-linux-gnu
+  # The system's C library, not the sysroot's, resolves LibTorch's symbols. Old-style tags make our
+  # libraries win over LD_LIBRARY_PATH.
+  local linker_flags="-L$toolchain/lib -Wl,--allow-shlib-undefined,--disable-new-dtags"
+  printf '%s\n' \
+    -DCMAKE_PREFIX_PATH="$toolchain" \
+    -DCMAKE_BUILD_RPATH="$toolchain/lib" \
+    -DCMAKE_C_COMPILER="$compiler-gcc" \
+    -DCMAKE_CXX_COMPILER="$compiler-g++" \
+    -DCMAKE_CXX_COMPILER_LAUNCHER="$toolchain/bin/ccache" \
+    -DCMAKE_EXE_LINKER_FLAGS="$linker_flags" \
+    -DCMAKE_REQUIRE_FIND_PACKAGE_MPI=ON \
+    -DHINDSIGHT_WARNINGS_AS_ERRORS="${HINDSIGHT_WARNINGS_AS_ERRORS:-OFF}"
+}
+
 # configure PRESET: Ninja notices edits to CMakeLists.txt itself; this notices everything else.
 configure() {
   local folder=$root/build/$1 compiler=$toolchain/bin/x86_64-conda-linux-gnu settings
   local stamp=$folder/CMakeFiles/run-settings log=$folder/configure.log
-  # The system's C library, not the sysroot's, resolves LibTorch's symbols. Old-style tags make our
-  # libraries win over LD_LIBRARY_PATH.
-  local linker_flags="-L$toolchain/lib -Wl,--allow-shlib-undefined,--disable-new-dtags"
-  local arguments=(
-    --preset "$1" -G Ninja
-    -DCMAKE_PREFIX_PATH="$toolchain"
-    -DCMAKE_BUILD_RPATH="$toolchain/lib"
-    -DCMAKE_C_COMPILER="$compiler-gcc"
-    -DCMAKE_CXX_COMPILER="$compiler-g++"
-    -DCMAKE_CXX_COMPILER_LAUNCHER="$toolchain/bin/ccache"
-    -DCMAKE_EXE_LINKER_FLAGS="$linker_flags"
-    -DCMAKE_REQUIRE_FIND_PACKAGE_MPI=ON
-    -DHINDSIGHT_WARNINGS_AS_ERRORS="${HINDSIGHT_WARNINGS_AS_ERRORS:-OFF}"
-  )
-  if [[ $1 == cuda ]]; then
+  local arguments=(--preset "$1" -G Ninja)
+  mapfile -t -O "${#arguments[@]}" arguments < <(toolchain_arguments)
+  if [[ $1 == release ]]; then
+    arguments+=(-DHINDSIGHT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$toolchain/bin/python")
+  elif [[ $1 == cuda ]]; then
     arguments+=(
       -DCMAKE_IGNORE_PREFIX_PATH=/usr/local # Another toolkit may be there.
       -DCMAKE_CUDA_COMPILER="$toolchain/bin/nvcc"

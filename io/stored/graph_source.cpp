@@ -123,6 +123,16 @@ FeatureStream settled_features(const GraphSource& found, bool sparse, bool norma
   };
 }
 
+FeatureLookup settled_lookup(const GraphSource& found, bool normalized) {
+  return [raw = found.feature_lookup, name = found.name,
+          scale = normalized && !found.normalized](std::span<const NodeId> nodes) {
+    Features rows = raw(nodes);
+    validate_rows(name, nodes, rows);
+    if (scale) normalize_rows(rows);
+    return rows;
+  };
+}
+
 template <typename Stream>
 Stream watching(FileStamps files, Stream stream) {
   return [files = std::move(files), stream = std::move(stream)](const auto& take) {
@@ -149,7 +159,11 @@ GraphSource open_streams(Source found, const SettledSource& settled, const Repor
     found.files = {};  // They have been read.
   }
   std::optional<int64_t> entries = source.feature_entries;
-  if (!entries && source.stored.empty()) entries = count_if_better_sparse(source, reporter);
+  if (source.feature_lookup) {
+    source.feature_lookup = settled_lookup(source, settled.normalized);
+  } else if (!entries && source.stored.empty()) {
+    entries = count_if_better_sparse(source, reporter);
+  }
   source.edges = watching(found.files, std::move(source.edges));
   source.features =
       watching(found.files, settled_features(source, entries.has_value(), settled.normalized));
@@ -158,6 +172,7 @@ GraphSource open_streams(Source found, const SettledSource& settled, const Repor
   if (settled.normalized && !source.normalized) source.stored.clear();
   source.normalized = settled.normalized;
   source.directed = source.directed || settled.directed;
+  if (source.origin.empty()) return source;
   source.origin += fmt::format("\ndirected {}, normalized {}", source.directed, source.normalized);
   return source;
 }
@@ -165,7 +180,11 @@ GraphSource open_streams(Source found, const SettledSource& settled, const Repor
 }  // namespace
 
 GraphSource open_source(const std::string& source, const LoadOptions& options) {
-  SettledSource settled = settle_source(source, options);
+  return open_source(SourceReader(std::bind_front(read_source, source)), options);
+}
+
+GraphSource open_source(const SourceReader& read, const LoadOptions& options) {
+  SettledSource settled = settle_source(read, options);
   const auto open = [&](Source& graph) {
     return open_streams(std::move(graph), settled, options.reporter);
   };

@@ -19,6 +19,10 @@ namespace hindsight {
 using FeatureStream = std::function<void(
     const std::function<void(std::span<const NodeId> nodes, const Features& rows)>&)>;
 
+/// Gives the dense features of distinct `nodes`, in their order. Several threads may call it at
+/// once.
+using FeatureLookup = std::function<Features(std::span<const NodeId> nodes)>;
+
 /// A graph of any size, in the user's numbering. Its ids, labels and splits are in RAM, settled as
 /// load_dataset settles them; its edges and features are read only when they are streamed.
 struct GraphSource {
@@ -37,6 +41,9 @@ struct GraphSource {
   ColumnNames column_names;
   std::optional<int64_t> feature_entries;  ///< Of features that are known to be sparse.
   bool normalized = false;                 ///< Whether each streamed row is scaled to sum 1.
+  /// If set, the features stay where they are: `features` is not read, and each batch fetches its
+  /// rows through the row cache.
+  FeatureLookup feature_lookup;
 
   IdFeatures id_features;
   Labels labels;
@@ -55,6 +62,8 @@ struct GraphSource {
   int64_t held_bytes = 0;
   /// The ids in the user's files. Null if they are the nodes' numbers. Counted in `held_bytes`.
   std::shared_ptr<const NodeNames> node_names;
+
+  int64_t imported_feature_width() const { return feature_lookup ? 0 : feature_width; }
 };
 
 /// As load_dataset, for anything that it reads. Throws InputError.

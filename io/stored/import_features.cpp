@@ -139,16 +139,16 @@ void write_sparse_features(const GraphSource& source, std::span<const NodeId> ne
 
 void write_sorted_features(const GraphSource& source, std::span<const NodeId> new_id, RowType type,
                            ImportStep step) {
-  if (source.feature_width > 0 && source.feature_entries) {
+  if (source.imported_feature_width() > 0 && source.feature_entries) {
     write_sparse_features(source, new_id, type, step);
-  } else if (source.feature_width > 0) {
+  } else if (source.imported_feature_width() > 0) {
     write_dense_features(source, new_id, type, step);
   }
   step.progress.finish();
 }
 
 SortNeeds feature_sort_needs(const GraphSource& source, RowType type, int64_t memory) {
-  if (source.feature_width == 0) return {};
+  if (source.imported_feature_width() == 0) return {};
   if (source.feature_entries) return EdgeSorter::needs(sparse_feature_shape(source), memory);
   return RowSorter::needs(source.num_nodes, row_bytes(type, source.feature_width), memory);
 }

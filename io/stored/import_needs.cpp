@@ -63,7 +63,7 @@ Manifest draft_manifest(const GraphSource& source, const ImportOptions& options)
                 .weighted = listed_shape(source).valued,
                 .attribute_width = source.attribute_width,
                 .directed = source.directed,
-                .feature_width = source.feature_width,
+                .feature_width = source.imported_feature_width(),
                 .column_names = source.column_names,
                 .feature_entries = source.feature_width > 0 ? source.feature_entries : std::nullopt,
                 .id_feature_width = source.id_features.width,

@@ -1,0 +1,61 @@
+#pragma once
+
+// What the commands do once their flags are read. The Python package calls the same.
+
+#include <functional>
+#include <set>
+#include <string>
+
+#include <hindsight/cli/console.h>
+#include <hindsight/engine/recipe.h>
+#include <hindsight/engine/run_plan.h>
+#include <hindsight/engine/trained_graph.h>
+#include <hindsight/io/formats.h>
+#include <hindsight/models/ready_models.h>
+
+namespace hindsight {
+
+/// A path or a dataset's name; or with `read`, what messages call the graph that it gives.
+struct DataInput {
+  std::string name;
+  SourceReader read;
+};
+
+/// Sets the keys that the user gave.
+using SetKeys = std::function<void(Recipe&)>;
+
+/// Opens `data` as `recipe` says. The recipe then reports to the console, and records how a stored
+/// dataset was imported.
+GraphSource open_data(const DataInput& data, Recipe& recipe, Console& console);
+
+/// What `train` and `plan` both take.
+struct TrainJob {
+  DataInput data;
+  std::string recipe;  ///< A file, or empty; as is the folder `out`.
+  std::string out;
+  bool resume = false;
+  bool profile = false;
+  SetKeys set_keys;
+  ModelRegistry models = ready_models();
+};
+
+void run_train(const TrainJob& job, Console& console);
+void run_plan(const TrainJob& job, Forecast kind, Console& console);
+
+const std::set<std::string>& import_keys();
+void run_import(const DataInput& data, const std::string& folder, const SetKeys& set_keys,
+                Console& console);
+
+/// The arguments for `predict` with a run's model.
+struct PredictionInputs {
+  Recipe recipe;
+  TrainedGraph trained;
+  GraphSource source;
+};
+
+const std::set<std::string>& prediction_keys();
+PredictionInputs open_for_prediction(const std::string& run, const DataInput& data,
+                                     const SetKeys& set_keys, const ModelRegistry& models,
+                                     Console& console);
+
+}  // namespace hindsight

@@ -1,0 +1,113 @@
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import torch
+from support import command, losses, tables, train
+
+import hindsight
+
+
+@pytest.fixture(autouse=True)
+def _small_chunks(monkeypatch):
+    monkeypatch.setattr("hindsight._graph.CHUNK_VALUES", 1000)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_both(nodes, edges, **columns):
+        pq.write_table(nodes, tmp_path / "nodes.parquet", row_group_size=500)
+        (tmp_path / "edges").mkdir(exist_ok=True)
+        pq.write_table(edges.slice(0, 100), tmp_path / "edges/0.parquet")
+        pq.write_table(edges.slice(100), tmp_path / "edges/1.parquet")
+        return hindsight.Parquet(tmp_path / "nodes.parquet", tmp_path / "edges", **columns)
+
+    return write_both
+
+
+def with_column(table, name, values):
+    return table.set_column(table.schema.get_field_index(name), name, pa.array(values))
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [range(1200), range(5, 2**62, 2**62 // 1200 + 1), [f"é {i:04}" for i in range(1200)]],
+    ids=["numbers", "gaps", "text"],
+)
+def test_tables_give_the_losses_of_files(folder, arrays, write, ids):
+    expected = train(folder)
+    run = train(write(*tables(arrays, list(ids))))
+    assert losses(run) == losses(expected)
+    assert run.node_ids() == [str(name) for name in ids]
+    torch.testing.assert_close(run.predict(nodes=[ids[7]]), expected.predict()[7:8])
+
+
+def test_plain_columns_masks_and_edge_values(arrays, write):
+    count = arrays["edge_index"].shape[1]
+    arrays["edge_weight"] = np.linspace(1, 2, count, dtype=np.float32)
+    arrays["edge_attr"] = np.arange(2.0 * count).reshape(count, 2)
+    arrays["x_ids"] = 2**60 + np.arange(1200) % 7
+    nodes = {f"f{i}": column for i, column in enumerate(arrays["x"].T)}
+    nodes |= {name: arrays[name] for name in ("train_mask", "val_mask", "test_mask")}
+    nodes |= {"label": arrays["y"], "shop": arrays["x_ids"], "note": ["text"] * 1200}
+    edges = dict(zip("ab", arrays["edge_index"], strict=True))
+    edges |= {"w": arrays["edge_weight"], "kind": arrays["edge_attr"].tolist()}
+    columns = {"id": None, "source": "a", "target": "b", "weight": "w", "attributes": "kind"}
+    source = write(pa.table(nodes), pa.table(edges), id_features="shop", **columns)
+    options = {"model": "gcn", "embedding_dim": 4, "directed": True}
+    assert losses(train(source, **options)) == losses(train(arrays, **options))
+
+
+def test_an_import_keeps_ids_and_class_names(arrays, write, tmp_path):
+    nodes, edges = tables(arrays, [f"n{i:04}" for i in range(1200)])
+    names = np.array(["ant", "Bee", "cat"], object)[nodes["y"].to_numpy()]
+    names[:10] = None
+    source = write(with_column(nodes, "y", pa.array(names).dictionary_encode()), edges)
+    facts = hindsight.import_dataset(source, tmp_path / "set", parts=12, verbose=False)
+    assert (facts["nodes"], facts["classes"], facts["unlabelled_nodes"]) == (1200, 3, 10)
+    run = train(tmp_path / "set")
+    assert losses(run) == losses(train(source))
+    assert run.class_names == ["ant", "Bee", "cat"]
+    command("predict", run.folder, tmp_path / "set", "--out", tmp_path / "labels.csv")
+    first = (tmp_path / "labels.csv").read_text().splitlines()[1].split(",")
+    assert first[:2] == ["n0000", run.class_names[run.predict()[0].argmax()]]
+
+
+def test_a_prepared_copy_follows_the_files_and_the_columns(arrays, write):
+    nodes, edges = tables(arrays)
+    nodes = nodes.append_column("z", pa.array(np.arange(1200.0) % 3))
+    source = write(nodes, edges)
+    first = losses(train(source))
+    assert losses(train(hindsight.Parquet(source.nodes, source.edges, features="z"))) != first
+    assert losses(train(write(nodes, edges.slice(0, 500)))) != first
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "values", "cause"),
+    [
+        (0, "id", [0, *range(1199)], "the id '0' is in several rows"),
+        (0, "id", [None, *range(1, 1200)], "'id' has empty cells"),
+        (0, "id", [0.5] * 1200, "ids are integers or text"),
+        (0, "x", [[1.0]] * 1199 + [[1.0, 2.0]], "a list of one length"),
+        (0, "x", [1.0] * 1199 + [None], "'x' has empty cells"),
+        (0, "x", ["a"] * 1200, "not numbers"),
+        (0, "split", ["learn"] * 1200, "has 'learn'"),
+        (1, "target", [-3] * 200, "has -3, which is no node's id"),
+        (1, "target", ["a"] * 200, "does not hold node ids"),
+    ],
+)
+def test_bad_cells_are_named(arrays, write, table, column, values, cause):
+    nodes, edges = tables(arrays)
+    both = [nodes, edges.slice(0, 200)]
+    both[table] = with_column(both[table], column, values)
+    with pytest.raises(hindsight.InputError, match=cause):
+        train(write(*both))
+
+
+def test_bad_files_and_columns_are_named(arrays, write, tmp_path):
+    with pytest.raises(hindsight.InputError, match="no column 'kind'; it has id, x, y, split"):
+        train(write(*tables(arrays), label="kind"))
+    source = write(*tables(arrays))
+    (tmp_path / "edges/1.parquet").write_bytes(b"PAR1")
+    with pytest.raises(hindsight.InputError, match=r"cannot read .*1\.parquet"):
+        train(source)
