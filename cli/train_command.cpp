@@ -53,11 +53,21 @@ void save_weights(torch::nn::Module& model, std::ostream& out) {
   archive.save_to(out);
 }
 
-// A layer that cannot be probed must not cost a finished run its results.
-std::vector<std::optional<double>> lipschitz_if_possible(Trainer& trainer, Console& console) try {
-  return trainer.lipschitz_estimates();
-} catch (const std::exception& error) {
-  const std::string_view cause = error.what();
+// A layer that cannot be probed must not cost a finished run its results. What is none of these,
+// such as Python's interrupt, is the caller's.
+std::vector<std::optional<double>> lipschitz_if_possible(Trainer& trainer, Console& console) {
+  std::string cause;
+  try {
+    return trainer.lipschitz_estimates();
+  } catch (const std::runtime_error& error) {
+    cause = error.what();
+  } catch (const std::logic_error& error) {
+    cause = error.what();
+  } catch (const c10::Error& error) {
+    cause = error.what();
+  } catch (const std::bad_alloc&) {
+    cause = "out of memory";
+  }
   console.notice(
       fmt::format("there are no Lipschitz estimates: {}", cause.substr(0, cause.find('\n'))));
   return {};

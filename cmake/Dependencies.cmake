@@ -10,6 +10,12 @@ find_package(Libzip REQUIRED)
 find_package(CURL 7.85)  # Without it, datasets are not downloaded.
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(hwy 1.2 REQUIRED)
+# Levels that add nothing for float32, and those whose vectors have no fixed size.
+set(HINDSIGHT_UNUSED_SIMD "HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR")
+if(hwy_VERSION VERSION_GREATER_EQUAL 1.3)
+  string(APPEND HINDSIGHT_UNUSED_SIMD "|HWY_AVX10_2")
+endif()
+string(APPEND HINDSIGHT_UNUSED_SIMD "|HWY_ALL_SVE|HWY_RVV")
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)

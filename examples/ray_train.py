@@ -44,22 +44,26 @@ def train_on_worker(options: dict[str, Any]) -> None:
             ray.train.report(
                 {"epoch": epoch["epoch"], "loss": epoch["loss"], **metrics}, checkpoint
             )
+
+        def after_epoch(epoch: dict[str, Any]) -> None:
+            report(epoch)
             if earlier is None and epoch["epoch"] == options["fail_after"]:
                 ray.train.get_all_reported_checkpoints()  # Waits until Ray has this one.
                 if rank == options["workers"] - 1:
                     os._exit(1)
 
-        hindsight.train(
+        finished = hindsight.train(
             dataset_for(options, Path(scratch)),
             recipe="reddit-sage",
             out=run,
             resume=True,
-            on_epoch=report,
+            on_epoch=after_epoch,
             epochs=options["epochs"],
             batch_size=options["batch_size"],
             threads=options["cpus"],
             device="cuda" if options["gpu"] else "cpu",
         )
+        report(finished.epochs[-1])  # The folder now has the best weights and the report too.
 
 
 @contextmanager

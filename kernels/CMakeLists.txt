@@ -12,11 +12,7 @@ hindsight_library(kernels_cpu
   PUBLIC hindsight_core
   PRIVATE hwy::hwy)
 set_source_files_properties(${per_simd_level} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# Left out: levels that add nothing for float32, and those whose vectors have no fixed size.
-set(unused_levels HWY_SSSE3 HWY_SSE4 HWY_AVX3_DL HWY_AVX3_ZEN4 HWY_AVX3_SPR HWY_AVX10_2 HWY_ALL_SVE
-                  HWY_RVV)
-list(JOIN unused_levels "|" unused_levels)
-target_compile_definitions(hindsight_kernels_cpu PRIVATE "HWY_DISABLED_TARGETS=(${unused_levels})")
+target_compile_definitions(hindsight_kernels_cpu PRIVATE "HWY_DISABLED_TARGETS=(${HINDSIGHT_UNUSED_SIMD})")
 
 hindsight_library(kernels
   SOURCES aggregate.cpp attention.cpp autograd.cpp batch_norm.cpp distance.cpp edge_dropout.cpp

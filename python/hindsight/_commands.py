@@ -10,7 +10,7 @@ from hindsight._errors import InputError
 from hindsight._inputs import Input, to_input, with_separate_graphs
 from hindsight._job import Listener, Metrics, engine_state, to_keys
 from hindsight._run import Run, run_from
-from hindsight._sources import AnyPath, Stores
+from hindsight._sources import AnyPath, Parquet, Stores
 
 _RECIPES = Path(__file__).with_name("recipes")
 _ONLY_THE_LAST = 2**31 - 1
@@ -33,6 +33,15 @@ def _anchored(path: bytes) -> bytes:
     """So that a run still finds its data from another working folder."""
     found = Path(os.fsdecode(path))
     return os.fsencode(found.absolute()) if path and found.exists() else path
+
+
+def _to_open_again(data: object, graph: Input) -> object:
+    """Tables may change, so what was read of them is not kept."""
+    if isinstance(data, Parquet):
+        return data.anchored()
+    if isinstance(data, Stores | tuple):
+        return data
+    return _anchored(graph) if isinstance(graph, bytes) else graph
 
 
 def train(
@@ -65,6 +74,7 @@ def train(
         Error: For any other failure.
     """
     graph = _open(data, options)
+    kept = _to_open_again(data, graph)
     temporary = None
     if out is None:
         if resume:
@@ -85,7 +95,7 @@ def train(
             _ranks.copy_from_first(ranks, folder / name)
     metrics = (folder / "metrics.jsonl").read_bytes() if ranks.first else b""
     run = run_from(folder, ranks.broadcast(metrics))
-    run._data = _anchored(graph) if isinstance(graph, bytes) else graph
+    run._data = kept
     files = to_keys({key: options.get(key) for key in ("edges", "features", "labels")})
     run._files = {key: _anchored(file) for key, file in files.items()}
     run._temporary = temporary

@@ -95,7 +95,10 @@ class _Nodes:
         self._offsets, self.keys = np.asarray(found["r0"]), found["r1"].combine_chunks()
 
     def keys_at(self, offsets: pa.ChunkedArray) -> pa.Array:
-        return self.keys.take(np.searchsorted(self._offsets, np.asarray(offsets)))
+        rows = np.minimum(np.searchsorted(self._offsets, np.asarray(offsets)), self.rows - 1)
+        if not np.array_equal(self._offsets[rows], offsets):
+            raise InputError(f"{self.name} has gained nodes while it was being read")
+        return self.keys.take(rows)
 
     def lookup(self, rows: Array, columns: Sequence[str]) -> pa.Table:
         """Those at `rows`, in that order."""

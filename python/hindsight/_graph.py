@@ -14,7 +14,8 @@ from hindsight import _core
 Array = NDArray[Any]
 
 CHUNK_VALUES = 1 << 18
-SPLITS = ("train", "val", "test")
+SPLITS = {"train": ["train"], "val": ["val", "valid", "validation"], "test": ["test"]}
+"""With the ways to spell each in a table."""
 
 
 def rows_per_chunk(width: int) -> int:

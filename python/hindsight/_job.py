@@ -69,7 +69,8 @@ class Listener:
 def _settings_kept() -> Iterator[None]:
     threads, dtype = torch.get_num_threads(), torch.get_default_dtype()
     try:
-        yield
+        with torch.set_grad_enabled(torch.is_grad_enabled()):
+            yield
     finally:
         torch.set_num_threads(threads)
         torch.set_default_dtype(dtype)

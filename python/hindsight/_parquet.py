@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -25,33 +25,56 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
         raise InputError(f"cannot read {path} as Parquet: {error}") from error
 
 
+def _partition_of(inside: Path) -> dict[str, str | None]:
+    """The columns that a file has by its folders, such as `split=train`."""
+    pairs = (name.split("=", 1) for name in inside.parts[:-1] if "=" in name)
+    return {
+        unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for key, value in pairs
+    }
+
+
 class _ParquetTable:
     def __init__(self, place: AnyPath) -> None:
         self.name = os.fsencode(place).decode(errors="backslashreplace")
         path = Path(place).resolve()
-        self.files = sorted(path.glob("**/[!._]*.parquet")) if path.is_dir() else [path]
+        self.files: dict[Path, dict[str, str | None]] = {} if path.is_dir() else {path: {}}
+        for part in sorted(path.glob("**/*.parquet")):
+            inside = part.relative_to(path)
+            if part.is_file() and not any(name.startswith((".", "_")) for name in inside.parts):
+                self.files[part] = _partition_of(inside)
         if not self.files:
             raise InputError(f"{self.name} has no .parquet file")
-        with _opened(self.files[0]) as file:
-            self.schema = file.schema_arrow
         self.rows = 0
-        for part in self.files:
+        schemas = []
+        for part, partition in self.files.items():
             with _opened(part) as file:
-                if not file.schema_arrow.equals(self.schema):
-                    raise InputError(f"{part} has other columns than {self.files[0]}")
+                own = file.schema_arrow
                 self.rows += file.metadata.num_rows
+            self.files[part] = {key: partition[key] for key in partition if key not in own.names}
+            schemas.append(pa.schema([*own, *((key, pa.string()) for key in self.files[part])]))
+            if not schemas[-1].equals(schemas[0]):
+                raise InputError(f"{part} has other columns than {next(iter(self.files))}")
+        self.schema = schemas[0]
 
     def batches(self, columns: Sequence[str], size: int) -> Iterator[pa.RecordBatch]:
-        for part in self.files:
+        for part, partition in self.files.items():
+            stored = [name for name in columns if name not in partition]
             with _opened(part) as file:
-                for batch in file.iter_batches(size, columns=columns, use_threads=False):
-                    yield batch.select(columns)
+                for batch in file.iter_batches(size, columns=stored, use_threads=False):
+                    cells = {name: batch[name] for name in stored}
+                    for key, value in partition.items():
+                        cells[key] = pa.repeat(pa.scalar(value, pa.string()), len(batch))
+                    yield pa.record_batch(cells).select(columns)
 
 
 def from_parquet(source: Parquet) -> Graph:
     nodes, edges = _ParquetTable(source.nodes), _ParquetTable(source.edges)
+    files = [*nodes.files, *edges.files]
+    changed = [file.stat().st_ctime_ns for file in files]
     graph = NodeTable(nodes, source.id, source).graph(edges, (source.source, source.target), source)
-    graph.files = [os.fsencode(file) for file in nodes.files + edges.files]
-    places = replace(source, nodes=Path(source.nodes).resolve(), edges=Path(source.edges).resolve())
-    graph.origin = ascii(places).encode()
+    if changed != [file.stat().st_ctime_ns for file in files]:  # From here on, the engine watches.
+        raise InputError(f"{nodes.name} or {edges.name} changed while it was being read")
+    graph.files = [os.fsencode(file) for file in files]
+    graph.origin = ascii(source.anchored()).encode()
     return graph

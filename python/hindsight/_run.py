@@ -2,10 +2,12 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from hindsight import _core, _ranks
@@ -25,7 +27,7 @@ class Run:
     """The last line of `hindsight train --json`, with `best_val` and `test`, once it is over."""
     epochs: list[Metrics] = field(repr=False)
     """Its other lines."""
-    _data: Input | None = field(default=None, repr=False)
+    _data: object = field(default=None, repr=False)
     _files: dict[str, object] = field(default_factory=dict, repr=False)
     _temporary: object = field(default=None, repr=False)
 
@@ -41,7 +43,7 @@ class Run:
         """Class scores (logits), with a row for each node of the training graph or of `data`.
 
         Args:
-            nodes: Only these ids, in this order. Only what they depend on is computed.
+            nodes: Only these ids, or a mask's. Only what they depend on is computed.
             group: Shares the work among its processes. All call it, and the first gets the rows.
             options: Those of `hindsight predict`, such as `memory` and `device`.
         """
@@ -73,7 +75,7 @@ class Run:
             return to_input(data), to_keys(options)
         if self._data is None:
             raise InputError("a run that was opened does not have its graph; give data")
-        return self._data, to_keys(self._files | options)
+        return to_input(self._data), to_keys(self._files | options)
 
     def _rows(
         self,
@@ -84,8 +86,8 @@ class Run:
         verbose: bool,
         options: dict[str, object],
     ) -> torch.Tensor:
+        ids = None if nodes is None else _ids(nodes, lambda: self.node_ids(data, **options))
         graph, keys = self._open(data, options)
-        ids = None if nodes is None else _ids(nodes)
         ranks = _ranks.join(group)
         listener = Listener(verbose, first=ranks.first)
         with engine_state():
@@ -94,13 +96,16 @@ class Run:
         return torch.from_numpy(rows)
 
 
-def _ids(nodes: Iterable[int | str]) -> list[str]:
+def _ids(nodes: Iterable[int | str], all_ids: Callable[[], list[str]]) -> list[str]:
     if isinstance(nodes, str):
         raise TypeError("nodes is one string; give a list of ids")
     given = nodes.tolist() if hasattr(nodes, "tolist") else list(nodes)
-    if given and isinstance(given[0], bool):
-        return [str(node) for node, chosen in enumerate(given) if chosen]
-    return [str(node) for node in given]
+    if not given or not isinstance(given[0], bool | np.bool_):
+        return [str(node) for node in given]
+    ids = all_ids()
+    if len(given) != len(ids):
+        raise InputError(f"nodes is a mask of {len(given)} entries, but there are {len(ids)} nodes")
+    return list(compress(ids, given))
 
 
 def run_from(folder: Path, metrics: bytes) -> Run:

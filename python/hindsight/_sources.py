@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 AnyPath = str | os.PathLike[str]
@@ -40,6 +41,10 @@ class Parquet(Columns):
     """Of integers or text; or None, if the rows are the nodes 0, 1, 2 and so on."""
     source: str = "source"
     target: str = "target"
+
+    def anchored(self) -> "Parquet":
+        """The same, from any working folder."""
+        return replace(self, nodes=Path(self.nodes).resolve(), edges=Path(self.edges).resolve())
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,9 @@ def _from_any_stores(source: Stores, edges: Any) -> Graph:  # noqa: ANN401
         return np.column_stack([to_numpy(values) for values in found])
 
     count = store.get_tensor_size(attr_name=names[0], **group)[0]
-    small = {"y": roles.label, "x_ids": roles.id_features} | {mask: [mask] for mask in roles.masks}
+    small = {"y": roles.label, "x_ids": roles.id_features} | {
+        name: [column] for name, column in roles.masks.items()
+    }
     arrays = {key: rows_of(columns, np.arange(count)) for key, columns in small.items() if columns}
     arrays["edge_index"] = _edge_index(source.graph_store, edges)
     graph = Graph("the stores", arrays, count)

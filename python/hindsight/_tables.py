@@ -51,14 +51,13 @@ def _labels(table: pa.Table, columns: Sequence[str]) -> tuple[Array, list[str]]:
 
 
 def _masks(column: pa.Array, name: str) -> dict[str, Array]:
-    spellings = {"train": ["train"], "val": ["val", "valid", "validation"], "test": ["test"]}
     cells = pc.utf8_lower(column.cast(pa.large_string()))
-    known = {None, "", *(word for words in spellings.values() for word in words)}
+    known = {None, "", *(word for words in SPLITS.values() for word in words)}
     for cell in pc.unique(cells).to_pylist():
         if cell not in known:
             raise InputError(f"the column '{name}' has {cell!r}; write train, val, test or nothing")
     return {
-        f"{split}_mask": np.asarray(pc.is_in(cells, pa.array(spellings[split], cells.type)))
+        f"{split}_mask": np.asarray(pc.is_in(cells, pa.array(SPLITS[split], cells.type)))
         for split in SPLITS
     }
 
@@ -80,7 +79,10 @@ class NodeTable:
         """In the table's order."""
         self.numbering = Numbering(self.ids, id_column or "")
 
-        arrays = {mask: matrix(cells, [mask], missing=0)[:, 0] != 0 for mask in roles.masks}
+        arrays = {
+            name: matrix(cells, [column], missing=0)[:, 0] != 0
+            for name, column in roles.masks.items()
+        }
         if roles.split is not None:
             arrays = _masks(plain(cells[roles.split]), roles.split)
         self.class_names: list[str] = []

@@ -47,6 +47,7 @@ def test_ray_resumes_after_a_worker_fails(tmp_path):
     result, resumed = run_example("failing", "--fail-after", 2)
     assert "resuming after epoch 2" in result.stdout + result.stderr
     assert len(resumed.epochs) == 4
+    assert resumed.metrics["test"] == straight.metrics["test"]
     assert losses(resumed) == losses(straight)
     assert resumed.epochs[-1]["exchanged_bytes"] > 0
     for split in ("train", "val", "test"):

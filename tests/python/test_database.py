@@ -75,10 +75,15 @@ def test_text_keys_deleted_nodes_weights_and_an_import(arrays, open_database, tm
     assert run.node_ids() == ids
 
 
-def test_what_a_database_lacks_is_named(arrays, open_database):
+def test_a_database_may_grow_and_what_it_lacks_is_named(arrays, open_database):
     connection, stores = open_database(*tables(arrays))
     with pytest.raises(hindsight.InputError, match="no column 'x RETURN 1'"):
         train(hindsight.Stores(*stores(), features="x RETURN 1"))
+    run = train(stores())
+    connection.execute(
+        f"MATCH (a:`order` {{id: 0}}) CREATE (a)-[:link]->(:`order` {{id: 5000, x: {[0.5] * 12}}})"
+    )
+    assert len(run.predict()) == 1201
     connection.execute("CREATE NODE TABLE shop(id INT64 PRIMARY KEY)")
     connection.execute("CREATE REL TABLE sold(FROM shop TO `order`)")
     with pytest.raises(hindsight.InputError, match="edge_type must be one of"):

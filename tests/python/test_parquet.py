@@ -40,6 +40,23 @@ def test_tables_give_the_losses_of_files(folder, arrays, write, ids):
     assert losses(run) == losses(expected)
     assert run.node_ids() == [str(name) for name in ids]
     torch.testing.assert_close(run.predict(nodes=[ids[7]]), expected.predict()[7:8])
+    assert torch.equal(run.predict(nodes=np.arange(1200) == 7), run.predict(nodes=[ids[7]]))
+
+
+def test_folders_may_hold_a_column(folder, arrays, write, tmp_path):
+    nodes, edges = tables(arrays)
+    pq.write_to_dataset(nodes, tmp_path / "parts", partition_cols=["split"])
+    pq.write_to_dataset(nodes, tmp_path / "parts/_temporary")
+    source = hindsight.Parquet(tmp_path / "parts", write(nodes, edges).edges)
+    assert losses(train(source)) == losses(train(folder))
+
+
+def test_a_run_reads_rewritten_files_anew(arrays, write):
+    nodes, edges = tables(arrays)
+    run = train(write(nodes, edges))
+    before = run.predict()
+    write(nodes.sort_by("id"), edges)
+    assert torch.equal(run.predict(), before)
 
 
 def test_plain_columns_masks_and_edge_values(arrays, write):
@@ -48,7 +65,8 @@ def test_plain_columns_masks_and_edge_values(arrays, write):
     arrays["edge_attr"] = np.arange(2.0 * count).reshape(count, 2)
     arrays["x_ids"] = 2**60 + np.arange(1200) % 7
     nodes = {f"f{i}": column for i, column in enumerate(arrays["x"].T)}
-    nodes |= {name: arrays[name] for name in ("train_mask", "val_mask", "test_mask")}
+    nodes |= {name: arrays[name] for name in ("train_mask", "test_mask")}
+    nodes["valid_mask"] = arrays["val_mask"]
     nodes |= {"label": arrays["y"], "shop": arrays["x_ids"], "note": ["text"] * 1200}
     edges = dict(zip("ab", arrays["edge_index"], strict=True))
     edges |= {"w": arrays["edge_weight"], "kind": arrays["edge_attr"].tolist()}

@@ -60,9 +60,10 @@ def test_a_failed_fetch_ends_the_run_with_its_own_error(store):
     def shorten(_):
         store["n"].x = store["n"].x[:5]
 
-    with pytest.raises(IndexError):
-        x = store["n"].x
-        train(source, cache_size=0, prefetch=2, on_epoch=shorten)
-    store["n"].x = x
+    x = store["n"].x
+    for epochs in (1, 2):  # After the last, the Lipschitz estimates fetch.
+        with pytest.raises(IndexError):
+            train(source, cache_size=0, prefetch=2, on_epoch=shorten, epochs=epochs)
+        store["n"].x = x
     with pytest.raises(hindsight.InputError, match="nan"):
         train(source, cache_size=0, on_epoch=spoil)

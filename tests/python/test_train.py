@@ -45,7 +45,12 @@ def test_predictions_are_the_best_epochs_and_can_be_narrowed(arrays):
     torch.testing.assert_close(run.embeddings(nodes=[5]), run.embeddings()[5:6])
     assert run.node_ids()[:2] == ["0", "1"]
     assert run.class_names == []
-    for nodes, cause in [([1200], "no node 1200"), (["a"], "no node 'a'"), ([], "empty")]:
+    for nodes, cause in [
+        ([1200], "no node 1200"),
+        (["a"], "no node 'a'"),
+        ([], "empty"),
+        ([True], "mask of 1"),
+    ]:
         with pytest.raises(hindsight.InputError, match=cause):
             run.predict(nodes=nodes)
     with pytest.raises(hindsight.InputError, match="hidden can be given only for training"):
@@ -57,7 +62,7 @@ def test_a_callback_sees_each_checkpoint_and_can_end_a_run_that_then_resumes(arr
 
     def stop_after_two(epoch):
         seen.append(epoch["loss"])
-        torch.rand(3), torch.set_num_threads(2)
+        torch.rand(3), torch.set_num_threads(2), torch.set_grad_enabled(False)
         if epoch["epoch"] == 2:
             raise ZeroDivisionError
 
