@@ -11,12 +11,17 @@ namespace hindsight {
 class TableProducts {
  public:
   /// `table * weight^T`. Undefined unless `weight` is a parameter that has stayed the same, since
-  /// any other could differ in every batch.
+  /// any other could differ in every batch. A table that lasts for only one batch is not kept
+  /// alive, and its product goes at the next call.
   at::Tensor of(const at::Tensor& table, const at::Tensor& weight);
 
  private:
   struct Entry {
-    at::Tensor table;
+    bool is_of(const at::Tensor& table) const;
+
+    c10::weak_intrusive_ptr<c10::StorageImpl> storage;
+    const void* first;
+    std::vector<int64_t> sizes;
     at::Tensor weight;
     int64_t version;
     at::Tensor product;

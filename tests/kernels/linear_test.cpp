@@ -1,4 +1,5 @@
 #include <hindsight/kernels/linear.h>
+#include <hindsight/kernels/table_products.h>
 #include <hindsight/tests/kernels/fixtures.h>
 #include <hindsight/tests/kernels/kernel_checks.h>
 
@@ -137,6 +138,22 @@ TEST_F(CpuFusedLinear, BehavesAsAnyLibTorchOperation) {
     const at::Tensor diverged = fused_linear({{at::full({1, 1}, NAN), weight}}, {}, Ending::relu());
     EXPECT_TRUE(diverged.isnan().item<bool>());
   });
+}
+
+TEST(SharedProducts, LastAsLongAsTheirTable) {
+  const at::Tensor weight = at::randn({2, 4}).requires_grad_();
+  const at::NoGradGuard no_gradients;
+  TableProducts products;
+  const at::Tensor lasting = at::randn({5, 4});
+  const at::Tensor kept = products.of(lasting, weight);
+  at::Tensor passing = at::randn({5, 4});
+  const auto table = passing.storage().getWeakStorageImpl();
+  const auto product = products.of(passing, weight).storage().getWeakStorageImpl();
+  EXPECT_FALSE(product.expired());
+  passing.reset();
+  EXPECT_TRUE(table.expired());
+  EXPECT_TRUE(products.of(lasting, weight).is_same(kept));
+  EXPECT_TRUE(product.expired());
 }
 
 }  // namespace
