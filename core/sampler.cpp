@@ -64,6 +64,12 @@ void renumber(NodeSet& members, Sample& sample) {
   sample.edges.num_columns = std::ssize(sample.nodes);
 }
 
+Sample drawn_around(const NeighborSampler& sampler, std::span<const NodeId> seeds, RandomKey key) {
+  return sampler.expand(seeds, [&](std::span<const NodeId> targets, int64_t hop, EdgeLists& lists) {
+    sampler.draw(targets, [hop](NodeId) { return hop; }, key, lists);
+  });
+}
+
 }  // namespace
 
 void validate(const SamplingOptions& options) {
@@ -90,9 +96,7 @@ Sample NeighborSampler::sample(std::span<const NodeId> seeds, RandomKey key) con
                          std::ranges::adjacent_find(seeds, std::greater_equal()) != seeds.end())) {
     throw InputError("seed nodes must rise within 0 to {}", graph_->num_nodes() - 1);
   }
-  Sample drawn = expand(seeds, [&](std::span<const NodeId> targets, int64_t hop, EdgeLists& lists) {
-    draw(targets, [hop](NodeId) { return hop; }, key, lists);
-  });
+  Sample drawn = drawn_around(*this, seeds, key);
   if (!options_.induced) return drawn;
   return induce(seeds, drawn.rising, edges_from(drawn.rising, drawn.rising));
 }
@@ -172,7 +176,7 @@ Sample NeighborSampler::induce(std::span<const NodeId> seeds, std::span<const No
   std::vector<NodeId> places(seeds.begin(), seeds.end());
   for (NodeId& seed : places)
     seed = static_cast<NodeId>(std::ranges::lower_bound(members, seed) - members.begin());
-  Sample sample = whole.sample(places, RandomKey());
+  Sample sample = drawn_around(whole, places, RandomKey());
   for (std::vector<NodeId>* nodes : {&sample.nodes, &sample.rising}) {
     for (NodeId& node : *nodes) node = members[node];
   }

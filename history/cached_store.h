@@ -24,8 +24,6 @@ class CachedStore : public RowStore {
               int64_t long_run);
 
   using TakeRow = std::function<void(int64_t index, const std::byte* row)>;
-  /// Hands each of the rising `rows` to `take`, in any order.
-  virtual void read(std::span<const NodeId> rows, const TakeRow& take) const = 0;
 
   /// Runs `transfer` with the cache to itself.
   void with_cache(const std::function<void()>& transfer) const;
@@ -36,6 +34,9 @@ class CachedStore : public RowStore {
   int64_t encoded_bytes() const { return row_bytes_; }
 
  private:
+  /// Hands each of the rising `rows` to `take`, in any order.
+  virtual void read(std::span<const NodeId> rows, const TakeRow& take) const = 0;
+
   std::vector<int64_t> serve_from_cache(const RisingGather& gather) const;
   std::optional<std::shared_ptr<const ReadSchedule>> take_announced() const;
 

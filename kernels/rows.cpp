@@ -100,7 +100,8 @@ Rows Rows::in_tables(at::Tensor table, at::Tensor extra, Ids ids) {
                      -extra.size(0), state.table.size(0) - 1);
   }
   state.size = std::ssize(*ids);
-  state.extra = std::move(extra).detach().contiguous();
+  extra = extra.detach().contiguous();
+  state.extra = std::move(extra);
   state.ids = std::move(ids);
   return Rows(std::make_shared<State>(std::move(state)));
 }

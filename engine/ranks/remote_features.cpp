@@ -108,6 +108,7 @@ std::function<Rows()> RemoteFeatures::request(const Rows::Ids& ids) {
   unfinished_.push_back(request);
   return [this, request] {
     for (; !request->rows; unfinished_.pop_front()) finish(*unfinished_.front());
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the loop ends only once it is there
     return *std::exchange(request->rows, std::nullopt);
   };
 }
