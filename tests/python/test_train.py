@@ -95,6 +95,8 @@ def test_other_threads_run_while_it_trains(arrays):
 def test_ctrl_c_stops_an_epoch_and_leaves_the_engine_usable(arrays):
     # One epoch would take many minutes, and calls no Python.
     endless = {"method": "neighbor", "fanout": 30, "layers": 6, "batch_size": 1, "hidden": 4096}
+    # A background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(2, os.kill, [os.getpid(), signal.SIGINT])
     timer.start()
     epochs = []
