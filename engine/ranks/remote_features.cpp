@@ -97,7 +97,10 @@ std::function<Rows()> RemoteFeatures::start_reading(const std::shared_ptr<const 
 std::function<Rows()> RemoteFeatures::request(const Rows::Ids& ids) {
   const auto request = std::make_shared<Request>();
   const auto route = nodes_->route(*ids, consult_cache(*ids, *request));
-  if (!unfinished_.empty() && unfinished_.back()->dense) unfinished_.back()->dense->send();
+  if (!unfinished_.empty()) {
+    std::optional<SharedPull>& earlier = unfinished_.back()->dense;
+    if (earlier) earlier->send();
+  }
   if (options_.sparse) {
     request->sparse = [route, read = start_reading(route)] {
       return fetch_sparse_rows(*route, read());
@@ -108,7 +111,6 @@ std::function<Rows()> RemoteFeatures::request(const Rows::Ids& ids) {
   unfinished_.push_back(request);
   return [this, request] {
     for (; !request->rows; unfinished_.pop_front()) finish(*unfinished_.front());
-    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the loop ends only once it is there
     return *std::exchange(request->rows, std::nullopt);
   };
 }
