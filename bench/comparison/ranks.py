@@ -13,7 +13,6 @@ from .report import Row, Side
 from .runner import ROOT, Flags, Run, as_arguments, say
 
 SHAPE: Flags = {"model": "sage", "layers": 3, "hidden": 256}
-# Each runs until its validation score has levelled off.
 WORKLOADS: dict[str, Flags] = {
     "10 of 80 parts": {**SAGE, **SOCIAL_BATCHES, "batching": "regroup", "epochs": 20},
     "default batches": {**SHAPE, "epochs": 3},

@@ -26,6 +26,11 @@ def to_numpy(values: Any) -> Array:  # noqa: ANN401
     return np.asarray(values)
 
 
+def rows_of_entries(starts: Array) -> Array:
+    """The row that each entry of a compressed matrix is in, from where its rows start."""
+    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+
+
 def _is_sparse(values: object) -> bool:
     if isinstance(values, torch.Tensor):
         return bool(values.layout != torch.strided)
@@ -49,7 +54,7 @@ def _sparse_features(matrix: Any) -> FeatureChunks:  # noqa: ANN401
         bounds = starts[run[0] : run[-1] + 2]
         entries = slice(bounds[0], bounds[-1])
         rows = np.zeros((len(run), width), np.float32)
-        places = np.repeat(np.arange(len(run)), np.diff(bounds)), columns[entries]
+        places = rows_of_entries(bounds), columns[entries]
         np.add.at(rows, places, values[entries])
         return rows
 
@@ -86,7 +91,7 @@ def _edges_of_adjacency(transposed: Any) -> dict[str, Array]:  # noqa: ANN401
         starts, sources, values = _compressed_rows(transposed)
     else:  # torch_sparse's
         starts, sources, values = transposed.csr()
-    targets = np.repeat(np.arange(len(starts) - 1), np.diff(to_numpy(starts)))
+    targets = rows_of_entries(to_numpy(starts))
     edges = {"edge_index": np.stack([to_numpy(sources), targets])}
     if values is not None and (to_numpy(values) != 1).any():
         edges["edge_weight" if values.ndim == 1 else "edge_attr"] = to_numpy(values)

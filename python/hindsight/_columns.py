@@ -90,9 +90,11 @@ class Numbering:
         if self._rising is None or not np.array_equal(self._rising, np.arange(len(ids))):
             self.names = _core.Names(*_text_buffers(ids))
         self._kind = ids.type
+        self.nodes = self.find(ids, column)
+        """The node of each id that was given."""
         self.rows: Array = np.empty(len(ids), np.int32)
         """Where each node is among the ids that were given."""
-        self.rows[self.find(ids, column)] = np.arange(len(ids))
+        self.rows[self.nodes] = np.arange(len(ids))
 
     def find(self, ids: pa.Array, column: str) -> Array:
         if ids.null_count > 0:

@@ -15,7 +15,7 @@ from hindsight._columns import matrix, plain
 from hindsight._errors import InputError
 from hindsight._graph import CHUNK_VALUES, Array, Graph
 from hindsight._sources import Stores
-from hindsight._tables import NodeTable
+from hindsight._tables import NodeTable, schema_of
 
 # No property can have these names.
 _ENDS = ("`source", "`target")
@@ -116,10 +116,7 @@ class _Nodes:
     def batches(self, columns: Sequence[str], size: int) -> Iterator[pa.RecordBatch]:
         for first in range(0, self.rows, size):
             found = self.lookup(np.arange(first, min(first + size, self.rows)), columns)
-            yield from found.combine_chunks().cast(self._schema_of(columns)).to_batches()
-
-    def _schema_of(self, columns: Sequence[str]) -> pa.Schema:
-        return pa.schema([self.schema.field(name) for name in columns])
+            yield from found.combine_chunks().cast(schema_of(self, columns)).to_batches()
 
 
 class _Edges:

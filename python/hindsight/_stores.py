@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from hindsight._arrays import to_numpy
+from hindsight._arrays import rows_of_entries, to_numpy
 from hindsight._errors import InputError
 from hindsight._graph import Array, FeatureChunks, Graph
 from hindsight._roles import Roles
@@ -31,9 +31,9 @@ def _chosen_edges(source: Stores) -> Any:  # noqa: ANN401
 def _edge_index(store: Any, edges: Any) -> Array:  # noqa: ANN401
     rows, columns = map(to_numpy, store.get_edge_index(edges))
     if edges.layout.value == "csr":
-        rows = np.repeat(np.arange(len(rows) - 1), np.diff(rows))
+        rows = rows_of_entries(rows)
     elif edges.layout.value == "csc":
-        columns = np.repeat(np.arange(len(columns) - 1), np.diff(columns))
+        columns = rows_of_entries(columns)
     return np.stack([rows, columns])
 
 

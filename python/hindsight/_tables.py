@@ -23,8 +23,12 @@ class Table(Protocol):
         """All rows, in the same order each time and about `size` at once."""
 
 
+def schema_of(table: Table, columns: Sequence[str]) -> pa.Schema:
+    return pa.schema([table.schema.field(name) for name in columns])
+
+
 def _whole(table: Table, columns: Sequence[str]) -> pa.Table:
-    schema = pa.schema([table.schema.field(name) for name in columns])
+    schema = schema_of(table, columns)
     return pa.Table.from_batches(table.batches(columns, rows_per_chunk(len(columns))), schema)
 
 
@@ -75,9 +79,8 @@ class NodeTable:
         small = list(dict.fromkeys([*key, *roles.small()]))
         _require_columns(table, [*small, *roles.features])
         cells = _whole(table, small)
-        self.ids = plain(cells[id_column]) if key else pa.array(np.arange(table.rows))
-        """In the table's order."""
-        self.numbering = Numbering(self.ids, id_column or "")
+        ids = plain(cells[id_column]) if key else pa.array(np.arange(table.rows))
+        self.numbering = Numbering(ids, id_column or "")
 
         arrays = {
             name: matrix(cells, [column], missing=0)[:, 0] != 0
@@ -101,8 +104,7 @@ class NodeTable:
         def read() -> Iterator[tuple[Array, Array]]:
             first = 0
             for batch in self._table.batches(columns, rows_per_chunk(width)):
-                nodes = self.numbering.find(self.ids.slice(first, len(batch)), "")
-                yield nodes, matrix(batch, columns)
+                yield self.numbering.nodes[first : first + len(batch)], matrix(batch, columns)
                 first += len(batch)
 
         return FeatureChunks(width, read)
