@@ -6,6 +6,7 @@ option(HINDSIGHT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(HINDSIGHT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(HINDSIGHT_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(HINDSIGHT_BUILD_PYTHON "Build the Python module, against the PyTorch that is installed" OFF)
+option(HINDSIGHT_INSTALL "Build the shared library, and install and pack it" ${PROJECT_IS_TOP_LEVEL})
 option(HINDSIGHT_WITH_TORCH "Build the parts that need LibTorch (off for ThreadSanitizer)" ON)
 option(HINDSIGHT_WITH_CUDA "Build the GPU path; needs CUDA 13 and a CUDA build of LibTorch" OFF)
 option(HINDSIGHT_WITH_MPI "Train on several ranks, if MPI is found" ON)
@@ -21,10 +22,14 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
   endif()
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  message(WARNING "No build type is set, so Hindsight's kernels will not be optimised, and training "
+                  "will be very slow. Configure with -DCMAKE_BUILD_TYPE=Release.")
 endif()
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
-list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+# First, since a parent project may have modules of the same names.
+list(PREPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(Dependencies)
 include(Rooms)
 
@@ -33,6 +38,9 @@ foreach(room IN ITEMS core runtime kernels io partition history engine models cl
   hindsight_add_room(${room})
 endforeach()
 
+if(HINDSIGHT_WITH_TORCH AND HINDSIGHT_INSTALL)
+  include(Install)
+endif()
 if(HINDSIGHT_BUILD_PYTHON)
   hindsight_add_room(python)
 endif()

@@ -1,5 +1,5 @@
 #include <hindsight/bench/training.h>
-#include <hindsight/models/train_recipe.h>
+#include <hindsight/cli/recipe_run.h>
 
 namespace hindsight::bench {
 

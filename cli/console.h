@@ -6,8 +6,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include <hindsight/core/profile.h>
 #include <hindsight/core/reporter.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/runtime/ranks.h>
 
 namespace hindsight {

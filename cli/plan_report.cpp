@@ -29,7 +29,7 @@ void add_choices(ReportLine& line, const TrainOptions& options) {
     if (!shown.contains(key.name)) continue;
     const std::string value = key.get(recipe);
     line.json["choices"][key.name] =
-        key.type == RecipeKey::Type::kInteger ? Json(std::stoll(value)) : Json(value);
+        key.type == KeyType::kInteger ? Json(std::stoll(value)) : Json(value);
     line.text += fmt::format("\n{:<20}{}", key.name, value);
   }
 }

@@ -3,11 +3,11 @@
 #include <hindsight/cli/commands.h>
 #include <hindsight/cli/prediction_files.h>
 #include <hindsight/cli/recipe_flags.h>
+#include <hindsight/cli/recipe_prediction.h>
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/io/atomic_file.h>
 #include <hindsight/io/id_list.h>
-#include <hindsight/models/predict_recipe.h>
 
 namespace hindsight {
 namespace {

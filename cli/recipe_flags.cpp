@@ -33,7 +33,7 @@ RecipeFlags::RecipeFlags(CLI::App& command, const ModelRegistry& models) {
 CLI::Option* RecipeFlags::add(CLI::App& command, const RecipeKey& key) {
   const std::string usual = key.get(Recipe());
   CLI::Option* flag = nullptr;
-  if (key.type == RecipeKey::Type::kSwitch) {
+  if (key.type == KeyType::kSwitch) {
     flag = command.add_flag(fmt::format("--{0},--no-{0}{{false}}", key.name))
                ->description(key.help + (usual == "true" ? " (the default)" : ""));
   } else {

@@ -11,6 +11,7 @@
 #include <hindsight/engine/sweep/run_trials.h>
 #include <hindsight/io/atomic_file.h>
 #include <hindsight/io/disk/file_lock.h>
+#include <hindsight/runtime/accelerator.h>
 
 namespace hindsight {
 namespace {

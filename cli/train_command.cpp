@@ -4,9 +4,9 @@
 #include <hindsight/cli/plan_report.h>
 #include <hindsight/cli/provenance.h>
 #include <hindsight/cli/recipe_flags.h>
+#include <hindsight/cli/recipe_run.h>
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/cli/train_report.h>
-#include <hindsight/models/train_recipe.h>
 
 namespace hindsight {
 namespace {

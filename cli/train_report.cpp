@@ -7,6 +7,7 @@
 #include <hindsight/core/budget.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/kernels/cpu/peak.h>
+#include <hindsight/runtime/accelerator.h>
 
 namespace hindsight {
 namespace {

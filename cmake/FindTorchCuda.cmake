@@ -1,29 +1,24 @@
 # Finds a CUDA build of LibTorch: conda-forge's, or the `torch` folder of a PyTorch wheel, through
 # CMAKE_PREFIX_PATH or TorchCuda_ROOT. Defines `torch` and Torch::c10_cuda.
 
+include(TorchFolder)
+
 find_library(TorchCuda_LIBRARY torch_cuda)
 if(TorchCuda_LIBRARY)
   # Everything else comes from the same installation.
   cmake_path(GET TorchCuda_LIBRARY PARENT_PATH torch_libraries)
-  cmake_path(GET torch_libraries PARENT_PATH torch_prefix)
-  find_file(TorchCuda_VERSION_HEADER torch/headeronly/version.h
-            PATHS "${torch_prefix}/include" NO_DEFAULT_PATH)
-endif()
-if(TorchCuda_VERSION_HEADER)
-  file(STRINGS "${TorchCuda_VERSION_HEADER}" torch_version REGEX "\"[0-9]+\\.[0-9]+\\.[0-9]+")
-  string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" TorchCuda_VERSION "${torch_version}")
+  hindsight_torch_version("${torch_libraries}" TorchCuda_VERSION)
 endif()
 
 include(FindPackageHandleStandardArgs)
 find_package_handle_standard_args(TorchCuda
-  REQUIRED_VARS TorchCuda_LIBRARY TorchCuda_VERSION_HEADER
+  REQUIRED_VARS TorchCuda_LIBRARY TorchCuda_VERSION
   VERSION_VAR TorchCuda_VERSION
   REASON_FAILURE_MESSAGE "Add a CUDA build of LibTorch 2.10 or later to CMAKE_PREFIX_PATH.")
 if(NOT TorchCuda_FOUND OR TARGET Torch::c10_cuda)
   return()
 endif()
 
-include(TorchFolder)
 hindsight_import_torch("${torch_libraries}" c10 c10_cuda torch_cpu torch_cuda)
 target_link_libraries(Torch::c10_cuda INTERFACE Torch::c10 CUDA::cudart)
 

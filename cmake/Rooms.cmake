@@ -1,5 +1,10 @@
 # How the project's folders ("rooms") become targets.
 
+# Several times quicker, also for a parent project that has not thought of it.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+
 set(HINDSIGHT_INCLUDE_DIR "${PROJECT_BINARY_DIR}/include")
 file(MAKE_DIRECTORY "${HINDSIGHT_INCLUDE_DIR}/hindsight")
 
@@ -34,13 +39,19 @@ function(hindsight_configure target)
   endif()
 endfunction()
 
-# Defines the static library hindsight_NAME. Headers that PUBLIC_HEADERS omits are private.
+# Only these are installed, and they stay compatible. .ci/includes.py reads the calls too.
+function(hindsight_public_headers)
+  file(RELATIVE_PATH room "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  list(TRANSFORM ARGV PREPEND "${room}/")
+  set_property(GLOBAL APPEND PROPERTY HINDSIGHT_PUBLIC_HEADERS ${ARGV})
+endfunction()
+
+# Defines the static library hindsight_NAME.
 function(hindsight_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC_HEADERS;PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
   add_library(hindsight_${name} STATIC ${arg_SOURCES})
   hindsight_configure(hindsight_${name})
   target_link_libraries(hindsight_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
-  set_target_properties(hindsight_${name} PROPERTIES PUBLIC_HEADER "${arg_PUBLIC_HEADERS}")
   set_property(GLOBAL APPEND PROPERTY HINDSIGHT_LIBRARIES hindsight_${name})
 endfunction()
 

@@ -1,4 +1,17 @@
-# Defines Torch::NAME for each library named, from the folder `libraries` and the `include` beside it.
+# LibTorch as a folder of libraries, with `include` beside it. The installed package uses this too.
+
+# Sets `result` to its version, or to nothing if it has no headers.
+function(hindsight_torch_version libraries result)
+  set(header "${libraries}/../include/torch/headeronly/version.h")
+  set(version "")
+  if(EXISTS "${header}")
+    file(STRINGS "${header}" version REGEX "\"[0-9]+\\.[0-9]+\\.[0-9]+")
+    string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
+  endif()
+  set(${result} "${version}" PARENT_SCOPE)
+endfunction()
+
+# Defines Torch::NAME for each library named.
 #
 # This passes over LibTorch's own package. In a CUDA build of it, that replaces
 # CMAKE_CUDA_ARCHITECTURES and needs the headers of every CUDA library that it was built with.

@@ -1,10 +1,11 @@
+hindsight_public_headers(
+  batch_nodes.h batching.h clusters.h edge_attributes.h edge_rules.h error.h graph.h
+  graph_builder.h ids.h profile.h random.h reporter.h sampling_options.h topology.h)
+
 hindsight_library(core
   SOURCES adjacency.cpp attribute_rows.cpp available_memory.cpp batch_plan.cpp budget.cpp csr.cpp
           degrees.cpp graph.cpp graph_builder.cpp grouping.cpp halo_sampling.cpp ids.cpp memory.cpp
-          parallel.cpp profile.cpp sampler.cpp topology.cpp
-  PUBLIC_HEADERS adjacency.h batch_plan.h budget.h clusters.h csr.h degrees.h edge_attributes.h
-                 error.h graph.h graph_builder.h grouping.h ids.h parallel.h profile.h random.h
-                 reporter.h sampler.h topology.h
+          parallel.cpp sampler.cpp timers.cpp topology.cpp
   PUBLIC fmt::fmt-header-only Threads::Threads)
 
 # ThreadSanitizer cannot see OpenMP's barriers, so its build runs parallel loops serially.

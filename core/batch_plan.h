@@ -5,18 +5,11 @@
 #include <span>
 #include <vector>
 
+#include <hindsight/core/batch_nodes.h>
 #include <hindsight/core/grouping.h>
 #include <hindsight/core/topology.h>
 
 namespace hindsight {
-
-/// The nodes of one batch. Every list rises.
-struct BatchNodes {
-  std::vector<int32_t> clusters;
-  std::vector<NodeRange> ranges;  ///< The nodes of each of `clusters`.
-  std::vector<NodeId> own;        ///< The same nodes, one by one.
-  std::vector<NodeId> halo;       ///< Their in-neighbours outside the batch.
-};
 
 /// How ranks divide a graph's clusters, as one of them sees it.
 struct ClusterShare {

@@ -8,16 +8,9 @@
 
 #include <hindsight/core/adjacency.h>
 #include <hindsight/core/random.h>
+#include <hindsight/core/sampling_options.h>
 
 namespace hindsight {
-
-struct SamplingOptions {
-  /// The neighbours drawn for a node in each hop, from the seeds outwards; -1 for all.
-  std::vector<int64_t> fanout;
-  bool replace = false;  ///< Draws exactly that many, so that a neighbour may come twice.
-  /// Keeps every edge between the nodes that were drawn, and takes degrees from that subgraph.
-  bool induced = false;
-};
 
 /// Throws InputError for a fan-out that is neither -1 nor positive.
 void validate(const SamplingOptions& options);

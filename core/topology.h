@@ -34,7 +34,7 @@ struct EdgeBlock {
   }
 };
 
-/// The rising `nodes` as ranges.
+/// Internal. The rising `nodes` as ranges.
 std::vector<NodeRange> runs_of(std::span<const NodeId> nodes);
 
 /// A graph's edges, wherever they are kept. Loaders read a cluster at a time, from any thread.

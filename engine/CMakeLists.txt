@@ -1,10 +1,14 @@
+hindsight_public_headers(
+  batch.h batch_range.h clustered_graph.h embedding_table.h feature_source.h history_options.h
+  layer_state.h loader.h metrics.h model_registry.h neighbor_loader.h option_list.h predictor.h
+  run_plan.h running_statistics.h scalable_gnn.h storage_options.h train_options.h train_result.h
+  trained_graph.h trainer.h)
+
 # Options, recipes and metrics: plain data, compiled without LibTorch's headers.
 hindsight_library(recipes
-  SOURCES metrics.cpp model_keys.cpp model_registry.cpp option_checks.cpp option_list.cpp
-          recipe_file.cpp recipe_keys.cpp toml_keys.cpp train_options.cpp
-  PUBLIC_HEADERS history_options.h metrics.h model_registry.h option_list.h recipe.h recipe_key.h
-                 storage_options.h train_options.h train_result.h
-  PUBLIC hindsight_partition hindsight_stored hindsight_transfers
+  SOURCES model_keys.cpp model_registry.cpp option_checks.cpp option_list.cpp
+          recipe_file.cpp recipe_keys.cpp scorer.cpp toml_keys.cpp train_options.cpp
+  PUBLIC hindsight_partition hindsight_io hindsight_transfers
   PRIVATE tomlplusplus::tomlplusplus)
 
 add_subdirectory(sweep)
@@ -17,7 +21,6 @@ hindsight_library(planning
           spectral_norm.cpp table_needs.cpp vocabulary.cpp workload.cpp
           ranks/agreement.cpp ranks/exchange_needs.cpp ranks/graph_division.cpp
           ranks/list_exchange.cpp ranks/rank_sizes.cpp ranks/shard.cpp ranks/shard_sampler.cpp
-  PUBLIC_HEADERS run_plan.h trained_graph.h
   PUBLIC hindsight_recipes
   PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
 
@@ -36,8 +39,5 @@ hindsight_library(engine
           trainer.cpp training_state.cpp training_steps.cpp weight_average.cpp
           ranks/remote_features.cpp ranks/replicas.cpp ranks/routed_batches.cpp
           ranks/row_exchange.cpp
-  PUBLIC_HEADERS batch.h batch_range.h clustered_graph.h embedding_table.h feature_source.h
-                 layer_state.h loader.h neighbor_loader.h predictor.h running_statistics.h
-                 scalable_gnn.h trainer.h
   PUBLIC hindsight_history hindsight_planning)
 target_include_directories(hindsight_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/core/batch_nodes.h>
 #include <hindsight/engine/clustered_graph.h>
 #include <hindsight/engine/layer_state.h>
 #include <hindsight/history/history.h>
@@ -15,14 +15,14 @@ namespace hindsight {
 class SharedPull;
 struct Route;
 
-/// What a batch knows of those that follow it in its pass.
+/// Internal. What a batch knows of those that follow it in its pass.
 struct Lookahead {
   std::shared_ptr<const BatchNodes> next;     ///< Null in the last batch.
   std::shared_ptr<const ReadSchedule> halos;  ///< Of the whole pass; only in its first batch.
   std::shared_ptr<const Route> route;         ///< Of the next one's halo, across ranks.
 };
 
-/// The rows of a learned table that a batch reads.
+/// Internal. The rows of a learned table that a batch reads.
 struct LearnedRows {
   Rows::Ids ids;  ///< Rising. Null without a table.
   /// For each id of each own and halo node, its place in `ids`, or their count if it has none.
@@ -47,7 +47,11 @@ struct Batch {
   std::shared_ptr<const ClusteredGraph> source;
   std::shared_ptr<const BatchNodes> nodes;
 
-  // The engine's own.
+  /// Only across ranks, where one with nothing to compute still serves the others.
+  bool empty() const { return nodes->own.empty(); }
+  int64_t num_train() const { return train_rows.size(0); }
+
+  // Internal.
   std::vector<PendingRows> pulls;  ///< Halo rows under way, one entry per history.
   Lookahead ahead;
   LearnedRows learned;
@@ -56,9 +60,6 @@ struct Batch {
   std::shared_ptr<const Route> route;   ///< Of the halo, across ranks.
   std::vector<std::shared_ptr<SharedPull>> shared_pulls;  ///< There in place of `pulls`.
 
-  /// Only across ranks, where one with nothing to compute still serves the others.
-  bool empty() const { return nodes->own.empty(); }
-  int64_t num_train() const { return train_rows.size(0); }
   Rows::Ids own_ids() const { return {nodes, &nodes->own}; }
   Rows::Ids halo_ids() const { return {nodes, &nodes->halo}; }
 };

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include <hindsight/core/batch_plan.h>
 #include <hindsight/engine/batch.h>
 #include <hindsight/io/rows/read_schedule.h>
 

@@ -1,6 +1,6 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/engine/batch_stream.h>
 #include <hindsight/engine/batch_upload.h>
 #include <hindsight/engine/embedding_table.h>

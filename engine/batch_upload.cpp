@@ -1,6 +1,7 @@
 #include <map>
 #include <utility>
 
+#include <hindsight/core/adjacency.h>
 #include <hindsight/engine/batch_upload.h>
 #include <hindsight/kernels/device/tensors.h>
 

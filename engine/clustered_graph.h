@@ -28,23 +28,26 @@ struct ClusteredGraph {
   std::shared_ptr<EmbeddingTable> table;
   std::vector<NodeId> table_rows;
 
-  // The engine's own, where ranks divide the graph. `topology` and `features` then have only this
+  NodeId num_nodes() const { return clusters.num_nodes(); }
+  NodeId user_id(NodeId node) const { return user_ids.empty() ? node : user_ids[node]; }
+
+  // Internal.
+
+  // Where ranks divide the graph. `topology` and `features` then have only this
   // rank's nodes, and all ranks go through their batches together.
   std::shared_ptr<const Shard> shard;
   std::shared_ptr<RemoteFeatures> remote_features;  ///< Null without feature columns.
   Ranks ranks() const;
-
-  NodeId num_nodes() const { return clusters.num_nodes(); }
-  NodeId user_id(NodeId node) const { return user_ids.empty() ? node : user_ids[node]; }
 };
 
-/// Throws InputError if `data` is not valid, or has no nodes.
+/// Internal. Throws InputError if `data` is not valid, or has no nodes.
 void check_runnable(const Dataset& data);
 
 /// Checks and wraps a dataset whose nodes `permute` has put in the order of `clusters`.
 std::shared_ptr<const ClusteredGraph> clustered(Dataset permuted, Clusters clusters);
 
-/// The places in `batch`, a rising list of ranges, of those of the rising `nodes` that lie in it.
+/// Internal. The places in `batch`, a rising list of ranges, of those of the rising `nodes` that
+/// lie in it.
 std::vector<int64_t> rows_among(const std::vector<NodeId>& nodes,
                                 const std::vector<NodeRange>& batch);
 

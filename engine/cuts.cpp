@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <hindsight/core/batch_plan.h>
 #include <hindsight/core/random.h>
 #include <hindsight/engine/cuts.h>
 

@@ -28,7 +28,7 @@ class EmbeddingTable {
   /// What it adds to each node of `data`, on the CPU. An id that it lacks gives zeros.
   at::Tensor vectors(const Dataset& data);
 
-  // The engine's own.
+  // Internal.
   /// A table of zeros, of which this rank holds its `shard`. Every rank then reads it together.
   EmbeddingTable(Vocabulary vocabulary, std::shared_ptr<const Shard> shard, int64_t dim,
                  TableHome home);

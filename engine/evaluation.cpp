@@ -4,6 +4,7 @@
 #include <hindsight/core/parallel.h>
 #include <hindsight/engine/evaluation.h>
 #include <hindsight/engine/mode_scope.h>
+#include <hindsight/engine/scorer.h>
 #include <hindsight/kernels/front.h>
 
 namespace hindsight {

@@ -3,6 +3,7 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 
+#include <hindsight/core/csr.h>
 #include <hindsight/engine/feature_source.h>
 #include <hindsight/runtime/arena.h>
 

@@ -23,6 +23,8 @@ class FeatureSource {
   /// thread, at most once.
   virtual std::function<Rows()> fetch(Rows::Ids ids) const = 0;
 
+  // Internal.
+
   // For a source with a cache, as in RowStore.
   virtual void expect(const std::shared_ptr<const ReadSchedule>& /*halos*/) const {}
   virtual CacheCounts cache_counts() const { return {}; }
@@ -31,8 +33,8 @@ class FeatureSource {
 /// Features in RAM. Dense rows are read in place, and sparse ones stay sparse.
 std::shared_ptr<const FeatureSource> ram_features(Features features, NodeId num_nodes);
 
-/// The rows of a store that may be gathered from on several threads. `scattered`, if given, has the
-/// same rows, and serves all requests but those for one run of nodes.
+/// Internal. The rows of a store that may be gathered from on several threads. `scattered`, if
+/// given, has the same rows, and serves all requests but those for one run of nodes.
 std::shared_ptr<const FeatureSource> store_features(
     const std::shared_ptr<RowStore>& rows, const std::shared_ptr<RowStore>& scattered = {});
 

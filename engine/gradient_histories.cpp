@@ -6,7 +6,7 @@
 #include <ATen/ops/zeros.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/engine/gradient_histories.h>
 #include <hindsight/engine/saved_rows.h>
 #include <hindsight/kernels/front.h>

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include <hindsight/core/batch_plan.h>
 #include <hindsight/engine/batch.h>
 #include <hindsight/engine/checkpoint_file.h>
 #include <hindsight/engine/ranks/row_exchange.h>

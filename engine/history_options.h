@@ -6,7 +6,7 @@
 #include <optional>
 
 #include <hindsight/history/row_store.h>
-#include <hindsight/runtime/stream.h>
+#include <hindsight/runtime/devices.h>
 
 namespace hindsight {
 
@@ -34,12 +34,15 @@ struct HistoryOptions {
   int64_t buffer_size = 0;
   /// Makes each history's store; by default one in RAM.
   std::function<std::shared_ptr<RowStore>(int64_t rows, int64_t width)> make_store;
-  /// A Trainer's disk and caches. By default there is no cache, and files go to the cache folder.
-  std::shared_ptr<const DiskStores> disk;
   /// Also keeps the gradients of pulled rows, and hands them to the batches that own those rows.
   /// They lie in RAM, or on disk if the histories do, and each of their copies stalls a GPU. Off
   /// by default, but a Trainer that chooses small batches on the CPU turns them on if they fit.
   std::optional<bool> gradients;
+
+  // Internal.
+
+  /// A Trainer's disk and caches. By default there is no cache, and files go to the cache folder.
+  std::shared_ptr<const DiskStores> disk;
 };
 
 }  // namespace hindsight

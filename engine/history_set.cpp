@@ -6,7 +6,7 @@
 #include <ATen/ops/tensor.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/engine/disk_stores.h>
 #include <hindsight/engine/footprint.h>
 #include <hindsight/engine/history_set.h>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <hindsight/core/batch_plan.h>
 #include <hindsight/engine/checkpoint_file.h>
 #include <hindsight/engine/scalable_gnn.h>
 

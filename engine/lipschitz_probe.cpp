@@ -6,6 +6,7 @@
 #include <ATen/ops/tensor.h>
 #include <torch/csrc/autograd/autograd.h>
 
+#include <hindsight/core/csr.h>
 #include <hindsight/engine/embedding_table.h>
 #include <hindsight/engine/lipschitz_probe.h>
 #include <hindsight/engine/mode_scope.h>

@@ -69,6 +69,8 @@ const std::shared_ptr<const ClusteredGraph>& SubgraphLoader::graph() const {
   return stream_->assembler->graph();
 }
 
+int64_t SubgraphLoader::num_batches() const { return plan_->num_batches(); }
+
 at::Device SubgraphLoader::device() const {
   return device::tensor_device(options_.accelerator.get());
 }

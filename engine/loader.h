@@ -4,14 +4,16 @@
 #include <memory>
 #include <optional>
 
-#include <hindsight/core/adjacency.h>
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/core/batching.h>
+#include <hindsight/core/edge_rules.h>
 #include <hindsight/engine/batch_range.h>
-#include <hindsight/runtime/accelerator.h>
+#include <hindsight/runtime/devices.h>
 
 namespace hindsight {
 
+class BatchPlan;
 struct BatchStream;
+struct PlanOptions;
 
 struct LoaderOptions {
   int64_t batch_size = 1;  ///< In clusters.
@@ -31,6 +33,9 @@ struct LoaderOptions {
   int64_t reach = 1;  ///< For Unlabelled::kRefresh: the model's layers, less one.
   /// The chance that a halo node stays in a training batch. Normalised weights are divided by it.
   double halo_rate = 1;
+
+  // Internal.
+
   /// Across ranks, gives each a random part of the seeds, not those that it owns. More rows travel,
   /// but a batch norm sees every class.
   bool mixed_parts = false;
@@ -40,20 +45,24 @@ struct LoaderOptions {
 class SubgraphLoader {
  public:
   SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph, const LoaderOptions& options);
-  /// The same, sparing a pass over the edges. `plan` is of this graph, batched in any way.
-  SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph, const LoaderOptions& options,
-                 const BatchPlan& plan);
 
   /// The batches of one epoch. The range may outlive the loader.
   BatchRange epoch(int64_t number) const;
+  int64_t num_batches() const;  ///< In an epoch.
 
   const std::shared_ptr<const ClusteredGraph>& graph() const;
-  const BatchPlan& plan() const { return *plan_; }
   const LoaderOptions& options() const { return options_; }
   at::Device device() const;
 
   /// The same graph, batched in another way. kInOrder also brings back every cluster and halo node.
   SubgraphLoader rebatched(int64_t batch_size, Batching batching) const;
+
+  // Internal.
+
+  /// Spares a pass over the edges. `plan` is of this graph, batched in any way.
+  SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph, const LoaderOptions& options,
+                 const BatchPlan& plan);
+  const BatchPlan& plan() const { return *plan_; }
 
  private:
   friend class EvalSubgraphLoader;
@@ -77,13 +86,16 @@ class EvalSubgraphLoader {
   /// Without features, each batch's `x` has no columns.
   enum class Contents : uint8_t { kWithFeatures, kWithoutFeatures };
   BatchRange batches(Contents contents = Contents::kWithFeatures) const;
+
+  const std::shared_ptr<const ClusteredGraph>& graph() const { return loader_.graph(); }
+  const LoaderOptions& options() const { return loader_.options(); }
+
+  // Internal.
+
   /// Batches of any nodes, which need not be whole clusters. `nodes_of` may run on a worker.
   BatchRange batches(int64_t count, std::function<BatchNodes(int64_t)> nodes_of,
                      Contents contents) const;
-
-  const std::shared_ptr<const ClusteredGraph>& graph() const { return loader_.graph(); }
   const BatchPlan& plan() const { return loader_.plan(); }
-  const LoaderOptions& options() const { return loader_.options(); }
   /// A loader of the same batches.
   const SubgraphLoader& in_order() const { return loader_; }
 

@@ -12,6 +12,7 @@
 namespace hindsight {
 
 class ScalableGNN;
+struct RecipeKey;
 
 /// All that a model needs to know of its data.
 struct DataShape {
@@ -49,15 +50,17 @@ class ModelRegistry {
 
   std::vector<std::string> names() const;
 
-  /// `model`, and a key for each option of any model. Throws InputError if two names clash.
-  std::vector<RecipeKey> keys() const;
-
   /// `settings` with every default filled in. Throws InputError for an unknown model, an option
   /// that it does not have, or a value out of range.
   ModelSettings resolved(const ModelSettings& settings) const;
 
   /// The initial weights come from LibTorch's generator.
   std::shared_ptr<ScalableGNN> make(const ModelSettings& settings, const DataShape& shape) const;
+
+  // Internal.
+
+  /// `model`, and a key for each option of any model. Throws InputError if two names clash.
+  std::vector<RecipeKey> keys() const;
 
  private:
   // A model's options while they are being set. `make` owns what `options` refers to.

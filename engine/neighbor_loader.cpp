@@ -2,7 +2,7 @@
 #include <utility>
 
 #include <hindsight/core/error.h>
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/engine/batch_stream.h>
 #include <hindsight/engine/batch_upload.h>
 #include <hindsight/engine/neighbor_loader.h>

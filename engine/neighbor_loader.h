@@ -5,14 +5,16 @@
 #include <vector>
 
 #include <hindsight/core/reporter.h>
-#include <hindsight/core/sampler.h>
+#include <hindsight/core/sampling_options.h>
 #include <hindsight/engine/loader.h>
 
 namespace hindsight {
 
 class Disk;
+class NeighborSampler;
+struct Sample;
 
-/// Batches of seed nodes with a sample of their neighbourhood; see NeighborSampler. They need no
+/// Batches of seed nodes with a sample of their neighbourhood. They need no
 /// histories. What they hold depends on the seed and the epoch alone.
 class NeighborLoader {
  public:
@@ -25,10 +27,6 @@ class NeighborLoader {
 
   /// Every training node once, in batches whose sizes differ by at most one.
   BatchRange epoch(int64_t number) const;
-  /// The first `count` of the same batches, all sampled now into a scratch file of `disk`. A
-  /// planned cache of the features then knows every read before the first.
-  BatchRange epoch_ahead(int64_t number, int64_t count, std::shared_ptr<Disk> disk,
-                         const Reporter& reporter = {}) const;
   /// Batches of any distinct nodes, taken in this order. The samples are the same in each call.
   BatchRange batches(std::vector<NodeId> seeds) const;
 
@@ -36,6 +34,13 @@ class NeighborLoader {
   const std::shared_ptr<const ClusteredGraph>& graph() const;
   const LoaderOptions& options() const { return options_; }
   at::Device device() const;
+
+  // Internal.
+
+  /// The first `count` batches of an epoch, all sampled now into a scratch file of `disk`. A
+  /// planned cache of the features then knows every read before the first.
+  BatchRange epoch_ahead(int64_t number, int64_t count, std::shared_ptr<Disk> disk,
+                         const Reporter& reporter = {}) const;
 
  private:
   using Samples = std::function<Sample(int64_t index)>;

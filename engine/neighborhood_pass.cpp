@@ -2,6 +2,7 @@
 #include <numeric>
 #include <utility>
 
+#include <hindsight/core/adjacency.h>
 #include <hindsight/engine/mode_scope.h>
 #include <hindsight/engine/neighborhood_pass.h>
 

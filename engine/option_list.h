@@ -7,25 +7,16 @@
 #include <string_view>
 #include <vector>
 
-#include <hindsight/engine/recipe_key.h>
-
 namespace hindsight {
+
+/// Internal.
+enum class KeyType : uint8_t { kSwitch, kInteger, kNumber, kText, kNumbers, kNamedNumbers };
 
 /// A model's own options. Its `Options::declare` adds each member here, and that makes the member
 /// a flag and a recipe key, whose default is the member's value. A list refers to those members,
 /// and must not outlive them.
 class OptionList {
  public:
-  struct Option {
-    std::string name;
-    RecipeKey::Type type;
-    std::string syntax;
-    std::string help;
-    /// Throws InputError for text of another type, or a value out of range.
-    std::function<void(std::string_view)> set;
-    std::function<std::string()> get;
-  };
-
   /// A name is in lower case, with hyphens: `attention-dropout`.
   void add(const std::string& name, bool& value, const std::string& help);
   void add(const std::string& name, int64_t& value, const std::string& help,
@@ -56,6 +47,18 @@ class OptionList {
         [&values](const Places& places) { values = converted<Enum>(places); },
         [&values] { return converted<size_t>(values); });
   }
+
+  // Internal.
+
+  struct Option {
+    std::string name;
+    KeyType type;
+    std::string syntax;
+    std::string help;
+    /// Throws InputError for text of another type, or a value out of range.
+    std::function<void(std::string_view)> set;
+    std::function<std::string()> get;
+  };
 
   const std::vector<Option>& options() const { return options_; }
   /// Null if there is none of that name.

@@ -21,13 +21,15 @@ class PredictedRows {
  public:
   using Take = std::function<void(int64_t first_row, std::span<const float> rows)>;
 
-  PredictedRows(std::shared_ptr<RowSorter> sorter, int64_t rows, int64_t width)
-      : sorter_(std::move(sorter)), rows_(rows), width_(width) {}
-
   int64_t rows() const { return rows_; }
   int64_t width() const { return width_; }
   /// Hands over all rows in order, some at a time. Call it once.
   void read(const Take& take) const;
+
+  // Internal.
+
+  PredictedRows(std::shared_ptr<RowSorter> sorter, int64_t rows, int64_t width)
+      : sorter_(std::move(sorter)), rows_(rows), width_(width) {}
 
  private:
   std::shared_ptr<RowSorter> sorter_;

@@ -7,6 +7,7 @@
 #include <hindsight/engine/ranks/exchange_needs.h>
 #include <hindsight/engine/ranks/rank_sizes.h>
 #include <hindsight/engine/ranks/remote_features.h>
+#include <hindsight/runtime/accelerator.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 

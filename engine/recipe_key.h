@@ -5,16 +5,16 @@
 #include <string>
 #include <string_view>
 
+#include <hindsight/engine/option_list.h>
+
 namespace hindsight {
 
 struct Recipe;
 
 /// One setting: `name = value` in a recipe file, and `--name value` on the command line.
 struct RecipeKey {
-  enum class Type : uint8_t { kSwitch, kInteger, kNumber, kText, kNumbers, kNamedNumbers };
-
   std::string name;
-  Type type;
+  KeyType type;
   std::string syntax;  ///< Such as "N" or "adam|sgd".
   std::string help;
   /// Reads the value as it is written in a flag. Throws InputError.

@@ -8,6 +8,7 @@
 #include <hindsight/engine/scalable_gnn.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/noise.h>
+#include <hindsight/kernels/tensor_cache.h>
 #include <hindsight/runtime/gpu.h>
 
 namespace hindsight {
@@ -21,7 +22,8 @@ void require_hops(const ScalableGNN& model, const Batch& sample) {
 
 }  // namespace
 
-ScalableGNN::ScalableGNN(ModelOptions options) : options_(std::move(options)) {
+ScalableGNN::ScalableGNN(ModelOptions options)
+    : options_(std::move(options)), tensor_cache_(std::make_shared<TensorCache>()) {
   for (const int64_t width : options_.history_widths) {
     if (width < 1) throw InputError("history widths must be at least 1, got {}", width);
   }

@@ -11,12 +11,12 @@
 #include <hindsight/core/reporter.h>
 #include <hindsight/engine/history_options.h>
 #include <hindsight/engine/loader.h>
-#include <hindsight/kernels/tensor_cache.h>
 
 namespace hindsight {
 
 class HistorySet;
 class NeighborLoader;
+class TensorCache;
 
 struct ModelOptions {
   /// The output width of each layer but the last. A model has one layer more than histories.
@@ -37,6 +37,8 @@ struct InferenceOptions {
   /// minus fresh rows over that of the fresh ones, for the nodes that other clusters read.
   std::vector<double>* history_error = nullptr;
   Reporter reporter;
+
+  // Internal.
 
   /// Hands over the result of a layer that has `layers_after` it.
   void deliver(int layers_after, const Batch& batch, const at::Tensor& rows) const {
@@ -123,7 +125,7 @@ class ScalableGNN : public torch::nn::Module {
   void check_output(int layer, const torch::Tensor& output, const Batch& batch) const;
 
   ModelOptions options_;
-  TensorCache tensor_cache_;
+  std::shared_ptr<TensorCache> tensor_cache_;
   std::shared_ptr<HistorySet> histories_;
 };
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include <hindsight/core/batch_plan.h>
 #include <hindsight/engine/checkpoint_file.h>
 #include <hindsight/engine/scalable_gnn.h>
 #include <hindsight/engine/train_options.h>

@@ -7,8 +7,10 @@
 #include <ATen/ops/full.h>
 #include <torch/csrc/autograd/autograd.h>
 
+#include <hindsight/core/adjacency.h>
 #include <hindsight/engine/mode_scope.h>
 #include <hindsight/engine/step_probe.h>
+#include <hindsight/kernels/tensor_cache.h>
 
 namespace hindsight {
 namespace {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <hindsight/core/error.h>
+#include <hindsight/core/sampler.h>
 #include <hindsight/engine/train_options.h>
 
 namespace hindsight {

@@ -8,15 +8,15 @@
 #include <string>
 #include <vector>
 
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/core/batching.h>
 #include <hindsight/core/reporter.h>
-#include <hindsight/core/sampler.h>
+#include <hindsight/core/sampling_options.h>
 #include <hindsight/engine/history_options.h>
 #include <hindsight/engine/storage_options.h>
 #include <hindsight/engine/train_result.h>
 #include <hindsight/kernels/gpu_options.h>
 #include <hindsight/partition/partitioner.h>
-#include <hindsight/runtime/accelerator.h>
+#include <hindsight/runtime/devices.h>
 #include <hindsight/runtime/ranks.h>
 
 namespace at {
@@ -69,7 +69,7 @@ struct TrainOptions {
   // For kNeighbor. The other methods ignore these, so that one set of options serves all.
   SamplingOptions sampling;   ///< One fan-out stands for every layer's; none chooses.
   int64_t seed_nodes = 0;     ///< In a batch, unless `batch_size` is set; 0 chooses.
-  bool sample_ahead = false;  ///< See NeighborLoader::epoch_ahead.
+  bool sample_ahead = false;  ///< Draws each epoch into a scratch file first, to plan its reads.
   Evaluation evaluation = Evaluation::kLayerwise;
   int64_t inference_batch_size = 0;  ///< Clusters in a batch of layer-wise inference; 0 chooses.
 
@@ -142,6 +142,8 @@ struct TrainOptions {
   std::function<void(const EpochReport&)> on_epoch;
   /// Later than that: once the epoch's checkpoint, if one is due, is written.
   std::function<void(const EpochReport&)> after_epoch;
+
+  // Internal.
 
   /// `lr`, or the usual one while that is not chosen.
   double rate() const { return lr.value_or(0.005); }

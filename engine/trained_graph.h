@@ -5,13 +5,14 @@
 #include <string>
 #include <vector>
 
-#include <hindsight/core/batch_plan.h>
 #include <hindsight/io/column_names.h>
 #include <hindsight/io/disk/disk_options.h>
 
 namespace hindsight {
 
-/// How a training run batches other graphs.
+class BatchPlan;
+
+/// Internal. How a training run batches other graphs.
 struct TrainedBatches {
   int64_t cluster_nodes = 1;
   int64_t whole_nodes = 1;  ///< The most in a batch of whole graphs.
@@ -43,11 +44,11 @@ struct TrainedGraph {
   int64_t classes = 0;
   bool multi_label = false;
   std::vector<std::string> label_names;  ///< Empty if the classes are numbers.
-  TrainedBatches batches;
-  std::string checksum;         ///< Of its stored dataset, if it had one.
-  std::string fingerprint;      ///< Changes with the data, its splits or its clusters.
-  int64_t epochs = 0;           ///< That were complete.
-  int64_t attribute_width = 0;  ///< Of its edges.
+  TrainedBatches batches;                ///< Internal.
+  std::string checksum;                  ///< Of its stored dataset, if it had one.
+  std::string fingerprint;               ///< Changes with the data, its splits or its clusters.
+  int64_t epochs = 0;                    ///< That were complete.
+  int64_t attribute_width = 0;           ///< Of its edges.
   TableShape table;
   FeatureScale feature_scale;
 

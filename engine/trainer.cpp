@@ -1,6 +1,7 @@
 #include <utility>
 
 #include <hindsight/core/error.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/engine/defaults.h>
 #include <hindsight/engine/evaluation.h>
 #include <hindsight/engine/history_snapshot.h>

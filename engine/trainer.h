@@ -13,7 +13,7 @@
 
 namespace hindsight {
 
-/// Throws InputError if `data` is not valid, or lacks labelled training nodes.
+/// Internal. Throws InputError if `data` is not valid, or lacks labelled training nodes.
 void check_trainable(const Dataset& data);
 void check_trainable(const GraphSource& source);
 

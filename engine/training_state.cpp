@@ -7,6 +7,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/optimizer.h>
+#include <hindsight/engine/scorer.h>
 #include <hindsight/engine/training_state.h>
 
 namespace hindsight {

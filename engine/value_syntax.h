@@ -17,8 +17,6 @@
 
 namespace hindsight {
 
-using KeyType = RecipeKey::Type;
-
 /// How values of one type are written in a flag. `parse` returns false for text that is not one.
 template <typename T>
 struct Syntax {

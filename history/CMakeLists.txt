@@ -1,13 +1,13 @@
+hindsight_public_headers(history.h row_store.h)
+
 # Everything that worker threads run is free of LibTorch, so ThreadSanitizer can check it.
 hindsight_library(transfers
   SOURCES cached_store.cpp history_layout.cpp lookup_store.cpp outbox_layout.cpp outbox_store.cpp
           packed_store.cpp row_requests.cpp row_store.cpp table_store.cpp transfer_queue.cpp
-  PUBLIC_HEADERS row_store.h
   PUBLIC hindsight_disk hindsight_rows hindsight_runtime)
 
 if(HINDSIGHT_WITH_TORCH)
   hindsight_library(history
     SOURCES backing.cpp history.cpp
-    PUBLIC_HEADERS history.h
-    PUBLIC hindsight_kernels hindsight_transfers)
+      PUBLIC hindsight_kernels hindsight_transfers)
 endif()

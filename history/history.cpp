@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include <hindsight/core/error.h>
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/history/backing.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/runtime/gpu.h>

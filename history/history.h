@@ -7,7 +7,6 @@
 
 #include <hindsight/history/row_store.h>
 #include <hindsight/kernels/rows.h>
-#include <hindsight/runtime/stream.h>
 
 namespace hindsight {
 
@@ -34,13 +33,8 @@ class History {
  public:
   /// Zeroed rows in RAM.
   History(int64_t rows, int64_t width);
-  /// With a `queue`, rows travel through its buffers. Without one they are copied at once, and
-  /// read in place where the store allows it.
+  /// Rows are copied at once, and read in place where the store allows it. `queue` is internal.
   explicit History(std::shared_ptr<RowStore> store, std::shared_ptr<TransferQueue> queue = {});
-  /// Zeroed rows in pinned RAM, which the accelerator of `queue` pushes straight into.
-  static History pinned(int64_t rows, int64_t width, std::shared_ptr<TransferQueue> queue);
-  /// Zeroed rows in the memory of the uploader's accelerator.
-  static History on_accelerator(int64_t rows, int64_t width, std::shared_ptr<Uploader> uploader);
 
   int64_t rows() const;
   int64_t width() const;
@@ -55,6 +49,13 @@ class History {
   /// The rows `ids`, in any order, as a tensor of their own. An accelerator is not waited for, so
   /// there a store's failure surfaces in a later call.
   at::Tensor pull(std::span<const NodeId> ids);
+
+  // Internal.
+
+  /// Zeroed rows in pinned RAM, which the accelerator of `queue` pushes straight into.
+  static History pinned(int64_t rows, int64_t width, std::shared_ptr<TransferQueue> queue);
+  /// Zeroed rows in the memory of the uploader's accelerator.
+  static History on_accelerator(int64_t rows, int64_t width, std::shared_ptr<Uploader> uploader);
 
  private:
   explicit History(std::shared_ptr<HistoryBacking> backing) : backing_(std::move(backing)) {}

@@ -1,3 +1,7 @@
+hindsight_public_headers(
+  column_names.h dataset.h disk/disk_options.h generators.h load.h npy_folder.h rows/row_type.h
+  stored/graph_source.h text/node_names.h text/table_options.h)
+
 add_subdirectory(disk)
 add_subdirectory(rows)
 
@@ -7,7 +11,6 @@ hindsight_library(io
           graph_sets.cpp id_list.cpp load.cpp npy.cpp
           npy_folder.cpp npy_folder_reader.cpp npy_strings.cpp pickle.cpp pickle_names.cpp
           pickled_data.cpp planetoid.cpp sbm.cpp settled_source.cpp splits.cpp value_checks.cpp
-  PUBLIC_HEADERS column_names.h dataset.h generators.h load.h npy_folder.h
   PUBLIC hindsight_core hindsight_disk)
 
 add_subdirectory(archive)

@@ -13,8 +13,8 @@ namespace hindsight {
 /// recipe key that chooses it: "feature-columns", "id-features" or "attribute-columns".
 using ColumnNames = std::map<std::string, std::vector<std::string>>;
 
-/// Holds the columns of the graph `name` against the training graph's, where both have names and
-/// equally many. Throws InputError if a column has moved, and warns of a renamed one.
+/// Internal. Holds the columns of the graph `name` against the training graph's, where both have
+/// names and equally many. Throws InputError if a column has moved, and warns of a renamed one.
 void compare_column_names(std::string_view name, const ColumnNames& found,
                           const ColumnNames& trained, const Reporter& reporter);
 

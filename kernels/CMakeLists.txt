@@ -2,6 +2,10 @@ if(NOT HINDSIGHT_WITH_TORCH)
   return()
 endif()
 
+hindsight_public_headers(
+  aggregate.h attention.h batch_norm.h distance.h edge_dropout.h edge_softmax.h embeddings.h
+  ending.h gpu_options.h linear.h messages.h noise.h precision_scope.h rows.h subgraph.h)
+
 # The CPU back end sees pointers and sizes only, so it compiles without LibTorch's headers.
 set(per_simd_level cpu/simd_aggregate.cpp cpu/simd_head_scores.cpp cpu/simd_multiply.cpp
                    cpu/simd_random.cpp cpu/simd_row_lists.cpp cpu/simd_rows.cpp)
@@ -20,9 +24,6 @@ hindsight_library(kernels
           precision_scope.cpp rows.cpp subgraph.cpp table_products.cpp tensor_cache.cpp
           device/aggregate.cpp device/attention.cpp device/dense.cpp device/edge_groups.cpp
           device/launch.cpp device/tensors.cpp
-  PUBLIC_HEADERS aggregate.h attention.h batch_norm.h distance.h edge_dropout.h edge_softmax.h
-                 embeddings.h ending.h gpu_options.h linear.h messages.h noise.h precision_scope.h
-                 rows.h simd_level.h subgraph.h tensor_cache.h
   PUBLIC hindsight_runtime torch
   PRIVATE hindsight_kernels_cpu)
 

@@ -5,7 +5,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/kernels/aggregate.h>
 #include <hindsight/kernels/cpu/aggregate.h>
 #include <hindsight/kernels/device/operations.h>

@@ -3,7 +3,7 @@
 #include <ATen/ops/zeros.h>
 
 #include <hindsight/core/parallel.h>
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/distance.h>
 #include <hindsight/kernels/front.h>

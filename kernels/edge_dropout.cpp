@@ -1,7 +1,8 @@
 #include <cmath>
 
+#include <hindsight/core/adjacency.h>
 #include <hindsight/core/error.h>
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/kernels/edge_dropout.h>
 #include <hindsight/kernels/random_bits.h>
 

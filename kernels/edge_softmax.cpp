@@ -1,4 +1,4 @@
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/kernels/device/device_csr.h>
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/edge_softmax.h>

@@ -2,9 +2,10 @@
 
 #include <ATen/ops/empty.h>
 
+#include <hindsight/core/csr.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/noise.h>

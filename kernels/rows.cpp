@@ -4,9 +4,10 @@
 #include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
 
+#include <hindsight/core/csr.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/rows.h>
 

@@ -7,9 +7,11 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <hindsight/core/csr.h>
+#include <hindsight/core/ids.h>
 
 namespace hindsight {
+
+struct Csr;
 
 /// A matrix with a row per node, in the form that was cheapest to get: a tensor, rows that still
 /// lie in a larger table, or a sparse matrix. Kernels work on each form as it is; `tensor()` makes
@@ -23,9 +25,6 @@ class Rows {
   /// The rows `ids`, which must rise, of a float32 matrix that is not copied. They are constants.
   /// Reading them after `table` has changed is an error.
   static Rows in_table(at::Tensor table, Ids ids);
-  /// The same in any order, where a negative id stands for the row `~id` of `extra`.
-  static Rows in_tables(at::Tensor table, at::Tensor extra, Ids ids);
-  static Rows sparse(Csr matrix);
 
   int64_t size() const;
   int64_t width() const;
@@ -40,6 +39,11 @@ class Rows {
   /// places are not copied.
   Rows picked(std::span<const NodeId> places) const;
 
+  // Internal.
+
+  /// As `in_table`, in any order, where a negative id stands for the row `~id` of `extra`.
+  static Rows in_tables(at::Tensor table, at::Tensor extra, Ids ids);
+  static Rows sparse(Csr matrix);
   /// The matrix while it is sparse, otherwise null.
   std::shared_ptr<const Csr> sparse_matrix() const;
 

@@ -81,6 +81,12 @@ Subgraph::Subgraph(Adjacency adjacency, std::vector<float> degrees, std::vector<
 
 const Adjacency& Subgraph::adjacency() const { return state_->adjacency; }
 
+int64_t Subgraph::num_own() const { return adjacency().inner.num_rows(); }
+
+int64_t Subgraph::num_halo() const { return adjacency().outer.num_columns; }
+
+double Subgraph::mean_log_degree() const { return adjacency().mean_log_degree; }
+
 int64_t Subgraph::num_edges() const {
   return adjacency().inner.num_entries() + adjacency().outer.num_entries();
 }

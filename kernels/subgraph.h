@@ -7,10 +7,13 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <hindsight/core/adjacency.h>
+#include <hindsight/core/ids.h>
 #include <hindsight/kernels/gpu_options.h>
 
 namespace hindsight {
+
+struct Adjacency;
+struct Csr;
 
 namespace device {
 struct DeviceCsr;
@@ -21,11 +24,8 @@ struct EdgeGroups;
 /// Immutable and cheap to copy. Derived data is made on first use, by one thread at a time.
 class Subgraph {
  public:
-  /// `degrees` and `node_ids` have an entry per own and halo node. Calls no LibTorch operation.
-  Subgraph(Adjacency adjacency, std::vector<float> degrees, std::vector<NodeId> node_ids);
-
-  int64_t num_own() const { return adjacency().inner.num_rows(); }
-  int64_t num_halo() const { return adjacency().outer.num_columns; }
+  int64_t num_own() const;
+  int64_t num_halo() const;
   int64_t num_edges() const;
 
   /// Where the tensors below are made. Each call gives a new one, which the caller may change.
@@ -42,9 +42,12 @@ class Subgraph {
   at::Tensor degrees() const;
   at::Tensor node_ids() const;
   /// The mean of log(1 + in-degree) over the whole graph.
-  double mean_log_degree() const { return adjacency().mean_log_degree; }
+  double mean_log_degree() const;
 
-  // What kernels and loaders use.
+  // Internal.
+
+  /// `degrees` and `node_ids` have an entry per own and halo node. Calls no LibTorch operation.
+  Subgraph(Adjacency adjacency, std::vector<float> degrees, std::vector<NodeId> node_ids);
   enum class Block : uint8_t { kInner, kOuter, kInnerTransposed, kOuterTransposed };
   const Adjacency& adjacency() const;
   const Csr& inner_transposed() const;

@@ -2,11 +2,12 @@ if(NOT HINDSIGHT_WITH_TORCH)
   return()
 endif()
 
+hindsight_public_headers(
+  appnp.h architecture.h attention_conv.h conv_stack.h convolutions.h dense.h gat.h gcn.h gcn2.h
+  gin.h hindsight.h lipschitz.h pna.h pna_conv.h ready_models.h residual_convs.h sage.h sage_jk.h)
+
 hindsight_library(models
   SOURCES architecture.cpp attention_conv.cpp conv_stack.cpp convolutions.cpp dense.cpp gin.cpp
-          lipschitz.cpp pna_conv.cpp ready_models.cpp residual_convs.cpp train_recipe.cpp
-  PUBLIC_HEADERS appnp.h architecture.h attention_conv.h conv_stack.h convolutions.h dense.h gat.h
-                 gcn.h gcn2.h gin.h hindsight.h lipschitz.h pna.h pna_conv.h predict_recipe.h
-                 ready_models.h residual_convs.h sage.h sage_jk.h train_recipe.h
+          lipschitz.cpp pna_conv.cpp ready_models.cpp residual_convs.cpp
   PUBLIC hindsight_engine)
 add_library(Hindsight::hindsight ALIAS hindsight_models)

@@ -43,11 +43,11 @@ struct PartitionOptions {
 /// each pass over the edges, and stop if the reporter throws.
 Partition partition_graph(const Topology& graph, const PartitionOptions& options);
 
-/// A bound on the RAM that partition_graph adds for a graph on disk, its result included. `edges`
-/// counts both directions, so for a directed graph it is twice the number stored.
+/// Internal. A bound on the RAM that partition_graph adds for a graph on disk, its result included.
+/// `edges` counts both directions, so for a directed graph it is twice the number stored.
 int64_t partition_bytes(Partitioner method, int64_t nodes, EdgeId edges, int64_t parts);
 
-/// kMetis if it fits in `memory` and can index the edges, and otherwise kStreaming.
+/// Internal. kMetis if it fits in `memory` and can index the edges, and otherwise kStreaming.
 Partitioner choose_partitioner(int64_t nodes, EdgeId edges, int64_t parts, int64_t memory);
 
 }  // namespace hindsight

@@ -1,7 +1,8 @@
+hindsight_public_headers(collectives.h devices.h ranks.h)
+
 hindsight_library(runtime
   SOURCES accelerator.cpp arena.cpp buffer_pool.cpp cpu_device.cpp host_tasks.cpp ranks.cpp
           uploader.cpp worker.cpp
-  PUBLIC_HEADERS accelerator.h collectives.h ranks.h stream.h
   PUBLIC hindsight_core)
 
 if(HINDSIGHT_WITH_MPI AND MPI_FOUND)

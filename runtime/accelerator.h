@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <hindsight/core/reporter.h>
+#include <hindsight/runtime/devices.h>
 #include <hindsight/runtime/ranks.h>
 #include <hindsight/runtime/stream.h>
 
@@ -34,26 +35,8 @@ class Accelerator : public Device {
   virtual int64_t peak_bytes() const = 0;
 };
 
-/// The device "cpu", "cuda", "cuda:N" or "auto", which is the first GPU if there is one. Null
-/// stands for the CPU. A GPU computes on the CUDA stream that is current now. Throws InputError for
-/// any other name, or a GPU that is not there.
-std::shared_ptr<Accelerator> open_accelerator(std::string_view name,
-                                              Transfers transfers = Transfers::kAsync,
-                                              const Reporter& reporter = {});
-
 /// Throws InputError if no machine could have a device of this name.
 void validate_device_name(std::string_view name);
-
-/// The name that opens `accelerator`.
-std::string device_name(const Accelerator* accelerator);
-
-struct GpuSupport {
-  bool built = false;             ///< Whether this build has CUDA.
-  std::vector<std::string> gpus;  ///< Their names, by index.
-  std::string why_none;           ///< If there are none.
-};
-
-GpuSupport gpu_support();
 
 /// For "auto" and "cuda" among several ranks, the GPU of this one's number on its machine, counted
 /// round; otherwise `name`. Warns if that keeps ranks from the other GPUs.

@@ -10,8 +10,8 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
-#include <hindsight/core/profile.h>
 #include <hindsight/core/random.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/runtime/mpi_world.h>
 #include <hindsight/runtime/ranks.h>
 

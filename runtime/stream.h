@@ -5,6 +5,8 @@
 #include <functional>
 #include <memory>
 
+#include <hindsight/runtime/devices.h>
+
 namespace hindsight {
 
 /// A point in a stream.
@@ -55,11 +57,6 @@ class Device {
 
   /// This device, if it has memory of its own; null if it computes on the host's.
   virtual Accelerator* accelerator() { return nullptr; }
-};
-
-enum class Transfers : uint8_t {
-  kAsync,  ///< Beside the computation, on streams of their own.
-  kSync,   ///< At once, on the calling thread.
 };
 
 /// The CPU. Its compute stream is the calling thread; with kAsync each other stream is a worker.

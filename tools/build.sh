@@ -31,19 +31,25 @@ build_jobs() {
   echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$((fitting < 1 ? 1 : fitting < cores ? fitting : cores))}"
 }
 
+# The system's C library, not the sysroot's, resolves LibTorch's symbols. Old-style tags make our
+# libraries win over LD_LIBRARY_PATH.
+toolchain_linker_flags() {
+  echo "-L$toolchain/lib -Wl,--allow-shlib-undefined,--disable-new-dtags"
+}
+
 # Prints, one to a line, the arguments that make CMake use the toolchain.
 toolchain_arguments() {
-  local compiler=$toolchain/bin/x86_64-conda-linux-gnu
-  # The system's C library, not the sysroot's, resolves LibTorch's symbols. Old-style tags make our
-  # libraries win over LD_LIBRARY_PATH.
-  local linker_flags="-L$toolchain/lib -Wl,--allow-shlib-undefined,--disable-new-dtags"
+  local compiler=$toolchain/bin/x86_64-conda-linux-gnu linker_flags
+  linker_flags=$(toolchain_linker_flags)
   printf '%s\n' \
     -DCMAKE_PREFIX_PATH="$toolchain" \
     -DCMAKE_BUILD_RPATH="$toolchain/lib" \
+    -DCMAKE_INSTALL_RPATH="$toolchain/lib" \
     -DCMAKE_C_COMPILER="$compiler-gcc" \
     -DCMAKE_CXX_COMPILER="$compiler-g++" \
     -DCMAKE_CXX_COMPILER_LAUNCHER="$toolchain/bin/ccache" \
     -DCMAKE_EXE_LINKER_FLAGS="$linker_flags" \
+    -DCMAKE_SHARED_LINKER_FLAGS="$linker_flags" \
     -DCMAKE_REQUIRE_FIND_PACKAGE_MPI=ON \
     -DHINDSIGHT_WARNINGS_AS_ERRORS="${HINDSIGHT_WARNINGS_AS_ERRORS:-OFF}"
 }

@@ -8,8 +8,9 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include <hindsight/bench/kernels/suite.h>
+#include <hindsight/core/adjacency.h>
 #include <hindsight/core/error.h>
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/kernels/aggregate.h>
 
 namespace hindsight::bench {

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include <hindsight/bench/kernels/suite.h>
+#include <hindsight/core/batch_plan.h>
 #include <hindsight/core/error.h>
 
 namespace hindsight::bench {

@@ -82,7 +82,7 @@ void add_circumstances(const Recipe& recipe, std::vector<std::string>& command) 
   for (const RecipeKey& key : run_keys()) {
     if (!is_circumstantial(key.name) || key.name == "threads") continue;
     const std::string value = key.get(recipe);
-    if (key.type == RecipeKey::Type::kSwitch) {
+    if (key.type == KeyType::kSwitch) {
       command.push_back((value == "true" ? "--" : "--no-") + key.name);
     } else if (key.name == "device" || value != key.get(Recipe())) {
       command.push_back(fmt::format("--{}={}", key.name, value));

@@ -42,8 +42,8 @@ Dimension range_of_values(const RecipeKey& key, const toml::node& value) {
   const toml::array* ends = table != nullptr && table->size() == 1
                                 ? table->get_as<toml::array>(uniform ? "uniform" : "log-uniform")
                                 : nullptr;
-  const bool whole = key.type == RecipeKey::Type::kInteger;
-  if (ends == nullptr || ends->size() != 2 || (!whole && key.type != RecipeKey::Type::kNumber)) {
+  const bool whole = key.type == KeyType::kInteger;
+  if (ends == nullptr || ends->size() != 2 || (!whole && key.type != KeyType::kNumber)) {
     throw InputError(
         "{} needs a list to choose from or, if it is a number, {{ uniform = [least, most] }} or "
         "{{ log-uniform = [least, most] }}",

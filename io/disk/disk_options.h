@@ -12,8 +12,8 @@ enum class IoMethod : uint8_t {
   kPread,  ///< A pool of threads that call pread and pwrite.
 };
 
-/// One system call on a file, as a fault injector sees it. kOpenDirect comes twice: for the
-/// flag, and then, with `bytes` set, for a trial of it.
+/// Internal. One system call on a file, as a fault injector sees it. kOpenDirect comes twice: for
+/// the flag, and then, with `bytes` set, for a trial of it.
 struct DiskCall {
   enum class Kind : uint8_t { kStartRing, kOpenDirect, kReserve, kRead, kWrite, kSync };
 
@@ -23,7 +23,7 @@ struct DiskCall {
   int64_t bytes = 0;
 };
 
-/// What becomes of a call. By default it succeeds.
+/// Internal. What becomes of a call. By default it succeeds.
 struct DiskFault {
   int error = 0;                   ///< Fails with this errno.
   int64_t most_bytes = INT64_MAX;  ///< Reports no more than this as moved.
@@ -34,6 +34,9 @@ struct DiskOptions {
   IoMethod method = IoMethod::kAuto;
   /// Where scratch files go; by default the cache folder, or without one, /var/tmp.
   std::filesystem::path scratch;
+
+  // Internal.
+
   /// For tests. Called before each system call, from any thread.
   std::function<DiskFault(const DiskCall&)> faults;
 };

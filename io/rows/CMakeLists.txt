@@ -1,6 +1,5 @@
 hindsight_library(rows
   SOURCES read_schedule.cpp row_cache.cpp row_codec.cpp
-  PUBLIC_HEADERS row_type.h
   PUBLIC hindsight_core
   PRIVATE hwy::hwy)
 target_include_directories(hindsight_rows SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")

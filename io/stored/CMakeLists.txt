@@ -6,9 +6,6 @@ target_sources(hindsight_io PRIVATE
   stored_reader.cpp stored_topology.cpp)
 target_link_libraries(hindsight_io PUBLIC hindsight_rows PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(hindsight_io SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
-set_property(TARGET hindsight_io APPEND PROPERTY PUBLIC_HEADER stored/graph_source.h)
 # The one file that needs the JSON library's headers compiles beside the rest.
 set_source_files_properties(manifest.cpp TARGET_DIRECTORY hindsight_io
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-
-add_library(hindsight_stored ALIAS hindsight_io)

@@ -52,16 +52,19 @@ struct GraphSource {
   std::shared_ptr<const GraphSource> val_data;
   std::shared_ptr<const GraphSource> test_data;
 
+  /// The ids in the user's files. Null if they are the nodes' numbers.
+  std::shared_ptr<const NodeNames> node_names;
+
+  // Internal.
+
   /// The first stands for where the edges and features come from and how they are read, and the
   /// second changes whenever they may have. Both are empty for a graph that only RAM holds.
   std::string origin;
   std::string stamp;
   /// The folder, if the source is a stored dataset that streams exactly what it holds.
   std::filesystem::path stored;
-  /// RAM that the streams hold while they live, for a format that cannot be read in pieces.
+  /// RAM held by `node_names`, and by the streams of a format that cannot be read in pieces.
   int64_t held_bytes = 0;
-  /// The ids in the user's files. Null if they are the nodes' numbers. Counted in `held_bytes`.
-  std::shared_ptr<const NodeNames> node_names;
 
   int64_t imported_feature_width() const { return feature_lookup ? 0 : feature_width; }
 };

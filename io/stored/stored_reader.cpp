@@ -56,12 +56,12 @@ Source read_stored_graph(const std::filesystem::path& folder, const std::shared_
                     .labels = labels_by_user_id(stored.labels(), *ids),
                     .splits = splits_by_user_id(stored.splits(), *ids),
                     .split_seed = stored.split_seed(),
+                    .node_names = names,
                     .origin = std::filesystem::canonical(folder).string(),
                     .stamp = facts.checksum,
                     .stored = folder,
                     .held_bytes = std::ssize(std::as_bytes(std::span(*ids))) +
-                                  (names ? names->held_bytes() : 0),
-                    .node_names = names}};
+                                  (names ? names->held_bytes() : 0)}};
 }
 
 Source read_stored_folder(const std::filesystem::path& folder, const LoadOptions& options) {

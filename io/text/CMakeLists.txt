@@ -15,5 +15,3 @@ hindsight_configure(hindsight_text)
 target_link_libraries(hindsight_text PRIVATE hindsight_core nlohmann_json::nlohmann_json)
 set_source_files_properties(json_features.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_sources(hindsight_io PRIVATE $<TARGET_OBJECTS:hindsight_text>)
-set_property(TARGET hindsight_io APPEND PROPERTY
-  PUBLIC_HEADER text/node_names.h text/table_options.h)

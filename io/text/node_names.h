@@ -27,6 +27,8 @@ class NodeNames {
   }
   std::optional<NodeId> find(std::string_view wanted) const;
 
+  // Internal.
+
   const std::string& text() const { return text_; }
   int64_t held_bytes() const { return std::ssize(text_) + (8 * std::ssize(starts_)); }
 

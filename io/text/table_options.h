@@ -34,6 +34,8 @@ struct TableOptions {
   std::string decimal;           ///< `point` or `comma`.
   bool feature_triples = false;  ///< The features' rows are `node,feature,value`.
 
+  // Internal.
+
   bool names_files() const { return !edges.empty() || !features.empty() || !labels.empty(); }
   bool names_columns() const {
     return !(id_column + label_column + split_column + source_column + target_column +

@@ -233,8 +233,8 @@ GraphSource read_text_graph(const GraphFiles& files, const LoadOptions& options)
                     .num_nodes = numbering->size(),
                     .unknown_nodes = unknown,
                     .column_names = std::move(listed.names),
-                    .stamp = fmt::format("{} nodes", numbering->size()),
-                    .node_names = numbering->names()};
+                    .node_names = numbering->names(),
+                    .stamp = fmt::format("{} nodes", numbering->size())};
   if (graph.node_names) {
     warn_of_odd_names(*graph.node_names, graph.name, "ids", options.reporter);
     graph.stamp += ", named " + hash_text(graph.node_names->text());

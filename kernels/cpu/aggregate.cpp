@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include <hindsight/core/parallel.h>
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/kernels/cpu/aggregate.h>
 
 namespace hindsight::cpu {

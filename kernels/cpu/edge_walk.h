@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <hindsight/core/parallel.h>
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/kernels/cpu/matrix.h>
 #include <hindsight/kernels/cpu/row_lists.h>
 #include <hindsight/kernels/edge_view.h>

@@ -3,7 +3,7 @@
 
 #include <hindsight/core/memory.h>
 #include <hindsight/core/parallel.h>
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/kernels/cpu/peak.h>
 #include <hindsight/kernels/cpu/simd.h>
 

@@ -2,7 +2,7 @@
 #include <atomic>
 
 #include <hindsight/core/parallel.h>
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/kernels/cpu/tiles.h>
 
 namespace hindsight::cpu {

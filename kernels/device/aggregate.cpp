@@ -1,6 +1,7 @@
 #include <ATen/TensorOperators.h>
 
-#include <hindsight/core/profile.h>
+#include <hindsight/core/adjacency.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/kernels/device/gpu.h>
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/front.h>

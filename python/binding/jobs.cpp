@@ -4,9 +4,9 @@
 
 #include <c10/core/InferenceMode.h>
 
+#include <hindsight/cli/recipe_prediction.h>
 #include <hindsight/core/error.h>
 #include <hindsight/io/input_file.h>
-#include <hindsight/models/predict_recipe.h>
 #include <hindsight/python/binding/given_graph.h>
 #include <hindsight/python/binding/jobs.h>
 #include <hindsight/python/binding/python_console.h>

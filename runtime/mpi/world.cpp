@@ -11,7 +11,7 @@
 #include <mpi.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/runtime/mpi_world.h>
 
 namespace hindsight {

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include <hindsight/engine/metrics.h>
+#include <hindsight/engine/scorer.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::test {

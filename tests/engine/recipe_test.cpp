@@ -1,7 +1,8 @@
 #include <fstream>
 
 #include <hindsight/core/budget.h>
-#include <hindsight/models/train_recipe.h>
+#include <hindsight/engine/recipe.h>
+#include <hindsight/models/ready_models.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::test {
@@ -20,17 +21,17 @@ std::string toml_of(const Recipe& recipe) { return to_toml(recipe, ready_models(
 // A value other than the key's default, and no other number key's.
 std::string changed_value(const RecipeKey& key, int index) {
   switch (key.type) {
-    case RecipeKey::Type::kSwitch:
+    case KeyType::kSwitch:
       return key.get(Recipe()) == "true" ? "false" : "true";
-    case RecipeKey::Type::kInteger:
+    case KeyType::kInteger:
       return std::to_string(INT64_MAX - index);
-    case RecipeKey::Type::kNumber:
+    case KeyType::kNumber:
       return fmt::to_string(1e-7 / (index + 3));
-    case RecipeKey::Type::kNumbers:
+    case KeyType::kNumbers:
       return key.name == "fanout" ? "15,-1,5" : "1,0.1,1e+20";
-    case RecipeKey::Type::kNamedNumbers:
+    case KeyType::kNamedNumbers:
       return "layers.0=0.0005,layers.0.bias=0";
-    case RecipeKey::Type::kText:
+    case KeyType::kText:
       break;
   }
   if (key.syntax == "SIZE") return exact_bytes((index + 1) * kMiB);
@@ -115,7 +116,8 @@ TEST(Recipes, EveryShippedOneIsValid) {
     SCOPED_TRACE(file.path().string());
     Recipe recipe;
     read_recipe(file.path(), recipe, ready_models());
-    validate(recipe);
+    ready_models().resolved(recipe.model);
+    validate(recipe.train);
     EXPECT_NE(toml_of(recipe), toml_of(Recipe()));
     ++count;
   }

@@ -6,6 +6,7 @@
 #include <ATen/ATen.h>
 #include <sys/mman.h>
 
+#include <hindsight/core/adjacency.h>
 #include <hindsight/core/graph.h>
 #include <hindsight/kernels/rows.h>
 #include <hindsight/kernels/subgraph.h>

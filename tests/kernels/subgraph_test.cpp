@@ -1,3 +1,4 @@
+#include <hindsight/core/adjacency.h>
 #include <hindsight/kernels/subgraph.h>
 #include <hindsight/tests/kernels/kernel_checks.h>
 

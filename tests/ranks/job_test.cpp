@@ -1,6 +1,6 @@
 // Jobs of the real program under mpirun.
 
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/io/npy.h>
 #include <hindsight/tests/cli/process.h>
 

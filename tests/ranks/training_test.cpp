@@ -1,5 +1,6 @@
 #include <hindsight/engine/loss.h>
 #include <hindsight/engine/optimizer.h>
+#include <hindsight/engine/scorer.h>
 #include <hindsight/engine/training_steps.h>
 #include <hindsight/tests/engine/id_problems.h>
 #include <hindsight/tests/models/cases.h>

@@ -9,6 +9,7 @@
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <c10/core/impl/alloc_cpu.h>
 
+#include <hindsight/runtime/stream.h>
 #include <hindsight/tests/support/stand_in_tensors.h>
 
 namespace hindsight::test {

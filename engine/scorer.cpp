@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include <hindsight/core/error.h>
-#include <hindsight/engine/metrics.h>
+#include <hindsight/engine/scorer.h>
 #include <hindsight/runtime/ranks.h>
 
 namespace hindsight {

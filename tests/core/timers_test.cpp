@@ -3,7 +3,7 @@
 #include <numeric>
 #include <thread>
 
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::test {

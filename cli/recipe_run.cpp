@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 #include <torch/utils.h>
 
-#include <hindsight/models/predict_recipe.h>
-#include <hindsight/models/train_recipe.h>
+#include <hindsight/cli/recipe_prediction.h>
+#include <hindsight/cli/recipe_run.h>
+#include <hindsight/runtime/accelerator.h>
 
 namespace hindsight {
 namespace {

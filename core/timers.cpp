@@ -6,7 +6,7 @@
 
 #include <unistd.h>
 
-#include <hindsight/core/profile.h>
+#include <hindsight/core/timers.h>
 
 namespace hindsight {
 namespace {

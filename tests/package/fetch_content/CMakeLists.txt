@@ -1,0 +1,9 @@
+cmake_minimum_required(VERSION 3.25)
+project(Mine LANGUAGES CXX)
+
+include(FetchContent)
+FetchContent_Declare(Hindsight GIT_REPOSITORY "${URL}" GIT_TAG "${COMMIT}")
+FetchContent_MakeAvailable(Hindsight)
+
+add_executable(subclass 01_subclass.cpp)
+target_link_libraries(subclass PRIVATE Hindsight::hindsight)
