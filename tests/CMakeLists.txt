@@ -27,9 +27,18 @@ function(hindsight_tests name)
                ENVIRONMENT "HINDSIGHT_CACHE=${PROJECT_BINARY_DIR}/test-cache")
 endfunction()
 
-foreach(room IN ITEMS core runtime kernels io partition history engine models cli ranks bench fuzz)
+foreach(room IN ITEMS core runtime kernels io partition history engine models cli
+                      ranks bench docs fuzz)
   add_subdirectory(${room})
 endforeach()
+
+find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
+if(Python3_FOUND)
+  add_test(NAME IncludeCheck
+    COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/ci/includes_test.py")
+  set_tests_properties(IncludeCheck PROPERTIES
+    LABELS ci ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/.ci")
+endif()
 
 if(HINDSIGHT_WITH_TORCH AND HINDSIGHT_BUILD_EXAMPLES)
   get_directory_property(examples DIRECTORY "${PROJECT_SOURCE_DIR}/examples" BUILDSYSTEM_TARGETS)

@@ -1,0 +1,3 @@
+// The README's program, exactly as it stands there.
+
+#include <samples/README-1.inc>
