@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -50,8 +51,10 @@ class BatchPlan {
   bool owns(int32_t cluster) const { return halos_->share.owners[cluster] == halos_->share.rank; }
   NodeId own_nodes() const { return halos_->own_nodes; }
   int64_t num_batches() const { return num_batches_; }
-  /// How many clusters an epoch trains on.
-  int64_t trained_clusters() const { return std::ssize(roles_.trained); }
+  /// A rank's part of a batch, on average.
+  int64_t clusters_per_rank() const {
+    return std::max<int64_t>(options_.batch_size / halos_->share.ranks, 1);
+  }
 
   /// The clusters of each batch of an epoch, in the order in which they run.
   std::vector<Group> groups(int64_t epoch) const;
@@ -61,6 +64,8 @@ class BatchPlan {
   /// from the largest clusters where groups are redrawn.
   int64_t max_own() const { return max_own_; }
   int64_t max_halo() const { return max_halo_; }
+  /// Whether a batch may read rows from outside itself. All ranks get the same answer.
+  bool has_halos() const { return (divided() ? shared_nodes() : max_halo_) > 0; }
 
   /// The edges into the nodes of `group`.
   EdgeId num_edges(const Group& group) const;

@@ -35,8 +35,7 @@ at::Tensor HistorySnapshot::shared_rows_on_first(int layer,
 void HistorySnapshot::save(const ByteSink& out) const {
   const BatchPlan& plan = loader_->plan();
   const int32_t clusters = plan.clusters().count();
-  const auto at_once = static_cast<int32_t>(
-      std::max<int64_t>(plan.options().batch_size / loader_->graph()->ranks().size(), 1));
+  const auto at_once = static_cast<int32_t>(plan.clusters_per_rank());
   std::vector<std::byte> bytes;
   for (int layer = 0; layer < std::ssize(*widths_); ++layer) {
     const int64_t width = (*widths_)[layer];

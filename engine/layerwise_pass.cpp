@@ -22,7 +22,7 @@ LayerwisePass::LayerwisePass(ScalableGNN& model, const EvalSubgraphLoader& loade
       squared_norms_(squared_errors_.size()) {}
 
 void LayerwisePass::run() {
-  if ((shard_ != nullptr ? loader_->plan().shared_nodes() : loader_->plan().max_halo()) == 0) {
+  if (!loader_->plan().has_halos()) {
     run_depth_first();
   } else {
     if (histories_ == nullptr) {

@@ -51,7 +51,7 @@ NeighborhoodPass::NeighborhoodPass(ScalableGNN& model, const EvalSubgraphLoader&
     : model_(&model),
       loader_(&loader),
       // Without halos, a whole pass stores nothing between layers.
-      type_(loader.plan().max_halo() == 0 ? RowType::kFp32 : type),
+      type_(loader.plan().has_halos() ? type : RowType::kFp32),
       make_store_(std::move(make_store)) {
   const Clusters& clusters = loader.plan().clusters();
   for (const BatchPlan::Group& group : loader.plan().groups(0)) {

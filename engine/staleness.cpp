@@ -13,13 +13,9 @@
 namespace hindsight {
 namespace {
 
-int64_t clusters_on_a_rank(const BatchPlan& plan, const Ranks& ranks) {
-  return std::max<int64_t>(plan.options().batch_size / ranks.size(), 1);
-}
-
-int64_t clusters_in_a_probe(const ScalableGNN& model, const BatchPlan& plan, const Ranks& ranks) {
+int64_t clusters_in_a_probe(const ScalableGNN& model, const BatchPlan& plan) {
   constexpr int64_t kNodes = 128;
-  const int64_t batch = clusters_on_a_rank(plan, ranks);
+  const int64_t batch = plan.clusters_per_rank();
   // Statistics of fewer nodes would show as an error.
   if (model.uses_batch_statistics()) return batch;
   const Clusters& clusters = plan.clusters();
@@ -34,7 +30,7 @@ StalenessMonitor::StalenessMonitor(ScalableGNN& model, const EvalSubgraphLoader&
       inference_(&inference),
       options_(&options),
       ranks_(inference.graph()->ranks()),
-      probe_clusters_(clusters_in_a_probe(model, inference.plan(), ranks_)),
+      probe_clusters_(clusters_in_a_probe(model, inference.plan())),
       pushed_at_(inference.plan().clusters().count()) {}
 
 void StalenessMonitor::begin_epoch(int64_t epoch, int64_t steps) {
@@ -43,7 +39,7 @@ void StalenessMonitor::begin_epoch(int64_t epoch, int64_t steps) {
   const int64_t most_probes = refreshes ? 32 : 4;
   const int64_t trained_per_probed = refreshes ? 4 : 32;
   const int64_t affordable =
-      trained_per_probed * probe_clusters_ / clusters_on_a_rank(inference_->plan(), ranks_);
+      trained_per_probed * probe_clusters_ / inference_->plan().clusters_per_rank();
   spacing_ = std::clamp<int64_t>(std::max(steps / most_probes, affordable), 1, steps);
   next_probe_ = (spacing_ + 1) / 2;
   key_ = RandomKey(options_->seed).with("probes").with(epoch);

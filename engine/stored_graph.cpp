@@ -32,8 +32,7 @@ std::shared_ptr<const FeatureSource> stored_dense_features(const PlacedDataset& 
       return store_features(table, table_store(placed.stored->dense_features(), facts.nodes, width,
                                                facts.feature_type, *placed.sampled_cache));
     }
-    if ((placed.division ? placed.plan.shared_nodes() : placed.plan.max_halo()) == 0)
-      return store_features(table);
+    if (!placed.plan.has_halos()) return store_features(table);
     return store_features(table, placed.stores->for_halos(placed.stored->dense_features(), width,
                                                           facts.feature_type, reporter));
   }
