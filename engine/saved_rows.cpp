@@ -7,16 +7,10 @@
 #include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/engine/saved_rows.h>
 #include <hindsight/engine/table_needs.h>
+#include <hindsight/engine/tensor_bytes.h>
 #include <hindsight/io/stored/progress.h>
 
 namespace hindsight {
-namespace {
-
-std::span<std::byte> memory_of(const at::Tensor& rows) {
-  return {static_cast<std::byte*>(rows.data_ptr()), rows.nbytes()};
-}
-
-}  // namespace
 
 void for_each_row_range(int64_t rows, int64_t width, std::string_view task,
                         const Reporter& reporter, const std::function<void(NodeRange)>& visit) {
@@ -36,11 +30,11 @@ void SavedRows::save(std::string_view task, const Read& read, const ByteSink& ou
     std::vector<NodeId> ids(shard.ranks().first() ? range.size() : 0);
     std::iota(ids.begin(), ids.end(), range.begin);
     if (!shard.ranks().several()) {
-      out(memory_of(read(ids)));
+      out(tensor_bytes(read(ids)));
       return;
     }
     const auto route = shard.route(ids);
-    out(memory_of(
+    out(tensor_bytes(
         SharedPull(route, RowType::kFp32, [&] { return read(route->places); }).get().tensor()));
   });
 }
@@ -48,7 +42,7 @@ void SavedRows::save(std::string_view task, const Read& read, const ByteSink& ou
 void SavedRows::load(std::string_view task, const ByteSource& in, const Write& write) const {
   for_each_row_range(shard.rows(), width, task, reporter, [&](NodeRange range) {
     const at::Tensor rows = at::empty({range.size(), width}, at::kFloat);
-    in(memory_of(rows));
+    in(tensor_bytes(rows));
     const std::vector<NodeId> own = shard.own_within(range);
     if (own.empty()) return;
     const bool all = std::ssize(own) == range.size();

@@ -7,6 +7,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/optimizer.h>
+#include <hindsight/engine/tensor_bytes.h>
 #include <hindsight/engine/training_state.h>
 
 namespace hindsight {
@@ -26,8 +27,8 @@ std::map<std::string, torch::Tensor> state_of(const torch::nn::Module& model) {
 
 SavedTensor to_array(const torch::Tensor& tensor) {
   const torch::Tensor plain = tensor.cpu().contiguous();
-  const auto* bytes = static_cast<const std::byte*>(plain.const_data_ptr());
-  return {c10::toString(plain.scalar_type()), plain.sizes().vec(), {bytes, bytes + plain.nbytes()}};
+  const std::span<const std::byte> bytes = tensor_bytes(plain);
+  return {c10::toString(plain.scalar_type()), plain.sizes().vec(), {bytes.begin(), bytes.end()}};
 }
 
 // A tensor like `like`, on its device.
@@ -45,7 +46,7 @@ torch::Tensor from_array(const Checkpoint& checkpoint, const std::string& name,
                      name, array.dtype, array.shape, c10::toString(like.scalar_type()),
                      like.sizes().vec());
   }
-  std::ranges::copy(array.bytes, static_cast<std::byte*>(plain.data_ptr()));
+  std::ranges::copy(array.bytes, tensor_bytes(plain).data());
   return plain.to(like.device());
 }
 

@@ -6,6 +6,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/engine/ranks/replicas.h>
+#include <hindsight/engine/tensor_bytes.h>
 
 namespace hindsight {
 namespace {
@@ -29,7 +30,7 @@ void copy_from_first_rank(const torch::nn::Module& model, const Ranks& ranks) {
   require_same(ranks, "models", fmt::to_string(fmt::join(shapes, ", ")));
   for (const torch::Tensor& tensor : tensors) {
     const torch::Tensor plain = tensor.cpu().contiguous();
-    ranks.broadcast(std::span(static_cast<std::byte*>(plain.data_ptr()), plain.nbytes()));
+    ranks.broadcast(tensor_bytes(plain));
     tensor.copy_(plain);
   }
 }

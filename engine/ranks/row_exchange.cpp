@@ -9,6 +9,7 @@
 
 #include <hindsight/core/parallel.h>
 #include <hindsight/engine/ranks/row_exchange.h>
+#include <hindsight/engine/tensor_bytes.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/kernels/front.h>
 
@@ -20,10 +21,6 @@ at::Tensor wire_rows(const Parcels<NodeId>& rows, RowType type, int64_t width) {
   return at::empty({std::ssize(rows.values), row_bytes(type, width)}, at::kByte);
 }
 
-std::span<std::byte> wire_bytes(const at::Tensor& wire) {
-  return {static_cast<std::byte*>(wire.data_ptr()), wire.nbytes()};
-}
-
 // Sends the rows `sent` of `table`, and returns the exchange that fills `received`.
 std::unique_ptr<InFlight> start_rows(const Ranks& ranks, const cpu::RowTable& table, RowType type,
                                      const Parcels<NodeId>& sent, const Parcels<NodeId>& expected,
@@ -31,7 +28,7 @@ std::unique_ptr<InFlight> start_rows(const Ranks& ranks, const cpu::RowTable& ta
   const int64_t width = table.table.cols;
   const int64_t bytes = row_bytes(type, width);
   const at::Tensor wire = wire_rows(sent, type, width);
-  std::byte* out = wire_bytes(wire).data();
+  std::byte* out = tensor_bytes(wire).data();
   parallel_for(wire.size(0), rows_per_task(width), [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
       cpu::prefetch_row(table.row(sent.values[std::min(i + 2, end - 1)]), width);
@@ -39,12 +36,12 @@ std::unique_ptr<InFlight> start_rows(const Ranks& ranks, const cpu::RowTable& ta
     }
   });
   return ranks.start_exchange(
-      wire_bytes(wire), sent.counts, wire_bytes(received), expected.counts, bytes,
+      tensor_bytes(wire), sent.counts, tensor_bytes(received), expected.counts, bytes,
       std::make_shared<std::array<at::Tensor, 2>>(std::array{wire, received}));
 }
 
 void decode_rows(RowType type, const at::Tensor& wire, cpu::Matrix out) {
-  const std::byte* in = wire_bytes(wire).data();
+  const std::byte* in = tensor_bytes(wire).data();
   const int64_t bytes = wire.size(1);
   parallel_for(wire.size(0), rows_per_task(out.cols), [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i)
