@@ -99,11 +99,13 @@ std::vector<ClusterGroup> draw_groups(const ClusterRoles& roles, const PlanOptio
 
   std::vector<int32_t> trained = roles.trained;
   Random(key.with("groups").with(epoch)).shuffle(trained);
-  std::vector<ClusterGroup> groups =
-      roles.steps ? in_even_slices(trained, roles.steps->trained) : in_slices(trained, size);
+  std::vector<ClusterGroup> groups;
   if (options.batching == Batching::kBalanced && options.labels) {
-    groups = dealt(std::move(trained), *options.labels, std::ssize(groups),
-                   key.with("classes").with(epoch));
+    const int64_t count =
+        roles.steps ? roles.steps->trained : (std::ssize(trained) + size - 1) / size;
+    groups = dealt(std::move(trained), *options.labels, count, key.with("classes").with(epoch));
+  } else {
+    groups = roles.steps ? in_even_slices(trained, roles.steps->trained) : in_slices(trained, size);
   }
   for (ClusterGroup& group : groups) std::ranges::sort(group);
   std::vector<ClusterGroup> refreshed =

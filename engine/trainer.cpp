@@ -251,7 +251,7 @@ void Trainer::Run::train(EpochReport& report, const TrainingState& state, Replic
     if (state.table()) epoch.table = &state.table()->optimizer();
     epoch.average = state.average();
     epoch.replicas = replicas;
-    epoch.class_weights = weights_in_mean(options_, *data_.loader.graph());
+    if (replicas != nullptr) epoch.class_weights = weights_in_mean(options_, *data_.loader.graph());
     if (staleness_) epoch.staleness = &*staleness_;
     report.loss = TrainingSteps(*model_, options_, loss_).run(std::move(epoch));
     if (state.table()) data_.loader.graph()->table->home().synchronize();
