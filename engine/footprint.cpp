@@ -1,32 +1,18 @@
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
-#include <hindsight/core/budget.h>
-#include <hindsight/core/parallel.h>
 #include <hindsight/engine/cuts.h>
 #include <hindsight/engine/defaults.h>
-#include <hindsight/engine/disk_stores.h>
+#include <hindsight/engine/disk_row_needs.h>
 #include <hindsight/engine/footprint.h>
 #include <hindsight/engine/ranks/exchange_needs.h>
 #include <hindsight/engine/table_needs.h>
-#include <hindsight/io/rows/read_schedule.h>
 #include <hindsight/io/rows/row_codec.h>
 
 namespace hindsight {
 namespace {
 
 constexpr int64_t kFloat = 4;
-
-int64_t inference_scratch_width(const std::vector<int64_t>& widths) {
-  int64_t scratch = 0;
-  int64_t previous = 0;
-  for (const int64_t width : widths) {
-    scratch = std::max(scratch, width == previous ? width : width + previous);
-    previous = width;
-  }
-  return scratch;
-}
 
 // Works out each item of a footprint.
 class Ledger {
@@ -47,17 +33,8 @@ class Ledger {
                     : std::vector<int64_t>()),
         total_width_(std::reduce(widths_.begin(), widths_.end())),
         widest_(widths_.empty() ? 0 : std::ranges::max(widths_)),
-        outboxes_(uses_outboxes(placement.batching, disk_cache_policy(options))) {
-    for (const int64_t width : widths_) {
-      history_row_ += row_bytes(options.history.type, width);
-      if (placed_.histories_on_disk) disk_rows_.push_back(row_bytes(options.history.type, width));
-    }
-    if (!placed_.features_on_disk || graph_.feature_width == 0 || graph_.feature_entries) return;
-    if (samples() || graph_.fetched) {
-      sampled_row_ = row_bytes(graph_.feature_type, graph_.feature_width);
-    } else if (cut.shared_nodes > 0) {
-      disk_rows_.push_back(feature_row_ = row_bytes(graph_.feature_type, graph_.feature_width));
-    }
+        on_disk_(disk_row_needs(work, options, cut, batches, placement, widths_, feature_reads())) {
+    for (const int64_t width : widths_) history_row_ += row_bytes(options.history.type, width);
   }
 
   Footprint footprint() const {
@@ -67,14 +44,14 @@ class Ledger {
                       {.name = "edges", .ram_bytes = topology_bytes(graph_)},
                       {.name = "features",
                        .ram_bytes = feature_bytes(graph_),
-                       .disk_bytes = outboxes_ ? file_rows() * feature_row_ : 0},
+                       .disk_bytes = on_disk_.feature_copy_bytes},
                       table_.item,
                       histories(),
                       gradient_histories(),
                       batches(),
                       {.name = "samples drawn ahead", .disk_bytes = sample_file_bytes()},
                       {.name = "row cache", .ram_bytes = cache_bytes()},
-                      {.name = "disk buffers and indices", .ram_bytes = disk_index_bytes()},
+                      {.name = "disk buffers and indices", .ram_bytes = on_disk_.index_bytes},
                       exchange(),
                       {.name = "remote row cache", .ram_bytes = remote_cache_bytes()},
                       separate_graphs(),
@@ -103,15 +80,6 @@ class Ledger {
   bool drops_unshared_rows() const {
     return !placed_.histories_on_disk && options_.history.type == RowType::kFp32 &&
            dropping_unshared_rows_saves(widths_, cut_.shared_nodes, graph_.nodes);
-  }
-
-  // A cached row is in no outbox, and is read more often than most.
-  int64_t file_rows() const {
-    if (placed_.file_rows) return *placed_.file_rows;
-    if (!outboxes_) return nodes_;
-    const int64_t copies = (batches_.all_halos + cut_.shared_nodes) / (cut_.shared_nodes + 1);
-    return std::max<int64_t>(batches_.all_halos - (placed_.cached_rows * copies), 0) +
-           graph_.nodes - std::min(cut_.shared_nodes, batches_.all_halos);
   }
 
   bool may_average() const { return options_.average_weights.value_or(!options_.lr); }
@@ -153,7 +121,7 @@ class Ledger {
   PlanItem histories() const {
     if (placed_.histories_on_disk) {
       return {.name = "histories",
-              .disk_bytes = (file_rows() * history_row_) + (nodes_ * carried_row())};
+              .disk_bytes = (on_disk_.file_rows * history_row_) + (nodes_ * carried_row())};
     }
     const int64_t bytes =
         held_part(drops_unshared_rows() ? cut_.shared_nodes : graph_.nodes, cut_.node_share) *
@@ -217,6 +185,10 @@ class Ledger {
     return batches_.sample.front().own + batches_.sample.front().halo;
   }
   int64_t sampled_steps() const { return (work_.training_nodes / placed_.seeds) + 1; }
+  // The rows that an epoch asks for, beside those of a cluster's own nodes.
+  int64_t feature_reads() const {
+    return samples() ? sampled_steps() * sampled_nodes() : batches_.all_halos;
+  }
   int64_t sample_bytes() const {
     const int64_t attributes = work_.model.reads_attributes ? graph_.attribute_width : 0;
     return (24 * sampled_nodes()) + ((8 + (kFloat * attributes)) * batches_.sample.front().edges);
@@ -310,45 +282,7 @@ class Ledger {
     return (rows + (placed_.histories_on_disk ? shape.own : 0)) * widest_ * kFloat;
   }
 
-  int64_t cache_bytes() const {
-    const CacheOptions cache{disk_cache_policy(options_), placed_.cached_rows};
-    int64_t bytes = 0;
-    for (const int64_t row : disk_rows_) {
-      bytes += outboxes_ ? cache.rows * row : hindsight::cache_bytes(cache, graph_.nodes, row);
-    }
-    if (!outboxes_ && bytes > 0 && cache.policy == CachePolicy::kPlanned) {
-      // Inference's, this epoch's, and the last one's until every store has moved on.
-      bytes += 3 * ReadSchedule::bytes(graph_.nodes, batches_.all_halos);
-    }
-    return bytes + sampled_cache_bytes() + table_.cache_bytes;
-  }
-
-  int64_t sampled_cache_bytes() const {
-    if (sampled_row_ == 0 || placed_.cached_rows == 0) return 0;
-    const CacheOptions cache{sampled_cache_policy(options_), placed_.cached_rows};
-    const int64_t bytes = hindsight::cache_bytes(cache, graph_.nodes, sampled_row_);
-    if (cache.policy != CachePolicy::kPlanned) return bytes;
-    const int64_t reads = samples() ? sampled_steps() * sampled_nodes() : batches_.all_halos;
-    return bytes + ReadSchedule::bytes(graph_.nodes, reads) +
-           ReadSchedule::bytes(graph_.nodes, batches_.all_halos);
-  }
-
-  int64_t disk_index_bytes() const {
-    // Pulls, pushes and the loader each have a call in progress.
-    int64_t bytes = Disk::kBytesPerCall * (placed_.anything_on_disk() ? 3 : 1);
-    if (samples() && placed_.topology_on_disk) {
-      bytes +=
-          Disk::kBytesPerCall *
-          std::max<int64_t>(prefetched_batches(options_, placed_).value_or(1), options_.threads);
-    }
-    if (placed_.features_on_disk) bytes += BlockFile::index_bytes(graph_.feature_bytes());
-    if (placed_.topology_on_disk) bytes += BlockFile::index_bytes(graph_.topology_bytes());
-    for (const int64_t row : disk_rows_) bytes += BlockFile::index_bytes(file_rows() * row);
-    if (outboxes_ && !disk_rows_.empty()) {
-      bytes += OutboxLayout::bytes(graph_.nodes, batches_.count, batches_.all_halos);
-    }
-    return bytes;
-  }
+  int64_t cache_bytes() const { return on_disk_.cache_bytes + table_.cache_bytes; }
 
   PlanItem exchange() const {
     PlanItem item{.name = "exchange between ranks"};
@@ -367,8 +301,8 @@ class Ledger {
     return item;
   }
   int64_t remote_cache_bytes() const {
-    const int64_t reads = samples() ? sampled_steps() * sampled_nodes() : batches_.all_halos;
-    return hindsight::remote_cache_bytes(graph_, options_, placed_.cached_remote_rows, reads);
+    return hindsight::remote_cache_bytes(graph_, options_, placed_.cached_remote_rows,
+                                         feature_reads());
   }
 
   // Their labels are copied. One that is too large for a batch may need histories of its own, while
@@ -383,7 +317,8 @@ class Ledger {
       if (other.nodes <= whole_nodes()) continue;
       item.ram_bytes += 2 * other.edges;
       rows = std::max(
-          rows, other.nodes * (placed_.histories_on_disk ? file_rows() / graph_.nodes + 1 : 1));
+          rows,
+          other.nodes * (placed_.histories_on_disk ? on_disk_.file_rows / graph_.nodes + 1 : 1));
     }
     (placed_.histories_on_disk ? item.disk_bytes : item.ram_bytes) +=
         held_part(rows, cut_.node_share) * history_row_;
@@ -401,11 +336,8 @@ class Ledger {
   std::vector<int64_t> widths_;
   int64_t total_width_;
   int64_t widest_;
-  bool outboxes_;
-  int64_t history_row_ = 0;         // The bytes of a node in all histories.
-  int64_t feature_row_ = 0;         // If dense features are pulled from disk.
-  int64_t sampled_row_ = 0;         // If samples read them there instead, or they are fetched.
-  std::vector<int64_t> disk_rows_;  // The bytes of a row in each store that halos are pulled from.
+  DiskRowNeeds on_disk_;
+  int64_t history_row_ = 0;  // The bytes of a node in all histories.
 };
 
 }  // namespace
@@ -423,35 +355,6 @@ PlanItem Footprint::total() const {
 Footprint footprint(const Workload& work, const TrainOptions& options, const CutSizes& cut,
                     const BatchSizes& batches, const Placement& placement) {
   return Ledger(work, options, cut, batches, placement).footprint();
-}
-
-int64_t held_part(int64_t all, double share) {
-  return std::llround(std::ceil(static_cast<double>(all) * share));
-}
-
-bool dropping_unshared_rows_saves(const std::vector<int64_t>& widths, int64_t shared_nodes,
-                                  int64_t nodes) {
-  const int64_t total = std::reduce(widths.begin(), widths.end());
-  return (shared_nodes * total) + (nodes * inference_scratch_width(widths)) < nodes * total;
-}
-
-// A write to disk outlasts a layer, so there each history's push gets a buffer of its own.
-int64_t pool_buffers(const HistoryOptions& options, int64_t histories) {
-  if (options.pool_size != 0) return options.pool_size;
-  return options.place == HistoryPlace::kDisk ? std::clamp<int64_t>(2 * histories, 2, 8) : 2;
-}
-
-int64_t kept_adjacency_bytes(const Placement& placement) {
-  return placement.anything_on_disk() ? 0 : 64 * kMiB;
-}
-
-std::optional<int64_t> prefetched_batches(const TrainOptions& options, const Placement& placement) {
-  // One thread cannot sample as fast as a GPU computes.
-  if (!options.prefetch && placement.seeds > 0 && options.accelerator && !options.ranks.several())
-    return std::clamp(available_cores() / 2, 1, 4);
-  if (options.prefetch || !(placement.features_on_disk || placement.topology_on_disk))
-    return options.prefetch;
-  return 1;
 }
 
 }  // namespace hindsight

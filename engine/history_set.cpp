@@ -8,8 +8,8 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/profile.h>
 #include <hindsight/engine/disk_stores.h>
-#include <hindsight/engine/footprint.h>
 #include <hindsight/engine/history_set.h>
+#include <hindsight/engine/placement.h>
 #include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/history/transfer_queue.h>
 #include <hindsight/io/rows/row_codec.h>

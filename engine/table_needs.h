@@ -2,7 +2,9 @@
 
 #include <cstdint>
 
-#include <hindsight/engine/footprint.h>
+#include <hindsight/engine/placement.h>
+#include <hindsight/engine/run_plan.h>
+#include <hindsight/engine/workload.h>
 
 // What a learned table adds to a run's footprint, and the rules that the table shares with it.
 
