@@ -29,7 +29,8 @@ endif()
 hindsight_library(engine
   SOURCES batch_assembler.cpp batch_stream.cpp batch_upload.cpp clustered_graph.cpp
           embedding_table.cpp evaluation.cpp feature_scale.cpp feature_source.cpp
-          gradient_histories.cpp history_set.cpp history_snapshot.cpp layer_state.cpp
+          gradient_histories.cpp history_choices.cpp history_set.cpp history_snapshot.cpp
+          layer_state.cpp
           layerwise_pass.cpp lipschitz_probe.cpp loader.cpp loss.cpp neighbor_loader.cpp
           neighborhood_pass.cpp optimizer.cpp out_of_memory.cpp predictor.cpp prepare.cpp
           run_counters.cpp running_statistics.cpp saved_rows.cpp scalable_gnn.cpp staleness.cpp

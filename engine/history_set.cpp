@@ -8,90 +8,13 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/profile.h>
 #include <hindsight/engine/disk_stores.h>
+#include <hindsight/engine/history_choices.h>
 #include <hindsight/engine/history_set.h>
-#include <hindsight/engine/placement.h>
 #include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/history/transfer_queue.h>
 #include <hindsight/io/rows/row_codec.h>
 
 namespace hindsight {
-namespace {
-
-// Stores on disk have layouts of their own. A rounding type must round the own rows of inference in
-// every store alike, so those too stay in the history.
-HistoryLayout chosen_layout(const BatchPlan& plan, const std::vector<int64_t>& widths,
-                            const HistoryOptions& options) {
-  HistoryLayout shared = HistoryLayout::shared_nodes(plan);
-  const bool may_drop_rows = options.place != HistoryPlace::kDisk && options.type == RowType::kFp32;
-  const bool saves = plan.shared_nodes() == 0 ||
-                     (may_drop_rows && dropping_unshared_rows_saves(widths, plan.shared_nodes(),
-                                                                    plan.clusters().num_nodes()));
-  return saves ? shared : HistoryLayout::own_nodes(plan);
-}
-
-// The most rows in one transfer, in training or in layer-wise inference.
-int64_t largest_transfer(const BatchPlan& plan) {
-  const BatchPlan inference =
-      plan.with({.batch_size = plan.options().batch_size, .batching = Batching::kInOrder});
-  return std::max(
-      {plan.max_own(), plan.max_halo(), inference.max_own(), inference.max_halo(), int64_t{1}});
-}
-
-HistoryPlace chosen_place(const SubgraphLoader& loader, int64_t total_width,
-                          const HistoryOptions& options) {
-  const Accelerator* accelerator = loader.options().accelerator.get();
-  const bool on_accelerator = accelerator != nullptr && options.place == HistoryPlace::kDevice;
-  const bool pinned = options.place == HistoryPlace::kPinned;
-  if (options.make_store && (on_accelerator || pinned || options.place == HistoryPlace::kDisk ||
-                             options.type != RowType::kFp32)) {
-    throw InputError(
-        "a store of your own is neither pinned nor on the device, and chooses its own type and "
-        "medium; set history to ram");
-  }
-  const bool packed = accelerator != nullptr && options.type != RowType::kFp32;
-  if (packed && (on_accelerator || pinned)) {
-    throw InputError("histories on the device or in pinned memory are fp32; set history to ram");
-  }
-  if (pinned && accelerator == nullptr) return HistoryPlace::kRam;
-  if (options.place != HistoryPlace::kAuto && !on_accelerator) return options.place;
-  const bool pooled = options.pool_size != 0 || options.buffer_size != 0 || options.make_store ||
-                      packed || (accelerator == nullptr && options.transfers == Transfers::kSync);
-  if (pooled && !on_accelerator) return HistoryPlace::kRam;
-  if (accelerator == nullptr) return HistoryPlace::kDevice;
-
-  // With the rows that layer-wise inference adds, neither layout takes more than this.
-  const int64_t bytes = loader.plan().own_nodes() * total_width * int64_t{sizeof(float)};
-  const int64_t free = accelerator->free_bytes();
-  if (on_accelerator && bytes > free) {
-    throw InputError(
-        "histories need up to {} MiB, but the device has {} MiB free; set history to ram",
-        bytes >> 20, free >> 20);
-  }
-  return on_accelerator || bytes <= free / 2 ? HistoryPlace::kDevice : HistoryPlace::kRam;
-}
-
-std::shared_ptr<TransferQueue> make_queue(const SubgraphLoader& loader, HistoryPlace place,
-                                          const std::vector<int64_t>& widths, int64_t needed,
-                                          const HistoryOptions& options) {
-  if (widths.empty() || (place == HistoryPlace::kDevice && options.buffer_size == 0))
-    return nullptr;
-  if (options.buffer_size != 0 && options.buffer_size < needed) {
-    throw InputError(
-        "buffer-size {} is too small: these batches move up to {} rows at once; set it to at "
-        "least {}, or leave it out",
-        options.buffer_size, needed, needed);
-  }
-  if (place == HistoryPlace::kDevice) return nullptr;
-  const int64_t rows =
-      std::clamp<int64_t>(options.buffer_size, needed, loader.graph()->num_nodes());
-  const std::shared_ptr<Device> accelerator = loader.options().accelerator;
-  return std::make_shared<TransferQueue>(
-      accelerator ? accelerator : cpu_device(options.transfers),
-      pool_buffers(options, std::ssize(widths)),
-      rows * std::ranges::max(widths) * static_cast<int64_t>(sizeof(float)));
-}
-
-}  // namespace
 
 // Slices, since an index would have to be uploaded, which stalls a GPU.
 at::Tensor shared_prefixes(const at::Tensor& own, const BatchPlan& plan, const BatchNodes& nodes) {
@@ -107,16 +30,16 @@ at::Tensor shared_prefixes(const at::Tensor& own, const BatchPlan& plan, const B
 HistorySet::HistorySet(const SubgraphLoader& loader, const std::vector<int64_t>& widths,
                        const std::vector<int64_t>& carried, const HistoryOptions& options)
     : graph_(loader.graph()),
-      layout_(chosen_layout(loader.plan(), widths, options)),
+      layout_(choose_history_layout(loader.plan(), widths, options)),
       type_(options.type),
       rows_per_transfer_(largest_transfer(loader.plan())),
       early_(widths.size()),
       early_shared_(widths.size()) {
   std::vector<int64_t> all = widths;
   all.insert(all.end(), carried.begin(), carried.end());
-  place_ =
-      chosen_place(loader, layout_.rows() > 0 ? std::reduce(all.begin(), all.end()) : 0, options);
-  queue_ = make_queue(loader, place_, all, rows_per_transfer_, options);
+  place_ = choose_history_place(
+      loader, layout_.rows() > 0 ? std::reduce(all.begin(), all.end()) : 0, options);
+  queue_ = make_transfer_queue(loader, place_, all, rows_per_transfer_, options);
   if (place_ == HistoryPlace::kDisk) {
     disk_ = options.disk ? options.disk
                          : std::make_shared<const DiskStores>(std::make_shared<Disk>(),
