@@ -7,9 +7,10 @@
 #include <hindsight/core/memory.h>
 #include <hindsight/engine/defaults.h>
 #include <hindsight/engine/input_widths.h>
+#include <hindsight/engine/model_workload.h>
 #include <hindsight/engine/neighborhood_pass.h>
+#include <hindsight/engine/placed_loader.h>
 #include <hindsight/engine/predictor.h>
-#include <hindsight/engine/prepare.h>
 #include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/engine/table_state.h>
 #include <hindsight/engine/threads.h>

@@ -6,7 +6,6 @@
 
 #include <hindsight/engine/cuts.h>
 #include <hindsight/engine/resources.h>
-#include <hindsight/partition/stats.h>
 
 namespace hindsight {
 
@@ -67,17 +66,5 @@ class Preparation {
   ImportOptions import_;
   mutable std::optional<EdgeId> edges_;
 };
-
-struct ImportResult {
-  DatasetFacts facts;
-  PartitionStats partition;
-  EdgeId merged_edges = 0;  ///< See write_dataset. Counted only where a folder is given.
-};
-
-/// Stores `source`, with its separate graphs, in the new `folder`, within the options' memory. It
-/// is cut only if the options say how. With no folder it prepares the cache's copy, as training
-/// would.
-ImportResult import_dataset(const GraphSource& source, const std::filesystem::path& folder,
-                            TrainOptions options);
 
 }  // namespace hindsight

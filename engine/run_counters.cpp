@@ -5,7 +5,7 @@
 
 namespace hindsight {
 
-RunCounters RunCounters::of(const ScalableGNN& model, const PreparedData& data) {
+RunCounters RunCounters::of(const ScalableGNN& model, const TrainingData& data) {
   const ClusteredGraph& graph = *data.loader.graph();
   RunCounters counters{.cache = model.history_cache_counts(),
                        .disk = data.resources.disk->traffic(),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <hindsight/engine/prepare.h>
+#include <hindsight/engine/training_data.h>
 
 namespace hindsight {
 
@@ -11,7 +11,7 @@ struct RunCounters {
   DiskTraffic disk;
   RankTraffic traffic;
 
-  static RunCounters of(const ScalableGNN& model, const PreparedData& data);
+  static RunCounters of(const ScalableGNN& model, const TrainingData& data);
   /// Puts what all `ranks` have added since `before` in `report`. They call it together.
   void report_since(const RunCounters& before, const Ranks& ranks, EpochReport& report) const;
 };

@@ -8,6 +8,7 @@
 #include <hindsight/engine/planner.h>
 #include <hindsight/engine/preparation.h>
 #include <hindsight/engine/ranks/graph_division.h>
+#include <hindsight/partition/stats.h>
 
 namespace hindsight {
 

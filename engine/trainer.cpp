@@ -3,6 +3,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/engine/defaults.h>
 #include <hindsight/engine/evaluation.h>
+#include <hindsight/engine/graph_description.h>
 #include <hindsight/engine/history_snapshot.h>
 #include <hindsight/engine/input_widths.h>
 #include <hindsight/engine/lipschitz_probe.h>
@@ -10,12 +11,12 @@
 #include <hindsight/engine/optimizer.h>
 #include <hindsight/engine/option_checks.h>
 #include <hindsight/engine/out_of_memory.h>
-#include <hindsight/engine/prepare.h>
 #include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/engine/run_counters.h>
 #include <hindsight/engine/table_rows.h>
 #include <hindsight/engine/threads.h>
 #include <hindsight/engine/trainer.h>
+#include <hindsight/engine/training_data.h>
 #include <hindsight/engine/training_state.h>
 #include <hindsight/engine/training_steps.h>
 #include <hindsight/engine/vocabulary.h>
@@ -43,7 +44,7 @@ void check_run(const ScalableGNN* model, const Data& data, TrainOptions& options
 }
 
 template <typename Data>
-PreparedData checked_and_prepared(ScalableGNN* model, Data data, TrainOptions options) {
+TrainingData checked_and_prepared(ScalableGNN* model, Data data, TrainOptions options) {
   check_run(model, data, options);
   return prepare_for_training(*model, std::move(data), std::move(options));
 }
@@ -144,7 +145,7 @@ class Trainer::Run {
   void save(const TrainingState& state, const TrainedGraph& graph, bool histories_are_fresh) const;
 
   std::shared_ptr<ScalableGNN> model_;
-  PreparedData data_;
+  TrainingData data_;
   TrainOptions& options_;
   EvalSubgraphLoader inference_;
   Loss loss_;

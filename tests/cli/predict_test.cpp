@@ -1,4 +1,4 @@
-#include <hindsight/engine/preparation.h>
+#include <hindsight/engine/dataset_import.h>
 #include <hindsight/io/feature_rows.h>
 #include <hindsight/io/npy.h>
 #include <hindsight/io/npy_folder.h>

@@ -39,7 +39,7 @@ TEST_P(RankInference, EqualsOneProcessOnTheSameBatches) {
       options.history = store.history;
       options.prefetch = store.prefetch;
       const auto model = kind.make(kPlain);
-      const PreparedData data = prepare_for_training(*model, graph.data, options);
+      const TrainingData data = prepare_for_training(*model, graph.data, options);
       model->attach(data.loader, data.options.history);
       const EvalSubgraphLoader loader(data.loader);
       EXPECT_TRUE(close(model->infer(loader),
@@ -51,7 +51,7 @@ TEST_P(RankInference, EqualsOneProcessOnTheSameBatches) {
 TEST(RankData, EachHoldsOnlyItsOwnEdgesAndHistories) {
   const Dataset data = problem_on(random_graph(0, {.nodes = 300, .edges = 2000}), 0);
   const auto model = ready_model_with("sage");
-  const PreparedData prepared = prepare_for_training(*model, data, on_all_ranks(three_steps(1)));
+  const TrainingData prepared = prepare_for_training(*model, data, on_all_ranks(three_steps(1)));
   model->attach(prepared.loader);
   const ClusteredGraph& graph = *prepared.loader.graph();
   const NodeId own = graph.shard->own_rows();

@@ -21,7 +21,7 @@ torch::Tensor gradient_of(const torch::nn::Module& model) {
 }
 
 // The first step of so many epochs, at a rate of 0, which leaves the last one's gradient.
-void take_first_steps(ScalableGNN& model, const PreparedData& data, int epochs) {
+void take_first_steps(ScalableGNN& model, const TrainingData& data, int epochs) {
   TrainOptions options = data.options;
   options.lr = 0;
   const Loss loss = make_loss(options, *data.loader.graph());
@@ -62,7 +62,7 @@ TEST_P(RankSteps, TheAveragedGradientIsOneProcessOnTheSameBatchesAndHistories) {
     const GraphCase& graph = graphs[turn++ % graphs.size()];
     SCOPED_TRACE(fmt::format("{} on {}", kind.name, graph.name));
     const auto model = kind.make(kPlain);
-    const PreparedData data =
+    const TrainingData data =
         prepare_for_training(*model, graph.data, on_all_ranks(three_steps(1)));
     model->attach(data.loader, data.options.history);
     const EvalSubgraphLoader inference(data.loader);
@@ -100,7 +100,7 @@ TEST_P(RankSteps, WithGradientHistoriesItBecomesTheWholeGraphs) {
     options.batch_size = options.parts;
     options.history = {.place = place, .gradients = true};
     const auto model = seeded<Sage>(kPlain);
-    const PreparedData data = prepare_for_training(*model, graph, options);
+    const TrainingData data = prepare_for_training(*model, graph, options);
     model->attach(data.loader, data.options.history);
     model->infer(EvalSubgraphLoader(data.loader), {});
     const auto alone = seeded<Sage>(kPlain);
@@ -259,7 +259,7 @@ TEST_P(RankSteps, SampledTrainingEqualsOneProcess) {
 TEST(RankRuns, ABatchNormGetsSeedsOfEveryOwner) {
   const auto own_share = [](const std::string& batch_norm) {
     const auto model = ready_model_with("sage", {{"batch-norm", batch_norm}});
-    const PreparedData data =
+    const TrainingData data =
         prepare_for_training(*model, random_problem(), on_all_ranks(sampled_steps(1)));
     double owned = 0;
     for (const Batch& batch : NeighborLoader(data.loader, 1000, data.options.sampling).epoch(1)) {

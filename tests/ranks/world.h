@@ -3,8 +3,8 @@
 // Every rank runs the same tests in the same order. A test may therefore leave early only on all
 // of them, and its reference is a run that each rank makes alone.
 
-#include <hindsight/engine/prepare.h>
 #include <hindsight/engine/ranks/shard.h>
+#include <hindsight/engine/training_data.h>
 #include <hindsight/tests/engine/problems.h>
 
 namespace hindsight::test {

@@ -3,25 +3,18 @@
 
 #include <ATen/Parallel.h>
 
-#include <hindsight/engine/ranks/agreement.h>
-#include <hindsight/engine/ranks/exchange_needs.h>
-#include <hindsight/engine/ranks/rank_sizes.h>
-#include <hindsight/engine/ranks/remote_features.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/engine/defaults.h>
 #include <hindsight/engine/embedding_table.h>
 #include <hindsight/engine/feature_scale.h>
 #include <hindsight/engine/input_widths.h>
+#include <hindsight/engine/model_workload.h>
 #include <hindsight/engine/option_checks.h>
-#include <hindsight/engine/prepare.h>
+#include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/engine/sample_sizes.h>
-#include <hindsight/engine/step_probe.h>
-#include <hindsight/engine/stored_graph.h>
 #include <hindsight/engine/table_rows.h>
+#include <hindsight/engine/training_data.h>
 #include <hindsight/engine/vocabulary.h>
 #include <hindsight/io/splits.h>
 #include <hindsight/partition/permute.h>
@@ -39,23 +32,6 @@ TrainOptions with_plain_choices(TrainOptions options, const Data& data, int64_t 
   options.metric = metric_for(data, options);
   if (options.threads == 0) options.threads = at::get_num_threads();
   return options;
-}
-
-LoaderOptions loader_options(const ScalableGNN& model, const TrainOptions& options,
-                             const Placement& placement) {
-  const bool gas = options.method == Method::kGas;
-  return {.batch_size = placement.batch_size,
-          .batching = placement.batching,
-          .seed = options.seed,
-          .edges = model.edge_rules(),
-          .prefetch = prefetched_batches(options, placement),
-          .accelerator = options.accelerator,
-          .aggregation = options.aggregation,
-          .kept_bytes = kept_adjacency_bytes(placement),
-          .unlabelled = gas ? options.unlabelled.value_or(Unlabelled::kKeep) : Unlabelled::kKeep,
-          .reach = model.num_layers() - 1,
-          .halo_rate = gas ? options.halo_rate : 1,
-          .mixed_parts = model.uses_batch_statistics() || !model.buffers().empty()};
 }
 
 GraphSize size_in_ram(const Dataset& data, const TrainOptions& options) {
@@ -155,45 +131,7 @@ SourcePlan training_plan(ScalableGNN& model, const GraphSource& source, TrainOpt
 
 }  // namespace
 
-Workload workload_of(ScalableGNN& model, const GraphSize& graph, int64_t classes,
-                     const TrainOptions& options, const Resources& resources) {
-  Workload work{
-      .graph = graph,
-      .model = largest_on_any(options.ranks,
-                              StepProbe::sizes(model, graph, classes, resources.negligible_bytes)),
-      .program_bytes = resources.program_bytes,
-      .ranks = options.ranks.size()};
-  if (options.accelerator)
-    work.free_device_bytes = options.ranks.min_of(options.accelerator->free_bytes());
-  return work;
-}
-
-SubgraphLoader open_loader(const PlacedDataset& placed, const GraphSource& source, Labels labels,
-                           Splits splits, const SharedInputs& inputs, const ScalableGNN& model,
-                           const TrainOptions& options) {
-  ClusteredGraph graph =
-      stored_graph(placed, source, std::move(labels), std::move(splits), options.reporter);
-  graph.table = inputs.table;
-  if (graph.table) {
-    graph.table_rows =
-        graph.table->vocabulary().rows_of(NodeIds(source, graph.user_ids), options.reporter);
-  }
-  if (inputs.scale) graph.features = scaled_features(graph.features, inputs.scale);
-  if (graph.shard && graph.features->width() > 0) {
-    const DatasetFacts& facts = placed.stored->facts();
-    graph.remote_features = std::make_shared<RemoteFeatures>(
-        graph.features, graph.shard,
-        RemoteFeatures::Options{
-            .sparse = facts.feature_entries.has_value(),
-            .type = remote_feature_type(facts.feature_type, inputs.scale != nullptr),
-            .on_disk = placed.placement.features_on_disk,
-            .cache = {feature_cache_policy(options), placed.placement.cached_remote_rows}});
-  }
-  return {std::make_shared<const ClusteredGraph>(std::move(graph)),
-          loader_options(model, options, placed.placement), placed.plan};
-}
-
-PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions options) {
+TrainingData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions options) {
   if (options.ranks.several()) {
     if (!data.user_ids.empty())
       throw InputError("{} is permuted already; give the ranks the original", data.name);
@@ -248,7 +186,7 @@ PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
     inputs.table = empty_table(NodeIds(data), nullptr, choice.placement, options, resources);
   const auto graph = compact_graph(std::move(data), partition.clusters, inputs, options.reporter);
   initialize(inputs, *graph, options);
-  PreparedData prepared{.options = options,
+  TrainingData prepared{.options = options,
                         .resources = resources,
                         .loader = {graph, loader_options(model, options, choice.placement), plan},
                         .partition = stats,
@@ -264,7 +202,7 @@ PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
   return prepared;
 }
 
-PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainOptions options) {
+TrainingData prepare_for_training(ScalableGNN& model, GraphSource source, TrainOptions options) {
   require_same_work(options, source);
   const Resources resources(options.storage, source_bytes(source), options.reporter, options.ranks);
   SourcePlan plan = training_plan(model, source, std::move(options), resources);
@@ -310,44 +248,6 @@ PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
           .inputs = inputs};
 }
 
-TrainedGraph describe_trained_graph(const PreparedData& data) {
-  const ClusteredGraph& graph = *data.loader.graph();
-  uint64_t hash = 0;
-  for (const std::string& text : data.checksums)
-    hash = XXH3_64bits_withSeed(text.data(), text.size(), hash);
-  std::vector settings{static_cast<int32_t>(data.loader.plan().options().batch_size),
-                       static_cast<int32_t>(data.options.history.type)};
-  if (data.options.method == Method::kNeighbor)
-    settings.push_back(static_cast<int32_t>(data.options.batch_size));
-  // Gradient histories are laid out by the batching.
-  if (data.options.history.gradients == true)
-    settings.push_back(redraws_groups(data.loader.options().batching) ? -1 : -2);
-  for (const auto* values :
-       {&std::as_const(settings), &graph.clusters.offsets, &graph.user_ids, &graph.labels.values,
-        &graph.splits.train, &graph.splits.val, &graph.splits.test}) {
-    hash = XXH3_64bits_withSeed(values->data(), std::span(*values).size_bytes(), hash);
-  }
-  if (graph.table) {
-    const ByteSink add = [&](std::span<const std::byte> bytes) {
-      hash = XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash);
-    };
-    graph.table->vocabulary().save(add);
-    add(std::as_bytes(std::span(graph.table_rows)));
-  }
-  return {.nodes = graph.num_nodes(),
-          .feature_width = graph.features->width(),
-          .column_names = data.column_names,
-          .classes = graph.labels.num_classes,
-          .multi_label = graph.labels.multi_label,
-          .label_names = graph.labels.names,
-          .batches = data.batches,
-          .checksum = data.checksums.empty() ? "" : data.checksums.front(),
-          .fingerprint = fmt::format("{:016x}", hash),
-          .attribute_width = graph.topology->attribute_width(),
-          .table = graph.table ? graph.table->shape() : TableShape(),
-          .feature_scale = data.inputs.scale ? *data.inputs.scale : FeatureScale()};
-}
-
 RunPlan plan_training(ScalableGNN& model, const GraphSource& source, TrainOptions options,
                       Forecast kind) {
   require_same_work(options, source);
@@ -356,7 +256,7 @@ RunPlan plan_training(ScalableGNN& model, const GraphSource& source, TrainOption
   return training_plan(model, source, std::move(options), resources).forecast(kind);
 }
 
-EvalSubgraphLoader prepare_for_scoring(Dataset data, const PreparedData& training) {
+EvalSubgraphLoader prepare_for_scoring(Dataset data, const TrainingData& training) {
   fit_to_training_graph(data, training.loader);
   check_runnable(data);
   data.splits = {.test = labelled_nodes(data)};

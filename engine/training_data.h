@@ -4,20 +4,15 @@
 #include <optional>
 #include <string>
 
+#include <hindsight/engine/placed_loader.h>
 #include <hindsight/engine/run_plan.h>
 #include <hindsight/engine/scalable_gnn.h>
 #include <hindsight/engine/source_plan.h>
 
 namespace hindsight {
 
-/// What the training graph lends to the inputs of every graph in its run. Either may be null.
-struct SharedInputs {
-  std::shared_ptr<EmbeddingTable> table;
-  std::shared_ptr<FeatureScale> scale;
-};
-
 /// A run's data, cut and placed.
-struct PreparedData {
+struct TrainingData {
   TrainOptions options;  ///< With every automatic choice made, but for a history's place in RAM.
   Resources resources;
   SubgraphLoader loader;
@@ -31,11 +26,9 @@ struct PreparedData {
 };
 
 /// Partitions and renumbers `data`, which stays in RAM.
-PreparedData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions options);
+TrainingData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions options);
 /// The same through a stored dataset, of which only what fits comes into RAM.
-PreparedData prepare_for_training(ScalableGNN& model, GraphSource source, TrainOptions options);
-
-TrainedGraph describe_trained_graph(const PreparedData& data);
+TrainingData prepare_for_training(ScalableGNN& model, GraphSource source, TrainOptions options);
 
 /// What training on `source` would need, without the work.
 RunPlan plan_training(ScalableGNN& model, const GraphSource& source, TrainOptions options,
@@ -44,16 +37,6 @@ RunPlan plan_training(ScalableGNN& model, const GraphSource& source, TrainOption
 /// Batches for a graph that is only scored. A set of small graphs is batched whole, and needs no
 /// histories; anything else is cut like the training graph. Its `splits.test` is every labelled
 /// node. Throws InputError if its features or labels do not fit the training graph's.
-EvalSubgraphLoader prepare_for_scoring(Dataset data, const PreparedData& training);
-
-/// A workload but for its graphs.
-Workload workload_of(ScalableGNN& model, const GraphSize& graph, int64_t classes,
-                     const TrainOptions& options, const Resources& resources);
-
-/// Loads what `placed` puts in RAM. `labels` and `splits` are in the user's numbering. The ids of
-/// `source` are matched with the table, if there is one.
-SubgraphLoader open_loader(const PlacedDataset& placed, const GraphSource& source, Labels labels,
-                           Splits splits, const SharedInputs& inputs, const ScalableGNN& model,
-                           const TrainOptions& options);
+EvalSubgraphLoader prepare_for_scoring(Dataset data, const TrainingData& training);
 
 }  // namespace hindsight

@@ -1,0 +1,20 @@
+#include <hindsight/engine/model_workload.h>
+#include <hindsight/engine/ranks/rank_sizes.h>
+#include <hindsight/engine/step_probe.h>
+
+namespace hindsight {
+
+Workload workload_of(ScalableGNN& model, const GraphSize& graph, int64_t classes,
+                     const TrainOptions& options, const Resources& resources) {
+  Workload work{
+      .graph = graph,
+      .model = largest_on_any(options.ranks,
+                              StepProbe::sizes(model, graph, classes, resources.negligible_bytes)),
+      .program_bytes = resources.program_bytes,
+      .ranks = options.ranks.size()};
+  if (options.accelerator)
+    work.free_device_bytes = options.ranks.min_of(options.accelerator->free_bytes());
+  return work;
+}
+
+}  // namespace hindsight

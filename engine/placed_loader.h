@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+
+#include <hindsight/engine/scalable_gnn.h>
+#include <hindsight/engine/source_plan.h>
+
+namespace hindsight {
+
+/// What the training graph lends to the inputs of every graph in its run. Either may be null.
+struct SharedInputs {
+  std::shared_ptr<EmbeddingTable> table;
+  std::shared_ptr<FeatureScale> scale;
+};
+
+LoaderOptions loader_options(const ScalableGNN& model, const TrainOptions& options,
+                             const Placement& placement);
+
+/// Loads what `placed` puts in RAM. `labels` and `splits` are in the user's numbering. The ids of
+/// `source` are matched with the table, if there is one.
+SubgraphLoader open_loader(const PlacedDataset& placed, const GraphSource& source, Labels labels,
+                           Splits splits, const SharedInputs& inputs, const ScalableGNN& model,
+                           const TrainOptions& options);
+
+}  // namespace hindsight
