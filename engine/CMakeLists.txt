@@ -35,7 +35,8 @@ hindsight_library(engine
           layer_state.cpp
           layerwise_pass.cpp lipschitz_probe.cpp loader.cpp loss.cpp model_workload.cpp
           neighbor_loader.cpp
-          neighborhood_pass.cpp optimizer.cpp out_of_memory.cpp placed_loader.cpp predictor.cpp
+          neighborhood_pass.cpp optimizer.cpp out_of_memory.cpp placed_loader.cpp
+          prediction_output.cpp predictor.cpp
           run_counters.cpp running_statistics.cpp saved_rows.cpp scalable_gnn.cpp staleness.cpp
           step_probe.cpp stored_graph.cpp table_optimizer.cpp table_rows.cpp table_state.cpp
           trainer.cpp training_data.cpp training_state.cpp training_steps.cpp weight_average.cpp

@@ -1,5 +1,3 @@
-#include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include <hindsight/core/budget.h>
@@ -10,6 +8,7 @@
 #include <hindsight/engine/model_workload.h>
 #include <hindsight/engine/neighborhood_pass.h>
 #include <hindsight/engine/placed_loader.h>
+#include <hindsight/engine/prediction_output.h>
 #include <hindsight/engine/predictor.h>
 #include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/engine/table_state.h>
@@ -17,98 +16,10 @@
 #include <hindsight/engine/training_state.h>
 #include <hindsight/io/column_names.h>
 #include <hindsight/io/rows/row_codec.h>
-#include <hindsight/io/stored/row_sorter.h>
-#include <hindsight/kernels/front.h>
 #include <hindsight/kernels/precision_scope.h>
 
 namespace hindsight {
 namespace {
-
-// The rows of the result that each node fills.
-class Destinations {
- public:
-  Destinations(const ClusteredGraph& graph, const std::optional<std::vector<NodeId>>& nodes)
-      : graph_(&graph), all_(!nodes) {
-    if (!nodes) return;
-    for (const NodeId node : *nodes) rows_.emplace_back(node, std::ssize(rows_));
-    std::ranges::sort(rows_);
-  }
-
-  template <typename Visit>
-  void for_each_row(NodeId node, const Visit& visit) const {
-    const NodeId id = graph_->user_id(node);
-    if (all_) visit(id);
-    for (const auto& [same, row] : std::ranges::equal_range(rows_, id, {}, &Entry::first))
-      visit(row);
-  }
-
-  std::vector<NodeId> nodes() const {
-    std::vector<NodeId> wanted;
-    for (NodeId node = 0; node < graph_->num_nodes(); ++node) {
-      if (std::ranges::binary_search(rows_, graph_->user_id(node), {}, &Entry::first))
-        wanted.push_back(node);
-    }
-    return wanted;
-  }
-
- private:
-  using Entry = std::pair<NodeId, int64_t>;
-  const ClusteredGraph* graph_;
-  bool all_;
-  std::vector<Entry> rows_;
-};
-
-// One result on its way from the order of clusters into the user's.
-class Output {
- public:
-  Output(int64_t rows, int64_t width, int64_t budget)
-      : rows_(rows),
-        width_(width),
-        memory_(std::max(RowSorter::least_memory(rows, 4 * width),
-                         std::min(bytes() + (bytes() / 4), budget / 32))) {}
-
-  void add_to(Workload& work) const {
-    work.output_ram_bytes += memory_;
-    work.output_disk_bytes += bytes();
-  }
-
-  InferenceOptions::Receiver open(const Destinations& destinations, const Resources& resources) {
-    const Ranks ranks = resources.ranks;
-    if (ranks.first())
-      sorter_ = std::make_shared<RowSorter>(rows_, 4 * width_, memory_, resources.disk);
-    return [this, &destinations, ranks](const Batch& batch, const at::Tensor& result) {
-      if (!batch.empty()) check_tensor("predict", "the model's result", result, {kAnySize, width_});
-      const at::Tensor rows = result.cpu().contiguous();
-      const std::span values(rows.const_data_ptr<float>(), rows.numel());
-      if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
-        throw Error("the model's output is not finite; scale the features as in training");
-      }
-      if (!ranks.several()) {
-        add(destinations, batch.nodes->own, values);
-        return;
-      }
-      const std::vector<NodeId> nodes = ranks.gather_on_first(batch.nodes->own);
-      add(destinations, nodes, ranks.gather_on_first(std::vector(values.begin(), values.end())));
-    };
-  }
-  PredictedRows rows() const { return {sorter_, sorter_ ? rows_ : 0, width_}; }
-
- private:
-  void add(const Destinations& destinations, std::span<const NodeId> nodes,
-           std::span<const float> values) const {
-    for (int64_t i = 0; i < std::ssize(nodes); ++i) {
-      destinations.for_each_row(nodes[i], [&](int64_t row) {
-        sorter_->add(row, std::as_bytes(values.subspan(i * width_, width_)));
-      });
-    }
-  }
-  int64_t bytes() const { return 4 * rows_ * width_; }
-
-  int64_t rows_;
-  int64_t width_;
-  int64_t memory_;
-  std::shared_ptr<RowSorter> sorter_;
-};
 
 void check_request(const ScalableGNN& model, const TrainedGraph& trained, const GraphSource& source,
                    const PredictOptions& options) {
@@ -153,20 +64,6 @@ NeighborhoodPass::MakeStore neighborhood_stores(const PlacedDataset& placed) {
 
 }  // namespace
 
-void PredictedRows::read(const Take& take) const {
-  if (!sorter_) return;
-  std::vector<float> some;
-  const int64_t rows_at_once = std::max<int64_t>((1 << 16) / width_, 1);
-  sorter_->drain([&](int64_t first_row, std::span<const std::byte> bytes) {
-    for (; !bytes.empty(); first_row += rows_at_once) {
-      some.resize(std::min<size_t>(bytes.size() / 4, rows_at_once * width_));
-      std::memcpy(some.data(), bytes.data(), 4 * some.size());
-      bytes = bytes.subspan(4 * some.size());
-      take(first_row, some);
-    }
-  });
-}
-
 Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
                     const PredictOptions& options) {
   validate(run);
@@ -190,8 +87,8 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   compare_column_names(source.name, source.column_names, trained.column_names, run.reporter);
 
   const int64_t rows = options.nodes ? std::ssize(*options.nodes) : source.num_nodes;
-  Output scores(rows, trained.classes, resources.memory);
-  std::optional<Output> embeddings;
+  PredictionOutput scores(rows, trained.classes, resources.memory);
+  std::optional<PredictionOutput> embeddings;
   if (options.embeddings) embeddings.emplace(rows, model.history_widths().back(), resources.memory);
   Workload work = workload_of(model, size_of(source, run), trained.classes, run, resources);
   work.trains = false;
