@@ -41,12 +41,9 @@ void InputFile::read(int64_t offset, std::span<std::byte> out) const {
   }
 }
 
-std::string InputFile::read_text(int64_t offset, int64_t bytes) const {
-  if (bytes > size_ - offset) {
-    throw InputError("{} is cut short at byte {}; copy it again", name_, size_);
-  }
-  std::string text(bytes, '\0');
-  read(offset, std::as_writable_bytes(std::span(text)));
+std::string InputFile::read_all() const {
+  std::string text(size_, '\0');
+  read(0, std::as_writable_bytes(std::span(text)));
   return text;
 }
 

@@ -22,8 +22,7 @@ class InputFile {
 
   /// Fills all of `out`, or throws.
   void read(int64_t offset, std::span<std::byte> out) const;
-  std::string read_text(int64_t offset, int64_t bytes) const;
-  std::string read_all() const { return read_text(0, size_); }
+  std::string read_all() const;
 
  private:
   std::string name_;

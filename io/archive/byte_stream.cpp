@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstring>
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/archive/byte_stream.h>
@@ -25,26 +24,6 @@ class PlainFileStream final : public ByteStream {
   }
 
   InputFile file_;
-  int64_t position_ = 0;
-};
-
-class HeldByteStream final : public ByteStream {
- public:
-  HeldByteStream(std::string name, std::string bytes)
-      : ByteStream(std::move(name)), bytes_(std::move(bytes)) {}
-
-  int64_t stored_size() const override { return std::ssize(bytes_); }
-  int64_t stored_position() const override { return position_; }
-
- private:
-  size_t read_some(std::span<std::byte> out) override {
-    const int64_t count = std::min(std::ssize(out), stored_size() - position_);
-    std::memcpy(out.data(), bytes_.data() + position_, count);
-    position_ += count;
-    return count;
-  }
-
-  std::string bytes_;
   int64_t position_ = 0;
 };
 
@@ -90,10 +69,6 @@ std::string ByteStream::read_all(int64_t most_bytes) {
 
 std::unique_ptr<ByteStream> open_plain_file(const std::filesystem::path& path) {
   return std::make_unique<PlainFileStream>(path);
-}
-
-std::unique_ptr<ByteStream> stream_of_bytes(std::string name, std::string bytes) {
-  return std::make_unique<HeldByteStream>(std::move(name), std::move(bytes));
 }
 
 std::unique_ptr<ByteStream> open_stream(const std::filesystem::path& path) {

@@ -52,8 +52,6 @@ using StreamOpener = std::function<std::unique_ptr<ByteStream>()>;
 /// A file's bytes as they are.
 std::unique_ptr<ByteStream> open_plain_file(const std::filesystem::path& path);
 
-std::unique_ptr<ByteStream> stream_of_bytes(std::string name, std::string bytes);
-
 /// What `stream` inflates to if its content is gzip, of one part or several; otherwise itself.
 std::unique_ptr<ByteStream> gunzip_if_needed(std::unique_ptr<ByteStream> stream);
 

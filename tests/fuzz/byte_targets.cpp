@@ -8,6 +8,7 @@
 #include <hindsight/tests/fuzz/targets.h>
 #include <hindsight/tests/io/archive/test_archives.h>
 #include <hindsight/tests/io/test_files.h>
+#include <hindsight/tests/support/held_bytes.h>
 
 namespace hindsight::fuzz {
 namespace {

@@ -6,6 +6,7 @@
 #include <hindsight/io/text/numbers.h>
 #include <hindsight/tests/fuzz/targets.h>
 #include <hindsight/tests/io/test_files.h>
+#include <hindsight/tests/support/held_bytes.h>
 
 namespace hindsight::fuzz {
 namespace {

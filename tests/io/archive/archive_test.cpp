@@ -1,6 +1,7 @@
 #include <hindsight/io/archive/zip_archive.h>
 #include <hindsight/tests/io/archive/test_archives.h>
 #include <hindsight/tests/io/test_files.h>
+#include <hindsight/tests/support/held_bytes.h>
 
 namespace hindsight::test {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <hindsight/io/text/encoding.h>
 #include <hindsight/io/text/numbers.h>
+#include <hindsight/tests/support/held_bytes.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::text {
