@@ -185,7 +185,7 @@ class Ledger {
     return batches_.sample.front().own + batches_.sample.front().halo;
   }
   int64_t sampled_steps() const { return (work_.training_nodes / placed_.seeds) + 1; }
-  // The rows that an epoch asks for, beside those of a cluster's own nodes.
+  // In an epoch, the rows that a cache is asked for.
   int64_t feature_reads() const {
     return samples() ? sampled_steps() * sampled_nodes() : batches_.all_halos;
   }
