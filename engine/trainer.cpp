@@ -4,6 +4,7 @@
 #include <hindsight/core/timers.h>
 #include <hindsight/engine/defaults.h>
 #include <hindsight/engine/evaluation.h>
+#include <hindsight/engine/graph_description.h>
 #include <hindsight/engine/history_snapshot.h>
 #include <hindsight/engine/input_widths.h>
 #include <hindsight/engine/lipschitz_probe.h>
@@ -11,12 +12,12 @@
 #include <hindsight/engine/optimizer.h>
 #include <hindsight/engine/option_checks.h>
 #include <hindsight/engine/out_of_memory.h>
-#include <hindsight/engine/prepare.h>
 #include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/engine/run_counters.h>
 #include <hindsight/engine/table_rows.h>
 #include <hindsight/engine/threads.h>
 #include <hindsight/engine/trainer.h>
+#include <hindsight/engine/training_data.h>
 #include <hindsight/engine/training_state.h>
 #include <hindsight/engine/training_steps.h>
 #include <hindsight/engine/vocabulary.h>
@@ -44,7 +45,7 @@ void check_run(const ScalableGNN* model, const Data& data, TrainOptions& options
 }
 
 template <typename Data>
-PreparedData checked_and_prepared(ScalableGNN* model, Data data, TrainOptions options) {
+TrainingData checked_and_prepared(ScalableGNN* model, Data data, TrainOptions options) {
   check_run(model, data, options);
   return prepare_for_training(*model, std::move(data), std::move(options));
 }
@@ -145,7 +146,7 @@ class Trainer::Run {
   void save(const TrainingState& state, const TrainedGraph& graph, bool histories_are_fresh) const;
 
   std::shared_ptr<ScalableGNN> model_;
-  PreparedData data_;
+  TrainingData data_;
   TrainOptions& options_;
   EvalSubgraphLoader inference_;
   Loss loss_;
@@ -252,7 +253,7 @@ void Trainer::Run::train(EpochReport& report, const TrainingState& state, Replic
     if (state.table()) epoch.table = &state.table()->optimizer();
     epoch.average = state.average();
     epoch.replicas = replicas;
-    epoch.class_weights = weights_in_mean(options_, *data_.loader.graph());
+    if (replicas != nullptr) epoch.class_weights = weights_in_mean(options_, *data_.loader.graph());
     if (staleness_) epoch.staleness = &*staleness_;
     report.loss = TrainingSteps(*model_, options_, loss_).run(std::move(epoch));
     if (state.table()) data_.loader.graph()->table->home().synchronize();
