@@ -14,9 +14,10 @@ add_custom_command(OUTPUT revision.cpp
 hindsight_library(revision SOURCES revision.cpp)
 
 hindsight_library(cli
-  SOURCES cli.cpp console.cpp generate_command.cpp import_command.cpp info_command.cpp
-          plan_report.cpp predict_command.cpp prediction_files.cpp provenance.cpp recipe_flags.cpp
-          run_folder.cpp stop_signals.cpp sweep_command.cpp train_command.cpp train_report.cpp
+  SOURCES cli.cpp console.cpp folder_versions.cpp generate_command.cpp import_command.cpp
+          info_command.cpp plan_report.cpp predict_command.cpp prediction_files.cpp provenance.cpp
+          recipe_flags.cpp run_folder.cpp stop_signals.cpp sweep_command.cpp train_command.cpp
+          train_report.cpp
   PUBLIC_HEADERS cli.h
   PUBLIC hindsight_models
   PRIVATE CLI11::CLI11 METIS::METIS hindsight_reports hindsight_revision hwy::hwy

@@ -1,6 +1,7 @@
 #include <map>
 
 #include <hindsight/cli/commands.h>
+#include <hindsight/cli/folder_versions.h>
 #include <hindsight/cli/prediction_files.h>
 #include <hindsight/cli/recipe_flags.h>
 #include <hindsight/cli/run_folder.h>
@@ -31,6 +32,7 @@ struct PredictArguments {
 // The run's recipe, less the choices that were made for its machine and for training's needs.
 Recipe recipe_for_prediction(const std::filesystem::path& run, const ModelRegistry& models,
                              const Ranks& ranks) {
+  require_known_run(run, models);
   if (!std::filesystem::exists(checkpoint_file(run))) {
     throw InputError("{} has no checkpoint; give the --out folder of a run that finished an epoch",
                      run.string());

@@ -3,6 +3,7 @@
 #include <fstream>
 #include <utility>
 
+#include <hindsight/cli/folder_versions.h>
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/core/error.h>
 #include <hindsight/engine/report/report.h>
@@ -40,6 +41,7 @@ bool leaves_the_choice_open(const RecipeKey& key, const std::string& value) {
 
 Recipe recorded_recipe(const fs::path& run, const ModelRegistry& models, const Ranks& ranks,
                        const std::function<void(Recipe&)>& set_by_user) {
+  require_known_run(run, models);
   Recipe recorded;
   if (fs::exists(recipe_file(run))) read_recipe(recipe_file(run), recorded, models);
   Recipe asked = recorded;

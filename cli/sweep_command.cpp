@@ -4,6 +4,7 @@
 #include <thread>
 
 #include <hindsight/cli/commands.h>
+#include <hindsight/cli/folder_versions.h>
 #include <hindsight/cli/recipe_flags.h>
 #include <hindsight/engine/report/report.h>
 #include <hindsight/engine/report/result_files.h>
@@ -52,6 +53,7 @@ void claim_sweep_folder(const SweepFolder& folder) {
   }
   std::filesystem::create_directories(folder.trials(), error);
   if (error) throw InputError("cannot make {}: {}", folder.path.string(), error.message());
+  record_sweep_version(folder);
 }
 
 // Under a lock, so that the last shard to finish also writes last.
@@ -111,10 +113,11 @@ void run_sweep(const SweepArguments& arguments, const CliOptions& cli, Console& 
     arguments.flags(to);
     validate_device_name(to.device);
   };
+  const SweepFolder folder{arguments.out};
+  require_known_sweep(folder, cli.models);
   Sweep sweep =
       read_sweep(arguments.file, cli.models, {arguments.quick, arguments.data, apply_flags});
   if (arguments.jobs > 0) sweep.jobs = arguments.jobs;
-  const SweepFolder folder{arguments.out};
   claim_sweep_folder(folder);
 
   int64_t failed = 0;

@@ -5,6 +5,7 @@
 #include <hindsight/engine/checkpoint_file.h>
 #include <hindsight/io/atomic_file.h>
 #include <hindsight/io/disk/block_file.h>
+#include <hindsight/io/disk/format_version.h>
 #include <hindsight/io/record_json.h>
 
 namespace hindsight {
@@ -167,10 +168,7 @@ class CheckpointReader {
     const std::vector<std::byte> text = take(length);
     Document header = Document::parse(text.begin(), text.end());
     if (header.at("format") != kCheckpointFormat) throw not_a_checkpoint();
-    if (const int version = header.at("version"); version > kCheckpointVersion) {
-      throw InputError("{} has format version {}, but this Hindsight reads up to {}; upgrade it",
-                       name_, version, kCheckpointVersion);
-    }
+    require_known_version(name_, header.at("version"), kCheckpointVersion);
     return header;
   }
   InputError not_a_checkpoint() const { return InputError("{} is not a checkpoint", name_); }

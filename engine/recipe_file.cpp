@@ -40,7 +40,7 @@ void read_recipe(const std::filesystem::path& file, Recipe& recipe, const ModelR
 }
 
 std::string to_toml(const Recipe& recipe, const ModelRegistry& models) {
-  std::string toml;
+  std::string toml = fmt::format("{} = {}\n", kTomlVersionKey, kTomlVersion);
   for (const RecipeKey& key : recipe_keys(models)) {
     const std::string text = key.get(recipe);
     const bool left_open = text.empty() || (text == "auto" && key.get(Recipe()) == text);

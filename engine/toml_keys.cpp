@@ -8,6 +8,7 @@
 #include <hindsight/core/edit_distance.h>
 #include <hindsight/core/error.h>
 #include <hindsight/engine/toml_keys.h>
+#include <hindsight/io/disk/format_version.h>
 
 namespace hindsight {
 namespace {
@@ -50,6 +51,18 @@ std::string joined_text(const toml::node& node, const std::string& path = "") {
   return fmt::format("{}{}", named ? path + "=" : "", fmt::join(items, ","));
 }
 
+void take_version(const std::filesystem::path& file, toml::table& table) {
+  const toml::node* entry = table.get(kTomlVersionKey);
+  if (entry == nullptr) return;
+  const int64_t version = entry->value_exact<int64_t>().value_or(0);
+  if (version < 1) {
+    throw ErrorAtLine("{}, line {}: {} must be a whole number from 1", file.string(),
+                      entry->source().begin.line, kTomlVersionKey);
+  }
+  require_known_version(file.string(), version, kTomlVersion);
+  table.erase(kTomlVersionKey);
+}
+
 }  // namespace
 
 toml::table read_toml(const std::filesystem::path& file, std::string_view kind,
@@ -69,6 +82,7 @@ toml::table read_toml(const std::filesystem::path& file, std::string_view kind,
     throw ErrorAtLine("{}, line {}: {}; a {} is TOML in UTF-8, with lines such as `{}`",
                       file.string(), error.source().begin.line, error.description(), kind, example);
   }
+  take_version(file, table);
   if (table.empty()) {
     throw InputError("{} sets nothing; a {} has lines such as `{}`", file.string(), kind, example);
   }

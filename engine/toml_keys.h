@@ -13,7 +13,12 @@
 
 namespace hindsight {
 
-/// `kind` is "recipe" or "sweep", and `example` a line of one. Throws InputError.
+/// Of recipes, and so of run folders, and of sweep files. A file without the key has version 1.
+inline constexpr std::string_view kTomlVersionKey = "format-version";
+inline constexpr int kTomlVersion = 1;
+
+/// `kind` is "recipe" or "sweep", and `example` a line of one. The version is checked, and left out
+/// of the result. Throws InputError.
 toml::table read_toml(const std::filesystem::path& file, std::string_view kind,
                       std::string_view example);
 

@@ -6,6 +6,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/io/disk/block_checksum.h>
 #include <hindsight/io/disk/blocks.h>
+#include <hindsight/io/disk/format_version.h>
 #include <hindsight/io/disk/seal.h>
 #include <hindsight/io/disk/transfers.h>
 
@@ -48,9 +49,9 @@ Trailer read_trailer(const RawFile& file, Transfers& transfers) {
         "does not end in its seal: it is truncated, extended, damaged or was never finished");
   }
   if (trailer.version != Trailer().version) {
-    throw InputError(
-        "{} has format version {} and this build reads {}: it is damaged, or needs a later "
-        "Hindsight",
+    throw LaterVersionError(
+        "{} has format version {}, but this Hindsight reads up to {}: it is damaged, or needs a "
+        "later Hindsight",
         file.name(), trailer.version, Trailer().version);
   }
   if (trailer.size < 0 || trailer.size > length ||

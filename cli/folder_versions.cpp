@@ -1,0 +1,72 @@
+#include <fstream>
+
+#include <hindsight/cli/folder_versions.h>
+#include <hindsight/engine/sweep/run_record.h>
+#include <hindsight/engine/trained_graph.h>
+#include <hindsight/io/atomic_file.h>
+#include <hindsight/io/disk/format_version.h>
+#include <hindsight/io/record_json.h>
+
+namespace hindsight {
+namespace {
+
+constexpr int kSweepVersion = 1;
+
+std::filesystem::path version_file(const SweepFolder& folder) { return folder.path / "sweep.json"; }
+
+template <typename Read>
+void check_version_only(const std::filesystem::path& file, const Read& read) {
+  std::error_code ignored;
+  try {
+    if (std::filesystem::is_regular_file(file, ignored)) read(file);
+  } catch (const LaterVersionError&) {
+    throw;
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): its real reader reports it
+  }
+}
+
+void require_known_recipe(const std::filesystem::path& run, const ModelRegistry& models) {
+  Recipe unused;
+  check_version_only(recipe_file(run),
+                     [&](const auto& file) { read_recipe(file, unused, models); });
+}
+
+void require_known_checkpoint(const std::filesystem::path& run) {
+  // The user's choice of io is not known yet, and pread works everywhere.
+  check_version_only(checkpoint_file(run), [](const auto& file) {
+    read_trained_graph(file, {.method = IoMethod::kPread});
+  });
+}
+
+}  // namespace
+
+void require_known_run(const std::filesystem::path& run, const ModelRegistry& models) {
+  require_known_recipe(run, models);
+  require_known_checkpoint(run);
+}
+
+void require_known_sweep(const SweepFolder& folder, const ModelRegistry& models) {
+  std::error_code absent;
+  if (const std::string file = version_file(folder); std::filesystem::exists(file, absent)) {
+    try {
+      require_known_version(file, RecordJson::parse(std::ifstream(file)).at("version"),
+                            kSweepVersion);
+    } catch (const RecordJson::exception&) {
+      throw InputError("{} is damaged, or not a sweep's; remove it or choose another folder", file);
+    }
+  }
+  for (const auto& run : std::filesystem::directory_iterator(folder.runs(), absent)) {
+    require_known_recipe(run, models);
+    // A sweep never opens the checkpoint of a finished run, and there may be thousands.
+    if (!std::filesystem::exists(run.path() / "weights.pt", absent)) require_known_checkpoint(run);
+  }
+}
+
+void record_sweep_version(const SweepFolder& folder) {
+  if (std::filesystem::exists(version_file(folder))) return;
+  const RecordJson record{{"format", "hindsight-sweep"}, {"version", kSweepVersion}};
+  write_file_atomically(version_file(folder),
+                        [&](std::ostream& out) { out << record.dump(1) << '\n'; });
+}
+
+}  // namespace hindsight

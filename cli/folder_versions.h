@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+
+#include <hindsight/engine/model_registry.h>
+#include <hindsight/engine/sweep/sweep.h>
+
+// These come before all other work on a folder, which would misread or change one of a later
+// version. They throw InputError.
+
+namespace hindsight {
+
+/// Of the recipe, whose version is the folder's, and the checkpoint. Missing or damaged files are
+/// left to their readers.
+void require_known_run(const std::filesystem::path& run, const ModelRegistry& models);
+
+/// Of the folder and of each run in it.
+void require_known_sweep(const SweepFolder& folder, const ModelRegistry& models);
+
+/// Unless the folder has one.
+void record_sweep_version(const SweepFolder& folder);
+
+}  // namespace hindsight
