@@ -7,6 +7,7 @@
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/core/error.h>
 #include <hindsight/engine/report/report.h>
+#include <hindsight/engine/sweep/sweep.h>
 #include <hindsight/engine/trained_graph.h>
 #include <hindsight/io/atomic_file.h>
 
@@ -30,6 +31,12 @@ Recipe with_absolute_paths(Recipe recipe) {
 
 Json read_provenance(const fs::path& run) {
   return Json::parse(std::ifstream(provenance_file(run)), nullptr, /*allow_exceptions=*/false);
+}
+
+// The checkpoint's fingerprint then tells whether the new place holds the same data.
+bool has_moved(const std::string& before, const std::string& now) {
+  std::error_code ignored;
+  return fs::path(before).is_absolute() && !fs::exists(before, ignored) && fs::exists(now, ignored);
 }
 
 bool leaves_the_choice_open(const RecipeKey& key, const std::string& value) {
@@ -116,6 +123,7 @@ Recipe RunFolder::recipe(const std::function<void(Recipe&)>& set_by_user) const 
     const std::string before = key.get(recorded);
     const std::string now = key.get(recipe);
     if (now == before || key.name == "epochs" || is_circumstantial(key.name)) continue;
+    if (names_a_file(key.name) && has_moved(before, now)) continue;
     if (!leaves_the_choice_open(key, now)) {
       throw InputError(
           "the run in {} has {} = {}, so it cannot resume with {}; leave that out, or start a new "

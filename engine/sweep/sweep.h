@@ -46,6 +46,9 @@ struct SweepChanges {
 Sweep read_sweep(const std::filesystem::path& file, const ModelRegistry& models,
                  const SweepChanges& changes = {});
 
+/// Whether a recipe key's value may be the path of data.
+bool names_a_file(const std::string& key);
+
 /// A trial's name says what it computes, so a sweep that is edited or reordered repeats nothing.
 std::string trial_name(const Setting& setting, int64_t seed);
 

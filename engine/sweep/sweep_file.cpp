@@ -18,7 +18,8 @@ class SweepReader {
         models_(models),
         keys_(recipe_keys(models)),
         changes_(std::move(changes)),
-        top_(read_toml(file, "sweep", "data = \"cora\"")) {}
+        top_(read_toml(file, "sweep", "data = \"cora\"")),
+        folder_(std::filesystem::canonical(std::filesystem::absolute(file).parent_path())) {}
 
   Sweep read() const {
     Sweep sweep{.title = file_.stem().string()};
@@ -137,15 +138,22 @@ class SweepReader {
     return fmt::format("{:016x}", RandomKey().with(text).bits());
   }
 
+  // Relative if it lies in the file's folder, so that trials keep their names when that moves.
+  std::string portable(const std::filesystem::path& path) const {
+    const std::filesystem::path inside = path.lexically_relative(folder_);
+    return inside.empty() || *inside.begin() == ".." ? path.string() : "./" + inside.string();
+  }
+
   // Run keys at their defaults are left out, so that a version with more keys gives the same names.
   std::string hash_of(const std::string& data, const Recipe& recipe) const {
     std::set<std::pair<std::string, std::string>> values;
     const Recipe usual;
     for (const RecipeKey& key : keys_) {
       if (is_circumstantial(key.name) || key.get(recipe) == key.get(usual)) continue;
-      values.emplace(key.name, key.get(recipe));
+      const std::string value = key.get(recipe);
+      values.emplace(key.name, names_a_file(key.name) ? portable(value) : value);
     }
-    std::string text = data;
+    std::string text = portable(data);
     for (const auto& [key, value] : values) ((text += '\0') += key + '=') += value;
     return hash_of(text);
   }
@@ -155,6 +163,7 @@ class SweepReader {
   std::vector<RecipeKey> keys_;
   SweepChanges changes_;
   toml::table top_;
+  std::filesystem::path folder_;
 };
 
 }  // namespace
