@@ -3,12 +3,14 @@ if(NOT HINDSIGHT_WITH_TORCH)
 endif()
 
 hindsight_tests(cli
-  SOURCES commands_test.cpp embeddings_test.cpp large_recipes_test.cpp ordinary_inputs_test.cpp
-          predict_test.cpp process_test.cpp sampling_test.cpp storage_test.cpp sweep_test.cpp
-          train_test.cpp
+  SOURCES commands_test.cpp embeddings_test.cpp formats_test.cpp large_recipes_test.cpp
+          ordinary_inputs_test.cpp predict_test.cpp process_test.cpp sampling_test.cpp
+          storage_test.cpp sweep_test.cpp train_test.cpp
   LIBRARIES hindsight_cli Libzip::Libzip nlohmann_json::nlohmann_json ZLIB::ZLIB)
 target_compile_definitions(cli_tests PRIVATE HINDSIGHT_PROGRAM="$<TARGET_FILE:hindsight>")
 add_dependencies(cli_tests hindsight)
+# The one file that needs LibTorch's headers compiles beside the rest.
+set_source_files_properties(formats_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 function(hindsight_program_test name program script)
   add_test(NAME CommandLine.${name}
