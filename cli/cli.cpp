@@ -66,10 +66,14 @@ CLI::App* add_shared_command(CLI::App& app, Console& console, const std::string&
 
 std::string not_empty(const std::string& name) { return name.empty() ? "the name is empty" : ""; }
 
-GraphSource open_data(const DataInput& data, Recipe& recipe, Console& console) {
+void require_data(const DataInput& data, const Recipe& recipe) {
   if (data.name.empty() && recipe.data.tables.edges.empty()) {
-    throw InputError("there is nothing to read; name a source, or give --edges");
+    throw InputError("there is nothing to read; name the DATA, or give --edges");
   }
+}
+
+GraphSource open_data(const DataInput& data, Recipe& recipe, Console& console) {
+  require_data(data, recipe);
   if (data.read && (recipe.data.tables.names_files() || recipe.data.tables.names_columns())) {
     console.notice(fmt::format(
         "{} is no table of text, so the choice of files and columns has no effect on it",

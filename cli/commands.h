@@ -36,6 +36,6 @@ std::string not_empty(const std::string& name);
 int exit_status_of(Console& console, const std::function<int()>& command);
 
 inline constexpr const char* kDataHelp =
-    "A file or folder in any known format, or a name such as cora or cluster";
+    "A file or folder in any known format, or a name such as cora; not needed with --edges";
 
 }  // namespace hindsight

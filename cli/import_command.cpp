@@ -61,6 +61,7 @@ void run_import(const DataInput& data, const std::string& folder, const SetKeys&
                    {"partitioner", facts.cut.method.empty() ? "none" : facts.cut.method},
                    {"edge_cut", partition.edge_cut},
                    {"checksum", facts.checksum},
+{"elapsed_seconds", process_seconds()},
                    {"peak_rss_mb", peak_resident_bytes() >> 20}});
 }
 
@@ -68,7 +69,7 @@ void add_import_command(CLI::App& app, Console& console) {
   CLI::App* command =
       add_command(app, console, "import", "Store a graph of any size in a form that opens at once");
   const CLI::Option* data =
-      command->add_option("SOURCE", "As train's DATA; not needed with --edges");
+      command->add_option("SOURCE", kDataHelp);
   const CLI::Option* out = command->add_option("--out", "A new folder for the dataset")
                                ->type_name("DIR")
                                ->required()
@@ -85,27 +86,26 @@ void add_import_command(CLI::App& app, Console& console) {
 void add_partition_command(CLI::App& app, Console& console) {
   CLI::App* command = add_command(app, console, "partition",
                                   "Cut a graph into clusters, cache them and print their figures");
-  const CLI::Option* data = command->add_option("DATA", kDataHelp)->required();
+  const CLI::Option* data = command->add_option("DATA", kDataHelp);
   const RecipeFlags flags(*command, with_source_keys(preparation_keys()));
   CLI::Option* parts = command->get_option("--parts");
   parts->required()->description("Clusters to cut the graph into")->default_str("");
   command->callback([data, parts, flags, &console] {
     if (parts->results().back() == "0") throw InputError("parts must be at least 1, got 0");
-    const Stopwatch watch;
     const ImportResult result = prepare({data->as<std::string>()}, "", flags, console).result;
     const PartitionStats& stats = result.partition;
     console.members({{"parts", stats.parts},
                      {"partitioner", result.facts.cut.method},
                      {"edge_cut", stats.edge_cut},
-                     {"cut_edges", stats.cut_edges},
+                     {"cut_edges", stats.cut_edges / (result.facts.directed ? 1 : 2)},
                      {"mean_halo", stats.mean_halo},
                      {"max_halo", stats.max_halo},
                      {"halo_ratio", stats.halo_ratio},
-                     {"boundary", stats.boundary},
-                     {"smallest", stats.smallest},
-                     {"largest", stats.largest},
+                     {"boundary_share", stats.boundary},
+                     {"min_part_nodes", stats.smallest},
+                     {"max_part_nodes", stats.largest},
                      {"balance", stats.balance},
-                     {"seconds", watch.seconds()},
+                     {"elapsed_seconds", process_seconds()},
                      {"peak_rss_mb", peak_resident_bytes() >> 20}});
   });
 }

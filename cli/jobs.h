@@ -24,6 +24,9 @@ struct DataInput {
 /// Sets the keys that the user gave.
 using SetKeys = std::function<void(Recipe&)>;
 
+/// Throws InputError unless one of them names a graph.
+void require_data(const DataInput& data, const Recipe& recipe);
+
 /// Opens `data` as `recipe` says. The recipe then reports to the console, and records how a stored
 /// dataset was imported.
 GraphSource open_data(const DataInput& data, Recipe& recipe, Console& console);

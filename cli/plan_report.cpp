@@ -28,8 +28,7 @@ void add_choices(ReportLine& line, const TrainOptions& options) {
   for (const RecipeKey& key : run_keys()) {
     if (!shown.contains(key.name)) continue;
     const std::string value = key.get(recipe);
-    line.json["choices"][key.name] =
-        key.type == KeyType::kInteger ? Json(std::stoll(value)) : Json(value);
+    line.json["choices"][json_name(key.name)] = json_value<Json>(key.type, value);
     line.text += fmt::format("\n{:<20}{}", key.name, value);
   }
 }
@@ -45,7 +44,7 @@ ReportLine plan_line(const RunPlan& plan) {
   items.insert(items.end(), plan.training.begin(), plan.training.end());
   for (const PlanItem& item : items) {
     if (item.device_bytes + item.ram_bytes + item.disk_bytes == 0) continue;
-    line.json["items"][item.name] = bytes_of(item);
+    line.json["items"][json_name(item.name)] = bytes_of(item);
     line.text += table_row(item);
   }
   line.text += table_row(plan.peak);

@@ -1,5 +1,7 @@
 #include <map>
 
+#include <fmt/ranges.h>
+
 #include <hindsight/cli/commands.h>
 #include <hindsight/cli/folder_versions.h>
 #include <hindsight/cli/prediction_files.h>
@@ -65,6 +67,32 @@ void require_read_as_in_training(const GraphSource& source, const LoadOptions& r
   if (source.normalized && !run.normalize_features) refuse("normalize-features");
 }
 
+void require_feature_columns(const GraphSource& source, const TrainedGraph& trained) {
+  const auto names = trained.column_names.find("feature-columns");
+  if (source.feature_width == trained.feature_width || names == trained.column_names.end()) return;
+  const auto shown = std::span(names->second).first(std::min<size_t>(names->second.size(), 8));
+  throw InputError(
+      "{} has {} features, but the model was trained on {}; give --features a table with the "
+      "columns '{}'{}",
+      source.name, source.feature_width, trained.feature_width, fmt::join(shown, "', '"),
+      shown.size() < names->second.size() ? " and so on" : "");
+}
+
+// The files and folders that this command or the run read.
+std::vector<std::string> inputs_of(const PredictArguments& arguments, const RecipeFlags& flags,
+                                   const ModelRegistry& models) {
+  Recipe given;
+  flags(given);
+  Recipe recorded;
+  read_recipe(recipe_file(arguments.run), recorded, models);
+  std::vector inputs{arguments.data, arguments.nodes, recorded_data(arguments.run)};
+  for (const LoadOptions& data : {given.data, recorded.data}) {
+    inputs.insert(inputs.end(), {data.tables.edges, data.tables.features, data.tables.labels,
+                                 data.val_data, data.test_data});
+  }
+  return inputs;
+}
+
 void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
                  const ModelRegistry& models, Console& console) {
   const TableFormat format = format_of(arguments.out);
@@ -78,6 +106,10 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
   }
   PredictionInputs inputs =
       open_for_prediction(arguments.run, {arguments.data}, flags, models, console);
+  for (const std::string& input : inputs_of(arguments, flags, models)) {
+    require_not_input(arguments.out, input);
+    require_not_input(arguments.embeddings, input);
+  }
   const Recipe& recipe = inputs.recipe;
   const TrainedGraph& trained = inputs.trained;
   GraphSource& source = inputs.source;
@@ -134,8 +166,10 @@ PredictionInputs open_for_prediction(const std::string& run, const DataInput& da
   const LoadOptions as_trained = recipe.data;
   TrainedGraph trained = read_trained_graph(recipe.train.checkpoint, recipe.train.storage.disk);
   recipe.data.tables.feature_count = trained.feature_width;
+  recipe.data.tables.trained_columns = trained.column_names;
   GraphSource source = open_data(data, recipe, console);
   require_read_as_in_training(source, as_trained);
+  require_feature_columns(source, trained);
   return {std::move(recipe), std::move(trained), std::move(source)};
 }
 
@@ -143,9 +177,8 @@ void add_predict_command(CLI::App& app, Console& console, const ModelRegistry& m
   CLI::App* command = add_shared_command(app, console, "predict", "Run a trained model on a graph");
   const auto arguments = std::make_shared<PredictArguments>();
   command->add_option("RUN", arguments->run, "The --out folder of train")->required();
-  command
-      ->add_option("DATA", arguments->data, "The training graph or a new one; it needs no labels")
-      ->required();
+  command->add_option("DATA", arguments->data,
+                      "The training graph or a new one, which needs no labels; or give --edges");
   command
       ->add_option("--out", arguments->out,
                    "Class scores as .npy, or node,label,confidence as .csv")
@@ -153,7 +186,7 @@ void add_predict_command(CLI::App& app, Console& console, const ModelRegistry& m
       ->required();
   command
       ->add_option("--embeddings", arguments->embeddings,
-                   "What enters the last layer, as .npy or .csv")
+                   "Each node's input to the last layer, as .npy or .csv")
       ->type_name("FILE");
   command
       ->add_option("--nodes", arguments->nodes,

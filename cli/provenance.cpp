@@ -51,11 +51,15 @@ Json build_info() {
           {"mpi", built_with_mpi()}};
 }
 
+std::string metric_name(const TrainOptions& options) {
+  return json_name(find_key(run_keys(), "metric").get({.train = options}));
+}
+
 Json provenance_of(const Recipe& recipe, const std::string& data) {
   std::error_code absent;
   const std::filesystem::path path = std::filesystem::canonical(data, absent);
   Json facts{{"data", absent ? data : path.string()},
-             {"metric", std::ranges::find(run_keys(), "metric", &RecipeKey::name)->get(recipe)},
+             {"metric", metric_name(recipe.train)},
              {"seed", recipe.train.seed},
              {"partition_seed", recipe.train.partition_seed},
              {"split_seed", recipe.data.split_seed},

@@ -17,4 +17,7 @@ Json build_info();
 /// All of that, and what else a run on `data` needs to be repeated, beside its recipe.
 Json provenance_of(const Recipe& recipe, const std::string& data);
 
+/// As JSON spells it, and so a key of `metrics`.
+std::string metric_name(const TrainOptions& options);
+
 }  // namespace hindsight

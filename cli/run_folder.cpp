@@ -7,7 +7,6 @@
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/core/error.h>
 #include <hindsight/engine/report/report.h>
-#include <hindsight/engine/sweep/sweep.h>
 #include <hindsight/engine/trained_graph.h>
 #include <hindsight/io/atomic_file.h>
 
@@ -66,6 +65,11 @@ Recipe recorded_recipe(const fs::path& run, const ModelRegistry& models, const R
     storage.cache_size.reset();
   }
   return recorded;
+}
+
+std::string recorded_data(const fs::path& run) {
+  const Json facts = read_provenance(run);
+  return facts.contains("data") && facts["data"].is_string() ? facts["data"].get<std::string>() : "";
 }
 
 RunFolder::RunFolder(fs::path folder, bool resume, ModelRegistry models, Ranks ranks)

@@ -20,6 +20,9 @@ namespace hindsight {
 Recipe recorded_recipe(const std::filesystem::path& run, const ModelRegistry& models,
                        const Ranks& ranks, const std::function<void(Recipe&)>& set_by_user);
 
+/// The path or name of a run's data; empty if it has no record of that.
+std::string recorded_data(const std::filesystem::path& run);
+
 /// What `--out` holds. Without a folder it does nothing, and on all ranks but the first it only
 /// reads.
 class RunFolder {

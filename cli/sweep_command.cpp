@@ -134,7 +134,14 @@ void run_sweep(const SweepArguments& arguments, const CliOptions& cli, Console& 
       throw;
     }
   }
-  print_results(write_results(sweep, folder, console), console);
+  const SweepResults results = write_results(sweep, folder, console);
+  print_results(results, console);
+  for (const StudyResult& study : results.studies) {
+    const SettingResult* chosen = study.chosen();
+    if (const TrialResult* best = chosen != nullptr ? chosen->best_trial() : nullptr) {
+      console.notice(fmt::format("the best run of '{}' is {}", study.name, folder.run(best->name).string()));
+    }
+  }
   console.notice(fmt::format("the report is {}", (folder.path / "report.html").string()));
   if (failed > 0) {
     throw Error("{} of the trials failed; the report says why, and --retry runs them again",
@@ -162,7 +169,8 @@ void add_sweep_command(CLI::App& app, Console& console, const CliOptions& cli) {
   command
       ->add_option("--jobs", arguments->jobs,
                    "Trials at once, which divide threads, memory and GPUs")
-      ->check(CLI::Range(1, 1024));
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024).description(""));
   command->add_option("--shard", arguments->shard, "Run only share I, from 0, of N")
       ->type_name("I/N");
   command->add_flag("--retry", arguments->retry, "Run failed trials again");

@@ -13,8 +13,8 @@ namespace {
 
 std::shared_ptr<TrainJob> add_train_arguments(CLI::App& command, const ModelRegistry& models) {
   auto job = std::make_shared<TrainJob>(TrainJob{.models = models});
-  command.add_option("DATA", job->data.name, kDataHelp)->required();
-  command.add_option("--recipe", job->recipe, "A TOML file of the keys below; flags override it")
+  command.add_option("DATA", job->data.name, kDataHelp);
+  command.add_option("--recipe", job->recipe, "A TOML file of the keys below, or a ready one's name; flags override it")
       ->type_name("FILE");
   command
       .add_option("--out", job->out,
@@ -28,9 +28,21 @@ std::shared_ptr<TrainJob> add_train_arguments(CLI::App& command, const ModelRegi
   return job;
 }
 
+// The ready ones lie near the program: in an installation, the Python package or the checkout.
+std::filesystem::path find_recipe(const std::string& name) {
+  std::error_code ignored;
+  if (std::filesystem::exists(name, ignored)) return name;
+  const auto programs = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+  for (const char* folder : {"../share/hindsight/recipes", "../recipes", "../../../recipes"}) {
+    const std::filesystem::path ready = programs / folder / (name + ".toml");
+    if (std::filesystem::is_regular_file(ready, ignored)) return ready;
+  }
+  return name;
+}
+
 SetKeys file_and_keys(const TrainJob& job) {
   return [&job](Recipe& recipe) {
-    if (!job.recipe.empty()) read_recipe(job.recipe, recipe, job.models);
+    if (!job.recipe.empty()) read_recipe(find_recipe(job.recipe), recipe, job.models);
     job.set_keys(recipe);
   };
 }
@@ -43,6 +55,7 @@ Recipe asked_recipe(const TrainJob& job, const Ranks& ranks) {
   file_and_keys(job)(recipe);
   recipe.train.ranks = ranks;
   validate(recipe, job.models);
+  require_data(job.data, recipe);
   return recipe;
 }
 
@@ -85,11 +98,12 @@ void run_train(const TrainJob& job, Console& console) {
     folder.add_metrics(line.json);
     console.result(line.json, line.text);
   };
+  const std::string data_name = job.data.name.empty() ? recipe.data.tables.edges : job.data.name;
   const IoMethod asked_io = recipe.train.storage.disk.method;
   const Recipe* chosen = nullptr;
   bool recipe_saved = false;
   const auto save_provenance = [&] {
-    folder.save_provenance(provenance_of(*chosen, job.data.name), chosen->train.storage.disk);
+    folder.save_provenance(provenance_of(*chosen, data_name), chosen->train.storage.disk);
   };
   recipe.train.on_epoch = [&](const EpochReport& report) {
     if (!std::exchange(recipe_saved, true)) folder.save_recipe(*chosen, asked_io);
@@ -113,7 +127,7 @@ void run_train(const TrainJob& job, Console& console) {
   folder.write("weights.pt", [&](std::ostream& out) { save_weights(*run.model, out); });
   save_provenance();
   print(summary_line(result, chosen->train, run.trainer.partition(), lipschitz, job.profile));
-  folder.save_report(run.recipe, job.data.name);
+  folder.save_report(run.recipe, data_name);
 }
 
 void run_plan(const TrainJob& job, Forecast kind, Console& console) {

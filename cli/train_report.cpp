@@ -3,6 +3,7 @@
 
 #include <fmt/ranges.h>
 
+#include <hindsight/cli/provenance.h>
 #include <hindsight/cli/train_report.h>
 #include <hindsight/core/budget.h>
 #include <hindsight/core/memory.h>
@@ -81,7 +82,7 @@ void add_profile(ReportLine& line, std::vector<EpochReport> epochs) {
   line.text += fmt::format("\nepoch {} took {:.3f} s:", median.epoch, median.train_seconds);
   for (const auto& [phase, key, label] : kRows) {
     const double seconds = median.profile[phase];
-    json[key] = seconds;
+    json[fmt::format("{}_seconds", key)] = seconds;
     line.text += fmt::format("\n  {:<22}{:8.3f} s {:5.1f}%", label, seconds,
                              100 * seconds / median.train_seconds);
   }
@@ -166,8 +167,8 @@ ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
   const Ranks& ranks = options.ranks;
   const int64_t peak_mb = ranks.max_of(peak_resident_bytes()) >> 20;
   ReportLine line{
-      .json = {{"epoch_seconds", result.epoch_seconds}, {"best_epoch", result.best_epoch}},
-      .text = fmt::format("best epoch {}", result.best_epoch)};
+      .json = {{"epoch_seconds", result.epoch_seconds}, {"best_epoch", result.best_epoch}, {"metric", metric_name(options)}},
+      .text = fmt::format("best epoch {} by {}", result.best_epoch, metric_name(options))};
   add_fraction(line, "best_val", result.best_val);
   add_fraction(line, "test", result.test);
   add_fraction(line, "edge_cut", partition.edge_cut);
@@ -196,7 +197,7 @@ ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
   add_scores(best, result.best().scores, options.metric);
   if (best.json.contains("metrics")) line.json["metrics"] = best.json["metrics"];
   for (const std::optional<double> estimate : lipschitz)
-    line.json["lipschitz"].push_back(estimate ? Json(*estimate) : Json());
+    line.json["lipschitz_estimates"].push_back(estimate ? Json(*estimate) : Json());
   if (profile) add_profile(line, result.epochs);
   return line;
 }

@@ -17,7 +17,7 @@ add_subdirectory(report)
 # Budgets, preparing datasets and checkpoint files, which need none of them either.
 hindsight_library(planning
   SOURCES checkpoint_file.cpp cuts.cpp dataset_import.cpp defaults.cpp disk_row_needs.cpp
-          disk_stores.cpp footprint.cpp input_widths.cpp placement.cpp planner.cpp preparation.cpp
+          disk_stores.cpp footprint.cpp input_widths.cpp large_features.cpp placement.cpp planner.cpp preparation.cpp
           resources.cpp sample_file.cpp sample_sizes.cpp source_plan.cpp spectral_norm.cpp
           table_needs.cpp vocabulary.cpp workload.cpp
           ranks/agreement.cpp ranks/exchange_needs.cpp ranks/graph_division.cpp

@@ -88,6 +88,7 @@ Document encode(const TrainedGraph& graph) {
       {"feature_means", graph.feature_scale.means},
       {"feature_deviations", graph.feature_scale.deviations},
       {"attributes", graph.attribute_width},
+      {"weighted", graph.weighted},
       {"table",
        {{"rows", graph.table.rows}, {"dim", graph.table.dim}, {"id_width", graph.table.id_width}}}};
 }
@@ -107,7 +108,8 @@ TrainedGraph decode_graph(const Document& header) {
           .epochs = std::ssize(header.at("epochs")),
           .attribute_width = graph.at("attributes"),
           .table = {table.at("rows"), table.at("dim"), table.at("id_width")},
-          .feature_scale = {graph.at("feature_means"), graph.at("feature_deviations")}};
+          .feature_scale = {graph.at("feature_means"), graph.at("feature_deviations")},
+          .weighted = graph.at("weighted")};
 }
 
 // Gathers small pieces into whole blocks, which a BlockFile writes without reading first.

@@ -69,7 +69,7 @@ void check_suit(const Data& data, const TrainOptions& options) {
   if (options.precision != Precision::kFp32 && !options.accelerator) {
     throw InputError("precision must be fp32 on the CPU; the others are for a GPU");
   }
-  if (options.standardize_features && has_sparse_features(data)) {
+  if (options.standardize_features == true && has_sparse_features(data)) {
     throw InputError(
         "standardize-features would make the sparse features of {} dense; leave it out, or use "
         "normalize-features",

@@ -85,6 +85,11 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   if (trained.table.rows > 0) run.embedding.dim = trained.table.dim;
   check_request(model, trained, source, options);
   compare_column_names(source.name, source.column_names, trained.column_names, run.reporter);
+  if (model.edge_rules().normalize && source.weighted != trained.weighted) {
+    run.reporter.notice(fmt::format(
+        "warning: {} has {}edge weights, but the model was trained {} them; see --weight-column",
+        source.name, source.weighted ? "" : "no ", trained.weighted ? "with" : "without"));
+  }
 
   const int64_t rows = options.nodes ? std::ssize(*options.nodes) : source.num_nodes;
   PredictionOutput scores(rows, trained.classes, resources.memory);

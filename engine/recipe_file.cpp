@@ -1,3 +1,4 @@
+#include <set>
 #include <sstream>
 
 #include <fmt/ranges.h>
@@ -31,11 +32,24 @@ std::string toml_value(const RecipeKey& key, const std::string& text) {
 
 }  // namespace
 
+bool names_a_file(const std::string& key) {
+  return std::set<std::string>{"val-data", "test-data", "edges", "features", "labels"}.contains(
+      key);
+}
+
+std::string beside(const std::filesystem::path& folder, const std::string& path) {
+  std::error_code absent;
+  const std::filesystem::path found = std::filesystem::canonical(folder / path, absent);
+  return path.empty() || absent ? path : found.string();
+}
+
 void read_recipe(const std::filesystem::path& file, Recipe& recipe, const ModelRegistry& models) {
   const std::vector<RecipeKey> keys = recipe_keys(models);
   for_each_entry(read_toml(file, "recipe", "lr = 0.01"),
                  [&](const std::string& name, const toml::node& value) {
-                   find_key(keys, name).set(recipe, flag_text(value));
+                   const RecipeKey& key = find_key(keys, name);
+ const std::string text = flag_text(value);
+ key.set(recipe, names_a_file(name) ? beside(file.parent_path(), text) : text);
                  });
 }
 

@@ -23,4 +23,23 @@ struct RecipeKey {
   std::function<std::string(const Recipe&)> get;
 };
 
+/// How JSON spells a key or a word: with one underscore for whatever lies between its parts.
+inline std::string json_name(std::string_view name) {
+  std::string spelt;
+  for (const char letter : name) {
+    const bool between = letter == '-' || letter == ' ' || letter == ',';
+    if (!between || !spelt.ends_with('_')) spelt += between ? '_' : letter;
+  }
+  return spelt;
+}
+
+/// A key's value as JSON of its own type, from its text in a flag.
+template <typename Json>
+Json json_value(KeyType type, const std::string& text) {
+  if (type == KeyType::kText || type == KeyType::kNamedNumbers) return text;
+  const Json parsed = Json::parse(type == KeyType::kNumbers ? "[" + text + "]" : text, nullptr,
+                                  /*allow_exceptions=*/false);
+  return parsed.is_discarded() ? Json(text) : parsed;
+}
+
 }  // namespace hindsight

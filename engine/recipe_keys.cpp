@@ -66,7 +66,8 @@ RecipeKey choice_key(const std::string& name, const std::vector<std::string>& wo
       .help = help,
       .set =
           [=](Recipe& recipe, std::string_view text) {
-            const auto found = std::ranges::find(words, text);
+            // JSON spells them with underscores.
+            const auto found = std::ranges::find(words, json_name(text), json_name);
             if (text.empty() || found == words.end()) {
               throw InputError("{} must be one of {}; got '{}'", name, fmt::join(offered, ", "),
                                text);
@@ -90,7 +91,7 @@ std::vector<RecipeKey> all_run_keys() {
                 &D::directed),
       plain_key("normalize-features", "Scale each feature row to sum 1", kData,
                 &D::normalize_features),
-      plain_key("standardize-features", "Give each feature column mean 0 and deviation 1", kTrain,
+      plain_key("standardize-features", "Give each feature column mean 0 and deviation 1; by default if one is large", kTrain,
                 &T::standardize_features),
       plain_key("split-seed", "Seed of the split, for data that has none", kData, &D::split_seed),
       plain_key("val-data", "A separate graph to validate on", kData, &D::val_data),

@@ -80,8 +80,8 @@ struct TrainOptions {
   double halo_rate = 1;  ///< See LoaderOptions.
 
   /// Gives each dense feature column mean 0 and deviation 1 over the training graph's nodes. Other
-  /// graphs get the same shift and scale.
-  bool standardize_features = false;
+  /// graphs get the same shift and scale. By default, if a column is 10 or more in mean magnitude.
+  std::optional<bool> standardize_features;
 
   int64_t epochs = 100;
   int64_t max_steps = 0;  ///< Ends each epoch after this many batches; 0 for all.

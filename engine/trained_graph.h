@@ -51,6 +51,7 @@ struct TrainedGraph {
   int64_t attribute_width = 0;           ///< Of its edges.
   TableShape table;
   FeatureScale feature_scale;
+  bool weighted = false;
 
   /// What the model was built with.
   int64_t input_width() const { return feature_width + table.columns(); }

@@ -3,6 +3,7 @@
 
 #include <ATen/Parallel.h>
 
+#include <hindsight/engine/large_features.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/engine/defaults.h>
@@ -88,7 +89,7 @@ std::shared_ptr<const ClusteredGraph> compact_graph(Dataset permuted, const Clus
 }
 
 SharedInputs empty_inputs(const TrainOptions& options) {
-  return {.scale = options.standardize_features ? std::make_shared<FeatureScale>() : nullptr};
+  return {.scale = options.standardize_features == true ? std::make_shared<FeatureScale>() : nullptr};
 }
 
 void initialize(const SharedInputs& inputs, const ClusteredGraph& graph,
@@ -181,6 +182,7 @@ TrainingData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
   require_disk(disk_needs(choice.footprint, 0, options, resources));
 
   options = with_choice(options, choice);
+  choose_standardizing(options, data);
   SharedInputs inputs = empty_inputs(options);
   if (work.table.rows > 0)
     inputs.table = empty_table(NodeIds(data), nullptr, choice.placement, options, resources);
@@ -209,6 +211,7 @@ TrainingData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
   const PlacedDataset placed = plan.place();
   options = plan.options();
   options.history.disk = placed.stores;
+  choose_standardizing(options, source, *placed.stored);
 
   SharedInputs inputs = empty_inputs(options);
   if (ids_per_node(source.feature_width, source.id_features.width) > 0) {

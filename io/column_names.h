@@ -10,7 +10,8 @@
 namespace hindsight {
 
 /// The names of a graph's input columns, where a table's header gave them. Each list is under the
-/// recipe key that chooses it: "feature-columns", "id-features" or "attribute-columns".
+/// recipe key that chooses it: "feature-columns", "id-features", "attribute-columns" or
+/// "weight-column".
 using ColumnNames = std::map<std::string, std::vector<std::string>>;
 
 /// Internal. Holds the columns of the graph `name` against the training graph's, where both have

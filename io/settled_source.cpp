@@ -31,6 +31,7 @@ std::optional<Source> read_separate_graph(const std::string& named,
   if (named.empty() && !read_own) return std::nullopt;
   LoadOptions own_files = options;
   own_files.tables.edges = own_files.tables.features = own_files.tables.labels = "";
+  own_files.tables.trained_columns = beside.training.graph.column_names;
   own_files.tables.feature_count =
       std::min(beside.training.graph.feature_width, text::kMostSparseColumns);
   Source source = named.empty() ? read_own() : read_source(named, own_files);

@@ -17,6 +17,7 @@ using ResultJson = nlohmann::ordered_json;
 struct RunFigure {
   const char* name;
   std::function<std::optional<double>(const RunRecord&)> of;
+  bool whole = false;
 };
 
 std::vector<RunFigure> run_figures() {
@@ -24,11 +25,11 @@ std::vector<RunFigure> run_figures() {
           {"test", &RunRecord::test},
           {"test_accuracy", &RunRecord::test_accuracy},
           {"test_mean_recall", &RunRecord::test_mean_recall},
-          {"best_epoch", [](const RunRecord& run) { return static_cast<double>(run.best_epoch); }},
-          {"seconds", &RunRecord::seconds},
+          {"best_epoch", [](const RunRecord& run) { return static_cast<double>(run.best_epoch); }, true},
+          {"train_eval_seconds", &RunRecord::seconds},
           {"epoch_seconds", &RunRecord::epoch_seconds},
           {"edge_cut", &RunRecord::edge_cut},
-          {"peak_rss_mb", &RunRecord::peak_memory_mb}};
+          {"peak_rss_mb", &RunRecord::peak_memory_mb, true}};
 }
 
 const char* state_name(const TrialResult& trial) {
@@ -43,11 +44,30 @@ std::string dumped(const ResultJson& value, int indent) {
   return value.dump(indent, ' ', false, ResultJson::error_handler_t::replace);
 }
 
+std::string run_path(const TrialResult& trial) { return SweepFolder().run(trial.name).string(); }
+
+// A study's only setting counts as chosen once it has a run.
+const SettingResult* chosen_with_runs(const StudyResult& study) {
+  const SettingResult* chosen = study.chosen();
+  return chosen != nullptr && !chosen->runs().empty() ? chosen : nullptr;
+}
+
+ResultJson varied_values(const SettingResult& setting) {
+  ResultJson json = ResultJson::object();
+  for (const auto& [key, text] : setting.varied) {
+    const bool typed = setting.varied_types.contains(key);
+    json[json_name(key)] =
+        json_value<ResultJson>(typed ? setting.varied_types.at(key) : KeyType::kText, text);
+  }
+  return json;
+}
+
 ResultJson setting_summary(const SettingResult& setting) {
-  ResultJson json{{"varied", setting.varied},
+  ResultJson json{{"varied", varied_values(setting)},
                   {"metric", setting.metric()},
                   {"seeds", setting.trials.size()},
                   {"done", setting.runs().size()}};
+  if (const TrialResult* best = setting.best_trial()) json["best_run"] = run_path(*best);
   for (const RunFigure& figure : run_figures()) {
     const std::optional<Spread> spread = setting.spread(figure.of);
     if (!spread) continue;
@@ -63,9 +83,11 @@ ResultJson setting_summary(const SettingResult& setting) {
 }
 
 ResultJson trial_summary(const TrialResult& trial) {
-  ResultJson json{{"trial", trial.name}, {"seed", trial.seed}, {"state", state_name(trial)}};
+  ResultJson json{{"trial", trial.name}, {"run", run_path(trial)}, {"seed", trial.seed}, {"state", state_name(trial)}};
   for (const RunFigure& figure : run_figures()) {
-    if (const std::optional<double> value = figure_of(trial, figure)) json[figure.name] = *value;
+    const std::optional<double> value = figure_of(trial, figure);
+    if (!value) continue;
+    json[figure.name] = figure.whole ? ResultJson(std::llround(*value)) : ResultJson(*value);
   }
   if (!trial.error.empty()) json["error"] = trial.error;
   return json;
@@ -73,7 +95,7 @@ ResultJson trial_summary(const TrialResult& trial) {
 
 ResultJson study_summary(const StudyResult& study) {
   ResultJson json{{"study", study.name}, {"data", study.data}};
-  if (const SettingResult* chosen = study.chosen()) json["chosen"] = setting_summary(*chosen);
+  if (const SettingResult* chosen = chosen_with_runs(study)) json["chosen"] = setting_summary(*chosen);
   return json;
 }
 
@@ -103,12 +125,12 @@ std::string results_csv(const SweepResults& results) {
   CsvNames csv(CsvStyle::kGuarded);
   const std::set<std::string> keys = varied_keys(results);
   std::string text = "study,data,";
-  for (const std::string& key : keys) text += key + ",";
+  for (const std::string& key : keys) text += fmt::format("varied.{},", json_name(key));
   text += "chosen,seed,state,";
   for (const RunFigure& figure : run_figures()) (text += figure.name) += ",";
   text += "metric,run,error\n";
   for (const StudyResult& study : results.studies) {
-    const SettingResult* chosen = study.chosen();
+    const SettingResult* chosen = chosen_with_runs(study);
     for (const SettingResult& setting : study.settings) {
       std::string start = csv.cell(study.name) + "," + csv.cell(study.data) + ",";
       for (const std::string& key : keys) start += value_cell(setting.varied, key, csv) + ",";
@@ -119,7 +141,7 @@ std::string results_csv(const SweepResults& results) {
           const std::optional<double> value = figure_of(trial, figure);
           text += value ? fmt::format("{},", *value) : ",";
         }
-        text += fmt::format("{},{},{}\n", trial.run.metric, SweepFolder().run(trial.name).string(),
+        text += fmt::format("{},{},{}\n", trial.run.metric, run_path(trial),
                             trial.error.empty() ? "" : csv.cell(trial.error));
       }
     }

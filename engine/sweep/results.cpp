@@ -75,6 +75,15 @@ std::vector<const RunRecord*> SettingResult::runs() const {
   return done;
 }
 
+const TrialResult* SettingResult::best_trial() const {
+  const TrialResult* best = nullptr;
+  for (const TrialResult& trial : trials) {
+    if (trial.state != TrialResult::State::kDone) continue;
+    if (best == nullptr || trial.run.val > best->run.val) best = &trial;
+  }
+  return best;
+}
+
 std::string SettingResult::metric() const { return runs().empty() ? "" : runs().front()->metric; }
 
 std::optional<Spread> SettingResult::spread(
@@ -125,7 +134,7 @@ SweepResults read_results(const Sweep& sweep, const SweepFolder& folder) {
   for (const Study& study : sweep.studies) {
     StudyResult found{.name = study.name, .data = study.data};
     for (const Setting& setting : study.settings) {
-      found.settings.push_back({.varied = setting.varied, .published = setting.recipe.published});
+      found.settings.push_back({.varied = setting.varied, .published = setting.recipe.published, .varied_types = setting.varied_types});
       for (const int64_t seed : study.seeds) {
         found.settings.back()
             .trials.emplace_back(read_trial(folder, trial_name(setting, seed)))

@@ -31,9 +31,12 @@ struct SettingResult {
   KeyValues varied;
   PublishedResult published;
   std::vector<TrialResult> trials;
+  std::map<std::string, KeyType> varied_types;  ///< Text, unless it is listed.
 
   /// The runs that are done.
   std::vector<const RunRecord*> runs() const;
+  /// The first of those with the best validation score; null if there are none.
+  const TrialResult* best_trial() const;
   /// What their scores measure; empty if there are none.
   std::string metric() const;
   /// Of a member of RunRecord, over those runs; empty if there are none, or one lacks it.

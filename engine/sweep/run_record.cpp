@@ -60,7 +60,7 @@ std::optional<RunRecord> read_run(const std::filesystem::path& run) try {
     record.epoch_seconds = line.at("epoch_seconds");
     record.edge_cut = line.at("edge_cut");
     record.peak_memory_mb = line.at("peak_rss_mb");
-    for (const RecordJson& estimate : line.value("lipschitz", RecordJson::array())) {
+    for (const RecordJson& estimate : line.value("lipschitz_estimates", RecordJson::array())) {
       record.lipschitz.emplace_back();
       if (!estimate.is_null()) record.lipschitz.back() = estimate.get<double>();
     }

@@ -69,13 +69,6 @@ Dimension dimension_of(const std::string& part, const RecipeKey& key, const toml
                           : range_of_values(key, value);
 }
 
-// Anything that is not in the file's folder may be a dataset's name.
-std::string beside(const std::filesystem::path& folder, const std::string& path) {
-  std::error_code absent;
-  const std::filesystem::path found = std::filesystem::canonical(folder / path, absent);
-  return path.empty() || absent ? path : found.string();
-}
-
 [[noreturn]] void refuse_entry(const std::string& name, std::vector<std::string> known,
                                const std::vector<RecipeKey>& keys) {
   if (std::ranges::count(keys, name, &RecipeKey::name) > 0 && name != "seed") {
@@ -90,11 +83,6 @@ std::string beside(const std::filesystem::path& folder, const std::string& path)
 }
 
 }  // namespace
-
-bool names_a_file(const std::string& key) {
-  return std::set<std::string>{"val-data", "test-data", "edges", "features", "labels"}.contains(
-      key);
-}
 
 const toml::table& table_entry(const std::string& name, const toml::node& value) {
   if (const toml::table* table = value.as_table()) return *table;

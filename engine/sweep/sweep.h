@@ -18,6 +18,7 @@ using KeyValues = std::map<std::string, std::string>;
 struct Setting {
   KeyValues varied;
   Recipe recipe;
+  std::map<std::string, KeyType> varied_types;
   std::string hash;  ///< Of the data's name and every key that decides the result, but the seed.
 };
 
@@ -45,9 +46,6 @@ struct SweepChanges {
 /// Reads a sweep file (docs/sweeps.md), and checks every setting. Throws InputError.
 Sweep read_sweep(const std::filesystem::path& file, const ModelRegistry& models,
                  const SweepChanges& changes = {});
-
-/// Whether a recipe key's value may be the path of data.
-bool names_a_file(const std::string& key);
 
 /// A trial's name says what it computes, so a sweep that is edited or reordered repeats nothing.
 std::string trial_name(const Setting& setting, int64_t seed);

@@ -124,8 +124,9 @@ class SweepReader {
       if (!separate.empty()) require_source(separate);
     }
     for (const auto& [key, dimension] : space) {
-      if (dimension.kind != Dimension::Kind::kFixed)
-        setting.varied[key] = key_named(key).get(recipe);
+      if (dimension.kind == Dimension::Kind::kFixed) continue;
+      setting.varied[key] = key_named(key).get(recipe);
+      setting.varied_types[key] = key_named(key).type;
     }
     return setting;
   }

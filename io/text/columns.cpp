@@ -78,6 +78,26 @@ std::optional<size_t> Layout::find(std::string_view column) const {
   return number - 1;
 }
 
+std::vector<size_t> Layout::given_or_trained(const std::vector<std::string>& items,
+                                             const std::string& key,
+                                             const TableOptions& options) const {
+  const auto trained = options.trained_columns.find(key);
+  if (!items.empty() || trained == options.trained_columns.end())
+    return require_all(items, "--" + key);
+  std::map<std::string, size_t> column_of;
+  for (size_t column = 0; column < names.size(); ++column) {
+    const auto [entry, is_new] = column_of.emplace(plain_name(printable(names[column])), column);
+    if (!is_new) entry->second = width();  // It could be either.
+  }
+  std::vector<size_t> columns;
+  for (const std::string& name : trained->second) {
+    const auto found = column_of.find(plain_name(name));
+    if (found == column_of.end() || found->second == width()) return {};
+    columns.push_back(found->second);
+  }
+  return columns;
+}
+
 size_t Layout::require(std::string_view column, std::string_view flag) const {
   if (const auto found = find(column)) return *found;
   if (names.empty()) {

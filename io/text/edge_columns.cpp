@@ -70,9 +70,12 @@ std::vector<size_t> unused_edge_columns(const Layout& layout, const EdgeColumns&
 }
 
 std::optional<size_t> choose_weight(const Layout& layout, const EdgeColumns& others,
-                                    const std::string& given) {
+                                    const TableOptions& options) {
+  const std::string& given = options.weight_column;
   if (given == "none") return std::nullopt;
   if (!given.empty()) return layout.require(given, "--weight-column");
+  if (const auto trained = layout.given_or_trained({}, "weight-column", options); !trained.empty())
+    return trained.front();
   if (!layout.names.empty()) return layout.find_usual({"weight", "weights", "edgeweight", "w"});
   const std::vector<size_t> unused = unused_edge_columns(layout, others);
   if (unused.empty()) return std::nullopt;
@@ -134,9 +137,9 @@ EdgeColumns choose_edge_columns(const Layout& layout, const TableOptions& option
         layout.file.name);
   }
   EdgeColumns chosen = choose_ends(layout, options);
-  chosen.attributes = layout.require_all(options.attribute_columns, "--attribute-columns");
+  chosen.attributes = layout.given_or_trained(options.attribute_columns, "attribute-columns", options);
   if (chosen.source != chosen.target) {
-    chosen.weight = choose_weight(layout, chosen, options.weight_column);
+    chosen.weight = choose_weight(layout, chosen, options);
   }
   require_distinct_edge_parts(layout, chosen);
   if (layout.width() > 2) report_edge_columns(layout, chosen, reporter);

@@ -96,6 +96,7 @@ ListedEdges read_edge_list(const TextFile& file, const IdSet& known, IdDictionar
   ListedEdges listed{
       .edges = EdgeSpool(columns.weight.has_value(), options.disk, std::ssize(columns.attributes))};
   layout.add_names(listed.names, "attribute-columns", columns.attributes);
+  if (columns.weight) layout.add_names(listed.names, "weight-column", {*columns.weight});
   const auto add = [&](const CodedEdge& edge) {
     listed.nodes.insert(edge.source);
     listed.nodes.insert(edge.target);

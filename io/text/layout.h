@@ -55,6 +55,10 @@ struct Layout {
   /// The columns of a list whose items are columns or ranges `first:last`.
   std::vector<size_t> require_all(const std::vector<std::string>& items,
                                   std::string_view flag) const;
+  /// The same for the option `key`. Without `items`, the columns that `options` say a training
+  /// graph had for it, if the header names them all; otherwise none.
+  std::vector<size_t> given_or_trained(const std::vector<std::string>& items,
+                                       const std::string& key, const TableOptions& options) const;
 };
 
 /// Throws InputError if the layout is ambiguous. Gives a notice for each title that it skips.

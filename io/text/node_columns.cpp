@@ -200,8 +200,8 @@ std::vector<NodeColumns> choose_node_columns(std::optional<Layout> features,
                                              : table.layout.find(given.split_column);
   }
   NodeColumns& first = tables.front();
-  first.features = first.layout.require_all(given.feature_columns, "--feature-columns");
-  first.id_features = first.layout.require_all(given.id_features, "--id-features");
+  first.features = first.layout.given_or_trained(given.feature_columns, "feature-columns", given);
+  first.id_features = first.layout.given_or_trained(given.id_features, "id-features", given);
   tables.back().labels = choose_labels(tables.back(), labels.has_value(), options);
   if (features && first.features.empty())
     first.features = usual_features(first, tables.back(), given, options.reporter);

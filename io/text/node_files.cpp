@@ -16,7 +16,9 @@ void refuse_unused_options(const NodeFiles& read, const LoadOptions& options) {
   const bool labels = !given.label_column.empty() || !given.split_column.empty();
   const bool features = !given.feature_columns.empty() || !given.id_features.empty();
   if (read.tables.empty() && ((labels && options.read_labels) || features)) {
-    throw InputError("columns are named, but there is no node table; pass --features or --labels");
+    throw InputError(
+        "columns are named, but there is no node table; pass --features or --labels, or for a "
+        "separate graph, name a folder that holds its tables");
   }
 }
 

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <hindsight/io/column_names.h>
+
 namespace hindsight {
 
 /// How to read a graph from text files; see docs/text-files.md. Whatever is left empty is told from
@@ -35,6 +37,9 @@ struct TableOptions {
   bool feature_triples = false;  ///< The features' rows are `node,feature,value`.
 
   // Internal.
+
+  /// Those of a training graph. They stand in for a choice left empty, where the header has them.
+  ColumnNames trained_columns;
 
   bool names_files() const { return !edges.empty() || !features.empty() || !labels.empty(); }
   bool names_columns() const {

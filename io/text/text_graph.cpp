@@ -114,6 +114,10 @@ GraphSource read_text_graph(const GraphFiles& files, const LoadOptions& options)
                     .column_names = std::move(listed.names),
                     .node_names = numbering->names(),
                     .stamp = fmt::format("{} nodes", numbering->size())};
+  // Which columns of the edges are read may depend on a training graph's.
+  for (const auto& [key, names] : graph.column_names) {
+    for (const std::string& name : names) graph.stamp += fmt::format(", {} {}", key, name);
+  }
   if (graph.node_names) {
     warn_of_odd_names(*graph.node_names, graph.name, "ids", options.reporter);
     graph.stamp += ", named " + hash_text(graph.node_names->text());

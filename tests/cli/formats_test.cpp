@@ -205,7 +205,7 @@ TEST_F(FormatVersion1, TheSweepReopensInAnotherPlaceAndRepeatsNothing) {
   const nlohmann::json chosen = run_json(sweep()).at(0).at("chosen");
   EXPECT_TRUE(contents("sweep/runs") == runs) << "a trial ran again, or under another name";
   const nlohmann::json expected = json_lines(text_of(kept("expected/sweep.jsonl"))).at(0)["chosen"];
-  for (const char* key : {"varied", "done", "val", "test", "seconds"})
+  for (const char* key : {"varied", "done", "val", "test", "train_eval_seconds", "best_run"})
     EXPECT_EQ(chosen.at(key), expected.at(key)) << key;
   EXPECT_EQ(run_json(predict(first_trial())).at(0).at("nodes"), 48);
 }

@@ -91,7 +91,7 @@ TEST_F(OrdinaryInputs, NamesThatSpreadsheetsChangeComeBackInTheFormAskedFor) {
   EXPECT_THAT(text_of(path("p.csv")), HasSubstr(R"("=""007""","="")"));
 }
 
-TEST_F(OrdinaryInputs, FeatureColumnsThatMovedSinceTrainingAreRefused) {
+TEST_F(OrdinaryInputs, FeatureColumnsAreFoundByTheirNamesInTraining) {
   const std::string edges = "from,to\n1,2\n2,3\n";
   use_tables(edges, "id,age,income,label\n1,20,5,a\n2,30,7,b\n3,40,1,a\n");
   run_json({"import", data, "--out", path("stored")});
@@ -100,14 +100,16 @@ TEST_F(OrdinaryInputs, FeatureColumnsThatMovedSinceTrainingAreRefused) {
   run_json(predict);
   const std::string expected = text_of(path("p.csv"));
 
-  use_tables(edges, "id,Income,AGE,label\n1,5,20,a\n2,7,30,b\n3,1,40,a\n");
-  for (const Arguments& command : {predict, {"train", path("stored"), "--val-data", data}}) {
-    const Outcome moved = run(command);
-    EXPECT_EQ(moved.status, 2);
-    EXPECT_THAT(moved.err, HasSubstr("has 'Income' where the training graph has 'age'"));
-  }
-  run_json(predict + Arguments{"--feature-columns", "age,income"});
+  use_tables(edges, "id,Income,zip,AGE,label\n1,5,9,20,a\n2,7,9,30,b\n3,1,8,40,a\n");
+  run_json(predict);
   EXPECT_EQ(text_of(path("p.csv")), expected);
+  run_json({"train", path("stored"), "--epochs", "1", "--val-data", data});
+  const Outcome moved = run(predict + Arguments{"--feature-columns", "income,age"});
+  EXPECT_EQ(moved.status, 2);
+  EXPECT_THAT(moved.err, HasSubstr("has 'Income' where the training graph has 'age'"));
+
+  use_tables(edges, "id,age\n1,20\n2,30\n3,40\n");
+  EXPECT_THAT(run(predict).err, HasSubstr("--features a table with the columns 'age', 'income'"));
 
   use_tables(edges, "id,years,income\n1,20,5\n2,30,7\n3,40,1\n");
   EXPECT_THAT(run(predict).err, HasSubstr("matched by position"));

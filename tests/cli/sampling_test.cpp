@@ -187,7 +187,7 @@ TEST_F(CommandLine, EachEpochReportsStalenessAndTheSummaryLipschitzEstimates) {
   EXPECT_GT(lines[1].at("pull_age"), 0);
   EXPECT_EQ(lines[1].at("pull_error").size(), 2);
   EXPECT_GT(lines[1].at("pull_error")[0], 0);
-  EXPECT_GT(lines.back().at("lipschitz").at(2), 0);
+  EXPECT_GT(lines.back().at("lipschitz_estimates").at(2), 0);
   EXPECT_THAT(text_of(path("run/report.html")),
               ::testing::ContainsRegex("Error of pulled rows.*Age of pulled.*Lipschitz estimate"));
 }

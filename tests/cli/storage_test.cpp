@@ -73,7 +73,7 @@ TEST_F(CommandLine, PlanKeepsNoDatasetAndForeseesTheRun) {
   EXPECT_EQ(run_json(plan)[0].at("items").at("histories"), histories);
   EXPECT_THAT(
       text_of(path("run/recipe.toml")),
-      ::testing::HasSubstr("batch-size = " + before.at("choices").at("batch-size").dump() + "\n"));
+      ::testing::HasSubstr("batch-size = " + before.at("choices").at("batch_size").dump() + "\n"));
   EXPECT_THAT(run(plan).out, ::testing::ContainsRegex("\npeak +- +[0-9.]+ .iB"));
 }
 

@@ -36,7 +36,9 @@ TEST_F(Sweeps, TrialsAreOrdinaryRunsThatTheirRecipesRepeat) {
   const auto lines = run_json(sweep("seeds = 2\ngrid.lr = [0, 0.05]") +
                               Arguments{"--jobs", "2", "--memory", "2GiB"});
   ASSERT_EQ(lines.size(), 1);
-  EXPECT_EQ(lines[0]["chosen"]["varied"]["lr"], "0.05");
+  EXPECT_EQ(lines[0]["chosen"]["varied"]["lr"], 0.05);
+  const std::string best = path("out/" + lines[0]["chosen"]["best_run"].get<std::string>());
+  EXPECT_EQ(run_json({"predict", best, data, "--out", path("p.csv")})[0]["nodes"], 600);
   ASSERT_EQ(trials().size(), 4);
   const std::string last = run_of(trials().back());
   EXPECT_THAT(

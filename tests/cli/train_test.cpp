@@ -143,7 +143,7 @@ TEST_F(CommandLine, TheProfilesPhasesAddUpToTheEpoch) {
   const nlohmann::json& profile = lines.back().at("profile");
   double total = 0;
   for (const char* phase :
-       {"products", "aggregation", "row_operations", "batch_assembly", "history_wait", "rest"}) {
+       {"products_seconds", "aggregation_seconds", "row_operations_seconds", "batch_assembly_seconds", "history_wait_seconds", "rest_seconds"}) {
     EXPECT_GT(profile.at(phase).get<double>(), 0) << phase;
     total += profile.at(phase).get<double>();
   }

@@ -67,13 +67,30 @@ TEST(SweepResults, CurvesAreMeansOverSeeds) {
 
 TEST(SweepResults, FilesHaveEveryTrial) {
   EXPECT_THAT(results_csv(made_up_results()),
-              AllOf(HasSubstr("study,data,lr,chosen,seed,state,val,test,"),
+              AllOf(HasSubstr("study,data,varied.lr,chosen,seed,state,val,test,"),
                     HasSubstr("\nstudy,study,-1,false,0,done,0.7,0.99,"),
                     HasSubstr("\nstudy,study,2,true,1,done,0.84,0.56,"),
                     HasSubstr("\nstudy,study,3,false,1,failed,,,,,,,,,,,runs/name,diverged\n")));
   const auto study = nlohmann::json::parse(results_json(made_up_results()))["studies"][0];
   EXPECT_DOUBLE_EQ(study["chosen"]["test"]["mean"], 0.53);
   EXPECT_EQ(study["settings"][2]["trials"][1]["error"], "diverged");
+}
+
+TEST(SweepResults, JsonKeepsTypesAndNamesTheBestRun) {
+  SweepResults results = made_up_results();
+  SettingResult& setting = results.studies[0].settings[1];
+  setting.varied = {{"batch-norm", "true"}, {"fanout", "5,-1"}, {"labels", "7"}, {"lr", "1e-05"}};
+  setting.varied_types = {{"batch-norm", KeyType::kSwitch}, {"fanout", KeyType::kNumbers},
+                          {"labels", KeyType::kText}, {"lr", KeyType::kNumber}};
+  setting.trials[1].name = "best";
+  const auto study = nlohmann::json::parse(results_json(results))["studies"][0];
+  EXPECT_EQ(study["chosen"]["varied"].dump(),
+            R"({"batch_norm":true,"fanout":[5,-1],"labels":"7","lr":1e-05})");
+  EXPECT_EQ(study["chosen"]["best_run"], "runs/best");
+  EXPECT_TRUE(study["settings"][0]["trials"][0]["best_epoch"].is_number_integer());
+
+  const StudyResult failed{.settings = {scored("1", {{-1, -1}})}};
+  EXPECT_FALSE(nlohmann::json::parse(study_json(failed)).contains("chosen"));
 }
 
 TEST(SweepResults, NamesStayText) {

@@ -1,0 +1,78 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <hindsight/engine/large_features.h>
+#include <hindsight/io/disk/block_file.h>
+#include <hindsight/io/rows/row_codec.h>
+
+namespace hindsight {
+namespace {
+
+using ReadRows = std::function<std::vector<float>(const std::vector<NodeId>& nodes)>;
+
+// `width` is that of the dense features, so 0 for sparse ones.
+void choose_from_rows(TrainOptions& options, NodeId num_nodes, int64_t width,
+                      const ReadRows& read) {
+  constexpr double kLarge = 10;
+  if (options.standardize_features) return;
+  options.standardize_features = false;
+  if (width == 0) return;
+
+  const int64_t count = std::min<int64_t>(num_nodes, std::clamp<int64_t>((1 << 18) / width, 1, 256));
+  std::vector<NodeId> nodes(count);
+  for (int64_t i = 0; i < count; ++i) nodes[i] = static_cast<NodeId>(i * num_nodes / count);
+  const std::vector<float> values = read(nodes);
+  std::vector<double> sums(width);
+  for (size_t i = 0; i < values.size(); ++i) sums[i % width] += std::abs(values[i]);
+  const double largest = std::ranges::max(sums) / static_cast<double>(count);
+  if (largest < kLarge) return;
+  options.standardize_features = true;
+  options.reporter.notice(
+      fmt::format("a feature is about {:.3g} in size, so each is given mean 0 and deviation 1; "
+                  "--no-standardize-features keeps them as they are",
+                  largest));
+}
+
+std::vector<float> stored_rows(const StoredDataset& stored, const std::vector<NodeId>& nodes) {
+  const DatasetFacts& facts = stored.facts();
+  const int64_t width = facts.feature_width;
+  const int64_t bytes = row_bytes(facts.feature_type, width);
+  std::vector<Extent> extents;
+  extents.reserve(nodes.size());
+  for (const NodeId node : nodes) extents.push_back({node * bytes, bytes});
+  std::vector<float> values(nodes.size() * width);
+  stored.dense_features()->read(extents, [&](size_t row, std::span<const std::byte> encoded) {
+    decode_row(facts.feature_type, encoded.data(), std::span(values).subspan(row * width, width));
+  });
+  return values;
+}
+
+}  // namespace
+
+void choose_standardizing(TrainOptions& options, const Dataset& permuted) {
+  const Features& x = permuted.features;
+  choose_from_rows(options, permuted.num_nodes(), x.sparse() ? 0 : x.width, [&](const auto& nodes) {
+    std::vector<float> values;
+    for (const NodeId node : nodes) {
+      const auto row = x.values.begin() + (node * x.width);
+      values.insert(values.end(), row, row + x.width);
+    }
+    return values;
+  });
+}
+
+void choose_standardizing(TrainOptions& options, const GraphSource& source,
+                          const StoredDataset& stored) {
+  const bool dense = source.feature_lookup || stored.dense_features();
+  choose_from_rows(
+      options, source.num_nodes, dense ? source.feature_width : 0, [&](std::vector<NodeId> nodes) {
+        if (!source.feature_lookup) return stored_rows(stored, nodes);
+        const std::vector<NodeId> user_ids = stored.user_ids();
+        for (NodeId& node : nodes) node = user_ids[node];
+        return source.feature_lookup(nodes).values;
+      });
+}
+
+}  // namespace hindsight

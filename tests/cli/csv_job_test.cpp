@@ -1,0 +1,107 @@
+// A job from tables to predictions, with no more flags than a newcomer would give.
+
+#include <hindsight/tests/cli/command_line.h>
+
+namespace hindsight::test {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+// Customers in two segments, which their age tells apart. Their income is noise, and far larger.
+class CsvJob : public CommandLine {
+ protected:
+  CsvJob() {
+    std::filesystem::create_directory(shop);
+    Random random(RandomKey(1));
+    std::ofstream node_rows(nodes);
+    std::ofstream label_rows(labels);
+    std::ofstream edge_rows(edges);
+    node_rows << "id,age,income\n";
+    label_rows << "id,label\n";
+    edge_rows << "from,to,amount\n";
+    for (int node = 0; node < 200; ++node) {
+      node_rows << fmt::format("c{},{},{}\n", node, 20 + (30 * (node % 2)) + random.below(10),
+                               20'000 + random.below(60'000));
+      label_rows << fmt::format("c{},{}\n", node, node % 2 == 0 ? "young" : "old");
+      edge_rows << fmt::format("c{},c{},{}\n", node, random.below(200), 1 + random.below(50));
+    }
+    data = shop;
+  }
+
+  std::string shop = path("shop");
+  std::string nodes = shop + "/nodes.csv";
+  std::string labels = shop + "/labels.csv";
+  std::string edges = shop + "/edges.csv";
+};
+
+TEST_F(CsvJob, RawColumnsAreStandardisedUnlessTheUserSaysNo) {
+  const Arguments flags{"--epochs", "30", "--parts", "8", "--batching", "fixed"};
+  const auto by_default = figures_of(run_json(train(flags + Arguments{"--out", path("run")})));
+  EXPECT_GT(by_default.back().at("test"), 0.9);
+  EXPECT_THAT(text_of(path("run/recipe.toml")), HasSubstr("standardize-features = true"));
+  EXPECT_EQ(figures_of(run_json(train(flags + Arguments{"--standardize-features"}))), by_default);
+  EXPECT_GT(run_json(train({"--no-standardize-features"}))[0].at("loss"), 100);
+
+  data = path("my graph");
+  EXPECT_THAT(run(train({"--out", path("small")})).err, Not(HasSubstr("standardize")));
+  EXPECT_THAT(text_of(path("small/recipe.toml")), HasSubstr("standardize-features = false"));
+}
+
+TEST_F(CsvJob, PredictionsNeverReplaceTheData) {
+  run_json(train({"--out", path("run")}));
+  std::ofstream(path("ids.csv")) << "c1\n";
+  std::filesystem::copy(nodes, path("new.csv"));
+  const Arguments predict{"predict", path("run"), edges, "--features", path("new.csv"),
+                          "--nodes", path("ids.csv")};
+  for (const std::string& input : {labels, nodes, edges, path("new.csv"), path("ids.csv")}) {
+    const std::string before = text_of(input);
+    for (const Arguments& out : {Arguments{"--out", input},
+                                 Arguments{"--out", path("p.csv"), "--embeddings", input}}) {
+      EXPECT_THAT(run(predict + out).err, HasSubstr("would replace")) << input;
+      EXPECT_EQ(text_of(input), before);
+    }
+  }
+  for (int again = 0; again < 2; ++again)
+    EXPECT_EQ(run(predict + Arguments{"--out", shop + "/predictions.csv"}).status, 0);
+}
+
+TEST_F(CsvJob, TablesAreReadAsTheImportThatWasTrainedOn) {
+  run_json({"import", shop, "--weight-column", "amount", "--feature-columns", "age", "--out",
+            data = path("stored")});
+  run_json(train({"--model", "gcn", "--out", path("run")}));
+  const auto predicted = [&](const Arguments& source) {
+    const Outcome outcome = run(Arguments{"predict", path("run"), "--out", path("p.csv")} + source);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return std::pair{text_of(path("p.csv")), outcome.err};
+  };
+  const std::string expected = predicted({data}).first;
+  const auto [unweighted, notices] = predicted({shop, "--weight-column", "none"});
+  EXPECT_NE(unweighted, expected);
+  EXPECT_THAT(notices, HasSubstr("no edge weights, but the model was trained with them"));
+  EXPECT_EQ(predicted({shop}).first, expected);
+  EXPECT_EQ(predicted({"--edges", edges, "--features", nodes}).first, expected);
+}
+
+TEST_F(CsvJob, ARecipeMayNameItsFilesFromItsOwnFolder) {
+  std::ofstream(path("job.toml")) << "edges = 'shop/edges.csv'\nfeatures = 'shop/nodes.csv'\n"
+                                     "labels = 'shop/labels.csv'\nepochs = 1\n"
+                                     "metric = 'mean_recall'\n";
+  const auto summary = run_json({"train", "--recipe", path("job.toml")}).back();
+  EXPECT_EQ(summary.at("metric"), "mean_recall");
+  EXPECT_EQ(summary.at("metrics").at("test").at("mean_recall"), summary.at("test"));
+}
+
+TEST_F(CsvJob, AReadyRecipeIsFoundByItsName) {
+  run_json(train({"--recipe", "reddit-sage", "--out", path("run")}));
+  EXPECT_THAT(text_of(path("run/recipe.toml")), HasSubstr("fanout = [25,10]"));
+}
+
+TEST_F(CsvJob, TheCutIsCountedAsTheEdgesAre) {
+  const auto cut = run_json({"partition", "--edges", edges, "--parts", "200"})[0];
+  EXPECT_DOUBLE_EQ(cut.at("cut_edges").get<double>() / run_json({"info", edges})[0].at("edges").get<double>(),
+                   cut.at("edge_cut").get<double>());
+}
+
+}  // namespace
+}  // namespace hindsight::test
