@@ -34,8 +34,7 @@ Recipe scaling_recipe(const Configuration& configuration, const ScalingOptions& 
                     .cache_partition = false,  // Or only some peaks would include METIS.
                     .epochs = options.epochs,
                     .eval_every = 0,
-                    .history = {.place = histories == "in-place" ? HistoryPlace::kDevice
-                                                                 : HistoryPlace::kRam,
+                    .history = {.place = histories == "in-place" ? Place::kDevice : Place::kRam,
                                 .transfers =
                                     histories == "sync" ? Transfers::kSync : Transfers::kAsync},
                     .threads = options.threads},

@@ -23,7 +23,8 @@ Generator<Options> add_generator(CLI::App& parent, Console& console, const std::
   const auto options = std::make_shared<Options>();
   const CLI::Option* out =
       command->add_option("--out", "A new folder for the .npy files")->type_name("DIR")->required();
-  command->add_option("--seed", options->seed, "Seed of the graph")->check(CLI::NonNegativeNumber.description(""));
+  command->add_option("--seed", options->seed, "Seed of the graph")
+      ->check(CLI::NonNegativeNumber.description(""));
   command->callback([=, &console] {
     const Dataset data = generate(*options);
     const auto folder = out->as<std::string>();

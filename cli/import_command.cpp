@@ -28,17 +28,17 @@ Imported prepare(const DataInput& data, const std::string& folder, const SetKeys
   return {std::move(source), std::move(result)};
 }
 
-int64_t unlabelled_nodes(const GraphSource& source) {
+int64_t unlabeled_nodes(const GraphSource& source) {
   int64_t count = 0;
   for (NodeId node = 0; node < source.num_nodes; ++node)
-    count += source.labels.labelled(node) ? 0 : 1;
+    count += source.labels.labeled(node) ? 0 : 1;
   return count;
 }
 
 }  // namespace
 
 const std::set<std::string>& import_keys() {
-  static const std::set<std::string> keys = with_labelled_source_keys(preparation_keys());
+  static const std::set<std::string> keys = with_labeled_source_keys(preparation_keys());
   return keys;
 }
 
@@ -52,7 +52,7 @@ void run_import(const DataInput& data, const std::string& folder, const SetKeys&
                    {"loops", facts.loops},
                    {"merged_edges", merged_edges},
                    {"unknown_nodes", source.unknown_nodes},
-                   {"unlabelled_nodes", unlabelled_nodes(source)},
+                   {"unlabeled_nodes", unlabeled_nodes(source)},
                    {"classes", source.labels.num_classes},
                    {"features", facts.feature_width},
                    {"id_features", facts.id_feature_width},
@@ -61,15 +61,14 @@ void run_import(const DataInput& data, const std::string& folder, const SetKeys&
                    {"partitioner", facts.cut.method.empty() ? "none" : facts.cut.method},
                    {"edge_cut", partition.edge_cut},
                    {"checksum", facts.checksum},
-{"elapsed_seconds", process_seconds()},
+                   {"elapsed_seconds", process_seconds()},
                    {"peak_rss_mb", peak_resident_bytes() >> 20}});
 }
 
 void add_import_command(CLI::App& app, Console& console) {
   CLI::App* command =
       add_command(app, console, "import", "Store a graph of any size in a form that opens at once");
-  const CLI::Option* data =
-      command->add_option("SOURCE", kDataHelp);
+  const CLI::Option* data = command->add_option("SOURCE", kDataHelp);
   const CLI::Option* out = command->add_option("--out", "A new folder for the dataset")
                                ->type_name("DIR")
                                ->required()

@@ -83,7 +83,7 @@ Json data_info(const GraphSource& data, const Reporter& reporter) {
 void add_info_command(CLI::App& app, Console& console) {
   CLI::App* command = add_command(app, console, "info", "Describe a dataset, or this build");
   const CLI::Option* data = command->add_option("DATA", kDataHelp);
-  const RecipeFlags flags(*command, with_labelled_source_keys({}));
+  const RecipeFlags flags(*command, with_labeled_source_keys({}));
   command->callback([data, flags, &console] {
     Recipe recipe;
     flags(recipe);

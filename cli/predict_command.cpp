@@ -44,7 +44,7 @@ Recipe recipe_for_prediction(const std::filesystem::path& run, const ModelRegist
   TrainOptions& train = recipe.train;
   train.checkpoint = checkpoint_file(run);
   train.history = {.type = train.history.type};
-  train.embedding.place = HistoryPlace::kAuto;
+  train.embedding.place = Place::kAuto;
   const std::filesystem::path scratch = train.storage.disk.scratch;
   train.storage = {.memory = train.storage.memory, .feature_type = train.storage.feature_type};
   if (std::filesystem::is_directory(scratch)) train.storage.disk.scratch = scratch;
@@ -154,7 +154,7 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
 const std::set<std::string>& prediction_keys() {
   static const std::set<std::string> keys = with_source_keys(
       {"device", "precision", "threads", "memory", "history", "embedding-store", "feature-store",
-       "topology-store", "cache-size", "remote-cache-size", "cache-partition", "io", "scratch"});
+       "edge-store", "cache-size", "remote-cache-size", "cache-partition", "io", "scratch"});
   return keys;
 }
 
@@ -165,7 +165,7 @@ PredictionInputs open_for_prediction(const std::string& run, const DataInput& da
   set_keys(recipe);
   const LoadOptions as_trained = recipe.data;
   TrainedGraph trained = read_trained_graph(recipe.train.checkpoint, recipe.train.storage.disk);
-  recipe.data.tables.feature_count = trained.feature_width;
+  recipe.data.tables.feature_width = trained.feature_width;
   recipe.data.tables.trained_columns = trained.column_names;
   GraphSource source = open_data(data, recipe, console);
   require_read_as_in_training(source, as_trained);

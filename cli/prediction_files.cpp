@@ -1,8 +1,8 @@
-#include <fstream>
 #include <algorithm>
 #include <bit>
 #include <cctype>
 #include <cmath>
+#include <fstream>
 #include <iterator>
 
 #include <fmt/ranges.h>

@@ -6,15 +6,15 @@ namespace hindsight {
 
 std::set<std::string> with_source_keys(std::set<std::string> keys) {
   keys.insert(
-      {"root",          "mirror",        "published",       "edges",           "features",
+      {"root",          "mirror",        "original-data",   "edges",           "features",
        "labels",        "id-column",     "label-column",    "feature-columns", "split-column",
        "source-column", "target-column", "weight-column",   "edge-header",     "node-header",
        "separator",     "decimal",       "feature-triples", "id-features",     "attribute-columns",
-       "feature-count"});
+       "feature-width"});
   return keys;
 }
 
-std::set<std::string> with_labelled_source_keys(std::set<std::string> keys) {
+std::set<std::string> with_labeled_source_keys(std::set<std::string> keys) {
   keys.insert({"split", "split-seed", "val-data", "test-data"});
   return with_source_keys(std::move(keys));
 }

@@ -14,7 +14,7 @@ namespace hindsight {
 /// `keys`, and those that say where a source's edges and features are and how to read them.
 std::set<std::string> with_source_keys(std::set<std::string> keys);
 /// The same, with those for its labels and splits too.
-std::set<std::string> with_labelled_source_keys(std::set<std::string> keys);
+std::set<std::string> with_labeled_source_keys(std::set<std::string> keys);
 
 /// A flag for each recipe key. A switch has two: `--name` and `--no-name`.
 class RecipeFlags {

@@ -40,7 +40,7 @@ bool has_moved(const std::string& before, const std::string& now) {
 
 bool leaves_the_choice_open(const RecipeKey& key, const std::string& value) {
   return value == "auto" || (value == "0" && (key.name == "parts" || key.name == "batch-size" ||
-                                              key.name == "inference-batch-size"));
+                                              key.name == "eval-clusters"));
 }
 
 }  // namespace
@@ -60,8 +60,8 @@ Recipe recorded_recipe(const fs::path& run, const ModelRegistry& models, const R
     if (recorded.device.starts_with("cuda")) recorded.device = "cuda";
   }
   if (other_ranks || asked.train.storage.memory != storage.memory) {
-    recorded.train.history.place = recorded.train.embedding.place = HistoryPlace::kAuto;
-    storage.features = storage.topology = Place::kAuto;
+    recorded.train.history.place = recorded.train.embedding.place = Place::kAuto;
+    storage.feature_store = storage.edge_store = HostPlace::kAuto;
     storage.cache_size.reset();
   }
   return recorded;
@@ -69,7 +69,8 @@ Recipe recorded_recipe(const fs::path& run, const ModelRegistry& models, const R
 
 std::string recorded_data(const fs::path& run) {
   const Json facts = read_provenance(run);
-  return facts.contains("data") && facts["data"].is_string() ? facts["data"].get<std::string>() : "";
+  return facts.contains("data") && facts["data"].is_string() ? facts["data"].get<std::string>()
+                                                             : "";
 }
 
 RunFolder::RunFolder(fs::path folder, bool resume, ModelRegistry models, Ranks ranks)

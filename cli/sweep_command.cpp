@@ -139,7 +139,8 @@ void run_sweep(const SweepArguments& arguments, const CliOptions& cli, Console& 
   for (const StudyResult& study : results.studies) {
     const SettingResult* chosen = study.chosen();
     if (const TrialResult* best = chosen != nullptr ? chosen->best_trial() : nullptr) {
-      console.notice(fmt::format("the best run of '{}' is {}", study.name, folder.run(best->name).string()));
+      console.notice(
+          fmt::format("the best run of '{}' is {}", study.name, folder.run(best->name).string()));
     }
   }
   console.notice(fmt::format("the report is {}", (folder.path / "report.html").string()));

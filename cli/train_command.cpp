@@ -14,7 +14,9 @@ namespace {
 std::shared_ptr<TrainJob> add_train_arguments(CLI::App& command, const ModelRegistry& models) {
   auto job = std::make_shared<TrainJob>(TrainJob{.models = models});
   command.add_option("DATA", job->data.name, kDataHelp);
-  command.add_option("--recipe", job->recipe, "A TOML file of the keys below, or a ready one's name; flags override it")
+  command
+      .add_option("--recipe", job->recipe,
+                  "A TOML file of the keys below, or a ready one's name; flags override it")
       ->type_name("FILE");
   command
       .add_option("--out", job->out,
@@ -149,10 +151,11 @@ void add_train_command(CLI::App& app, Console& console, const ModelRegistry& mod
 void add_plan_command(CLI::App& app, Console& console, const ModelRegistry& models) {
   CLI::App* command = add_shared_command(
       app, console, "plan", "Show what train would need on the device, in RAM and on disk");
-  const CLI::Option* quick = command->add_flag(
-      "--quick", "Assume that a quarter of the edges are cut, instead of cutting the graph to see");
-  command->callback([job = add_train_arguments(*command, models), quick, &console] {
-    run_plan(*job, quick->as<bool>() ? Forecast::kQuick : Forecast::kMeasured, console);
+  const CLI::Option* estimate = command->add_flag(
+      "--estimate",
+      "Assume that a quarter of the edges are cut, instead of cutting the graph to see");
+  command->callback([job = add_train_arguments(*command, models), estimate, &console] {
+    run_plan(*job, estimate->as<bool>() ? Forecast::kEstimated : Forecast::kMeasured, console);
   });
 }
 

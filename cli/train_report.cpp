@@ -122,10 +122,9 @@ std::string start_notice(const Recipe& recipe, const PartitionStats& partition,
     if (partition.parts < ranks) text += ", but some have no cluster and stay idle";
   }
   std::vector<std::string_view> on_disk;
-  if (options.history.place == HistoryPlace::kDisk && history_bytes > 0)
-    on_disk.emplace_back("histories");
-  if (options.storage.features == Place::kDisk) on_disk.emplace_back("features");
-  if (options.storage.topology == Place::kDisk) on_disk.emplace_back("edges");
+  if (options.history.place == Place::kDisk && history_bytes > 0) on_disk.emplace_back("histories");
+  if (options.storage.feature_store == HostPlace::kDisk) on_disk.emplace_back("features");
+  if (options.storage.edge_store == HostPlace::kDisk) on_disk.emplace_back("edges");
   if (on_disk.empty()) return text;
   return fmt::format("{}; on disk, through {} and a cache of {}: {}", text,
                      options.storage.disk.method == IoMethod::kUring ? "io_uring" : "pread",
@@ -150,9 +149,9 @@ ReportLine epoch_line(const EpochReport& report, const TrainOptions& options) {
     line.json["history_error"] = report.history_error;
     line.text += fmt::format("  history error {:.3f}", fmt::join(report.history_error, " "));
   }
-  if (report.read_bytes + report.written_bytes > 0) {
-    line.json["disk_read_bytes"] = report.read_bytes;
-    line.json["disk_written_bytes"] = report.written_bytes;
+  if (report.disk_read_bytes + report.disk_written_bytes > 0) {
+    line.json["disk_read_bytes"] = report.disk_read_bytes;
+    line.json["disk_written_bytes"] = report.disk_written_bytes;
   }
   add_hit_rate(line, "cache_hit_rate", report.cache);
   add_hit_rate(line, "remote_hit_rate", report.remote_cache);
@@ -167,7 +166,9 @@ ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
   const Ranks& ranks = options.ranks;
   const int64_t peak_mb = ranks.max_of(peak_resident_bytes()) >> 20;
   ReportLine line{
-      .json = {{"epoch_seconds", result.epoch_seconds}, {"best_epoch", result.best_epoch}, {"metric", metric_name(options)}},
+      .json = {{"epoch_seconds", result.epoch_seconds},
+               {"best_epoch", result.best_epoch},
+               {"metric", metric_name(options)}},
       .text = fmt::format("best epoch {} by {}", result.best_epoch, metric_name(options))};
   add_fraction(line, "best_val", result.best_val);
   add_fraction(line, "test", result.test);

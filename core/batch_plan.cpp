@@ -113,8 +113,8 @@ void BatchPlan::assign_roles() {
     throw InputError("a plan of {} clusters got labels for {}", clusters_.count(),
                      labels->counts.size());
   }
-  const bool keeps_all = labels == nullptr || options_.unlabelled == Unlabelled::kKeep;
-  const bool refreshes = !keeps_all && options_.unlabelled == Unlabelled::kRefresh;
+  const bool keeps_all = labels == nullptr || options_.unlabeled == Unlabeled::kKeep;
+  const bool refreshes = !keeps_all && options_.unlabeled == Unlabeled::kRefresh;
   roles_ = {};
   std::vector<bool> has_role(clusters_.count());
   for (int32_t cluster = 0; cluster < clusters_.count(); ++cluster) {

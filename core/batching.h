@@ -16,7 +16,7 @@ enum class Batching : uint8_t {
 
 /// What an epoch does with clusters that hold no training node. Under kFixed and kInOrder this
 /// applies to whole batches.
-enum class Unlabelled : uint8_t {
+enum class Unlabeled : uint8_t {
   kKeep,  ///< They are batched like any other.
   /// Those within reach of a training node form batches of their own, which only push.
   kRefresh,

@@ -31,7 +31,7 @@ struct PlanOptions {
   uint64_t seed = 0;
   /// Without these, kBalanced is kRegroup, and every cluster is kept.
   std::shared_ptr<const ClusterLabels> labels;
-  Unlabelled unlabelled = Unlabelled::kKeep;
+  Unlabeled unlabeled = Unlabeled::kKeep;
   int64_t reach = 1;  ///< For kRefresh: the hops that matter, one for each history.
 };
 

@@ -13,7 +13,7 @@ namespace hindsight {
 BatchStream::BatchStream(std::shared_ptr<const ClusteredGraph> graph, const LoaderOptions& options)
     : uploader(options.accelerator ? std::make_shared<Uploader>(options.accelerator) : nullptr),
       assembler(std::make_shared<BatchAssembler>(std::move(graph), options.edges)),
-      aggregation(options.aggregation),
+      aggregation(options.gpu_aggregation),
       ahead(options.prefetch.value_or(
           uploader || assembler->graph()->ranks().cores() > thread_count() ? 1 : 0)) {
   if (ahead < 0) throw InputError("prefetch must not be negative, got {}", ahead);

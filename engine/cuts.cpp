@@ -77,7 +77,7 @@ Cut scoring_cut(int64_t nodes, const TrainedBatches& trained, const TrainOptions
   return {.parts = (nodes + trained.cluster_nodes - 1) / trained.cluster_nodes,
           .method = random ? Partitioner::kRandom : Partitioner::kStreaming,
           .seed = options.partition_seed,
-          .whole_graphs = options.eval_batch_size,
+          .whole_graphs = options.eval_graphs,
           .whole_nodes = trained.whole_nodes};
 }
 

@@ -9,8 +9,8 @@ namespace {
 
 bool asks_for_sampling(const TrainOptions& options) {
   return !options.sampling.fanout.empty() || options.sampling.replace || options.sampling.induced ||
-         options.seed_nodes > 0 || options.sample_ahead ||
-         options.evaluation == Evaluation::kSampled;
+         options.seeds_per_batch > 0 || options.sample_ahead ||
+         options.eval_method == EvalMethod::kSampled;
 }
 
 bool asks_for_remedies(const TrainOptions& options) {
@@ -18,7 +18,7 @@ bool asks_for_remedies(const TrainOptions& options) {
 }
 
 bool asks_for_clusters(const TrainOptions& options) {
-  return options.parts > 0 || options.batch_size > 0 || options.batching || options.unlabelled ||
+  return options.parts > 0 || options.batch_size > 0 || options.batching || options.unlabeled ||
          asks_for_remedies(options);
 }
 
@@ -73,7 +73,7 @@ TrainOptions with_method(TrainOptions options, const Problem& problem) {
     return options;
   }
   options.sampling.fanout = fanout_for(options.sampling.fanout, problem);
-  if (options.batch_size == 0) options.batch_size = options.seed_nodes;
+  if (options.batch_size == 0) options.batch_size = options.seeds_per_batch;
   return options;
 }
 
@@ -94,12 +94,12 @@ int64_t parts_to_mix(int64_t nodes, int64_t classes, bool accelerated) {
 TrainOptions with_pace(TrainOptions options, int64_t steps, int64_t training_nodes) {
   if (!options.average_weights) options.average_weights = !options.lr && steps >= kManySteps;
   if (!options.lr) options.lr = rate_for(std::max<int64_t>(steps, 1), training_nodes);
-  if (options.unlabelled) return options;
-  options.unlabelled = Unlabelled::kKeep;
+  if (options.unlabeled) return options;
+  options.unlabeled = Unlabeled::kKeep;
   // A cluster without labels still has gradients to pass on.
   if (options.method == Method::kGas && options.batching == Batching::kBalanced &&
       options.history.gradients != true) {
-    options.unlabelled = options.eval_every == 1 ? Unlabelled::kSkip : Unlabelled::kRefresh;
+    options.unlabeled = options.eval_every == 1 ? Unlabeled::kSkip : Unlabeled::kRefresh;
   }
   return options;
 }

@@ -35,13 +35,13 @@ TrainOptions with_pace(TrainOptions options, int64_t steps, int64_t training_nod
 
 /// The clusters in a batch, which under sampling is one of layer-wise inference; 0 if not chosen.
 inline int64_t clusters_per_batch(const TrainOptions& options) {
-  return options.method == Method::kNeighbor ? options.inference_batch_size : options.batch_size;
+  return options.method == Method::kNeighbor ? options.eval_clusters : options.batch_size;
 }
 
 /// Whether evaluation is a layer-wise pass, which needs histories and leaves them fresh.
 inline bool evaluates_layerwise(const TrainOptions& options) {
   return options.eval_every > 0 &&
-         (options.method != Method::kNeighbor || options.evaluation == Evaluation::kLayerwise);
+         (options.method != Method::kNeighbor || options.eval_method == EvalMethod::kLayerwise);
 }
 
 /// Where no schedule lists the reads, the rows that are read most stand in for the planned ones.

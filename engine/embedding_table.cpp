@@ -23,7 +23,7 @@ namespace {
 constexpr double kInitialDeviation = 0.1;
 
 TableHome home_without_budget(int64_t rows, TrainOptions options) {
-  if (options.embedding.place == HistoryPlace::kDisk) {
+  if (options.embedding.place == Place::kDisk) {
     return {options, std::make_shared<Disk>(options.storage.disk, options.reporter), 0};
   }
   Workload work{.table = {.rows = rows, .dim = options.embedding.dim}};

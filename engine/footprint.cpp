@@ -71,9 +71,9 @@ class Ledger {
   }
 
   bool histories_on_device() const {
-    const HistoryPlace place = options_.history.place;
+    const Place place = options_.history.place;
     if (placed_.histories_on_disk) return false;
-    if (place != HistoryPlace::kAuto) return place == HistoryPlace::kDevice;
+    if (place != Place::kAuto) return place == Place::kDevice;
     return !accelerated() || (options_.history.type == RowType::kFp32 &&
                               nodes_ * history_row_ <= work_.free_device_bytes.value_or(0) / 2);
   }
@@ -274,7 +274,7 @@ class Ledger {
   int64_t pool_bytes(const BatchShape& shape) const {
     if (histories_on_device()) return 0;
     HistoryOptions history = options_.history;
-    if (placed_.histories_on_disk) history.place = HistoryPlace::kDisk;
+    if (placed_.histories_on_disk) history.place = Place::kDisk;
     const int64_t buffers = pool_buffers(history, std::ssize(widths_));
     const int64_t rows = accelerated()
                              ? buffers * std::max({shape.own, shape.halo, history.buffer_size})

@@ -11,7 +11,7 @@ namespace hindsight {
 HistoryLayout choose_history_layout(const BatchPlan& plan, const std::vector<int64_t>& widths,
                                     const HistoryOptions& options) {
   HistoryLayout shared = HistoryLayout::shared_nodes(plan);
-  const bool may_drop_rows = options.place != HistoryPlace::kDisk && options.type == RowType::kFp32;
+  const bool may_drop_rows = options.place != Place::kDisk && options.type == RowType::kFp32;
   const bool saves = plan.shared_nodes() == 0 ||
                      (may_drop_rows && dropping_unshared_rows_saves(widths, plan.shared_nodes(),
                                                                     plan.clusters().num_nodes()));
@@ -25,12 +25,12 @@ int64_t largest_transfer(const BatchPlan& plan) {
       {plan.max_own(), plan.max_halo(), inference.max_own(), inference.max_halo(), int64_t{1}});
 }
 
-HistoryPlace choose_history_place(const SubgraphLoader& loader, int64_t total_width,
-                                  const HistoryOptions& options) {
+Place choose_history_place(const SubgraphLoader& loader, int64_t total_width,
+                           const HistoryOptions& options) {
   const Accelerator* accelerator = loader.options().accelerator.get();
-  const bool on_accelerator = accelerator != nullptr && options.place == HistoryPlace::kDevice;
-  const bool pinned = options.place == HistoryPlace::kPinned;
-  if (options.make_store && (on_accelerator || pinned || options.place == HistoryPlace::kDisk ||
+  const bool on_accelerator = accelerator != nullptr && options.place == Place::kDevice;
+  const bool pinned = options.place == Place::kPinned;
+  if (options.make_store && (on_accelerator || pinned || options.place == Place::kDisk ||
                              options.type != RowType::kFp32)) {
     throw InputError(
         "a store of your own is neither pinned nor on the device, and chooses its own type and "
@@ -40,12 +40,12 @@ HistoryPlace choose_history_place(const SubgraphLoader& loader, int64_t total_wi
   if (packed && (on_accelerator || pinned)) {
     throw InputError("histories on the device or in pinned memory are fp32; set history to ram");
   }
-  if (pinned && accelerator == nullptr) return HistoryPlace::kRam;
-  if (options.place != HistoryPlace::kAuto && !on_accelerator) return options.place;
+  if (pinned && accelerator == nullptr) return Place::kRam;
+  if (options.place != Place::kAuto && !on_accelerator) return options.place;
   const bool pooled = options.pool_size != 0 || options.buffer_size != 0 || options.make_store ||
                       packed || (accelerator == nullptr && options.transfers == Transfers::kSync);
-  if (pooled && !on_accelerator) return HistoryPlace::kRam;
-  if (accelerator == nullptr) return HistoryPlace::kDevice;
+  if (pooled && !on_accelerator) return Place::kRam;
+  if (accelerator == nullptr) return Place::kDevice;
 
   // With the rows that layer-wise inference adds, neither layout takes more than this.
   const int64_t bytes = loader.plan().own_nodes() * total_width * int64_t{sizeof(float)};
@@ -55,21 +55,20 @@ HistoryPlace choose_history_place(const SubgraphLoader& loader, int64_t total_wi
         "histories need up to {} MiB, but the device has {} MiB free; set history to ram",
         bytes >> 20, free >> 20);
   }
-  return on_accelerator || bytes <= free / 2 ? HistoryPlace::kDevice : HistoryPlace::kRam;
+  return on_accelerator || bytes <= free / 2 ? Place::kDevice : Place::kRam;
 }
 
-std::shared_ptr<TransferQueue> make_transfer_queue(const SubgraphLoader& loader, HistoryPlace place,
+std::shared_ptr<TransferQueue> make_transfer_queue(const SubgraphLoader& loader, Place place,
                                                    const std::vector<int64_t>& widths,
                                                    int64_t needed, const HistoryOptions& options) {
-  if (widths.empty() || (place == HistoryPlace::kDevice && options.buffer_size == 0))
-    return nullptr;
+  if (widths.empty() || (place == Place::kDevice && options.buffer_size == 0)) return nullptr;
   if (options.buffer_size != 0 && options.buffer_size < needed) {
     throw InputError(
         "buffer-size {} is too small: these batches move up to {} rows at once; set it to at "
         "least {}, or leave it out",
         options.buffer_size, needed, needed);
   }
-  if (place == HistoryPlace::kDevice) return nullptr;
+  if (place == Place::kDevice) return nullptr;
   const int64_t rows =
       std::clamp<int64_t>(options.buffer_size, needed, loader.graph()->num_nodes());
   const std::shared_ptr<Device> accelerator = loader.options().accelerator;

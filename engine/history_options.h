@@ -12,7 +12,7 @@ namespace hindsight {
 
 class DiskStores;
 
-enum class HistoryPlace : uint8_t {
+enum class Place : uint8_t {
   /// kRam if a pool option is set, or if the histories would take over half of an accelerator's
   /// free memory. Otherwise kDevice. A Trainer chooses kDisk where its budget requires.
   kAuto,
@@ -24,7 +24,7 @@ enum class HistoryPlace : uint8_t {
 
 /// Where histories live and how rows travel. Only `type` and `gradients` change a result.
 struct HistoryOptions {
-  HistoryPlace place = HistoryPlace::kAuto;
+  Place place = Place::kAuto;
   /// kFp32, kBf16 or kInt8. An accelerator keeps only kFp32 in its own or in pinned memory.
   RowType type = RowType::kFp32;
   /// For the CPU's pool. An accelerator has its own setting, from open_accelerator.

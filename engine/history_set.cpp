@@ -40,12 +40,12 @@ HistorySet::HistorySet(const SubgraphLoader& loader, const std::vector<int64_t>&
   place_ = choose_history_place(
       loader, layout_.rows() > 0 ? std::reduce(all.begin(), all.end()) : 0, options);
   queue_ = make_transfer_queue(loader, place_, all, rows_per_transfer_, options);
-  if (place_ == HistoryPlace::kDisk) {
+  if (place_ == Place::kDisk) {
     disk_ = options.disk ? options.disk
                          : std::make_shared<const DiskStores>(std::make_shared<Disk>(),
                                                               loader.plan(), CacheOptions());
   }
-  if (loader.options().accelerator && place_ == HistoryPlace::kDevice) {
+  if (loader.options().accelerator && place_ == Place::kDevice) {
     uploader_ = std::make_shared<Uploader>(loader.options().accelerator);
   }
   for (const int64_t width : widths) histories_.push_back(make_history(width, options));
@@ -60,7 +60,7 @@ HistorySet::HistorySet(const SubgraphLoader& loader, const std::vector<int64_t>&
 History HistorySet::make_history(int64_t width, const HistoryOptions& options) {
   const int64_t rows = layout_.rows();
   if (uploader_) return History::on_accelerator(rows, width, uploader_);
-  if (place_ == HistoryPlace::kPinned) return History::pinned(rows, width, queue_);
+  if (place_ == Place::kPinned) return History::pinned(rows, width, queue_);
   std::shared_ptr<RowStore> store;
   if (options.make_store) {
     store = options.make_store(rows, width);
@@ -76,12 +76,11 @@ History HistorySet::make_history(int64_t width, const HistoryOptions& options) {
 HistoryOptions HistorySet::options_for(const SubgraphLoader& other) const {
   if (disk_) {
     return {
-        .place = HistoryPlace::kDisk,
+        .place = Place::kDisk,
         .type = type_,
         .disk = std::make_shared<const DiskStores>(disk_->disk(), other.plan(), CacheOptions())};
   }
-  return {.place = place_ == HistoryPlace::kDevice ? HistoryPlace::kAuto : HistoryPlace::kRam,
-          .type = type_};
+  return {.place = place_ == Place::kDevice ? Place::kAuto : Place::kRam, .type = type_};
 }
 
 History HistorySet::scratch(int64_t width) const {

@@ -23,13 +23,13 @@ class HistorySet {
 
   bool serves(const ClusteredGraph& graph) const { return graph_.get() == &graph; }
   const HistoryLayout& layout() const { return layout_; }
-  HistoryPlace place() const { return place_; }
+  Place place() const { return place_; }
   RowType type() const { return type_; }
   GradientHistories* gradients() const { return gradients_.get(); }  ///< Null without them.
   int64_t bytes() const;
   CacheCounts cache_counts() const;
   /// Whether rows take so long to arrive that each batch should ask for the next one's.
-  bool reads_ahead() const { return place_ == HistoryPlace::kDisk; }
+  bool reads_ahead() const { return place_ == Place::kDisk; }
 
   /// Options that keep another graph's histories as far from the device as these are.
   HistoryOptions options_for(const SubgraphLoader& other) const;
@@ -73,7 +73,7 @@ class HistorySet {
 
   std::shared_ptr<const ClusteredGraph> graph_;
   HistoryLayout layout_;
-  HistoryPlace place_ = HistoryPlace::kAuto;
+  Place place_ = Place::kAuto;
   RowType type_;
   std::shared_ptr<Uploader> uploader_;  // Only for histories on an accelerator.
   std::shared_ptr<const DiskStores> disk_;

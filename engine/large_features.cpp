@@ -20,7 +20,8 @@ void choose_from_rows(TrainOptions& options, NodeId num_nodes, int64_t width,
   options.standardize_features = false;
   if (width == 0) return;
 
-  const int64_t count = std::min<int64_t>(num_nodes, std::clamp<int64_t>((1 << 18) / width, 1, 256));
+  const int64_t count =
+      std::min<int64_t>(num_nodes, std::clamp<int64_t>((1 << 18) / width, 1, 256));
   std::vector<NodeId> nodes(count);
   for (int64_t i = 0; i < count; ++i) nodes[i] = static_cast<NodeId>(i * num_nodes / count);
   const std::vector<float> values = read(nodes);
@@ -66,13 +67,13 @@ void choose_standardizing(TrainOptions& options, const Dataset& permuted) {
 void choose_standardizing(TrainOptions& options, const GraphSource& source,
                           const StoredDataset& stored) {
   const bool dense = source.feature_lookup || stored.dense_features();
-  choose_from_rows(
-      options, source.num_nodes, dense ? source.feature_width : 0, [&](std::vector<NodeId> nodes) {
-        if (!source.feature_lookup) return stored_rows(stored, nodes);
-        const std::vector<NodeId> user_ids = stored.user_ids();
-        for (NodeId& node : nodes) node = user_ids[node];
-        return source.feature_lookup(nodes).values;
-      });
+  choose_from_rows(options, source.num_nodes, dense ? source.feature_width : 0,
+                   [&](std::vector<NodeId> nodes) {
+                     if (!source.feature_lookup) return stored_rows(stored, nodes);
+                     const std::vector<NodeId> user_ids = stored.user_ids();
+                     for (NodeId& node : nodes) node = user_ids[node];
+                     return source.feature_lookup(nodes).values;
+                   });
 }
 
 }  // namespace hindsight

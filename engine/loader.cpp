@@ -14,7 +14,7 @@ namespace {
 
 LoaderOptions unshuffled(LoaderOptions options) {
   options.batching = Batching::kInOrder;
-  options.unlabelled = Unlabelled::kKeep;
+  options.unlabeled = Unlabeled::kKeep;
   options.halo_rate = 1;
   return options;
 }
@@ -54,9 +54,9 @@ PlanOptions SubgraphLoader::plan_options() const {
   PlanOptions plan{.batch_size = options_.batch_size,
                    .batching = options_.batching,
                    .seed = options_.seed,
-                   .unlabelled = options_.unlabelled,
+                   .unlabeled = options_.unlabeled,
                    .reach = options_.reach};
-  if (plan.batching == Batching::kBalanced || plan.unlabelled != Unlabelled::kKeep) {
+  if (plan.batching == Batching::kBalanced || plan.unlabeled != Unlabeled::kKeep) {
     const Labels& labels = graph()->labels;
     plan.labels = std::make_shared<const ClusterLabels>(
         ClusterLabels::of(graph()->clusters, graph()->splits.train,

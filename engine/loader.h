@@ -26,11 +26,11 @@ struct LoaderOptions {
   std::optional<int64_t> prefetch;
   /// Where batches go; null for the CPU. The next batch travels while the current one computes.
   std::shared_ptr<Accelerator> accelerator;
-  GpuAggregation aggregation = GpuAggregation::kCusparse;
+  GpuAggregation gpu_aggregation = GpuAggregation::kCusparse;
   /// Inference goes over its batches once per layer, and keeps this much of their adjacencies.
   int64_t kept_bytes = int64_t{64} << 20;
-  Unlabelled unlabelled = Unlabelled::kKeep;
-  int64_t reach = 1;  ///< For Unlabelled::kRefresh: the model's layers, less one.
+  Unlabeled unlabeled = Unlabeled::kKeep;
+  int64_t reach = 1;  ///< For Unlabeled::kRefresh: the model's layers, less one.
   /// The chance that a halo node stays in a training batch. Normalised weights are divided by it.
   double halo_rate = 1;
 

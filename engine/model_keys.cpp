@@ -23,8 +23,9 @@ struct MergedOption {
 };
 
 void require_usable_name(const std::string& model, const std::string& name) {
-  constexpr std::array kCommandFlags{"model",   "recipe", "out",  "resume",
-                                     "profile", "quick",  "json", "help"};
+  constexpr std::array kCommandFlags{
+      "model", "recipe", "out",  "resume", "profile", "estimate",    "json",          "help",
+      "quick", "data",   "jobs", "shard",  "retry",   "only-report", "format-version"};
   const bool well_formed =
       !name.empty() && name.front() >= 'a' && !name.starts_with("no-") &&
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;

@@ -1,7 +1,7 @@
-#include <hindsight/runtime/accelerator.h>
 #include <hindsight/engine/model_workload.h>
 #include <hindsight/engine/ranks/rank_sizes.h>
 #include <hindsight/engine/step_probe.h>
+#include <hindsight/runtime/accelerator.h>
 
 namespace hindsight {
 

@@ -17,10 +17,10 @@ bool labels_differ(const Labels& labels, const std::vector<NodeId>& nodes) {
 
 std::vector<NodeId> scored_nodes(const Dataset& separate) {
   validate(separate);
-  return labelled_nodes(separate);
+  return labeled_nodes(separate);
 }
 std::vector<NodeId> scored_nodes(const GraphSource& separate) {
-  return labelled_nodes(separate.labels);
+  return labeled_nodes(separate.labels);
 }
 
 template <typename Data>
@@ -85,8 +85,7 @@ void check_suit(const Data& data, const TrainOptions& options) {
   check_validation(data, options);
 
   const HistoryOptions& history = options.history;
-  if (history.place == HistoryPlace::kDevice &&
-      (history.pool_size != 0 || history.buffer_size != 0)) {
+  if (history.place == Place::kDevice && (history.pool_size != 0 || history.buffer_size != 0)) {
     options.reporter.notice("histories on the device use no pool; set history to ram to have one");
   }
 }

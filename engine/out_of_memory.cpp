@@ -41,14 +41,14 @@ std::string out_of_memory_advice(ScalableGNN& model, const SubgraphLoader& loade
   if (options.method == Method::kNeighbor) {
     return fmt::format(
         "the device ran out of memory; lower batch-size from {} seed nodes, or fanout from {}, or "
-        "inference-batch-size from {}",
-        options.batch_size, fmt::join(options.sampling.fanout, ","), options.inference_batch_size);
+        "eval-clusters from {}",
+        options.batch_size, fmt::join(options.sampling.fanout, ","), options.eval_clusters);
   }
   const int64_t failed = loader.plan().options().batch_size;
   const std::string problem =
       fmt::format("the device ran out of memory with batch-size {}", failed);
   const std::string_view or_ram =
-      model.history_place() == HistoryPlace::kDevice && model.history_bytes() > 0
+      model.history_place() == Place::kDevice && model.history_bytes() > 0
           ? "; history = ram would make room too"
           : "";
   // A trial would wait for ranks that have not failed.
@@ -67,10 +67,9 @@ std::string out_of_memory_advice(ScalableGNN& model, const SubgraphLoader& loade
 std::string scoring_memory_advice(const TrainOptions& options) {
   return fmt::format(
       "the device ran out of memory on a second graph; for a set of small graphs lower "
-      "eval-batch-size from {}, "
+      "eval-graphs from {}, "
       "and for one large graph lower {} from {} or set history to ram",
-      options.eval_batch_size,
-      options.method == Method::kNeighbor ? "inference-batch-size" : "batch-size",
+      options.eval_graphs, options.method == Method::kNeighbor ? "eval-clusters" : "batch-size",
       clusters_per_batch(options));
 }
 

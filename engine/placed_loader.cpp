@@ -20,9 +20,9 @@ LoaderOptions loader_options(const ScalableGNN& model, const TrainOptions& optio
           .edges = model.edge_rules(),
           .prefetch = prefetched_batches(options, placement),
           .accelerator = options.accelerator,
-          .aggregation = options.aggregation,
+          .gpu_aggregation = options.gpu_aggregation,
           .kept_bytes = kept_adjacency_bytes(placement),
-          .unlabelled = gas ? options.unlabelled.value_or(Unlabelled::kKeep) : Unlabelled::kKeep,
+          .unlabeled = gas ? options.unlabeled.value_or(Unlabeled::kKeep) : Unlabeled::kKeep,
           .reach = model.num_layers() - 1,
           .halo_rate = gas ? options.halo_rate : 1,
           .mixed_parts = model.uses_batch_statistics() || !model.buffers().empty()};

@@ -31,7 +31,7 @@ bool dropping_unshared_rows_saves(const std::vector<int64_t>& widths, int64_t sh
 // A write to disk outlasts a layer, so there each history's push gets a buffer of its own.
 int64_t pool_buffers(const HistoryOptions& options, int64_t histories) {
   if (options.pool_size != 0) return options.pool_size;
-  return options.place == HistoryPlace::kDisk ? std::clamp<int64_t>(2 * histories, 2, 8) : 2;
+  return options.place == Place::kDisk ? std::clamp<int64_t>(2 * histories, 2, 8) : 2;
 }
 
 int64_t kept_adjacency_bytes(const Placement& placement) {

@@ -19,7 +19,7 @@ struct Placement {
   int64_t cached_rows = 0;  ///< Of each history and of the features, where they are on disk.
   /// In the file of each of those, once they are laid out.
   std::optional<int64_t> file_rows;
-  HistoryPlace table_place = HistoryPlace::kRam;
+  Place table_place = Place::kRam;
   int64_t cached_table_rows = 0;
   int64_t cached_remote_rows = 0;  ///< Of other ranks' features.
   int64_t seeds = 0;               ///< In a sampled batch; 0 unless it trains on samples.
@@ -27,7 +27,7 @@ struct Placement {
   bool small_clusters = false;     ///< Whether `parts` was chosen to mix the classes.
 
   bool rows_on_disk() const { return histories_on_disk || features_on_disk; }
-  bool table_on_disk() const { return table_place == HistoryPlace::kDisk; }
+  bool table_on_disk() const { return table_place == Place::kDisk; }
   bool anything_on_disk() const { return rows_on_disk() || topology_on_disk || table_on_disk(); }
 };
 

@@ -17,18 +17,18 @@ constexpr int64_t kUsualBatchNodes = 8192;
 constexpr int64_t kMostBatchesOnDisk = 256;
 constexpr int64_t kSmallestChosenCluster = 256;
 
-bool allows(Place place, bool on_disk) {
-  return place == Place::kAuto || (place == Place::kDisk) == on_disk;
+bool allows(HostPlace place, bool on_disk) {
+  return place == HostPlace::kAuto || (place == HostPlace::kDisk) == on_disk;
 }
 
-Place place_of(const HistoryOptions& history) {
-  if (history.place == HistoryPlace::kDisk) return Place::kDisk;
-  return history.place == HistoryPlace::kAuto && !history.make_store ? Place::kAuto : Place::kRam;
+HostPlace place_of(const HistoryOptions& history) {
+  if (history.place == Place::kDisk) return HostPlace::kDisk;
+  return history.place == Place::kAuto && !history.make_store ? HostPlace::kAuto : HostPlace::kRam;
 }
 
-Place place_of(const EmbeddingOptions& embedding) {
-  if (embedding.place == HistoryPlace::kAuto) return Place::kAuto;
-  return embedding.place == HistoryPlace::kDisk ? Place::kDisk : Place::kRam;
+HostPlace place_of(const EmbeddingOptions& embedding) {
+  if (embedding.place == Place::kAuto) return HostPlace::kAuto;
+  return embedding.place == Place::kDisk ? HostPlace::kDisk : HostPlace::kRam;
 }
 
 class Planner {
@@ -67,25 +67,26 @@ class Planner {
   // and a table last, since its writes are scattered too.
   std::vector<Placement> placements() const {
     std::vector<Placement> allowed;
-    const Place table = work_.table.rows > 0 ? place_of(options_.embedding) : Place::kRam;
-    const Place features = work_.graph.fetched ? Place::kDisk : options_.storage.features;
+    const HostPlace table = work_.table.rows > 0 ? place_of(options_.embedding) : HostPlace::kRam;
+    const HostPlace feature_store =
+        work_.graph.fetched ? HostPlace::kDisk : options_.storage.feature_store;
     for (unsigned bits = 0; bits < 16; ++bits) {
       const bool table_on_disk = (bits & 8U) != 0;
       if (!allows(table, table_on_disk)) continue;
-      Placement placement{.histories_on_disk = (bits & 4U) != 0,
-                          .features_on_disk = (bits & 2U) != 0,
-                          .topology_on_disk = (bits & 1U) != 0,
-                          .parts = parts_,
-                          .table_place = table_on_disk ? HistoryPlace::kDisk
-                                                       : table_place_in_memory(work_, options_),
-                          .gradients = options_.history.gradients.value_or(false)};
+      Placement placement{
+          .histories_on_disk = (bits & 4U) != 0,
+          .features_on_disk = (bits & 2U) != 0,
+          .topology_on_disk = (bits & 1U) != 0,
+          .parts = parts_,
+          .table_place = table_on_disk ? Place::kDisk : table_place_in_memory(work_, options_),
+          .gradients = options_.history.gradients.value_or(false)};
       // Edges are read once an epoch, so a cache of rows makes better use of their room.
       const bool edges_in_the_way = placement.rows_on_disk() && !placement.topology_on_disk &&
-                                    options_.storage.topology == Place::kAuto &&
+                                    options_.storage.edge_store == HostPlace::kAuto &&
                                     work_.graph.topology_bytes() > memory_ / 16;
       if (edges_in_the_way || !allows(place_of(options_.history), placement.histories_on_disk) ||
           !allows(features, placement.features_on_disk) ||
-          !allows(options_.storage.topology, placement.topology_on_disk))
+          !allows(options_.storage.edge_store, placement.topology_on_disk))
         continue;
       placement.batching = options_.batching.value_or(usual_batching(placement));
       allowed.push_back(placement);
@@ -98,7 +99,7 @@ class Planner {
   Batching usual_batching(const Placement& placement) const {
     if (work_.samples) return Batching::kFixed;
     const bool fixed_pays = placement.rows_on_disk() || work_.model.batch_statistics;
-    return fixed_pays && cut_.labelled_share >= 0.5 ? Batching::kFixed : Batching::kBalanced;
+    return fixed_pays && cut_.labeled_share >= 0.5 ? Batching::kFixed : Batching::kBalanced;
   }
 
   int64_t usual_batch_size(const Placement& placement) const {
@@ -116,7 +117,7 @@ class Planner {
     size = std::max(size, std::min(size * work_.ranks, clusters / kManySteps));
     if (placement.batching == Batching::kBalanced) {
       size = std::min<int64_t>(
-          size, std::llround(cut_.labelled_share * static_cast<double>(clusters)) / kFewestBatches);
+          size, std::llround(cut_.labeled_share * static_cast<double>(clusters)) / kFewestBatches);
     }
     return std::max<int64_t>(size, 1);
   }
@@ -171,7 +172,7 @@ class Planner {
     int64_t steps = sizes.count;
     if (placement.seeds > 0) steps = (work_.training_nodes + placement.seeds - 1) / placement.seeds;
     if (placement.seeds == 0 && placement.batching == Batching::kBalanced)
-      steps = std::llround(std::ceil(cut_.labelled_share * static_cast<double>(steps)));
+      steps = std::llround(std::ceil(cut_.labeled_share * static_cast<double>(steps)));
     return {placement, sizes, footprint(work_, options_, cut_, sizes, placement), steps,
             work_.training_nodes};
   }
@@ -182,9 +183,9 @@ class Planner {
   Choice with_gradients(Choice choice) {
     Placement placement = choice.placement;
     const bool left_open = !options_.history.gradients.has_value() && options_.batch_size == 0 &&
-                           !options_.batching && !options_.unlabelled && options_.halo_rate == 1;
+                           !options_.batching && !options_.unlabeled && options_.halo_rate == 1;
     if (!left_open || !work_.trains || work_.samples || accelerated() ||
-        placement.anything_on_disk() || cut_.labelled_share < 0.5 ||
+        placement.anything_on_disk() || cut_.labeled_share < 0.5 ||
         choice.batches.count < kManySteps ||
         choice.batches.all_halos * work_.ranks < work_.graph.nodes)
       return choice;
@@ -214,15 +215,15 @@ class Planner {
                           limit.value_or(INT64_MAX));
     };
     if (choice.placement.rows_on_disk()) {
-      const bool asked =
-          place_of(options_.history) == Place::kDisk || options_.storage.features == Place::kDisk;
+      const bool asked = place_of(options_.history) == HostPlace::kDisk ||
+                         options_.storage.feature_store == HostPlace::kDisk;
       const bool caches_any_row = work_.samples || work_.graph.fetched;
       choice = caching(&Placement::cached_rows,
                        caches_any_row ? work_.graph.nodes : cut_.shared_nodes, asked);
     }
     if (!choice.placement.table_on_disk()) return choice;
     return caching(&Placement::cached_table_rows, work_.table.rows,
-                   place_of(options_.embedding) == Place::kDisk);
+                   place_of(options_.embedding) == HostPlace::kDisk);
   }
 
   Choice caching_most(Placement placement, int64_t Placement::* cached_rows, int64_t most_rows,
@@ -289,11 +290,11 @@ TrainOptions with_choice(TrainOptions options, const Choice& choice) {
   const Placement& placement = choice.placement;
   options.parts = placement.parts;
   options.batch_size = placement.seeds > 0 ? placement.seeds : placement.batch_size;
-  if (placement.seeds > 0) options.inference_batch_size = placement.batch_size;
+  if (placement.seeds > 0) options.eval_clusters = placement.batch_size;
   options.batching = placement.batching;
-  if (placement.histories_on_disk) options.history.place = HistoryPlace::kDisk;
-  options.storage.features = placement.features_on_disk ? Place::kDisk : Place::kRam;
-  options.storage.topology = placement.topology_on_disk ? Place::kDisk : Place::kRam;
+  if (placement.histories_on_disk) options.history.place = Place::kDisk;
+  options.storage.feature_store = placement.features_on_disk ? HostPlace::kDisk : HostPlace::kRam;
+  options.storage.edge_store = placement.topology_on_disk ? HostPlace::kDisk : HostPlace::kRam;
   options.embedding.place = placement.table_place;
   if (placement.rows_on_disk() || placement.table_on_disk()) {
     options.storage.cache_size = choice.footprint.cache_bytes;

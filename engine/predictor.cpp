@@ -48,7 +48,7 @@ TrainOptions for_prediction(TrainOptions run, bool only_needed) {
   const bool untried = run.method == Method::kNeighbor && !evaluates_layerwise(run);
   run.batch_size = untried ? 0 : clusters_per_batch(run);
   run.method = Method::kGas;
-  run.unlabelled = Unlabelled::kKeep;
+  run.unlabeled = Unlabeled::kKeep;
   run.refresh_error = 0;
   return run;
 }

@@ -48,8 +48,8 @@ void read_recipe(const std::filesystem::path& file, Recipe& recipe, const ModelR
   for_each_entry(read_toml(file, "recipe", "lr = 0.01"),
                  [&](const std::string& name, const toml::node& value) {
                    const RecipeKey& key = find_key(keys, name);
- const std::string text = flag_text(value);
- key.set(recipe, names_a_file(name) ? beside(file.parent_path(), text) : text);
+                   const std::string text = flag_text(value);
+                   key.set(recipe, names_a_file(name) ? beside(file.parent_path(), text) : text);
                  });
 }
 

@@ -23,11 +23,11 @@ void RunCounters::report_since(const RunCounters& before, const Ranks& ranks,
   };
   report.cache = added(cache, before.cache);
   report.remote_cache = added(remote_cache, before.remote_cache);
-  report.read_bytes = disk.read_bytes - before.disk.read_bytes;
-  report.written_bytes = disk.written_bytes - before.disk.written_bytes;
+  report.disk_read_bytes = disk.read_bytes - before.disk.read_bytes;
+  report.disk_written_bytes = disk.written_bytes - before.disk.written_bytes;
   report.traffic = traffic - before.traffic;
   ranks.sum_each({&report.cache.requests, &report.cache.hits, &report.remote_cache.requests,
-                  &report.remote_cache.hits, &report.read_bytes, &report.written_bytes,
+                  &report.remote_cache.hits, &report.disk_read_bytes, &report.disk_written_bytes,
                   &report.traffic.exchanged_bytes, &report.traffic.reduced_bytes});
   report.traffic.wait_seconds = ranks.sum_of(report.traffic.wait_seconds) / ranks.size();
 }

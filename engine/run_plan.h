@@ -10,8 +10,8 @@ namespace hindsight {
 
 /// How a plan learns the halos of a graph that is not prepared yet.
 enum class Forecast : uint8_t {
-  kMeasured,  ///< It cuts the graph, in scratch files and within the budget.
-  kQuick,     ///< It assumes that a quarter of the edges are cut.
+  kMeasured,   ///< It cuts the graph, in scratch files and within the budget.
+  kEstimated,  ///< It assumes that a quarter of the edges are cut.
 };
 
 struct PlanItem {
@@ -25,7 +25,7 @@ struct PlanItem {
 struct RunPlan {
   TrainOptions options;  ///< With every automatic choice filled in.
   int64_t memory = 0;    ///< The budget.
-  /// Whether the figures rest on the assumption of Forecast::kQuick.
+  /// Whether the figures rest on the assumption of Forecast::kEstimated.
   bool estimated = false;
   /// If a run would be refused for too little memory or disk, its message. The figures are then
   /// those of the smallest run.

@@ -144,9 +144,7 @@ bool ScalableGNN::uses_batch_statistics() const {
   });
 }
 
-HistoryPlace ScalableGNN::history_place() const {
-  return histories_ ? histories_->place() : HistoryPlace::kAuto;
-}
+Place ScalableGNN::history_place() const { return histories_ ? histories_->place() : Place::kAuto; }
 
 Embeddings ScalableGNN::dropout(const Embeddings& x, double probability, LayerState& state) const {
   if (!is_training()) return x;

@@ -98,7 +98,7 @@ class ScalableGNN : public torch::nn::Module {
   int64_t history_bytes() const;
   CacheCounts history_cache_counts() const;
   /// Where the attached histories are; kAuto if there are none.
-  HistoryPlace history_place() const;
+  Place history_place() const;
 
  protected:
   /// Dropout while training, and nothing otherwise.

@@ -222,7 +222,8 @@ std::shared_ptr<const StoredDataset> SourcePlan::cut_edges_alone() const {
 
 RunPlan SourcePlan::forecast(Forecast kind) {
   const bool prepared = !options_.ranks.any(!preparation_.done());
-  RunPlan plan{.memory = resources_->memory, .estimated = !prepared && kind == Forecast::kQuick};
+  RunPlan plan{.memory = resources_->memory,
+               .estimated = !prepared && kind == Forecast::kEstimated};
   const Preparation::Needs preparing =
       prepared ? Preparation::Needs{.dataset_bytes = preparation_.needs().dataset_bytes}
                : estimate();

@@ -8,7 +8,7 @@
 
 namespace hindsight {
 
-enum class Place : uint8_t { kAuto, kRam, kDisk };
+enum class HostPlace : uint8_t { kAuto, kRam, kDisk };
 
 /// What may stay in RAM, and how the rest is kept. Only `feature_type` changes a result, apart from
 /// the automatic choices that `memory` leads to.
@@ -18,8 +18,8 @@ struct StorageOptions {
   std::optional<int64_t> memory;
 
   // These three apply to a GraphSource. A Dataset is in RAM already.
-  Place features = Place::kAuto;
-  Place topology = Place::kAuto;
+  HostPlace feature_store = HostPlace::kAuto;
+  HostPlace edge_store = HostPlace::kAuto;
   /// By default fp32, or whatever a stored dataset has.
   std::optional<RowType> feature_type;
 

@@ -22,20 +22,20 @@ int64_t optimizer_moments(const TrainOptions& options) {
   return options.momentum > 0 ? 1 : 0;
 }
 
-HistoryPlace table_place_in_memory(const Workload& work, const TrainOptions& options) {
-  if (!work.free_device_bytes || work.table.rows == 0) return HistoryPlace::kRam;
-  const HistoryPlace asked = options.embedding.place;
+Place table_place_in_memory(const Workload& work, const TrainOptions& options) {
+  if (!work.free_device_bytes || work.table.rows == 0) return Place::kRam;
+  const Place asked = options.embedding.place;
   const int64_t bytes =
       bytes_of_one_copy(work.table) * (1 + moments_in(work, options)) / work.ranks;
   const int64_t free = *work.free_device_bytes;
-  if (asked == HistoryPlace::kDevice && bytes > free) {
+  if (asked == Place::kDevice && bytes > free) {
     throw InputError(
         "the embedding table needs {}, but the device has {} free; set embedding-store to ram",
         readable_bytes(bytes), readable_bytes(free));
   }
-  if (asked != HistoryPlace::kAuto) return asked;
+  if (asked != Place::kAuto) return asked;
   // Histories may take half, and batches need the rest.
-  return bytes <= free / 4 ? HistoryPlace::kDevice : HistoryPlace::kRam;
+  return bytes <= free / 4 ? Place::kDevice : Place::kRam;
 }
 
 TableNeeds table_needs(const Workload& work, const TrainOptions& options,
@@ -51,7 +51,7 @@ TableNeeds table_needs(const Workload& work, const TrainOptions& options,
   needs.saved_bytes = vocabulary + (bytes_of_one_copy(table) * ((live + best) / copy));
 
   PlanItem& item = needs.item;
-  const bool on_device = placement.table_place == HistoryPlace::kDevice;
+  const bool on_device = placement.table_place == Place::kDevice;
   item.ram_bytes = vocabulary + std::min(live, 2 * kTableBufferBytes);
   if (work.free_device_bytes && !on_device) item.ram_bytes += kTableBuffers * kTableBufferBytes;
   if (!placement.table_on_disk()) {

@@ -19,7 +19,7 @@ int64_t optimizer_moments(const TrainOptions& options);
 
 /// The place of `work`'s table unless it is on disk: kRam, or with an accelerator perhaps kDevice
 /// or kPinned. Throws InputError if it is to be on a device that lacks the room.
-HistoryPlace table_place_in_memory(const Workload& work, const TrainOptions& options);
+Place table_place_in_memory(const Workload& work, const TrainOptions& options);
 
 struct TableNeeds {
   PlanItem item;  ///< Without the cache.

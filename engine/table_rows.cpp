@@ -65,11 +65,11 @@ void TableRows::write(std::span<const NodeId> ids, const at::Tensor& values) {
 
 TableHome::TableHome(const TrainOptions& options, std::shared_ptr<Disk> disk, int64_t cached_rows)
     : place_(options.embedding.place),
-      disk_(place_ == HistoryPlace::kDisk ? std::move(disk) : nullptr),
+      disk_(place_ == Place::kDisk ? std::move(disk) : nullptr),
       cache_{unplanned(options.storage.cache_policy), cached_rows} {
   if (!options.accelerator) return;
   uploader_ = std::make_shared<Uploader>(options.accelerator);
-  if (place_ == HistoryPlace::kDevice) return;
+  if (place_ == Place::kDevice) return;
   queue_ = std::make_shared<TransferQueue>(options.accelerator, kTableBuffers, kTableBufferBytes);
 }
 
@@ -84,7 +84,7 @@ TableRows TableHome::make(int64_t rows, int64_t width) {
   const at::Device where = device::tensor_device(uploader_ ? &uploader_->accelerator() : nullptr);
   if (uploader_ && !queue_) return {History::on_accelerator(rows, width, uploader_), where, rows};
   const int64_t at_once = queue_ ? rows_in_buffer(width) : rows;
-  if (queue_ && place_ == HistoryPlace::kPinned) {
+  if (queue_ && place_ == Place::kPinned) {
     return {History::pinned(rows, width, queue_), where, at_once};
   }
   const std::shared_ptr<RowStore> store = host_store(rows, width, cache_.rows);

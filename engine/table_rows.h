@@ -60,7 +60,7 @@ class TableHome {
  private:
   std::shared_ptr<RowStore> host_store(int64_t rows, int64_t width, int64_t cached_rows) const;
 
-  HistoryPlace place_;
+  Place place_;
   std::shared_ptr<Disk> disk_;
   CacheOptions cache_;
   // Only with an accelerator.

@@ -22,8 +22,8 @@ void require_amount(std::string_view key, double value, double most = 1e30) {
 void validate(const TrainOptions& options) {
   require_count("parts", options.parts, 0, INT64_MAX);
   require_count("batch-size", options.batch_size, 0, INT64_MAX);
-  require_count("seed-nodes", options.seed_nodes, 0, INT64_MAX);
-  require_count("inference-batch-size", options.inference_batch_size, 0, INT64_MAX);
+  require_count("seeds-per-batch", options.seeds_per_batch, 0, INT64_MAX);
+  require_count("eval-clusters", options.eval_clusters, 0, INT64_MAX);
   validate(options.sampling);
   require_amount("refresh-error", options.refresh_error);
   require_amount("halo-rate", options.halo_rate, 1);
@@ -32,7 +32,7 @@ void validate(const TrainOptions& options) {
   require_count("lr-patience", options.lr_patience);
   require_count("early-stop", options.early_stop);
   require_count("eval-every", options.eval_every);
-  require_count("eval-batch-size", options.eval_batch_size, 1);
+  require_count("eval-graphs", options.eval_graphs, 1);
   require_count("checkpoint-every", options.checkpoint_every, 1);
   require_count("memory", options.storage.memory.value_or(0), 0, INT64_MAX);
   require_count("cache-size", options.storage.cache_size.value_or(0), 0, INT64_MAX);
@@ -61,7 +61,7 @@ void validate(const TrainOptions& options) {
   if (options.history.gradients == true && options.halo_rate < 1) {
     throw InputError("gradient-histories need the whole halo; leave halo-rate out");
   }
-  if (options.history.gradients == true && options.unlabelled == Unlabelled::kSkip) {
+  if (options.history.gradients == true && options.unlabeled == Unlabeled::kSkip) {
     throw InputError(
         "gradient-histories need every cluster to pass its gradients on; set unlabelled to keep or "
         "refresh");

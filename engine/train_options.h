@@ -34,7 +34,7 @@ enum class Method : uint8_t {
   kFull,      ///< The whole graph in one batch.
 };
 
-enum class Evaluation : uint8_t {
+enum class EvalMethod : uint8_t {
   kLayerwise,  ///< Exact, over the whole graph.
   kSampled,    ///< Under kNeighbor: from samples around the labelled nodes, with no histories.
 };
@@ -49,7 +49,7 @@ struct EmbeddingOptions {
   int64_t dim = 128;
   /// Changes no result. kAuto is an accelerator's memory if the table takes little of it, and
   /// otherwise RAM; a Trainer chooses kDisk where its budget requires.
-  HistoryPlace place = HistoryPlace::kAuto;
+  Place place = Place::kAuto;
   std::optional<double> lr;  ///< By default the model's. The schedule lowers both alike.
 };
 
@@ -61,17 +61,17 @@ struct TrainOptions {
   std::optional<Batching> batching;
   /// By default kKeep. With kBalanced and no gradient histories it is kSkip if every epoch is
   /// evaluated, and otherwise kRefresh.
-  std::optional<Unlabelled> unlabelled;
+  std::optional<Unlabeled> unlabeled;
   Partitioner partitioner = Partitioner::kAuto;  ///< For given parts, METIS if it fits in memory.
   uint64_t partition_seed = 0;
   bool cache_partition = true;  ///< Whether to keep and reuse partitions and prepared datasets.
 
   // For kNeighbor. The other methods ignore these, so that one set of options serves all.
-  SamplingOptions sampling;   ///< One fan-out stands for every layer's; none chooses.
-  int64_t seed_nodes = 0;     ///< In a batch, unless `batch_size` is set; 0 chooses.
-  bool sample_ahead = false;  ///< Draws each epoch into a scratch file first, to plan its reads.
-  Evaluation evaluation = Evaluation::kLayerwise;
-  int64_t inference_batch_size = 0;  ///< Clusters in a batch of layer-wise inference; 0 chooses.
+  SamplingOptions sampling;     ///< One fan-out stands for every layer's; none chooses.
+  int64_t seeds_per_batch = 0;  ///< In a batch, unless `batch_size` is set; 0 chooses.
+  bool sample_ahead = false;    ///< Draws each epoch into a scratch file first, to plan its reads.
+  EvalMethod eval_method = EvalMethod::kLayerwise;
+  int64_t eval_clusters = 0;  ///< Clusters in a batch of layer-wise inference; 0 chooses.
 
   // For kGas, as is `history.gradients`.
   /// Refreshes the histories between two steps, whenever a probe finds one of them to be off by
@@ -115,13 +115,13 @@ struct TrainOptions {
   /// Evaluates, and so refreshes the histories, every this many epochs and after the last one.
   /// 0 for never.
   int64_t eval_every = 1;
-  int64_t eval_batch_size = 512;  ///< Whole graphs in a batch, when scoring a set of small ones.
-  bool history_error = false;     ///< Whether evaluation measures it.
+  int64_t eval_graphs = 512;   ///< Whole graphs in a batch, when scoring a set of small ones.
+  bool history_error = false;  ///< Whether evaluation measures it.
 
   /// From open_accelerator; null for the CPU. The next two are for a GPU.
   std::shared_ptr<Accelerator> accelerator;
   Precision precision = Precision::kFp32;
-  GpuAggregation aggregation = GpuAggregation::kCusparse;
+  GpuAggregation gpu_aggregation = GpuAggregation::kCusparse;
 
   /// A file that is replaced every `checkpoint_every` epochs and after the last; empty for none.
   std::filesystem::path checkpoint;

@@ -39,8 +39,8 @@ struct EpochReport {
   std::vector<double> history_error;  ///< Per history, if asked for; see InferenceOptions.
   Profile profile;                    ///< Of the training time, as are the rest.
   CacheCounts cache;                  ///< Scattered rows that were read from a store on disk.
-  int64_t read_bytes = 0;
-  int64_t written_bytes = 0;
+  int64_t disk_read_bytes = 0;
+  int64_t disk_written_bytes = 0;
   Staleness staleness;
   // Across ranks. Their bytes and counts, here and above, are added up; their waits are averaged.
   RankTraffic traffic;

@@ -53,9 +53,10 @@ TrainingData checked_and_prepared(ScalableGNN* model, Data data, TrainOptions op
 template <typename Data>
 void require_training_nodes(const Data& data) {
   if (!data.splits.train.empty()) return;
-  throw InputError("{} has no labelled training nodes; give it labels (y.npy, or for tables "
+  throw InputError(
+      "{} has no labelled training nodes; give it labels (y.npy, or for tables "
       "--label-column or --labels) and a training split",
-                   data.name);
+      data.name);
 }
 
 int64_t width_with_table(int64_t features, int64_t ids, const TrainOptions& options) {

@@ -3,13 +3,13 @@
 
 #include <ATen/Parallel.h>
 
-#include <hindsight/engine/large_features.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/engine/defaults.h>
 #include <hindsight/engine/embedding_table.h>
 #include <hindsight/engine/feature_scale.h>
 #include <hindsight/engine/input_widths.h>
+#include <hindsight/engine/large_features.h>
 #include <hindsight/engine/model_workload.h>
 #include <hindsight/engine/option_checks.h>
 #include <hindsight/engine/ranks/agreement.h>
@@ -89,7 +89,8 @@ std::shared_ptr<const ClusteredGraph> compact_graph(Dataset permuted, const Clus
 }
 
 SharedInputs empty_inputs(const TrainOptions& options) {
-  return {.scale = options.standardize_features == true ? std::make_shared<FeatureScale>() : nullptr};
+  return {.scale =
+              options.standardize_features == true ? std::make_shared<FeatureScale>() : nullptr};
 }
 
 void initialize(const SharedInputs& inputs, const ClusteredGraph& graph,
@@ -140,13 +141,13 @@ TrainingData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
   }
   options = with_plain_choices(std::move(options), data, data.num_nodes(), model);
   StorageOptions& storage = options.storage;
-  if (storage.features == Place::kDisk || storage.topology == Place::kDisk ||
+  if (storage.feature_store == HostPlace::kDisk || storage.edge_store == HostPlace::kDisk ||
       storage.feature_type.value_or(RowType::kFp32) != RowType::kFp32) {
     throw InputError(
-        "a Dataset stays in RAM as it is; for feature-store, topology-store or feature-dtype, pass "
+        "a Dataset stays in RAM as it is; for feature-store, edge-store or feature-dtype, pass "
         "open_source(...) or as_source(data)");
   }
-  storage.features = storage.topology = Place::kRam;
+  storage.feature_store = storage.edge_store = HostPlace::kRam;
   const GraphSize size = size_in_ram(data, options);
   const Resources resources(storage, size.topology_bytes() + size.feature_bytes(),
                             options.reporter);
@@ -226,7 +227,7 @@ TrainingData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
     const PlacedDataset beside = plan.place_beside(*other, placed);
     checksums.push_back(beside.stored->facts().checksum);
     loader.emplace(open_loader(beside, *other, other->labels,
-                               {.test = labelled_nodes(other->labels)}, inputs, model, options));
+                               {.test = labeled_nodes(other->labels)}, inputs, model, options));
     return loader;
   };
   std::optional<EvalSubgraphLoader> val = scored(std::exchange(source.val_data, nullptr));
@@ -262,7 +263,7 @@ RunPlan plan_training(ScalableGNN& model, const GraphSource& source, TrainOption
 EvalSubgraphLoader prepare_for_scoring(Dataset data, const TrainingData& training) {
   fit_to_training_graph(data, training.loader);
   check_runnable(data);
-  data.splits = {.test = labelled_nodes(data)};
+  data.splits = {.test = labeled_nodes(data)};
   const Cut cut = scoring_cut(data.num_nodes(), training.batches, training.options);
   const Partition partition = cut_in_ram(data.graph, cut, training.options);
   LoaderOptions batches = training.loader.options();

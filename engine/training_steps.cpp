@@ -44,7 +44,7 @@ void differentiate(const torch::Tensor& loss, Precision asked) {
 // How much a batch's loss counts in the epoch's.
 double nodes_in_loss(const Batch& batch, Replicas* replicas) {
   if (replicas == nullptr) return static_cast<double>(batch.num_train());
-  return replicas->loss_share() * static_cast<double>(replicas->all_labelled());
+  return replicas->loss_share() * static_cast<double>(replicas->all_labeled());
 }
 
 void require_finite(double loss, std::string_view when) {
@@ -79,7 +79,7 @@ double TrainingSteps::run(Epoch epoch) const {
       trained += batch.num_train();
     }
     const bool learns = epoch.replicas == nullptr ? loss.defined()
-                                                  : epoch.replicas->all_labelled() > 0 ||
+                                                  : epoch.replicas->all_labeled() > 0 ||
                                                         options_->history.gradients == true;
     if (learns) {
       update(loss, batch, epoch);

@@ -92,7 +92,7 @@ CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats,
                  .edge_share = stats.rank_edge_share};
   if (training.empty()) return sizes;
   const ClusterLabels labels = ClusterLabels::of(plan.clusters(), training, {});
-  sizes.labelled_share =
+  sizes.labeled_share =
       1 - (static_cast<double>(std::ranges::count(labels.counts, 0)) / stats.parts);
   return sizes;
 }

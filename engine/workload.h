@@ -96,7 +96,7 @@ struct CutSizes {
   int64_t shared_nodes = 0;   ///< Those that another cluster reads.
   int64_t cluster_halos = 0;  ///< Summed over the clusters.
   std::function<BatchSizes(int64_t batch_size, Batching batching)> batches;
-  double labelled_share = 1;  ///< Of the clusters, those with a training node.
+  double labeled_share = 1;  ///< Of the clusters, those with a training node.
   // The most that one rank holds. `batches` are a rank's part too.
   double node_share = 1;
   double edge_share = 1;

@@ -43,7 +43,7 @@ void read_weights(const Array& weights, int64_t first_edge, std::span<float> out
 }
 
 int32_t to_label(double value, const Array& y, int64_t node) {
-  if (std::isnan(value) || value < 0) return Labels::kUnlabelled;
+  if (std::isnan(value) || value < 0) return Labels::kUnlabeled;
   if (y.columns() > 1 && value != 0 && value != 1) {
     throw InputError("{} gives node {} the value {}, but shape {} means a 0 or 1 for each class",
                      y.name(), node, value, y.shape_text());
@@ -163,7 +163,7 @@ FeatureStream stream_features(const Array& x) {
 Labels read_labels(const Array& y, const Reporter& reporter) {
   Labels labels{.multi_label = y.columns() > 1};
   labels.values.reserve(y.size());
-  int32_t highest = Labels::kUnlabelled;
+  int32_t highest = Labels::kUnlabeled;
   Progress progress(reporter, "reading labels", y.size());
   y.for_each_block([&](int64_t, std::span<const double> block) {
     progress.advance(std::ssize(block));
@@ -173,7 +173,7 @@ Labels read_labels(const Array& y, const Reporter& reporter) {
     }
   });
   progress.finish();
-  if (highest == Labels::kUnlabelled) return {};
+  if (highest == Labels::kUnlabeled) return {};
   labels.num_classes = labels.multi_label ? y.columns() : highest + 1;
   if (labels.multi_label && is_one_hot(labels)) {
     reporter.notice(

@@ -23,7 +23,7 @@ void refuse_stray_class(const GraphSource& highest, std::span<GraphSource* const
   for (const GraphSource* data : graphs) {
     for (const int32_t label : data->labels.values) used.insert(label);
   }
-  used.erase(Labels::kUnlabelled);
+  used.erase(Labels::kUnlabeled);
   if (*stray < kMostClassesPerUsedOne * std::ssize(used)) return;
   throw InputError(
       "{}: node {} has class {}, but only {} classes occur; number them from 0 without gaps, and "

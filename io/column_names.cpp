@@ -27,7 +27,8 @@ void compare_columns(std::string_view name, std::string_view key,
     }
     if (!first_renamed) first_renamed = difference;
   }
-  if (first_renamed) reporter.notice("warning: " + *first_renamed + "; renamed columns are matched by position");
+  if (first_renamed)
+    reporter.notice("warning: " + *first_renamed + "; renamed columns are matched by position");
 }
 
 }  // namespace

@@ -75,11 +75,11 @@ void validate_labels(const NodeView& data) {
   const int64_t highest = y.multi_label ? 1 : y.num_classes - 1;
   for (NodeId node = 0; node < data.nodes; ++node) {
     for (const int32_t value : std::span(y.values).subspan(node * y.width(), y.width())) {
-      if (value < Labels::kUnlabelled || value > highest) {
+      if (value < Labels::kUnlabeled || value > highest) {
         throw InputError("node {} has label {}, but labels run from 0 to {}, with -1 for none",
                          data.user_id(node), value, highest);
       }
-      if ((value >= 0) != y.labelled(node)) {
+      if ((value >= 0) != y.labeled(node)) {
         throw InputError("node {} is labelled for some classes only; label it for all or none",
                          data.user_id(node));
       }
@@ -94,7 +94,7 @@ void validate_split(const NodeView& data, std::string_view split, std::span<cons
       throw InputError("the {} split names node {}, but ids run from 0 to {}", split, node,
                        data.nodes - 1);
     }
-    if (!data.labels.labelled(node)) {
+    if (!data.labels.labeled(node)) {
       throw InputError("the {} split names node {}, which has no label", split, data.user_id(node));
     }
     if (node <= previous) {

@@ -30,18 +30,18 @@ struct IdFeatures {
 
 /// What each node should be classified as.
 struct Labels {
-  static constexpr int32_t kUnlabelled = -1;
+  static constexpr int32_t kUnlabeled = -1;
 
   int64_t num_classes = 0;  ///< Counted over all nodes, whatever their split.
   bool multi_label = false;
   /// A class per node, or with `multi_label` a 0 or 1 per node and class. An unlabelled node has
-  /// kUnlabelled throughout. Empty if the source has no labels.
+  /// kUnlabeled throughout. Empty if the source has no labels.
   std::vector<int32_t> values;
   std::vector<std::string> names;  ///< The user's name for each class, or empty for numbers.
 
   /// Values per node.
   int64_t width() const { return multi_label ? num_classes : 1; }
-  bool labelled(NodeId node) const { return !values.empty() && values[node * width()] >= 0; }
+  bool labeled(NodeId node) const { return !values.empty() && values[node * width()] >= 0; }
 };
 
 /// The labelled nodes to train on, to choose the best epoch by, and to report. Each list rises.

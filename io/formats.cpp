@@ -57,7 +57,7 @@ Source read_path(const std::filesystem::path& path, const LoadOptions& options) 
 }
 
 Source read_named(const std::string& name, const LoadOptions& options) {
-  if (const auto set = generated_set(name); set && !options.published) {
+  if (const auto set = generated_set(name); set && !options.original_data) {
     chosen_split(name, 1, options);
     return generate_by_name(name, *set);
   }

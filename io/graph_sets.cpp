@@ -149,7 +149,7 @@ Dataset draw_and_join(const GraphFamily& family, std::string name, int64_t count
       data.labels.values.push_back(node.label);
     }
   }
-  data.splits.train = labelled_nodes(data);
+  data.splits.train = labeled_nodes(data);
   return data;
 }
 

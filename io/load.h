@@ -28,9 +28,9 @@ struct LoadOptions {
   std::filesystem::path root;
   /// An HTTP or HTTPS address that has the publishers' files, to download from in their place.
   std::string mirror;
-  bool published = false;  ///< Downloads `cluster` and `pattern` instead of generating them.
-  int64_t split = 0;       ///< Which to use of the several splits that a source brings, from 0.
-  TableOptions tables;     ///< For text files. With `tables.edges`, the source may be empty.
+  bool original_data = false;  ///< Downloads `cluster` and `pattern` instead of generating them.
+  int64_t split = 0;           ///< Which to use of the several splits that a source brings, from 0.
+  TableOptions tables;         ///< For text files. With `tables.edges`, the source may be empty.
 };
 
 /// Reads a dataset into RAM, ready to train on and validated. `source` is a path, whose format is

@@ -111,7 +111,7 @@ class GraphWriter {
     write_npy<int64_t>(folder_ / "y.npy", shape, [&](const auto& put) {
       for (const NodeId node : nodes_) {
         for (int64_t column = 0; column < y.width(); ++column) {
-          put(y.labelled(node) ? y.values[(node * y.width()) + column] : Labels::kUnlabelled);
+          put(y.labeled(node) ? y.values[(node * y.width()) + column] : Labels::kUnlabeled);
         }
       }
     });
@@ -134,7 +134,7 @@ class GraphWriter {
 // `train_idx` lists the nodes to score, which also makes the folder a dataset in its own right.
 void write_separate_graph(const Dataset& data, const fs::path& folder) {
   write_folder_atomically(folder, [&](const fs::path& draft) {
-    GraphWriter(data, draft).write({.train = labelled_nodes(data)});
+    GraphWriter(data, draft).write({.train = labeled_nodes(data)});
   });
 }
 

@@ -51,7 +51,7 @@ Labels read_one_hot(const std::string& path) {
     if (std::count(row, end, 0.0) != y.columns() - (one == end ? 0 : 1)) {
       throw InputError("{}: row {} is not one-hot", path, labels.values.size());
     }
-    labels.values.push_back(one == end ? Labels::kUnlabelled : static_cast<int32_t>(one - row));
+    labels.values.push_back(one == end ? Labels::kUnlabeled : static_cast<int32_t>(one - row));
   }
   return labels;
 }
@@ -118,7 +118,7 @@ void place_rows(const NodeTable& known, const NodeTable& test, const std::string
     } else if (test_row[node] >= 0) {
       test.append_row(test_row[node], data);
     } else {
-      data.labels.values.push_back(Labels::kUnlabelled);
+      data.labels.values.push_back(Labels::kUnlabeled);
     }
     data.features.offsets.push_back(std::ssize(data.features.values));
   }

@@ -32,7 +32,7 @@ std::optional<Source> read_separate_graph(const std::string& named,
   LoadOptions own_files = options;
   own_files.tables.edges = own_files.tables.features = own_files.tables.labels = "";
   own_files.tables.trained_columns = beside.training.graph.column_names;
-  own_files.tables.feature_count =
+  own_files.tables.feature_width =
       std::min(beside.training.graph.feature_width, text::kMostSparseColumns);
   Source source = named.empty() ? read_own() : read_source(named, own_files);
   source.read_val_data = source.read_test_data = nullptr;
@@ -45,7 +45,7 @@ std::optional<Source> read_separate_graph(const std::string& named,
         "{} was imported with normalised features; normalise those of the training graph too",
         graph.name);
   }
-  std::vector<NodeId> scored = labelled_nodes(graph.labels);
+  std::vector<NodeId> scored = labeled_nodes(graph.labels);
   if (!graph.split_seed && !graph.splits.empty() && graph.splits.train.size() < scored.size()) {
     options.reporter.notice(fmt::format(
         "{}: its splits are not used, since all {} labelled nodes of a separate graph are scored",

@@ -10,7 +10,7 @@ namespace hindsight {
 namespace {
 
 Splits draw_fifths(const Labels& labels, bool with_test_split, uint64_t seed) {
-  std::vector<NodeId> nodes = labelled_nodes(labels);
+  std::vector<NodeId> nodes = labeled_nodes(labels);
   Random(RandomKey(seed).with("split")).shuffle(nodes);
   const int64_t fifth = std::ssize(nodes) / 5;
   const auto val_end = nodes.begin() + fifth;
@@ -71,13 +71,13 @@ class SplitSettler {
     if (!repeats.empty()) say("dropped repeats from the {} split: {}", split, repeats.size());
     nodes.erase(repeats.begin(), repeats.end());
     const size_t unlabelled =
-        std::erase_if(nodes, [&](NodeId node) { return !data_.labels.labelled(node); });
+        std::erase_if(nodes, [&](NodeId node) { return !data_.labels.labeled(node); });
     if (unlabelled > 0) say("dropped unlabelled nodes from the {} split: {}", split, unlabelled);
   }
 
   void train_on_the_rest() {
     const bool holds_out = !splits_.empty();
-    splits_.train = labelled_nodes(data_.labels);
+    splits_.train = labeled_nodes(data_.labels);
     std::erase_if(splits_.train, [&](NodeId node) {
       return std::ranges::binary_search(splits_.val, node) ||
              std::ranges::binary_search(splits_.test, node);
@@ -109,15 +109,15 @@ class SplitSettler {
 
 }  // namespace
 
-std::vector<NodeId> labelled_nodes(const Labels& labels) {
+std::vector<NodeId> labeled_nodes(const Labels& labels) {
   std::vector<NodeId> nodes;
   for (NodeId node = 0; node * labels.width() < std::ssize(labels.values); ++node) {
-    if (labels.labelled(node)) nodes.push_back(node);
+    if (labels.labeled(node)) nodes.push_back(node);
   }
   return nodes;
 }
 
-std::vector<NodeId> labelled_nodes(const Dataset& data) { return labelled_nodes(data.labels); }
+std::vector<NodeId> labeled_nodes(const Dataset& data) { return labeled_nodes(data.labels); }
 
 Splits draw_splits(const Dataset& data, uint64_t seed) {
   return draw_fifths(data.labels, !data.test_data, seed);

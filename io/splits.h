@@ -8,8 +8,8 @@
 
 namespace hindsight {
 
-std::vector<NodeId> labelled_nodes(const Labels& labels);
-std::vector<NodeId> labelled_nodes(const Dataset& data);
+std::vector<NodeId> labeled_nodes(const Labels& labels);
+std::vector<NodeId> labeled_nodes(const Dataset& data);
 
 /// Splits the labelled nodes 60/20/20, or 80/20/0 if `data` has a separate test graph.
 Splits draw_splits(const Dataset& data, uint64_t seed);

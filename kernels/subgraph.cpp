@@ -22,7 +22,7 @@ struct Subgraph::State {
 
 struct Subgraph::Placement {
   at::Device device = at::kCPU;
-  GpuAggregation aggregation = GpuAggregation::kCusparse;
+  GpuAggregation gpu_aggregation = GpuAggregation::kCusparse;
   std::map<Block, device::DeviceCsr> blocks;
   std::map<End, device::EdgeGroups> groups;
   std::map<std::string_view, at::Tensor> uploaded;

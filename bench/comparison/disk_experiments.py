@@ -79,7 +79,7 @@ def from_raw_files(runner: Runner, data: Path, flags: Flags, budget_mib: int) ->
     flags = {**flags, "memory": f"{budget_mib}MiB", "out": folder}
     plans = {
         "plan": watch(runner, ["plan", data], flags),
-        "plan --quick": watch(runner, ["plan", data], {**flags, "quick": True}),
+        "plan --estimate": watch(runner, ["plan", data], {**flags, "estimate": True}),
     }
     runner.forget_partitions()
     run = watch(runner, ["train", data], flags)
@@ -115,7 +115,7 @@ def epochs(runner: Runner, sizes: Sizes) -> Iterator[Row]:
     data = social(runner, sizes.nodes)
     on_disk = {"memory": "1GiB", "history": "disk", "feature-store": "disk"}
     choices = watch(runner, ["plan", data], {**MODEL, **on_disk}).lines[0]["choices"]
-    same = {key: choices[key] for key in ("parts", "batch-size", "partitioner")}
+    same = {key: choices[key.replace("-", "_")] for key in ("parts", "batch-size", "partitioner")}
 
     def train(flags: Flags) -> tuple[Run, Watched]:
         run = watch(

@@ -90,7 +90,7 @@ def rank_traffic(context: Context) -> Iterator[Row]:
         run = on_ranks(context, count, context.social(), clusters)
         yield from traffic_rows(f"{count} ranks, a cluster each", [run])
         samples = {"recipe": ROOT / "recipes/papers-sage.toml", "feature-store": "ram", **once}
-        samples |= {"seed-nodes": 16 * count, "max-steps": 100}
+        samples |= {"seeds-per-batch": 16 * count, "max-steps": 100}
         run = on_ranks(context, count, context.social(), samples)
         yield from traffic_rows(f"{count} ranks, 100 samples of 16 seeds each", [run])
 

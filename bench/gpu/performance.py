@@ -143,8 +143,8 @@ def kernel_race(context: Context, name: str) -> Row:
 
 def compute(context: Context) -> Iterator[Task]:
     choices: dict[str, Flags] = {
-        "own aggregation against cuSPARSE": {"aggregation": "own"},
-        "deterministic against default cuSPARSE": {"aggregation": "deterministic"},
+        "own aggregation against cuSPARSE": {"gpu-aggregation": "own"},
+        "deterministic against default cuSPARSE": {"gpu-aggregation": "deterministic"},
         "TF32 against fp32": {"precision": "tf32"},
         "bf16 against fp32": {"precision": "bf16"},
     }
@@ -157,7 +157,7 @@ def compute(context: Context) -> Iterator[Task]:
 
 def memory_growth(context: Context, small: Workload, large: Workload, name: str) -> Row:
     """Evaluation is included, with batches that both sizes fill."""
-    flags = {"epochs": 2, "eval-batch-size": 16}
+    flags = {"epochs": 2, "eval-graphs": 16}
     if small.generator == "sbm":
         # In a batch that is an eighth of the graph, many halo nodes coincide. Then the larger
         # graph's batch of the same size has more rows.

@@ -72,7 +72,7 @@ void Replicas::begin_step(int64_t labelled, double weight) {
   counting_ = ranks_.start_sum(std::span<double>(*all_), all_);
 }
 
-int64_t Replicas::all_labelled() {
+int64_t Replicas::all_labeled() {
   counting_->wait();
   return static_cast<int64_t>(all_->at(kCount));
 }

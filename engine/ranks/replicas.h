@@ -27,7 +27,7 @@ class Replicas {
   /// loss's mean.
   void begin_step(int64_t labelled, double weight);
   /// After it: the count on all ranks, and this one's share of the weight.
-  int64_t all_labelled();
+  int64_t all_labeled();
   double loss_share() { return share(kWeight); }
 
   /// Runs `backward`, which may do nothing, and leaves each parameter the sum of all ranks'

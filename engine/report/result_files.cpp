@@ -25,7 +25,8 @@ std::vector<RunFigure> run_figures() {
           {"test", &RunRecord::test},
           {"test_accuracy", &RunRecord::test_accuracy},
           {"test_mean_recall", &RunRecord::test_mean_recall},
-          {"best_epoch", [](const RunRecord& run) { return static_cast<double>(run.best_epoch); }, true},
+          {"best_epoch", [](const RunRecord& run) { return static_cast<double>(run.best_epoch); },
+           true},
           {"train_eval_seconds", &RunRecord::seconds},
           {"epoch_seconds", &RunRecord::epoch_seconds},
           {"edge_cut", &RunRecord::edge_cut},
@@ -83,7 +84,10 @@ ResultJson setting_summary(const SettingResult& setting) {
 }
 
 ResultJson trial_summary(const TrialResult& trial) {
-  ResultJson json{{"trial", trial.name}, {"run", run_path(trial)}, {"seed", trial.seed}, {"state", state_name(trial)}};
+  ResultJson json{{"trial", trial.name},
+                  {"run", run_path(trial)},
+                  {"seed", trial.seed},
+                  {"state", state_name(trial)}};
   for (const RunFigure& figure : run_figures()) {
     const std::optional<double> value = figure_of(trial, figure);
     if (!value) continue;
@@ -95,7 +99,8 @@ ResultJson trial_summary(const TrialResult& trial) {
 
 ResultJson study_summary(const StudyResult& study) {
   ResultJson json{{"study", study.name}, {"data", study.data}};
-  if (const SettingResult* chosen = chosen_with_runs(study)) json["chosen"] = setting_summary(*chosen);
+  if (const SettingResult* chosen = chosen_with_runs(study))
+    json["chosen"] = setting_summary(*chosen);
   return json;
 }
 

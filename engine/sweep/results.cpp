@@ -134,7 +134,9 @@ SweepResults read_results(const Sweep& sweep, const SweepFolder& folder) {
   for (const Study& study : sweep.studies) {
     StudyResult found{.name = study.name, .data = study.data};
     for (const Setting& setting : study.settings) {
-      found.settings.push_back({.varied = setting.varied, .published = setting.recipe.published, .varied_types = setting.varied_types});
+      found.settings.push_back({.varied = setting.varied,
+                                .published = setting.recipe.published,
+                                .varied_types = setting.varied_types});
       for (const int64_t seed : study.seeds) {
         found.settings.back()
             .trials.emplace_back(read_trial(folder, trial_name(setting, seed)))

@@ -100,7 +100,7 @@ struct JoinedGraphs {
       require_like_the_first(graph, &TorchGraph::y, "y");
       const Array y = open(graph, &TorchGraph::y, "y");
       Labels labels = read_labels(y, {});
-      labels.values.resize(y.size(), Labels::kUnlabelled);
+      labels.values.resize(y.size(), Labels::kUnlabeled);
       all.values.insert(all.values.end(), labels.values.begin(), labels.values.end());
       all.num_classes = std::max(all.num_classes, labels.num_classes);
       progress.advance(1);

@@ -115,7 +115,7 @@ Labels StoredDataset::labels() const {
                 .names = manifest.label_names};
   const int64_t highest = labels.multi_label ? 1 : labels.num_classes - 1;
   for (const int32_t value : labels.values) {
-    if (value >= Labels::kUnlabelled && value <= highest) continue;
+    if (value >= Labels::kUnlabeled && value <= highest) continue;
     array.refuse(fmt::format("it holds {}, but labels run from 0 to {}", value, highest));
   }
   return labels;

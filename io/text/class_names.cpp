@@ -45,7 +45,7 @@ void share_class_names(std::span<GraphSource* const> graphs) {
     // Unnamed classes may have gaps of any size, so only those that occur get a name.
     std::map<int32_t, int32_t> shared;
     for (int32_t label = 0; label < std::ssize(labels.names); ++label) shared[label] = 0;
-    for (const int32_t label : labels.values) shared[label] = Labels::kUnlabelled;
+    for (const int32_t label : labels.values) shared[label] = Labels::kUnlabeled;
     for (auto& [label, number] : shared) {
       if (label >= 0) number = number_of(name_of_class(labels, label));
     }

@@ -137,7 +137,8 @@ EdgeColumns choose_edge_columns(const Layout& layout, const TableOptions& option
         layout.file.name);
   }
   EdgeColumns chosen = choose_ends(layout, options);
-  chosen.attributes = layout.given_or_trained(options.attribute_columns, "attribute-columns", options);
+  chosen.attributes =
+      layout.given_or_trained(options.attribute_columns, "attribute-columns", options);
   if (chosen.source != chosen.target) {
     chosen.weight = choose_weight(layout, chosen, options);
   }

@@ -26,7 +26,7 @@ int32_t LabelReader::read_class(const Table& table) {
   fractions_ = fractions_ || !whole;
   if (is_missing(cell) || (whole && number < 0)) {
     if (missing_word_.empty()) missing_word_ = cell;
-    return number == -1 ? kMinusOne : Labels::kUnlabelled;
+    return number == -1 ? kMinusOne : Labels::kUnlabeled;
   }
   const IdCode code = cell == "+1" ? code_of_small(1) : table.id(columns_.front(), classes_);
   used_.insert(code);
@@ -36,7 +36,7 @@ int32_t LabelReader::read_class(const Table& table) {
 void LabelReader::read_memberships(Table& table) {
   const auto missing = [&](size_t column) { return is_missing(table.cell(column)); };
   if (std::ranges::all_of(columns_, missing)) {
-    values_.insert(values_.end(), columns_.size(), Labels::kUnlabelled);
+    values_.insert(values_.end(), columns_.size(), Labels::kUnlabeled);
     return;
   }
   for (const size_t column : columns_) {
@@ -94,7 +94,7 @@ Labels LabelReader::number_classes(const Reporter& reporter) {
   }
 
   const Numbering numbering(classes_, std::move(used_), {});
-  for (int32_t& value : values_) value = value < 0 ? Labels::kUnlabelled : numbering(value);
+  for (int32_t& value : values_) value = value < 0 ? Labels::kUnlabeled : numbering(value);
   Labels labels{.num_classes = classes, .values = std::move(values_)};
   if (const NodeNames* names = numbering.names().get()) {
     warn_of_odd_names(*names, file, "labels", reporter);

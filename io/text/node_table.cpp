@@ -139,7 +139,7 @@ void add_node_table(NodeTable table, const Numbering& numbering, GraphSource& gr
   if (!table.labels.values.empty()) {
     graph.labels = std::move(table.labels);
     graph.labels.values =
-        rows_by_node(graph.labels.values, nodes, graph.num_nodes, Labels::kUnlabelled);
+        rows_by_node(graph.labels.values, nodes, graph.num_nodes, Labels::kUnlabeled);
   }
   if (const IdFeatures& listed = table.id_features; listed.width > 0) {
     table.columns.layout.add_names(graph.column_names, "id-features", table.columns.id_features);

@@ -79,12 +79,12 @@ void stream_sparse_rows(const EdgeSpool& sorted, NodeId num_nodes, int64_t width
 
 void add_sparse_features(const ListedFeatures& listed, const Numbering& numbering,
                          const LoadOptions& options, GraphSource& graph) {
-  const int64_t count = options.tables.feature_count;
-  require_range<int64_t>("feature-count", count, 0, kMostSparseColumns);
+  const int64_t count = options.tables.feature_width;
+  require_range<int64_t>("feature-width", count, 0, kMostSparseColumns);
   if (count > 0 && listed.width > count) {
     throw InputError(
         "{} has feature {}, but the run's features end at {}; remove such entries, or train with a "
-        "higher --feature-count",
+        "higher --feature-width",
         listed.file, listed.width - 1, count - 1);
   }
   const int64_t width = std::max(count, listed.width);

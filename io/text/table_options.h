@@ -21,7 +21,7 @@ struct TableOptions {
   std::vector<std::string> feature_columns;  ///< Each is a column or a range `first:last`.
   std::vector<std::string> id_features;      ///< Likewise, of integers for a learned table.
   /// The width of sparse features; 0 for what their highest column calls for.
-  int64_t feature_count = 0;
+  int64_t feature_width = 0;
   std::string split_column;
 
   std::string source_column;

@@ -33,10 +33,9 @@ void add_listed_edges(EdgeSpool listed, std::shared_ptr<const Numbering> numberi
   };
 }
 
-void report_unlabelled(const GraphSource& graph, const std::string& file,
-                       const Reporter& reporter) {
+void report_unlabeled(const GraphSource& graph, const std::string& file, const Reporter& reporter) {
   const Labels& labels = graph.labels;
-  const int64_t count = std::ranges::count(labels.values, Labels::kUnlabelled);
+  const int64_t count = std::ranges::count(labels.values, Labels::kUnlabeled);
   if (count == 0) return;
   reporter.notice(
       fmt::format("{}: unlabelled nodes: {} of {}", file, count / labels.width(), graph.num_nodes));
@@ -129,7 +128,7 @@ GraphSource read_text_graph(const GraphFiles& files, const LoadOptions& options)
     for (const size_t column : table.columns.features) graph.stamp += fmt::format(" {}", column);
     add_node_table(std::move(table), *numbering, graph);
   }
-  report_unlabelled(graph, (files.labels ? files.labels : files.features).name, options.reporter);
+  report_unlabeled(graph, (files.labels ? files.labels : files.features).name, options.reporter);
   report_missing_id_features(graph, options.reporter);
   return graph;
 }

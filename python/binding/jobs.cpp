@@ -109,8 +109,8 @@ void define_jobs(py::module_& module) {
              in_engine(listener, ranks, [&](Console& console) { run_train(job, console); });
            })
       .def("plan",
-           [](const TrainJob& job, bool quick, const py::object& listener, const Ranks& ranks) {
-             const Forecast kind = quick ? Forecast::kQuick : Forecast::kMeasured;
+           [](const TrainJob& job, bool estimate, const py::object& listener, const Ranks& ranks) {
+             const Forecast kind = estimate ? Forecast::kEstimated : Forecast::kMeasured;
              in_engine(listener, ranks, [&](Console& console) { run_plan(job, kind, console); });
            });
   module.def("import_data", [](const py::object& data, const std::string& folder, const Keys& keys,

@@ -106,7 +106,7 @@ def plan(
     data: object,
     *,
     recipe: AnyPath | None = None,
-    quick: bool = False,
+    estimate: bool = False,
     group: _ranks.Group = "auto",
     verbose: bool = True,
     **options: object,
@@ -117,7 +117,7 @@ def plan(
     ranks = _ranks.join(group)
     listener = Listener(verbose, first=ranks.first)
     with engine_state():
-        job.plan(quick, listener, ranks)
+        job.plan(estimate, listener, ranks)
     return listener.last
 
 

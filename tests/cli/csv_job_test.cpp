@@ -1,5 +1,6 @@
 // A job from tables to predictions, with no more flags than a newcomer would give.
 
+#include <hindsight/engine/trainer.h>
 #include <hindsight/tests/cli/command_line.h>
 
 namespace hindsight::test {
@@ -48,16 +49,25 @@ TEST_F(CsvJob, RawColumnsAreStandardisedUnlessTheUserSaysNo) {
   EXPECT_THAT(text_of(path("small/recipe.toml")), HasSubstr("standardize-features = false"));
 }
 
+TEST_F(CsvJob, RawColumnsOfADatasetInRamAreStandardisedToo) {
+  for (const std::string& source : {shop, path("my graph")}) {
+    const Dataset loaded = load_dataset(source);
+    const Trainer trainer(
+        ready_models().make({}, {loaded.features.width, loaded.labels.num_classes}), loaded);
+    EXPECT_EQ(trainer.options().standardize_features, source == shop);
+  }
+}
+
 TEST_F(CsvJob, PredictionsNeverReplaceTheData) {
   run_json(train({"--out", path("run")}));
   std::ofstream(path("ids.csv")) << "c1\n";
   std::filesystem::copy(nodes, path("new.csv"));
-  const Arguments predict{"predict", path("run"), edges, "--features", path("new.csv"),
-                          "--nodes", path("ids.csv")};
+  const Arguments predict{"predict",       path("run"), edges,          "--features",
+                          path("new.csv"), "--nodes",   path("ids.csv")};
   for (const std::string& input : {labels, nodes, edges, path("new.csv"), path("ids.csv")}) {
     const std::string before = text_of(input);
-    for (const Arguments& out : {Arguments{"--out", input},
-                                 Arguments{"--out", path("p.csv"), "--embeddings", input}}) {
+    for (const Arguments& out :
+         {Arguments{"--out", input}, Arguments{"--out", path("p.csv"), "--embeddings", input}}) {
       EXPECT_THAT(run(predict + out).err, HasSubstr("would replace")) << input;
       EXPECT_EQ(text_of(input), before);
     }
@@ -99,8 +109,9 @@ TEST_F(CsvJob, AReadyRecipeIsFoundByItsName) {
 
 TEST_F(CsvJob, TheCutIsCountedAsTheEdgesAre) {
   const auto cut = run_json({"partition", "--edges", edges, "--parts", "200"})[0];
-  EXPECT_DOUBLE_EQ(cut.at("cut_edges").get<double>() / run_json({"info", edges})[0].at("edges").get<double>(),
-                   cut.at("edge_cut").get<double>());
+  EXPECT_DOUBLE_EQ(
+      cut.at("cut_edges").get<double>() / run_json({"info", edges})[0].at("edges").get<double>(),
+      cut.at("edge_cut").get<double>());
 }
 
 }  // namespace

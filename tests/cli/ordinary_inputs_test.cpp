@@ -153,7 +153,7 @@ TEST_F(OrdinaryInputs, AnImportEndsWithWhatItChanged) {
                                                              {"loops", 1},
                                                              {"merged_edges", 2},
                                                              {"unknown_nodes", 1},
-                                                             {"unlabelled_nodes", 2},
+                                                             {"unlabeled_nodes", 2},
                                                              {"classes", 2}}) {
     EXPECT_EQ(summary.at(key), count) << key;
   }

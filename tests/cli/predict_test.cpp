@@ -69,7 +69,7 @@ TEST_F(CommandLine, PredictBatchesATestGraphOfTheSameSizeAsTheRunDid) {
           .back();
   run_json({"predict", path("run"), path("other"), "--out", path("scores.npy")});
   Dataset other = load_dataset(path("other"));
-  other.splits.test = labelled_nodes(other);
+  other.splits.test = labeled_nodes(other);
   EXPECT_EQ(test_accuracy(npy_table(path("scores.npy")), other), summary.at("test"));
 }
 

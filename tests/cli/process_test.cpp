@@ -127,9 +127,9 @@ TEST_F(RealProcess, SampledRunsAndTheirPredictionsKeepTheirBudget) {
 #endif
   run_json({"generate", "sbm", "--nodes", "40000", "--features", "8", "--classes", "3", "--out",
             path("large")});
-  const Arguments wide{"--hidden",    "512", "--layers",     "3",      "--epochs",  "1",
-                       "--max-steps", "3",   "--device",     "cpu",    "--threads", "2",
-                       "--fanout",    "3",   "--evaluation", "sampled"};
+  const Arguments wide{"--hidden",    "512", "--layers",      "3",      "--epochs",  "1",
+                       "--max-steps", "3",   "--device",      "cpu",    "--threads", "2",
+                       "--fanout",    "3",   "--eval-method", "sampled"};
   // The program's own size differs between builds.
   const Outcome plan = Process(Arguments{"plan", data} + wide, path("log")).finish();
   const int64_t program = json_lines(plan.out)[0].at("items").at("program").at("ram_bytes");

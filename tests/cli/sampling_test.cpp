@@ -131,7 +131,7 @@ TEST_F(CommandLine, EveryMethodAndRemedyResumesRepeatsAndPredicts) {
   const Arguments small{"--parts", "12", "--batch-size", "2", "--layers", "3"};
   const std::vector<Arguments> cases{
       {"--fanout", "-1,3", "--layers", "2", "--batch-size", "16"},
-      {"--fanout", "2", "--evaluation", "sampled", "--feature-store", "disk", "--sample-ahead"},
+      {"--fanout", "2", "--eval-method", "sampled", "--feature-store", "disk", "--sample-ahead"},
       small + Arguments{"--gradient-histories", "--average-weights"},
       small + Arguments{"--gradient-histories", "--batching", "fixed", "--history", "disk",
                         "--eval-every", "0"},
@@ -197,7 +197,7 @@ TEST_F(CommandLine, BadSamplingFlagsAreRefusedByName) {
            {{"--fanout", "5,0"}, "got 0"},
            {{"--fanout", "2.5"}, "whole numbers"},
            {{"--fanout", "5,5,5", "--layers", "2"}, "2 layers"},
-           {{"--gradient-histories", "--unlabelled", "skip"}, "every cluster"},
+           {{"--gradient-histories", "--unlabeled", "skip"}, "every cluster"},
            {{"--halo-rate", "2"}, "halo-rate"},
            {{"--refresh-error", "-1"}, "refresh-error"},
            {{"--halo-rate", "0.5", "--gradient-histories"}, "whole halo"}}) {

@@ -57,7 +57,7 @@ TEST_F(CommandLine, ARunOnDiskSaysSoAndReportsItsCache) {
 
 TEST_F(CommandLine, PlanKeepsNoDatasetAndForeseesTheRun) {
   const Arguments plan{"plan", data, "--history", "disk", "--hidden", "8", "--device", "cpu"};
-  EXPECT_TRUE(run_json(plan + Arguments{"--quick"})[0].at("estimated"));
+  EXPECT_TRUE(run_json(plan + Arguments{"--estimate"})[0].at("estimated"));
   EXPECT_FALSE(std::filesystem::exists(path("cache/partitions")));
   const nlohmann::json before = run_json(plan)[0];
   EXPECT_FALSE(before.at("estimated"));

@@ -142,8 +142,8 @@ TEST_F(CommandLine, TheProfilesPhasesAddUpToTheEpoch) {
   const auto lines = run_json(train({"--profile", "--history", "ram", "--hidden", "64"}));
   const nlohmann::json& profile = lines.back().at("profile");
   double total = 0;
-  for (const char* phase :
-       {"products_seconds", "aggregation_seconds", "row_operations_seconds", "batch_assembly_seconds", "history_wait_seconds", "rest_seconds"}) {
+  for (const char* phase : {"products_seconds", "aggregation_seconds", "row_operations_seconds",
+                            "batch_assembly_seconds", "history_wait_seconds", "rest_seconds"}) {
     EXPECT_GT(profile.at(phase).get<double>(), 0) << phase;
     total += profile.at(phase).get<double>();
   }

@@ -61,7 +61,7 @@ TEST(ClusterShare, RanksStayInStepWhereFewClustersHaveLabels) {
     std::vector<int> runs;
     for (const int32_t count : labels->counts) runs.push_back(count > 0 || !skips ? 1 : 0);
     const PlanOptions options{4, Batching::kBalanced, seed, labels,
-                              skips ? Unlabelled::kSkip : Unlabelled::kRefresh};
+                              skips ? Unlabeled::kSkip : Unlabeled::kRefresh};
     expect_in_step(plans_of_ranks(graph, clusters, options, 2 + static_cast<int>(seed % 3)), runs);
   }
 }

@@ -53,7 +53,7 @@ TEST(Grouping, BalancedBatchesShareOutEveryClassAndTheTrainingNodes) {
 }
 
 // A path of eight clusters, of which only 1 and 2 have a training node.
-BatchPlan sparsely_labelled(Batching batching, Unlabelled unlabelled, int64_t reach) {
+BatchPlan sparsely_labeled(Batching batching, Unlabeled unlabeled, int64_t reach) {
   std::vector<NodeId> sources(15);
   std::iota(sources.begin(), sources.end(), 0);
   std::vector<NodeId> targets(15);
@@ -63,22 +63,22 @@ BatchPlan sparsely_labelled(Batching batching, Unlabelled unlabelled, int64_t re
       std::make_shared<ClusterLabels>(ClusterLabels::of(clusters, std::vector{2, 5}, {}));
   return {to_undirected(build_graph(16, EdgeChunk{sources, targets, {}})),
           clusters,
-          {2, batching, 0, labels, unlabelled, reach}};
+          {2, batching, 0, labels, unlabeled, reach}};
 }
 
 TEST(Grouping, ClustersWithoutLabelsAreKeptRefreshedWithinReachOrSkipped) {
   using G = ClusterGroup;
   for (const Batching batching : {Batching::kRegroup, Batching::kBalanced}) {
-    EXPECT_EQ(sparsely_labelled(batching, Unlabelled::kKeep, 1).num_batches(), 4);
-    const BatchPlan skipping = sparsely_labelled(batching, Unlabelled::kSkip, 1);
+    EXPECT_EQ(sparsely_labeled(batching, Unlabeled::kKeep, 1).num_batches(), 4);
+    const BatchPlan skipping = sparsely_labeled(batching, Unlabeled::kSkip, 1);
     EXPECT_THAT(skipping.groups(3), ElementsAre(G{1, 2}));
     EXPECT_EQ(skipping.num_batches(), 1);
-    EXPECT_THAT(sparsely_labelled(batching, Unlabelled::kRefresh, 2).groups(3),
+    EXPECT_THAT(sparsely_labeled(batching, Unlabeled::kRefresh, 2).groups(3),
                 UnorderedElementsAre(G{1, 2}, G{0, 3}, G{4}));
   }
-  EXPECT_THAT(sparsely_labelled(Batching::kFixed, Unlabelled::kSkip, 2).groups(0),
+  EXPECT_THAT(sparsely_labeled(Batching::kFixed, Unlabeled::kSkip, 2).groups(0),
               UnorderedElementsAre(G{0, 1}, G{2, 3}));
-  EXPECT_THAT(sparsely_labelled(Batching::kFixed, Unlabelled::kRefresh, 2).groups(0),
+  EXPECT_THAT(sparsely_labeled(Batching::kFixed, Unlabeled::kRefresh, 2).groups(0),
               UnorderedElementsAre(G{0, 1}, G{2, 3}, G{4, 5}));
 }
 

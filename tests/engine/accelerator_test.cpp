@@ -40,7 +40,7 @@ TEST_P(Accelerated, TrainingAgreesWithTheCpuDropoutAndNoiseIncluded) {
     for (const GpuAggregation aggregation : kGpuAggregations) {
       SCOPED_TRACE(fmt::format("{}, aggregation {}", name, static_cast<int>(aggregation)));
       options.accelerator = test_accelerator();
-      options.aggregation = aggregation;
+      options.gpu_aggregation = aggregation;
       Trainer trainer(noisy_model(name), data, options);
       EXPECT_THAT(losses_of(trainer.fit()),
                   ::testing::Pointwise(::testing::DoubleNear(1e-3), expected));
@@ -53,7 +53,7 @@ TEST_P(Accelerated, NarrowProductsChangeTheLossOnlyALittle) {
   const auto first_loss = [](const std::string& name, Precision precision) {
     TrainOptions options = plain_steps();
     options.precision = precision;
-    options.history.place = HistoryPlace::kRam;
+    options.history.place = Place::kRam;
     return Trainer(noisy_model(name), random_problem(), options).fit().epochs[0].loss;
   };
   for (const std::string name : {"gin", "sage", "gcn"}) {
@@ -122,13 +122,13 @@ TEST_P(Accelerated, RunningOutOfMemoryOnASecondGraphNamesItsOwnSetting) {
   Dataset data = random_problem();
   data.val_data = std::make_shared<Dataset>(problem_on(paths(std::vector<NodeId>(40, 2)), 0));
   Trainer trainer(model, data, small_batches(1));
-  EXPECT_THAT([&] { trainer.fit(); }, Refuses<Error>("second graph", "eval-batch-size from 512"));
+  EXPECT_THAT([&] { trainer.fit(); }, Refuses<Error>("second graph", "eval-graphs from 512"));
   EXPECT_THAT([&] { trainer.predict(*data.val_data); }, Refuses<Error>("second graph"));
 }
 
 TEST_P(Accelerated, SerialTransfersGiveTheSameBits) {
   TrainOptions options = plain_steps();
-  options.history.place = HistoryPlace::kRam;
+  options.history.place = Place::kRam;
   const std::vector<double> overlapped =
       losses_of(Trainer(noisy_model("sage"), random_problem(), options).fit());
   options.accelerator = test_device().is_cuda() ? open_accelerator("cuda", Transfers::kSync)
@@ -156,8 +156,7 @@ TEST_P(Accelerated, RefusesTensorsOnTwoDevices) {
 
 TEST_P(Counted, AnEpochReadsBackOnlyItsLossAndStalenessAndPinsNothingNew) {
   const StandIn::Ledger& ledger = dynamic_cast<StandIn&>(*test_accelerator()).ledger();
-  for (const HistoryPlace place :
-       {HistoryPlace::kDevice, HistoryPlace::kRam, HistoryPlace::kPinned}) {
+  for (const Place place : {Place::kDevice, Place::kRam, Place::kPinned}) {
     for (const std::string name : {"gin", "sage", "gcn"}) {
       SCOPED_TRACE(fmt::format("{}, place {}", name, static_cast<int>(place)));
       TrainOptions options = small_batches(3);
@@ -178,22 +177,22 @@ TEST_P(Counted, AnEpochReadsBackOnlyItsLossAndStalenessAndPinsNothingNew) {
 
 TEST_P(Counted, HistoriesGoOnTheDeviceOnlyWhereTheyFit) {
   constexpr int64_t kHistoryBytes = int64_t{60} * 32 * sizeof(float);
-  const auto place_with = [](int64_t capacity, HistoryPlace asked) {
+  const auto place_with = [](int64_t capacity, Place asked) {
     TrainOptions options = small_batches(1);
     options.accelerator = std::make_shared<StandIn>(0b110, capacity);
     options.history.place = asked;
     return Trainer(noisy_model("sage"), random_problem(), options).options().history.place;
   };
-  EXPECT_EQ(place_with(2 * kHistoryBytes, HistoryPlace::kAuto), HistoryPlace::kDevice);
-  EXPECT_EQ(place_with(kHistoryBytes, HistoryPlace::kAuto), HistoryPlace::kRam);
-  EXPECT_EQ(place_with(kHistoryBytes, HistoryPlace::kDevice), HistoryPlace::kDevice);
-  EXPECT_THAT([&] { place_with(kHistoryBytes / 2, HistoryPlace::kDevice); },
+  EXPECT_EQ(place_with(2 * kHistoryBytes, Place::kAuto), Place::kDevice);
+  EXPECT_EQ(place_with(kHistoryBytes, Place::kAuto), Place::kRam);
+  EXPECT_EQ(place_with(kHistoryBytes, Place::kDevice), Place::kDevice);
+  EXPECT_THAT([&] { place_with(kHistoryBytes / 2, Place::kDevice); },
               Refuses("free", "history to ram"));
 }
 
 TEST_P(Counted, ASecondGraphsHistoriesStayOffTheDeviceIfTheFirstOnesDo) {
   const StandIn::Ledger& ledger = dynamic_cast<StandIn&>(*test_accelerator()).ledger();
-  for (const HistoryPlace place : {HistoryPlace::kDevice, HistoryPlace::kRam}) {
+  for (const Place place : {Place::kDevice, Place::kRam}) {
     const auto model = noisy_model("sage");
     const auto loader_for = [](const Dataset& data) {
       return loader_of(data, metis(data.graph, 6), {});
@@ -201,7 +200,7 @@ TEST_P(Counted, ASecondGraphsHistoriesStayOffTheDeviceIfTheFirstOnesDo) {
     model->attach(loader_for(random_problem()), {.place = place});
     const int64_t before = ledger.copies_to_host;
     model->infer(EvalSubgraphLoader(loader_for(random_problem(1))));
-    EXPECT_EQ(ledger.copies_to_host > before, place == HistoryPlace::kRam);
+    EXPECT_EQ(ledger.copies_to_host > before, place == Place::kRam);
   }
 }
 

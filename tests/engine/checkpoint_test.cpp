@@ -26,8 +26,9 @@ class Checkpoints : public DeviceTest {
   }
   TrainOptions on_disk() const {
     TrainOptions options = checkpointed();
-    options.history.place = HistoryPlace::kDisk;
-    options.storage = {.features = Place::kDisk, .topology = Place::kDisk, .cache_size = 0};
+    options.history.place = Place::kDisk;
+    options.storage = {
+        .feature_store = HostPlace::kDisk, .edge_store = HostPlace::kDisk, .cache_size = 0};
     return options;
   }
   fs::path file() const { return folder / "checkpoint"; }

@@ -16,7 +16,7 @@ TEST(Defaults, TheMethodFollowsTheOptionsAndThenTheLabels) {
   EXPECT_EQ(with_method({}, {1'000'000, 10'000, /*layers=*/16}).method, Method::kGas);
   EXPECT_EQ(with_method({}, {2'708, 140, 2}).method, Method::kGas);
   EXPECT_EQ(with_method({.parts = 100}, kFewLabels).method, Method::kGas);
-  const TrainOptions sampled = with_method({.sampling = {{7}}, .seed_nodes = 32}, kManyLabels);
+  const TrainOptions sampled = with_method({.sampling = {{7}}, .seeds_per_batch = 32}, kManyLabels);
   EXPECT_EQ(sampled.method, Method::kNeighbor);
   EXPECT_EQ(sampled.batch_size, 32);
   EXPECT_THAT(sampled.sampling.fanout, ::testing::ElementsAre(7, 7, 7));
@@ -36,8 +36,8 @@ TEST(Defaults, FewLabelsWidenTheSamplesOfShallowModels) {
 TEST(Defaults, OptionsOfAnotherMethodGetANotice) {
   std::string notices;
   const Reporter reporter = collect_notices(notices);
-  const TrainOptions gas =
-      with_method({.method = Method::kGas, .seed_nodes = 32, .reporter = reporter}, kFewLabels);
+  const TrainOptions gas = with_method(
+      {.method = Method::kGas, .seeds_per_batch = 32, .reporter = reporter}, kFewLabels);
   EXPECT_EQ(gas.batch_size, 0);
   with_method({.method = Method::kNeighbor, .refresh_error = 1, .reporter = reporter}, kFewLabels);
   EXPECT_THAT(notices, ::testing::ContainsRegex("sampling options.*\nrefresh-error"));
@@ -55,7 +55,7 @@ TEST(Defaults, TheRateFallsWithSmallBatchesAndAGivenOneIsNotAveraged) {
 }
 
 // A graph the size of ogbn-arxiv.
-TrainOptions chosen_within(int64_t mib, TrainOptions options, double labelled_share = 1,
+TrainOptions chosen_within(int64_t mib, TrainOptions options, double labeled_share = 1,
                            bool batch_statistics = false) {
   const auto step = [](const BatchShape& shape) { return StepBytes{8000 * shape.own, 0}; };
   Workload work{.graph = {.nodes = 170'000, .edges = 2'300'000, .feature_width = 128},
@@ -71,7 +71,7 @@ TrainOptions chosen_within(int64_t mib, TrainOptions options, double labelled_sh
   options = with_parts(options, work, mib * kMiB);
   const Choice choice = choose_placement(work, options, mib * kMiB, [&](int64_t parts) {
     CutSizes cut = estimated_cut(work.graph, parts);
-    cut.labelled_share = labelled_share;
+    cut.labeled_share = labeled_share;
     return cut;
   });
   EXPECT_LE(choice.footprint.total().ram_bytes, mib * kMiB);
@@ -83,7 +83,7 @@ TEST(Defaults, RoomBuysSmallClustersAndGradientHistories) {
   EXPECT_EQ(std::pair(roomy.parts, roomy.batch_size), std::pair(int64_t{40000}, int64_t{100}));
   EXPECT_EQ(roomy.partitioner, Partitioner::kPropagation);
   EXPECT_EQ(roomy.history.gradients, true);
-  EXPECT_EQ(roomy.unlabelled, Unlabelled::kKeep);
+  EXPECT_EQ(roomy.unlabeled, Unlabeled::kKeep);
 
   const TrainOptions tight = chosen_within(300, {});
   EXPECT_LT(tight.parts, 2000);
@@ -97,9 +97,9 @@ TEST(Defaults, ClustersWithoutLabelsAreLeftOutEvenOnDisk) {
   for (const int64_t mib : {300, 4000}) {
     const TrainOptions options = chosen_within(mib, {}, 0.1);
     EXPECT_EQ(options.batching, Batching::kBalanced);
-    EXPECT_EQ(options.unlabelled, Unlabelled::kSkip);
+    EXPECT_EQ(options.unlabeled, Unlabeled::kSkip);
   }
-  EXPECT_EQ(chosen_within(4000, {.eval_every = 5}, 0.1).unlabelled, Unlabelled::kRefresh);
+  EXPECT_EQ(chosen_within(4000, {.eval_every = 5}, 0.1).unlabeled, Unlabeled::kRefresh);
 }
 
 TEST(Defaults, BatchStatisticsInInferenceMatchThoseInTraining) {
@@ -111,7 +111,7 @@ TEST(Defaults, BatchStatisticsInInferenceMatchThoseInTraining) {
 }
 
 TEST(Defaults, SamplesShrinkToTheBudget) {
-  const TrainOptions sampled{.sampling = {{10}}, .evaluation = Evaluation::kSampled};
+  const TrainOptions sampled{.sampling = {{10}}, .eval_method = EvalMethod::kSampled};
   EXPECT_EQ(chosen_within(4000, sampled).batch_size, 1024);
   EXPECT_LT(chosen_within(300, sampled).batch_size, 1024);
 }

@@ -39,7 +39,7 @@ TEST_P(FetchedFeatures, GiveTheLossesOfStoredOnesUnderEveryCache) {
     std::atomic<int64_t> fetched = 0;
     EXPECT_EQ(losses_on(fetching_from(data, fetched), options), expected);
     EXPECT_LE(fetched, data.num_nodes());
-    options.history.place = HistoryPlace::kDisk;
+    options.history.place = Place::kDisk;
     options.storage.cache_size = 4096;
     for (const CachePolicy policy : {CachePolicy::kPlanned, CachePolicy::kLru, CachePolicy::kLfu}) {
       options.storage.cache_policy = policy;

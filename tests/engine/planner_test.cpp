@@ -66,7 +66,7 @@ TEST(Planner, EveryBudgetFromTheLeastUpIsKept) {
 
 TEST(Planner, KeepsWhatTheUserChose) {
   TrainOptions options{.parts = 500, .batch_size = 3, .batching = Batching::kRegroup};
-  options.storage = {.topology = Place::kRam, .cache_size = 250 * kMiB};
+  options.storage = {.edge_store = HostPlace::kRam, .cache_size = 250 * kMiB};
   const Choice choice = choice_within(1200, options);
   EXPECT_EQ(choice.placement.parts, 500);
   EXPECT_EQ(choice.placement.batch_size, 3);
@@ -75,7 +75,7 @@ TEST(Planner, KeepsWhatTheUserChose) {
   EXPECT_GT(choice.placement.cached_rows, 0);
   EXPECT_LE(choice.footprint.cache_bytes, 250 * kMiB);
 
-  options.history.place = HistoryPlace::kRam;
+  options.history.place = Place::kRam;
   EXPECT_GT(mib_of(choice_within(1200, options)), 3000);
   options.history.type = RowType::kInt8;
   EXPECT_LE(mib_of(choice_within(2000, options)), 2000);

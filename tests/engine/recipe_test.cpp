@@ -60,8 +60,8 @@ TEST(Recipes, WordsMeanWhatTheySay) {
   EXPECT_EQ(parse_recipe("optimizer = 'sgd'").train.optimizer, Optimizer::kSgd);
   EXPECT_EQ(parse_recipe("metric = 'mean-recall'").train.metric, Metric::kMeanRecall);
   EXPECT_EQ(parse_recipe("metric = 'roc-auc'").train.metric, Metric::kRocAuc);
-  EXPECT_EQ(parse_recipe("history = 'ram'").train.history.place, HistoryPlace::kRam);
-  EXPECT_EQ(parse_recipe("history = 'disk'").train.history.place, HistoryPlace::kDisk);
+  EXPECT_EQ(parse_recipe("history = 'ram'").train.history.place, Place::kRam);
+  EXPECT_EQ(parse_recipe("history = 'disk'").train.history.place, Place::kDisk);
   EXPECT_EQ(parse_recipe("history-dtype = 'int8'").train.history.type, RowType::kInt8);
   EXPECT_EQ(parse_recipe("feature-dtype = 'fp16'").train.storage.feature_type, RowType::kFp16);
   EXPECT_EQ(parse_recipe("cache-policy = 'lfu'").train.storage.cache_policy, CachePolicy::kLfu);

@@ -87,7 +87,7 @@ TEST_P(Subclass, RefusesMisuseFromAnOwnLoop) {
 }
 
 TEST_P(Subclass, RunsTheSameBatchTwice) {
-  for (const HistoryPlace place : {HistoryPlace::kDevice, HistoryPlace::kRam}) {
+  for (const Place place : {Place::kDevice, Place::kRam}) {
     const auto model = three_sage_layers(/*penalty=*/1);
     const SubgraphLoader loader = six_clusters();
     model->attach(loader, {.place = place});

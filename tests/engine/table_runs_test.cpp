@@ -38,8 +38,7 @@ HINDSIGHT_TEST_ON_EVERY_DEVICE(TableRuns);
 using CountedTableRuns = DeviceTest;
 HINDSIGHT_TEST_ON(CountedTableRuns, "stand_in");
 
-constexpr std::array kTablePlaces{HistoryPlace::kDevice, HistoryPlace::kRam, HistoryPlace::kPinned,
-                                  HistoryPlace::kDisk};
+constexpr std::array kTablePlaces{Place::kDevice, Place::kRam, Place::kPinned, Place::kDisk};
 
 TEST_P(TableRuns, NeitherThePlaceNorPrefetchingChangesABit) {
   for (const Inputs inputs : kEveryInput) {
@@ -54,12 +53,13 @@ TEST_P(TableRuns, NeitherThePlaceNorPrefetchingChangesABit) {
     EXPECT_LT(expected.losses.back(), expected.losses.front());
 
     options.prefetch = 3;
-    for (const HistoryPlace place : kTablePlaces) {
+    for (const Place place : kTablePlaces) {
       options.embedding.place = place;
       EXPECT_TRUE(train(data, options) == expected) << static_cast<int>(place);
     }
-    options.history.place = HistoryPlace::kDisk;
-    options.storage = {.features = Place::kDisk, .topology = Place::kDisk, .cache_size = kMiB};
+    options.history.place = Place::kDisk;
+    options.storage = {
+        .feature_store = HostPlace::kDisk, .edge_store = HostPlace::kDisk, .cache_size = kMiB};
     EXPECT_TRUE(train(data, options) == expected);
   }
 }
@@ -68,13 +68,13 @@ TEST_P(TableRuns, RowsOfManyBuffersTravelWhole) {
   const Dataset data = id_problem(Inputs::kNone, 40);
   TrainOptions options = checkpointed(2);
   options.embedding.dim = kTableBufferBytes / 4 / 16;
-  options.embedding.place = HistoryPlace::kDevice;
+  options.embedding.place = Place::kDevice;
   const Ending expected = train(data, options);
   std::filesystem::remove(options.checkpoint);
-  options.embedding.place = HistoryPlace::kRam;
+  options.embedding.place = Place::kRam;
   options.epochs = 1;
   train(data, options);
-  options.embedding.place = HistoryPlace::kDisk;
+  options.embedding.place = Place::kDisk;
   options.epochs = 2;
   EXPECT_TRUE(train(data, options) == expected);
 }
@@ -96,13 +96,13 @@ TEST_P(TableRuns, AResumedRunEndsAsAnUnbrokenOne) {
     std::filesystem::remove(options.checkpoint);
     for (const int64_t last : {1, 3}) {
       TrainOptions broken = options;
-      broken.embedding.place = last == 1 ? HistoryPlace::kDisk : HistoryPlace::kRam;
+      broken.embedding.place = last == 1 ? Place::kDisk : Place::kRam;
       broken.on_epoch = [=](const EpochReport& report) {
         if (report.epoch > last) throw Error("cut off");
       };
       EXPECT_THAT([&] { train(data, broken); }, Refuses<Error>("cut off"));
     }
-    options.embedding.place = HistoryPlace::kDisk;
+    options.embedding.place = Place::kDisk;
     EXPECT_TRUE(train(data, options) == unbroken);
   }
 }
@@ -127,7 +127,7 @@ TEST_P(TableRuns, FitAndPredictionUseTheBestEpochsTable) {
 
   const auto model = sage_for(read_trained_graph(options.checkpoint).input_width());
   TrainOptions run = trainer.options();
-  for (const HistoryPlace place : kTablePlaces) {
+  for (const Place place : kTablePlaces) {
     run.embedding.place = place;
     EXPECT_TRUE(rows_of(predict(*model, as_source(data), run).scores).equal(trainer.predict()));
   }
@@ -160,7 +160,7 @@ Dataset after_strangers(const Dataset& data, NodeId count) {
   std::vector<NodeId> sources;
   for (const NodeId source : data.graph.sources()) sources.push_back(source + count);
   Dataset grown{.name = "the grown graph", .graph = Graph(offsets, sources), .labels = data.labels};
-  grown.labels.values.insert(grown.labels.values.begin(), count, Labels::kUnlabelled);
+  grown.labels.values.insert(grown.labels.values.begin(), count, Labels::kUnlabeled);
   return grown;
 }
 
@@ -215,7 +215,7 @@ TEST_P(TableRuns, IdFeaturesAreMatchedWhateverTheirNodes) {
 }
 
 TEST_P(CountedTableRuns, AnEpochReadsBackOnlyItsLossAndStaleness) {
-  for (const HistoryPlace place : kTablePlaces) {
+  for (const Place place : kTablePlaces) {
     TrainOptions options = table_batches(3);
     options.clip = 1;
     options.eval_every = 0;
@@ -243,7 +243,7 @@ Choice table_choice(int64_t mib, const TrainOptions& options = {},
 TEST(TablePlan, CountsFourCopiesAndGoesToDiskWhenTheyDoNotFit) {
   constexpr int64_t kCopy = int64_t{2'000'000} * 128 * 4;
   const Choice roomy = table_choice(8000);
-  EXPECT_EQ(roomy.placement.table_place, HistoryPlace::kRam);
+  EXPECT_EQ(roomy.placement.table_place, Place::kRam);
   EXPECT_GT(roomy.footprint.total().ram_bytes, 4 * kCopy);
   EXPECT_LT(table_choice(8000, {.optimizer = Optimizer::kSgd}).footprint.total().ram_bytes,
             3 * kCopy);
@@ -253,17 +253,16 @@ TEST(TablePlan, CountsFourCopiesAndGoesToDiskWhenTheyDoNotFit) {
   EXPECT_GT(tight.placement.cached_table_rows, 0);
   EXPECT_LE(tight.footprint.total().ram_bytes, 2000 * kMiB);
   EXPECT_GE(tight.footprint.total().disk_bytes, 12 * kCopy) << "with two checkpoints";
-  EXPECT_EQ(with_choice({}, tight).embedding.place, HistoryPlace::kDisk);
+  EXPECT_EQ(with_choice({}, tight).embedding.place, Place::kDisk);
 }
 
 TEST(TablePlan, PutsItOnADeviceOnlyIfThereIsRoomToSpare) {
   const Choice large = table_choice(8000, {}, 16000 * kMiB);
-  EXPECT_EQ(large.placement.table_place, HistoryPlace::kDevice);
+  EXPECT_EQ(large.placement.table_place, Place::kDevice);
   EXPECT_GT(large.footprint.total().device_bytes, 2900 * kMiB);
-  EXPECT_EQ(table_choice(8000, {}, 8000 * kMiB).placement.table_place, HistoryPlace::kRam);
-  EXPECT_THAT(
-      [] { table_choice(8000, {.embedding = {.place = HistoryPlace::kDevice}}, 2000 * kMiB); },
-      Refuses("set embedding-store to ram"));
+  EXPECT_EQ(table_choice(8000, {}, 8000 * kMiB).placement.table_place, Place::kRam);
+  EXPECT_THAT([] { table_choice(8000, {.embedding = {.place = Place::kDevice}}, 2000 * kMiB); },
+              Refuses("set embedding-store to ram"));
 }
 
 }  // namespace

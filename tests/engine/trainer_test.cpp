@@ -94,7 +94,7 @@ TEST_P(Training, ScoresAndPredictsASecondGraph) {
   int64_t steps = 0;
   TrainOptions options = small_batches(2);
   options.parts = 4;
-  options.eval_batch_size = 8;
+  options.eval_graphs = 8;
   options.reporter.on_progress = [&](std::string_view task, int64_t, int64_t total) {
     if (task == "inference") steps = total;
   };
@@ -210,7 +210,7 @@ TEST_P(Training, TrainsEveryModelOnAwkwardGraphs) {
       TrainOptions options = small_batches(2);
       options.parts = awkward.parts;
       options.batch_size = awkward.batch_size;
-      options.history.place = HistoryPlace::kRam;
+      options.history.place = Place::kRam;
       options.reporter = collect_notices(notices);
       const Dataset data = problem_on(awkward.graph, 0);
       const auto model = ready_model(name);
@@ -241,7 +241,7 @@ TEST_P(Training, PushesButDoesNotStepWhereABatchHasNoTrainingNode) {
   options.lr = 1;
   options.weight_decay = 0.5;
   options.history_error = true;
-  options.unlabelled = Unlabelled::kKeep;
+  options.unlabeled = Unlabeled::kKeep;
   const TrainResult result = Trainer(model, data, options).fit();
   EXPECT_THAT(result.epochs[0].history_error, ::testing::ElementsAre(0));
   EXPECT_TRUE(close(model->weight, start / 2)) << "one step of decay, not three";

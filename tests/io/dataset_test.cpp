@@ -12,7 +12,7 @@ Dataset three_nodes() {
   return {.name = "three",
           .graph = Graph({0, 1, 2, 2}, {1, 0}),
           .features = {.width = 2, .values = {1, 2, 3, 4, 5, 6}},
-          .labels = {.num_classes = 2, .values = {0, 1, Labels::kUnlabelled}},
+          .labels = {.num_classes = 2, .values = {0, 1, Labels::kUnlabeled}},
           .splits = {.train = {0, 1}}};
 }
 

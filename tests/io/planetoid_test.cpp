@@ -140,7 +140,7 @@ std::vector<int64_t> planetoid_counts(const Dataset& data) {
           data.graph.num_edges() - (2 * pairs),
           data.features.width,
           data.labels.num_classes,
-          data.num_nodes() - std::ssize(labelled_nodes(data)),
+          data.num_nodes() - std::ssize(labeled_nodes(data)),
           std::ssize(data.splits.train),
           std::ssize(data.splits.val),
           std::ssize(data.splits.test)};

@@ -129,18 +129,17 @@ inline std::vector<StoreCase> store_cases() {
   const auto slow = [](int64_t rows, int64_t width) {
     return std::make_shared<SlowStore>(rows, width);
   };
-  std::vector<StoreCase> cases{{"in place", {.place = HistoryPlace::kDevice}},
-                               {"in place, prefetching", {.place = HistoryPlace::kDevice}, 2},
-                               {"pooled, async", {.place = HistoryPlace::kRam}},
+  std::vector<StoreCase> cases{{"in place", {.place = Place::kDevice}},
+                               {"in place, prefetching", {.place = Place::kDevice}, 2},
+                               {"pooled, async", {.place = Place::kRam}},
                                {"one buffer, prefetching", {.pool_size = 1}, 1},
                                {"slow store, prefetching", {.pool_size = 3, .make_store = slow}, 1},
-                               {"disk", {.place = HistoryPlace::kDisk}}};
+                               {"disk", {.place = Place::kDisk}}};
   if (test_accelerator()) {
-    cases.push_back({"pinned", {.place = HistoryPlace::kPinned}});
+    cases.push_back({"pinned", {.place = Place::kPinned}});
   } else {
-    cases.push_back({"pooled, sync", {.place = HistoryPlace::kRam, .transfers = Transfers::kSync}});
-    cases.push_back(
-        {"slow store without a pool", {.place = HistoryPlace::kDevice, .make_store = slow}});
+    cases.push_back({"pooled, sync", {.place = Place::kRam, .transfers = Transfers::kSync}});
+    cases.push_back({"slow store without a pool", {.place = Place::kDevice, .make_store = slow}});
   }
   return cases;
 }

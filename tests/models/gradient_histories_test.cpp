@@ -14,7 +14,7 @@ struct FrozenRun {
         reference(*model, graph.data, kind.reference),
         loader(loader_of(graph.data, graph.partition,
                          {.batch_size = 2, .batching = batching, .edges = model->edge_rules()})),
-        labelled(static_cast<double>(graph.data.splits.train.size())) {
+        labeled(static_cast<double>(graph.data.splits.train.size())) {
     model->attach(loader, history);
     model->train(!kind.running_statistics);
     reference.copy_weights(*model);
@@ -56,7 +56,7 @@ std::vector<ModelCase> models_with_a_plain_loss() {
 }
 
 TEST_P(Gradients, AfterTwoPassesForEachLayerFixedBatchesAddUpToTheFullBatchGradient) {
-  const std::array places{HistoryPlace::kDevice, HistoryPlace::kRam, HistoryPlace::kDisk};
+  const std::array places{Place::kDevice, Place::kRam, Place::kDisk};
   size_t turn = 0;
   for (const GraphCase& graph : graph_cases_for_device()) {
     for (const ModelCase& kind : models_with_a_plain_loss()) {
@@ -82,7 +82,7 @@ TEST_P(Gradients, WithoutThemTheSumFallsShort) {
 }
 
 TEST_P(Gradients, RedrawnBatchesDeliverEveryGradientExactlyOnce) {
-  for (const HistoryPlace place : {HistoryPlace::kAuto, HistoryPlace::kDisk}) {
+  for (const Place place : {Place::kAuto, Place::kDisk}) {
     for (const ModelCase& kind : models_with_a_plain_loss()) {
       SCOPED_TRACE(kind.name);
       const FrozenRun run(kind, graph_cases()[3], Batching::kBalanced,

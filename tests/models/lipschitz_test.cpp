@@ -114,7 +114,7 @@ void check_running_statistics() {
   Dataset data = random_problem();
   data.splits.train = {0};
   TrainOptions options = small_batches(1);
-  options.unlabelled = Unlabelled::kKeep;
+  options.unlabeled = Unlabeled::kKeep;
   Trainer(model, data, options).fit();
 
   EXPECT_EQ(passes, 3);

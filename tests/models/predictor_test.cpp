@@ -33,8 +33,8 @@ struct FinishedRun {
                  bool on_disk = false) const {
     TrainOptions run = trainer.options();
     if (on_disk) {
-      run.history.place = HistoryPlace::kDisk;
-      run.storage.features = run.storage.topology = Place::kDisk;
+      run.history.place = Place::kDisk;
+      run.storage.feature_store = run.storage.edge_store = HostPlace::kDisk;
     }
     return predict(*kind.make(kPlain), as_source(data), run, options);
   }

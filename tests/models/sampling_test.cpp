@@ -101,7 +101,7 @@ TEST_P(Sampling, WhereBytesLiveAndWhenSamplesAreDrawnChangesNoNumber) {
     TrainOptions options = on_samples(2);
     options.sampling.replace = turn % 3 == 0;
     options.sampling.induced = turn % 4 == 0;
-    options.evaluation = turn % 2 == 0 ? Evaluation::kSampled : Evaluation::kLayerwise;
+    options.eval_method = turn % 2 == 0 ? EvalMethod::kSampled : EvalMethod::kLayerwise;
     const auto numbers = [&](auto data) {
       Trainer trainer(kind.make(noisy), std::move(data), options);
       const TrainResult result = trainer.fit();
@@ -111,8 +111,8 @@ TEST_P(Sampling, WhereBytesLiveAndWhenSamplesAreDrawnChangesNoNumber) {
     const auto in_ram = numbers(graph.data);
     options.prefetch = 3;
     EXPECT_EQ(numbers(graph.data), in_ram);
-    options.history.place = HistoryPlace::kDisk;
-    options.storage.features = options.storage.topology = Place::kDisk;
+    options.history.place = Place::kDisk;
+    options.storage.feature_store = options.storage.edge_store = HostPlace::kDisk;
     options.storage.cache_size = 4096;
     options.sample_ahead = turn % 3 != 1;
     EXPECT_EQ(numbers(as_source(graph.data)), in_ram);
@@ -122,15 +122,15 @@ TEST_P(Sampling, WhereBytesLiveAndWhenSamplesAreDrawnChangesNoNumber) {
 TEST_P(Sampling, SampledEvaluationWithEveryNeighbourIsLayerwiseEvaluation) {
   TrainOptions options = on_samples(2);
   options.sampling.fanout = {-1};
-  const auto scores = [&](Evaluation evaluation) {
-    options.evaluation = evaluation;
+  const auto scores = [&](EvalMethod evaluation) {
+    options.eval_method = evaluation;
     const auto model = ready_model_with("gcn");
     const SplitScores last = Trainer(model, random_problem(), options).fit().epochs.back().scores;
-    EXPECT_EQ(model->history_bytes() == 0, evaluation == Evaluation::kSampled);
+    EXPECT_EQ(model->history_bytes() == 0, evaluation == EvalMethod::kSampled);
     return std::vector{chosen(last.train, Metric::kAccuracy), chosen(last.val, Metric::kMeanRecall),
                        chosen(last.test, Metric::kAccuracy)};
   };
-  EXPECT_EQ(scores(Evaluation::kSampled), scores(Evaluation::kLayerwise));
+  EXPECT_EQ(scores(EvalMethod::kSampled), scores(EvalMethod::kLayerwise));
 }
 
 // As a PyGAS script has it.

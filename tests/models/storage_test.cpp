@@ -35,8 +35,8 @@ void expect_same(const Numbers& actual, const Numbers& expected) {
 }
 
 TrainOptions all_on_disk(TrainOptions options, IoMethod method, CachePolicy policy) {
-  options.history.place = HistoryPlace::kDisk;
-  options.storage.features = options.storage.topology = Place::kDisk;
+  options.history.place = Place::kDisk;
+  options.storage.feature_store = options.storage.edge_store = HostPlace::kDisk;
   options.storage.cache_policy = policy;
   options.storage.cache_size = 4096;
   options.storage.disk.method = method;
@@ -56,13 +56,13 @@ TEST_P(Storage, AStoredGraphGivesTheNumbersOfOneInRamWhereverItIsKept) {
           const Numbers on_disk = numbers_of(kind, as_source(graph.data),
                                              all_on_disk(options, method, CachePolicy::kPlanned));
           expect_same(on_disk, in_ram);
-          EXPECT_GT(on_disk.last.read_bytes, 0);
-          EXPECT_GT(on_disk.last.written_bytes, 0);
+          EXPECT_GT(on_disk.last.disk_read_bytes, 0);
+          EXPECT_GT(on_disk.last.disk_written_bytes, 0);
         }
         if (kind.name != "sage") continue;
         const Numbers loaded = numbers_of(kind, as_source(graph.data), options);
         expect_same(loaded, in_ram);
-        EXPECT_EQ(loaded.last.read_bytes, 0);
+        EXPECT_EQ(loaded.last.disk_read_bytes, 0);
       }
     }
   }
@@ -119,7 +119,7 @@ TEST_P(Storage, SeparateGraphsScoreAlikeFromRamAndFromDisk) {
   TrainOptions options = small_batches(1);
   options.parts = 4;
   options.batching = Batching::kFixed;
-  options.eval_batch_size = 8;
+  options.eval_graphs = 8;
   const auto scores = [&](auto source, const TrainOptions& chosen) {
     const TrainResult result = Trainer(seeded<Gin>(kPlain), std::move(source), chosen).fit();
     return std::pair{result.best_val.value_or(-1), result.test.value_or(-1)};

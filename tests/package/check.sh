@@ -47,8 +47,7 @@ find_package() {
   run install installed
   diff -r installed unpacked
   rm -r installed
-  learns unpacked/bin/hindsight --recipe unpacked/share/hindsight/recipes/reddit-sage.toml \
-    --batch-size 64
+  learns unpacked/bin/hindsight --recipe reddit-sage
   build_project find_package -DCMAKE_PREFIX_PATH="$work/unpacked"
   learns find_package/build/command_line --gates 3
 }

@@ -36,7 +36,7 @@ Dataset random_dataset(Graph graph, uint64_t seed) {
     const int64_t role = random.below(4);
     for (int64_t column = 0; column < data.labels.width(); ++column) {
       const auto label = static_cast<int32_t>(random.below(data.labels.multi_label ? 2 : 3));
-      data.labels.values.push_back(role == 3 ? Labels::kUnlabelled : label);
+      data.labels.values.push_back(role == 3 ? Labels::kUnlabeled : label);
     }
     if (role == 0) data.splits.train.push_back(node);
     if (role == 1) data.splits.val.push_back(node);

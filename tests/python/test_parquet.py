@@ -82,7 +82,7 @@ def test_an_import_keeps_ids_and_class_names(arrays, write, tmp_path):
     names[:10] = None
     source = write(with_column(nodes, "y", pa.array(names).dictionary_encode()), edges)
     facts = hindsight.import_dataset(source, tmp_path / "set", parts=12, verbose=False)
-    assert (facts["nodes"], facts["classes"], facts["unlabelled_nodes"]) == (1200, 3, 10)
+    assert (facts["nodes"], facts["classes"], facts["unlabeled_nodes"]) == (1200, 3, 10)
     run = train(tmp_path / "set")
     assert losses(run) == losses(train(source))
     assert run.class_names == ["ant", "Bee", "cat"]

@@ -24,7 +24,7 @@ TEST(RankCheckpoints, ResumeToTheSameBits) {
   const Dataset data = id_problem(Inputs::kDenseAndIds);
   std::vector<TrainOptions> cases{three_steps(4), three_steps(4), sampled_steps(4)};
   cases[0].history.gradients = true;
-  cases[1].history = {.place = HistoryPlace::kDisk, .type = RowType::kInt8};
+  cases[1].history = {.place = Place::kDisk, .type = RowType::kInt8};
   for (const TrainOptions& kind : cases) {
     const std::string name = std::to_string(&kind - cases.data());
     SCOPED_TRACE(name);

@@ -96,7 +96,7 @@ TEST_P(RankSteps, TheAveragedGradientIsOneProcessOnTheSameBatchesAndHistories) {
 
 TEST_P(RankSteps, WithGradientHistoriesItBecomesTheWholeGraphs) {
   const Dataset graph = random_problem();
-  for (const HistoryPlace place : {HistoryPlace::kAuto, HistoryPlace::kDisk}) {
+  for (const Place place : {Place::kAuto, Place::kDisk}) {
     TrainOptions options = on_all_ranks(three_steps(1));
     options.batch_size = options.parts;
     options.history = {.place = place, .gradients = true};
@@ -156,11 +156,11 @@ TEST(RankRuns, OneSeedGivesTheSameBitsWhereverRowsLive) {
   const std::vector<std::function<void(TrainOptions&)>> changes{
       [](TrainOptions&) {},
       [](TrainOptions& o) {
-        o.history.place = HistoryPlace::kRam, o.prefetch = 2, o.storage.remote_cache_size = 0;
+        o.history.place = Place::kRam, o.prefetch = 2, o.storage.remote_cache_size = 0;
       },
       [](TrainOptions& o) {
-        o.history.place = o.embedding.place = HistoryPlace::kDisk;
-        o.storage.features = o.storage.topology = Place::kDisk;
+        o.history.place = o.embedding.place = Place::kDisk;
+        o.storage.feature_store = o.storage.edge_store = HostPlace::kDisk;
       },
       [](TrainOptions& o) {
         o.storage.cache_policy = CachePolicy::kLru, o.storage.remote_cache_size = 1600;
@@ -201,17 +201,17 @@ TEST(RankRuns, RanksWithoutLabelsOrClustersKeepStep) {
   Dataset data = id_problem(Inputs::kDenseAndIds);
   data.splits.train.resize(1);
   std::vector<TrainOptions> cases(9, three_steps(3));
-  cases[0].unlabelled = Unlabelled::kKeep;
-  cases[1].unlabelled = Unlabelled::kSkip;
-  cases[2].unlabelled = cases[3].unlabelled = Unlabelled::kRefresh;
+  cases[0].unlabeled = Unlabeled::kKeep;
+  cases[1].unlabeled = Unlabeled::kSkip;
+  cases[2].unlabeled = cases[3].unlabeled = Unlabeled::kRefresh;
   cases[3].batching = Batching::kFixed;
   cases[4].history.gradients = true;
   cases[5].halo_rate = 0.5;
   cases[6].parts = 2;
-  cases[6].history.place = cases[6].embedding.place = HistoryPlace::kDisk;
+  cases[6].history.place = cases[6].embedding.place = Place::kDisk;
   cases[7].method = Method::kFull;
   cases[8] = sampled_steps(3);
-  cases[8].evaluation = Evaluation::kSampled;
+  cases[8].eval_method = EvalMethod::kSampled;
   for (TrainOptions& options : cases) {
     SCOPED_TRACE(&options - cases.data());
     options.history_error = true;
@@ -246,7 +246,7 @@ TEST_P(RankSteps, SampledTrainingEqualsOneProcess) {
   const Dataset weighted = problem_on(random_graph(1, {.directed = true, .weighted = true}), 1);
   options = sampled_steps(2);
   options.sampling.replace = true;
-  options.evaluation = Evaluation::kSampled;
+  options.eval_method = EvalMethod::kSampled;
   options.storage.feature_type = RowType::kBf16;
   expect_same_run("gcn", weighted, options);
   options = sampled_steps(2);

@@ -80,8 +80,10 @@ TEST(SweepResults, JsonKeepsTypesAndNamesTheBestRun) {
   SweepResults results = made_up_results();
   SettingResult& setting = results.studies[0].settings[1];
   setting.varied = {{"batch-norm", "true"}, {"fanout", "5,-1"}, {"labels", "7"}, {"lr", "1e-05"}};
-  setting.varied_types = {{"batch-norm", KeyType::kSwitch}, {"fanout", KeyType::kNumbers},
-                          {"labels", KeyType::kText}, {"lr", KeyType::kNumber}};
+  setting.varied_types = {{"batch-norm", KeyType::kSwitch},
+                          {"fanout", KeyType::kNumbers},
+                          {"labels", KeyType::kText},
+                          {"lr", KeyType::kNumber}};
   setting.trials[1].name = "best";
   const auto study = nlohmann::json::parse(results_json(results))["studies"][0];
   EXPECT_EQ(study["chosen"]["varied"].dump(),

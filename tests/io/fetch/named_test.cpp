@@ -142,7 +142,7 @@ TEST_F(ByName, SaysOfflineWhichFileToPutWhere) {
       {"pattern", pyg + "PATTERN_v2.zip"}};
   EXPECT_EQ(addresses.size(), fetch::named_datasets().size());
   LoadOptions options = offline();
-  options.published = true;
+  options.original_data = true;
   for (const auto& [name, address] : addresses) {
     const std::filesystem::path place = root() / std::filesystem::path(address).filename();
     EXPECT_THAT(loading(name, options),
@@ -212,7 +212,7 @@ TEST_F(ByName, ReadsEachZippedLayout) {
       {"ogbn-arxiv", "ogb_csv", "arxiv.zip", "arxiv/"},
       {"ogbn-papers100M", "ogb_binary", "papers100M-bin.zip", "papers100M-bin/"}};
   LoadOptions options = online();
-  options.published = true;
+  options.original_data = true;
   for (const auto& [name, fixture, zip, prefix] : datasets) {
     const std::filesystem::path folder = layout_fixture(fixture);
     Members members;

@@ -28,7 +28,7 @@ void expect_refusal_of(const std::string& fixture, const std::string& file,
 TEST(Layouts, EachHoldsTheSameGraph) {
   for (const std::string name : {"reddit", "graphsaint", "ogb_csv", "ogb_binary"}) {
     Dataset expected = six_nodes();
-    if (name.starts_with("ogb")) expected.labels.values.back() = Labels::kUnlabelled;
+    if (name.starts_with("ogb")) expected.labels.values.back() = Labels::kUnlabeled;
     EXPECT_TRUE(same_content(load_both_ways(layout_fixture(name)), expected)) << name;
   }
 }

@@ -46,7 +46,7 @@ inline Dataset sample(uint64_t seed, SampleOptions options = {}) {
   for (int64_t i = 0; i < data.num_nodes() * data.labels.width(); ++i) {
     const auto label =
         static_cast<int32_t>(random.below(options.multi_label ? 2 : options.classes));
-    data.labels.values.push_back(i / data.labels.width() % 7 == 3 ? Labels::kUnlabelled : label);
+    data.labels.values.push_back(i / data.labels.width() % 7 == 3 ? Labels::kUnlabeled : label);
   }
   return data;
 }

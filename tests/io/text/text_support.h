@@ -33,7 +33,7 @@ inline std::string nodes_of(const Dataset& data) {
   for (NodeId node = 0; node < data.num_nodes(); ++node) {
     const Labels& labels = data.labels;
     std::string label;
-    if (labels.labelled(node) && !labels.multi_label) {
+    if (labels.labeled(node) && !labels.multi_label) {
       const int32_t value = labels.values[node];
       label = labels.names.empty() ? std::to_string(value) : labels.names[value];
     }
