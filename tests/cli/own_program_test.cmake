@@ -11,7 +11,7 @@ expect_status(0 train graph --recipe mine.toml --reduce max --epochs 5 --out run
 expect_status(0 train graph --gates 03 --epochs 10 --out run --resume --json)
 expect_match("${out}" "^{\"epoch\":6,.*\"best_val\":(0\\.9|1)")
 file(READ "${SCRATCH}/run/recipe.toml" recipe)
-expect_match("${recipe}" "^model = \"gated\"\nhidden = 32\ngates = 3\nreduce = \"max\"\n")
+expect_match("${recipe}" "\nmodel = \"gated\"\nhidden = 32\ngates = 3\nreduce = \"max\"\n")
 expect_status(0 predict run graph --out labels.csv)
 expect_status(0 plan graph --gates 8)
 expect_status(0 train graph --model gat --epochs 1)
