@@ -145,10 +145,11 @@ class SweepReader {
     return inside.empty() || *inside.begin() == ".." ? path.string() : "./" + inside.string();
   }
 
-  // Run keys at their defaults are left out, so that a version with more keys gives the same names.
+  // Keys at their defaults are left out, so that a version with more keys gives the same names.
   std::string hash_of(const std::string& data, const Recipe& recipe) const {
     std::set<std::pair<std::string, std::string>> values;
-    const Recipe usual;
+    Recipe usual{.model = models_.resolved({.name = recipe.model.name})};
+    usual.model.name.clear();
     for (const RecipeKey& key : keys_) {
       if (is_circumstantial(key.name) || key.get(recipe) == key.get(usual)) continue;
       const std::string value = key.get(recipe);

@@ -172,6 +172,13 @@ TEST_F(FormatVersion1, ARunWithLearnedEmbeddingsPredictsAndResumes) {
   expect_resumes("embeddings", "links", 3);
 }
 
+TEST_F(FormatVersion1, EveryOtherModelPredictsTheSameFromSparseFeaturesAndIds) {
+  for (const char* model : {"gat", "appnp", "gcn2", "pna", "sage-jk"}) {
+    SCOPED_TRACE(model);
+    expect_predictions(model, "tagged");
+  }
+}
+
 TEST_F(FormatVersion1, RunsGoOnAtTheLowestSimdLevel) {
   const std::string usual = simd_level();
   set_simd_level(simd_levels().back());

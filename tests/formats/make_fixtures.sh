@@ -14,7 +14,7 @@ out=$(realpath --canonicalize-missing "$2")
 work=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$work"' EXIT
 export HINDSIGHT_CACHE=$work/cache LC_ALL=C
-mkdir -p "$work"/kept/{shop,links,expected}
+mkdir -p "$work"/kept/{shop,links,tags,expected}
 cd "$work/kept"
 
 # 48 people in three groups, who mostly know their own. The features overlap between the groups.
@@ -22,6 +22,8 @@ write_sources() {
   local node group labels=(buyer seller "café") splits=(train train val test)
   echo id,age,spend,visits,label,split >shop/nodes.csv
   echo source,target,weight,years >shop/edges.csv
+  echo node,feature,value >tags/words.csv
+  echo id,city,buys,sells >tags/labels.csv
   for ((node = 0; node < 48; ++node)); do
     group=$((node % 3))
     printf 'p%02d,%d.5,%d.25,%d,%s,%s\n' "$node" $((group + node * 7 % 5 / 3)) \
@@ -29,6 +31,9 @@ write_sources() {
       "${splits[node % 4]}" >>shop/nodes.csv
     printf 'p%02d,p%02d,1.5,%d\n' "$node" $(((node + 3) % 48)) $((node % 5)) >>shop/edges.csv
     printf 'p%02d,p%02d,0.25,%d\n' "$node" $(((node + (node % 4 ? 9 : 7)) % 48)) 7 >>shop/edges.csv
+    printf 'p%02d,%d,0.3\n' "$node" "$group" "$node" $((63 - node % 11)) >>tags/words.csv
+    printf 'p%02d,%d,%d,%d\n' "$node" $((node % 5 * 1000)) $((group != 1)) $((group != 0)) \
+      >>tags/labels.csv
   done
   cut -d, -f1,2 shop/edges.csv >links/edges.csv
   cut -d, -f1,5,6 shop/nodes.csv >links/labels.csv
@@ -73,6 +78,22 @@ expect_predictions unfinished dataset
 stopped embeddings 3 links --model gcn --epochs 6 --embedding-dim 4 --parts 4 \
   --partitioner propagation "${small[@]}"
 expect_predictions embeddings links
+
+# The other models, on sparse 16-bit features, id features and several labels.
+"$program" import --edges shop/edges.csv --features tags/words.csv --labels tags/labels.csv \
+  --label-column buys,sells --id-features city --feature-dtype fp16 --parts 6 --out tagged
+rm -r tags
+other_model() {
+  "$program" train tagged --out "$1" --model "$@" --layers 2 --epochs 2 --embedding-dim 2 \
+    "${small[@]}"
+  expect_predictions "$1" tagged
+  rm "$1/weights.pt"
+}
+other_model gat --heads 2 --batch-norm
+other_model appnp --optimizer sgd --momentum 0.5
+other_model gcn2 --jumping-knowledge
+other_model pna --aggregators max --scalers amplification
+other_model sage-jk --fanout 2
 
 cat >sweep.toml <<'END'
 data = "dataset"
