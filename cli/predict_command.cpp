@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <fstream>
 #include <map>
 
 #include <fmt/ranges.h>
@@ -11,6 +13,7 @@
 #include <hindsight/core/memory.h>
 #include <hindsight/io/atomic_file.h>
 #include <hindsight/io/id_list.h>
+#include <hindsight/io/text/text_folder.h>
 
 namespace hindsight {
 namespace {
@@ -31,9 +34,7 @@ struct PredictArguments {
   std::string csv = "guarded";
 };
 
-// The run's recipe, less the choices that were made for its machine and for training's needs.
-Recipe recipe_for_prediction(const std::filesystem::path& run, const ModelRegistry& models,
-                             const Ranks& ranks) {
+Recipe recipe_of_run(const std::filesystem::path& run, const ModelRegistry& models) {
   require_known_run(run, models);
   if (!std::filesystem::exists(checkpoint_file(run))) {
     throw InputError("{} has no checkpoint; give the --out folder of a run that finished an epoch",
@@ -41,6 +42,13 @@ Recipe recipe_for_prediction(const std::filesystem::path& run, const ModelRegist
   }
   Recipe recipe;
   read_recipe(recipe_file(run), recipe, models);
+  return recipe;
+}
+
+// The run's recipe, less the choices that were made for its machine and for training's needs.
+Recipe recipe_for_prediction(const std::filesystem::path& run, const ModelRegistry& models,
+                             const Ranks& ranks) {
+  Recipe recipe = recipe_of_run(run, models);
   TrainOptions& train = recipe.train;
   train.checkpoint = checkpoint_file(run);
   train.history = {.type = train.history.type};
@@ -72,7 +80,7 @@ void require_feature_columns(const GraphSource& source, const TrainedGraph& trai
   if (source.feature_width == trained.feature_width || names == trained.column_names.end()) return;
   const auto shown = std::span(names->second).first(std::min<size_t>(names->second.size(), 8));
   throw InputError(
-      "{} has {} features, but the model was trained on {}; give --features a table with the "
+      "{} has {} features, but the model was trained on {}; its table of features needs the "
       "columns '{}'{}",
       source.name, source.feature_width, trained.feature_width, fmt::join(shown, "', '"),
       shown.size() < names->second.size() ? " and so on" : "");
@@ -83,14 +91,40 @@ std::vector<std::string> inputs_of(const PredictArguments& arguments, const Reci
                                    const ModelRegistry& models) {
   Recipe given;
   flags(given);
-  Recipe recorded;
-  read_recipe(recipe_file(arguments.run), recorded, models);
+  const Recipe recorded = recipe_of_run(arguments.run, models);
   std::vector inputs{arguments.data, arguments.nodes, recorded_data(arguments.run)};
   for (const LoadOptions& data : {given.data, recorded.data}) {
     inputs.insert(inputs.end(), {data.tables.edges, data.tables.features, data.tables.labels,
                                  data.val_data, data.test_data});
   }
   return inputs;
+}
+
+// Results that have since been named as a part of the folder's graph are data by now.
+bool is_earlier_result(const std::filesystem::path& file) {
+  const text::FolderFiles files = text::find_folder_files(file.parent_path());
+  if (std::ranges::count(files.features, file) + std::ranges::count(files.labels, file) > 0)
+    return false;
+  std::string header;
+  std::getline(std::ifstream(file), header);
+  return header.find("node,label,confidence") != std::string::npos ||
+         header.find("node,e0") != std::string::npos;
+}
+
+void require_not_input(const std::filesystem::path& out, const std::filesystem::path& input) {
+  namespace fs = std::filesystem;
+  std::error_code absent;
+  if (!fs::is_regular_file(out, absent)) return;
+  const auto is_input = [&](const fs::path& path) { return fs::equivalent(path, input, absent); };
+  const fs::path file = fs::absolute(out);
+  const fs::path folder = file.parent_path();
+  const bool of_separate_graph =
+      (folder.filename() == "val" || folder.filename() == "test") && is_input(folder / "..");
+  if (is_input(file) || ((is_input(folder) || of_separate_graph) && !is_earlier_result(file))) {
+    throw InputError(
+        "writing {} would replace what may be part of the data; choose another name, or delete it",
+        out.string());
+  }
 }
 
 void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
@@ -104,12 +138,12 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
           std::filesystem::absolute(arguments.embeddings).lexically_normal()) {
     throw InputError("--out and --embeddings name the same file");
   }
-  PredictionInputs inputs =
-      open_for_prediction(arguments.run, {arguments.data}, flags, models, console);
   for (const std::string& input : inputs_of(arguments, flags, models)) {
     require_not_input(arguments.out, input);
     require_not_input(arguments.embeddings, input);
   }
+  PredictionInputs inputs =
+      open_for_prediction(arguments.run, {arguments.data}, flags, models, console);
   const Recipe& recipe = inputs.recipe;
   const TrainedGraph& trained = inputs.trained;
   GraphSource& source = inputs.source;

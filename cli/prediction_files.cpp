@@ -2,7 +2,6 @@
 #include <bit>
 #include <cctype>
 #include <cmath>
-#include <fstream>
 #include <iterator>
 
 #include <fmt/ranges.h>
@@ -112,26 +111,6 @@ void PredictionWriter::embeddings(const PredictedRows& rows, TableFormat format,
   out << '\n';
   write_csv_rows(rows, *this, csv, out,
                  [](std::span<const float> row) { return fmt::to_string(fmt::join(row, ",")); });
-}
-
-void require_not_input(const std::filesystem::path& out, const std::filesystem::path& input) {
-  namespace fs = std::filesystem;
-  std::error_code absent;
-  if (!fs::is_regular_file(out, absent)) return;
-  const auto is_input = [&](const fs::path& path) { return fs::equivalent(path, input, absent); };
-  const auto holds_predictions = [&] {
-    std::string header;
-    std::getline(std::ifstream(out), header);
-    return header.find("node,label,confidence") != std::string::npos ||
-           header.find("node,e0") != std::string::npos;
-  };
-  const fs::path folder = fs::absolute(out).parent_path();
-  const bool of_separate_graph =
-      (folder.filename() == "val" || folder.filename() == "test") && is_input(folder / "..");
-  if (is_input(out) || ((is_input(folder) || of_separate_graph) && !holds_predictions())) {
-    throw InputError("writing {} would replace what may be part of the data; choose another name",
-                     out.string());
-  }
 }
 
 }  // namespace hindsight

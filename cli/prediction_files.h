@@ -28,8 +28,4 @@ struct PredictionWriter {
   void embeddings(const PredictedRows& rows, TableFormat format, std::ostream& out) const;
 };
 
-/// Throws InputError if writing `out` would replace the file `input`, or a file of that folder
-/// other than a table of earlier predictions.
-void require_not_input(const std::filesystem::path& out, const std::filesystem::path& input);
-
 }  // namespace hindsight

@@ -6,6 +6,7 @@
 #include <hindsight/cli/folder_versions.h>
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/core/error.h>
+#include <hindsight/engine/recipe_paths.h>
 #include <hindsight/engine/report/report.h>
 #include <hindsight/engine/trained_graph.h>
 #include <hindsight/io/atomic_file.h>

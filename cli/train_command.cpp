@@ -7,6 +7,7 @@
 #include <hindsight/cli/recipe_run.h>
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/cli/train_report.h>
+#include <hindsight/engine/recipe_paths.h>
 
 namespace hindsight {
 namespace {
@@ -28,18 +29,6 @@ std::shared_ptr<TrainJob> add_train_arguments(CLI::App& command, const ModelRegi
   command.add_flag("--profile", job->profile, "Show where an epoch's time goes");
   job->set_keys = RecipeFlags(command, models);
   return job;
-}
-
-// The ready ones lie near the program: in an installation, the Python package or the checkout.
-std::filesystem::path find_recipe(const std::string& name) {
-  std::error_code ignored;
-  if (std::filesystem::exists(name, ignored)) return name;
-  const auto programs = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
-  for (const char* folder : {"../share/hindsight/recipes", "../recipes", "../../../recipes"}) {
-    const std::filesystem::path ready = programs / folder / (name + ".toml");
-    if (std::filesystem::is_regular_file(ready, ignored)) return ready;
-  }
-  return name;
 }
 
 SetKeys file_and_keys(const TrainJob& job) {

@@ -10,12 +10,13 @@ set(exports "${PROJECT_BINARY_DIR}/exports.map")
 file(CONFIGURE OUTPUT "${exports}" CONTENT "{ global: *9hindsight*; local: *; };\n")
 file(CONFIGURE OUTPUT shared.cpp CONTENT "// The library's code comes from the static ones.\n")
 
+list(JOIN libraries "," libraries)
 add_library(hindsight_shared SHARED "${PROJECT_BINARY_DIR}/shared.cpp")
 target_link_libraries(hindsight_shared PRIVATE hindsight_cli)
 target_link_options(hindsight_shared PRIVATE "LINKER:--version-script=${exports}")
 set_target_properties(hindsight_shared PROPERTIES
   OUTPUT_NAME hindsight
-  LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE;${libraries}"
+  LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,${libraries}"
   # Source stays compatible between releases, but binaries do not.
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
@@ -26,6 +27,8 @@ set_target_properties(hindsight PROPERTIES
   INSTALL_RPATH "$ORIGIN/${bin_to_lib};${CMAKE_INSTALL_RPATH}" INSTALL_RPATH_USE_LINK_PATH ON)
 set_target_properties(hindsight_shared PROPERTIES
   INSTALL_RPATH "$ORIGIN;${CMAKE_INSTALL_RPATH}" INSTALL_RPATH_USE_LINK_PATH ON)
+# Otherwise CMake pads their paths with empty entries, which the loader takes for the current folder.
+set_target_properties(hindsight hindsight_shared PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS hindsight hindsight_shared)
 
 get_property(headers GLOBAL PROPERTY HINDSIGHT_PUBLIC_HEADERS)

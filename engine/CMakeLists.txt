@@ -7,7 +7,8 @@ hindsight_public_headers(
 # Options, recipes and metrics: plain data, compiled without LibTorch's headers.
 hindsight_library(recipes
   SOURCES model_keys.cpp model_registry.cpp option_checks.cpp option_list.cpp
-          recipe_file.cpp recipe_keys.cpp scorer.cpp toml_keys.cpp train_options.cpp
+          recipe_file.cpp recipe_keys.cpp recipe_paths.cpp scorer.cpp toml_keys.cpp
+          train_options.cpp
   PUBLIC hindsight_partition hindsight_io hindsight_transfers
   PRIVATE tomlplusplus::tomlplusplus)
 
@@ -17,9 +18,9 @@ add_subdirectory(report)
 # Budgets, preparing datasets and checkpoint files, which need none of them either.
 hindsight_library(planning
   SOURCES checkpoint_file.cpp cuts.cpp dataset_import.cpp defaults.cpp disk_row_needs.cpp
-          disk_stores.cpp footprint.cpp input_widths.cpp large_features.cpp placement.cpp planner.cpp preparation.cpp
-          resources.cpp sample_file.cpp sample_sizes.cpp source_plan.cpp spectral_norm.cpp
-          table_needs.cpp vocabulary.cpp workload.cpp
+          disk_stores.cpp footprint.cpp input_widths.cpp large_features.cpp placement.cpp
+          planner.cpp preparation.cpp resources.cpp sample_file.cpp sample_sizes.cpp source_plan.cpp
+          spectral_norm.cpp table_needs.cpp vocabulary.cpp workload.cpp
           ranks/agreement.cpp ranks/exchange_needs.cpp ranks/graph_division.cpp
           ranks/list_exchange.cpp ranks/rank_sizes.cpp ranks/shard.cpp ranks/shard_sampler.cpp
   PUBLIC hindsight_recipes

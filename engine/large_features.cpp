@@ -10,24 +10,29 @@
 namespace hindsight {
 namespace {
 
+using UserId = std::function<NodeId(NodeId node)>;
 using ReadRows = std::function<std::vector<float>(const std::vector<NodeId>& nodes)>;
 
 // `width` is that of the dense features, so 0 for sparse ones.
-void choose_from_rows(TrainOptions& options, NodeId num_nodes, int64_t width,
+void choose_from_rows(TrainOptions& options, NodeId num_nodes, int64_t width, const UserId& user_id,
                       const ReadRows& read) {
   constexpr double kLarge = 10;
   if (options.standardize_features) return;
   options.standardize_features = false;
   if (width == 0) return;
 
-  const int64_t count =
-      std::min<int64_t>(num_nodes, std::clamp<int64_t>((1 << 18) / width, 1, 256));
-  std::vector<NodeId> nodes(count);
-  for (int64_t i = 0; i < count; ++i) nodes[i] = static_cast<NodeId>(i * num_nodes / count);
+  // Chosen by the user's ids, so that the cut has no say. The stride is odd, since tables often
+  // alternate between two kinds of row.
+  const int64_t most = std::clamp<int64_t>((1 << 18) / width, 1, 256);
+  const int64_t stride = ((num_nodes + most - 1) / most) | 1;
+  std::vector<NodeId> nodes;
+  for (NodeId node = 0; node < num_nodes; ++node) {
+    if (user_id(node) % stride == 0) nodes.push_back(node);
+  }
   const std::vector<float> values = read(nodes);
   std::vector<double> sums(width);
   for (size_t i = 0; i < values.size(); ++i) sums[i % width] += std::abs(values[i]);
-  const double largest = std::ranges::max(sums) / static_cast<double>(count);
+  const double largest = std::ranges::max(sums) / static_cast<double>(nodes.size());
   if (largest < kLarge) return;
   options.standardize_features = true;
   options.reporter.notice(
@@ -54,26 +59,29 @@ std::vector<float> stored_rows(const StoredDataset& stored, const std::vector<No
 
 void choose_standardizing(TrainOptions& options, const Dataset& permuted) {
   const Features& x = permuted.features;
-  choose_from_rows(options, permuted.num_nodes(), x.sparse() ? 0 : x.width, [&](const auto& nodes) {
+  const auto user_id = [&](NodeId node) { return permuted.user_id(node); };
+  const auto read = [&](const std::vector<NodeId>& nodes) {
     std::vector<float> values;
     for (const NodeId node : nodes) {
       const auto row = x.values.begin() + (node * x.width);
       values.insert(values.end(), row, row + x.width);
     }
     return values;
-  });
+  };
+  choose_from_rows(options, permuted.num_nodes(), x.sparse() ? 0 : x.width, user_id, read);
 }
 
 void choose_standardizing(TrainOptions& options, const GraphSource& source,
                           const StoredDataset& stored) {
   const bool dense = source.feature_lookup || stored.dense_features();
-  choose_from_rows(options, source.num_nodes, dense ? source.feature_width : 0,
-                   [&](std::vector<NodeId> nodes) {
-                     if (!source.feature_lookup) return stored_rows(stored, nodes);
-                     const std::vector<NodeId> user_ids = stored.user_ids();
-                     for (NodeId& node : nodes) node = user_ids[node];
-                     return source.feature_lookup(nodes).values;
-                   });
+  const std::vector<NodeId> user_ids = stored.user_ids();
+  const auto user_id = [&](NodeId node) { return user_ids[node]; };
+  const auto read = [&](std::vector<NodeId> nodes) {
+    if (!source.feature_lookup) return stored_rows(stored, nodes);
+    for (NodeId& node : nodes) node = user_id(node);
+    return source.feature_lookup(nodes).values;
+  };
+  choose_from_rows(options, source.num_nodes, dense ? source.feature_width : 0, user_id, read);
 }
 
 }  // namespace hindsight

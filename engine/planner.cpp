@@ -85,7 +85,7 @@ class Planner {
                                     options_.storage.edge_store == HostPlace::kAuto &&
                                     work_.graph.topology_bytes() > memory_ / 16;
       if (edges_in_the_way || !allows(place_of(options_.history), placement.histories_on_disk) ||
-          !allows(features, placement.features_on_disk) ||
+          !allows(feature_store, placement.features_on_disk) ||
           !allows(options_.storage.edge_store, placement.topology_on_disk))
         continue;
       placement.batching = options_.batching.value_or(usual_batching(placement));

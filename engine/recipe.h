@@ -39,13 +39,7 @@ const RecipeKey& find_key(const std::vector<RecipeKey>& keys, const std::string&
 /// Whether a key says only on what a run computes, where its bytes live, or what it reports.
 bool is_circumstantial(const std::string& key);
 
-/// Whether a recipe key's value may be the path of data.
-bool names_a_file(const std::string& key);
-
-/// `path` as seen from `folder`, if it exists there. Anything else may be a dataset's name.
-std::string beside(const std::filesystem::path& folder, const std::string& path);
-
-/// Sets the keys that a TOML file has, and leaves the others. Paths of data are taken `beside` it.
+/// Sets the keys that a TOML file has, and leaves the others. Paths of data may be relative to it.
 /// Throws InputError, with the line.
 void read_recipe(const std::filesystem::path& file, Recipe& recipe, const ModelRegistry& models);
 

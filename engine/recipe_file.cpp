@@ -1,9 +1,9 @@
-#include <set>
 #include <sstream>
 
 #include <fmt/ranges.h>
 
 #include <hindsight/engine/recipe.h>
+#include <hindsight/engine/recipe_paths.h>
 #include <hindsight/engine/toml_keys.h>
 #include <hindsight/engine/value_syntax.h>
 
@@ -31,17 +31,6 @@ std::string toml_value(const RecipeKey& key, const std::string& text) {
 }
 
 }  // namespace
-
-bool names_a_file(const std::string& key) {
-  return std::set<std::string>{"val-data", "test-data", "edges", "features", "labels"}.contains(
-      key);
-}
-
-std::string beside(const std::filesystem::path& folder, const std::string& path) {
-  std::error_code absent;
-  const std::filesystem::path found = std::filesystem::canonical(folder / path, absent);
-  return path.empty() || absent ? path : found.string();
-}
 
 void read_recipe(const std::filesystem::path& file, Recipe& recipe, const ModelRegistry& models) {
   const std::vector<RecipeKey> keys = recipe_keys(models);

@@ -15,7 +15,7 @@ enum class Forecast : uint8_t {
 };
 
 struct PlanItem {
-  std::string name;
+  std::string name;  ///< Also its key in JSON, so it stays from release to release.
   int64_t device_bytes = 0;
   int64_t ram_bytes = 0;
   int64_t disk_bytes = 0;

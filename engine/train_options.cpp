@@ -63,7 +63,7 @@ void validate(const TrainOptions& options) {
   }
   if (options.history.gradients == true && options.unlabeled == Unlabeled::kSkip) {
     throw InputError(
-        "gradient-histories need every cluster to pass its gradients on; set unlabelled to keep or "
+        "gradient-histories need every cluster to pass its gradients on; set unlabeled to keep or "
         "refresh");
   }
   if (options.momentum > 0 && options.optimizer != Optimizer::kSgd) {

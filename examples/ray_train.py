@@ -57,7 +57,7 @@ def train_on_worker(options: dict[str, Any]) -> None:
             recipe="reddit-sage",
             out=run,
             resume=True,
-            on_epoch=after_epoch,
+            after_epoch=after_epoch,
             epochs=options["epochs"],
             batch_size=options["batch_size"],
             threads=options["cpus"],

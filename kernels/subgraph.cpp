@@ -153,7 +153,7 @@ std::shared_ptr<const Csr> Subgraph::block(Block which) const {
 }
 
 at::Device Subgraph::device() const { return placement_->device; }
-GpuAggregation Subgraph::gpu_aggregation() const { return placement_->aggregation; }
+GpuAggregation Subgraph::gpu_aggregation() const { return placement_->gpu_aggregation; }
 
 Subgraph Subgraph::placed(at::Device where, GpuAggregation aggregation,
                           std::map<Block, device::DeviceCsr> blocks) const {

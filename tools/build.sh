@@ -45,6 +45,7 @@ toolchain_arguments() {
     -DCMAKE_PREFIX_PATH="$toolchain" \
     -DCMAKE_BUILD_RPATH="$toolchain/lib" \
     -DCMAKE_INSTALL_RPATH="$toolchain/lib" \
+    -DCMAKE_INSTALL_LIBDIR=lib \
     -DCMAKE_C_COMPILER="$compiler-gcc" \
     -DCMAKE_CXX_COMPILER="$compiler-g++" \
     -DCMAKE_CXX_COMPILER_LAUNCHER="$toolchain/bin/ccache" \

@@ -36,8 +36,9 @@ RowType remote_feature_type(RowType stored, bool scaled) {
 int64_t remote_cache_bytes(const GraphSize& graph, const TrainOptions& options, int64_t rows,
                            int64_t reads) {
   if (rows == 0) return 0;
+  // Whether to standardise may be decided only after the plan.
   const RowType type =
-      remote_feature_type(graph.feature_type, options.standardize_features == true);
+      remote_feature_type(graph.feature_type, options.standardize_features != false);
   const bool planned = feature_cache_policy(options) == CachePolicy::kPlanned;
   return RowCache::bytes(rows, graph.nodes, row_bytes(type, graph.feature_width)) +
          (planned ? ReadSchedule::bytes(graph.nodes, reads) : 0);

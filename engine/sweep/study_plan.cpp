@@ -5,6 +5,7 @@
 
 #include <hindsight/core/edit_distance.h>
 #include <hindsight/core/error.h>
+#include <hindsight/engine/recipe_paths.h>
 #include <hindsight/engine/sweep/study_plan.h>
 
 namespace hindsight {
@@ -126,7 +127,7 @@ void StudyPlan::apply(const toml::table& section, const std::vector<std::string>
     } else if (entry == "data") {
       data = beside(folder, text_entry(entry, value));
     } else if (entry == "recipe") {
-      recipe = folder / text_entry(entry, value);
+      recipe = find_recipe(text_entry(entry, value), folder);
     } else if (entry == "seeds") {
       seeds = seeds_entry(value);
     } else if (entry == "samples") {

@@ -5,6 +5,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/random.h>
+#include <hindsight/engine/recipe_paths.h>
 #include <hindsight/engine/sweep/study_plan.h>
 #include <hindsight/io/formats.h>
 

@@ -130,11 +130,14 @@ std::vector<size_t> usual_features(const NodeColumns& table, const NodeColumns& 
   return features;
 }
 
+bool is_input(const NodeColumns& table, size_t column) {
+  return std::ranges::count(table.features, column) > 0 ||
+         std::ranges::count(table.id_features, column) > 0;
+}
+
 void require_distinct_parts(const NodeColumns& table) {
   for (const size_t label : table.labels) {
-    const bool feature = std::ranges::count(table.features, label) > 0 ||
-                         std::ranges::count(table.id_features, label) > 0;
-    if (label != table.id && !feature) continue;
+    if (label != table.id && !is_input(table, label)) continue;
     throw InputError("{}: column {} holds the labels, so it cannot also hold {}",
                      table.layout.file.name, table.layout.title(label),
                      label == table.id ? "the ids; pass --id-column" : "a feature");
@@ -203,6 +206,10 @@ std::vector<NodeColumns> choose_node_columns(std::optional<Layout> features,
   first.features = first.layout.given_or_trained(given.feature_columns, "feature-columns", given);
   first.id_features = first.layout.given_or_trained(given.id_features, "id-features", given);
   tables.back().labels = choose_labels(tables.back(), labels.has_value(), options);
+  if (!options.read_labels && given.label_column.empty()) {
+    // The labels are only guessed, and a feature may well be named y.
+    std::erase_if(first.labels, [&](size_t column) { return is_input(first, column); });
+  }
   if (features && first.features.empty())
     first.features = usual_features(first, tables.back(), given, options.reporter);
   for (const size_t column : first.id_features) std::erase(first.features, column);

@@ -50,7 +50,7 @@ def train(
     recipe: AnyPath | None = None,
     out: AnyPath | None = None,
     resume: bool = False,
-    on_epoch: Callable[[Metrics], object] | None = None,
+    after_epoch: Callable[[Metrics], object] | None = None,
     group: _ranks.Group = "auto",
     verbose: bool = True,
     **options: object,
@@ -62,7 +62,7 @@ def train(
         recipe: A TOML file of options, or the name of a ready one such as "reddit-sage".
         out: A new folder for the run. By default a temporary one.
         resume: Goes on with the run in `out`, or starts it if there is none.
-        on_epoch: Gets each epoch's metrics, on every rank, once its checkpoint is written. What it
+        after_epoch: Gets each epoch's metrics, on every rank, once its checkpoint is written. What it
             raises ends the run.
         group: The processes that share the run, which all call this. By default those of
             `torch.distributed`, if it is set up.
@@ -88,7 +88,7 @@ def train(
     job = _core.TrainJob(graph, _recipe_file(recipe), os.fsencode(folder), resume, to_keys(options))
     ranks = _ranks.join(group)
     with engine_state():
-        job.train(Listener(verbose, on_epoch, ranks.first), ranks)
+        job.train(Listener(verbose, after_epoch, ranks.first), ranks)
 
     if temporary is not None and ranks.several:
         for name in ("recipe.toml", "checkpoint"):

@@ -41,11 +41,14 @@ class Listener:
     """Takes what the command line would print; binding/python_console.h calls it."""
 
     def __init__(
-        self, verbose: bool, on_epoch: Callable[[Metrics], object] | None = None, first: bool = True
+        self,
+        verbose: bool,
+        after_epoch: Callable[[Metrics], object] | None = None,
+        first: bool = True,
     ) -> None:
         self.verbose = verbose and first
         self.last: Metrics = {}
-        self._on_epoch = on_epoch
+        self._after_epoch = after_epoch
 
     def result(self, line: str, text: str) -> None:
         self.last = json.loads(line)
@@ -59,10 +62,10 @@ class Listener:
             print(f"hindsight: {message}", file=sys.stderr, flush=True)
 
     def epoch_saved(self) -> None:
-        if self._on_epoch is None:
+        if self._after_epoch is None:
             return
         with _settings_kept():
-            self._on_epoch(self.last)
+            self._after_epoch(self.last)
 
 
 @contextmanager

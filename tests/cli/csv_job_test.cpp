@@ -1,6 +1,9 @@
 // A job from tables to predictions, with no more flags than a newcomer would give.
 
+#include <set>
+
 #include <hindsight/engine/trainer.h>
+#include <hindsight/io/generators.h>
 #include <hindsight/tests/cli/command_line.h>
 
 namespace hindsight::test {
@@ -74,6 +77,11 @@ TEST_F(CsvJob, PredictionsNeverReplaceTheData) {
   }
   for (int again = 0; again < 2; ++again)
     EXPECT_EQ(run(predict + Arguments{"--out", shop + "/predictions.csv"}).status, 0);
+
+  const Arguments into_nodes{"--out", path("p.csv"), "--embeddings", nodes};
+  std::filesystem::remove(nodes);
+  EXPECT_EQ(run(predict + into_nodes).status, 0);
+  EXPECT_THAT(run(predict + into_nodes).err, HasSubstr("would replace"));
 }
 
 TEST_F(CsvJob, TablesAreReadAsTheImportThatWasTrainedOn) {
@@ -93,6 +101,34 @@ TEST_F(CsvJob, TablesAreReadAsTheImportThatWasTrainedOn) {
   EXPECT_EQ(predicted({"--edges", edges, "--features", nodes}).first, expected);
 }
 
+TEST_F(CsvJob, AFeatureMayBeNamedLikeLabels) {
+  const std::string rows = text_of(nodes);
+  std::ofstream(nodes) << "id,x,y" << rows.substr(rows.find('\n'));
+  run_json(train({"--feature-columns", "x,y", "--out", path("run")}));
+  run_json({"predict", path("run"), shop, "--out", path("expected.csv")});
+  run_json({"predict", path("run"), edges, "--features", nodes, "--out", path("p.csv")});
+  EXPECT_EQ(text_of(path("p.csv")), text_of(path("expected.csv")));
+}
+
+TEST_F(CsvJob, TheCutDoesNotDecideWhetherToStandardise) {
+  // Few enough rows are looked at that each of these outliers is seen or missed.
+  const Dataset loaded = generate_sbm({.nodes = 2000, .features = 2});
+  std::set<bool> all_outcomes;
+  for (const size_t outlier : {0, 1, 2}) {
+    Dataset changed = loaded;
+    changed.features.values[2 * outlier] = 1e6;
+    std::set<bool> outcomes;
+    for (const int64_t parts : {2, 3, 5, 8, 13}) {
+      const auto model = ready_models().make({}, {2, changed.labels.num_classes});
+      const Trainer trainer(model, changed, {.parts = parts, .cache_partition = false});
+      outcomes.insert(trainer.options().standardize_features == true);
+    }
+    EXPECT_EQ(outcomes.size(), 1) << outlier;
+    all_outcomes.merge(outcomes);
+  }
+  EXPECT_EQ(all_outcomes.size(), 2);
+}
+
 TEST_F(CsvJob, ARecipeMayNameItsFilesFromItsOwnFolder) {
   std::ofstream(path("job.toml")) << "edges = 'shop/edges.csv'\nfeatures = 'shop/nodes.csv'\n"
                                      "labels = 'shop/labels.csv'\nepochs = 1\n"
@@ -105,6 +141,11 @@ TEST_F(CsvJob, ARecipeMayNameItsFilesFromItsOwnFolder) {
 TEST_F(CsvJob, AReadyRecipeIsFoundByItsName) {
   run_json(train({"--recipe", "reddit-sage", "--out", path("run")}));
   EXPECT_THAT(text_of(path("run/recipe.toml")), HasSubstr("fanout = [25,10]"));
+  std::filesystem::create_directory(path("reddit-sage"));  // Such as a run of it.
+  std::ofstream(path("sweep.toml")) << "data = 'shop'\nrecipe = 'reddit-sage'\nset.epochs = 1\n";
+  const auto study = run_json({"sweep", path("sweep.toml"), "--out", path("out")})[0];
+  const std::string best = study.at("chosen").at("best_run");
+  EXPECT_THAT(text_of(path("out/" + best + "/recipe.toml")), HasSubstr("fanout = [25,10]"));
 }
 
 TEST_F(CsvJob, TheCutIsCountedAsTheEdgesAre) {

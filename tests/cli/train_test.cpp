@@ -151,7 +151,7 @@ TEST_F(CommandLine, TheProfilesPhasesAddUpToTheEpoch) {
   EXPECT_EQ(profile.at("train_seconds"), seconds);
   EXPECT_NEAR(total, seconds.get<double>(), 0.05 * total);
   EXPECT_GT(profile.at("product_gflop"), 0);
-  EXPECT_LE(profile.at("floor_seconds"), 1.000001 * profile.at("products").get<double>());
+  EXPECT_LE(profile.at("floor_seconds"), 1.000001 * profile.at("products_seconds").get<double>());
   EXPECT_DOUBLE_EQ(
       profile.at("floor_seconds").get<double>() * profile.at("peak_gflops").get<double>(),
       profile.at("product_gflop").get<double>());

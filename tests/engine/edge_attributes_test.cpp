@@ -50,13 +50,13 @@ TEST_P(AttributeRuns, TheyReachLayersInEveryPass) {
   data.val_data =
       std::make_shared<Dataset>(with_ends_as_attributes(problem_on(paths({5, 9, 4}), 0)));
   data.test_data = std::make_shared<Dataset>(with_ends_as_attributes(random_problem(1)));
-  for (const Place edges : {HostPlace::kAuto, HostPlace::kRam, HostPlace::kDisk}) {
+  for (const HostPlace edges : {HostPlace::kAuto, HostPlace::kRam, HostPlace::kDisk}) {
     SCOPED_TRACE(static_cast<int>(edges));
     int checked = 0;
     const auto model = checking_model(checked);
     TrainOptions options = small_batches(1);
     options.checkpoint = folder / "checkpoint";
-    options.storage = {.memory = int64_t{4} << 30U, .topology = edges};
+    options.storage = {.memory = int64_t{4} << 30U, .edge_store = edges};
     Trainer trainer = edges == HostPlace::kAuto ? Trainer(model, data, options)
                                                 : Trainer(model, as_source(data), options);
     trainer.fit();

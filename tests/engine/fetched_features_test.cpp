@@ -34,6 +34,7 @@ TEST_P(FetchedFeatures, GiveTheLossesOfStoredOnesUnderEveryCache) {
     options.batch_size = method == Method::kGas ? 2 : 16;
     options.batching = Batching::kFixed;
     options.storage.feature_type = RowType::kBf16;
+    options.standardize_features = false;  // Deciding that would fetch rows too.
     const std::vector<double> expected = losses_on(as_source(data), options);
 
     std::atomic<int64_t> fetched = 0;

@@ -14,7 +14,7 @@ struct FrozenRun {
         reference(*model, graph.data, kind.reference),
         loader(loader_of(graph.data, graph.partition,
                          {.batch_size = 2, .batching = batching, .edges = model->edge_rules()})),
-        labeled(static_cast<double>(graph.data.splits.train.size())) {
+        labelled(static_cast<double>(graph.data.splits.train.size())) {
     model->attach(loader, history);
     model->train(!kind.running_statistics);
     reference.copy_weights(*model);

@@ -28,7 +28,7 @@ def main(folder, out):
     dist.init_process_group("gloo")
     dist.barrier()
     before, during = sockets(), []
-    run = train(folder, on_epoch=lambda _: during.append(sockets()))
+    run = train(folder, after_epoch=lambda _: during.append(sockets()))
     found |= {"same_sockets": during == [before] * 3, "gas": losses(run), "summary": run.metrics}
     found["alone"] = run.predict().tolist()
     found["shared"] = run.predict(group="auto").tolist()

@@ -47,7 +47,7 @@ def test_the_cache_spares_fetches(store, method):
         train(hindsight.Stores(store, store, fetch=True), method, **options)
         return sum(CountingStore.asked)
 
-    assert fetched_rows() <= 1201  # One tells the width.
+    assert fetched_rows() <= 1200 + 1 + 256  # One tells the width, and some their size.
     assert fetched_rows(cache_size=0) > 6 * 1200
 
 
@@ -63,7 +63,7 @@ def test_a_failed_fetch_ends_the_run_with_its_own_error(store):
     x = store["n"].x
     for epochs in (1, 2):  # After the last, the Lipschitz estimates fetch.
         with pytest.raises(IndexError):
-            train(source, cache_size=0, prefetch=2, on_epoch=shorten, epochs=epochs)
+            train(source, cache_size=0, prefetch=2, after_epoch=shorten, epochs=epochs)
         store["n"].x = x
     with pytest.raises(hindsight.InputError, match="nan"):
-        train(source, cache_size=0, on_epoch=spoil)
+        train(source, cache_size=0, after_epoch=spoil)

@@ -67,8 +67,8 @@ def test_a_callback_sees_each_checkpoint_and_can_end_a_run_that_then_resumes(arr
             raise ZeroDivisionError
 
     with pytest.raises(ZeroDivisionError):
-        train(arrays, out=tmp_path, on_epoch=stop_after_two)
-    resumed = train(arrays, out=tmp_path, resume=True, on_epoch=stop_after_two)
+        train(arrays, out=tmp_path, after_epoch=stop_after_two)
+    resumed = train(arrays, out=tmp_path, resume=True, after_epoch=stop_after_two)
     assert seen == losses(resumed) == losses(train(arrays))
 
 
@@ -84,7 +84,7 @@ def test_other_threads_run_while_it_trains(arrays):
     thread = threading.Thread(target=tick)
     thread.start()
     try:
-        train(arrays, hidden=256, epochs=10, on_epoch=lambda _: at_epochs.append(ticks[0]))
+        train(arrays, hidden=256, epochs=10, after_epoch=lambda _: at_epochs.append(ticks[0]))
     finally:
         sys.setswitchinterval(usual)
         done.set()
@@ -101,7 +101,7 @@ def test_ctrl_c_stops_an_epoch_and_leaves_the_engine_usable(arrays):
     timer.start()
     epochs = []
     with pytest.raises(KeyboardInterrupt):
-        train(arrays, endless, on_epoch=epochs.append)
+        train(arrays, endless, after_epoch=epochs.append)
     assert epochs == []
     assert len(train(arrays).epochs) == 3
 

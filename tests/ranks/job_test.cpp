@@ -169,7 +169,7 @@ TEST_F(Jobs, APlanIsThatOfOneRank) {
                     alone.at(item).at("ram_bytes").get<double>(),
                 0.35, 0.05)
         << item;
-  EXPECT_TRUE(shared.contains("exchange between ranks"));
+  EXPECT_TRUE(shared.contains("exchange_between_ranks"));
 }
 
 // Starting MPI with a transport that does not exist would fail.
