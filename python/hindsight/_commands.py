@@ -62,8 +62,8 @@ def train(
         recipe: A TOML file of options, or the name of a ready one such as "reddit-sage".
         out: A new folder for the run. By default a temporary one.
         resume: Goes on with the run in `out`, or starts it if there is none.
-        after_epoch: Gets each epoch's metrics, on every rank, once its checkpoint is written. What it
-            raises ends the run.
+        after_epoch: Gets each epoch's metrics, on every rank, once its checkpoint is written. What
+            it raises ends the run.
         group: The processes that share the run, which all call this. By default those of
             `torch.distributed`, if it is set up.
         verbose: Prints notices, and a line for each epoch.
