@@ -186,9 +186,13 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
 }  // namespace
 
 const std::set<std::string>& prediction_keys() {
-  static const std::set<std::string> keys = with_source_keys(
-      {"device", "precision", "threads", "memory", "history", "embedding-store", "feature-store",
-       "edge-store", "cache-size", "remote-cache-size", "cache-partition", "io", "scratch"});
+  static const std::set<std::string> keys = [] {
+    std::set<std::string> all = with_source_keys(
+        {"device", "precision", "threads", "memory", "history", "embedding-store", "feature-store",
+         "edge-store", "cache-size", "remote-cache-size", "cache-partition", "io", "scratch"});
+    all.erase("feature-width");  // It is the training graph's.
+    return all;
+  }();
   return keys;
 }
 

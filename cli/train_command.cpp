@@ -143,7 +143,10 @@ void add_plan_command(CLI::App& app, Console& console, const ModelRegistry& mode
   const CLI::Option* estimate = command->add_flag(
       "--estimate",
       "Assume that a quarter of the edges are cut, instead of cutting the graph to see");
-  command->callback([job = add_train_arguments(*command, models), estimate, &console] {
+  const auto job = add_train_arguments(*command, models);
+  command->get_option("--out")->description("The run's folder, to count its checkpoint");
+  command->get_option("--profile")->group("");  // Hidden, but any line of train's is accepted.
+  command->callback([job, estimate, &console] {
     run_plan(*job, estimate->as<bool>() ? Forecast::kEstimated : Forecast::kMeasured, console);
   });
 }

@@ -89,8 +89,8 @@ std::vector<RecipeKey> all_run_keys() {
   return {
       plain_key("directed", "Keep edges as listed, instead of making them undirected", kData,
                 &D::directed),
-      plain_key("normalize-features", "Scale each feature row to sum 1", kData,
-                &D::normalize_features),
+      plain_key("normalize-features", "Scale each feature row so that its magnitudes sum to 1",
+                kData, &D::normalize_features),
       plain_key("standardize-features",
                 "Give each feature column mean 0 and deviation 1; by default if one is large",
                 kTrain, &T::standardize_features),
@@ -158,7 +158,9 @@ std::vector<RecipeKey> all_run_keys() {
       plain_key("cache-partition", "Keep partitions and prepared datasets, and reuse them", kTrain,
                 &T::cache_partition),
 
-      plain_key("fanout", "Neighbours drawn in each hop, from the seeds outwards; -1 for all",
+      plain_key("fanout",
+                "Neighbours drawn in each hop, from the seeds outwards; -1 for all; by default 5, "
+                "or 15 with few labels",
                 kTrain, &T::sampling, &SamplingOptions::fanout),
       plain_key("replace", "Draw neighbours with replacement", kTrain, &T::sampling,
                 &SamplingOptions::replace),
@@ -176,8 +178,10 @@ std::vector<RecipeKey> all_run_keys() {
 
       plain_key("refresh-error", "Refresh the histories whenever one is off by this; 0 for never",
                 kTrain, &T::refresh_error),
-      plain_key("gradient-histories", "Hand the gradients of pulled rows to their owners", kTrain,
-                &T::history, &H::gradients),
+      plain_key("gradient-histories",
+                "Hand the gradients of pulled rows to their owners; by default for small batches "
+                "on the CPU",
+                kTrain, &T::history, &H::gradients),
       plain_key("halo-rate", "The share of its halo that a training batch keeps", kTrain,
                 &T::halo_rate),
 
@@ -192,7 +196,8 @@ std::vector<RecipeKey> all_run_keys() {
                 &T::group_decay),
       plain_key("clip", "Largest gradient norm; 0 for no limit", kTrain, &T::clip),
       plain_key("average-weights",
-                "Evaluate and keep each epoch's mean weights; by default unless lr is given",
+                "Evaluate and keep each epoch's mean weights; by default if lr is chosen and an "
+                "epoch has 16 steps or more",
                 kTrain, &T::average_weights),
       plain_key("lr-patience",
                 "Epochs without a better validation score that lower the rate; 0 for never", kTrain,
@@ -211,7 +216,7 @@ std::vector<RecipeKey> all_run_keys() {
       plain_key("embedding-lr", "Learning rate of those vectors; by default lr", kTrain,
                 &T::embedding, &EmbeddingOptions::lr),
       choice_key("embedding-store", {"auto", "device", "ram", "pinned", "disk"},
-                 "Where those vectors live", kTrain, &T::embedding, &EmbeddingOptions::place),
+                 "Where learned vectors live", kTrain, &T::embedding, &EmbeddingOptions::place),
 
       choice_key("metric", {"auto", "accuracy", "mean-recall", "micro-f1", "roc-auc"},
                  "The score that chooses the best epoch", kTrain, &T::metric),
@@ -247,7 +252,8 @@ std::vector<RecipeKey> all_run_keys() {
       plain_key("buffer-size", "Rows in a buffer; 0 for just enough", kTrain, &T::history,
                 &H::buffer_size),
       plain_key("prefetch",
-                "Batches assembled in advance; by default 1 with a GPU, a disk or a spare core",
+                "Batches assembled in advance; by default 1 with a GPU, a disk or a spare core, "
+                "and up to 4 for samples on a GPU",
                 kTrain, &T::prefetch),
 
       written_key<SizeSyntax>("memory",
@@ -264,8 +270,9 @@ std::vector<RecipeKey> all_run_keys() {
                  "Which rows on disk or of other ranks are cached", kTrain, &T::storage,
                  &S::cache_policy),
       written_key<SizeSyntax>("cache-size",
-                              "The most for rows on disk; by default what memory leaves", kTrain,
-                              &T::storage, &S::cache_size),
+                              "The most for rows on disk; by default what memory leaves, within a "
+                              "tenth of them if you ask for the disk",
+                              kTrain, &T::storage, &S::cache_size),
       written_key<SizeSyntax>("remote-cache-size",
                               "The most for other ranks' features; by default a tenth of them",
                               kTrain, &T::storage, &S::remote_cache_size),

@@ -104,6 +104,11 @@ def few_labels(context: Context) -> Iterator[Row]:
     data = context.social("social_1_percent", train=0.01)
     flags = {**SAGE, "epochs": max(100 // context.shrink, 1), "early-stop": 8}
     full = tuned(context, "full batch", data, {**flags, "method": "full"}, [{}])
-    for method in ("gas", "neighbor"):
-        side = tuned(context, method, data, {**flags, "method": method}, [{}])
+    methods: dict[str, Flags] = {
+        "gas": {"method": "gas"},
+        "neighbor": {"method": "neighbor"},
+        "neighbor, fan-out 5": {"fanout": 5},
+    }
+    for name, method in methods.items():
+        side = tuned(context, name, data, {**flags, **method}, [{}])
         yield Row("social with 1% labelled", "%", side, full, as_difference=True)
