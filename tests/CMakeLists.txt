@@ -9,7 +9,7 @@ target_compile_definitions(hindsight_test_support INTERFACE
   HINDSIGHT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # Tests spend their time in the library, and take far longer to optimise than to run.
-add_compile_options($<$<CONFIG:Release>:-O0>)
+add_compile_options(-O0)
 
 if(HINDSIGHT_WITH_TORCH)
   hindsight_library(test_devices

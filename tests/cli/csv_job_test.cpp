@@ -14,7 +14,7 @@ using ::testing::Not;
 
 // Customers in two segments, which their age tells apart. Their income is noise, and far larger.
 class CsvJob : public CommandLine {
- protected:
+ public:
   CsvJob() {
     std::filesystem::create_directory(shop);
     Random random(RandomKey(1));

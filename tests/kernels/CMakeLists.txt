@@ -9,4 +9,4 @@ hindsight_tests(kernels
           subgraph_test.cpp
   LIBRARIES hindsight_kernels hindsight_test_devices Eigen3::Eigen)
 # Unoptimised, Eigen makes the references slow.
-target_compile_options(kernels_tests PRIVATE $<$<CONFIG:Release>:-Og>)
+target_compile_options(kernels_tests PRIVATE -Og)

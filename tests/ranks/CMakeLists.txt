@@ -26,4 +26,4 @@ hindsight_tests(ranks SOURCES job_test.cpp LIBRARIES hindsight_cli nlohmann_json
 list(JOIN launcher "\",\"" launcher_words)
 target_compile_definitions(ranks_tests PRIVATE
   HINDSIGHT_PROGRAM="$<TARGET_FILE:hindsight>" HINDSIGHT_LAUNCHER="${launcher_words}")
-add_dependencies(ranks_tests hindsight)
+add_dependencies(ranks_tests hindsight world_tests)
