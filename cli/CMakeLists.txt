@@ -14,6 +14,8 @@ add_custom_command(OUTPUT revision.cpp
   DEPENDS ${git_log} ${command_sources} ${libraries}
   VERBATIM)
 hindsight_library(revision SOURCES revision.cpp)
+# clang-tidy may run before that file is made.
+set_target_properties(hindsight_revision PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 hindsight_library(cli
   SOURCES cli.cpp console.cpp folder_versions.cpp generate_command.cpp import_command.cpp
