@@ -44,10 +44,11 @@ def test_any_pair_of_stores_gives_the_losses_of_files(folder, store, method, opt
 def test_the_cache_spares_fetches(store, method):
     def fetched_rows(**options):
         CountingStore.asked.clear()
-        train(hindsight.Stores(store, store, fetch=True), method, **options)
+        source = hindsight.Stores(store, store, fetch=True)
+        train(source, method, standardize_features=False, **options)
         return sum(CountingStore.asked)
 
-    assert fetched_rows() <= 1200 + 1 + 256  # One tells the width, and some their size.
+    assert fetched_rows() <= 1200 + 1  # One tells the width.
     assert fetched_rows(cache_size=0) > 6 * 1200
 
 
