@@ -83,6 +83,7 @@ class MpiWorld final : public Collectives {
     if (!started_here_) return;
     if (exit_status != 0) MPI_Abort(MPI_COMM_WORLD, exit_status);
     while (!under_way_.empty()) advance();
+    MPI_Comm_free(&world_);
     MPI_Finalize();
   }
 

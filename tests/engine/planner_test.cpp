@@ -1,5 +1,6 @@
 #include <hindsight/core/budget.h>
 #include <hindsight/engine/planner.h>
+#include <hindsight/engine/ranks/exchange_needs.h>
 #include <hindsight/engine/step_probe.h>
 #include <hindsight/tests/engine/problems.h>
 
@@ -136,6 +137,17 @@ TEST(StepProbe, NoModelRemembersItsMadeUpBatch) {
     }
   }
   EXPECT_GT(compared, 0);
+}
+
+TEST(Planner, TheRemoteCacheHasRoomForRowsThatMayYetBeStandardised) {
+  constexpr int64_t kRows = 1000;
+  GraphSize graph = large_workload().graph;
+  graph.feature_type = RowType::kBf16;
+  const auto bytes = [&](std::optional<bool> standardize) {
+    return remote_cache_bytes(graph, {.standardize_features = standardize}, kRows, 0);
+  };
+  EXPECT_EQ(bytes(std::nullopt), bytes(true));
+  EXPECT_GE(bytes(true) - bytes(false), kRows * graph.feature_width * 2);
 }
 
 }  // namespace
