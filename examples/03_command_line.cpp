@@ -1,7 +1,7 @@
 // A model of your own with options of its own, and the whole command line for it:
 //
-//   03_command_line train DATA --reduce max --gates 4 --out run
-//   03_command_line predict run DATA --out predictions.csv
+//   03_command_line train DATA --reduce max --gates 4 --out my/run
+//   03_command_line predict my/run DATA --out predictions.csv
 
 #include <hindsight/cli/cli.h>
 #include <hindsight/models/hindsight.h>
