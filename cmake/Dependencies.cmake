@@ -40,6 +40,8 @@ if(HINDSIGHT_WITH_TORCH)
     add_library(torch INTERFACE IMPORTED)
     target_link_libraries(torch INTERFACE Torch::torch_cpu Torch::c10)
   else()
+    # Torch warns where its profiler has no library of its own. We do not link it either way.
+    set(kineto_LIBRARY torch_cpu)
     find_package(Torch 2.10 REQUIRED)
   endif()
 endif()

@@ -6,6 +6,9 @@
 namespace hindsight {
 namespace {
 
+// Below this width the form makes little difference, so features stay as they come.
+constexpr int64_t kNarrowest = 64;
+
 int64_t feature_row_count(const Features& features) {
   if (features.sparse()) return std::ssize(features.offsets) - 1;
   return features.width == 0 ? 0 : std::ssize(features.values) / features.width;
@@ -29,7 +32,6 @@ void copy_row(const Features& features, NodeId node, std::span<float> out) {
 }
 
 int64_t most_sparse_entries(int64_t rows, int64_t width) {
-  constexpr int64_t kNarrowest = 64;
   return width < kNarrowest ? -1 : rows * width / 10;
 }
 
@@ -37,6 +39,10 @@ bool better_sparse(const Features& features) {
   const int64_t most = most_sparse_entries(feature_row_count(features), features.width);
   if (features.sparse() || most < 0) return false;
   return std::ssize(features.values) - std::ranges::count(features.values, 0.0F) <= most;
+}
+
+bool better_dense(int64_t rows, int64_t width, int64_t entries) {
+  return width >= kNarrowest && entries > rows * width / 4;
 }
 
 Features to_sparse(const Features& dense) {
@@ -51,6 +57,15 @@ Features to_sparse(const Features& dense) {
     sparse.offsets.push_back(std::ssize(sparse.values));
   }
   return sparse;
+}
+
+Features to_dense(const Features& sparse, NodeRange rows) {
+  const int64_t width = sparse.width;
+  Features dense{.width = width, .values = std::vector<float>(rows.size() * width)};
+  for (NodeId row = rows.begin; row < rows.end; ++row) {
+    copy_row(sparse, row, std::span(dense.values).subspan((row - rows.begin) * width, width));
+  }
+  return dense;
 }
 
 void normalize_rows(Features& features) {

@@ -63,6 +63,14 @@ Features collect_features(const GraphSource& source, const Reporter& reporter) {
   return all;
 }
 
+Features in_faster_form(Features features) {
+  if (!features.sparse())
+    return better_sparse(features) ? to_sparse(features) : std::move(features);
+  const auto rows = static_cast<NodeId>(features.offsets.size() - 1);
+  if (!better_dense(rows, features.width, std::ssize(features.values))) return features;
+  return to_dense(features, {0, rows});
+}
+
 Graph collect_edges(const GraphSource& source, const Reporter& reporter) {
   Progress progress(reporter, "reading edges", 2 * source.listed_edges);
   Graph graph = build_graph(source.num_nodes, [&](const TakeEdges& take) {
@@ -119,8 +127,7 @@ Dataset read_into_ram(Source source, const SettledSource& settled, const Reporte
     data.features = collect_features(graph, reporter);
     source.files.require_unchanged();
   }
-  if (graph.stored.empty() && better_sparse(data.features))
-    data.features = to_sparse(data.features);
+  if (graph.stored.empty()) data.features = in_faster_form(std::move(data.features));
   if (settled.normalized && !graph.normalized) normalize_rows(data.features);
   return data;
 }

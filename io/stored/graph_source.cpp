@@ -105,6 +105,17 @@ std::optional<int64_t> count_if_better_sparse(const GraphSource& source, const R
   return entries;
 }
 
+FeatureStream densifying(FeatureStream sparse) {
+  return [sparse = std::move(sparse)](const TakeFeatures& take) {
+    sparse([&](std::span<const NodeId> nodes, const Features& rows) {
+      for (NodeRange piece; piece.end < std::ssize(nodes);) {
+        piece = next_dense_piece(static_cast<NodeId>(nodes.size()), rows.width, piece.end);
+        take(nodes.subspan(piece.begin, piece.size()), to_dense(rows, piece));
+      }
+    });
+  };
+}
+
 // Does to each piece what load_dataset does to the whole.
 FeatureStream settled_features(const GraphSource& found, bool sparse, bool normalized) {
   if (found.feature_width == 0) return [](const TakeFeatures&) {};
@@ -163,6 +174,10 @@ GraphSource open_streams(Source found, const SettledSource& settled, const Repor
     source.feature_lookup = settled_lookup(source, settled.normalized);
   } else if (!entries && source.stored.empty()) {
     entries = count_if_better_sparse(source, reporter);
+  } else if (entries && source.stored.empty() &&
+             better_dense(source.num_nodes, source.feature_width, *entries)) {
+    source.features = densifying(std::move(source.features));
+    entries.reset();
   }
   source.edges = watching(found.files, std::move(source.edges));
   source.features =

@@ -36,6 +36,32 @@ TEST_F(SparseText, StaysSparseThroughAnImport) {
   EXPECT_EQ(data.features.columns[data.features.offsets[30000] + 1], 3000000);
 }
 
+TEST_F(SparseText, BecomesDenseWhenOverAQuarterFull) {
+  // The first half of the nodes is empty, so that one sparse piece makes several dense ones.
+  constexpr NodeId kNodes = 4000;
+  constexpr int64_t kWidth = 64;
+  for (const int64_t filled : {32, 33}) {
+    std::string text = "node,feature,value\n";
+    std::vector<float> expected(kNodes * kWidth);
+    for (NodeId node = 0; node < kNodes / 2; ++node) text += fmt::format("{},0,0\n", node);
+    for (NodeId node = kNodes / 2; node < kNodes; ++node) {
+      for (int64_t column = kWidth - filled; column < kWidth; ++column) {
+        text += fmt::format("{},{},{}\n", node, column, node + column);
+        expected[(node * kWidth) + column] = static_cast<float>(node + column);
+      }
+    }
+    const Files files = triples(text);
+    for (const Dataset& data :
+         {load(files), load_dataset(store(open_source(write(files), listening())))}) {
+      EXPECT_EQ(data.features.sparse(), filled == 32);
+      for (NodeId node = 0; node < kNodes; ++node) {
+        const auto row = std::span(expected).subspan(data.user_id(node) * kWidth, kWidth);
+        ASSERT_TRUE(std::ranges::equal(row_of(data, node), row)) << node;
+      }
+    }
+  }
+}
+
 TEST_F(SparseText, IsToldFromDenseFeaturesOrRefused) {
   const Files either = triples("1,0,5\n2,1,6\n");
   EXPECT_THAT(loading(either), Refuses("--feature-triples", "--feature-columns"));
