@@ -183,6 +183,7 @@ GraphSource open_streams(Source found, const SettledSource& settled, const Repor
   source.features =
       watching(found.files, settled_features(source, entries.has_value(), settled.normalized));
   source.feature_entries = entries;
+  if (entries) source.stamp += ", sparse";
 
   if (settled.normalized && !source.normalized) source.stored.clear();
   source.normalized = settled.normalized;
