@@ -16,7 +16,7 @@ struct MatrixView {
   int64_t stride = 0;  ///< Elements from one row to the next.
 
   explicit operator bool() const { return data != nullptr; }
-  T* row(int64_t index) const { return data + (index * stride); }
+  [[gnu::always_inline]] T* row(int64_t index) const { return data + (index * stride); }
 
   /// Rows `begin` to `end - 1`. A part of an absent matrix is absent.
   MatrixView slice(int64_t begin, int64_t end) const {
@@ -43,7 +43,8 @@ struct RowTable {
   const NodeId* ids = nullptr;
   const float* extra = nullptr;  ///< Of the same stride. A negative id stands for its row `~id`.
 
-  const float* row(int64_t index) const {
+  // A call from a kernel would spill all its vector registers, for each edge.
+  [[gnu::always_inline]] const float* row(int64_t index) const {
     if (ids == nullptr) return table.row(index);
     const NodeId id = ids[index];
     // Selections rather than a branch, which would be a coin toss.

@@ -91,6 +91,10 @@ struct Strip {
         return HWY_LIKELY(place < region.window.rows) ? region.packed + (place * kFloats)
                                                       : in_place(e);
       });
+    } else if (region.window.rows > 0 && edges.rows.ids == nullptr) {
+      const ConstMatrix table = edges.rows.table;
+      add_edges(edges, row,
+                [&](EdgeId e) HWY_ATTR { return table.row(edges.columns[e]) + region.column; });
     } else if (region.window.rows > 0) {
       add_edges(edges, row, in_place);
     } else {
