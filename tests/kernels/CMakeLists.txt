@@ -10,3 +10,12 @@ hindsight_tests(kernels
   LIBRARIES hindsight_kernels hindsight_test_devices Eigen3::Eigen)
 # Unoptimised, Eigen makes the references slow.
 target_compile_options(kernels_tests PRIVATE -Og)
+
+# A helper that the compiler leaves as a call, and so as a weak symbol, can triple a kernel's time.
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+  add_test(NAME Simd.KernelsInlineTheirHelpers COMMAND_EXPAND_LISTS
+    COMMAND "${CMAKE_NM}" --demangle
+            "$<FILTER:$<TARGET_OBJECTS:hindsight_kernels_cpu>,INCLUDE,/simd_[a-z_]+.cpp.o$>")
+  set_tests_properties(Simd.KernelsInlineTheirHelpers PROPERTIES LABELS kernels
+    PASS_REGULAR_EXPRESSION aggregate_rows FAIL_REGULAR_EXPRESSION " W hindsight::[^~(]*[(]")
+endif()
