@@ -6,7 +6,7 @@ hindsight_library(runtime
   PUBLIC hindsight_core)
 
 if(HINDSIGHT_WITH_MPI AND MPI_FOUND)
-  hindsight_library(mpi SOURCES mpi/world.cpp PRIVATE hindsight_core MPI::MPI_CXX)
+  add_subdirectory(mpi)
 else()
   hindsight_library(mpi SOURCES no_mpi.cpp)
 endif()

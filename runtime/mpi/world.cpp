@@ -12,7 +12,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/timers.h>
-#include <hindsight/runtime/mpi_world.h>
+#include <hindsight/runtime/mpi/module.h>
 
 namespace hindsight {
 namespace {
@@ -188,17 +188,11 @@ class MpiWorld final : public Collectives {
 };
 
 }  // namespace
-
-bool built_with_mpi() { return true; }
-
-// MPI can start only once in a process, so its world lasts until the exit.
-std::shared_ptr<Collectives> mpi_world() {
-  static MpiWorld* const world = [] {
-    auto* made = new MpiWorld();
-    on_exit([](int status, void* left) { static_cast<MpiWorld*>(left)->leave(status); }, made);
-    return made;
-  }();
-  return {std::shared_ptr<void>(), world};
-}
-
 }  // namespace hindsight
+
+hindsight::Collectives* hindsight_start_mpi() {
+  using hindsight::MpiWorld;
+  auto* world = new MpiWorld();
+  on_exit([](int status, void* left) { static_cast<MpiWorld*>(left)->leave(status); }, world);
+  return world;
+}

@@ -29,6 +29,13 @@ learns() {
     run exec python -c 'import json, sys; assert json.load(sys.stdin)["test"] > 0.9'
 }
 
+# PROGRAM must find the module that links MPI.
+runs_on_two_ranks() {
+  generate "$1"
+  "$root/tools/loopback_only.sh" "$root/run" --cpu exec mpirun --allow-run-as-root --oversubscribe \
+    --mca pml ob1 --mca btl self,sm -n 2 "$1" train graph --epochs 1 --json | grep '"ranks":2' >/dev/null
+}
+
 # build_project NAME CMAKE-ARGS...: each example exits with a failure unless its model learns.
 build_project() {
   cp -r "$here/$1" .
@@ -50,11 +57,14 @@ find_package() {
   learns unpacked/bin/hindsight --recipe reddit-sage
   build_project find_package -DCMAKE_PREFIX_PATH="$work/unpacked"
   learns find_package/build/command_line --gates 3
+  runs_on_two_ranks unpacked/bin/hindsight
+  runs_on_two_ranks find_package/build/command_line
 }
 
 fetch_content() {
   build_project fetch_content -DCMAKE_BUILD_TYPE=Release -DURL="$url" \
     -DCOMMIT="$(git -C "$root" rev-parse HEAD)"
+  runs_on_two_ranks fetch_content/build/command_line
 }
 
 # A new environment, which sees the toolchain's PyTorch.
@@ -62,6 +72,7 @@ make_venv() { run exec python -m venv --system-site-packages "$1"; }
 
 trains_in() {
   learns "$1/bin/hindsight"
+  runs_on_two_ranks "$1/bin/hindsight"
   "$1/bin/python" -B "$here/train.py" graph
 }
 

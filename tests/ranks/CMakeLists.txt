@@ -26,6 +26,10 @@ foreach(ranks IN ITEMS 2 3)
   endforeach()
 endforeach()
 
+add_test(NAME Ranks.OnlyTheModuleLinksMpi COMMAND "${CMAKE_READELF}" --dynamic $<TARGET_FILE:hindsight>)
+set_tests_properties(Ranks.OnlyTheModuleLinksMpi PROPERTIES LABELS ranks
+  PASS_REGULAR_EXPRESSION libtorch FAIL_REGULAR_EXPRESSION libmpi)
+
 # These start jobs of the real program.
 hindsight_tests(ranks SOURCES job_test.cpp LIBRARIES hindsight_cli nlohmann_json::nlohmann_json)
 list(JOIN launcher "\",\"" launcher_words)

@@ -7,3 +7,5 @@ FetchContent_MakeAvailable(Hindsight)
 
 add_executable(subclass 01_subclass.cpp)
 target_link_libraries(subclass PRIVATE Hindsight::hindsight)
+add_executable(command_line 03_command_line.cpp)
+target_link_libraries(command_line PRIVATE Hindsight::cli)

@@ -1,0 +1,9 @@
+#pragma once
+
+// Only a module that is loaded on demand links MPI. Its libraries may patch a process's memory
+// calls as they load, which takes UCX 0.4 s, and a run on one rank has no use for them.
+
+#include <hindsight/runtime/collectives.h>
+
+/// Starts MPI, unless the program has. Call it once; the world ends with the process.
+extern "C" [[gnu::visibility("default")]] hindsight::Collectives* hindsight_start_mpi();
