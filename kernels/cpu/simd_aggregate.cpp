@@ -71,34 +71,36 @@ struct Strip {
     }
   }
 
-  HWY_INLINE void add_scattered(const EdgeSet& edges, int64_t row, const Region& region) {
+  // `Table` is a RowTable, or where that has no ids its matrix, which spares a lookup for each
+  // edge.
+  template <typename Table>
+  HWY_INLINE void add_scattered(const EdgeSet& edges, const Table& rows, int64_t row,
+                                const Region& region) {
     const EdgeId last_edge = edges.offsets[region.end] - 1;
     add_edges(edges, row, [&](EdgeId e) HWY_ATTR {
       const float* ahead =
-          edges.rows.row(edges.columns[std::min(e + kEdgesAhead, last_edge)]) + region.column;
+          rows.row(edges.columns[std::min(e + kEdgesAhead, last_edge)]) + region.column;
 #pragma GCC unroll 16
       for (int64_t i = 0; i < kFloats; i += kFloatsPerLine) __builtin_prefetch(ahead + i);
-      return edges.rows.row(edges.columns[e]) + region.column;
+      return rows.row(edges.columns[e]) + region.column;
     });
   }
 
-  HWY_INLINE void add_inner(const EdgeSet& edges, int64_t row, const Region& region) {
+  template <typename Table>
+  HWY_INLINE void add_inner(const EdgeSet& edges, const Table& rows, int64_t row,
+                            const Region& region) {
     const auto in_place = [&](EdgeId e)
-                              HWY_ATTR { return edges.rows.row(edges.columns[e]) + region.column; };
+                              HWY_ATTR { return rows.row(edges.columns[e]) + region.column; };
     if (region.packed != nullptr) {
       add_edges(edges, row, [&](EdgeId e) HWY_ATTR -> const float* {
         const uint32_t place = region.window.place_of(edges.columns[e]);
         return HWY_LIKELY(place < region.window.rows) ? region.packed + (place * kFloats)
                                                       : in_place(e);
       });
-    } else if (region.window.rows > 0 && edges.rows.ids == nullptr) {
-      const ConstMatrix table = edges.rows.table;
-      add_edges(edges, row,
-                [&](EdgeId e) HWY_ATTR { return table.row(edges.columns[e]) + region.column; });
     } else if (region.window.rows > 0) {
       add_edges(edges, row, in_place);
     } else {
-      add_scattered(edges, row, region);
+      add_scattered(edges, rows, row, region);
     }
   }
 
@@ -132,8 +134,12 @@ HWY_NOINLINE void aggregate_strips(const Aggregation& shared_job, const Region& 
   for (int64_t row = region.begin; row < region.end; ++row) {
 #pragma GCC unroll 16
     for (int v = 0; v < kVectors; ++v) strip.sums[v] = hn::Zero(kTag);
-    strip.add_inner(job.inner, row, region);
-    if (job.outer.offsets != nullptr) strip.add_scattered(job.outer, row, region);
+    if (job.inner.rows.ids == nullptr) {
+      strip.add_inner(job.inner, job.inner.rows.table, row, region);
+    } else {
+      strip.add_inner(job.inner, job.inner.rows, row, region);
+    }
+    if (job.outer.offsets != nullptr) strip.add_scattered(job.outer, job.outer.rows, row, region);
     if (job.row_scales != nullptr || job.scale != 1) {
       const Floats scale =
           hn::Set(kTag, job.scale * (job.row_scales != nullptr ? job.row_scales[row] : 1));
