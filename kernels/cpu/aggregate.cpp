@@ -21,6 +21,11 @@ void aggregate(const Aggregation& job) {
            (job.outer.offsets != nullptr ? job.outer.offsets[row] : 0);
   };
   if (job.out.rows == 0) return;
+  // Below this, moving the rows between cores takes longer than adding them.
+  if (work_before(job.out.rows) * job.out.cols < (1 << 19)) {
+    aggregate_rows(job, 0, job.out.rows);
+    return;
+  }
   // Long tasks reuse more rows from cache, but a small batch must still reach every thread.
   const int64_t width = std::max<int64_t>(job.out.cols, 32);
   const int64_t share = work_before(job.out.rows) * width / (kTasksPerThread * thread_count());
