@@ -13,7 +13,7 @@ TEST(RealNpz, EverySetHasItsPublishedCounts) {
   for (const auto& [file, counts, sparse] : std::vector<PublishedCounts>{
            {"sparse-npz/cora.npz", {2708, 5278, 1433, 7}},
            {"sparse-npz/cora_ml.npz", {2995, 8158, 2879, 7}},
-           {"sparse-npz/amazon_photo.npz", {7650, 119'081, 745, 8}},
+           {"sparse-npz/amazon_photo.npz", {7650, 119'081, 745, 8}, false},  // 35% non-zero.
            {"sparse-npz/coauthor_cs.npz", {18'333, 81'894, 6805, 15}},
            {"heterophilous/minesweeper.npz", {10'000, 39'402, 7, 2}, false},
            {"heterophilous/chameleon_filtered.npz", {890, 8854, 2325, 5}}}) {
