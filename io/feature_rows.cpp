@@ -35,12 +35,6 @@ int64_t most_sparse_entries(int64_t rows, int64_t width) {
   return width < kNarrowest ? -1 : rows * width / 10;
 }
 
-bool better_sparse(const Features& features) {
-  const int64_t most = most_sparse_entries(feature_row_count(features), features.width);
-  if (features.sparse() || most < 0) return false;
-  return std::ssize(features.values) - std::ranges::count(features.values, 0.0F) <= most;
-}
-
 bool better_dense(int64_t rows, int64_t width, int64_t entries) {
   return width >= kNarrowest && entries > rows * width / 4;
 }
@@ -66,6 +60,18 @@ Features to_dense(const Features& sparse, NodeRange rows) {
     copy_row(sparse, row, std::span(dense.values).subspan((row - rows.begin) * width, width));
   }
   return dense;
+}
+
+Features in_faster_form(Features features) {
+  const int64_t rows = feature_row_count(features);
+  const int64_t stored = std::ssize(features.values);
+  if (features.sparse()) {
+    if (!better_dense(rows, features.width, stored)) return features;
+    return to_dense(features, {0, static_cast<NodeId>(rows)});
+  }
+  const int64_t most = most_sparse_entries(rows, features.width);
+  if (most < 0 || stored - std::ranges::count(features.values, 0.0F) > most) return features;
+  return to_sparse(features);
 }
 
 void normalize_rows(Features& features) {

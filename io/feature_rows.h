@@ -12,14 +12,14 @@ void copy_row(const Features& features, NodeId node, std::span<float> out);
 /// The most non-zeros with which dense features are faster in sparse form; -1 if they never are.
 int64_t most_sparse_entries(int64_t rows, int64_t width);
 
-/// Whether dense `features` are wide and empty enough to be faster in sparse form.
-bool better_sparse(const Features& features);
-
 /// Whether sparse features with so many `entries` are faster dense, at no more than twice the size.
 bool better_dense(int64_t rows, int64_t width, int64_t entries);
 
 Features to_sparse(const Features& dense);
 Features to_dense(const Features& sparse, NodeRange rows);
+
+/// The same features, sparse or dense as most_sparse_entries and better_dense advise.
+Features in_faster_form(Features features);
 
 /// Scales each row so that its absolute values sum to 1. Rows of zeros stay, and so do rows that
 /// are not finite, for validate to name the column.

@@ -63,14 +63,6 @@ Features collect_features(const GraphSource& source, const Reporter& reporter) {
   return all;
 }
 
-Features in_faster_form(Features features) {
-  if (!features.sparse())
-    return better_sparse(features) ? to_sparse(features) : std::move(features);
-  const auto rows = static_cast<NodeId>(features.offsets.size() - 1);
-  if (!better_dense(rows, features.width, std::ssize(features.values))) return features;
-  return to_dense(features, {0, rows});
-}
-
 Graph collect_edges(const GraphSource& source, const Reporter& reporter) {
   Progress progress(reporter, "reading edges", 2 * source.listed_edges);
   Graph graph = build_graph(source.num_nodes, [&](const TakeEdges& take) {

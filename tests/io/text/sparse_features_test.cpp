@@ -51,8 +51,10 @@ TEST_F(SparseText, BecomesDenseWhenOverAQuarterFull) {
       }
     }
     const Files files = triples(text);
-    for (const Dataset& data :
-         {load(files), load_dataset(store(open_source(write(files), listening())))}) {
+    const GraphSource source = open_source(write(files), listening());
+    // A copy that was prepared in one form must not stand in for the other.
+    EXPECT_EQ(source.stamp.ends_with(", sparse"), filled == 32);
+    for (const Dataset& data : {load(files), load_dataset(store(source))}) {
       EXPECT_EQ(data.features.sparse(), filled == 32);
       for (NodeId node = 0; node < kNodes; ++node) {
         const auto row = std::span(expected).subspan(data.user_id(node) * kWidth, kWidth);
