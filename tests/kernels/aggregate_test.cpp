@@ -148,6 +148,7 @@ TEST_P(Aggregate, PicksTheLargestOrSmallestNeighbour) {
 }
 
 TEST_F(CpuAggregate, GivesTheSameBitsForEveryStorageAndThreadCount) {
+  // Large enough for several tasks: the smallest aggregations stay on one thread.
   const Graph graph = random_graph(3, {.nodes = 600, .edges = 9000, .weighted = true, .hub = true});
   const Subgraph subgraph = FirstNodes(graph, 400).subgraph;
   const at::Tensor own = mostly_zeros(400, 100);
