@@ -44,7 +44,7 @@ SubgraphLoader open_loader(const PlacedDataset& placed, const GraphSource& sourc
     graph.remote_features = std::make_shared<RemoteFeatures>(
         graph.features, graph.shard,
         RemoteFeatures::Options{
-            .sparse = facts.feature_entries.has_value(),
+            .sparse = facts.feature_entries && !inputs.scale,
             .type = remote_feature_type(facts.feature_type, inputs.scale != nullptr),
             .on_disk = placed.placement.features_on_disk,
             .cache = {feature_cache_policy(options), placed.placement.cached_remote_rows}});

@@ -83,6 +83,7 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   require_same_checkpoint(run.ranks, &checkpoint.contents);
   const TrainedGraph& trained = checkpoint.contents.graph;
   if (trained.table.rows > 0) run.embedding.dim = trained.table.dim;
+  run.standardize_features = !trained.feature_scale.means.empty();
   check_request(model, trained, source, options);
   compare_column_names(source.name, source.column_names, trained.column_names, run.reporter);
   if (model.edge_rules().normalize && source.weighted != trained.weighted) {
@@ -129,7 +130,7 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
       load_best_table(checkpoint, run, resources.disk, placed.placement.cached_table_rows,
                       NodeIds(source, user_ids), placed.shard());
   SharedInputs inputs{.table = table};
-  if (!trained.feature_scale.means.empty()) {
+  if (run.standardize_features == true) {
     inputs.scale = std::make_shared<FeatureScale>(trained.feature_scale);
   }
   const SubgraphLoader batches = open_loader(placed, source, {}, {}, inputs, model, run);

@@ -22,7 +22,8 @@ Workload with_graphs(Workload work, const GraphSource& source, const TrainOption
   if (options.method == Method::kNeighbor)
     work.samples = estimated_samples(work.graph, options.sampling);
   for (const GraphSource* other : separate_graphs(source)) {
-    work.scored.push_back(size_of(*other, options));
+    work.scored.push_back(
+        size_of(*other, options).scored_beside(work.graph, options.standardize_features));
   }
   return work;
 }
@@ -61,7 +62,8 @@ GraphSize size_of(const GraphSource& source, const TrainOptions& options) {
                        .label_bytes = label_bytes(source.labels, source.splits),
                        .attribute_width = source.attribute_width,
                        .id_width = source.id_features.width,
-                       .fetched = static_cast<bool>(source.feature_lookup)};
+                       .fetched = static_cast<bool>(source.feature_lookup),
+                       .standardized = options.standardize_features == true};
   return size.with_table(options.embedding.dim);
 }
 

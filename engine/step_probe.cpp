@@ -52,8 +52,8 @@ Batch made_up_batch(const ScalableGNN& model, const GraphSize& graph,
     if (graph.learned_width > 0) {
       return constant_rows(rows, graph.feature_width + graph.learned_width).requires_grad_();
     }
-    if (!graph.feature_entries) return constant_rows(rows, graph.feature_width);
-    const int64_t entries = rows * (*graph.feature_entries / graph.nodes);
+    if (!graph.sparse_batches()) return constant_rows(rows, graph.feature_width);
+    const int64_t entries = rows * (graph.feature_entries.value_or(0) / graph.nodes);
     return Rows::sparse(even_matrix(rows, graph.feature_width, entries, true));
   };
   Batch batch{.graph = made_up_graph(model, graph, shapes.front()),

@@ -159,7 +159,9 @@ TrainingData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
   const std::array others{std::exchange(data.val_data, nullptr),
                           std::exchange(data.test_data, nullptr)};
   for (const auto& other : others) {
-    if (other) work.scored.push_back(size_in_ram(*other, options));
+    if (!other) continue;
+    work.scored.push_back(
+        size_in_ram(*other, options).scored_beside(size, options.standardize_features));
   }
 
   // The graph is at hand, so its parts are chosen from an estimate but nothing is refused on one.

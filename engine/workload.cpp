@@ -22,6 +22,13 @@ GraphSize GraphSize::with_table(int64_t dim) const {
   return size;
 }
 
+GraphSize GraphSize::scored_beside(const GraphSize& trained,
+                                   std::optional<bool> standardize) const {
+  GraphSize size = *this;
+  size.standardized = standardize.value_or(!trained.feature_entries);
+  return size;
+}
+
 int64_t GraphSize::topology_bytes() const {
   return (8 * nodes) + (edges * ((weighted ? 8 : 4) + (4 * attribute_width)));
 }
@@ -32,7 +39,7 @@ int64_t GraphSize::feature_bytes() const {
 }
 
 int64_t GraphSize::batch_feature_bytes(int64_t rows) const {
-  if (feature_entries) return 8 * rows * (2 + (*feature_entries / nodes));
+  if (sparse_batches()) return 8 * rows * (2 + (feature_entries.value_or(0) / nodes));
   return 4 * rows * feature_width;
 }
 

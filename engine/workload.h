@@ -27,9 +27,14 @@ struct GraphSize {
   int64_t node_ids = 0;       ///< The rows of a learned table that each node reads.
   int64_t learned_width = 0;  ///< The columns that those add to its features.
   bool fetched = false;       ///< Whether the features stay with the source, and count as on disk.
+  bool standardized = false;  ///< Whether batches may be, which makes sparse rows dense.
 
-  /// Fills in the last two from the other widths.
+  /// Fills in `node_ids` and `learned_width` from the other widths.
   GraphSize with_table(int64_t dim) const;
+  /// As scored by a model of `trained`, whose scaling it shares. `standardize` may be undecided.
+  GraphSize scored_beside(const GraphSize& trained, std::optional<bool> standardize) const;
+
+  bool sparse_batches() const { return feature_entries && !standardized; }
 
   int64_t topology_bytes() const;
   int64_t feature_bytes() const;

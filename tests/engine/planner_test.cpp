@@ -139,6 +139,19 @@ TEST(StepProbe, NoModelRemembersItsMadeUpBatch) {
   EXPECT_GT(compared, 0);
 }
 
+TEST(Planner, BatchesOfASparseGraphAreDenseWhereTheyMayBeStandardised) {
+  const GraphSize dense = large_workload().graph;
+  GraphSize sparse = dense;
+  sparse.feature_entries = 4 * sparse.nodes;
+  const auto bytes = [&](const GraphSize& trained, std::optional<bool> standardize) {
+    return sparse.scored_beside(trained, standardize).batch_feature_bytes(100);
+  };
+  EXPECT_EQ(bytes(dense, true), dense.batch_feature_bytes(100));
+  EXPECT_EQ(bytes(dense, std::nullopt), dense.batch_feature_bytes(100));
+  EXPECT_LT(bytes(dense, false), dense.batch_feature_bytes(100) / 10);
+  EXPECT_EQ(bytes(sparse, std::nullopt), bytes(dense, false));
+}
+
 TEST(Planner, TheRemoteCacheHasRoomForRowsThatMayYetBeStandardised) {
   constexpr int64_t kRows = 1000;
   GraphSize graph = large_workload().graph;

@@ -88,6 +88,24 @@ TEST(RankScores, AreThoseOfAllNodesAndOfSeparateGraphs) {
   }
 }
 
+TEST(RankPredictions, AStandardisedRunTakesASparseGraph) {
+  const SharedFolder folder;
+  const Dataset sparse = random_problem(1, {.sparse = true});
+  Dataset data = random_problem();
+  data.val_data = std::make_shared<Dataset>(sparse);
+  TrainOptions options = on_all_ranks(three_steps(1));
+  options.standardize_features = true;
+  options.checkpoint = folder / "checkpoint";
+  Trainer trainer(sage_for(kFeatures), as_source(data), options);
+  trainer.fit();
+  TrainOptions run = trainer.options();
+  const Predictions shared = predict(*sage_for(kFeatures), as_source(sparse), run, {});
+  if (!world().first()) return;
+  run.ranks = {};
+  const Predictions alone = predict(*sage_for(kFeatures), as_source(sparse), run, {});
+  EXPECT_TRUE(close(rows_of(shared.scores), rows_of(alone.scores)));
+}
+
 TEST(RankPredictions, ReachTheFirstRankAndEqualOneProcess) {
   const SharedFolder folder;
   for (const Inputs inputs : {Inputs::kNone, Inputs::kDenseAndIds}) {
