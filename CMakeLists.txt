@@ -33,6 +33,10 @@ list(PREPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(Dependencies)
 include(Rooms)
 
+include(GNUInstallDirs)
+file(RELATIVE_PATH HINDSIGHT_BIN_TO_LIB
+  "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+
 # A room includes only from the rooms before it.
 foreach(room IN ITEMS core runtime kernels io partition history engine models cli)
   hindsight_add_room(${room})

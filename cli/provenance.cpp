@@ -48,7 +48,7 @@ Json build_info() {
           {"gpus", support.gpus},
           {"io_uring", uring_available()},
           {"available_memory_mb", available_memory_bytes() >> 20},
-          {"mpi", built_with_mpi()}};
+          {"mpi", has_mpi()}};
 }
 
 std::string metric_name(const TrainOptions& options) {

@@ -2,7 +2,6 @@
 # the recipes and the manual. A user of that library needs only LibTorch's headers and fmt's.
 
 include(CMakePackageConfigHelpers)
-include(GNUInstallDirs)
 
 get_property(libraries GLOBAL PROPERTY HINDSIGHT_LIBRARIES)
 set(exports "${PROJECT_BINARY_DIR}/exports.map")
@@ -22,9 +21,8 @@ set_target_properties(hindsight_shared PROPERTIES
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 # Libraries are also sought beside ours, so that a package can be unpacked into a conda environment.
-file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set_target_properties(hindsight PROPERTIES
-  INSTALL_RPATH "$ORIGIN/${bin_to_lib};${CMAKE_INSTALL_RPATH}" INSTALL_RPATH_USE_LINK_PATH ON)
+  INSTALL_RPATH "$ORIGIN/${HINDSIGHT_BIN_TO_LIB};${CMAKE_INSTALL_RPATH}" INSTALL_RPATH_USE_LINK_PATH ON)
 set_target_properties(hindsight_shared PROPERTIES
   INSTALL_RPATH "$ORIGIN;${CMAKE_INSTALL_RPATH}" INSTALL_RPATH_USE_LINK_PATH ON)
 # Otherwise CMake pads their paths with empty entries, which the loader takes for the current folder.
@@ -74,7 +72,7 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
   set(CPACK_RESOURCE_FILE_LICENSE "${PROJECT_SOURCE_DIR}/LICENSE")
   set(CPACK_SOURCE_GENERATOR TGZ)
-  set(CPACK_SOURCE_IGNORE_FILES "/\\.git(/|$)" "^${PROJECT_SOURCE_DIR}/build/")
+  set(CPACK_SOURCE_IGNORE_FILES "/\\.git(/|$)" "^${PROJECT_SOURCE_DIR}/(build|my)/")
   set(CPACK_VERBATIM_VARIABLES ON)
   include(CPack)
 endif()

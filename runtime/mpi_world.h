@@ -8,7 +8,8 @@
 
 namespace hindsight {
 
-bool built_with_mpi();
+/// Whether this build has MPI, and its module is at hand. Loads nothing.
+bool has_mpi();
 
 /// Starts MPI, unless the program has. Null if this build has none.
 std::shared_ptr<Collectives> mpi_world();

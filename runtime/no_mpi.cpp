@@ -2,7 +2,7 @@
 
 namespace hindsight {
 
-bool built_with_mpi() { return false; }
+bool has_mpi() { return false; }
 
 std::shared_ptr<Collectives> mpi_world() { return nullptr; }
 

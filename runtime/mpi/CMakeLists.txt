@@ -1,5 +1,3 @@
-include(GNUInstallDirs)
-
 add_library(hindsight_mpi_module MODULE world.cpp)
 hindsight_configure(hindsight_mpi_module)
 target_link_libraries(hindsight_mpi_module PRIVATE hindsight_core MPI::MPI_CXX)
@@ -13,8 +11,7 @@ set_target_properties(hindsight_mpi_module PROPERTIES
   BUILD_WITH_INSTALL_RPATH ON)
 
 # Where the module is sought, from the folder of the program or library that loads it.
-file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
-set(folders "\".\",\"${bin_to_lib}\"")
+set(folders "\".\",\"${HINDSIGHT_BIN_TO_LIB}\"")
 if(NOT PROJECT_IS_TOP_LEVEL)
   string(APPEND folders ",\"$<TARGET_FILE_DIR:hindsight_mpi_module>\"")
 endif()

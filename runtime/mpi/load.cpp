@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <optional>
 
 #include <dlfcn.h>
 #include <link.h>
@@ -16,22 +17,29 @@ std::filesystem::path own_folder() {
   void* found = nullptr;
   dladdr1(reinterpret_cast<void*>(&own_folder), &symbol, &found, RTLD_DL_LINKMAP);
   const char* name = found == nullptr ? "" : static_cast<const link_map*>(found)->l_name;
-  return std::filesystem::canonical(*name == '\0' ? "/proc/self/exe" : name).parent_path();
+  // Not `canonical`, which throws once a new build has replaced the file of a running program.
+  const std::filesystem::path file =
+      *name == '\0' ? std::filesystem::read_symlink("/proc/self/exe") : name;
+  return std::filesystem::weakly_canonical(file).parent_path();
 }
 
-std::filesystem::path find_module() {
+std::optional<std::filesystem::path> find_module() {
   const std::filesystem::path here = own_folder();
   for (const char* folder : {HINDSIGHT_MPI_FOLDERS}) {
     const std::filesystem::path file = here / folder / HINDSIGHT_MPI_MODULE;
-    if (std::filesystem::exists(file)) return file;
+    if (std::error_code ignored; std::filesystem::exists(file, ignored)) return file;
   }
-  throw InputError("several ranks need {}; copy it from the build into {}", HINDSIGHT_MPI_MODULE,
-                   here.string());
+  return std::nullopt;
 }
 
 Collectives* start_world() {
+  const std::optional<std::filesystem::path> file = find_module();
+  if (!file) {
+    throw InputError("several ranks need {}; copy it from the build into {}", HINDSIGHT_MPI_MODULE,
+                     own_folder().string());
+  }
   // Globally, since MPI's own plug-ins look for its symbols.
-  void* module = dlopen(find_module().c_str(), RTLD_NOW | RTLD_GLOBAL);
+  void* module = dlopen(file->c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* start = module == nullptr ? nullptr : dlsym(module, "hindsight_start_mpi");
   // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread
   if (start == nullptr) throw InputError("MPI could not be loaded: {}", dlerror());
@@ -40,7 +48,7 @@ Collectives* start_world() {
 
 }  // namespace
 
-bool built_with_mpi() { return true; }
+bool has_mpi() { return find_module().has_value(); }
 
 // MPI can start only once in a process, so its world lasts until the exit.
 std::shared_ptr<Collectives> mpi_world() {

@@ -100,6 +100,19 @@ TEST_P(JobsOn, AKilledRankEndsTheJobWhichThenResumes) {
   EXPECT_LT(more.front().at("loss"), figures("run").front().at("loss"));
 }
 
+TEST_F(Jobs, AProgramWithoutItsMpiModuleTrainsAloneAndNamesWhatRanksNeed) {
+  fs::create_directory(path("moved"));
+  const std::string copy = path("moved/hindsight");
+  fs::copy_file(HINDSIGHT_PROGRAM, copy);
+  const Arguments in_its_place{"/bin/sh", "-c", R"(shift; exec "$0" "$@")", copy};
+  EXPECT_EQ(job(in_its_place, train({})).status, 0);
+  EXPECT_EQ(job_json(in_its_place, {"info"}).at(0).at("mpi"), false);
+  EXPECT_EQ(job_json({}, {"info"}).at(0).at("mpi"), true);
+  const Outcome outcome = job(launcher(2) + in_its_place, train({}));
+  EXPECT_NE(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("several ranks need libhindsight_mpi"));
+}
+
 TEST_F(Jobs, OnlyTheFirstRankPrintsAndWrites) {
   const Outcome outcome = job(launcher(3), train({"--out", path("run"), "--profile"}));
   ASSERT_EQ(outcome.status, 0) << outcome.err;
