@@ -14,8 +14,8 @@ create_venv() {
 }
 
 has_changed_since() {
-  [[ ! -e $1 ]] || [[ -n $(find "$root" -type d \( -name '.*' -o -name build -o -name tests \) \
-    ! -samefile "$root" -prune -o -type f -newer "$1" -print -quit) ]]
+  [[ ! -e $1 ]] || [[ -n $(find "$root" -type d \( -name '.*' -o -name build -o -name tests \
+    -o -name my \) ! -samefile "$root" -prune -o -type f -newer "$1" -print -quit) ]]
 }
 
 install_package() {
