@@ -9,6 +9,9 @@
 #include <vector>
 
 #include <mpi.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/timers.h>
@@ -56,6 +59,16 @@ struct Operation {
   }
 };
 
+int start_mpi(int* threading) {
+#ifdef __SANITIZE_ADDRESS__
+  // Open MPI patches memory calls that the sanitizer has patched too, which ends in an illegal
+  // instruction. Only transports that register memory need those hooks.
+  setenv("OMPI_MCA_memory", "^patcher", /*replace=*/0);
+  const __lsan::ScopedDisabler keeps_some_of_what_it_allocates;
+#endif
+  return MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, threading);
+}
+
 // MPI moves data only inside its calls. A rank that waits makes them itself, and while it computes
 // a thread does, now and then: one that polled without a pause would take a core from the model.
 class MpiWorld final : public Collectives {
@@ -65,8 +78,7 @@ class MpiWorld final : public Collectives {
     int threading = 0;
     MPI_Initialized(&started);
     started_here_ = started == 0;
-    check_mpi(started_here_ ? MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading)
-                            : MPI_Query_thread(&threading));
+    check_mpi(started_here_ ? start_mpi(&threading) : MPI_Query_thread(&threading));
     if (threading < MPI_THREAD_SERIALIZED) {
       throw InputError("MPI allows only one thread; start it with MPI_THREAD_SERIALIZED or more");
     }

@@ -5,11 +5,6 @@ endif()
 # Open MPI's launcher, for more ranks than there may be cores.
 set(launcher "${PROJECT_SOURCE_DIR}/tools/loopback_only.sh" "${MPIEXEC_EXECUTABLE}"
     --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl_tcp_if_include lo)
-# Open MPI patches memory calls that the sanitizer has patched too, which ends in an illegal
-# instruction. Only transports that register memory need those hooks.
-if(HINDSIGHT_SANITIZE MATCHES address)
-  list(APPEND launcher --mca memory ^patcher)
-endif()
 
 # Every rank runs all of these together.
 hindsight_program(world_tests
