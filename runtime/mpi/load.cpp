@@ -26,7 +26,7 @@ std::filesystem::path own_folder() {
 std::optional<std::filesystem::path> find_module() {
   const std::filesystem::path here = own_folder();
   for (const char* folder : {HINDSIGHT_MPI_FOLDERS}) {
-    const std::filesystem::path file = here / folder / HINDSIGHT_MPI_MODULE;
+    std::filesystem::path file = here / folder / HINDSIGHT_MPI_MODULE;
     if (std::error_code ignored; std::filesystem::exists(file, ignored)) return file;
   }
   return std::nullopt;
