@@ -92,9 +92,11 @@ def from_raw_files(runner: Runner, data: Path, flags: Flags, budget_mib: int) ->
             planned = one(f"{name}, in {plan.seconds:.0f} s", plan.lines[0][f"{kind}_bytes"] / MIB)
             yield Row(kind, "MiB", planned, one("used", mib), at_least=low, at_most=high)
     last = run.lines[-2]
+    # A graph that fits its budget stays in RAM, and reports no traffic.
+    read, written = (last.get(f"disk_{way}_bytes", 0) / 1e9 for way in ("read", "written"))
     yield Row(
-        f"an epoch, which read {last['disk_read_bytes'] / 1e9:.1f} GB and wrote "
-        f"{last['disk_written_bytes'] / 1e9:.1f} GB, to {100 * last['val']:.1f}% validation",
+        f"an epoch, which read {read:.1f} GB and wrote {written:.1f} GB, "
+        f"to {100 * last['val']:.1f}% validation",
         "s",
         one("training", last["train_seconds"]),
         one("evaluation", last["eval_seconds"]),
@@ -160,7 +162,7 @@ def partitioners(runner: Runner, sizes: Sizes) -> Iterator[Row]:
         flags = {"parts": parts, "partitioner": method, "no-cache-partition": True}
         limit = {"memory": "1GiB"} if method == "streaming" else {}
         line = watch(runner, ["partition", data], {**flags, **limit}).lines[0]
-        cost = f"{line['seconds']:.1f} s, {line['peak_rss_mb']} MiB, balance {line['balance']:.2f}"
+        cost = "{elapsed_seconds:.1f} s, {peak_rss_mb} MiB, balance {balance:.2f}".format_map(line)
         return one(f"{method} ({cost})", 100 * line["edge_cut"])
 
     for data, parts in cases:

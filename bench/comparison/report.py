@@ -51,7 +51,7 @@ class Row:
 
     @property
     def ratio(self) -> float:
-        return self.a.value / self.b.value
+        return self.a.value / self.b.value if self.b.value else math.inf
 
     @property
     def met(self) -> bool | None:
