@@ -50,8 +50,8 @@ class Row:
     within: float | None = None
 
     @property
-    def ratio(self) -> float:
-        return self.a.value / self.b.value if self.b.value else math.inf
+    def ratio(self) -> float | None:
+        return self.a.value / self.b.value if self.b.value else None
 
     @property
     def met(self) -> bool | None:
@@ -59,6 +59,8 @@ class Row:
             return self.a.value >= self.b.value - self.within
         if self.at_least is None and self.at_most is None:
             return None
+        if self.ratio is None:
+            return False
         return (self.at_least or -math.inf) <= self.ratio <= (self.at_most or math.inf)
 
     def cells(self) -> list[str]:
@@ -71,7 +73,8 @@ class Row:
         sides = [side.cell(self.unit) for side in (self.a, self.b)]
         if self.as_difference or self.within is not None:
             return [self.title, *sides, f"{self.a.value - self.b.value:+.2f} points", goal]
-        return [self.title, *sides, f"{self.ratio:.2f}", goal]
+        ratio = "undefined" if self.ratio is None else f"{self.ratio:.2f}"
+        return [self.title, *sides, ratio, goal]
 
     def json(self) -> Json:
         sides = {"a": self.a.json(), "b": self.b.json()}

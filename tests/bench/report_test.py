@@ -23,8 +23,11 @@ class ReportTest(unittest.TestCase):
         self.assertIsNone(Row("", "s", a, b).met)
 
     def test_a_figure_of_zero_misses_its_goal_without_ending_the_run(self) -> None:
-        row = Row("disk", "MiB", Side("plan", [9]), Side("used", [0]), at_most=1.2)
-        self.assertEqual(row.cells()[-2:], ["inf", "≤ 1.2, missed"])
+        a, b = Side("plan", [9]), Side("used", [0])
+        for row in (Row("", "MiB", a, b, at_most=1.2), Row("", "MiB", a, b, at_least=1.2)):
+            self.assertIs(row.met, False)
+            self.assertEqual(row.cells()[-2], "undefined")
+            self.assertIsNone(row.json()["ratio"])
 
     def test_json_keeps_the_samples_and_what_did_not_run(self) -> None:
         row = Row("memory", "MiB", Side("ours", [1, 2, 6], max), Side("PyG", [12, 20], min))
