@@ -49,8 +49,10 @@ class Process {
   // The status is negative for a death by signal.
   Outcome finish() {
     run_until([] { return false; });
+    std::string err = text_of(log_ + ".err");
+    std::erase(err, '\0');  // Open MPI ends its notices with one, where a regex would stop.
     return {WIFEXITED(status_) ? WEXITSTATUS(status_) : -WTERMSIG(status_), text_of(log_ + ".out"),
-            text_of(log_ + ".err")};
+            std::move(err)};
   }
 
  private:

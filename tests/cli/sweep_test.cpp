@@ -7,6 +7,9 @@ using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
+// Enough that a trial is still running when its signal comes, on a busy machine too.
+constexpr const char* kManyEpochs = "200";
+
 class Sweeps : public CommandLine {
  public:
   Arguments sweep(const std::string& text, const std::string& out = "out") const {
@@ -82,7 +85,7 @@ TEST_F(Sweeps, ShardsShareOutTheTrialsAndAnEditRepeatsNone) {
 }
 
 TEST_F(Sweeps, AStoppedOneGoesOnToTheSameNumbers) {
-  const Arguments longer{"--epochs", "60"};
+  const Arguments longer{"--epochs", kManyEpochs};
   run_json(sweep("seeds = 1", "unbroken") + longer);
   const nlohmann::json trial = trials("unbroken")[0];
   for (const int signal : {SIGINT, SIGKILL}) {
@@ -94,7 +97,7 @@ TEST_F(Sweeps, AStoppedOneGoesOnToTheSameNumbers) {
     process.run_until(
         [&] { return json_lines(text_of(run_of(trial) + "/metrics.jsonl")).size() > 1; });
     process.send(signal);
-    process.finish();
+    ASSERT_NE(process.finish().status, 0) << "the sweep ended before signal " << signal;
     // With other jobs, too: the trial keeps its thread count.
     run_json(sweep("seeds = 1") + longer + Arguments{"--jobs", "2"});
     EXPECT_EQ(figures(run_of(trial)), figures(run_of(trial, "unbroken")));
@@ -104,7 +107,7 @@ TEST_F(Sweeps, AStoppedOneGoesOnToTheSameNumbers) {
 }
 
 TEST_F(Sweeps, ATrialThatIsSignalledAloneResumesWithNewFlags) {
-  const Arguments arguments = sweep("seeds = 1") + Arguments{"--epochs", "60"};
+  const Arguments arguments = sweep("seeds = 1") + Arguments{"--epochs", kManyEpochs};
   run_json(arguments + Arguments{"--only-report"});
   const std::string folder_of_run = run_of(trials()[0]);
   Process process(arguments, path("log"));

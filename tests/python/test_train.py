@@ -100,8 +100,11 @@ def test_ctrl_c_stops_an_epoch_and_leaves_the_engine_usable(arrays):
     timer = threading.Timer(2, os.kill, [os.getpid(), signal.SIGINT])
     timer.start()
     epochs = []
-    with pytest.raises(KeyboardInterrupt):
-        train(arrays, endless, after_epoch=epochs.append)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            train(arrays, endless, after_epoch=epochs.append)
+    finally:
+        timer.cancel()  # After another failure, its signal would end the whole run.
     assert epochs == []
     assert len(train(arrays).epochs) == 3
 

@@ -11,6 +11,7 @@ namespace fs = std::filesystem;
 using ::testing::HasSubstr;
 
 constexpr const char* kIsolated = HINDSIGHT_SOURCE_DIR "/tools/loopback_only.sh";
+constexpr double kPatienceSeconds = 30;  // A process that takes longer to end has hung.
 
 int64_t occurrences(const std::string& text, const std::string& part) {
   int64_t count = 0;
@@ -36,9 +37,14 @@ std::map<int, pid_t> ranks_of(const Process& job) {
   return ranks;
 }
 
-bool has_ended(pid_t process) {
-  const std::string status = text_of(fmt::format("/proc/{}/stat", process));
-  return status.empty() || status.find(") Z ") != std::string::npos;
+// A launcher may exit before its ranks have, so this waits.
+bool ends_soon(pid_t process) {
+  for (const Stopwatch watch; watch.seconds() < kPatienceSeconds;) {
+    const std::string status = text_of(fmt::format("/proc/{}/stat", process));
+    if (status.empty() || status.find(") Z ") != std::string::npos) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return false;
 }
 
 class Jobs : public CommandLine {
@@ -72,15 +78,19 @@ TEST_P(JobsOn, AKilledRankEndsTheJobWhichThenResumes) {
   const int victim = transport == "sm" ? ranks - 1 : 0;
   kill(processes.at(victim), SIGKILL);
   const Stopwatch since_death;
-  doomed.run_until([&] { return since_death.seconds() > 30; });
+  doomed.run_until([&] { return since_death.seconds() > kPatienceSeconds; });
   ASSERT_FALSE(doomed.running());
   const Outcome ending = doomed.finish();
   EXPECT_NE(ending.status, 0);
-  // Over TCP a survivor may notice before the launcher does.
-  EXPECT_THAT(ending.err,
-              ::testing::AnyOf(HasSubstr("signal 9"), HasSubstr("unexpectedly disconnected"),
-                               HasSubstr("another rank has ended")));
-  for (const auto& [rank, process] : processes) EXPECT_TRUE(has_ended(process)) << rank;
+  if (transport == "sm") {
+    EXPECT_THAT(ending.err, HasSubstr("signal 9"));
+  } else {
+    // A survivor may notice before the launcher does. Open MPI then aborts it with "Socket closed",
+    // although our communicator returns errors.
+    EXPECT_THAT(ending.err, ::testing::AnyOf(HasSubstr("signal 9"), HasSubstr("Socket closed"),
+                                             HasSubstr("another rank has ended")));
+  }
+  for (const auto& [rank, process] : processes) EXPECT_TRUE(ends_soon(process)) << rank;
 
   const auto until = [&, done = occurrences(ending.out, "\n")](const std::string& run,
                                                                int64_t more) {
