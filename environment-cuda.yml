@@ -28,6 +28,7 @@ dependencies:
   - zlib=1.3.2
   - libzip=1.12.1
   - libcurl=8.23.0
+  - libparquet=24.0.0
   - openmpi=5.0.10  # The next needs CUDA 12.
   # Tests and benchmarks
   - gtest=1.18.0
