@@ -81,6 +81,7 @@ GraphSource open_data(const DataInput& data, Recipe& recipe, Console& console) {
   }
   recipe.data.reporter = recipe.train.reporter = console.reporter();
   recipe.data.disk = recipe.train.storage.disk;
+  recipe.data.memory = recipe.train.storage.memory;
   GraphSource source =
       data.read ? open_source(data.read, recipe.data) : open_source(data.name, recipe.data);
   recipe.data.directed = source.directed;

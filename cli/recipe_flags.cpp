@@ -10,12 +10,13 @@ std::set<std::string> with_source_keys(std::set<std::string> keys) {
        "labels",        "id-column",     "label-column",    "feature-columns", "split-column",
        "source-column", "target-column", "weight-column",   "edge-header",     "node-header",
        "separator",     "decimal",       "feature-triples", "id-features",     "attribute-columns",
-       "feature-width"});
+       "feature-width", "sparse-column", "count-line",      "first-id",        "one-node-type"});
   return keys;
 }
 
 std::set<std::string> with_labeled_source_keys(std::set<std::string> keys) {
-  keys.insert({"split", "split-seed", "val-data", "test-data"});
+  keys.insert({"split", "split-seed", "val-data", "test-data", "missing-label",
+               "labels-are-classes", "allow-label-copy", "allow-split-overlap"});
   return with_source_keys(std::move(keys));
 }
 

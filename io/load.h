@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include <hindsight/core/reporter.h>
 #include <hindsight/io/dataset.h>
@@ -30,7 +32,16 @@ struct LoadOptions {
   std::string mirror;
   bool original_data = false;  ///< Downloads `cluster` and `pattern` instead of generating them.
   int64_t split = 0;           ///< Which to use of the several splits that a source brings, from 0.
-  TableOptions tables;         ///< For text files. With `tables.edges`, the source may be empty.
+  TableOptions tables;         ///< With `tables.edges`, the source may be empty.
+  /// The labels that mean no label, in place of the usual ones; or just `none`.
+  std::vector<std::string> missing_labels;
+  /// Each accepts what is otherwise refused as a likely mistake: labels that look like quantities
+  /// or names, a feature that is a copy of the labels, and nodes that are in several splits.
+  bool labels_are_classes = false;
+  bool allow_label_copy = false;
+  bool allow_split_overlap = false;
+  /// A bound on the process's RAM, in bytes. Tables whose ids would break it are refused.
+  std::optional<int64_t> memory;
 };
 
 /// Reads a dataset into RAM, ready to train on and validated. `source` is a path, whose format is

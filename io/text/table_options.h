@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,7 +9,7 @@
 
 namespace hindsight {
 
-/// How to read a graph from text files; see docs/text-files.md. Whatever is left empty is told from
+/// How to read a graph from tables; see docs/text-files.md. Whatever is left empty is told from
 /// the content. A column is given by its name, in any letter case, or by its number from 1.
 struct TableOptions {
   /// Each takes the place of the file that a folder would supply.
@@ -35,6 +36,15 @@ struct TableOptions {
   std::string separator;         ///< `comma`, `semicolon`, `tab`, `space` or one character.
   std::string decimal;           ///< `point` or `comma`.
   bool feature_triples = false;  ///< The features' rows are `node,feature,value`.
+  /// A column whose lists hold the numbers of the features that are 1, even if they are of one
+  /// length.
+  std::string sparse_column;
+  /// Whether a file's first line gives counts, such as those of nodes and edges, and is no row.
+  std::optional<bool> count_line;
+  /// The id of the first row of a node table that has no ids: 0 or 1.
+  std::optional<int64_t> first_id;
+  /// Both ends of the edges are one kind of node, whatever the file calls them.
+  bool one_node_type = false;
 
   // Internal.
 

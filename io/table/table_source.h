@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <hindsight/io/formats.h>
+#include <hindsight/io/table/table.h>
+
+namespace hindsight::table {
+
+/// Tables that no path names. Each takes the place of the file that would have its part.
+struct GivenTables {
+  std::optional<Table> edges;
+  std::optional<Table> features;  ///< A node table, which may hold the labels too.
+  std::optional<Table> labels;
+};
+
+/// Reads a graph from the given tables, and its other parts from the files that `options.tables`
+/// or `source` name. `source` is a folder, an edge list or empty. Throws InputError.
+Source read_tables(const std::filesystem::path& source, const GivenTables& given,
+                   const LoadOptions& options);
+
+/// The dense features of all of a table's rows, in their order, from the columns of these names.
+Features read_feature_rows(const Table& table, const std::vector<std::string>& columns);
+
+}  // namespace hindsight::table
