@@ -10,7 +10,8 @@ std::set<std::string> with_source_keys(std::set<std::string> keys) {
        "labels",        "id-column",     "label-column",    "feature-columns", "split-column",
        "source-column", "target-column", "weight-column",   "edge-header",     "node-header",
        "separator",     "decimal",       "feature-triples", "id-features",     "attribute-columns",
-       "feature-width", "sparse-column", "count-line",      "first-id",        "one-node-type"});
+       "feature-width", "sparse-column", "count-line",      "first-id",        "one-node-type",
+       "comment-lines", "encoding"});
   return keys;
 }
 

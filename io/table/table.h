@@ -32,6 +32,8 @@ class Rows {
   virtual bool next() = 0;
   /// Where that row is, for messages: `nodes.csv, line 7` or `nodes.parquet, row 6`.
   virtual std::string place() const = 0;
+  /// Where the latest row is that was skipped for being empty, if the format skips any.
+  virtual std::string skipped_place() const { return ""; }
 
   /// One for each column of the table.
   std::span<const Cell> cells() const { return cells_; }

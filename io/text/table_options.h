@@ -39,12 +39,15 @@ struct TableOptions {
   /// A column whose lists hold the numbers of the features that are 1, even if they are of one
   /// length.
   std::string sparse_column;
-  /// Whether a file's first line gives counts, such as those of nodes and edges, and is no row.
+  /// Whether the edge list's first row counts its nodes and edges, and is no edge.
   std::optional<bool> count_line;
   /// The id of the first row of a node table that has no ids: 0 or 1.
   std::optional<int64_t> first_id;
   /// Both ends of the edges are one kind of node, whatever the file calls them.
   bool one_node_type = false;
+  /// Whether lines that begin with `#` or `%` are comments.
+  std::optional<bool> comment_lines;
+  std::string encoding;  ///< Of all text files, as iconv names it; by default UTF-8.
 
   // Internal.
 
