@@ -113,6 +113,8 @@ std::vector<RecipeKey> all_run_keys() {
                 &D::allow_label_copy),
       plain_key("allow-split-overlap", "Accept nodes that are in several splits", kData,
                 &D::allow_split_overlap),
+      plain_key("data-rules", "2, or 1 to draw splits and read values as release 0.1 did", kData,
+                &D::data_rules),
 
       plain_key("edges", "An edge list, in place of the source's", kData, &D::tables, &F::edges),
       plain_key("features", "A node table of features, or sparse features", kData, &D::tables,

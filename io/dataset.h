@@ -38,6 +38,7 @@ struct Labels {
   /// kUnlabeled throughout. Empty if the source has no labels.
   std::vector<int32_t> values;
   std::vector<std::string> names;  ///< The user's name for each class, or empty for numbers.
+  bool ranked = false;             ///< Whether the source asks to be scored by ROC AUC.
 
   /// Values per node.
   int64_t width() const { return multi_label ? num_classes : 1; }
@@ -69,6 +70,12 @@ struct Dataset {
   std::shared_ptr<const Dataset> test_data;
   /// The ids in the user's files, indexed by user_id(node). Null if they are those numbers.
   std::shared_ptr<const NodeNames> node_names;
+  /// What was taken off each feature column, so that float32 keeps the differences between values
+  /// such as Unix times. Empty if nothing was.
+  std::vector<double> feature_bases;
+  /// The rising user ids of the nodes that had no row of features. Their rows here are zeros, and
+  /// a Trainer puts them at the training graph's mean.
+  std::vector<NodeId> rowless;
 
   NodeId num_nodes() const { return graph.num_nodes(); }
   NodeId user_id(NodeId node) const { return user_ids.empty() ? node : user_ids[node]; }

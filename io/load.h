@@ -42,6 +42,8 @@ struct LoadOptions {
   bool allow_split_overlap = false;
   /// A bound on the process's RAM, in bytes. Tables whose ids would break it are refused.
   std::optional<int64_t> memory;
+  /// 1 in the runs of release 0.1, which go on with the split, labels and features that they had.
+  int64_t data_rules = 2;
 };
 
 /// Reads a dataset into RAM, ready to train on and validated. `source` is a path, whose format is

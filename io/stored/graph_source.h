@@ -55,6 +55,10 @@ struct GraphSource {
   /// The ids in the user's files. Null if they are the nodes' numbers.
   std::shared_ptr<const NodeNames> node_names;
 
+  /// As in a Dataset: what was taken off each feature column, and the nodes without a row.
+  std::vector<double> feature_bases;
+  std::vector<NodeId> rowless;
+
   // Internal.
 
   /// The first stands for where the edges and features come from and how they are read, and the
