@@ -28,8 +28,9 @@ set_target_properties(hindsight_shared PROPERTIES
 # Otherwise CMake pads their paths with empty entries, which the loader takes for the current folder.
 set_target_properties(hindsight hindsight_shared PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS hindsight hindsight_shared)
-if(TARGET hindsight_mpi_module)
-  install(TARGETS hindsight_mpi_module DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+get_property(modules GLOBAL PROPERTY HINDSIGHT_MODULES)
+if(modules)
+  install(TARGETS ${modules} DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 endif()
 
 get_property(headers GLOBAL PROPERTY HINDSIGHT_PUBLIC_HEADERS)

@@ -61,3 +61,21 @@ function(hindsight_program name)
   hindsight_configure(${name})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
 endfunction()
+
+# Defines hindsight_NAME_module, which runtime/modules.h loads on demand.
+function(hindsight_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  set(target hindsight_${name}_module)
+  add_library(${target} MODULE ${arg_SOURCES})
+  hindsight_configure(${target})
+  target_link_libraries(${target} PRIVATE ${arg_LIBRARIES})
+  target_link_options(${target} PRIVATE "LINKER:--exclude-libs,ALL")
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME hindsight_${name}.${PROJECT_VERSION}
+    LIBRARY_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/bin>"
+    CXX_VISIBILITY_PRESET hidden
+    INSTALL_RPATH "$ORIGIN;${CMAKE_INSTALL_RPATH}"
+    INSTALL_RPATH_USE_LINK_PATH ON
+    BUILD_WITH_INSTALL_RPATH ON)
+  set_property(GLOBAL APPEND PROPERTY HINDSIGHT_MODULES ${target})
+endfunction()

@@ -5,6 +5,15 @@ hindsight_library(runtime
           uploader.cpp worker.cpp
   PUBLIC hindsight_core)
 
+# Where modules are sought, from the folder of the program, library or Python extension.
+set(folders "\".\",\"${HINDSIGHT_BIN_TO_LIB}\",\"bin\"")
+if(NOT PROJECT_IS_TOP_LEVEL)
+  string(APPEND folders ",\"${PROJECT_BINARY_DIR}/bin\"")
+endif()
+hindsight_library(modules SOURCES modules.cpp PUBLIC hindsight_core PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(hindsight_modules PRIVATE
+  HINDSIGHT_VERSION="${PROJECT_VERSION}" "HINDSIGHT_MODULE_FOLDERS=${folders}")
+
 if(HINDSIGHT_WITH_MPI AND MPI_FOUND)
   add_subdirectory(mpi)
 else()
