@@ -8,6 +8,14 @@ find_package(Uring REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Libzip REQUIRED)
 find_package(CURL 7.85)  # Without it, datasets are not downloaded.
+# Without it, only Python reads Parquet. Its package accepts no range of major versions.
+find_package(Parquet CONFIG QUIET)
+if(Parquet_FOUND AND Parquet_VERSION VERSION_GREATER_EQUAL 21 AND TARGET Parquet::parquet_shared)
+  set(HINDSIGHT_READS_PARQUET ON)
+else()
+  set(HINDSIGHT_READS_PARQUET OFF)
+  message(STATUS "Arrow's Parquet library, 21 or later, was not found; Parquet files will be refused")
+endif()
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(hwy 1.2 REQUIRED)
 # Levels that add nothing for float32, and those whose vectors have no fixed size.

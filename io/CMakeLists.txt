@@ -14,6 +14,7 @@ hindsight_library(io
   PUBLIC hindsight_core hindsight_disk)
 
 add_subdirectory(archive)
+add_subdirectory(arrow)
 add_subdirectory(fetch)
 add_subdirectory(layouts)
 add_subdirectory(stored)

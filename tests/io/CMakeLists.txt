@@ -4,6 +4,7 @@ hindsight_tests(io
   LIBRARIES hindsight_io)
 
 add_subdirectory(archive)
+add_subdirectory(arrow)
 add_subdirectory(disk)
 add_subdirectory(fetch)
 add_subdirectory(layouts)
