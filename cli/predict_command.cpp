@@ -13,7 +13,7 @@
 #include <hindsight/core/memory.h>
 #include <hindsight/io/atomic_file.h>
 #include <hindsight/io/id_list.h>
-#include <hindsight/io/text/text_folder.h>
+#include <hindsight/io/table/folder_files.h>
 
 namespace hindsight {
 namespace {
@@ -75,17 +75,6 @@ void require_read_as_in_training(const GraphSource& source, const LoadOptions& r
   if (source.normalized && !run.normalize_features) refuse("normalize-features");
 }
 
-void require_feature_columns(const GraphSource& source, const TrainedGraph& trained) {
-  const auto names = trained.column_names.find("feature-columns");
-  if (source.feature_width == trained.feature_width || names == trained.column_names.end()) return;
-  const auto shown = std::span(names->second).first(std::min<size_t>(names->second.size(), 8));
-  throw InputError(
-      "{} has {} features, but the model was trained on {}; its table of features needs the "
-      "columns '{}'{}",
-      source.name, source.feature_width, trained.feature_width, fmt::join(shown, "', '"),
-      shown.size() < names->second.size() ? " and so on" : "");
-}
-
 // The files and folders that this command or the run read.
 std::vector<std::string> inputs_of(const PredictArguments& arguments, const RecipeFlags& flags,
                                    const ModelRegistry& models) {
@@ -102,7 +91,7 @@ std::vector<std::string> inputs_of(const PredictArguments& arguments, const Reci
 
 // Results that have since been named as a part of the folder's graph are data by now.
 bool is_earlier_result(const std::filesystem::path& file) {
-  const text::FolderFiles files = text::find_folder_files(file.parent_path());
+  const table::FolderFiles files = table::find_folder_files(file.parent_path());
   if (std::ranges::count(files.features, file) + std::ranges::count(files.labels, file) > 0)
     return false;
   std::string header;
@@ -205,9 +194,10 @@ PredictionInputs open_for_prediction(const std::string& run, const DataInput& da
   TrainedGraph trained = read_trained_graph(recipe.train.checkpoint, recipe.train.storage.disk);
   recipe.data.tables.feature_width = trained.feature_width;
   recipe.data.tables.trained_columns = trained.column_names;
+  std::string& weights = recipe.data.tables.weight_column;
+  if (!trained.weighted && weights.empty()) weights = "none";
   GraphSource source = open_data(data, recipe, console);
   require_read_as_in_training(source, as_trained);
-  require_feature_columns(source, trained);
   return {std::move(recipe), std::move(trained), std::move(source)};
 }
 

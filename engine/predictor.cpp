@@ -85,7 +85,7 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   if (trained.table.rows > 0) run.embedding.dim = trained.table.dim;
   run.standardize_features = !trained.feature_scale.means.empty();
   check_request(model, trained, source, options);
-  compare_column_names(source.name, source.column_names, trained.column_names, run.reporter);
+  compare_column_names(source.name, source.column_names, trained.column_names);
   if (model.edge_rules().normalize && source.weighted != trained.weighted) {
     run.reporter.notice(fmt::format(
         "warning: {} has {}edge weights, but the model was trained {} them; see --weight-column",

@@ -1,5 +1,4 @@
-#include <optional>
-#include <set>
+#include <algorithm>
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/column_names.h>
@@ -7,38 +6,21 @@
 #include <hindsight/io/text/words.h>
 
 namespace hindsight {
-namespace {
-
-void compare_columns(std::string_view name, std::string_view key,
-                     const std::vector<std::string>& found, const std::vector<std::string>& trained,
-                     const Reporter& reporter) {
-  std::set<std::string> known;
-  for (const std::string& column : trained) known.insert(text::plain_name(column));
-
-  std::optional<std::string> first_renamed;
-  for (size_t i = 0; i < found.size(); ++i) {
-    const std::string plain = text::plain_name(found[i]);
-    if (plain == text::plain_name(trained[i])) continue;
-    const std::string difference = fmt::format("{} has '{}' where the training graph has '{}'",
-                                               name, printable(found[i]), printable(trained[i]));
-    if (known.contains(plain)) {
-      throw InputError("{}; list the columns in the training graph's order in --{}", difference,
-                       key);
-    }
-    if (!first_renamed) first_renamed = difference;
-  }
-  if (first_renamed)
-    reporter.notice("warning: " + *first_renamed + "; renamed columns are matched by position");
-}
-
-}  // namespace
 
 void compare_column_names(std::string_view name, const ColumnNames& found,
-                          const ColumnNames& trained, const Reporter& reporter) {
-  for (const auto& [key, names] : found) {
-    const auto known = trained.find(key);
-    if (known == trained.end() || known->second.size() != names.size()) continue;
-    compare_columns(name, key, names, known->second, reporter);
+                          const ColumnNames& trained) {
+  for (const char* key :
+       {"feature-columns", "sparse-column", "id-features", "attribute-columns", "weight-column"}) {
+    if (!found.contains(key) || !trained.contains(key)) continue;
+    const std::vector<std::string>& own = found.at(key);
+    const std::vector<std::string>& known = trained.at(key);
+    const auto [first, other] =
+        std::ranges::mismatch(own, known, {}, text::plain_name, text::plain_name);
+    if (first == own.end() || other == known.end()) continue;
+    throw InputError(
+        "{} has '{}' where the training graph has '{}'; name the columns as it does, or list them "
+        "in the training graph's order in --{}",
+        name, printable(*first), printable(*other), key);
   }
 }
 

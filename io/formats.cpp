@@ -48,7 +48,7 @@ Source read_path(const std::filesystem::path& path, const LoadOptions& options) 
     if (!format.recognizes(path)) continue;
     if (format.read != text_format().read && options.tables.names_columns()) {
       options.reporter.notice(fmt::format(
-          "{} is no table of text, so the choice of columns has no effect on it", path.string()));
+          "{} is no table, so the choice of columns has no effect on it", path.string()));
     }
     return format.read(path, options);
   }

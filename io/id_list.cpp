@@ -7,7 +7,7 @@
 #include <hindsight/io/array_fields.h>
 #include <hindsight/io/id_list.h>
 #include <hindsight/io/input_file.h>
-#include <hindsight/io/text/id_dictionary.h>
+#include <hindsight/io/table/id_dictionary.h>
 #include <hindsight/io/text/lines.h>
 #include <hindsight/io/text/numbers.h>
 #include <hindsight/io/text/words.h>
@@ -32,7 +32,7 @@ std::string bare_id(std::string_view line) {
 std::string listed_id(std::string_view line, const text::LineReader& lines) {
   const std::string id = bare_id(line);
   try {
-    return text::integer_saved_as_float(id).value_or(id);
+    return table::integer_saved_as_float(id).value_or(id);
   } catch (const InputError& fault) {
     lines.refuse("{}", fault.what());
   }

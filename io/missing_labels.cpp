@@ -74,12 +74,27 @@ std::optional<int64_t> usual_missing_number(std::span<const std::string_view> va
   return negative;
 }
 
+// Release 0.1 took every negative integer for no label, and fewer words.
+std::vector<bool> find_as_first_release(std::span<const std::string_view> values) {
+  std::vector<bool> missing;
+  std::vector<std::optional<int64_t>> classes;
+  for (const std::string_view value : values) {
+    missing.push_back(text::is_missing(value) || whole_label(value).value_or(0) < 0);
+    if (!missing.back()) classes.push_back(whole_label(value));
+  }
+  for (size_t at = 0; at < values.size() && classes.size() == 1 && classes.front() == 1; ++at) {
+    if (whole_label(values[at]) == -1) missing[at] = false;
+  }
+  return missing;
+}
+
 }  // namespace
 
 std::vector<bool> find_missing_labels(std::span<const std::string_view> values,
                                       std::string_view source, const LoadOptions& options) {
   std::vector<std::string> listed = options.missing_labels;
   const bool by_default = listed.empty();
+  if (by_default && options.data_rules == 1) return find_as_first_release(values);
   if (listed == std::vector<std::string>{"none"}) listed.clear();
   if (by_default) {
     if (const auto number = usual_missing_number(values, source))

@@ -9,8 +9,8 @@
 #include <hindsight/io/settled_source.h>
 #include <hindsight/io/source_checks.h>
 #include <hindsight/io/splits.h>
+#include <hindsight/io/table/sparse_features.h>
 #include <hindsight/io/text/class_names.h>
-#include <hindsight/io/text/sparse_features.h>
 
 namespace hindsight {
 namespace {
@@ -33,13 +33,12 @@ std::optional<Source> read_separate_graph(const std::string& named,
   own_files.tables.edges = own_files.tables.features = own_files.tables.labels = "";
   own_files.tables.trained_columns = beside.training.graph.column_names;
   own_files.tables.feature_width =
-      std::min(beside.training.graph.feature_width, text::kMostSparseColumns);
+      std::min(beside.training.graph.feature_width, table::kMostSparseColumns);
   Source source = named.empty() ? read_own() : read_source(named, own_files);
   source.read_val_data = source.read_test_data = nullptr;
   GraphSource& graph = source.graph;
   require_readable_as_asked(graph, beside.directed);
-  compare_column_names(graph.name, graph.column_names, beside.training.graph.column_names,
-                       options.reporter);
+  compare_column_names(graph.name, graph.column_names, beside.training.graph.column_names);
   if (graph.normalized && !beside.normalized) {
     throw InputError(
         "{} was imported with normalised features; normalise those of the training graph too",

@@ -7,11 +7,8 @@ target_link_libraries(hindsight_io PUBLIC hindsight_lines)
 
 # The readers and the rest of io call each other, so they make one library, but compile apart.
 add_library(hindsight_text OBJECT
-  cells.cpp class_names.cpp columns.cpp csv_names.cpp edge_columns.cpp edge_list.cpp edge_spool.cpp
-  feature_triples.cpp id_dictionary.cpp json_features.cpp label_reader.cpp layout.cpp
-  matrix_market.cpp node_columns.cpp node_files.cpp node_names.cpp node_table.cpp numbering.cpp
-  sample.cpp sparse_features.cpp table.cpp text_file.cpp text_folder.cpp text_format.cpp
-  text_graph.cpp words.cpp ../table/parts.cpp ../table/table_path.cpp)
+  cells.cpp class_names.cpp csv_names.cpp header.cpp json_features.cpp matrix_market.cpp
+  node_names.cpp sample.cpp text_file.cpp text_table.cpp words.cpp)
 hindsight_configure(hindsight_text)
 target_link_libraries(hindsight_text PRIVATE hindsight_core nlohmann_json::nlohmann_json)
 set_source_files_properties(json_features.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

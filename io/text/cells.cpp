@@ -7,8 +7,8 @@
 
 namespace hindsight::text {
 
-CellReader::CellReader(std::unique_ptr<ByteStream> stream, char separator)
-    : lines_(std::move(stream)), separator_(separator) {}
+CellReader::CellReader(std::unique_ptr<ByteStream> stream, char separator, bool comments)
+    : lines_(std::move(stream)), separator_(separator), comments_(comments) {}
 
 bool CellReader::next() {
   for (std::string_view line; lines_.next(line);) {
@@ -20,11 +20,7 @@ bool CellReader::next() {
 bool CellReader::split(std::string_view line) {
   cells_.clear();
   skip_padding(line);
-  if (line.starts_with('#') || line.starts_with('%')) {
-    const size_t length = plain_length(line);
-    const bool like_row = length > 1 && length < line.size() && !is_padding(line[1]);
-    const bool among_rows = had_row_ || separator_ != kBlanks;
-    if (like_row && among_rows && doubtful_comment_ == 0) doubtful_comment_ = lines_.number();
+  if (comments_ && (line.starts_with('#') || line.starts_with('%'))) {
     if (!had_row_) leading_comment_ = line.substr(1);
     return false;
   }

@@ -19,10 +19,10 @@ inline constexpr char kBlanks = ' ';
 inline constexpr char kNoSeparator = '\n';
 
 /// Cuts lines into cells, with double quotes as in RFC 4180. It trims the cells, and passes over
-/// empty rows and lines that begin with `#` or `%`.
+/// empty rows and, with `comments`, lines that begin with `#` or `%`.
 class CellReader {
  public:
-  CellReader(std::unique_ptr<ByteStream> stream, char separator);
+  CellReader(std::unique_ptr<ByteStream> stream, char separator, bool comments = true);
 
   /// Returns false at the end.
   bool next();
@@ -34,9 +34,7 @@ class CellReader {
   LineReader& lines() { return lines_; }
   const LineReader& lines() const { return lines_; }
 
-  /// The first comment that reads like a row, or 0.
-  int64_t doubtful_comment() const { return doubtful_comment_; }
-  /// The last one above the first row, without its mark.
+  /// The last comment above the first row, without its mark.
   const std::string& leading_comment() const { return leading_comment_; }
 
  private:
@@ -50,11 +48,11 @@ class CellReader {
 
   LineReader lines_;
   char separator_;
+  bool comments_;
   std::vector<std::string_view> cells_;
   std::vector<std::string> unquoted_;
   std::string leading_comment_;
   bool had_row_ = false;
-  int64_t doubtful_comment_ = 0;
 };
 
 }  // namespace hindsight::text

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstring>
 #include <string>
@@ -13,12 +12,11 @@
 namespace hindsight::text {
 namespace {
 
-using namespace std::string_view_literals;
-
 class Converter {
  public:
   Converter(const char* from, const char* to) : state_(iconv_open(to, from)) {
-    if (reinterpret_cast<intptr_t>(state_) == -1) throw Error("this system cannot read {}", from);
+    if (reinterpret_cast<intptr_t>(state_) == -1)
+      throw InputError("there is no encoding named {}", from);
   }
   Converter(const Converter&) = delete;
   Converter& operator=(const Converter&) = delete;
@@ -43,11 +41,11 @@ class Converter {
 
 class DecodedStream final : public ByteStream {
  public:
-  DecodedStream(std::unique_ptr<ByteStream> raw, const char* encoding)
+  DecodedStream(std::unique_ptr<ByteStream> raw, const std::string& encoding)
       : ByteStream(raw->name()),
         raw_(std::move(raw)),
         encoding_(encoding),
-        converter_(encoding, "UTF-8") {}
+        converter_(encoding.c_str(), "UTF-8") {}
 
   int64_t stored_size() const override { return raw_->stored_size(); }
   int64_t stored_position() const override { return raw_->stored_position(); }
@@ -62,8 +60,7 @@ class DecodedStream final : public ByteStream {
       coded_.resize(kept + got);
       if (coded_.empty()) return 0;
       if (got == 0 || !converter_.convert(coded_, decoded_)) {
-        throw InputError("{} begins as {} but does not go on so; save it again as UTF-8", name(),
-                         encoding_);
+        throw InputError("{} is not {} throughout; pass another --encoding", name(), encoding_);
       }
       ready_ = decoded_;
     }
@@ -74,7 +71,7 @@ class DecodedStream final : public ByteStream {
   }
 
   std::unique_ptr<ByteStream> raw_;
-  const char* encoding_;
+  std::string encoding_;
   Converter converter_;
   std::string coded_;
   std::string decoded_;
@@ -83,21 +80,9 @@ class DecodedStream final : public ByteStream {
 
 }  // namespace
 
-std::unique_ptr<ByteStream> as_utf8(std::unique_ptr<ByteStream> stream) {
-  constexpr std::array<std::pair<std::string_view, const char*>, 5> kMarks = {
-      {{"\xef\xbb\xbf"sv, nullptr},
-       {"\xff\xfe\0\0"sv, "UTF-32LE"},
-       {"\0\0\xfe\xff"sv, "UTF-32BE"},
-       {"\xff\xfe"sv, "UTF-16LE"},
-       {"\xfe\xff"sv, "UTF-16BE"}}};
-  for (const auto& [mark, encoding] : kMarks) {
-    if (stream->peek(mark.size()) != mark) continue;
-    std::array<std::byte, 4> skipped{};
-    stream->read(std::span(skipped).first(mark.size()));
-    if (encoding == nullptr) return stream;
-    return std::make_unique<DecodedStream>(std::move(stream), encoding);
-  }
-  return stream;
+std::unique_ptr<ByteStream> decoded(std::unique_ptr<ByteStream> stream,
+                                    const std::string& encoding) {
+  return std::make_unique<DecodedStream>(std::move(stream), encoding);
 }
 
 bool is_utf8(std::string_view text) {

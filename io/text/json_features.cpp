@@ -10,10 +10,9 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/input_file.h>
-#include <hindsight/io/text/encoding.h>
-#include <hindsight/io/text/sparse_features.h>
+#include <hindsight/io/table/sparse_features.h>
 
-namespace hindsight::text {
+namespace hindsight::table {
 namespace {
 
 class StreamBuffer final : public std::streambuf {
@@ -42,12 +41,12 @@ class ColumnLists final : public nlohmann::json::json_sax_t {
 
   bool key(std::string& id) override {
     try {
-      node_ = ids_.add(trimmed(id));
+      node_ = ids_.add(text::trimmed(id));
     } catch (const InputError& fault) {
-      throw InputError("{}: {}", listed_.file, fault.what());
+      throw InputError("{}: {}", listed_.name, fault.what());
     }
     if (listed_.nodes.insert(node_)) return true;
-    throw InputError("{}: node '{}' is listed twice; keep one", listed_.file, printable(id));
+    throw InputError("{}: node '{}' is listed twice; keep one", listed_.name, printable(id));
   }
 
   bool start_array(size_t) override {
@@ -65,8 +64,7 @@ class ColumnLists final : public nlohmann::json::json_sax_t {
     if (depth_ != 2 || std::cmp_greater_equal(column, kMostSparseColumns)) {
       return refuse(std::to_string(column));
     }
-    listed_.entries.add(static_cast<int32_t>(column), node_, 1);
-    listed_.width = std::max(listed_.width, static_cast<int64_t>(column) + 1);
+    listed_.add(node_, static_cast<int32_t>(column), 1);
     ++length_;
     return true;
   }
@@ -87,7 +85,7 @@ class ColumnLists final : public nlohmann::json::json_sax_t {
     const std::string_view last =
         std::string_view(token).substr(std::max<size_t>(token.size(), 20) - 20);
     throw InputError("{} is not valid JSON at byte {}, near '{}': {}; mend it, or save it again",
-                     listed_.file, byte, printable(last),
+                     listed_.name, byte, printable(last),
                      cause.empty() ? "out of range" : printable(cause));
   }
 
@@ -101,7 +99,7 @@ class ColumnLists final : public nlohmann::json::json_sax_t {
     const bool at_node = listed_.nodes.contains(node_);
     throw InputError(
         "{}{} has {}; expected an object from each id to a list of column numbers, from 0 to {}",
-        listed_.file, at_node ? fmt::format(": node '{}'", printable(ids_.text(node_))) : "", found,
+        listed_.name, at_node ? fmt::format(": node '{}'", printable(ids_.text(node_))) : "", found,
         kMostSparseColumns - 1);
   }
 
@@ -116,17 +114,18 @@ class ColumnLists final : public nlohmann::json::json_sax_t {
 
 }  // namespace
 
-bool is_json(const TextFile& file) {
+bool is_json(const text::TextFile& file) {
   const std::string beginning = file.beginning();
   const size_t first = beginning.find_first_not_of(" \t\r\n");
-  return file.extension() == ".json" || (first != std::string::npos && beginning[first] == '{' &&
-                                         beginning.find(':') != std::string::npos);
+  return text::extension_of(file.name) == ".json" ||
+         (first != std::string::npos && beginning[first] == '{' &&
+          beginning.find(':') != std::string::npos);
 }
 
-ListedFeatures read_json_features(const TextFile& file, IdDictionary& ids,
+ListedFeatures read_json_features(const text::TextFile& file, IdDictionary& ids,
                                   const LoadOptions& options) {
-  ListedFeatures listed{.file = file.name, .entries = EdgeSpool(true, options.disk)};
-  StreamBuffer buffer(as_utf8(file.read(options.reporter)));
+  ListedFeatures listed{.name = file.name, .entries = EdgeSpool(true, options.disk)};
+  StreamBuffer buffer(file.read(options.reporter));
   std::istream input(&buffer);
   ColumnLists lists(listed, ids);
   nlohmann::json::sax_parse(input, &lists);
@@ -139,4 +138,4 @@ ListedFeatures read_json_features(const TextFile& file, IdDictionary& ids,
   return listed;
 }
 
-}  // namespace hindsight::text
+}  // namespace hindsight::table

@@ -1,13 +1,16 @@
 #include <algorithm>
+#include <array>
 #include <span>
 
-#include <hindsight/io/text/encoding.h>
 #include <hindsight/io/text/lines.h>
 
 namespace hindsight::text {
 
 LineReader::LineReader(std::unique_ptr<ByteStream> stream)
-    : stream_(as_utf8(std::move(stream))), buffer_(size_t{64} << 10U) {}
+    : stream_(std::move(stream)), buffer_(size_t{64} << 10U) {
+  std::array<std::byte, kUtf8Mark.size()> mark{};
+  if (stream_->peek(mark.size()) == kUtf8Mark) stream_->read(mark);
+}
 
 bool LineReader::read_more() {
   std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
@@ -30,8 +33,8 @@ bool LineReader::read_more() {
   if (const size_t zero = unread.find('\0', kept); zero != std::string_view::npos) {
     number_ += 1 + std::ranges::count(unread.substr(0, zero), '\n');
     refuse(
-        "it holds a zero byte, so the file is binary, damaged, or UTF-16 without a byte order "
-        "mark; save it as UTF-8 text");
+        "it holds a zero byte, so the file is binary, damaged, or not UTF-8; save it as UTF-8 "
+        "text, or name its --encoding, such as UTF-16");
   }
   return true;
 }

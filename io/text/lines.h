@@ -15,7 +15,10 @@ namespace hindsight::text {
 
 inline constexpr int64_t kLongestLine = int64_t{64} << 20;
 
-/// The lines of a text as UTF-8, whether they end in LF, CRLF or CR. Throws InputError on a line
+/// What some programs put before UTF-8.
+inline constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
+
+/// The lines of a text in UTF-8, whether they end in LF, CRLF or CR. Throws InputError on a line
 /// longer than kLongestLine, and on a zero byte, which no text has.
 class LineReader {
  public:

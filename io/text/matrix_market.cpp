@@ -4,13 +4,15 @@
 #include <vector>
 
 #include <hindsight/io/input_file.h>
+#include <hindsight/io/table/edge_list.h>
 #include <hindsight/io/text/cells.h>
-#include <hindsight/io/text/edge_files.h>
 #include <hindsight/io/text/numbers.h>
 #include <hindsight/io/text/words.h>
 
-namespace hindsight::text {
+namespace hindsight::table {
 namespace {
+
+using namespace text;
 
 constexpr std::string_view kMatrixBanner = "MatrixMarket";
 
@@ -47,7 +49,7 @@ MatrixHeader read_matrix_banner(CellReader& reader) {
   const std::vector<std::string_view>& words = reader.cells();
   const bool complete = reader.split(*kind) && words.size() == 4;
   if (!complete || !same_word(words[0], "matrix") || !same_word(words[1], "coordinate") ||
-      !is_one_of(words[2], {"pattern", "integer", "real", "double"}) ||
+      !is_one_of(words[2], {"pattern", "integer", "unsigned-integer", "real", "double"}) ||
       !is_one_of(words[3], {"general", "symmetric"})) {
     reader.lines().refuse(
         "a Matrix Market file of the kind '{}' holds no graph; expected 'matrix coordinate', then "
@@ -92,7 +94,7 @@ float read_matrix_value(const CellReader& reader) {
 }  // namespace
 
 bool is_matrix_market(const TextFile& file) {
-  return file.extension() == ".mtx" || after_matrix_banner(file.beginning()).has_value();
+  return extension_of(file.name) == ".mtx" || after_matrix_banner(file.beginning()).has_value();
 }
 
 ListedEdges read_matrix_market(const TextFile& file, const LoadOptions& options) {
@@ -123,4 +125,4 @@ ListedEdges read_matrix_market(const TextFile& file, const LoadOptions& options)
   return listed;
 }
 
-}  // namespace hindsight::text
+}  // namespace hindsight::table

@@ -76,6 +76,8 @@ std::optional<int64_t> parse_integer(std::string_view text) { return parse_whole
 
 std::optional<float> parse_float(std::string_view text) { return parse_whole<float>(text); }
 
+std::optional<double> parse_double(std::string_view text) { return parse_whole<double>(text); }
+
 int64_t append_row(LineReader& lines, std::vector<int64_t>& numbers) {
   return append_next_row(lines, numbers);
 }

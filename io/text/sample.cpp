@@ -23,13 +23,13 @@ char separator_named(const std::string& name) {
 }
 
 // A fault after the first rows is left for the real pass to report.
-Sample sample_with(const TextFile& file, char separator, bool on_trial) {
+Sample cut_first_rows(const TextFile& file, char separator, bool comments, bool on_trial) {
   constexpr size_t kMostRows = 100;
   constexpr size_t kFewestRows = 4;
   constexpr size_t kEnoughBytes = size_t{4} << 20U;
   Sample sample{.separator = separator};
   try {
-    CellReader reader(file.open(), separator);
+    CellReader reader(file.open(), separator, comments);
     size_t bytes = 0;
     while (sample.rows.size() < (bytes < kEnoughBytes ? kMostRows : kFewestRows) && reader.next()) {
       sample.rows.emplace_back(reader.cells().begin(), reader.cells().end());
@@ -96,20 +96,23 @@ bool blanks_do_better(const TextFile& file, const Sample& blanks, const Sample& 
 
 }  // namespace
 
-Sample take_sample(const TextFile& file, const std::string& separator) {
-  if (!separator.empty()) {
-    Sample sample = sample_with(file, separator_named(separator), false);
+Sample take_sample(const TextFile& file, const TableOptions& options) {
+  const auto sample_with = [&](char separator, bool on_trial) {
+    return cut_first_rows(file, separator, options.comment_lines.value_or(true), on_trial);
+  };
+  if (!options.separator.empty()) {
+    Sample sample = sample_with(separator_named(options.separator), false);
     if (even_rows(sample) == 0) sample.width = 1;
     return sample;
   }
   Sample best;
   for (const char candidate : {'\t', ';', '|', ','}) {
-    Sample sample = sample_with(file, candidate, true);
+    Sample sample = sample_with(candidate, true);
     if (even_rows(sample) > even_rows(best)) best = std::move(sample);
   }
-  Sample blanks = sample_with(file, kBlanks, true);
+  Sample blanks = sample_with(kBlanks, true);
   if (even_rows(best) > 0) return blanks_do_better(file, blanks, best) ? blanks : best;
-  return even_rows(blanks) > 0 ? blanks : sample_with(file, kNoSeparator, false);
+  return even_rows(blanks) > 0 ? blanks : sample_with(kNoSeparator, false);
 }
 
 }  // namespace hindsight::text

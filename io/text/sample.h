@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <hindsight/io/text/table_options.h>
 #include <hindsight/io/text/text_file.h>
 
 namespace hindsight::text {
@@ -20,7 +21,7 @@ struct Sample {
   Row comment;  ///< The cells of the comment above the first row, which may be its header.
 };
 
-/// `separator` is as in TableOptions; if it is empty, the one that cuts the rows most evenly.
-Sample take_sample(const TextFile& file, const std::string& separator);
+/// Unless `options` name a separator, it takes the one that cuts the rows most evenly.
+Sample take_sample(const TextFile& file, const TableOptions& options);
 
 }  // namespace hindsight::text

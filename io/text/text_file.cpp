@@ -3,6 +3,7 @@
 
 #include <hindsight/io/stored/progress.h>
 #include <hindsight/io/text/encoding.h>
+#include <hindsight/io/text/lines.h>
 #include <hindsight/io/text/text_file.h>
 #include <hindsight/io/text/words.h>
 
@@ -44,18 +45,23 @@ std::unique_ptr<ByteStream> TextFile::read(const Reporter& reporter) const {
   return std::make_unique<ReportingStream>(open(), reporter);
 }
 
-std::string TextFile::beginning() const { return std::string(as_utf8(open())->peek(1024)); }
+std::string TextFile::beginning() const {
+  const std::string start(open()->peek(1024));
+  return start.substr(start.starts_with(kUtf8Mark) ? kUtf8Mark.size() : 0);
+}
 
-std::string TextFile::extension() const {
-  std::string folded = name;
+std::string extension_of(std::string_view file) {
+  std::string folded(file);
   std::ranges::transform(folded, folded.begin(), lower);
   const std::filesystem::path path = folded;
   return (path.extension() == ".gz" ? path.stem() : path).extension().string();
 }
 
-TextFile text_file(const std::filesystem::path& path) {
+TextFile text_file(const std::filesystem::path& path, const std::string& encoding) {
   if (path.empty()) return {};
-  return {.name = path.string(), .open = [path] { return open_stream(path); }};
+  return {.name = path.string(), .open = [path, encoding] {
+            return encoding.empty() ? open_stream(path) : decoded(open_stream(path), encoding);
+          }};
 }
 
 }  // namespace hindsight::text

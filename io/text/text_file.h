@@ -18,13 +18,14 @@ struct TextFile {
 
   /// Opens it for a pass that reports its progress.
   std::unique_ptr<ByteStream> read(const Reporter& reporter) const;
-  /// The first kilobyte, as UTF-8.
+  /// The first kilobyte.
   std::string beginning() const;
-  /// In lower case, with its dot, and passing over `.gz`.
-  std::string extension() const;
 };
 
-/// Absent if `path` is empty.
-TextFile text_file(const std::filesystem::path& path);
+/// Absent if `path` is empty. Without an `encoding` it is UTF-8.
+TextFile text_file(const std::filesystem::path& path, const std::string& encoding = "");
+
+/// In lower case, with its dot, and passing over `.gz`.
+std::string extension_of(std::string_view file);
 
 }  // namespace hindsight::text

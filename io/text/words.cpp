@@ -74,6 +74,13 @@ std::optional<bool> parse_truth(std::string_view text) {
   return std::nullopt;
 }
 
+std::optional<size_t> parse_split(std::string_view text) {
+  if (is_one_of(text, {"train", "training"})) return 0;
+  if (is_one_of(text, {"val", "valid", "validation", "dev"})) return 1;
+  if (is_one_of(text, {"test", "testing"})) return 2;
+  return std::nullopt;
+}
+
 bool is_missing(std::string_view text) {
   return is_one_of(text, {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "?"});
 }

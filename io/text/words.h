@@ -31,6 +31,8 @@ bool is_number(std::string_view text);
 /// Whether it begins with digits in groups of three, as `12,500.5` and `1 200` do, and is a number.
 bool groups_thousands(std::string_view text);
 std::optional<bool> parse_truth(std::string_view text);
+/// 0 for training, 1 for validation and 2 for test.
+std::optional<size_t> parse_split(std::string_view text);
 /// Empty, or as pandas, R, SQL or a spreadsheet writes a missing value.
 bool is_missing(std::string_view text);
 /// Neither a number, a truth value nor missing.

@@ -109,10 +109,11 @@ TEST_F(OrdinaryInputs, FeatureColumnsAreFoundByTheirNamesInTraining) {
   EXPECT_THAT(moved.err, HasSubstr("has 'Income' where the training graph has 'age'"));
 
   use_tables(edges, "id,age\n1,20\n2,30\n3,40\n");
-  EXPECT_THAT(run(predict).err, HasSubstr("needs the columns 'age', 'income'"));
+  EXPECT_THAT(run(predict).err, HasSubstr("no column 'income'"));
 
   use_tables(edges, "id,years,income\n1,20,5\n2,30,7\n3,40,1\n");
-  EXPECT_THAT(run(predict).err, HasSubstr("matched by position"));
+  EXPECT_THAT(run(predict).err, HasSubstr("no column 'age'"));
+  run_json(predict + Arguments{"--feature-columns", "years,income"});
   EXPECT_EQ(text_of(path("p.csv")), expected);
 }
 

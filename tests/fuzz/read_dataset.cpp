@@ -30,6 +30,9 @@ void set_option(const std::string& key, const std::string& value, LoadOptions& o
   if (key == "node-header") tables.node_header = value == "yes";
   if (key == "separator") tables.separator = value;
   if (key == "decimal") tables.decimal = value;
+  if (key == "encoding") tables.encoding = value;
+  if (key == "sparse-column") tables.sparse_column = value;
+  if (key == "first-id") tables.first_id = value == "1" ? 1 : 0;
   if (key == "feature-triples") tables.feature_triples = true;
 }
 

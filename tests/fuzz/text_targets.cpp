@@ -18,7 +18,8 @@ constexpr std::string_view kTextWords =
     "0,5 1.000,5 1.0e+01 007 source target weight id label split train val test feature value "
     "sep=; options directed no-labels id-column= label-column= feature-columns= "
     "id-features= split-column= source-column= target-column= weight-column= attribute-columns= "
-    "edge-header= node-header= separator= decimal= feature-triples yes none comma 2:3 pattern "
+    "edge-header= node-header= separator= decimal= feature-triples encoding= sparse-column= "
+    "first-id= [ ] test_mask yes none comma 2:3 pattern "
     "integer complex array general skew-symmetric";
 
 template <typename T>
@@ -61,9 +62,6 @@ bool read_lines(const Files& files) {
 std::vector<Files> lines_seeds() {
   return {{{"integers", "1,2\n-3,+4\n\n5 6"}},
           {{"floats", "1e-3,nan\r\n.5,\r\n"}},
-          {{"floats",
-            "\xff\xfe"
-            "1\0,\0002\0\n\0"s}},
           {{"ids", "\xef\xbb\xbf# test\r\n7\n\"8\"\n1.7e+01\n"}},
           {{"ids", "a\n#b\n\"10\"\n"}, {"names", "9\00010\0#b\0A\0a\0"s}}};
 }
@@ -73,7 +71,7 @@ std::vector<Files> edge_list_seeds() {
           {{"edges.csv", "Title\nfrom;to;weight\n\"a;\"\"b\";c;0,5\r\nc;d;2\n"}},
           {{"edges.txt", "31 32\n63 1000000\n"}},
           {{"edges.csv", ",0,1\n0,a,b\n1,b,c\n"}},
-          {{"edges.csv", "\xff\xfex\0,\0y\0\n\0y\0,\0z\0"s}},
+          {{"edges.csv", "\xff\xfex\0,\0y\0\n\0y\0,\0z\0"s}, {"options", "encoding=UTF-16"}},
           {{"edges.tsv", "w\tu\tv\n2\t0\t1\n3\t1\t2\n"},
            {"options", "source-column=u\ntarget-column=3\nweight-column=w\ndirected"}},
           {{"edges.csv", "from,to,km,toll\n0,1,1.5,yes\n1,0,2,no\n"},
@@ -88,6 +86,9 @@ std::vector<Files> node_table_seeds() {
       {{"nodes.csv", "x;y;p;q\n0,5;1;0;1\n2;3;1;1\n4;5;0;0\n"},
        {"options", "id-column=none\nfeature-columns=x 2\nlabel-column=p:q"}},
       {{"nodes.csv", "id,shop,x\n0,007,.5\n1,,1\n2,7.0,2\n"}, {"options", "id-features=shop"}},
+      {{"nodes.tsv",
+        "id\tv\twords\ttrain_mask\ty\n0\t[.5, 1]\t[3]\tTrue\ta\n1\t[2 3.]\t[1, 4]\tTrue\tb\n2\t[0, "
+        "7]\t[]\tFalse\ta\n"}},
       {{"labels.txt", "0 -1\n1 1\n2 1\n"}},
       {{"labels.txt", "1\n0\n1\n"},
        {"features.txt", ".5\n1.5\n2.5\n"},

@@ -76,7 +76,8 @@ TEST_F(Dialects, AllGiveTheSameGraph) {
   for (const Dialect& dialect : dialects) {
     SCOPED_TRACE(saved(nodes, dialect));
     const Dataset data =
-        load({{"edges.csv", saved(edges, dialect)}, {"nodes.csv", saved(nodes, dialect)}});
+        load({{"edges.csv", saved(edges, dialect)}, {"nodes.csv", saved(nodes, dialect)}},
+             {.encoding = dialect.wide ? "UTF-16" : ""});
     EXPECT_EQ(edges_of(data), "Lee, Bo>10:2 7>ann:1.25 ann>Lee, Bo:0.5");
     EXPECT_EQ(nodes_of(data), "7[0.1 0]big cat 10[1.125 1]big cat ann[3 1]ant Lee, Bo[-0.25 0]");
     EXPECT_EQ(data.labels.values, std::vector({1, 1, 0, -1}));
@@ -143,9 +144,15 @@ TEST_F(Dialects, NeverReadAHeaderOfNumbersAsDataInSilence) {
 }
 
 TEST_F(Dialects, SayWhatTheySkip) {
-  load({{"edges.csv", "Tags\nfrom,to\nx,y\n#z,x\n"}});
+  EXPECT_EQ(edges_of(load({{"edges.csv", "Tags\nfrom,to\nx,y\n#1,2\n# z,x\n"}})), "x>y");
   EXPECT_THAT(notices(), HasSubstr("line 1: skipped as a title: Tags"));
-  EXPECT_THAT(notices(), HasSubstr("line 4: skipped as a comment"));
+}
+
+TEST_F(Dialects, NeverTakeARowForAComment) {
+  const Files tags = {{"edges.csv", "from,to\n#z,x\nx,y\n"}};
+  EXPECT_THAT(loading(tags), Refuses("line 2", "--comment-lines"));
+  EXPECT_EQ(edges_of(load(tags, {.comment_lines = true})), "x>y");
+  EXPECT_EQ(edges_of(load(tags, {.comment_lines = false})), "#z>x x>y");
 }
 
 }  // namespace

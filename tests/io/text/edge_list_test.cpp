@@ -1,7 +1,7 @@
 #include <string>
 #include <vector>
 
-#include <hindsight/io/text/edge_spool.h>
+#include <hindsight/io/stored/edge_spool.h>
 #include <hindsight/tests/io/text/text_support.h>
 
 namespace hindsight::test {
@@ -94,7 +94,7 @@ TEST_F(EdgeList, IsSummarisedByLoaderAndImporterAlike) {
   load_dataset(path, listening());
   const std::string loaded = notices();
   EXPECT_THAT(loaded, AllOf(HasSubstr("or its reverse: 2\n"), HasSubstr("kept loops: 1\n"),
-                            HasSubstr("left zero: 1, such as '4'"),
+                            HasSubstr("without a row: 1, such as '4'"),
                             HasSubstr("no edge names: 1, such as '5'"),
                             HasSubstr("unlabelled nodes: 2 of 5")));
   const LoadOptions options = listening();
@@ -105,9 +105,9 @@ TEST_F(EdgeList, IsSummarisedByLoaderAndImporterAlike) {
 }
 
 TEST_F(EdgeList, SpoolsWhatOutgrowsRam) {
-  const auto count = static_cast<NodeId>(((text::EdgeSpool::kPiecesInRam + 2) * kPieceValues) + 5);
+  const auto count = static_cast<NodeId>(((EdgeSpool::kPiecesInRam + 2) * kPieceValues) + 5);
   for (const bool weighted : {false, true}) {
-    text::EdgeSpool spool(weighted, listening().disk);
+    EdgeSpool spool(weighted, listening().disk);
     for (NodeId edge = 0; edge < count; ++edge) spool.add(edge, -edge, static_cast<float>(edge));
     EXPECT_EQ(spool.size(), count);
     EXPECT_LT(spool.held_bytes(), count * int64_t{weighted ? 12 : 8});
@@ -131,6 +131,7 @@ TEST_F(EdgeList, MayBeMatrixMarket) {
   EXPECT_EQ(edges_of(data), "2>1:0.5 1>2:0.5 3>3:2");
   EXPECT_EQ(nodes_of(data), "1[] 2[] 3[] 4[]");
   EXPECT_EQ(edges_of(load(matrix("Coordinate Pattern General\n2 2 1\n2 1\n"))), "2>1");
+  EXPECT_EQ(edges_of(load(matrix("coordinate unsigned-integer general\n2 2 1\n2 1 7\n"))), "2>1:7");
   const std::string pattern = "coordinate pattern general\n";
   EXPECT_EQ(edges_of(load({{"edges.txt", "\n%MatrixMarket matrix " + pattern + "2 2 1\n2 1\n"}})),
             "2>1");

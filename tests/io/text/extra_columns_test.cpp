@@ -1,7 +1,7 @@
 #include <string>
 #include <vector>
 
-#include <hindsight/io/text/edge_spool.h>
+#include <hindsight/io/stored/edge_spool.h>
 #include <hindsight/tests/io/text/text_support.h>
 
 namespace hindsight::test {
@@ -85,7 +85,7 @@ TEST_F(AttributeColumns, AreChosenAndTheOthersNamed) {
   EXPECT_THAT(notices(), HasSubstr("attributes: 'lanes', 'km', 'toll'; not used: 'note'"));
   EXPECT_EQ(listed("1,2,7\n", {.attribute_columns = {"3"}}), "0>1[7]");
   EXPECT_THAT(notices(), HasSubstr("no --weight-column"));
-  EXPECT_EQ(listed("a,b,yes\nb,c,no\n", {.attribute_columns = {"3"}}), "1>2[0] 0>1[1]");
+  EXPECT_EQ(listed("a,b,yes\nb,c,no\n", {.attribute_columns = {"3"}}), "0>1[1] 1>2[0]");
   const std::string path = write({{"edges.csv", text}});
   EXPECT_NE(open_source(path).origin,
             open_source(path, {.tables = {.attribute_columns = {"km"}}}).origin);
@@ -104,7 +104,7 @@ TEST_F(AttributeColumns, RefuseTextAndTheEnds) {
 TEST_F(AttributeColumns, AreSpooledInSmallerPieces) {
   constexpr NodeId kEdges = 20'000;
   constexpr int64_t kWidth = 99;
-  text::EdgeSpool spool(false, listening().disk, kWidth);
+  EdgeSpool spool(false, listening().disk, kWidth);
   std::vector<float> given(kEdges * kWidth);
   for (size_t at = 0; at < given.size(); ++at) given[at] = static_cast<float>(at);
   for (NodeId edge = 0; edge < kEdges; ++edge) {

@@ -14,8 +14,9 @@ using namespace std::string_literals;
 using test::Refuses;
 using ::testing::ElementsAre;
 
-std::vector<std::string> lines_of(const std::string& bytes) {
-  LineReader reader(stream_of_bytes("file", bytes));
+std::vector<std::string> lines_of(const std::string& bytes, const char* encoding = nullptr) {
+  std::unique_ptr<ByteStream> stream = stream_of_bytes("file", bytes);
+  LineReader reader(encoding ? decoded(std::move(stream), encoding) : std::move(stream));
   std::vector<std::string> lines;
   for (std::string_view line; reader.next(line);) lines.emplace_back(line);
   EXPECT_EQ(reader.number(), std::ssize(lines));
@@ -43,21 +44,24 @@ TEST(Lines, MayStraddleOrOutgrowTheBuffer) {
   }
 }
 
-TEST(Lines, AreDecodedByTheirByteOrderMark) {
+TEST(Lines, AreDecodedFromTheEncodingThatIsNamed) {
   EXPECT_THAT(lines_of("\xef\xbb\xbfx\n"), ElementsAre("x"));
-  EXPECT_THAT(lines_of("\xff\xfe\xe9\0\r\0\n\0y\0"s), ElementsAre("\u00e9", "y"));
+  EXPECT_THAT(lines_of("\xff\xfe\xe9\0\r\0\n\0y\0"s, "UTF-16"), ElementsAre("\u00e9", "y"));
+  EXPECT_THAT(lines_of("Zo\xeb", "CP1252"), ElementsAre("Zo\u00eb"));
   std::string wide = "\xfe\xff\0x"s;
   std::string expected = "x";
   for (int i = 0; i < 20000; ++i) {
     wide += "\xd8\x3d\xde\x00"s;
     expected += "\U0001f600";
   }
-  EXPECT_TRUE(lines_of(wide) == std::vector({expected}));
+  EXPECT_TRUE(lines_of(wide, "UTF-16") == std::vector({expected}));
 }
 
 TEST(Lines, RefuseWhatIsNotText) {
   EXPECT_THAT([] { lines_of("x\ny\0"s); }, Refuses("file, line 2", "zero byte"));
-  EXPECT_THAT([] { lines_of("\xff\xfex\0y"s); }, Refuses("file", "UTF-16"));
+  EXPECT_THAT([] { lines_of("\xff\xfex\0y"s); }, Refuses("file", "--encoding", "UTF-16"));
+  EXPECT_THAT([] { lines_of("\xff\xfex\0y"s, "UTF-16"); }, Refuses("file", "not UTF-16"));
+  EXPECT_THAT([] { lines_of("x", "runes"); }, Refuses("no encoding named runes"));
   EXPECT_THAT([] { lines_of(std::string(kLongestLine + 1, 'x')); }, Refuses("line 1", "64 MiB"));
   EXPECT_TRUE(is_utf8("Zo\u00eb"));
   EXPECT_FALSE(is_utf8("Zo\xeb"));

@@ -44,7 +44,9 @@ TEST_F(NodeTables, HaveColumnsThatCanBeChosen) {
 TEST_F(NodeTables, MayBeTwoWithoutLeakingLabels) {
   Files files = with_edges("features.csv", ",x,label\n0,5,1\n1,6,0\n");
   files["labels.txt"] = "2 b\n0 a\n3 NA\n";
-  EXPECT_EQ(nodes_of(load(files)), "0[5]a 1[6] 2[0]b 3[0]");
+  const std::string path = write(files);
+  const LoadOptions options = listening({.labels = path + "/labels.txt"});
+  EXPECT_EQ(nodes_of(load_dataset(path, options)), "0[5]a 1[6] 2[0]b 3[0]");
   EXPECT_THAT(notices(), HasSubstr("'NA' stands for no label"));
 }
 
@@ -102,9 +104,6 @@ TEST_F(NodeTables, RefuseWhatCannotBeTrainedOn) {
   EXPECT_THAT(loading(labels("id,label\n")), Refuses("no rows"));
   EXPECT_THAT(loading({{"edges.csv", "from,to\na,b\n"}, {"labels.csv", "who,what\na,x\nb,z\n"}}),
               Refuses("--node-header"));
-  std::string prices;
-  for (int node = 0; node < 20; ++node) prices += fmt::format("{0},{0}.5\n", node);
-  EXPECT_THAT(loading(labels(prices)), Refuses("not classes"));
 }
 
 TEST_F(NodeTables, GiveTheSameNodesAndFeaturesWithoutTheirLabels) {

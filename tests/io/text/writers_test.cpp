@@ -51,7 +51,9 @@ TEST_F(Writers, AnEmptyRowNeverShiftsLabels) {
 TEST_F(Writers, ACopyOfTheLabelsIsNoFeature) {
   const Files files = on_a_path({{"features.csv", "id,f,fraud\n0,5,0\n1,6,1\n2,7,0\n"},
                                  {"labels.csv", "id,fraud\n0,0\n1,1\n2,0\n"}});
-  EXPECT_EQ(nodes_of(load(files)), "0[5]0 1[6]1 2[7]0");
+  const std::string path = write(files);
+  EXPECT_EQ(nodes_of(load_dataset(path, {.tables = {.labels = path + "/labels.csv"}})),
+            "0[5]0 1[6]1 2[7]0");
   EXPECT_EQ(load_dataset(write(files), {.read_labels = false}).features.width, 1);
 }
 
@@ -71,10 +73,11 @@ TEST_F(Writers, IdsWithDecimalsKeepTheirSpelling) {
   EXPECT_EQ(edges_of(load({{"edges.csv", "from,to\n1.0,1.5\n1,1.5\n"}})), "1>1.5 1.0>1.5");
 }
 
-TEST_F(Writers, MarkersOfMissingValuesGetAWarning) {
-  load({{"edges.csv", "from,to\n0,1\n1,NULL\n"}, {"labels.csv", "id,label\n0,a\n1,None\n"}});
-  EXPECT_THAT(notices(), ::testing::AllOf(HasSubstr("'NULL' is read as a node"),
-                                          HasSubstr("'None' is read as a class")));
+TEST_F(Writers, AMarkerOfAMissingValueIsANodeOnlyIfItHasARow) {
+  Files files = {{"edges.csv", "from,to\nEU,AF\nEU,NA\n"}};
+  EXPECT_THAT(loading(files), Refuses("'NA'", "missing value"));
+  files["nodes.csv"] = "id,x\nNA,1\nEU,2\nAF,3\n";
+  EXPECT_EQ(edges_of(load(files)), "EU>AF EU>NA");
 }
 
 }  // namespace

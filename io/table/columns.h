@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <hindsight/io/load.h>
+#include <hindsight/io/table/table.h>
+#include <hindsight/io/text/text_table.h>
+#include <hindsight/io/text/words.h>
+
+namespace hindsight::table {
+
+using text::Row;
+using ColumnList = std::vector<size_t>;
+
+/// What the lists in a column's cells are like.
+struct ListShape {
+  int64_t length = 0;   ///< That of the first, or 0 if the cells are no lists.
+  bool sparse = false;  ///< Whether they are natural numbers, in lists of several lengths.
+};
+
+/// A table with its first rows, from which the roles of its columns are told.
+struct Columns : Table {
+  std::vector<Row> sample;
+  std::vector<ListShape> lists;
+
+  /// Whether pandas or R numbered the rows in it.
+  bool is_index(size_t column) const;
+  ColumnList except(const ColumnList& columns) const;
+  /// The same without the indices.
+  ColumnList spare(const ColumnList& used) const;
+  /// How many values the columns give a row, with lists counted in full.
+  int64_t count_values(const ColumnList& columns) const;
+
+  /// For messages: its name in quotes, or its number.
+  std::string title(size_t column) const;
+  std::string titles(const ColumnList& columns) const;
+  /// Such as `; features: 'a', 'b'`, or nothing without columns.
+  std::string listing(std::string_view role, const ColumnList& columns) const;
+
+  /// By name or else by number, as the user gives it.
+  std::optional<size_t> find(std::string_view column) const;
+  /// The same, or throws an InputError that lists the columns.
+  size_t require(std::string_view column, std::string_view flag) const;
+  /// The columns of a list whose items are columns or ranges `first:last`.
+  ColumnList require_all(const std::vector<std::string>& items, std::string_view flag) const;
+  /// The first of `plain_names` that a column has; see role_name.
+  std::optional<size_t> find_usual(text::Words plain_names) const;
+  /// The column that the training graph had for the option `key`, if this table has it too.
+  std::optional<size_t> find_trained(const std::string& key, const TableOptions& options) const;
+
+  /// The inputs for the option `key`: the training graph's by their names, or else `items`. Throws
+  /// InputError if one of the training graph's is missing and `items` name no other in its place.
+  ColumnList choose_inputs(const std::string& key, const std::vector<std::string>& items,
+                           const TableOptions& options) const;
+  /// Lists a name for each value of `columns` under `key`. Those that `items` chose in place of the
+  /// training graph's go by its names.
+  void add_names(ColumnNames& to, const std::string& key, const ColumnList& columns,
+                 const std::vector<std::string>& items = {},
+                 const TableOptions& options = {}) const;
+
+  [[noreturn]] void refuse_doubtful_header(
+      std::string_view flag, std::string_view reason = "no other row has its ids") const;
+};
+
+Columns with_sample(Table table, const LoadOptions& options);
+
+/// A column's plain name, without what graph databases add to it, as in `~from` or `weight:float`.
+std::string role_name(std::string_view name);
+
+/// For a HeaderRule: whether one of the `given` columns is named in `row`.
+bool names_any(const Columns& row, const std::vector<std::string>& given);
+
+}  // namespace hindsight::table

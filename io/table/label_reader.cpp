@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <utility>
+
+#include <hindsight/io/input_file.h>
+#include <hindsight/io/missing_labels.h>
+#include <hindsight/io/table/label_reader.h>
+#include <hindsight/io/text/numbers.h>
+
+namespace hindsight::table {
+
+void LabelReader::read_row(RowReader& reader) {
+  if (width_ == 1) read_class(reader);
+  if (width_ > 1) read_memberships(reader);
+}
+
+void LabelReader::read_class(RowReader& reader) {
+  const std::string_view cell = reader.items(columns_.front()).front();
+  const IdCode code = reader.in_column(columns_.front(), [&] {
+    // An empty cell is no id, and means what this word does.
+    if (cell.empty()) return classes_.add("nan");
+    if (cell == "+1") return code_of_small(1);
+    const auto size = cell.starts_with('-') ? integer_saved_as_float(cell.substr(1)) : std::nullopt;
+    return size ? classes_.add('-' + *size) : classes_.add(cell);
+  });
+  used_.insert(code);
+  values_.push_back(code);
+}
+
+void LabelReader::read_memberships(RowReader& reader) {
+  int64_t missing = 0;
+  for (const size_t column : columns_) {
+    for (const std::string_view item : reader.items(column)) {
+      const float value = text::parse_decimal(item).value_or(2);
+      const bool absent = text::is_missing(item) || value == -1 ||
+                          std::ranges::count(options_->missing_labels, item) > 0;
+      if (!absent && value != 0 && value != 1 && !text::parse_truth(item).has_value()) {
+        reader.refuse("column {} has '{}'; where a node has several labels, each is 0 or 1",
+                      table_->title(column), printable(item));
+      }
+      missing += absent ? 1 : 0;
+      const int32_t member = text::parse_truth(item).value_or(value == 1) ? 1 : 0;
+      values_.push_back(absent ? Labels::kUnlabeled : member);
+    }
+  }
+  if (missing > 0 && missing < width_) {
+    reader.refuse("where a node has several labels, each is 0 or 1, or all are empty");
+  }
+}
+
+Labels LabelReader::finish() {
+  if (width_ == 0) return {};
+  Labels labels =
+      width_ == 1 ? number_classes() : Labels{.num_classes = width_, .multi_label = true};
+  if (std::ranges::all_of(values_, [](int32_t value) { return value < 0; })) {
+    options_->reporter.notice(fmt::format("warning: {}: no row has a label", table_->name));
+    return {};
+  }
+  labels.values = std::move(values_);
+  if (labels.multi_label && !table_->names.empty() && std::ssize(columns_) == width_) {
+    for (const size_t column : columns_) labels.names.push_back(table_->names[column]);
+  }
+  return labels;
+}
+
+Labels LabelReader::number_classes() {
+  const Numbering numbering(classes_, std::move(used_), {});
+  classes_.require_room(classes_.bytes() + (int64_t{96} * numbering.size()));
+  std::vector<std::string> names;
+  names.reserve(numbering.size());
+  for (NodeId value = 0; value < numbering.size(); ++value) {
+    names.push_back(numbering.names() ? std::string(numbering.names()->name(value))
+                                      : std::to_string(value));
+  }
+  const std::vector<bool> missing = find_missing_labels(
+      std::vector<std::string_view>(names.begin(), names.end()), table_->name, *options_);
+  std::vector<NodeId> kept;
+  for (NodeId value = 0; value < numbering.size(); ++value) {
+    if (!missing[value]) kept.push_back(value);
+  }
+  const auto integer = [&](NodeId value) { return text::parse_integer(names[value]); };
+  const auto plain = [&](NodeId value) {
+    return std::to_string(integer(value).value_or(0)) == names[value];
+  };
+  if (std::ranges::all_of(kept, plain)) std::ranges::sort(kept, {}, integer);
+
+  Labels labels{.num_classes = std::ssize(kept)};
+  std::vector<int32_t> class_of(names.size(), Labels::kUnlabeled);
+  bool numbers = true;
+  for (int32_t label = 0; label < labels.num_classes; ++label) {
+    class_of[kept[label]] = label;
+    numbers = numbers && names[kept[label]] == std::to_string(label);
+    labels.names.push_back(std::move(names[kept[label]]));
+  }
+  for (int32_t& value : values_) value = class_of[numbering(value)];
+  if (numbers) labels.names.clear();
+  if (!numbers && numbering.names()) {
+    warn_of_odd_names(*numbering.names(), table_->name, "labels", options_->reporter);
+  }
+  return labels;
+}
+
+}  // namespace hindsight::table

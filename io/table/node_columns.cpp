@@ -1,0 +1,307 @@
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include <hindsight/core/error.h>
+#include <hindsight/io/input_file.h>
+#include <hindsight/io/table/node_columns.h>
+
+namespace hindsight::table {
+namespace {
+
+bool has_column(const ColumnList& columns, size_t column) {
+  return std::ranges::count(columns, column) > 0;
+}
+
+ColumnList listed_column(std::optional<size_t> column) {
+  return column ? ColumnList{*column} : ColumnList();
+}
+
+ColumnList joined_columns(std::initializer_list<ColumnList> lists) {
+  ColumnList all;
+  for (const ColumnList& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
+std::optional<size_t> usual_id(const Columns& table) {
+  return table.find_usual({"id", "nodeid", "node", "vertexid", "vertex"});
+}
+
+bool is_linqs_content(const std::string& file) { return text::extension_of(file) == ".content"; }
+
+// The columns of a flag that takes one, or several with commas between them.
+ColumnList require_listed(const Columns& table, const std::string& given, std::string_view flag) {
+  if (const auto one = table.find(given)) return {*one};
+  std::vector<std::string> items;
+  for (const auto item : std::views::split(given, ','))
+    items.emplace_back(item.begin(), item.end());
+  return table.require_all(items, flag);
+}
+
+bool has_listed(const Columns& table, const std::string& given) {
+  return table.find(given) || table.find(given.substr(0, given.find_first_of(",:")));
+}
+
+std::optional<size_t> choose_id(const Columns& table, const TableOptions& options) {
+  const std::string& given = options.id_column;
+  if (given == "none" || table.width == 1) return std::nullopt;
+  const std::optional<size_t> trained = table.find_trained("id-column", options);
+  if (trained && (given.empty() || text::is_number(given))) return trained;
+  if (const auto named = table.find(given)) return named;
+  if (const auto usual = usual_id(table)) return usual;
+  const size_t first = table.index_columns.empty() ? 0 : table.index_columns.front();
+  const auto like_id = [](const std::string& name) {
+    return text::plain_name(name).ends_with("id") || text::is_one_of(name, {"name", "user"});
+  };
+  const auto other = std::ranges::find_if(table.names, like_id);
+  if (other != table.names.end() && table.is_index(first) && !like_id(table.names[first])) {
+    throw InputError("{}: the ids may be in the index or in '{}'; pass --id-column", table.name,
+                     printable(*other));
+  }
+  return first;
+}
+
+// The split that a column such as train_mask, is_test or val_mask_3 marks.
+std::optional<size_t> marked_split(const Columns& table, size_t column) {
+  std::string name = table.names.empty() ? "" : role_name(table.names[column]);
+  const bool says_mask = name.find("mask") != std::string::npos;
+  if (says_mask) {
+    name.erase(name.find("mask"), 4);
+    std::erase_if(name, text::is_digit);
+  }
+  const std::optional<size_t> split =
+      text::parse_split(name.substr(name.starts_with("is") ? 2 : 0));
+  const auto flag = [&](const Row& row) {
+    return text::parse_truth(row[column]).has_value() || row[column] == "0" || row[column] == "1";
+  };
+  if (says_mask || !split) return split;
+  // A lone column named test may as well be the result of one.
+  const bool trains = table.find_usual({"train", "istrain", "training"}).has_value();
+  return trains && std::ranges::all_of(table.sample, flag) ? split : std::nullopt;
+}
+
+void choose_split(NodeColumns& chosen, const LoadOptions& options) {
+  const Columns& table = chosen.table;
+  const std::string& given = options.tables.split_column;
+  if (!given.empty()) {
+    if (!has_listed(table, given)) return;
+    const ColumnList columns = require_listed(table, given, "--split-column");
+    if (columns.size() > 3) throw InputError("--split-column takes one column or three masks");
+    if (columns.size() == 1) chosen.split = columns.front();
+    for (size_t at = 0; at < columns.size() && columns.size() > 1; ++at) {
+      chosen.masks.at(marked_split(table, columns[at]).value_or(at)) = columns[at];
+    }
+    return;
+  }
+  chosen.split = table.find_usual({"split"});
+  for (size_t column = 0; column < table.width && options.data_rules > 1; ++column) {
+    const std::optional<size_t> split = marked_split(table, column);
+    if (!split || has_column(chosen.inputs(), column)) continue;
+    const std::optional<size_t> other = std::exchange(chosen.masks.at(*split), column);
+    if (other && options.read_labels) {
+      throw InputError("{}: the columns {} mark the same split; name one set in --split-column",
+                       table.name, table.titles({*other, column}));
+    }
+  }
+}
+
+// The class comes last. Numbers before an empty column may be that, or the last feature.
+ColumnList linqs_labels(const Columns& table, bool read_labels) {
+  const size_t last = table.width - 1;
+  const auto number = [&](const Row& row) { return text::is_number(row[last]); };
+  if (!table.text.ends_in_empty_column || !std::ranges::all_of(table.sample, number)) return {last};
+  if (!read_labels) return {};
+  throw InputError(
+      "{}: the last column, which should hold the classes, is empty in the first rows; fill it, "
+      "or if the classes are the numbers before it, pass --label-column {}",
+      table.name, last + 1);
+}
+
+ColumnList choose_labels(const NodeColumns& chosen, bool must_hold_them,
+                         const LoadOptions& options) {
+  const Columns& table = chosen.table;
+  const std::string& given = options.tables.label_column;
+  if (!given.empty()) {
+    if (!options.read_labels && (!has_listed(table, given) || !chosen.inputs().empty())) return {};
+    return require_listed(table, given, "--label-column");
+  }
+  if (is_linqs_content(table.name)) return linqs_labels(table, options.read_labels);
+  // A feature may well be named y.
+  const std::optional<size_t> usual = usual_label_column(table);
+  if (usual && (options.read_labels || !has_column(chosen.inputs(), *usual))) return {*usual};
+  const ColumnList unused = table.spare(chosen.all());
+  if (must_hold_them && unused.size() == 1) return unused;
+  if (!must_hold_them || !options.read_labels) return {};
+  throw InputError("{}: cannot tell which column holds the labels{}; pass --label-column",
+                   table.name, unused.empty() ? "" : ", of " + table.titles(unused));
+}
+
+// The columns of the features' table that are named as labels are, beside another table's labels.
+ColumnList rival_labels(const NodeColumns& chosen, const NodeColumns& labelled,
+                        const TableOptions& options) {
+  ColumnList rivals;
+  if (options.label_column.empty()) rivals = listed_column(usual_label_column(chosen.table));
+  for (const size_t label : labelled.labels) {
+    if (labelled.table.names.empty() || text::is_number(labelled.table.names[label])) continue;
+    if (const auto same = chosen.table.find(labelled.table.names[label])) rivals.push_back(*same);
+  }
+  std::erase_if(rivals, [&](size_t column) { return has_column(chosen.all(), column); });
+  return rivals;
+}
+
+// Prices and percentages count as text, which their owner may not expect.
+bool holds_text(const Columns& table, size_t column, const Reporter& reporter) {
+  const auto word = [&](const Row& row) { return text::is_word(row[column]); };
+  const auto number = [&](const Row& row) {
+    return text::is_number(row[column]) || text::groups_thousands(row[column]);
+  };
+  const auto example = std::ranges::find_if(table.sample, word);
+  if (table.lists[column].length > 0 || table.lists[column].sparse ||
+      example == table.sample.end() || std::ranges::any_of(table.sample, number)) {
+    return false;
+  }
+  if (std::ranges::any_of((*example)[column], text::is_digit)) {
+    reporter.notice(fmt::format("{}: column {} is not a feature, since '{}' is not a plain number",
+                                table.name, table.title(column), printable((*example)[column])));
+  }
+  return true;
+}
+
+// Every column of numbers that has no other role. Labels and masks stay out even if they go unused.
+ColumnList usual_features(const NodeColumns& chosen, const ColumnList& rivals,
+                          const LoadOptions& options) {
+  ColumnList features = chosen.table.spare(joined_columns({chosen.all(), rivals}));
+  std::erase_if(features, [&](size_t column) {
+    return (options.data_rules > 1 && marked_split(chosen.table, column)) ||
+           holds_text(chosen.table, column, options.reporter);
+  });
+  return features;
+}
+
+void set_sparse_column_apart(NodeColumns& chosen, const TableOptions& options) {
+  std::erase_if(chosen.features, [&](size_t column) {
+    if (column == chosen.sparse || has_column(chosen.id_features, column)) return true;
+    if (!chosen.table.lists[column].sparse || options.trained_columns.contains("feature-columns"))
+      return false;
+    if (const std::optional<size_t> other = std::exchange(chosen.sparse, column)) {
+      throw InputError(
+          "{}: the columns {} both hold sparse features; join them, or leave one out of "
+          "--feature-columns",
+          chosen.table.name, chosen.table.titles({*other, column}));
+    }
+    return true;
+  });
+}
+
+void check_and_report(const NodeColumns& chosen, const TableOptions& options,
+                      const Reporter& reporter) {
+  const Columns& table = chosen.table;
+  for (const size_t label : chosen.labels) {
+    if (label != chosen.id && !has_column(chosen.inputs(), label)) continue;
+    throw InputError("{}: column {} holds the labels, so it cannot also hold {}", table.name,
+                     table.title(label),
+                     label == chosen.id ? "the ids; pass --id-column" : "a feature");
+  }
+  const int64_t first = options.first_id.value_or(0);
+  reporter.notice(fmt::format(
+      "{}: {}{}{}{}{}{}{}", table.name,
+      chosen.id ? "the ids are in column " + table.title(*chosen.id)
+                : fmt::format("the rows are the nodes {}, {} and so on", first, first + 1),
+      table.listing("labels", chosen.labels), table.listing("split", chosen.splits()),
+      table.listing("features", chosen.features),
+      table.listing("sparse features", listed_column(chosen.sparse)),
+      table.listing("id features", chosen.id_features),
+      table.listing("not used", table.except(chosen.all()))));
+}
+
+void require_in_some_table(const std::vector<NodeColumns>& tables, const std::string& given,
+                           std::string_view flag) {
+  const auto has = [&](const NodeColumns& chosen) { return has_listed(chosen.table, given); };
+  if (!given.empty() && std::ranges::none_of(tables, has)) tables.back().table.require(given, flag);
+}
+
+void choose_inputs(NodeColumns& chosen, const TableOptions& given) {
+  const Columns& table = chosen.table;
+  chosen.features = table.choose_inputs("feature-columns", given.feature_columns, given);
+  chosen.id_features = table.choose_inputs("id-features", given.id_features, given);
+  std::vector<std::string> sparse = {given.sparse_column};
+  std::erase(sparse, "");
+  for (const size_t column : table.choose_inputs("sparse-column", sparse, given)) {
+    chosen.sparse = column;
+  }
+}
+
+}  // namespace
+
+ColumnList NodeColumns::splits() const {
+  return joined_columns({listed_column(split), listed_column(masks[0]), listed_column(masks[1]),
+                         listed_column(masks[2])});
+}
+
+ColumnList NodeColumns::inputs() const {
+  return joined_columns({features, listed_column(sparse), id_features});
+}
+
+ColumnList NodeColumns::all() const {
+  return joined_columns({listed_column(id), labels, splits(), inputs()});
+}
+
+std::optional<size_t> usual_label_column(const Columns& table) {
+  return table.find_usual({"label", "labels", "class", "target", "y", "category"});
+}
+
+void refuse_two_label_sources(const Columns& table, size_t column, std::string_view labels) {
+  throw InputError(
+      "there are two sources of labels, column {} of {}, and {}; name the true one with --labels",
+      table.title(column), table.name, labels);
+}
+
+text::HeaderRule node_header_rule(const text::TextFile& file, const TableOptions& options) {
+  std::vector given = {options.id_column, options.label_column, options.split_column};
+  for (const auto* more : {&options.feature_columns, &options.id_features}) {
+    given.insert(given.end(), more->begin(), more->end());
+  }
+  const auto names_columns = [name = file.name, given](const Row& row) {
+    const Columns named{{.name = name, .names = row}};
+    // Rows of data may well have the class y or the text "label" in them.
+    return usual_id(named) || names_any(named, given) ||
+           (std::ranges::none_of(row, text::is_number) && named.find_usual({"label", "class"}));
+  };
+  const bool bare = is_linqs_content(file.name) && !options.node_header.has_value();
+  return {false, bare ? false : options.node_header, names_columns};
+}
+
+std::vector<NodeColumns> choose_node_columns(std::optional<Columns> features,
+                                             std::optional<Columns> labels, bool labels_named,
+                                             const LoadOptions& options) {
+  const TableOptions& given = options.tables;
+  std::vector<NodeColumns> tables;
+  if (features) tables.push_back({.table = std::move(*features)});
+  if (labels) tables.push_back({.table = std::move(*labels)});
+  if (tables.empty()) return tables;
+  if (given.id_column != "none") require_in_some_table(tables, given.id_column, "--id-column");
+  if (options.read_labels) require_in_some_table(tables, given.split_column, "--split-column");
+
+  NodeColumns& first = tables.front();
+  choose_inputs(first, given);
+  for (NodeColumns& chosen : tables) {
+    chosen.id = choose_id(chosen.table, given);
+    choose_split(chosen, options);
+  }
+  tables.back().labels = choose_labels(tables.back(), labels || labels_named, options);
+  const ColumnList rivals = rival_labels(first, tables.back(), given);
+  if (tables.size() == 2 && !rivals.empty() && !labels_named && options.read_labels &&
+      options.data_rules > 1) {
+    refuse_two_label_sources(first.table, rivals.front(), tables.back().table.name);
+  }
+  // A training graph's header named all the features that it had.
+  if (features && first.features.empty() && !given.trained_columns.contains("id-column") &&
+      !given.trained_columns.contains("sparse-column")) {
+    first.features = usual_features(first, rivals, options);
+  }
+  set_sparse_column_apart(first, given);
+  for (const NodeColumns& chosen : tables) check_and_report(chosen, given, options.reporter);
+  return tables;
+}
+
+}  // namespace hindsight::table

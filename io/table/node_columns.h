@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include <hindsight/io/table/columns.h>
+
+namespace hindsight::table {
+
+/// A node table, and what is to be taken from it.
+struct NodeColumns {
+  Columns table;
+  std::optional<size_t> id;  ///< Without one, the rows are the nodes in their order.
+  ColumnList labels;         ///< Several values are multi-label.
+  ColumnList features;
+  std::optional<size_t> sparse;  ///< Its lists number further features, which are 1.
+  ColumnList id_features;
+  std::optional<size_t> split;
+  std::array<std::optional<size_t>, 3> masks;  ///< For training, validation and test.
+
+  ColumnList splits() const;
+  ColumnList inputs() const;
+  ColumnList all() const;
+};
+
+text::HeaderRule node_header_rule(const text::TextFile& file, const TableOptions& options);
+
+std::optional<size_t> usual_label_column(const Columns& table);
+[[noreturn]] void refuse_two_label_sources(const Columns& table, size_t column,
+                                           std::string_view labels);
+
+/// Shares the options out between the features' table and the labels' table, either of which may be
+/// absent, and says what it chose. `labels_named` tells that the user said where the labels are.
+/// Throws InputError where the choice is ambiguous.
+std::vector<NodeColumns> choose_node_columns(std::optional<Columns> features,
+                                             std::optional<Columns> labels, bool labels_named,
+                                             const LoadOptions& options);
+
+}  // namespace hindsight::table

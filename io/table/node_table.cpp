@@ -1,0 +1,276 @@
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include <hindsight/io/feature_bases.h>
+#include <hindsight/io/input_file.h>
+#include <hindsight/io/stored/pieces.h>
+#include <hindsight/io/table/label_reader.h>
+#include <hindsight/io/table/node_table.h>
+#include <hindsight/io/table/table_source.h>
+#include <hindsight/io/text/numbers.h>
+
+namespace hindsight::table {
+namespace {
+
+IdCode read_row_id(RowReader& reader, const NodeTable& read, IdDictionary& ids, int64_t first_id) {
+  if (read.columns.id) {
+    const IdCode code = reader.id(*read.columns.id, ids);
+    const bool shifts = first_id > 0 && read.counts_rows() && is_small(code);
+    return shifts ? ids.add(std::to_string((code / 2) + first_id)) : code;
+  }
+  if (const std::string place = reader.rows().skipped_place(); !place.empty()) {
+    throw InputError(
+        "{}: the row is empty, and without ids it may be a node or not; remove it, or write NA for "
+        "a node without a label",
+        place);
+  }
+  return ids.add(std::to_string(first_id + std::ssize(read.rows)));
+}
+
+[[noreturn]] void refuse_repeated_node(const RowReader& reader, const NodeColumns& columns,
+                                       const std::string& id) {
+  if (columns.table.text.first_row_counts && id == "0") {
+    columns.table.refuse_doubtful_header("--node-header", "node '0' has a later row too");
+  }
+  reader.refuse("node '{}' has an earlier row too; keep one, or pass --id-column{}", printable(id),
+                columns.inputs().empty()
+                    ? ". A row for each label of a node is not read; save a column of 0 and 1 for "
+                      "each label, and list those in --label-column"
+                    : ", or for rows of node,feature,value --feature-triples");
+}
+
+int64_t parse_id_feature(std::string_view cell) {
+  if (text::is_missing(cell)) return IdFeatures::kMissing;
+  std::optional<int64_t> id = text::parse_integer(cell);
+  const bool negative = cell.starts_with('-');
+  if (!id) {
+    id = text::parse_integer(integer_saved_as_float(cell.substr(negative ? 1 : 0)).value_or(""));
+  }
+  if (id) return negative && *id != 0 ? IdFeatures::kMissing : *id;
+  throw InputError(
+      "'{}' is not a plain integer below 2^63, as --id-features needs; give each value a number "
+      "without thousands separators, the same in every graph",
+      printable(cell));
+}
+
+void read_splits(RowReader& reader, IdCode id, NodeTable& read) {
+  const NodeColumns& columns = read.columns;
+  const std::string_view word = columns.split ? reader.text(*columns.split) : "";
+  if (const std::optional<size_t> split = text::parse_split(word)) {
+    read.splits.at(*split).push_back(id);
+  } else if (!text::is_missing(word) && !text::same_word(word, "none")) {
+    reader.refuse("the split is '{}'; write train, val or test, or leave it empty",
+                  printable(word));
+  }
+  for (size_t split = 0; split < columns.masks.size(); ++split) {
+    const std::optional<size_t> mask = columns.masks.at(split);
+    if (!mask) continue;
+    const std::optional<float> value = reader.number(*mask);
+    if (value == 1.0F) {
+      read.splits.at(split).push_back(id);
+    } else if (value != 0.0F && !text::is_missing(reader.text(*mask))) {
+      reader.refuse("the mask {} has '{}'; write true or false", columns.table.title(*mask),
+                    printable(reader.text(*mask)));
+    }
+  }
+}
+
+// Appends a row's dense features, less their `bases` if there are any.
+void read_features(RowReader& reader, const NodeColumns& columns, std::span<const double> bases,
+                   std::vector<float>& values) {
+  const size_t start = values.size();
+  for (const size_t column : columns.features) {
+    const double base = bases.empty() ? 0 : bases[values.size() - start];
+    if (!reader.append_numbers(column, values)) {
+      const std::string node =
+          columns.id ? fmt::format("node '{}'", printable(reader.text(*columns.id))) : "the node";
+      reader.refuse(
+          "{} has '{}' in column {}; replace it with a finite number, or leave the column out of "
+          "--feature-columns",
+          node, printable(reader.text(column)), columns.table.title(column));
+    }
+    if (base != 0) values.back() = static_cast<float>(reader.unrounded(column) - base);
+  }
+}
+
+RowReader feature_reader(const NodeColumns& columns) {
+  ColumnList wanted = columns.features;
+  if (columns.id) wanted.push_back(*columns.id);
+  return RowReader(columns.table, std::move(wanted), {});
+}
+
+// The dense columns come first, and then those that the list numbers.
+void read_sparse_row(RowReader& reader, const NodeColumns& columns, size_t list, IdCode id,
+                     ListedFeatures& listed) {
+  std::vector<float> values;
+  read_features(reader, columns, {}, values);
+  const auto dense = static_cast<int32_t>(values.size());
+  for (int32_t column = 0; column < dense; ++column) listed.add(id, column, values[column]);
+  const bool finite = reader.append_list(list, values);
+  const auto numbers = std::span(values).subspan(dense);
+  if (!finite || !std::ranges::all_of(numbers, is_sparse_column)) {
+    reader.refuse("column {} has '{}', but sparse features are numbered from 0 to {}",
+                  columns.table.title(list), printable(reader.text(list)), kMostSparseColumns - 1);
+  }
+  for (const float number : numbers) listed.add(id, dense + static_cast<int32_t>(number), 1);
+}
+
+// The items of lists are rounded as they are read, so they get no base.
+std::vector<double> find_bases(const NodeColumns& columns, const LoadOptions& options) {
+  constexpr size_t kMostValues = size_t{1} << 20U;
+  const Columns& table = columns.table;
+  RowReader reader = feature_reader(columns);
+  std::vector<double> values;
+  for (int64_t row = 0; row < kRowsForBases && values.size() < kMostValues && reader.next();
+       ++row) {
+    for (const size_t column : columns.features) {
+      if (table.lists[column].length == 0) values.push_back(reader.unrounded(column));
+      values.resize(values.size() + table.lists[column].length);
+    }
+  }
+  return choose_bases(values, table.count_values(columns.features), options);
+}
+
+// The features of a table, whose rows are the first of `nodes`. The other nodes get zeros.
+struct TableFeatures {
+  NodeColumns columns;
+  std::vector<double> bases;
+  std::vector<NodeId> nodes;
+  int64_t rows = 0;
+
+  void stream(const TakeFeatures& take) const {
+    RowReader reader = feature_reader(columns);
+    Features piece{.width = columns.table.count_values(columns.features)};
+    for (NodeRange range; range.end < std::ssize(nodes);) {
+      range = next_dense_piece(static_cast<NodeId>(nodes.size()), piece.width, range.end);
+      piece.values.clear();
+      for (NodeId row = range.begin; row < std::min<int64_t>(range.end, rows); ++row) {
+        if (!reader.next()) reader.refuse("the table changed while it was being read; try again");
+        read_features(reader, columns, bases, piece.values);
+      }
+      piece.values.resize(range.size() * piece.width);
+      take(std::span(nodes).subspan(range.begin, range.size()), piece);
+    }
+  }
+};
+
+void add_table_features(NodeColumns columns, std::vector<NodeId> nodes, const LoadOptions& options,
+                        GraphSource& graph) {
+  const int64_t rows = std::ssize(nodes);
+  std::vector<bool> listed(graph.num_nodes);
+  for (const NodeId node : nodes) listed[node] = true;
+  for (NodeId node = 0; node < graph.num_nodes; ++node) {
+    if (!listed[node]) graph.rowless.push_back(node);
+  }
+  nodes.reserve(graph.num_nodes);
+  nodes.insert(nodes.end(), graph.rowless.begin(), graph.rowless.end());
+  graph.feature_width = columns.table.count_values(columns.features);
+  graph.feature_bases = find_bases(columns, options);
+  graph.held_bytes += int64_t{sizeof(NodeId)} * graph.num_nodes;
+  const auto features = std::make_shared<const TableFeatures>(
+      TableFeatures{std::move(columns), graph.feature_bases, std::move(nodes), rows});
+  graph.features = [features](const TakeFeatures& take) { features->stream(take); };
+}
+
+template <typename T>
+std::vector<T> rows_by_node(const std::vector<T>& rows, std::span<const NodeId> nodes,
+                            NodeId num_nodes, T missing) {
+  const int64_t width = std::ssize(rows) / std::ssize(nodes);
+  std::vector<T> values(num_nodes * width, missing);
+  for (int64_t row = 0; row < std::ssize(nodes); ++row) {
+    std::copy_n(&rows[row * width], width, &values[nodes[row] * width]);
+  }
+  return values;
+}
+
+void add_input_names(const NodeColumns& columns, const TableOptions& given, GraphSource& graph) {
+  const Columns& table = columns.table;
+  ColumnNames& names = graph.column_names;
+  table.add_names(names, "feature-columns", columns.features, given.feature_columns, given);
+  table.add_names(names, "id-features", columns.id_features, given.id_features, given);
+  if (columns.sparse) {
+    table.add_names(names, "sparse-column", {*columns.sparse}, {given.sparse_column}, given);
+  }
+  if (columns.id && !table.is_index(*columns.id) && !columns.inputs().empty()) {
+    table.add_names(names, "id-column", {*columns.id});
+  }
+  for (const size_t column : columns.inputs()) graph.stamp += fmt::format(" {}", column);
+}
+
+}  // namespace
+
+NodeTable read_node_table(NodeColumns columns, IdDictionary& ids, const LoadOptions& options) {
+  NodeTable read{.columns = std::move(columns)};
+  const NodeColumns& chosen = read.columns;
+  const Columns& table = chosen.table;
+  read.id_features.width = table.count_values(chosen.id_features);
+  LabelReader labels(table, options.read_labels ? chosen.labels : ColumnList(), options);
+  NodeColumns at_once = chosen;
+  if (chosen.sparse) {
+    read.sparse = {.name = table.name, .entries = EdgeSpool(true, options.disk)};
+  } else {
+    at_once.features.clear();
+  }
+  RowReader reader(table, at_once.all(), options.reporter);
+  while (reader.next()) {
+    const IdCode id = read_row_id(reader, read, ids, options.tables.first_id.value_or(0));
+    if (!read.nodes.insert(id)) refuse_repeated_node(reader, chosen, ids.text(id));
+    read.rows.push_back(id);
+    for (const size_t column : chosen.id_features) {
+      for (const std::string_view item : reader.items(column)) {
+        read.id_features.values.push_back(
+            reader.in_column(column, [&] { return parse_id_feature(item); }));
+      }
+    }
+    if (read.sparse && chosen.sparse)
+      read_sparse_row(reader, chosen, *chosen.sparse, id, *read.sparse);
+    labels.read_row(reader);
+    if (options.read_labels) read_splits(reader, id, read);
+  }
+  read.labels = labels.finish();
+  return read;
+}
+
+void add_node_table(NodeTable read, const Numbering& numbering, const LoadOptions& options,
+                    GraphSource& graph) {
+  std::vector<NodeId> nodes = std::move(read.rows);
+  for (NodeId& node : nodes) node = numbering(node);
+  if (!read.labels.values.empty()) {
+    graph.labels = std::move(read.labels);
+    graph.labels.values =
+        rows_by_node(graph.labels.values, nodes, graph.num_nodes, Labels::kUnlabeled);
+  }
+  if (const IdFeatures& listed = read.id_features; listed.width > 0) {
+    graph.id_features = {listed.width,
+                         rows_by_node(listed.values, nodes, graph.num_nodes, IdFeatures::kMissing)};
+  }
+  const std::array splits = {&graph.splits.train, &graph.splits.val, &graph.splits.test};
+  for (size_t split = 0; split < splits.size(); ++split) {
+    for (const IdCode id : read.splits.at(split)) splits.at(split)->push_back(numbering(id));
+  }
+  add_input_names(read.columns, options.tables, graph);
+  if (read.sparse) {
+    add_sparse_features(*read.sparse, numbering, options, graph);
+  } else if (!read.columns.features.empty()) {
+    add_table_features(std::move(read.columns), std::move(nodes), options, graph);
+  }
+}
+
+Features read_feature_rows(const Table& table, const std::vector<std::string>& columns,
+                           std::span<const double> bases) {
+  NodeColumns chosen{.table = with_sample(table, {})};
+  if (chosen.table.sample.empty()) return {.width = std::ssize(columns)};
+  const TableOptions trained{.trained_columns = {{"feature-columns", columns}}};
+  chosen.features = chosen.table.choose_inputs("feature-columns", {}, trained);
+  Features rows{.width = chosen.table.count_values(chosen.features)};
+  if (rows.width != std::ssize(columns)) {
+    throw InputError("{} has {} features, but had {}", table.name, rows.width, columns.size());
+  }
+  for (RowReader reader = feature_reader(chosen); reader.next();) {
+    read_features(reader, chosen, bases, rows.values);
+  }
+  return rows;
+}
+
+}  // namespace hindsight::table

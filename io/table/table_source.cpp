@@ -1,0 +1,255 @@
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <fmt/ranges.h>
+
+#include <hindsight/core/error.h>
+#include <hindsight/io/array_graph.h>
+#include <hindsight/io/table/edge_list.h>
+#include <hindsight/io/table/folder_files.h>
+#include <hindsight/io/table/node_table.h>
+#include <hindsight/io/table/table_graph.h>
+#include <hindsight/io/table/table_path.h>
+#include <hindsight/io/table/table_source.h>
+
+namespace hindsight {
+namespace table {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Where one of a graph's parts is, if anywhere.
+struct Place {
+  fs::path path;
+  std::optional<Table> given;
+
+  bool vacant() const { return path.empty() && !given; }
+  bool is_text() const { return !given && !path.empty() && !is_table_path(path); }
+  bool is(const fs::path& other) const {
+    std::error_code missing;
+    return fs::equivalent(path, other, missing);
+  }
+};
+
+struct Places {
+  Place edges;
+  Place features;
+  Place labels;
+  bool labels_named = false;
+};
+
+std::string joined_file_names(const std::vector<fs::path>& paths) {
+  std::vector<std::string> names;
+  names.reserve(paths.size());
+  for (const fs::path& path : paths) names.push_back(path.filename().string());
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+Columns open_place(const Place& place, bool of_edges, const LoadOptions& options) {
+  const auto open_text = [&](const fs::path& path) {
+    const text::TextFile file = text::text_file(path, options.tables.encoding);
+    // KONECT's files say so in their first line.
+    if (of_edges && !options.tables.one_node_type && file.beginning().starts_with("% bip")) {
+      refuse_two_node_types(file.name, "its first line, '% bip', declares");
+    }
+    const auto rule = of_edges ? edge_header_rule : node_header_rule;
+    return text::open_text_table(file, rule(file, options.tables), options);
+  };
+  Columns table =
+      with_sample(place.given ? *place.given : open_table(place.path, open_text, options), options);
+  if (!of_edges && table.sample.empty()) {
+    throw InputError("{} has no rows; give it one per node", table.name);
+  }
+  return table;
+}
+
+// A table of nodes that found no vacant part may hold the true labels.
+void refuse_unused_labels(const std::vector<fs::path>& nodes, const Places& places,
+                          const LoadOptions& options) {
+  if (places.labels_named || !options.read_labels || options.data_rules == 1) return;
+  for (const fs::path& path : nodes) {
+    if (places.features.is(path) || places.labels.is(path) || places.edges.is(path)) continue;
+    const Columns table = open_place({path}, false, {.tables = options.tables});
+    if (const auto column = usual_label_column(table)) {
+      refuse_two_label_sources(table, *column, places.labels.path.string());
+    }
+  }
+}
+
+void fill_from_folder(const fs::path& folder, Places& places, const LoadOptions& options) {
+  const FolderFiles found = find_folder_files(folder);
+  const auto fill = [&](Place& place, std::vector<fs::path> files, std::string_view part) {
+    // The table that --labels names may hold the features too.
+    const bool shares = part == "features" && options.data_rules > 1;
+    std::erase_if(files, [&](const fs::path& path) {
+      return places.edges.is(path) || places.features.is(path) ||
+             (places.labels.is(path) && !shares);
+    });
+    if (!place.vacant() || files.empty()) return;
+    if (files.size() > 1) {
+      throw InputError("{}: any of {} may hold the {}; choose one with --{}", folder.string(),
+                       joined_file_names(files), part, part);
+    }
+    place.path = files.front();
+  };
+  fill(places.edges, found.edges, "edges");
+  fill(places.features, found.features, "features");
+  fill(places.labels, found.labels, "labels");
+  if (places.edges.vacant()) return;
+  if (!places.labels.vacant()) refuse_unused_labels(found.nodes, places, options);
+  std::vector<fs::path> unused = found.all;
+  std::erase_if(unused, [&](const fs::path& path) {
+    return places.edges.is(path) || places.features.is(path) || places.labels.is(path);
+  });
+  if (unused.empty()) return;
+  options.reporter.notice(
+      fmt::format("{}: not used: {}", folder.string(), joined_file_names(unused)));
+}
+
+// Either file of a LINQS dataset stands for both.
+void fill_from_edges(const fs::path& path, Places& places) {
+  if (!places.edges.vacant()) {
+    throw InputError("both {} and --edges name the edges; give one", path.string());
+  }
+  const bool content = path.extension() == ".content";
+  places.edges.path = content ? fs::path(path).replace_extension(".cites") : path;
+  const fs::path features = fs::path(path).replace_extension(".content");
+  if (places.features.vacant() && places.edges.path.extension() == ".cites" &&
+      fs::exists(features)) {
+    places.features.path = features;
+  }
+}
+
+// Its files are the parts of one table, and none is named as a part of a graph.
+bool is_folder_of_edges(const fs::path& folder) {
+  const FolderFiles found = find_folder_files(folder);
+  return found.edges.empty() && found.features.empty() && found.labels.empty() &&
+         is_table_path(folder);
+}
+
+Places find_places(const fs::path& source, const GivenTables& given, const LoadOptions& options) {
+  const auto place = [](const std::string& path, const std::optional<Table>& table) {
+    return Place{table ? "" : path, table};
+  };
+  Places places{place(options.tables.edges, given.edges),
+                place(options.tables.features, given.features),
+                place(options.tables.labels, given.labels)};
+  places.labels_named = !places.labels.vacant();
+  if (fs::is_directory(source) && !(places.edges.vacant() && is_folder_of_edges(source))) {
+    fill_from_folder(source, places, options);
+  } else if (!source.empty()) {
+    fill_from_edges(source, places);
+  }
+  if (places.edges.vacant()) {
+    throw InputError("--features and --labels need a table of edges; name it with --edges");
+  }
+  if (places.labels.is(places.features.path)) places.labels = {};
+  return places;
+}
+
+GraphTables open_places(const Places& places, const LoadOptions& options) {
+  const auto text_at = [&](const Place& place, bool (*is_special)(const text::TextFile&)) {
+    const text::TextFile file =
+        text::text_file(place.is_text() ? place.path : "", options.tables.encoding);
+    return file && is_special(file) ? file : text::TextFile();
+  };
+  GraphTables tables{.matrix = text_at(places.edges, is_matrix_market),
+                     .json = text_at(places.features, is_json),
+                     .labels_named = places.labels_named};
+  if (const text::TextFile json = text_at(places.labels, is_json)) {
+    throw InputError("{} is JSON; save the labels as a table of id,label", json.name);
+  }
+  if (!tables.json && !places.features.vacant()) {
+    tables.features = open_place(places.features, false, options);
+  }
+  if (!places.labels.vacant()) tables.labels = open_place(places.labels, false, options);
+  if (!tables.matrix) tables.edges = open_place(places.edges, true, options);
+  return tables;
+}
+
+// All that decides which edges and features the files give, beside what the graph's stamp covers.
+std::string origin_of_tables(const Places& places, const LoadOptions& options) {
+  std::string origin;
+  for (const Place* place : {&places.edges, &places.features}) {
+    if (place->given && place->given->files.empty()) return "";
+    const fs::path& path = place->given ? place->given->files.front() : place->path;
+    origin += (path.empty() ? "" : fs::canonical(path).string()) + '\n';
+  }
+  const TableOptions& given = options.tables;
+  for (const auto answer :
+       {given.edge_header, given.node_header, given.count_line, given.comment_lines}) {
+    origin += answer.has_value() ? fmt::format("{} ", *answer) : "found ";
+  }
+  return fmt::format("{}{} {} {} {} {} {} {}", origin,
+                     std::vector{given.id_column, given.label_column, given.source_column,
+                                 given.target_column, given.weight_column, given.sparse_column,
+                                 given.separator, given.decimal, given.encoding},
+                     given.feature_columns, given.id_features, given.attribute_columns,
+                     given.feature_triples, given.first_id.value_or(0), options.data_rules);
+}
+
+Source read_places(const fs::path& source, const GivenTables& given, const LoadOptions& options) {
+  const Places places = find_places(source, given, options);
+  const GraphTables tables = open_places(places, options);
+  Source found;
+  const auto watch = [&](const std::optional<Columns>& table, const text::TextFile& file) {
+    if (file) found.files.add(file.name);
+    if (!table) return;
+    for (const fs::path& path : table->files) found.files.add(path);
+  };
+  watch(tables.edges, tables.matrix);
+  watch(tables.features, tables.json);
+  // New labels alone do not outdate a prepared copy.
+  const TableOptions& chosen = options.tables;
+  const bool features_beside_labels =
+      !tables.features && (!chosen.feature_columns.empty() || !chosen.sparse_column.empty() ||
+                           !chosen.trained_columns.empty());
+  if (features_beside_labels) watch(tables.labels, {});
+  found.graph = read_table_graph(tables, options);
+  if (!source.empty()) found.graph.name = source.string();
+  if (!features_beside_labels || !given.labels)
+    found.graph.origin = origin_of_tables(places, options);
+  return found;
+}
+
+bool holds_tables(const fs::path& path) {
+  if (fs::is_directory(path))
+    return !find_folder_files(path).edges.empty() || is_folder_of_edges(path);
+  // A recipe in the wrong place would pass for edges from each key to "=".
+  if (!fs::is_regular_file(path) || path.extension() == ".toml") return false;
+  if (is_table_path(path)) return true;
+  // Zero bytes after every letter are UTF-16, for which the reader names its flag.
+  const std::string start = text::text_file(path).beginning();
+  return start.find(std::string(2, '\0')) == std::string::npos && !start.starts_with("\x93NUMPY");
+}
+
+}  // namespace
+
+Source read_tables(const fs::path& source, const GivenTables& given, const LoadOptions& options) {
+  chosen_split(source.empty() ? options.tables.edges : source.string(), 1, options);
+  require_range<int64_t>("first-id", options.tables.first_id.value_or(0), 0, 1);
+  if (options.data_rules > 1) return read_places(source, given, options);
+  // A run of release 0.1 goes on with the answers that it took for granted.
+  LoadOptions answered = options;
+  TableOptions& tables = answered.tables;
+  tables.one_node_type = true;
+  tables.count_line = tables.count_line.value_or(false);
+  tables.comment_lines = tables.comment_lines.value_or(true);
+  tables.first_id = tables.first_id.value_or(0);
+  return read_places(source, given, answered);
+}
+
+}  // namespace table
+
+Format text_format() {
+  return {.description =
+              "a table of edges, a Matrix Market file, or a folder with tables such as edges.csv "
+              "and nodes.csv",
+          .recognizes = table::holds_tables,
+          .read = [](const std::filesystem::path& path, const LoadOptions& options) {
+            return table::read_tables(path, {}, options);
+          }};
+}
+
+}  // namespace hindsight

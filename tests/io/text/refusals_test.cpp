@@ -1,0 +1,153 @@
+#include <hindsight/core/budget.h>
+#include <hindsight/core/memory.h>
+#include <hindsight/tests/io/text/text_support.h>
+
+// Files that would give a wrong graph without a sign of it, if the reader guessed.
+
+namespace hindsight::test {
+namespace {
+
+using ::testing::HasSubstr;
+
+class Refusals : public TextFixture {
+ protected:
+  static Files edges(const std::string& text) { return {{"edges.txt", text}}; }
+
+  // A ring of eight nodes, with a row for each edge from {0} to {1}. {2} is 0 or 1.
+  static std::string ring(const std::string& row) {
+    std::string rows;
+    for (int node = 10; node < 18; ++node) {
+      rows += fmt::format(fmt::runtime(row), node, 10 + ((node - 9) % 8), node % 2) + '\n';
+    }
+    return rows;
+  }
+};
+
+TEST_F(Refusals, OfEndsThatAreNotRecognised) {
+  for (const std::string& text :
+       {"tx,payer,payee\n" + ring("9{0},{0},{1}"), ring("{0} {2} {1}"), ring("5{0},{0},{1}"),
+        ring("n{0}\tlikes{2}\tn{1}"), ring("{0} {2} {1} 0.5")}) {
+    EXPECT_THAT(loading(edges(text), {.weight_column = "none"}),
+                Refuses("--source-column", "--target-column"))
+        << text;
+  }
+  const Files triples = edges(ring("n{0}\tlikes{2}\tn{1}"));
+  EXPECT_THAT(loading(triples), Refuses("--source-column"));
+  EXPECT_EQ(load(triples, {.source_column = "1", .target_column = "3", .weight_column = "none"})
+                .num_nodes(),
+            8);
+}
+
+TEST_F(Refusals, SpareEndsThatAre) {
+  const std::string expected = edges_of(load(edges(ring("{0},{1}"))));
+  for (const std::string& text :
+       {"head,relation,tail\n" + ring("{0},{2},{1}"), "time,i,j\n" + ring("5{0},{0},{1}"),
+        "~id,~from,~to,~label\n" + ring("7{0},{0},{1},near"),
+        ":END_ID(Bee),:TYPE,:START_ID(Bee)\n" + ring("{1},near,{0}")}) {
+    EXPECT_EQ(edges_of(load(edges(text))), expected) << text;
+  }
+  EXPECT_TRUE(load(edges("weight,payer,payee\n" + ring("2,{0},{1}"))).graph.weighted());
+  EXPECT_TRUE(load(edges(ring("{0} {1} 1{2}"))).graph.weighted());
+}
+
+TEST_F(Refusals, OfTwoKindsOfNode) {
+  const std::string rows = ring("{0},{1}");
+  for (const std::string header : {"userId,movieId", "paper,author", "bee_id,flower_id", "uid,iid",
+                                   ":START_ID(Bee),:END_ID(Flower)", "% bip unweighted"}) {
+    const Files files = edges(fmt::format("{}\n{}", header, rows));
+    EXPECT_THAT(loading(files), Refuses("two kinds", "--one-node-type")) << header;
+    EXPECT_EQ(load(files, {.one_node_type = true}).num_nodes(), 8) << header;
+  }
+  const Files rated = edges("userId,movieId,rating\n" + ring("{0},{1},4"));
+  EXPECT_THAT(loading(rated), Refuses("--one-node-type"));
+  EXPECT_THAT(loading(rated, {.source_column = "1", .target_column = "2"}), Refuses("two kinds"));
+  EXPECT_EQ(load(rated, {.one_node_type = true}).num_nodes(), 8);
+  for (const std::string header :
+       {"payer,payee", "payer_id,payee_id", "user_id,friend_id", "citing_id,cited_id",
+        "from_user_id,to_user_id", "txId1,txId2", "employee_id,manager_id", "id_1,id_2"}) {
+    EXPECT_EQ(load(edges(fmt::format("{}\n{}", header, rows))).num_nodes(), 8) << header;
+  }
+}
+
+TEST_F(Refusals, OfACountLine) {
+  for (const std::string& text : {"18 8\n" + ring("{0} {1}"), "8 8 8\n" + ring("{0} {1} 0.5"),
+                                  "8 8\n" + ring("{0} {1} 0.5"), "8\n" + ring("{0} {1}")}) {
+    EXPECT_THAT(loading(edges(text)), Refuses("--count-line")) << text;
+    EXPECT_EQ(load(edges(text), {.count_line = true}).graph.num_edges(), 8) << text;
+  }
+  EXPECT_EQ(load(edges("18 8\n" + ring("{0} {1}")), {.count_line = false}).graph.num_edges(), 9);
+  EXPECT_EQ(nodes_of(load({{"edges.csv", "1,2\n"}, {"features.txt", "2 3\n1 .5 1 2\n2 3 4 5\n"}})),
+            "1[0.5 1 2] 2[3 4 5]");
+}
+
+TEST_F(Refusals, OfAnAdjacencyMatrix) {
+  for (const char* text : {",a,b,c\na,0,1,1\nb,1,0,0\nc,1,0,0\n", "0 1 1\n1 0 0\n1 0 0\n",
+                           ",0,1,2\n0,0,1,1\n1,1,0,0\n2,1,0,0\n", "a,b,c\n0,2,0\n2,0,1\n0,1,0\n"}) {
+    EXPECT_THAT(loading(edges(text)), Refuses("adjacency matrix")) << text;
+  }
+  EXPECT_EQ(edges_of(load(edges("0 1 1\n1 2 1\n2 0 1\n"))), "2>0:1 0>1:1 1>2:1");
+}
+
+TEST_F(Refusals, OfIdsThatMayCountFromOne) {
+  for (const char* labels : {"label\na\nb\nb\na\n", ",label\n0,a\n1,b\n2,b\n3,a\n"}) {
+    const Files files = {{"edges.csv", "1,2\n2,3\n"}, {"labels.csv", labels}};
+    EXPECT_THAT(loading(files), Refuses("--first-id 1", "--first-id 0"));
+    EXPECT_EQ(nodes_of(load(files, {.first_id = 1})), "1[]a 2[]b 3[]b 4[]a");
+    EXPECT_EQ(nodes_of(load(files, {.first_id = 0})), "0[]a 1[]b 2[]b 3[]a");
+  }
+  const Files shifted = {{"edges.csv", "1,2\n2,3\n"}, {"nodes.csv", "id,x\n0,5\n1,6\n2,7\n"}};
+  EXPECT_THAT(loading(shifted), Refuses("from 0", "from 1", "--id-column"));
+  EXPECT_EQ(load(shifted, {.id_column = "id"}).num_nodes(), 4);
+}
+
+TEST_F(Refusals, OfTwoSourcesOfLabels) {
+  Files files = {{"edges.csv", "1,2\n"},
+                 {"nodes.csv", "id,x,label\n1,5,a\n2,6,b\n"},
+                 {"labels.csv", "node,label,confidence\n1,b,0.5\n2,a,0.5\n"}};
+  EXPECT_THAT(loading(files), Refuses("two sources", "nodes.csv", "labels.csv", "--labels"));
+  const std::string path = write(files);
+  const auto labelled_by = [&](const std::string& file) {
+    return nodes_of(load_dataset(path, listening({.labels = path + file})));
+  };
+  EXPECT_EQ(labelled_by("/labels.csv"), "1[5]b 2[6]a");
+  EXPECT_EQ(labelled_by("/nodes.csv"), "1[5]a 2[6]b");
+  EXPECT_THAT(notices(), HasSubstr("not used: labels.csv"));
+  files["features.csv"] = "id,z\n1,0\n2,1\n";
+  EXPECT_THAT(loading(files), Refuses("two sources", "nodes.csv"));
+}
+
+TEST_F(Refusals, NameTheFormatsThatAreNotRead) {
+  for (const auto& [text, format] : Files{{"graph [\n node [\n id 0\n ]\n]\n", "GML"},
+                                          {"1 2 3 4\n2 1\n3 1\n", "Adjacency lists"},
+                                          {"1 2\n2 1 3 4\n3 1\n", "Adjacency lists"},
+                                          {"0 1 {'weight': 2}\n", "NetworkX"},
+                                          {"*Vertices 2\n*Edges\n1 2\n", "Pajek"},
+                                          {"digraph {\n a -> b\n}\n", "DOT"}}) {
+    EXPECT_THAT(loading(edges(text)), Refuses(format, "not read")) << text;
+  }
+  EXPECT_THAT(loading({{"edges.csv", "1,2\n"}, {"labels.csv", "id,label\n1,a\n2,a\n1,b\n"}}),
+              Refuses("line 4", "A row for each label", "--label-column"));
+}
+
+TEST_F(Refusals, OfIdsThatOutgrowTheBudget) {
+  std::string text = "from,to\n";
+  const std::string padding(2000, 'x');
+  for (int node = 0; node < 8000; ++node) text += fmt::format("{}{},hub\n", padding, node);
+  const std::string path = write(edges(text));
+  LoadOptions options = listening();
+  release_free_heap();
+  options.memory = resident_bytes() + (8 * kMiB);
+  EXPECT_THAT([&] { open_source(path, options); }, Refuses("too little for the ids", "--memory"));
+  options.memory = resident_bytes() + (256 * kMiB);
+  EXPECT_EQ(open_source(path, options).num_nodes, 8001);
+}
+
+TEST_F(Refusals, DoNotStopARunOfTheFirstRelease) {
+  const std::string path =
+      write({{"edges.csv", "userId,movieId,rating\n1,2,5\n2,3,4\n"},
+             {"nodes.csv", "id,train_mask,label\n1,1,unknown\n2,0,a\n3,0,-2\n"}});
+  EXPECT_EQ(nodes_of(load_dataset(path, {.data_rules = 1})), "1[1]unknown 2[0]a 3[0]");
+}
+
+}  // namespace
+}  // namespace hindsight::test
