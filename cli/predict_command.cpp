@@ -75,6 +75,17 @@ void require_read_as_in_training(const GraphSource& source, const LoadOptions& r
   if (source.normalized && !run.normalize_features) refuse("normalize-features");
 }
 
+void require_feature_columns(const GraphSource& source, const TrainedGraph& trained) {
+  const auto names = trained.column_names.find("feature-columns");
+  if (source.feature_width == trained.feature_width || names == trained.column_names.end()) return;
+  const auto shown = std::span(names->second).first(std::min<size_t>(names->second.size(), 8));
+  throw InputError(
+      "{} has {} features, but the model was trained on {}; its table of features needs the "
+      "columns '{}'{}",
+      source.name, source.feature_width, trained.feature_width, fmt::join(shown, "', '"),
+      shown.size() < names->second.size() ? " and so on" : "");
+}
+
 // The files and folders that this command or the run read.
 std::vector<std::string> inputs_of(const PredictArguments& arguments, const RecipeFlags& flags,
                                    const ModelRegistry& models) {
@@ -138,8 +149,9 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
   GraphSource& source = inputs.source;
   const std::shared_ptr<const NodeNames> names = source.node_names;
   if (!arguments.nodes.empty()) {
-    options.nodes = names ? read_id_list(arguments.nodes, *names)
-                          : read_id_list(arguments.nodes, source.num_nodes);
+    const std::string& encoding = inputs.recipe.data.tables.encoding;
+    options.nodes = names ? read_id_list(arguments.nodes, *names, encoding)
+                          : read_id_list(arguments.nodes, source.num_nodes, encoding);
   }
 
   // Both files are opened before the work, so that a bad name costs nothing.
@@ -198,6 +210,7 @@ PredictionInputs open_for_prediction(const std::string& run, const DataInput& da
   if (!trained.weighted && weights.empty()) weights = "none";
   GraphSource source = open_data(data, recipe, console);
   require_read_as_in_training(source, as_trained);
+  require_feature_columns(source, trained);
   return {std::move(recipe), std::move(trained), std::move(source)};
 }
 

@@ -10,6 +10,7 @@
 #include <hindsight/io/table/id_dictionary.h>
 #include <hindsight/io/text/lines.h>
 #include <hindsight/io/text/numbers.h>
+#include <hindsight/io/text/text_file.h>
 #include <hindsight/io/text/words.h>
 
 namespace hindsight {
@@ -40,9 +41,10 @@ std::string listed_id(std::string_view line, const text::LineReader& lines) {
 
 }  // namespace
 
-std::vector<NodeId> read_id_list(const std::filesystem::path& path, NodeId num_nodes) {
+std::vector<NodeId> read_id_list(const std::filesystem::path& path, NodeId num_nodes,
+                                 const std::string& encoding) {
   std::vector<NodeId> nodes;
-  text::LineReader lines(open_stream(path));
+  text::LineReader lines(text::text_file(path, encoding).open());
   for (std::string_view line; lines.next(line);) {
     const std::string id = listed_id(line, lines);
     if (id.empty()) continue;
@@ -54,9 +56,10 @@ std::vector<NodeId> read_id_list(const std::filesystem::path& path, NodeId num_n
   return nodes;
 }
 
-std::vector<NodeId> read_id_list(const std::filesystem::path& path, const NodeNames& names) {
+std::vector<NodeId> read_id_list(const std::filesystem::path& path, const NodeNames& names,
+                                 const std::string& encoding) {
   std::vector<NodeId> nodes;
-  text::LineReader lines(open_stream(path));
+  text::LineReader lines(text::text_file(path, encoding).open());
   for (std::string_view line; lines.next(line);) {
     std::optional<NodeId> node = names.find(text::trimmed(line));
     if (!node) {

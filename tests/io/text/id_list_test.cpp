@@ -18,7 +18,7 @@ TEST_F(IdLists, OfNumbersComeInAnyEncoding) {
   EXPECT_THAT(read_id_list(file("\xff\xfe"
                                 "7\0\r\0\n\0"
                                 "2\0"s),
-                           9),
+                           9, "UTF-16"),
               ElementsAre(7, 2));
   EXPECT_THAT(read_id_list(file("7.0 # seven\n\u00a0\"2\"\n"), 9), ElementsAre(7, 2));
   EXPECT_THAT([&] { read_id_list(file("0\n1.000\n"), 2000); }, Refuses("line 2", "thousands"));
