@@ -29,7 +29,9 @@ RecipeFlags::RecipeFlags(CLI::App& command, const std::set<std::string>& only) {
 
 RecipeFlags::RecipeFlags(CLI::App& command, const ModelRegistry& models) {
   for (const RecipeKey& key : models.keys()) add(command, key)->group("Model");
-  for (const RecipeKey& key : run_keys()) add(command, key);
+  for (const RecipeKey& key : run_keys()) {
+    if (command.get_option_no_throw("--" + key.name) == nullptr) add(command, key);
+  }
 }
 
 CLI::Option* RecipeFlags::add(CLI::App& command, const RecipeKey& key) {

@@ -35,6 +35,12 @@ void require_usable_name(const std::string& model, const std::string& name) {
         "begins with a letter but not with 'no-'",
         model, name);
   }
+  // These came after the first release, so they yield to a model's option of the same name.
+  constexpr std::array kLaterKeys{
+      "missing-label", "labels-are-classes", "allow-label-copy", "allow-split-overlap",
+      "data-rules",    "sparse-column",      "count-line",       "first-id",
+      "one-node-type", "comment-lines",      "encoding"};
+  if (std::ranges::count(kLaterKeys, name) > 0) return;
   if (std::ranges::count(kCommandFlags, name) > 0 ||
       std::ranges::count(run_keys(), name, &RecipeKey::name) > 0) {
     throw InputError("{} declares the option '{}', which every run has; rename it", model, name);
@@ -130,7 +136,9 @@ std::vector<RecipeKey> ModelRegistry::keys() const {
 
 std::vector<RecipeKey> recipe_keys(const ModelRegistry& models) {
   std::vector<RecipeKey> keys = models.keys();
-  keys.insert(keys.end(), run_keys().begin(), run_keys().end());
+  for (const RecipeKey& key : run_keys()) {
+    if (std::ranges::count(keys, key.name, &RecipeKey::name) == 0) keys.push_back(key);
+  }
   return keys;
 }
 

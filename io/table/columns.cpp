@@ -104,6 +104,12 @@ Columns with_sample(Table table, const LoadOptions& options) {
   constexpr size_t kEnoughBytes = size_t{4} << 20U;
   Columns sampled{std::move(table)};
   sampled.lists.resize(sampled.width);
+  for (const std::string& name : sampled.names) {
+    const bool reset = (name == "index" || name == "level_0") && options.data_rules > 1;
+    sampled.row_numbers.push_back(reset || name.empty() || name.starts_with("Unnamed: ") ||
+                                  name.starts_with("__index_level_"));
+  }
+  sampled.row_numbers.resize(sampled.width);
   if (sampled.width == 0) return sampled;
   RowReader reader(sampled, sampled.except({}), {});
   for (size_t bytes = 0; sampled.sample.size() < (bytes < kEnoughBytes ? kMostRows : 4);) {
@@ -131,13 +137,6 @@ bool names_any(const Columns& row, const std::vector<std::string>& given) {
   return std::ranges::any_of(given, [&](const std::string& column) {
     return !text::is_number(column) && row.find(column).has_value();
   });
-}
-
-bool Columns::is_index(size_t column) const {
-  if (names.empty()) return false;
-  const std::string& own = names[column];
-  return own.empty() || own.starts_with("Unnamed: ") || own.starts_with("__index_level_") ||
-         own == "index" || own == "level_0" || std::ranges::count(index_columns, column) > 0;
 }
 
 ColumnList Columns::except(const ColumnList& columns) const {

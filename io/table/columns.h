@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -26,9 +27,11 @@ struct ListShape {
 struct Columns : Table {
   std::vector<Row> sample;
   std::vector<ListShape> lists;
+  std::vector<bool> row_numbers;  ///< Whether pandas or R numbered the rows in each column.
 
-  /// Whether pandas or R numbered the rows in it.
-  bool is_index(size_t column) const;
+  bool is_index(size_t column) const {
+    return row_numbers[column] || std::ranges::count(index_columns, column) > 0;
+  }
   ColumnList except(const ColumnList& columns) const;
   /// The same without the indices.
   ColumnList spare(const ColumnList& used) const;

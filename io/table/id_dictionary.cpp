@@ -159,9 +159,10 @@ int64_t IdSet::count_outside(const IdSet& other) const {
   return count;
 }
 
-std::optional<IdCode> IdSet::first_outside(const IdSet& other) const {
-  for (size_t at = 0; at < blocks(); ++at) {
-    const uint64_t outside = bits_[at] & ~other.block(at);
+std::optional<IdCode> IdSet::first_outside(const IdSet& other, int64_t start) const {
+  uint64_t wanted = ~uint64_t{0} << (static_cast<uint64_t>(start) % 64);
+  for (size_t at = start / 64; at < blocks(); ++at) {
+    const uint64_t outside = bits_[at] & ~other.block(at) & std::exchange(wanted, ~uint64_t{0});
     if (outside != 0) return static_cast<IdCode>((64 * at) + std::countr_zero(outside));
   }
   return std::nullopt;

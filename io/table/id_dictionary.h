@@ -95,7 +95,8 @@ class IdSet {
   bool contains(IdCode code) const { return (block(code / 64) & bit_of(code)) != 0; }
   int64_t size() const { return count_outside({}); }
   int64_t count_outside(const IdSet& other) const;
-  std::optional<IdCode> first_outside(const IdSet& other) const;
+  /// From `start` on.
+  std::optional<IdCode> first_outside(const IdSet& other, int64_t start = 0) const;
 
   /// Block `at` holds the codes from 64 times `at`, from its lowest bit.
   uint64_t block(size_t at) const { return at < bits_.size() ? bits_[at] : 0; }

@@ -54,7 +54,7 @@ std::optional<size_t> choose_id(const Columns& table, const TableOptions& option
     return text::plain_name(name).ends_with("id") || text::is_one_of(name, {"name", "user"});
   };
   const auto other = std::ranges::find_if(table.names, like_id);
-  if (other != table.names.end() && table.is_index(first) && !like_id(table.names[first])) {
+  if (other != table.names.end() && table.row_numbers[first]) {
     throw InputError("{}: the ids may be in the index or in '{}'; pass --id-column", table.name,
                      printable(*other));
   }

@@ -192,7 +192,7 @@ void add_input_names(const NodeColumns& columns, const TableOptions& given, Grap
   if (columns.sparse) {
     table.add_names(names, "sparse-column", {*columns.sparse}, {given.sparse_column}, given);
   }
-  if (columns.id && !table.is_index(*columns.id) && !columns.inputs().empty()) {
+  if (columns.id && !table.row_numbers[*columns.id] && !columns.inputs().empty()) {
     table.add_names(names, "id-column", {*columns.id});
   }
   for (const size_t column : columns.inputs()) graph.stamp += fmt::format(" {}", column);

@@ -21,7 +21,7 @@ struct NodeTable {
   std::optional<ListedFeatures> sparse;  ///< All its features, if some are sparse.
 
   /// Whether the ids only count the rows, so that the edges may count them differently.
-  bool counts_rows() const { return !columns.id || columns.table.is_index(*columns.id); }
+  bool counts_rows() const { return !columns.id || columns.table.row_numbers[*columns.id]; }
 };
 
 NodeTable read_node_table(NodeColumns columns, IdDictionary& ids, const LoadOptions& options);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <memory>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -142,6 +143,41 @@ void check_first_id(const ReadTables& read, const NodeTable& own, const TableOpt
   }
 }
 
+// An id without what spreadsheets and typists change: letter case, leading zeros and separators.
+std::string loose_spelling(std::string id) {
+  if (text::groups_thousands(id) && id.find('.') == std::string::npos) {
+    std::erase_if(id, [](char letter) { return !text::is_digit(letter); });
+  }
+  std::ranges::transform(id, id.begin(), text::lower);
+  return id.substr(std::min(id.find_first_not_of('0'), id.size()));
+}
+
+// A node whose edges spell its id in one way, and whose row in another, would fall into two.
+void refuse_two_spellings(const ReadTables& read) {
+  constexpr size_t kMostCompared = size_t{1} << 16U;
+  const IdSet& in_edges = read.edges.nodes;
+  const IdSet& with_rows = read.with_rows;
+  if (read.ids.words() == 0 || !in_edges.first_outside(with_rows)) return;
+  std::unordered_map<size_t, IdCode> without_edges;
+  const auto key = [&](IdCode id) {
+    return std::hash<std::string>()(loose_spelling(read.ids.text(id)));
+  };
+  for (auto id = with_rows.first_outside(in_edges); id && without_edges.size() < kMostCompared;
+       id = with_rows.first_outside(in_edges, int64_t{*id} + 1)) {
+    without_edges.emplace(key(*id), *id);
+  }
+  for (auto id = in_edges.first_outside(with_rows); id && !without_edges.empty();
+       id = in_edges.first_outside(with_rows, int64_t{*id} + 1)) {
+    const auto other = without_edges.find(key(*id));
+    if (other == without_edges.end()) continue;
+    throw InputError(
+        "{} has node '{}', which has no row, while '{}' has a row but no edge; spell them alike, "
+        "or "
+        "if they are two nodes, pass --id-column",
+        read.edge_name, printable(read.ids.text(*id)), printable(read.ids.text(other->second)));
+  }
+}
+
 // Holds the ids of the node tables against those of the edges, and returns them all.
 IdSet compare_ids(ReadTables& read, const LoadOptions& options) {
   const Reporter& reporter = options.reporter;
@@ -164,6 +200,9 @@ IdSet compare_ids(ReadTables& read, const LoadOptions& options) {
   if (read.sparse) {
     require_overlap(read, read.sparse->name, read.sparse->nodes, true);
     report_outside(read.sparse->name, "nodes without a row", read.sparse->nodes);
+  }
+  if (!read.tables.empty() && options.tables.id_column.empty() && options.data_rules > 1) {
+    refuse_two_spellings(read);
   }
   report_outside(read.edge_name, "nodes that no edge names", in_edges);
 

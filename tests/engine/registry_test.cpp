@@ -96,6 +96,12 @@ TEST(Registry, MistakesInValuesAreNamed) {
   EXPECT_THAT(resolving("model = 'yours'"), Refuses("one of mine, sage", "'yours'"));
 }
 
+TEST(Registry, ALaterKeyYieldsToAModelsOption) {
+  const std::vector<RecipeKey> keys = recipe_keys(with_declaring({.extra = "encoding"}));
+  EXPECT_EQ(std::ranges::count(keys, "encoding", &RecipeKey::name), 1);
+  EXPECT_THAT(find_key(keys, "encoding").help, ::testing::Not(::testing::HasSubstr("UTF-8")));
+}
+
 TEST(Registry, MistakesInDeclarationsAreNamed) {
   const auto declaring = [](const std::string& name) {
     return [name] { with_declaring({.extra = name}).keys(); };

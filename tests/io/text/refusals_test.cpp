@@ -100,6 +100,16 @@ TEST_F(Refusals, OfIdsThatMayCountFromOne) {
   EXPECT_EQ(load(shifted, {.id_column = "id"}).num_nodes(), 4);
 }
 
+TEST_F(Refusals, OfAnIdThatTwoFilesSpellDifferently) {
+  for (const auto& [in_edges, in_table] :
+       Files{{"501", "00501"}, {"Ann", "ann"}, {"1500", "1,500"}}) {
+    const Files files = {{"edges.tsv", "from\tto\n1\t2\n2\t" + in_edges},
+                         {"nodes.tsv", "id\tx\n1\t5\n2\t6\n" + in_table + "\t7"}};
+    EXPECT_THAT(loading(files), Refuses(in_edges, in_table, "--id-column"));
+    EXPECT_EQ(load(files, {.id_column = "id"}).num_nodes(), 4);
+  }
+}
+
 TEST_F(Refusals, OfTwoSourcesOfLabels) {
   Files files = {{"edges.csv", "1,2\n"},
                  {"nodes.csv", "id,x,label\n1,5,a\n2,6,b\n"},
