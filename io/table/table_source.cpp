@@ -1,3 +1,4 @@
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -121,11 +122,18 @@ void fill_from_edges(const fs::path& path, Places& places) {
   }
 }
 
-// Its files are the parts of one table, and none is named as a part of a graph.
+// Whether its files are the parts of one table. Text files may lack a header to be compared by, so
+// their names must begin alike.
 bool is_folder_of_edges(const fs::path& folder) {
   const FolderFiles found = find_folder_files(folder);
+  std::set<std::string> beginnings;
+  for (const fs::path& path : found.all) {
+    const std::string name = path.filename().string();
+    if (name.starts_with('_') || fs::is_directory(path) || is_table_path(path)) continue;
+    beginnings.insert(name.substr(0, name.find_first_of("0123456789")));
+  }
   return found.edges.empty() && found.features.empty() && found.labels.empty() &&
-         is_table_path(folder);
+         beginnings.size() < 2 && is_table_path(folder);
 }
 
 Places find_places(const fs::path& source, const GivenTables& given, const LoadOptions& options) {

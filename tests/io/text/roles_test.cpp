@@ -149,6 +149,12 @@ TEST_F(Roles, EveryFileOfAFolderIsUsedOrNamed) {
   EXPECT_THAT(notices(), HasSubstr("not used: g.gml, notes\n"));
 }
 
+TEST_F(Roles, FilesOfOtherNamesAreNoPartsOfOneTable) {
+  EXPECT_EQ(edges_of(load({{"part-0.csv", "1,2\n"}, {"part-1.csv", "2,3\n"}})), "1>2 2>3");
+  EXPECT_THAT(loading({{"pairs.csv", "1,2\n"}, {"kinds.csv", "2,3\n"}}),
+              Refuses("no known format"));
+}
+
 TEST_F(Roles, TypedCellsMeanWhatTheirTextWould) {
   using namespace std::string_view_literals;
   const std::vector<float> vector = {0.5, 2};
