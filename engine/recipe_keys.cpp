@@ -123,7 +123,7 @@ std::vector<RecipeKey> all_run_keys() {
       plain_key("id-column", "The column of node ids, or none", kData, &D::tables, &F::id_column),
       plain_key("label-column", "The column of labels; several for multi-label data", kData,
                 &D::tables, &F::label_column),
-      plain_key("feature-columns", "Columns, or ranges first:last", kData, &D::tables,
+      plain_key("feature-columns", "Columns, ranges first:last, or none", kData, &D::tables,
                 &F::feature_columns),
       plain_key("feature-width", "The width of sparse features in tables; 0 for what they call for",
                 kData, &D::tables, &F::feature_width),

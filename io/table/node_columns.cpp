@@ -171,6 +171,11 @@ bool holds_text(const Columns& table, size_t column, const Reporter& reporter) {
 ColumnList usual_features(const NodeColumns& chosen, const ColumnList& rivals,
                           const LoadOptions& options) {
   ColumnList features = chosen.table.spare(joined_columns({chosen.all(), rivals}));
+  // PyTorch Geometric's name for the whole vector.
+  for (const size_t column : features) {
+    if (chosen.table.lists[column].length > 0 && chosen.table.title(column) == "'x'")
+      return {column};
+  }
   std::erase_if(features, [&](size_t column) {
     return (options.data_rules > 1 && marked_split(chosen.table, column)) ||
            holds_text(chosen.table, column, options.reporter);
@@ -220,9 +225,15 @@ void require_in_some_table(const std::vector<NodeColumns>& tables, const std::st
   if (!given.empty() && std::ranges::none_of(tables, has)) tables.back().table.require(given, flag);
 }
 
+bool takes_no_features(const Columns& table, const TableOptions& given) {
+  return given.feature_columns == std::vector<std::string>{"none"} && !table.find("none");
+}
+
 void choose_inputs(NodeColumns& chosen, const TableOptions& given) {
   const Columns& table = chosen.table;
-  chosen.features = table.choose_inputs("feature-columns", given.feature_columns, given);
+  if (!takes_no_features(table, given)) {
+    chosen.features = table.choose_inputs("feature-columns", given.feature_columns, given);
+  }
   chosen.id_features = table.choose_inputs("id-features", given.id_features, given);
   std::vector<std::string> sparse = {given.sparse_column};
   std::erase(sparse, "");
@@ -261,6 +272,7 @@ text::HeaderRule node_header_rule(const text::TextFile& file, const TableOptions
   for (const auto* more : {&options.feature_columns, &options.id_features}) {
     given.insert(given.end(), more->begin(), more->end());
   }
+  std::erase(given, "none");
   const auto names_columns = [name = file.name, given](const Row& row) {
     const Columns named{{.name = name, .names = row}};
     // Rows of data may well have the class y or the text "label" in them.
@@ -295,7 +307,8 @@ std::vector<NodeColumns> choose_node_columns(std::optional<Columns> features,
     refuse_two_label_sources(first.table, rivals.front(), tables.back().table.name);
   }
   // A training graph's header named all the features that it had.
-  if (features && first.features.empty() && !given.trained_columns.contains("id-column") &&
+  if (features && first.features.empty() && given.feature_columns.empty() &&
+      !given.trained_columns.contains("id-column") &&
       !given.trained_columns.contains("sparse-column")) {
     first.features = usual_features(first, rivals, options);
   }

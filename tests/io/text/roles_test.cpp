@@ -72,6 +72,13 @@ TEST_F(Roles, AListIsAVector) {
   EXPECT_THAT(loading(nodes("id\tv\n1\t[1. 2. ... 9.]\n")), Refuses("line 2", "finite"));
 }
 
+TEST_F(Roles, AVectorNamedXIsAllTheFeatures) {
+  const Files files = nodes("id\tyear\tx\n1\t2001\t[1, 2]\n2\t2002\t[3, 4]\n");
+  EXPECT_EQ(nodes_of(load(files)), "1[1 2] 2[3 4] 3[0 0]");
+  EXPECT_THAT(notices(), HasSubstr("not used: 'year'"));
+  EXPECT_EQ(nodes_of(load(files, {.feature_columns = {"none"}})), "1[] 2[] 3[]");
+}
+
 TEST_F(Roles, ListsOfSeveralLengthsAreSparseFeatures) {
   EXPECT_EQ(nodes_of(load(nodes("id\twords\tage\n1\t0,2\t7\n2\t1\t8\n3\t0,1,2\t9\n"))),
             "1[7 1 0 1] 2[8 0 1 0] 3[9 1 1 1]");
