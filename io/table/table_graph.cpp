@@ -121,8 +121,8 @@ void check_first_id(const ReadTables& read, const NodeTable& own, const TableOpt
       in_edges.count_outside(own.nodes) < in_edges.size()) {
     throw InputError(
         "{} has no ids but the numbers of its rows, and {} does not name node 0, so its ids may be "
-        "1-based; pass --first-id 1 if the first row is node 1, or else --first-id 0",
-        name, read.edge_name);
+        "1-based; pass --first-id 1{} if the first row is node 1, or else --first-id 0",
+        name, read.edge_name, own.columns.table.text.first_row_counts ? " --node-header no" : "");
   }
   if (!own.columns.id && in_edges.count_outside(own.nodes) > 0) {
     throw InputError(

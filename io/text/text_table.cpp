@@ -136,7 +136,7 @@ std::string_view unread_format(const TextFile& file) {
   const auto has = [&](std::string_view part) { return beginning.find(part) != std::string::npos; };
   if (extension == ".gml" || ((has("graph [") || has("graph\n[")) && has(" id "))) return "GML";
   if (is_one_of(extension, {".adjlist", ".adj"})) return "an adjacency list";
-  if (has(" {'")) return "a NetworkX edge list with dicts, unlike one from write_weighted_edgelist";
+  if (has(" {'")) return "a NetworkX edge list with dicts";
   if (has("*Vertices ") || has("*vertices ")) return "a Pajek network";
   if (has("graph ") && has("{") && (has(" -- ") || has(" -> "))) return "Graphviz's DOT";
   const bool markup = trimmed(beginning).find_first_of("{[") == 0 || has("<?xml");
