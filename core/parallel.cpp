@@ -9,6 +9,7 @@
 #include <omp.h>
 #endif
 
+#include <hindsight/core/cpu_limits.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
 
@@ -18,6 +19,12 @@ namespace {
 bool& serial_thread() {
   thread_local bool serial = false;
   return serial;
+}
+
+// OpenMP counts the machine's cores, whatever a container may use of them.
+int& most_threads() {
+  thread_local int most = thread_limit();
+  return most;
 }
 
 }  // namespace
@@ -38,11 +45,12 @@ void parallel_for(int64_t count, int64_t grain, const RangeBody& body) {
     }
   };
 
-  if (count <= grain || thread_count() == 1) {
+  const int threads = count <= grain ? 1 : thread_count();
+  if (threads == 1) {
     take_pieces();
   } else {
 #ifdef _OPENMP
-#pragma omp parallel default(none) shared(take_pieces)
+#pragma omp parallel default(none) shared(take_pieces) num_threads(threads)
     take_pieces();
 #endif
   }
@@ -70,13 +78,15 @@ void parallel_for_rows(std::span<const EdgeId> offsets, int64_t grain, const Ran
 
 int thread_count() {
 #ifdef _OPENMP
-  if (!serial_thread() && omp_in_parallel() == 0) return omp_get_max_threads();
+  if (!serial_thread() && omp_in_parallel() == 0)
+    return std::min(omp_get_max_threads(), most_threads());
 #endif
   return 1;
 }
 
 void set_thread_count(int threads) {
   if (threads < 1) throw InputError("threads must be at least 1, got {}", threads);
+  most_threads() = std::max(threads, thread_limit());
 #ifdef _OPENMP
   omp_set_num_threads(threads);
 #endif
@@ -84,8 +94,10 @@ void set_thread_count(int threads) {
 
 int available_cores() {
   cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  const int cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+                        ? CPU_COUNT(&allowed)
+                        : static_cast<int>(std::thread::hardware_concurrency());
+  return std::clamp(cores, 1, cpu_quota());
 }
 
 void make_this_thread_serial() { serial_thread() = true; }

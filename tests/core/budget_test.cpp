@@ -1,6 +1,9 @@
 #include <fstream>
 
 #include <hindsight/core/budget.h>
+#include <hindsight/core/cpu_limits.h>
+#include <hindsight/core/parallel.h>
+#include <hindsight/tests/support/scoped_variable.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::test {
@@ -74,6 +77,7 @@ class AvailableMemory : public ::testing::Test {
         fmt::format("inactive_file 1\ntotal_inactive_file {}", cache * kMiB));
   }
 
+  int cores() const { return cpu_quota(root_.path()); }
   int64_t mebibytes() const { return available_memory_bytes(root_.path()) / kMiB; }
 
  private:
@@ -145,6 +149,42 @@ TEST_F(AvailableMemory, IsFoundHereAndWithoutProc) {
   const ScratchFolder empty;
   EXPECT_GT(available_memory_bytes(), 0);
   EXPECT_LE(available_memory_bytes(), available_memory_bytes(empty.path()));
+}
+
+using CpuQuota = AvailableMemory;
+
+TEST_F(CpuQuota, IsTheLeastOfNestedGroupsRoundedUp) {
+  put("proc/self/cgroup", "0::/pod/job");
+  put("sys/fs/cgroup/pod/job/cpu.max", "max 100000");
+  EXPECT_EQ(cores(), INT_MAX);
+  put("sys/fs/cgroup/pod/job/cpu.max", "800000 100000");
+  EXPECT_EQ(cores(), 8);
+  put("sys/fs/cgroup/pod/cpu.max", "250000 100000");
+  EXPECT_EQ(cores(), 3);
+  put("sys/fs/cgroup/cpu.max", "5000 50000");
+  EXPECT_EQ(cores(), 1);
+}
+
+TEST_F(CpuQuota, ReadsVersionOne) {
+  put("proc/self/cgroup", "6:cpuset:/other\n5:cpu,cpuacct:/docker/1");
+  put("proc/self/mountinfo",
+      "30 25 0:26 / /groups/set rw - cgroup cgroup rw,cpuset\n"
+      "31 25 0:27 /docker/1 /groups/cpu,cpuacct rw - cgroup cgroup rw,cpu,cpuacct");
+  put("groups/cpu,cpuacct/cpu.cfs_period_us", "100000");
+  put("groups/cpu,cpuacct/cpu.cfs_quota_us", "-1");
+  EXPECT_EQ(cores(), INT_MAX);
+  put("groups/cpu,cpuacct/cpu.cfs_quota_us", "400000");
+  EXPECT_EQ(cores(), 4);
+}
+
+TEST(UsualThreads, AreThoseOfTheEnvironmentOrElseTheCores) {
+  const auto with = [](const std::string& value) {
+    const ScopedVariable variable("OMP_NUM_THREADS", value);
+    return usual_threads(available_cores());
+  };
+  EXPECT_EQ(with("1"), 1);
+  EXPECT_EQ(with("300,2"), 300);
+  for (const char* unusable : {"", "0", "many"}) EXPECT_EQ(with(unusable), available_cores());
 }
 
 }  // namespace
