@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <random>
@@ -44,32 +45,42 @@ std::error_code sync_to_disk(const fs::path& path) {
 
 constexpr std::string_view kDraftPrefix = ".hindsight-";
 constexpr std::string_view kDraftSuffix = ".tmp";
+constexpr std::string_view kLockSuffix = ".lock";
 
+// Or a lock file, which is as short-lived.
 bool is_draft(const fs::directory_entry& entry) {
   const std::string name = entry.path().filename().string();
   std::error_code ignored;
   const fs::file_type type = entry.symlink_status(ignored).type();
-  return name.starts_with(kDraftPrefix) && name.ends_with(kDraftSuffix) &&
-         (type == fs::file_type::regular || type == fs::file_type::directory);
+  if (!name.starts_with(kDraftPrefix)) return false;
+  if (type == fs::file_type::directory) return name.ends_with(kDraftSuffix);
+  return type == fs::file_type::regular &&
+         (name.ends_with(kDraftSuffix) || name.ends_with(kLockSuffix));
 }
 
-void remove_unless_locked(const fs::path& draft) {
+// A file carries its own lock. A folder's is on a file beside it, which is there before it is.
+fs::path lock_beside(fs::path folder) { return folder.replace_extension(kLockSuffix); }
+
+void remove_unless_locked(const fs::directory_entry& draft) {
   try {
     std::error_code ignored;
-    if (const auto lock = FileLock::try_lock_existing(draft)) fs::remove_all(draft, ignored);
+    if (draft.is_directory(ignored)) {
+      if (const LockFile lock(lock_beside(draft)); lock.held()) fs::remove_all(draft, ignored);
+    } else if (const auto lock = FileLock::try_lock_existing(draft)) {
+      fs::remove(draft, ignored);
+    }
   } catch (const Error&) {
     return;  // What cannot be locked may be in use.
   }
 }
 
-std::error_code make_empty(const fs::path& path, fs::file_type type) {
-  std::error_code error;
-  if (type == fs::file_type::directory) {
-    fs::create_directories(path, error);
-  } else if (const std::ofstream file(path); !file) {
-    error = last_system_error();
-  }
-  return error;
+fs::path new_draft_in(const fs::path& folder) {
+  std::random_device entropy;
+  return folder / fmt::format("{}{:08x}{:08x}{}", kDraftPrefix, entropy(), entropy(), kDraftSuffix);
+}
+
+std::error_code make_empty_file(const fs::path& path) {
+  return std::ofstream(path) ? std::error_code() : last_system_error();
 }
 
 // A hidden file or folder beside the destination, which is removed unless it was published. Its
@@ -82,21 +93,24 @@ class Draft {
     remove_abandoned_drafts(destination_.parent_path());
     // Until it is locked a new draft looks abandoned, and another writer may take it away.
     constexpr int kAttempts = 100;
-    std::random_device entropy;
+    const bool is_folder = type == fs::file_type::directory;
+    std::error_code error;
+    if (is_folder) fs::create_directories(destination_.parent_path(), error);
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
-      path_ = destination_.parent_path() /
-              fmt::format("{}{:08x}{:08x}{}", kDraftPrefix, entropy(), entropy(), kDraftSuffix);
-      if (const auto error = make_empty(path_, type)) throw cannot_write<InputError>(name, error);
-      if (claim()) return;
+      path_ = new_draft_in(destination_.parent_path());
+      locked_ = is_folder ? lock_beside(path_) : path_;
+      if (!error) error = make_empty_file(locked_);
+      if (!error && !claim()) continue;
+      if (!error && is_folder) fs::create_directory(path_, error);
+      if (!error) return;
+      remove();
+      throw cannot_write<InputError>(name, error);
     }
     throw Error("cannot write {}: another process keeps removing its draft", name.string());
   }
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
-  ~Draft() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
+  ~Draft() { remove(); }
 
   const fs::path& path() const { return path_; }
 
@@ -109,9 +123,15 @@ class Draft {
   }
 
  private:
+  void remove() const {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+    fs::remove(locked_, ignored);
+  }
+
   bool claim() {
     try {
-      lock_ = FileLock::try_lock_existing(path_);
+      lock_ = FileLock::try_lock_existing(locked_);
       return lock_.has_value();
     } catch (const Error&) {
       return true;  // Where the file system has no locks, nobody removes drafts either.
@@ -120,6 +140,7 @@ class Draft {
 
   fs::path destination_;
   fs::path path_;
+  fs::path locked_;
   std::optional<FileLock> lock_;
 };
 
@@ -129,8 +150,20 @@ void remove_abandoned_drafts(const fs::path& folder) {
   std::error_code error;
   for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end;
        !error && entry != end; entry.increment(error)) {
-    if (is_draft(*entry)) remove_unless_locked(entry->path());
+    if (is_draft(*entry)) remove_unless_locked(*entry);
   }
+}
+
+bool holds_only_drafts(const fs::path& folder) {
+  std::error_code error;
+  const fs::directory_iterator entries(folder, error);
+  return !error && std::ranges::all_of(entries, is_draft);
+}
+
+bool discard_as_draft(const fs::path& path) {
+  std::error_code error;
+  fs::rename(path, new_draft_in(path.parent_path()), error);
+  return !error;
 }
 
 void make_file_atomically(const fs::path& path, const std::function<void(const fs::path&)>& fill) {

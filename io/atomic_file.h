@@ -22,8 +22,16 @@ void make_file_atomically(const std::filesystem::path& path,
 void write_folder_atomically(const std::filesystem::path& path,
                              const std::function<void(const std::filesystem::path&)>& fill);
 
-/// Removes the drafts (`.hindsight-*.tmp`) that killed processes left in `folder`, and never one
-/// whose writer lives. The functions above do this where they write. Failures are ignored.
+/// Removes the drafts (`.hindsight-*.tmp`) and lock files (`.hindsight-*.lock`) that killed
+/// processes left in `folder`, and never one whose owner lives. The functions above do this where
+/// they write. Failures are ignored.
 void remove_abandoned_drafts(const std::filesystem::path& folder);
+
+/// Whether `folder` is a folder, and empty but for such files.
+bool holds_only_drafts(const std::filesystem::path& folder);
+
+/// Turns a file or folder into an abandoned draft, so that it disappears whole and at once. Returns
+/// whether that worked. Its bytes are freed by remove_abandoned_drafts.
+bool discard_as_draft(const std::filesystem::path& path);
 
 }  // namespace hindsight

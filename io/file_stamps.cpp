@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/io/disk/opened_files.h>
 #include <hindsight/io/file_stamps.h>
 
 namespace hindsight {
@@ -18,6 +19,7 @@ std::string stamp_of_file(const std::filesystem::path& path) {
 }  // namespace
 
 void FileStamps::add(const std::filesystem::path& path) {
+  OpenedFiles::note(path);
   files_.push_back({.path = std::filesystem::absolute(path), .stamp = stamp_of_file(path)});
 }
 

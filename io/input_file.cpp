@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/io/disk/opened_files.h>
 #include <hindsight/io/input_file.h>
 
 namespace hindsight {
@@ -19,6 +20,7 @@ InputError cannot_read(const std::string& name, int cause) {
 }  // namespace
 
 InputFile::InputFile(const std::filesystem::path& path) : name_(path.string()) {
+  OpenedFiles::note(path);
   std::error_code error;
   // Asked first, because it fails for a pipe, whose opening would block.
   size_ = static_cast<int64_t>(std::filesystem::file_size(path, error));

@@ -2,8 +2,8 @@ hindsight_public_headers(partition.h partitioner.h permute.h stats.h)
 
 hindsight_library(partition
   SOURCES bisection.cpp blocks.cpp cache_entry.cpp checks.cpp coarse_graph.cpp footprint.cpp
-          label_propagation.cpp metis_parts.cpp partition.cpp partitioner.cpp permute.cpp
-          propagation.cpp rank_division.cpp rows.cpp stats.cpp streaming.cpp
+          label_propagation.cpp metis_parts.cpp own_signals.cpp partition.cpp partitioner.cpp
+          permute.cpp propagation.cpp rank_division.cpp rows.cpp stats.cpp streaming.cpp
   PUBLIC hindsight_io
   PRIVATE hindsight_disk METIS::METIS)
 target_include_directories(hindsight_partition SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")

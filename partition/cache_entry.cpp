@@ -9,6 +9,7 @@
 #include <xxhash.h>
 
 #include <hindsight/io/atomic_file.h>
+#include <hindsight/io/disk/private_folder.h>
 #include <hindsight/partition/cache_entry.h>
 #include <hindsight/partition/metis_parts.h>
 
@@ -89,12 +90,12 @@ CacheEntry::Contents CacheEntry::read() const {
 }
 
 void CacheEntry::write(std::span<const int32_t> part_of) const {
-  std::filesystem::create_directories(path_.parent_path());
   const CacheHeader header{.key = key_, .checksum = parts_checksum(part_of)};
   write_file_atomically(path_, [&](std::ostream& file) {
     write_values(file, std::span(&header, 1));
     write_values(file, part_of);
   });
+  make_private(path_);
 }
 
 }  // namespace hindsight

@@ -26,7 +26,7 @@ class CacheEntry {
 
   const std::filesystem::path& path() const { return path_; }
   Contents read() const;
-  /// Creates the folder if need be, and replaces the file atomically. Throws std::runtime_error.
+  /// Replaces the file atomically. Throws std::runtime_error.
   void write(std::span<const int32_t> part_of) const;
 
  private:

@@ -15,6 +15,7 @@
 #include <hindsight/core/memory.h>
 #include <hindsight/core/random.h>
 #include <hindsight/partition/metis_parts.h>
+#include <hindsight/partition/own_signals.h>
 
 namespace hindsight {
 namespace {
@@ -85,14 +86,13 @@ std::vector<int32_t> call_metis(NodeId nodes, EdgeId edges, int32_t parts, uint6
 
   const std::scoped_lock lock(metis_turn());
   const MutedPrintf muted;
-  const int status = call(options.data(), &cut, part_of.data());
+  int status = METIS_ERROR;
+  run_with_own_signal_handlers([&] { status = call(options.data(), &cut, part_of.data()); });
   if (status == METIS_ERROR_MEMORY) {
     throw Error("METIS ran out of memory on {} edges; free some, or use random parts", edges / 2);
   }
   if (status != METIS_OK) {
-    // METIS catches SIGTERM while it runs, and reports it as an error of its own.
-    throw Error("METIS failed or was terminated (status {}); try another seed, or random parts",
-                status);
+    throw Error("METIS failed (status {}); try another seed, or random parts", status);
   }
   const auto [lowest, highest] = std::ranges::minmax(part_of);
   if (lowest < 0 || highest >= parts) {

@@ -4,6 +4,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/graph_builder.h>
+#include <hindsight/io/cache.h>
 #include <hindsight/io/disk/disk.h>
 #include <hindsight/partition/blocks.h>
 #include <hindsight/partition/cache_entry.h>
@@ -25,7 +26,9 @@ std::vector<int32_t> cached_metis_parts(const Graph& graph, int32_t parts,
     return metis_parts(graph, parts, options.seed, reporter);
   }
 
-  const CacheEntry entry(root / "partitions", graph, parts, options.seed);
+  const CacheEntry entry(root / kCachedPartitions, graph, parts, options.seed);
+  make_cache_private(root);
+  const auto use = use_cached(entry.path());
   CacheEntry::Contents found = entry.read();
   if (!found.part_of.empty()) {
     reporter.notice(fmt::format("using the cached partition {}", entry.path().string()));
@@ -38,12 +41,16 @@ std::vector<int32_t> cached_metis_parts(const Graph& graph, int32_t parts,
 
   std::vector<int32_t> part_of = metis_parts(graph, parts, options.seed, reporter);
   try {
+    if (const auto error = open_cache_folder(root / kCachedPartitions))
+      throw std::system_error(error);
     entry.write(part_of);
   } catch (const std::runtime_error& error) {
     reporter.notice(fmt::format(
         "the partition is not cached ({}); set HINDSIGHT_CACHE to a folder that you can write to",
         error.what()));
   }
+  const auto use_of_new = use_cached(entry.path());
+  trim_cache(root, reporter);
   return part_of;
 }
 

@@ -10,6 +10,8 @@
 #include <hindsight/core/budget.h>
 #include <hindsight/core/error.h>
 #include <hindsight/io/disk/blocks.h>
+#include <hindsight/io/disk/opened_files.h>
+#include <hindsight/io/disk/private_folder.h>
 #include <hindsight/io/disk/raw_file.h>
 
 namespace hindsight::disk_io {
@@ -50,8 +52,7 @@ int error_after_interrupts(const Fault& fault, const Call& call) {
 
 RawFile RawFile::scratch(DiskContext& context) {
   const std::filesystem::path& folder = context.scratch_folder();
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
+  const std::error_code error = create_private_folder(folder);
   Descriptor file(error ? -1 : open_nameless(folder));
   if (!file.is_open()) {
     const std::string cause = errno_text(error ? error.value() : errno);
@@ -71,6 +72,7 @@ RawFile RawFile::create(DiskContext& context, const std::filesystem::path& path)
 }
 
 RawFile RawFile::open_sealed(DiskContext& context, const std::filesystem::path& path) {
+  OpenedFiles::note(path);
   // Opening a pipe would wait for a writer.
   Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   struct stat status{};

@@ -33,7 +33,7 @@ NamedDataset dgl(const std::string& name) {
 
 NamedDataset ogb(const std::string& name, const std::string& zip) {
   return {.name = name,
-          .publisher = "http://snap.stanford.edu/ogb/data/nodeproppred",
+          .publisher = "https://snap.stanford.edu/ogb/data/nodeproppred",
           .files = {{zip}},
           .entry = zip};
 }

@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <fstream>
+#include <map>
+#include <mutex>
 #include <string>
 #include <thread>
 #include <utility>
@@ -9,6 +12,7 @@
 #include <unistd.h>
 
 #include <hindsight/io/archive/zip_archive.h>
+#include <hindsight/io/cache.h>
 #include <hindsight/io/disk/disk.h>
 #include <hindsight/io/disk/file_lock.h>
 #include <hindsight/io/fetch/catalog.h>
@@ -28,7 +32,15 @@ fs::path root_of(const LoadOptions& options) {
   if (!options.root.empty()) return fs::absolute(options.root);
   const fs::path cache = cache_folder();
   if (cache.empty()) throw InputError("there is no home folder to keep datasets in; give --root");
-  return fs::absolute(cache / "downloads");
+  return fs::absolute(cache / kCachedDownloads);
+}
+
+// Readers open its files again whenever they like, so it stays in use until the process ends.
+void use_until_exit(const fs::path& marker) {
+  static std::mutex mutex;
+  static std::map<fs::path, std::shared_ptr<const void>> uses;
+  const std::scoped_lock lock(mutex);
+  if (std::ofstream(marker, std::ios::app)) uses[marker] = use_cached(marker);
 }
 
 // For messages, which end up in logs.
@@ -116,12 +128,10 @@ std::string how_to_bring_by_hand(const NamedDataset& dataset, const fs::path& ro
 
 void download_missing(const NamedDataset& dataset, const fs::path& root,
                       const LoadOptions& options) {
-  const std::vector<PublishedFile> missing = missing_files(dataset, root);
-  if (missing.empty()) return;
   const std::string base = base_address(dataset, options.mirror);
   options.reporter.notice(fmt::format("{}: downloading it from {} into {}", dataset.name,
                                       without_password(base), root.string()));
-  for (const PublishedFile& file : missing) {
+  for (const PublishedFile& file : missing_files(dataset, root)) {
     const Download job = download_of(file, base, root);
     try {
       download(job, options.reporter);
@@ -137,12 +147,19 @@ void download_missing(const NamedDataset& dataset, const fs::path& root,
 fs::path fetch_dataset(std::string_view name, const LoadOptions& options) {
   const NamedDataset dataset = find_named_dataset(name);
   const fs::path root = root_of(options);
+  const bool cached = options.root.empty() && !open_cache_folder(root);
+  const fs::path marker = download_marker(root, dataset.name);
+  if (cached) use_until_exit(marker);
   if (!is_ready(dataset, root)) {
     const FileLock lock = wait_for_turn(dataset, root, options.reporter);
-    if (!is_ready(dataset, root)) download_missing(dataset, root, options);
+    if (!is_ready(dataset, root) && !missing_files(dataset, root).empty()) {
+      download_missing(dataset, root, options);
+      if (cached) std::ofstream(marker) << "downloaded\n";
+    }
     if (!is_ready(dataset, root)) {
       unpack_zip(root / dataset.files.front().name, root / dataset.unpacked, options.reporter);
     }
+    if (cached) trim_cache(root.parent_path(), options.reporter);
   }
   fs::path entry = root / dataset.entry;
   if (fs::exists(entry)) return entry;

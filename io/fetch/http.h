@@ -40,6 +40,11 @@ struct HttpOutcome {
   std::string failure;  ///< Empty if the answer is no error and no break in it was noticed.
 };
 
+/// The protocols that a request for `address` may be redirected to. Encryption is never given up.
+inline const char* redirect_protocols(std::string_view address) {
+  return address.starts_with("http://") ? "http,https" : "https";
+}
+
 /// Speaks HTTP and HTTPS alone, through the proxies that the environment names. It is defined by
 /// http_curl.cpp, or in a build without libcurl by http_absent.cpp.
 HttpOutcome http_get(const HttpRequest& request, const HttpListener& listener);

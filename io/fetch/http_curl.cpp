@@ -31,7 +31,7 @@ class CurlTransfer {
     set(CURLOPT_URL, request.address.c_str());
     set(CURLOPT_USERAGENT, "hindsight");
     set(CURLOPT_PROTOCOLS_STR, kProtocols);
-    set(CURLOPT_REDIR_PROTOCOLS_STR, kProtocols);
+    set(CURLOPT_REDIR_PROTOCOLS_STR, redirect_protocols(request.address));
     set(CURLOPT_FOLLOWLOCATION, 1L);
     set(CURLOPT_MAXREDIRS, kMostRedirects);
     if (const char* file = certificates_of_environment()) set(CURLOPT_CAINFO, file);

@@ -25,6 +25,10 @@ struct NodeOrder {
   std::vector<NodeId> old_id;  ///< Indexed by new id.
 };
 
+/// The inverse of `old_id`. Throws InputError unless the two are an order of so many `nodes`.
+std::vector<NodeId> checked_new_ids(const Clusters& clusters, std::span<const NodeId> old_id,
+                                    NodeId nodes);
+
 struct ImportOptions {
   /// Called once, when the import holds next to no memory and has made nothing that has a name.
   /// By default there is one cluster in the user's order.
@@ -35,6 +39,8 @@ struct ImportOptions {
   int64_t memory = int64_t{256} << 20;
   std::shared_ptr<Disk> disk;
   Reporter reporter;  ///< Its progress is called at least every second, and may throw to stop.
+  /// Tells `order` from others with the same `cut`, if it is not the one that this build computes.
+  std::string order_name;
 };
 
 /// Writes `source`, without its separate graphs, into the empty `folder`; see
@@ -74,6 +80,7 @@ class PreparedEntry {
 
   /// Opens the copy, and says so. If there is none, or it does not open, makes it first: one
   /// process does while the others wait, and copies of the source's earlier states are removed.
+  /// The copy is not evicted while any of its files is open.
   /// Without `keep`, or where the cache cannot be written, a new copy lasts only while it is open.
   std::shared_ptr<const StoredDataset> open_or_make(bool keep) const;
 

@@ -36,28 +36,6 @@ ArrayMaker scratch_arrays(const std::shared_ptr<Disk>& disk) {
   };
 }
 
-std::vector<NodeId> checked_new_ids(const NodeOrder& order, NodeId nodes) {
-  const std::vector<NodeId>& offsets = order.clusters.offsets;
-  if (offsets.empty() || offsets.front() != 0 || offsets.back() != nodes ||
-      std::ranges::adjacent_find(offsets, std::greater_equal()) != offsets.end()) {
-    throw InputError("the order's cluster offsets must rise from 0 to {}", nodes);
-  }
-  if (std::ssize(order.old_id) != nodes) {
-    throw InputError("the order numbers {} nodes, but the graph has {}", order.old_id.size(),
-                     nodes);
-  }
-  std::vector<NodeId> new_id(nodes, -1);
-  for (NodeId node = 0; node < nodes; ++node) {
-    const NodeId old = order.old_id[node];
-    if (old < 0 || old >= nodes || new_id[old] >= 0) {
-      throw InputError("the order lists node {}, but must list each of 0 to {} once", old,
-                       nodes - 1);
-    }
-    new_id[old] = node;
-  }
-  return new_id;
-}
-
 template <typename Values>
 void write_whole_array(StoredArray array, const Values& values) {
   ArrayWriter writer(std::move(array));
@@ -102,6 +80,28 @@ void write_node_arrays(const GraphSource& source, const NodeOrder& order,
 }
 
 }  // namespace
+
+std::vector<NodeId> checked_new_ids(const Clusters& clusters, std::span<const NodeId> old_id,
+                                    NodeId nodes) {
+  const std::vector<NodeId>& offsets = clusters.offsets;
+  if (offsets.empty() || offsets.front() != 0 || offsets.back() != nodes ||
+      std::ranges::adjacent_find(offsets, std::greater_equal()) != offsets.end()) {
+    throw InputError("the order's cluster offsets must rise from 0 to {}", nodes);
+  }
+  if (std::ssize(old_id) != nodes) {
+    throw InputError("the order numbers {} nodes, but the graph has {}", old_id.size(), nodes);
+  }
+  std::vector<NodeId> new_id(nodes, -1);
+  for (NodeId node = 0; node < nodes; ++node) {
+    const NodeId old = old_id[node];
+    if (old < 0 || old >= nodes || new_id[old] >= 0) {
+      throw InputError("the order lists node {}, but must list each of 0 to {} once", old,
+                       nodes - 1);
+    }
+    new_id[old] = node;
+  }
+  return new_id;
+}
 
 Importer::Importer(const GraphSource& source, ImportOptions options)
     : source_(&source), options_(std::move(options)), budgets_(sort_budgets(source, options_)) {
@@ -191,7 +191,8 @@ StoredParts Importer::write(const std::filesystem::path& folder) {
                    : StoredArray{.file = BlockFile::create(options_.disk, folder / file)};
   };
 
-  const std::vector<NodeId> new_id = checked_new_ids(order_, source.num_nodes);
+  const std::vector<NodeId> new_id =
+      checked_new_ids(order_.clusters, order_.old_id, source.num_nodes);
   write_node_arrays(source, order_, new_id, step("writing labels", source.num_nodes, 0, make));
   parts.manifest.clusters = std::exchange(order_, {}).clusters.count();
   release_free_heap();

@@ -1,15 +1,16 @@
 #include <chrono>
+#include <fstream>
 #include <system_error>
 #include <thread>
 #include <utility>
 #include <vector>
 
-#include <unistd.h>
-
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/io/atomic_file.h>
+#include <hindsight/io/cache.h>
 #include <hindsight/io/disk/file_lock.h>
+#include <hindsight/io/disk/private_folder.h>
 #include <hindsight/io/stored/importer.h>
 
 namespace hindsight {
@@ -21,10 +22,15 @@ namespace fs = std::filesystem;
 constexpr size_t kOriginLetters = 16;
 constexpr size_t kStateLetters = 33;
 
+// Every open file holds its disk, so the `use` that comes with the disk ends with the last of them.
 std::shared_ptr<const StoredDataset> open_prepared(const fs::path& folder,
-                                                   const std::shared_ptr<Disk>& disk) {
-  return std::make_shared<const StoredDataset>(open_parts(
-      folder, disk, fmt::format("{} is a prepared copy, and safe to delete", folder.string())));
+                                                   const std::shared_ptr<Disk>& disk,
+                                                   std::shared_ptr<const void> use) {
+  const auto both = std::make_shared<std::pair<std::shared_ptr<Disk>, std::shared_ptr<const void>>>(
+      disk, std::move(use));
+  return std::make_shared<const StoredDataset>(
+      open_parts(folder, std::shared_ptr<Disk>(both, disk.get()),
+                 fmt::format("{} is a prepared copy, and safe to delete", folder.string())));
 }
 
 // One lock covers all copies of a source, since whoever makes one removes others.
@@ -45,15 +51,7 @@ FileLock wait_for_lock(const fs::path& folder, const Reporter& reporter) {
   }
 }
 
-// Why nothing can be made in `folder`, if that is so.
-std::error_code make_writable_folder(const fs::path& folder) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (!error && access(folder.c_str(), W_OK | X_OK) != 0) error = {errno, std::generic_category()};
-  return error;
-}
-
-// Whatever cannot be removed only takes room.
+// Whatever is in use or cannot be removed only takes room.
 void remove_earlier_states(const fs::path& folder) {
   const std::string own = folder.filename().string();
   std::error_code error;
@@ -66,7 +64,8 @@ void remove_earlier_states(const fs::path& folder) {
       earlier.push_back(entry->path());
     }
   }
-  for (const fs::path& copy : earlier) fs::remove_all(copy, error);
+  for (const fs::path& copy : earlier)
+    remove_cached({.paths = {copy}, .marker = copy / kManifestFile});
 }
 
 void remove_prepared(const fs::path& folder) {
@@ -82,10 +81,11 @@ PreparedEntry::PreparedEntry(const GraphSource& source, ImportOptions options)
   const fs::path cache = cache_folder();
   if (cache.empty() || source.origin.empty()) return;
   const CutRecord& cut = options_.cut;
-  const std::string manner = fmt::format("{}\n{} parts, seed {}, type {}", cut.method, cut.parts,
-                                         cut.seed, static_cast<int>(options_.feature_type));
+  const std::string manner =
+      fmt::format("{}\n{} parts, seed {}, type {}{}", cut.method, cut.parts, cut.seed,
+                  static_cast<int>(options_.feature_type), options_.order_name);
   folder_ =
-      cache / "datasets" /
+      cache / kCachedDatasets /
       fmt::format("{}-{}-{}", hash_text(source.origin), hash_text(source.stamp), hash_text(manner));
 }
 
@@ -103,10 +103,15 @@ std::shared_ptr<const StoredDataset> PreparedEntry::open_or_make(bool keep) cons
   ImportOptions options = options_;
   if (!options.disk) options.disk = std::make_shared<Disk>(DiskOptions(), options.reporter);
   if (keep && !folder_.empty()) {
+    make_cache_private(cache_folder());
     // A fault may be another process at work, so it is reported only under the lock.
     if (auto copy = open_existing(options.disk, {})) return copy;
-    const std::error_code error = make_writable_folder(folder_.parent_path());
-    if (!error) return make_under_lock(options);
+    const std::error_code error = open_cache_folder(folder_.parent_path());
+    if (!error) {
+      auto copy = make_under_lock(options);
+      trim_cache(cache_folder(), options.reporter);
+      return copy;
+    }
     options.reporter.notice(fmt::format("cannot write {}: {}; the prepared dataset is not kept",
                                         folder_.parent_path().string(), error.message()));
   }
@@ -120,7 +125,7 @@ std::shared_ptr<const StoredDataset> PreparedEntry::open_existing(const std::sha
   if (!exists()) return nullptr;
   std::shared_ptr<const StoredDataset> copy;
   try {
-    copy = open_prepared(folder_, disk);
+    copy = open_prepared(folder_, disk, use_cached(folder_ / kManifestFile));
   } catch (const InputError& fault) {
     faults.notice(fmt::format("preparing the dataset again: {}", fault.what()));
     return nullptr;
@@ -137,11 +142,18 @@ std::shared_ptr<const StoredDataset> PreparedEntry::make_under_lock(
   remove_earlier_states(folder_);
 
   Importer importer(*source_, options);
-  write_folder_atomically(folder_, [&](const fs::path& draft) { importer.write(draft); });
+  std::shared_ptr<const void> use;
+  write_folder_atomically(folder_, [&](const fs::path& draft) {
+    make_private(draft);
+    importer.write(draft);
+    std::ofstream(draft / kCopiedSourceFile) << source_->origin << '\n';
+    for (const fs::path& file : fs::directory_iterator(draft)) make_private(file);
+    use = use_cached(draft / kManifestFile);
+  });
   release_free_heap();
   options.reporter.notice(
       fmt::format("{}: prepared it in {}, for later runs too", source_->name, folder_.string()));
-  return open_prepared(folder_, options.disk);
+  return open_prepared(folder_, options.disk, std::move(use));
 }
 
 }  // namespace hindsight

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include <hindsight/io/atomic_file.h>
+#include <hindsight/io/disk/file_lock.h>
 #include <hindsight/tests/io/test_files.h>
 
 namespace hindsight::test {
@@ -118,7 +119,7 @@ void die_while_writing(const std::filesystem::path& folder) {
     _exit(0);
   }
   ASSERT_EQ(waitpid(child, nullptr, 0), child);
-  ASSERT_THAT(names_in(folder), SizeIs(2));
+  ASSERT_THAT(names_in(folder), SizeIs(3)) << "two drafts, and the folder's lock";
 }
 
 TEST(AbandonedDrafts, AreRemovedByTheNextWriter) {
@@ -144,11 +145,24 @@ TEST(AbandonedDrafts, AreToldFromLiveOnesAndFromOtherFiles) {
     write_text(draft / "a", "");
     write_file_atomically(folder / "file", [&](std::ostream&) {
       remove_abandoned_drafts(folder.path());
-      EXPECT_THAT(names_in(folder.path()), SizeIs(5));
+      EXPECT_THAT(names_in(folder.path()), SizeIs(6));
     });
   });
   EXPECT_THAT(names_in(folder / "out"), ElementsAre("a"));
   remove_abandoned_drafts(folder / "missing");
+}
+
+// On NFS and Lustre, that is all that another machine sees.
+TEST(AbandonedDrafts, AreToldFromALiveFolderByALockOnARegularFile) {
+  const ScratchFolder folder;
+  write_folder_atomically(folder / "out", [&](std::filesystem::path draft) {
+    draft.replace_extension(".lock");
+    EXPECT_TRUE(std::filesystem::is_regular_file(draft));
+    EXPECT_FALSE(FileLock::try_lock_existing(draft));
+    EXPECT_TRUE(holds_only_drafts(folder.path()));
+  });
+  EXPECT_THAT(names_in(folder.path()), ElementsAre("out"));
+  EXPECT_FALSE(holds_only_drafts(folder.path()));
 }
 
 TEST(AbandonedDrafts, CanBeSweptWhileOthersBeginToWrite) {
@@ -159,6 +173,9 @@ TEST(AbandonedDrafts, CanBeSweptWhileOthersBeginToWrite) {
   for (int round = 0; round < 100; ++round) {
     write_text(folder / "file", std::to_string(round));
     ASSERT_EQ(read_bytes(folder / "file"), std::to_string(round));
+    write_folder_atomically(folder / std::to_string(round),
+                            [](const auto& draft) { write_bytes(draft / "a", "whole"); });
+    ASSERT_EQ(read_bytes(folder / std::to_string(round) / "a"), "whole");
   }
 }
 

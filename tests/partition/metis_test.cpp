@@ -1,3 +1,5 @@
+#include <atomic>
+#include <csignal>
 #include <cstdio>
 #include <future>
 #include <string>
@@ -144,6 +146,25 @@ TEST(Metis, RefusesMoreEdgesThanItCanIndex) {
   } else {
     EXPECT_NO_THROW(check_metis_can_index(kPast32Bits));
   }
+}
+
+TEST(Metis, LeavesSigtermToTheHandlerOfTheProcess) {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "under a sanitizer, METIS runs in the process itself";
+#endif
+  const Graph graph = random_graph(0, {.nodes = 20'000, .edges = 100'000});
+  const Partition undisturbed = metis(graph, 50);
+  static std::atomic<int> handled;
+  handled = 0;
+  const auto usual = std::signal(SIGTERM, [](int) { ++handled; });
+  auto cut = std::async(std::launch::async, [&] { return metis(graph, 50); });
+  int sent = 0;
+  do {
+    sent += raise(SIGTERM) == 0 ? 1 : 0;
+  } while (cut.wait_for(std::chrono::milliseconds(1)) != std::future_status::ready);
+  EXPECT_TRUE(same_partition(cut.get(), undisturbed));
+  EXPECT_EQ(handled, sent);
+  EXPECT_NE(std::signal(SIGTERM, usual), SIG_ERR);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include <hindsight/partition/partitioner.h>
 #include <hindsight/tests/partition/fixtures.h>
+#include <hindsight/tests/support/scoped_variable.h>
 
 namespace hindsight::test {
 namespace {
@@ -38,23 +39,6 @@ std::string bytes_of(const fs::path& file) {
   std::ifstream stream(file, std::ios::binary);
   return {std::istreambuf_iterator<char>(stream), {}};
 }
-
-// NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads the environment during these tests
-class ScopedVariable {
- public:
-  ScopedVariable(const char* name, const fs::path& value) : name_(name) {
-    if (const char* old = std::getenv(name)) old_ = old;
-    setenv(name, value.c_str(), 1);
-  }
-  ScopedVariable(const ScopedVariable&) = delete;
-  ScopedVariable& operator=(const ScopedVariable&) = delete;
-  ~ScopedVariable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
-
- private:
-  const char* name_;
-  std::optional<std::string> old_;
-};
-// NOLINTEND(concurrency-mt-unsafe)
 
 TEST(PartitionCache, SparesASecondRunOfMetis) {
   const ScratchFolder cache;

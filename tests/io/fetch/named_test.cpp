@@ -1,13 +1,16 @@
 #include <future>
 
+#include <hindsight/io/cache.h>
 #include <hindsight/io/disk/disk.h>
 #include <hindsight/io/disk/file_lock.h>
 #include <hindsight/io/fetch/catalog.h>
 #include <hindsight/io/fetch/fetch.h>
+#include <hindsight/io/fetch/http.h>
 #include <hindsight/tests/io/archive/test_archives.h>
 #include <hindsight/tests/io/fetch/loopback_server.h>
 #include <hindsight/tests/io/layouts/fixtures.h>
 #include <hindsight/tests/io/test_files.h>
+#include <hindsight/tests/support/scoped_variable.h>
 
 namespace hindsight::test {
 namespace {
@@ -94,6 +97,29 @@ TEST_F(ByName, KeepsDownloadsInTheCacheByDefault) {
   EXPECT_TRUE(std::filesystem::exists("cache/downloads/ind.cora.graph"));
 }
 
+TEST_F(ByName, ComesOverHttpsAndIsNeverRedirectedFromIt) {
+  for (const fetch::NamedDataset& dataset : fetch::named_datasets()) {
+    EXPECT_THAT(dataset.publisher, ::testing::StartsWith("https://"));
+    EXPECT_STREQ(fetch::redirect_protocols(dataset.publisher), "https");
+  }
+}
+
+TEST_F(ByName, IsEvictedOnlyIfItWasDownloadedAndIsNotInUse) {
+  const ScopedVariable limit("HINDSIGHT_CACHE_SIZE", "1");
+  std::filesystem::create_directories("cache/downloads");
+  write_zip("cache/downloads/arxiv.zip", {{"arxiv/raw/edge.csv.gz", "edges"}});
+  load_dataset("cora", {.mirror = online().mirror});
+  EXPECT_THAT(list_cache("cache"), SizeIs(2));
+
+  // Nobody holds the locks of a copy.
+  std::filesystem::copy("cache", "later", std::filesystem::copy_options::recursive);
+  trim_cache("later", {});
+  EXPECT_THAT(list_cache("later"),
+              ::testing::ElementsAre(::testing::Field(&CachedItem::source, "ogbn-arxiv")));
+  clear_cache("later");
+  EXPECT_THAT(list_cache("later"), IsEmpty());
+}
+
 TEST_F(ByName, AsksOnlyForWhatIsMissing) {
   put_tiny_cora(root());
   std::filesystem::remove(root() / "ind.cora.ty");
@@ -127,7 +153,7 @@ TEST_F(ByName, SuggestsTheNearestName) {
 
 TEST_F(ByName, SaysOfflineWhichFileToPutWhere) {
   const std::string planetoid = "https://github.com/kimiyoung/planetoid/raw/master/data/";
-  const std::string ogb = "http://snap.stanford.edu/ogb/data/nodeproppred/";
+  const std::string ogb = "https://snap.stanford.edu/ogb/data/nodeproppred/";
   const std::string pyg = "https://data.pyg.org/datasets/benchmarking-gnns/";
   const std::map<std::string, std::string> addresses = {
       {"cora", planetoid + "ind.cora.allx"},

@@ -2,7 +2,9 @@
 #include <cstdlib>
 #include <future>
 
+#include <hindsight/io/cache.h>
 #include <hindsight/tests/io/stored/stored_support.h>
+#include <hindsight/tests/support/scoped_variable.h>
 
 namespace hindsight::test {
 namespace {
@@ -69,6 +71,62 @@ TEST_F(Prepared, KeepsOtherCutsAndSourcesButNotEarlierStates) {
   EXPECT_EQ(imports, 4);
   EXPECT_FALSE(entries[0].exists() || entries[1].exists());
   EXPECT_TRUE(entries[2].exists());
+}
+
+TEST_F(Prepared, IsEvictedWhenItIsOldestAndNotInUse) {
+  std::vector<PreparedEntry> entries;
+  for (const uint64_t seed : {0, 1, 2, 3, 4}) entries.emplace_back(source, counting(seed));
+  const std::shared_ptr<const Topology> in_use = entries[0].open_or_make(true)->topology();
+  for (int i = 0; i < 4; ++i) {
+    entries[i].open_or_make(true);
+    fs::last_write_time(entries[i].folder() / kManifestFile,
+                        fs::file_time_type::clock::now() - std::chrono::hours(10 - i));
+  }
+  entries[1].open_or_make(true);
+  const std::vector<CachedItem> items = list_cache(cache_folder());
+  ASSERT_EQ(items.size(), 4);
+  EXPECT_TRUE(items[0].in_use && !items[1].in_use);
+  EXPECT_THAT(items[0].source, HasSubstr(fs::path(raw).filename().string()));
+
+  const ScopedVariable limit("HINDSIGHT_CACHE_SIZE", std::to_string(items[0].bytes * 9 / 2));
+  entries[4].open_or_make(true);
+  std::vector<bool> kept;
+  std::ranges::transform(entries, std::back_inserter(kept), &PreparedEntry::exists);
+  EXPECT_THAT(kept, ElementsAre(true, true, false, true, true));
+  EXPECT_THAT(notices, HasSubstr("HINDSIGHT_CACHE_SIZE"));
+}
+
+TEST_F(Prepared, IsClearedWithoutWhatIsNotTheCaches) {
+  const PreparedEntry entry(source, counting());
+  entry.open_or_make(true);
+  const std::string like_a_copy = "0123456789abcdef-0123456789abcdef-0123456789abcdef";
+  fs::create_directory_symlink(raw, datasets() / like_a_copy);
+  write_bytes(datasets() / "mine/notes.txt", "mine");
+  write_bytes(folder() / "cache/partitions/my.parts", "mine");
+  EXPECT_GT(clear_cache(cache_folder()), 0);
+  EXPECT_THAT(names_in(datasets()), ElementsAre(like_a_copy, "mine"));
+  EXPECT_TRUE(fs::exists(folder() / "cache/partitions/my.parts") && fs::exists(raw + "/x.npy"));
+}
+
+TEST_F(Prepared, IsPrivateUnlessTheCacheIsDeclaredShared) {
+  const auto is_private = [](const fs::path& path) {
+    return (fs::status(path).permissions() & (fs::perms::group_all | fs::perms::others_all)) ==
+           fs::perms::none;
+  };
+  const PreparedEntry entry(source, counting());
+  entry.open_or_make(true);
+  for (const fs::path& path :
+       {cache_folder(), datasets(), entry.folder(), entry.folder() / kDenseFeaturesFile})
+    EXPECT_TRUE(is_private(path)) << path;
+
+  fs::permissions(datasets(), fs::perms::all);
+  {
+    const ScopedVariable shared("HINDSIGHT_CACHE_SHARED", "1");
+    entry.open_or_make(true);
+    EXPECT_FALSE(is_private(datasets()));
+  }
+  entry.open_or_make(true);
+  EXPECT_TRUE(is_private(datasets()));
 }
 
 TEST_F(Prepared, IsMadeAgainIfItDoesNotOpenAndCanBeDiscardedIfDamageShowsLater) {

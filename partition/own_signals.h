@@ -1,0 +1,12 @@
+#pragma once
+
+#include <functional>
+
+namespace hindsight {
+
+/// Runs `work` so that no signal handler which it installs is ever the process's. METIS installs
+/// one for SIGTERM that jumps into its own stack, which crashes any other thread that takes the
+/// signal. `work` must not throw, or start threads. Throws Error if it dies.
+void run_with_own_signal_handlers(const std::function<void()>& work);
+
+}  // namespace hindsight
