@@ -5,6 +5,8 @@
 
 #include <hindsight/cli/recipe_prediction.h>
 #include <hindsight/cli/recipe_run.h>
+#include <hindsight/engine/absent_weights.h>
+#include <hindsight/engine/preparation.h>
 #include <hindsight/runtime/accelerator.h>
 
 namespace hindsight {
@@ -63,6 +65,10 @@ void notice_what_is_unused(const ModelSettings& settings, const ScalableGNN& mod
 bool has_weights(const Dataset& data) { return data.graph.weighted(); }
 bool has_weights(const GraphSource& source) { return source.weighted; }
 
+// What a run may let go of. A Dataset stays in RAM.
+int64_t data_bytes(const Dataset& /*data*/) { return 0; }
+int64_t data_bytes(const GraphSource& source) { return source_bytes(source); }
+
 // Fills in the recipe's model settings and device.
 template <typename Data>
 std::shared_ptr<ScalableGNN> start_run(Recipe& recipe, const Data& data,
@@ -70,9 +76,12 @@ std::shared_ptr<ScalableGNN> start_run(Recipe& recipe, const Data& data,
   check_trainable(data);
   recipe.model = models.resolved(recipe.model);
   open_device(recipe);
-  torch::manual_seed(recipe.train.seed);
   const DataShape shape = shape_of(data, recipe.train);
-  auto model = models.make(recipe.model, shape);
+  const auto make = [&] {
+    torch::manual_seed(recipe.train.seed);
+    return models.make(recipe.model, shape);
+  };
+  auto model = make_within_budget(make, recipe.train, data_bytes(data), /*trains=*/true);
   notice_what_is_unused(recipe.model, *model, shape, has_weights(data), recipe.train.reporter);
   return model;
 }
@@ -111,8 +120,9 @@ Predictions predict(Recipe recipe, const TrainedGraph& trained, GraphSource sour
                     const PredictOptions& options, const ModelRegistry& models) {
   open_device(recipe);
   if (!recipe.train.accelerator) recipe.train.precision = Precision::kFp32;
-  const auto model =
-      models.make(recipe.model, {trained.input_width(), trained.classes, trained.attribute_width});
+  const DataShape shape{trained.input_width(), trained.classes, trained.attribute_width};
+  const auto model = make_within_budget([&] { return models.make(recipe.model, shape); },
+                                        recipe.train, data_bytes(source), /*trains=*/false);
   return predict(*model, std::move(source), std::move(recipe.train), options);
 }
 

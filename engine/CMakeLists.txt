@@ -18,7 +18,8 @@ add_subdirectory(report)
 # Budgets, preparing datasets and checkpoint files, which need none of them either.
 hindsight_library(planning
   SOURCES checkpoint_file.cpp cuts.cpp dataset_import.cpp defaults.cpp disk_row_needs.cpp
-          disk_stores.cpp footprint.cpp input_widths.cpp large_features.cpp placement.cpp
+          degree_bound.cpp disk_stores.cpp footprint.cpp kept_cut.cpp
+          input_widths.cpp large_features.cpp placement.cpp
           planner.cpp preparation.cpp resources.cpp sample_file.cpp sample_sizes.cpp source_plan.cpp
           spectral_norm.cpp table_needs.cpp vocabulary.cpp workload.cpp
           ranks/agreement.cpp ranks/exchange_needs.cpp ranks/graph_division.cpp
@@ -31,7 +32,7 @@ if(NOT HINDSIGHT_WITH_TORCH)
 endif()
 
 hindsight_library(engine
-  SOURCES batch_assembler.cpp batch_stream.cpp batch_upload.cpp clustered_graph.cpp
+  SOURCES absent_weights.cpp batch_assembler.cpp batch_stream.cpp batch_upload.cpp clustered_graph.cpp
           embedding_table.cpp evaluation.cpp feature_scale.cpp feature_source.cpp
           gradient_histories.cpp graph_description.cpp history_choices.cpp history_set.cpp
           history_snapshot.cpp layer_state.cpp layerwise_pass.cpp lipschitz_probe.cpp loader.cpp
@@ -39,7 +40,7 @@ hindsight_library(engine
           out_of_memory.cpp placed_loader.cpp prediction_output.cpp predictor.cpp run_counters.cpp
           running_statistics.cpp saved_rows.cpp scalable_gnn.cpp staleness.cpp step_probe.cpp
           stored_graph.cpp table_optimizer.cpp table_rows.cpp table_state.cpp trainer.cpp
-          training_data.cpp training_state.cpp training_steps.cpp weight_average.cpp
+          tensor_meter.cpp training_data.cpp training_state.cpp training_steps.cpp weight_average.cpp
           ranks/remote_features.cpp ranks/replicas.cpp ranks/routed_batches.cpp
           ranks/row_exchange.cpp
   PUBLIC hindsight_history hindsight_planning)

@@ -15,6 +15,7 @@ using Document = RecordJson;
 
 constexpr std::string_view kCheckpointFormat = "hindsight-checkpoint";
 constexpr int kCheckpointVersion = 1;
+constexpr int64_t kCheckpointPieceBytes = int64_t{2} << 20;
 
 Document encode(const std::optional<Scores>& scores) {
   if (!scores) return nullptr;
@@ -118,7 +119,7 @@ class Appender {
   explicit Appender(BlockFile& file) : file_(&file) {}
 
   void add(std::span<const std::byte> bytes) {
-    constexpr size_t kBufferBytes = size_t{2} << 20U;
+    constexpr size_t kBufferBytes = kCheckpointPieceBytes;
     while (!bytes.empty()) {
       const auto piece = bytes.first(std::min(bytes.size(), kBufferBytes - buffer_.size()));
       buffer_.insert(buffer_.end(), piece.begin(), piece.end());
@@ -185,6 +186,16 @@ class CheckpointReader {
   int64_t position_ = 0;
 };
 
+SavedTensor open_tensor(const Document& array, CheckpointReader& reader) {
+  const int64_t bytes = array.at("bytes");
+  return {array.at("dtype"), array.at("shape"), bytes,
+          [start = reader.skip(bytes, 1), bytes](const ByteSink& out) {
+            CheckpointReader rest = start;
+            for (int64_t left = bytes; left > 0; left -= kCheckpointPieceBytes)
+              out(rest.take(std::min(left, kCheckpointPieceBytes)));
+          }};
+}
+
 void open_table(const Document& table, CheckpointReader& reader, OpenCheckpoint& found) {
   const TableShape& shape = found.contents.graph.table;
   SavedTable& saved = found.contents.table;
@@ -221,11 +232,11 @@ void write_checkpoint(const std::filesystem::path& path, const std::shared_ptr<D
                   {"stale", checkpoint.stale_histories}};
   for (const EpochReport& report : checkpoint.epochs) header["epochs"].push_back(encode(report));
   for (const auto& [name, array] : checkpoint.arrays) {
-    header["arrays"].push_back({{"name", name},
-                                {"dtype", array.dtype},
-                                {"shape", array.shape},
-                                {"bytes", array.bytes.size()}});
+    header["arrays"].push_back(
+        {{"name", name}, {"dtype", array.dtype}, {"shape", array.shape}, {"bytes", array.bytes}});
   }
+  for (const auto& [graph, cut] : checkpoint.cuts)
+    header["cuts"][graph] = {{"method", cut.method}, {"parts", cut.parts}, {"seed", cut.seed}};
   if (checkpoint.gradient_block_rows)
     header["gradient_block_rows"] = *checkpoint.gradient_block_rows;
   if (write_table) {
@@ -243,8 +254,8 @@ void write_checkpoint(const std::filesystem::path& path, const std::shared_ptr<D
     Appender out(*file);
     out.add(std::as_bytes(std::span(&length, 1)));
     out.add(std::as_bytes(std::span(text)));
-    for (const auto& [name, array] : checkpoint.arrays) out.add(array.bytes);
     const ByteSink append = [&](std::span<const std::byte> rows) { out.add(rows); };
+    for (const auto& [name, array] : checkpoint.arrays) array.stream(append);
     if (write_table) write_table(append);
     if (write_histories) write_histories(append);
     out.flush();
@@ -261,10 +272,11 @@ OpenCheckpoint open_checkpoint(const std::filesystem::path& path,
     for (const Document& epoch : header.at("epochs")) {
       checkpoint.epochs.push_back(decode_epoch(epoch, std::ssize(checkpoint.epochs) + 1));
     }
-    for (const Document& array : header.at("arrays")) {
-      checkpoint.arrays[array.at("name")] = {array.at("dtype"), array.at("shape"),
-                                             reader.take(array.at("bytes"))};
-    }
+    for (const Document& array : header.at("arrays"))
+      checkpoint.arrays[array.at("name")] = open_tensor(array, reader);
+    const Document cuts = header.value("cuts", Document::object());
+    for (const auto& [graph, cut] : cuts.items())
+      checkpoint.cuts[graph] = {cut.at("method"), cut.at("parts"), cut.at("seed")};
     OpenCheckpoint found{.contents = std::move(checkpoint)};
     if (found.contents.graph.table.rows > 0) open_table(header.at("table"), reader, found);
     if (header.at("histories").get<bool>()) found.histories = reader;

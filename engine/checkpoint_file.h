@@ -12,15 +12,21 @@
 #include <hindsight/engine/train_result.h>
 #include <hindsight/engine/trained_graph.h>
 #include <hindsight/io/disk/disk.h>
+#include <hindsight/io/stored/stored_dataset.h>
 
 // The layout is in docs/file-formats.md.
 
 namespace hindsight {
 
+using ByteSink = std::function<void(std::span<const std::byte>)>;
+using ByteSource = std::function<void(std::span<std::byte>)>;
+
+/// A tensor that stays where it is, in a model or in a file, so that no budget pays for a copy.
 struct SavedTensor {
   std::string dtype;
   std::vector<int64_t> shape;
-  std::vector<std::byte> bytes;
+  int64_t bytes = 0;
+  std::function<void(const ByteSink&)> stream;  ///< Hands over those bytes, in order.
 };
 
 /// What is saved of a learned table, beside its rows.
@@ -39,10 +45,9 @@ struct Checkpoint {
   /// Whether the histories' part has their rows, and not only gradients.
   bool stale_histories = false;
   std::optional<int64_t> gradient_block_rows;  ///< See GradientHistories::block_rows.
+  /// What was asked of each cut that is among the arrays; see keep_cut.
+  std::map<std::string, CutRecord> cuts;
 };
-
-using ByteSink = std::function<void(std::span<const std::byte>)>;
-using ByteSource = std::function<void(std::span<std::byte>)>;
 
 /// Replaces the file at `path`, whole or not at all. `write_histories` may be null, and
 /// `write_table` is null unless the graph has a table.

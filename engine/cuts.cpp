@@ -8,6 +8,7 @@
 #include <hindsight/core/batch_plan.h>
 #include <hindsight/core/random.h>
 #include <hindsight/engine/cuts.h>
+#include <hindsight/engine/kept_cut.h>
 
 namespace hindsight {
 namespace {
@@ -54,9 +55,23 @@ CutRecord Cut::record() const {
   return {name, parts, seed};
 }
 
+Cut training_cut(const TrainOptions& options) {
+  return {.parts = options.parts,
+          .method = options.partitioner,
+          .seed = options.partition_seed,
+          .checkpoint = options.resume ? options.checkpoint : ""};
+}
+
 // Large enough to keep the halos small, which is what counts on disk.
 int64_t default_parts(int64_t nodes) {
   return std::max(std::clamp<int64_t>(nodes / 128, 1, 1024), nodes / 4096);
+}
+
+int64_t finest_parts(int64_t nodes) {
+  constexpr int64_t kSmallestCluster = 256;
+  int64_t parts = default_parts(nodes);
+  while (nodes / parts >= 2 * kSmallestCluster) parts *= 2;
+  return parts;
 }
 
 TrainedBatches TrainedBatches::of(const BatchPlan& plan, bool batch_statistics) {
@@ -81,6 +96,14 @@ Cut scoring_cut(int64_t nodes, const TrainedBatches& trained, const TrainOptions
           .whole_nodes = trained.whole_nodes};
 }
 
+Cut separate_cut(const std::string& graph, int64_t nodes, const TrainedBatches& trained,
+                 const TrainOptions& options) {
+  Cut cut = scoring_cut(nodes, trained, options);
+  cut.checkpoint = training_cut(options).checkpoint;
+  cut.graph = graph;
+  return cut;
+}
+
 void choose_method(Cut& cut, int64_t nodes, EdgeId edges, int64_t memory) {
   if (cut.method != Partitioner::kAuto) return;
   cut.method = choose_partitioner(nodes, edges, cut.parts, memory);
@@ -92,6 +115,8 @@ Partitioner recorded_method(const CutRecord& record) {
 }
 
 Partition apply_cut(const Cut& cut, const UnorderedGraph& graph, const TrainOptions& options) {
+  if (auto kept = kept_cut(cut, graph.edges->num_nodes(), options.storage.disk))
+    return *std::move(kept);
   if (cut.whole_graphs > 0) {
     auto whole = batches_of_whole_graphs(*graph.edges, cut.whole_graphs, cut.whole_nodes);
     if (whole) return *std::move(whole);

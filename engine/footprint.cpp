@@ -95,7 +95,7 @@ class Ledger {
         options_.eval_every > 0 && options_.checkpoint_every % options_.eval_every == 0;
     const int64_t stale = fresh || samples() ? 0 : cut_.shared_nodes * history_row_;
     return 2 * (((may_average() ? 5 : 4) * work_.model.parameter_bytes) + table_.saved_bytes +
-                stale + (gradient_rows(graph_.nodes) * kFloat * total_width_));
+                (4 * graph_.nodes) + stale + (gradient_rows(graph_.nodes) * kFloat * total_width_));
   }
 
   int64_t per_node_bytes(const GraphSize& graph) const {

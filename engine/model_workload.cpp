@@ -6,13 +6,16 @@
 namespace hindsight {
 
 Workload workload_of(ScalableGNN& model, const GraphSize& graph, int64_t classes,
-                     const TrainOptions& options, const Resources& resources) {
-  Workload work{
-      .graph = graph,
-      .model = largest_on_any(options.ranks,
-                              StepProbe::sizes(model, graph, classes, resources.negligible_bytes)),
-      .program_bytes = resources.program_bytes,
-      .ranks = options.ranks.size()};
+                     const TrainOptions& options, const Resources& resources, bool trains) {
+  const int64_t for_probes =
+      resources.absent_bytes > 0 ? 0 : resources.allowance - resources.held_bytes;
+  Workload work{.graph = graph,
+                .model = largest_on_any(options.ranks, StepProbe::sizes(model, graph, classes,
+                                                                        resources.negligible_bytes,
+                                                                        for_probes, trains)),
+                .trains = trains,
+                .program_bytes = resources.program_bytes,
+                .ranks = options.ranks.size()};
   if (options.accelerator)
     work.free_device_bytes = options.ranks.min_of(options.accelerator->free_bytes());
   return work;

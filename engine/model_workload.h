@@ -9,6 +9,6 @@ namespace hindsight {
 
 /// A workload but for its graphs. Ranks call it together.
 Workload workload_of(ScalableGNN& model, const GraphSize& graph, int64_t classes,
-                     const TrainOptions& options, const Resources& resources);
+                     const TrainOptions& options, const Resources& resources, bool trains = true);
 
 }  // namespace hindsight

@@ -15,7 +15,6 @@ namespace {
 constexpr int64_t kUsualBatchNodes = 8192;
 // A pull reads a piece from every other batch, and those must stay long.
 constexpr int64_t kMostBatchesOnDisk = 256;
-constexpr int64_t kSmallestChosenCluster = 256;
 
 bool allows(HostPlace place, bool on_disk) {
   return place == HostPlace::kAuto || (place == HostPlace::kDisk) == on_disk;
@@ -56,7 +55,7 @@ class Planner {
       cut_ = cut_of(parts_);
       if (std::optional<Choice> choice = choose_batches())
         return with_cache(with_remote_cache(with_gradients(*std::move(choice))));
-      if (options_.parts > 0 || nodes / parts_ < 2 * kSmallestChosenCluster) return smallest_;
+      if (options_.parts > 0 || parts_ >= finest_parts(nodes)) return smallest_;
     }
   }
 

@@ -34,6 +34,7 @@ PredictionOutput::PredictionOutput(int64_t rows, int64_t width, int64_t budget)
 void PredictionOutput::add_to(Workload& work) const {
   work.output_ram_bytes += memory_;
   work.output_disk_bytes += bytes();
+  work.output_growth_bytes += std::max<int64_t>(bytes() + (bytes() / 4) - memory_, 0);
 }
 
 InferenceOptions::Receiver PredictionOutput::open(const Destinations& destinations,

@@ -3,6 +3,7 @@
 #include <hindsight/core/budget.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
+#include <hindsight/engine/absent_weights.h>
 #include <hindsight/engine/defaults.h>
 #include <hindsight/engine/input_widths.h>
 #include <hindsight/engine/model_workload.h>
@@ -76,10 +77,9 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   source.val_data = source.test_data = nullptr;
   release_free_heap();
   require_same_work(run, source);
-  const Resources resources(run.storage, source_bytes(source), run.reporter, run.ranks);
+  const Resources resources(run.storage, source_bytes(source), run.reporter, run.ranks,
+                            absent_bytes(model));
   OpenCheckpoint checkpoint = open_checkpoint(run.checkpoint, resources.disk);
-  load_best_weights(model, checkpoint.contents);
-  checkpoint.contents.arrays.clear();
   require_same_checkpoint(run.ranks, &checkpoint.contents);
   const TrainedGraph& trained = checkpoint.contents.graph;
   if (trained.table.rows > 0) run.embedding.dim = trained.table.dim;
@@ -96,8 +96,8 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   PredictionOutput scores(rows, trained.classes, resources.memory);
   std::optional<PredictionOutput> embeddings;
   if (options.embeddings) embeddings.emplace(rows, model.history_widths().back(), resources.memory);
-  Workload work = workload_of(model, size_of(source, run), trained.classes, run, resources);
-  work.trains = false;
+  Workload work =
+      workload_of(model, size_of(source, run), trained.classes, run, resources, /*trains=*/false);
   work.table = trained.table;
   work.table_name_bytes = checkpoint.contents.table.name_bytes;
   scores.add_to(work);
@@ -113,12 +113,15 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   // Only its cut tells whether a graph of the same size is the training graph. If it is not, that
   // cut will still do, unless the batches show in the results.
   std::optional<std::pair<PlacedDataset, TrainOptions>> found;
+  const bool batches_show = model.uses_batch_statistics() || run.history.type != RowType::kFp32;
+  run.resume = batches_show;  // So that the cut is the one that the checkpoint has kept.
   if (source.num_nodes == trained.nodes) found = place(std::nullopt);
-  if (found && (model.uses_batch_statistics() || run.history.type != RowType::kFp32) &&
-      !trained.checksum.empty() && found->first.stored->facts().checksum != trained.checksum) {
+  if (found && batches_show && !trained.checksum.empty() &&
+      found->first.stored->facts().checksum != trained.checksum) {
     found.reset();
   }
   if (!found) found = place(scoring_cut(source.num_nodes, trained.batches, run));
+  load_best_weights(model, checkpoint.contents);
   const PlacedDataset& placed = found->first;
   run = found->second;
   run.history.disk = placed.stores;

@@ -2,8 +2,10 @@
 #include <utility>
 
 #include <hindsight/core/budget.h>
+#include <hindsight/engine/kept_cut.h>
 #include <hindsight/engine/preparation.h>
 #include <hindsight/engine/ranks/agreement.h>
+#include <hindsight/io/stored/manifest.h>
 
 namespace hindsight {
 
@@ -69,10 +71,28 @@ Preparation::Preparation(const GraphSource& source, const Cut& cut, const TrainO
   // Longer runs barely speed a sort up, so it does not take all that a large machine has.
   const int64_t least = import_needs(source, 2 * source.listed_edges, import_).least_memory;
   import_.memory = std::min(import_.memory, std::max(512 * kMiB, 4 * least));
-  if (source.stored.empty()) return;
-  const DatasetFacts facts = StoredDataset(source.stored, resources.disk).facts();
-  is_source_ = facts.cut == import_.cut && facts.feature_type == import_.feature_type;
-  edges_ = facts.edges;
+  if (!source.stored.empty()) {
+    const DatasetFacts facts = StoredDataset(source.stored, resources.disk).facts();
+    is_source_ = facts.cut == import_.cut && facts.feature_type == import_.feature_type;
+    edges_ = facts.edges;
+  }
+  if (const auto kept = kept_cut(cut_, source.num_nodes, options.storage.disk)) insist_on(*kept);
+}
+
+// Unless the usual copy has these clusters, they get one under a name that no new run looks for.
+void Preparation::insist_on(const Partition& kept) {
+  try {
+    if (done()) {
+      const StoredDataset usual(is_source_ ? source_->stored : entry().folder(), resources_->disk);
+      if (usual.clusters().offsets == kept.clusters.offsets && usual.user_ids() == kept.old_id)
+        return;
+    }
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): a damaged copy is of no use
+  }
+  is_source_ = false;
+  for (const std::span<const NodeId> ids :
+       {std::span(kept.clusters.offsets), std::span(kept.old_id)})
+    import_.order_name += hash_text({reinterpret_cast<const char*>(ids.data()), ids.size_bytes()});
 }
 
 EdgeId Preparation::edges() const {

@@ -54,6 +54,7 @@ class Preparation {
   EdgeId write(const std::filesystem::path& folder) const;  ///< See write_dataset.
 
  private:
+  void insist_on(const Partition& kept);
   PreparedEntry entry() const { return {*source_, import_}; }
   EdgeId edges_both_ways() const { return source_->directed ? 2 * edges() : edges(); }
 

@@ -11,6 +11,10 @@ namespace {
 
 // Pages of code that are yet to be touched, threads' stacks, and what the heap keeps back.
 constexpr int64_t kProgramGrowth = 48 * kMiB;
+// For finding out what would do, under a budget that was broken before any work.
+constexpr int64_t kLeeway = 64 * kMiB;
+
+int64_t budget_in_mib(int64_t bytes) { return (bytes + Resources::kSlack + kMiB - 1) / kMiB; }
 
 // The needs that fall on the file system of `folder`.
 int64_t bytes_beside(const std::filesystem::path& folder, const std::vector<DiskNeed>& needs) {
@@ -24,16 +28,19 @@ int64_t bytes_beside(const std::filesystem::path& folder, const std::vector<Disk
 }  // namespace
 
 Resources::Resources(const StorageOptions& options, int64_t data_bytes, const Reporter& reporter,
-                     Ranks together)
+                     Ranks together, int64_t absent)
     : ranks(std::move(together)),
       memory(options.memory.value_or(0)),
       memory_given(options.memory.has_value()),
-      program_bytes(std::max<int64_t>(resident_bytes() - data_bytes, 0) + kProgramGrowth),
+      program_bytes(std::max<int64_t>(resident_bytes() - data_bytes, 0) + kProgramGrowth + absent),
+      absent_bytes(ranks.max_of(absent)),
       disk(std::make_shared<Disk>(options.disk, reporter)) {
   const int64_t available = ranks.min_of(available_memory_bytes() / ranks.local_size());
   memory = ranks.min_of(memory_given ? memory : available / 10 * 9);
   memory_given = ranks.any(memory_given);
   program_bytes = ranks.max_of(program_bytes);
+  held_bytes = program_bytes + ranks.max_of(data_bytes);
+  allowance = ranks.any(memory < resident_bytes()) ? held_bytes - absent_bytes + kLeeway : memory;
   if (!memory_given) negligible_bytes = memory / 64;
   if (memory > available) {
     reporter.notice(fmt::format("warning: memory is {}, but only {} is available{}",
@@ -42,12 +49,17 @@ Resources::Resources(const StorageOptions& options, int64_t data_bytes, const Re
   }
 }
 
-void Resources::require_memory(int64_t bytes) const {
-  if (bytes <= memory) return;
-  const int64_t least_mib = (bytes + kSlack + kMiB - 1) / kMiB;
-  throw TooSmall("{} {}, which is too little; the least that would do with these settings is {}MiB",
-                 memory_given ? "memory is" : "the memory that this process may safely take is",
-                 readable_bytes(memory), least_mib);
+void Resources::require_memory(int64_t bytes, int64_t likely) const {
+  if (fits(bytes)) return;
+  const int64_t least_mib = budget_in_mib(std::max(bytes, memory));
+  const bool doubtful = likely > memory && likely < bytes - (bytes / 10);
+  throw TooSmall(
+      "{} {}, which is too little; the least that would do with these settings is {}MiB{}",
+      memory_given ? "memory is" : "the memory that this process may safely take is",
+      readable_bytes(memory), least_mib,
+      doubtful ? fmt::format(", however the graph is cut, though {}MiB is likely to do",
+                             budget_in_mib(likely))
+               : "");
 }
 
 void Resources::warn_if_exceeded(const Reporter& reporter) const {

@@ -34,6 +34,10 @@ struct PlacedDataset {
 
 /// Takes a source as far as a stored dataset and a placement that fit the resources. It plans
 /// twice: from estimates before any work, and again once the graph is cut.
+///
+/// Which cut is chosen depends on the budget, so a refusal cannot foresee the next run's. Its
+/// figure is that of the last resort, which every run turns to if its own cut does not fit: the
+/// most parts and the most frugal partitioner that the options allow.
 class SourcePlan {
  public:
   /// Reads no edge that it need not. `work.graph` and `work.scored` are filled in here. `cut` is
@@ -55,19 +59,42 @@ class SourcePlan {
   TrainOptions options() const { return with_choice(options_, choice_); }
 
  private:
-  Preparation::Needs estimate();
-  PlacedDataset measure(const std::shared_ptr<const StoredDataset>& stored);
+  // What the cut of a dataset showed.
+  struct Survey {
+    PlacedDataset placed;
+    CutSizes cut;
+    bool edges_on_disk = false;
+  };
+  using OpenCut = std::function<std::shared_ptr<const StoredDataset>()>;
+
+  // Cuts the graph so that the run fits, or throws TooSmall. Without `open` it goes by estimates,
+  // and gives nothing.
+  std::optional<Survey> fit(const OpenCut& open);
+  bool prepared() const { return !options_.ranks.any(!preparation_.done()); }
+  bool can_survey_now() const;
+  // Returns the memory that preparing and then running are expected to take.
+  int64_t estimate();
+  Survey survey(const std::shared_ptr<const StoredDataset>& stored);
+  PlacedDataset placed_as_chosen(Survey found);
+  // Returns whether the options leave room for a cut other than the present one.
+  bool turn_to_last_resort();
+  void require_memory_for_cut(bool may_cut);
   PlacedDataset surveyed(const std::shared_ptr<const StoredDataset>& stored,
                          bool topology_on_disk) const;
   SampleSizes sample_sizes(const PlacedDataset& placed, std::vector<NodeId> training) const;
-  std::shared_ptr<const StoredDataset> cut_edges_alone() const;
-  void require_room(const Preparation::Needs& preparing) const;
+  int64_t chosen_bytes() const;
+  void require_memory(int64_t bytes, int64_t likely = INT64_MAX) const;
+  void require_disk_to_prepare() const;
 
   const GraphSource* source_;
+  const GraphSource* val_source_;
   const Resources* resources_;
+  bool parts_open_;
+  bool partitioner_open_;
   Workload work_;
   TrainOptions options_;
   Preparation preparation_;
+  Preparation::Needs preparing_;
   Choice choice_;
   bool measured_ = false;  // Whether the choice rests on the real cut.
 };

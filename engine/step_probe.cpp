@@ -10,7 +10,6 @@
 #include <hindsight/core/adjacency.h>
 #include <hindsight/engine/mode_scope.h>
 #include <hindsight/engine/step_probe.h>
-#include <hindsight/kernels/tensor_cache.h>
 
 namespace hindsight {
 namespace {
@@ -80,10 +79,28 @@ StepBytes generous_guess(const BatchShape& shape, int64_t input_width, int64_t l
   return {4 * floats, 4 * floats};
 }
 
+// Layers may remember what they see, and must not remember a made-up batch.
+class BuffersKept {
+ public:
+  explicit BuffersKept(const torch::nn::Module& model) {
+    for (const torch::Tensor& buffer : model.buffers()) {
+      if (buffer.defined()) copies_.emplace_back(buffer, buffer.clone());
+    }
+  }
+  BuffersKept(const BuffersKept&) = delete;
+  BuffersKept& operator=(const BuffersKept&) = delete;
+  ~BuffersKept() {
+    for (const auto& [buffer, copy] : copies_) buffer.variable_data().copy_(copy);
+  }
+
+ private:
+  std::vector<std::pair<torch::Tensor, torch::Tensor>> copies_;
+};
+
 }  // namespace
 
 ModelSize StepProbe::sizes(ScalableGNN& model, const GraphSize& graph, int64_t classes,
-                           int64_t negligible_bytes) {
+                           int64_t negligible_bytes, int64_t most_bytes, bool trains) {
   const std::vector<int64_t>& widths = model.history_widths();
   const auto carried = std::views::values(model.carried_widths());
   ModelSize size{.history_widths = widths,
@@ -92,10 +109,10 @@ ModelSize StepProbe::sizes(ScalableGNN& model, const GraphSize& graph, int64_t c
                  .normalizes = model.edge_rules().normalize,
                  .batch_statistics = model.uses_batch_statistics(),
                  .reads_attributes = model.edge_rules().attributes};
-  bool on_cpu = true;
+  bool on_accelerator = false;
   for (const torch::Tensor& weight : model.parameters()) {
     size.parameter_bytes += static_cast<int64_t>(weight.nbytes());
-    on_cpu = on_cpu && weight.is_cpu();
+    on_accelerator = on_accelerator || !(weight.is_cpu() || weight.is_meta());
   }
   const int64_t input = graph.learned_width > 0 ? graph.feature_width + graph.learned_width
                                                 : graph.batch_feature_bytes(1) / 4;
@@ -104,26 +121,41 @@ ModelSize StepProbe::sizes(ScalableGNN& model, const GraphSize& graph, int64_t c
   const int64_t layers = std::reduce(widths.begin(), widths.end(), classes);
   const int64_t widest = std::max({input, classes, widths.empty() ? 0 : std::ranges::max(widths)});
 
-  size.sampled_step = [=, &model,
+  const auto peak = std::make_shared<int64_t>();
+  size.probe_bytes = [peak] { return *peak; };
+  size.sampled_step = [=, &model, weights = size.parameter_bytes,
                        known = std::make_shared<std::map<std::vector<BatchShape>, StepBytes>>()](
                           const std::vector<BatchShape>& shapes) {
     const BatchShape& first = shapes.front();
     const StepBytes guess = generous_guess(first, input, layers, per_edge);
-    if (!on_cpu || guess.training <= negligible_bytes) return guess;
+    if (on_accelerator || guess.training <= negligible_bytes) return guess;
     if (const auto found = known->find(shapes); found != known->end()) return found->second;
     // Tensors of about 2 MiB: small beside any budget, and large beside the weights.
     const int64_t rows = std::max<int64_t>((int64_t{1} << 19) / widest, 512);
     const int64_t scale = (first.own + first.halo + rows - 1) / rows;
-    const StepBytes small = measure(model, graph, shrunk(shapes, scale));
     // A fifth more, for the gaps between tensors.
-    return (*known)[shapes] = {small.training * scale * 6 / 5, small.inference * scale * 6 / 5};
+    const auto scaled = [&](int64_t bytes) { return bytes * scale * 6 / 5; };
+    try {
+      if (most_bytes > 0) {
+        const TensorMeter meter(most_bytes);
+        const StepBytes small = measure(model, graph, shrunk(shapes, scale), trains, meter);
+        *peak = std::max(*peak, meter.peak());
+        return (*known)[shapes] = {scaled(small.training), scaled(small.inference)};
+      }
+    } catch (const TensorMeter::OverLimit&) {  // NOLINT(bugprone-empty-catch): guessed below
+    }
+    // A run with more memory will measure, and must find no more than this. It will see the
+    // weights' gradients, and the copies that kernels rearrange.
+    return (*known)[shapes] = {guess.training + scaled(3 * weights),
+                               guess.inference + scaled(weights)};
   };
   size.step = [any_step = size.sampled_step](const BatchShape& shape) { return any_step({shape}); };
   return size;
 }
 
 StepBytes StepProbe::measure(ScalableGNN& model, const GraphSize& graph,
-                             const std::vector<BatchShape>& shapes) {
+                             const std::vector<BatchShape>& shapes, bool trains,
+                             const TensorMeter& meter) {
   Batch batch = made_up_batch(model, graph, shapes);
   const bool sampled = shapes.size() > 1;
   std::map<int64_t, at::Tensor> halos;
@@ -143,30 +175,20 @@ StepBytes StepProbe::measure(ScalableGNN& model, const GraphSize& graph,
   std::erase_if(weights, [](const torch::Tensor& weight) { return !weight.requires_grad(); });
   if (graph.learned_width > 0) weights.insert(weights.end(), {batch.x.own(), batch.x.halo()});
 
-  // Layers may remember what they see, and must not remember this.
-  const std::vector<torch::Tensor> buffers = model.buffers();
-  std::vector<torch::Tensor> kept;
-  kept.reserve(buffers.size());
-  for (const torch::Tensor& buffer : buffers)
-    kept.push_back(buffer.defined() ? buffer.clone() : buffer);
-  const StepBytes bytes{
-      .training = TensorCache::measure([&] {
-        const ModeScope mode(model, /*training=*/true);
-        const at::AutoGradMode gradients(true);
-        const at::Tensor loss = batch.state.with_added_losses(forward().log_softmax(1).sum());
-        if (!loss.requires_grad() || weights.empty()) return;
-        torch::autograd::grad({loss}, weights, {}, false, false, /*allow_unused=*/true);
-      }),
-      .inference = TensorCache::measure([&] {
-        const ModeScope mode(model, /*training=*/false);
-        const at::NoGradGuard no_gradients;
-        batch.state = {};
-        forward();
-      })};
-  for (size_t i = 0; i < buffers.size(); ++i) {
-    if (kept[i].defined()) buffers[i].variable_data().copy_(kept[i]);
-  }
-  return bytes;
+  const BuffersKept kept(model);
+  const auto training_step = [&] {
+    const ModeScope mode(model, /*training=*/true);
+    const at::AutoGradMode gradients(true);
+    const at::Tensor loss = batch.state.with_added_losses(forward().log_softmax(1).sum());
+    if (!loss.requires_grad() || weights.empty()) return;
+    torch::autograd::grad({loss}, weights, {}, false, false, /*allow_unused=*/true);
+  };
+  return {.training = trains ? meter.measure(training_step) : 0, .inference = meter.measure([&] {
+            const ModeScope mode(model, /*training=*/false);
+            const at::NoGradGuard no_gradients;
+            batch.state = {};
+            forward();
+          })};
 }
 
 }  // namespace hindsight

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <hindsight/engine/scalable_gnn.h>
+#include <hindsight/engine/tensor_meter.h>
 #include <hindsight/engine/workload.h>
 
 namespace hindsight {
@@ -11,14 +12,17 @@ namespace hindsight {
 class StepProbe {
  public:
   /// The sizes of `model`, which must outlive them. Their `step` measures only where a generous
-  /// guess would exceed `negligible_bytes`.
+  /// guess would exceed `negligible_bytes`, and stays with the guess if measuring would take more
+  /// than `most_bytes`. Unless the model `trains`, it measures inference alone.
   static ModelSize sizes(ScalableGNN& model, const GraphSize& graph, int64_t classes,
-                         int64_t negligible_bytes);
+                         int64_t negligible_bytes, int64_t most_bytes = INT64_MAX,
+                         bool trains = true);
 
  private:
   // One shape is a batch of clusters, and several are the layers of a sample.
   static StepBytes measure(ScalableGNN& model, const GraphSize& graph,
-                           const std::vector<BatchShape>& shapes);
+                           const std::vector<BatchShape>& shapes, bool trains,
+                           const TensorMeter& meter);
 };
 
 }  // namespace hindsight

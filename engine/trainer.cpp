@@ -2,11 +2,13 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/timers.h>
+#include <hindsight/engine/absent_weights.h>
 #include <hindsight/engine/defaults.h>
 #include <hindsight/engine/evaluation.h>
 #include <hindsight/engine/graph_description.h>
 #include <hindsight/engine/history_snapshot.h>
 #include <hindsight/engine/input_widths.h>
+#include <hindsight/engine/kept_cut.h>
 #include <hindsight/engine/lipschitz_probe.h>
 #include <hindsight/engine/loss.h>
 #include <hindsight/engine/optimizer.h>
@@ -41,13 +43,24 @@ void check_run(const ScalableGNN* model, const Data& data, TrainOptions& options
   }
   make_optimizer(*model, options);
   use_threads(options);
-  copy_from_first_rank(*model, options.ranks);
+  if (!options.ranks.any(absent_bytes(*model) > 0)) copy_from_first_rank(*model, options.ranks);
 }
 
 template <typename Data>
 TrainingData checked_and_prepared(ScalableGNN* model, Data data, TrainOptions options) {
   check_run(model, data, options);
   return prepare_for_training(*model, std::move(data), std::move(options));
+}
+
+void keep_cuts(Checkpoint& checkpoint, const TrainingData& data) {
+  const ClusteredGraph& trained = *data.loader.graph();
+  keep_cut(checkpoint, training_cut(data.options), trained.clusters, trained.user_ids);
+  const auto keep_separate = [&](const std::string& name, const ClusteredGraph& graph) {
+    keep_cut(checkpoint, separate_cut(name, graph.num_nodes(), data.batches, data.options),
+             graph.clusters, graph.user_ids);
+  };
+  if (data.val) keep_separate("val", *data.val->graph());
+  if (data.test) keep_separate("test", *data.test->graph());
 }
 
 template <typename Data>
@@ -291,6 +304,7 @@ void Trainer::Run::save(const TrainingState& state, const TrainedGraph& graph,
   if (state.table()) table = [&](const ByteSink& out) { state.table()->save(out); };
   std::function<void(const ByteSink&)> histories;
   Checkpoint checkpoint = state.checkpoint(graph);
+  keep_cuts(checkpoint, data_);
   checkpoint.stale_histories = staleness_ && !histories_are_fresh;
   if (checkpoint.stale_histories || (staleness_ && options_.history.gradients == true)) {
     const HistorySnapshot snapshot(*model_, inference_, options_.reporter);

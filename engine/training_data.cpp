@@ -5,6 +5,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
+#include <hindsight/engine/absent_weights.h>
 #include <hindsight/engine/defaults.h>
 #include <hindsight/engine/embedding_table.h>
 #include <hindsight/engine/feature_scale.h>
@@ -149,8 +150,8 @@ TrainingData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
   }
   storage.feature_store = storage.edge_store = HostPlace::kRam;
   const GraphSize size = size_in_ram(data, options);
-  const Resources resources(storage, size.topology_bytes() + size.feature_bytes(),
-                            options.reporter);
+  const Resources resources(storage, size.topology_bytes() + size.feature_bytes(), options.reporter,
+                            {}, absent_bytes(model));
   Workload work = with_table_for(
       NodeIds(data), workload_of(model, size, data.labels.num_classes, options, resources),
       options);
@@ -166,7 +167,7 @@ TrainingData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
 
   // The graph is at hand, so its parts are chosen from an estimate but nothing is refused on one.
   options = with_parts(std::move(options), work, resources.memory);
-  Cut cut{options.parts, options.partitioner, options.partition_seed};
+  Cut cut = training_cut(options);
   choose_method(cut, size.nodes, size.edges * (data.graph.symmetric() ? 1 : 2),
                 resources.memory - resident_bytes());
   options.partitioner = cut.method;
@@ -209,7 +210,8 @@ TrainingData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
 
 TrainingData prepare_for_training(ScalableGNN& model, GraphSource source, TrainOptions options) {
   require_same_work(options, source);
-  const Resources resources(options.storage, source_bytes(source), options.reporter, options.ranks);
+  const Resources resources(options.storage, source_bytes(source), options.reporter, options.ranks,
+                            absent_bytes(model));
   SourcePlan plan = training_plan(model, source, std::move(options), resources);
   const PlacedDataset placed = plan.place();
   options = plan.options();
@@ -257,7 +259,8 @@ TrainingData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
 RunPlan plan_training(ScalableGNN& model, const GraphSource& source, TrainOptions options,
                       Forecast kind) {
   require_same_work(options, source);
-  Resources resources(options.storage, source_bytes(source), options.reporter, options.ranks);
+  Resources resources(options.storage, source_bytes(source), options.reporter, options.ranks,
+                      absent_bytes(model));
   resources.negligible_bytes = 0;
   return training_plan(model, source, std::move(options), resources).forecast(kind);
 }

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <cstring>
+#include <utility>
 
 #include <fmt/ranges.h>
 #include <torch/optim/adam.h>
@@ -27,9 +27,9 @@ std::map<std::string, torch::Tensor> state_of(const torch::nn::Module& model) {
 }
 
 SavedTensor to_array(const torch::Tensor& tensor) {
-  const torch::Tensor plain = tensor.cpu().contiguous();
-  const std::span<const std::byte> bytes = tensor_bytes(plain);
-  return {c10::toString(plain.scalar_type()), plain.sizes().vec(), {bytes.begin(), bytes.end()}};
+  return {c10::toString(tensor.scalar_type()), tensor.sizes().vec(),
+          static_cast<int64_t>(tensor.nbytes()),
+          [tensor](const ByteSink& out) { out(tensor_bytes(tensor.cpu().contiguous())); }};
 }
 
 // A tensor like `like`, on its device.
@@ -42,12 +42,13 @@ torch::Tensor from_array(const Checkpoint& checkpoint, const std::string& name,
   const SavedTensor& array = found->second;
   const torch::Tensor plain = at::empty(like.sizes(), like.scalar_type());
   if (array.shape != like.sizes() || array.dtype != c10::toString(like.scalar_type()) ||
-      array.bytes.size() != plain.nbytes()) {
+      std::cmp_not_equal(array.bytes, plain.nbytes())) {
     throw InputError("the checkpoint's '{}' is {} of shape {}, but the model's is {} of shape {}",
                      name, array.dtype, array.shape, c10::toString(like.scalar_type()),
                      like.sizes().vec());
   }
-  std::ranges::copy(array.bytes, tensor_bytes(plain).data());
+  std::byte* next = tensor_bytes(plain).data();
+  array.stream([&](std::span<const std::byte> some) { next = std::ranges::copy(some, next).out; });
   return plain.to(like.device());
 }
 

@@ -36,6 +36,7 @@ class TrainingState {
   /// Gives the model and the table the best epoch's weights.
   TrainResult finish();
 
+  /// It refers to the tensors, so write it before the next step.
   Checkpoint checkpoint(TrainedGraph graph) const;
   /// Throws InputError if `checkpoint` is of another model or optimiser.
   void restore(const OpenCheckpoint& found);

@@ -71,6 +71,26 @@ CutSizes estimated_cut(const GraphSize& graph, int64_t parts, int ranks) {
           .edge_share = held};
 }
 
+CutSizes worst_cut(const GraphSize& graph, int64_t parts, int ranks,
+                   const std::function<EdgeId(int64_t nodes)>& most_edges) {
+  CutSizes cut = estimated_cut(graph, parts, ranks);
+  if (cut.clusters == 1) return cut;
+  cut.shared_nodes = std::min(graph.nodes, graph.edges);
+  cut.cluster_halos = std::min(graph.edges, cut.clusters * graph.nodes);
+  cut.edge_share = 1;
+  cut.batches = [graph, most_edges, clusters = cut.clusters, estimated = cut.batches](
+                    int64_t batch_size, Batching batching) {
+    BatchSizes sizes = estimated(batch_size, batching);
+    BatchShape& most = sizes.largest;
+    most.own = std::min(most.own + 1, graph.nodes);
+    most.edges = std::min(most_edges(most.own), graph.edges);
+    most.halo = std::min(most.edges, graph.nodes - (graph.nodes / clusters));
+    sizes.all_halos = std::min(graph.edges, sizes.count * most.halo);
+    return sizes;
+  };
+  return cut;
+}
+
 CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats,
                       std::span<const NodeId> training) {
   const auto batches = [plan](int64_t batch_size, Batching batching) {

@@ -69,6 +69,7 @@ struct ModelSize {
   bool reads_attributes = false;
   std::function<StepBytes(const BatchShape&)> step;
   std::function<StepBytes(const std::vector<BatchShape>& layers)> sampled_step;
+  std::function<int64_t()> probe_bytes;  ///< The most that those two have taken to find out.
 };
 
 struct Workload {
@@ -83,6 +84,7 @@ struct Workload {
   // For results on their way to the user.
   int64_t output_ram_bytes = 0;
   int64_t output_disk_bytes = 0;
+  int64_t output_growth_bytes = 0;  ///< What they would add of a larger budget: a 16th at most.
   int64_t training_nodes = 0;
   SampleSizes samples;  ///< If it trains on samples.
   int ranks = 1;
@@ -109,6 +111,10 @@ struct CutSizes {
 
 /// For a graph that is not cut yet: as if a quarter of its edges were, at random.
 CutSizes estimated_cut(const GraphSize& graph, int64_t parts, int ranks = 1);
+/// For the same: as if every edge were cut, and the nodes with most edges shared a batch.
+/// `most_edges` bounds the edges that lead to any so many nodes.
+CutSizes worst_cut(const GraphSize& graph, int64_t parts, int ranks,
+                   const std::function<EdgeId(int64_t nodes)>& most_edges);
 /// The `training` nodes rise, and are empty if nothing is trained.
 CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats,
                       std::span<const NodeId> training);

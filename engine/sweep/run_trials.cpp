@@ -8,6 +8,7 @@
 #include <thread>
 
 #include <hindsight/core/budget.h>
+#include <hindsight/core/cpu_limits.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/engine/sweep/child_process.h>
@@ -146,8 +147,8 @@ class TrialRunner {
     Recipe recipe = trial.setting->recipe;
     TrainOptions& train = recipe.train;
     train.seed = trial.seed;
-    train.threads =
-        std::max<int64_t>(1, (train.threads > 0 ? train.threads : available_cores()) / jobs);
+    train.threads = std::max<int64_t>(
+        1, (train.threads > 0 ? train.threads : usual_threads(available_cores())) / jobs);
     if (jobs > 1)
       train.storage.memory = train.storage.memory.value_or(memory_) / jobs / kMiB * kMiB;
     if (options_.gpus > 0 && (recipe.device == "auto" || recipe.device == "cuda")) {

@@ -22,6 +22,7 @@ bool read_checkpoint_parts(const Files& files) {
   const test::ScratchFolder folder;
   test::write_bytes(folder / "checkpoint", sealed(length + header + files.at("rest")));
   const OpenCheckpoint opened = open_checkpoint(folder / "checkpoint", shared_disk());
+  for (const auto& [name, array] : opened.contents.arrays) array.stream([](auto) {});
   std::array<std::byte, 8> row{};
   if (opened.histories) opened.histories(row);
   return true;
@@ -30,12 +31,12 @@ bool read_checkpoint_parts(const Files& files) {
 Files checkpoint_seed() {
   const EpochReport epoch{.scores = {.val = Scores{.accuracy = 0.5, .roc_auc = 0.75}},
                           .history_error = {0.25}};
+  const auto eight_bytes = [](const ByteSink& sink) { sink(std::vector<std::byte>(8)); };
   const Checkpoint checkpoint{.graph = {.nodes = 3, .classes = 2, .label_names = {"p", "q"}},
                               .epochs = {epoch},
-                              .arrays = {{"w", {"float32", {2, 1}, std::vector<std::byte>(8)}}}};
+                              .arrays = {{"w", {"float32", {2, 1}, 8, eight_bytes}}}};
   const test::ScratchFolder folder;
-  write_checkpoint(folder / "checkpoint", shared_disk(), checkpoint,
-                   [](const ByteSink& sink) { sink(std::vector<std::byte>(8)); });
+  write_checkpoint(folder / "checkpoint", shared_disk(), checkpoint, eight_bytes);
   const std::string contents = contents_of(folder / "checkpoint");
   const auto length = value_at<int64_t>(contents, 0);
   return {{"header", contents.substr(sizeof(length), length)},
