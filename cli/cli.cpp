@@ -31,6 +31,7 @@ int parse_and_run(const std::vector<std::string>& arguments, const CliOptions& o
   add_generate_command(app, console);
   add_partition_command(app, console);
   add_info_command(app, console);
+  add_cache_command(app, console);
   try {
     app.parse(std::vector(arguments.rbegin(), arguments.rend()));
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");

@@ -20,6 +20,7 @@ void add_import_command(CLI::App& app, Console& console);
 void add_generate_command(CLI::App& app, Console& console);
 void add_partition_command(CLI::App& app, Console& console);
 void add_info_command(CLI::App& app, Console& console);
+void add_cache_command(CLI::App& app, Console& console);
 
 /// A subcommand with the flags that all of them take.
 CLI::App* add_command(CLI::App& app, Console& console, const std::string& name,

@@ -8,14 +8,19 @@
 
 #include <hindsight/cli/console.h>
 #include <hindsight/core/error.h>
+#include <hindsight/core/plain_text.h>
 
 namespace hindsight {
 
 std::string json_line(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return value.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
 void Console::result(const Json& value, std::string_view text) {
+  show_result(value, plain_text(text, "\n"));
+}
+
+void Console::show_result(const Json& value, std::string_view text) {
   if (!ranks.first()) return;
   clear_bar();
   *out_ << (json ? json_line(value) : std::string(text)) << '\n' << std::flush;
@@ -28,7 +33,7 @@ void Console::members(const Json& value) {
   std::string text;
   for (const auto& member : value.items()) {
     const Json& item = member.value();
-    std::string shown = item.is_string() ? item.get<std::string>() : json_line(item);
+    std::string shown = item.is_string() ? plain_text(item.get<std::string>()) : json_line(item);
     if (item.is_number_float()) shown = fmt::format("{:.4g}", item.get<double>());
     text += fmt::format("{}{:<{}}  {}", text.empty() ? "" : "\n", member.key(), width, shown);
   }
@@ -42,10 +47,13 @@ void Console::error(std::string_view message) {
   }
   // Most errors are every rank's. The first then ends the job before the others repeat it.
   std::this_thread::sleep_for(std::chrono::milliseconds(1800));
-  *err_ << fmt::format("hindsight: rank {}: error: {}\n", ranks.rank(), message) << std::flush;
+  *err_ << fmt::format("hindsight: rank {}: error: {}\n", ranks.rank(), plain_message(message))
+        << std::flush;
 }
 
-void Console::notice(std::string_view message) {
+void Console::notice(std::string_view message) { show_notice(plain_message(message)); }
+
+void Console::show_notice(std::string_view message) {
   if (!ranks.first()) return;
   clear_bar();
   *err_ << "hindsight: " << message << '\n' << std::flush;
@@ -62,7 +70,8 @@ void Console::progress(std::string_view task, int64_t done, int64_t total) {
     const std::string filled(done * kBarWidth / total, '#');
     const std::string count = total > kMostStepsShown ? fmt::format("{}%", done * 100 / total)
                                                       : fmt::format("{}/{}", done, total);
-    *err_ << fmt::format("\r{} [{:<{}}] {}\x1b[K", task, filled, kBarWidth, count) << std::flush;
+    *err_ << fmt::format("\r{} [{:<{}}] {}\x1b[K", plain_text(task), filled, kBarWidth, count)
+          << std::flush;
     bar_shown_ = true;
     since_drawn_ = {};
   }

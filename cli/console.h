@@ -14,10 +14,11 @@ namespace hindsight {
 
 using Json = nlohmann::ordered_json;
 
-/// One line of JSON. Bytes that are not UTF-8, as in a file's name, are replaced.
+/// One line of JSON. It is ASCII, and bytes that are not UTF-8, as in a file's name, are replaced.
 std::string json_line(const Json& value);
 
 /// Where a command writes: results to `out`, as text or as JSON lines, and all else to `err`.
+/// No name or path in what it shows can control a terminal.
 class Console {
  public:
   Console(std::ostream& out, std::ostream& err, bool bars, const std::atomic<bool>* stop = nullptr)
@@ -27,10 +28,10 @@ class Console {
   virtual ~Console() = default;
 
   /// Prints and flushes one result, in the form that was asked for. Throws if that fails.
-  virtual void result(const Json& value, std::string_view text);
+  void result(const Json& value, std::string_view text);
   /// Prints the members of `value`: as text, one to a line.
   void members(const Json& value);
-  virtual void notice(std::string_view message);
+  void notice(std::string_view message);
   /// Why the command has failed. Any rank may say so.
   void error(std::string_view message);
   /// Throws once `stop` is set. All long work reports progress, so this is how it is stopped.
@@ -44,6 +45,9 @@ class Console {
   Ranks ranks;  ///< All but the first are silent.
 
  protected:
+  /// These get text that is plain already.
+  virtual void show_result(const Json& value, std::string_view text);
+  virtual void show_notice(std::string_view message);
   void clear_bar();
 
  private:

@@ -10,6 +10,7 @@
 namespace hindsight {
 namespace {
 
+constexpr std::string_view kSweepFormat = "hindsight-sweep";
 constexpr int kSweepVersion = 1;
 
 std::filesystem::path version_file(const SweepFolder& folder) { return folder.path / "sweep.json"; }
@@ -38,6 +39,16 @@ void require_known_checkpoint(const std::filesystem::path& run) {
   });
 }
 
+// Throws for one of a later version.
+bool is_sweep_record(const std::string& file) try {
+  const RecordJson record = RecordJson::parse(std::ifstream(file));
+  if (record.at("format") != kSweepFormat) return false;
+  require_known_version(file, record.at("version"), kSweepVersion);
+  return true;
+} catch (const RecordJson::exception&) {
+  return false;
+}
+
 }  // namespace
 
 void require_known_run(const std::filesystem::path& run, const ModelRegistry& models) {
@@ -48,12 +59,8 @@ void require_known_run(const std::filesystem::path& run, const ModelRegistry& mo
 void require_known_sweep(const SweepFolder& folder, const ModelRegistry& models) {
   std::error_code absent;
   if (const std::string file = version_file(folder); std::filesystem::exists(file, absent)) {
-    try {
-      require_known_version(file, RecordJson::parse(std::ifstream(file)).at("version"),
-                            kSweepVersion);
-    } catch (const RecordJson::exception&) {
-      throw InputError("{} is damaged, or not a sweep's; remove it or choose another folder", file);
-    }
+    if (!is_sweep_record(file))
+      throw InputError("{} is damaged, or not a sweep's; choose another folder", file);
   }
   for (const auto& run : std::filesystem::directory_iterator(folder.runs(), absent)) {
     require_known_recipe(run, models);
@@ -62,11 +69,26 @@ void require_known_sweep(const SweepFolder& folder, const ModelRegistry& models)
   }
 }
 
-void record_sweep_version(const SweepFolder& folder) {
-  if (std::filesystem::exists(version_file(folder))) return;
-  const RecordJson record{{"format", "hindsight-sweep"}, {"version", kSweepVersion}};
-  write_file_atomically(version_file(folder),
-                        [&](std::ostream& out) { out << record.dump(1) << '\n'; });
+// Shards may start at once, and the version is the first thing that each writes.
+void claim_sweep_folder(const SweepFolder& folder) {
+  std::error_code error;
+  const bool used = std::filesystem::exists(folder.path, error) && !holds_only_drafts(folder.path);
+  const bool is_sweep = std::filesystem::exists(version_file(folder), error);
+  if (used && !is_sweep) {
+    throw InputError("{} holds something other than a sweep; choose another name",
+                     folder.path.string());
+  }
+  const auto make = [&](const std::filesystem::path& path) {
+    std::filesystem::create_directories(path, error);
+    if (error) throw InputError("cannot make {}: {}", folder.path.string(), error.message());
+  };
+  if (!is_sweep) {
+    make(folder.path);
+    const RecordJson record{{"format", kSweepFormat}, {"version", kSweepVersion}};
+    write_file_atomically(version_file(folder),
+                          [&](std::ostream& out) { out << record.dump(1) << '\n'; });
+  }
+  make(folder.trials());
 }
 
 }  // namespace hindsight

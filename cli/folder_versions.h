@@ -17,7 +17,7 @@ void require_known_run(const std::filesystem::path& run, const ModelRegistry& mo
 /// Of the folder and of each run in it.
 void require_known_sweep(const SweepFolder& folder, const ModelRegistry& models);
 
-/// Unless the folder has one.
-void record_sweep_version(const SweepFolder& folder);
+/// Makes it a sweep's, unless it is one. Refuses a folder that holds anything else.
+void claim_sweep_folder(const SweepFolder& folder);
 
 }  // namespace hindsight

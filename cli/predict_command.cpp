@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <fstream>
 #include <map>
 
 #include <fmt/ranges.h>
@@ -7,13 +6,15 @@
 #include <hindsight/cli/commands.h>
 #include <hindsight/cli/folder_versions.h>
 #include <hindsight/cli/prediction_files.h>
+#include <hindsight/cli/protected_files.h>
 #include <hindsight/cli/recipe_flags.h>
 #include <hindsight/cli/recipe_prediction.h>
 #include <hindsight/cli/run_folder.h>
+#include <hindsight/core/cpu_limits.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/io/atomic_file.h>
+#include <hindsight/io/disk/opened_files.h>
 #include <hindsight/io/id_list.h>
-#include <hindsight/io/table/folder_files.h>
 
 namespace hindsight {
 namespace {
@@ -56,7 +57,8 @@ Recipe recipe_for_prediction(const std::filesystem::path& run, const ModelRegist
   const std::filesystem::path scratch = train.storage.disk.scratch;
   train.storage = {.memory = train.storage.memory, .feature_type = train.storage.feature_type};
   if (std::filesystem::is_directory(scratch)) train.storage.disk.scratch = scratch;
-  train.threads = std::min<int64_t>(train.threads, ranks.cores());
+  train.threads =
+      std::min<int64_t>(train.threads, usual_threads(ranks.cores(), ranks.local_size()));
   train.ranks = ranks;
   if (recipe.device != "cpu") recipe.device = "auto";
   // Its columns are read as in training, but its files are for the caller to name.
@@ -86,45 +88,24 @@ void require_feature_columns(const GraphSource& source, const TrainedGraph& trai
       shown.size() < names->second.size() ? " and so on" : "");
 }
 
-// The files and folders that this command or the run read.
-std::vector<std::string> inputs_of(const PredictArguments& arguments, const RecipeFlags& flags,
-                                   const ModelRegistry& models) {
-  Recipe given;
-  flags(given);
-  const Recipe recorded = recipe_of_run(arguments.run, models);
-  std::vector inputs{arguments.data, arguments.nodes, recorded_data(arguments.run)};
-  for (const LoadOptions& data : {given.data, recorded.data}) {
-    inputs.insert(inputs.end(), {data.tables.edges, data.tables.features, data.tables.labels,
-                                 data.val_data, data.test_data});
+ProtectedFiles inputs_of(const PredictArguments& arguments, const OpenedFiles& opened,
+                         const Recipe& given, const ModelRegistry& models) {
+  ProtectedFiles inputs(arguments.run);
+  for (const std::filesystem::path& file : opened.paths()) inputs.add(file);
+  inputs.add(arguments.data);
+  inputs.add(recorded_data(arguments.run));
+  for (const LoadOptions& data : {given.data, recipe_of_run(arguments.run, models).data}) {
+    for (const std::string& named : {data.tables.edges, data.tables.features, data.tables.labels,
+                                     data.val_data, data.test_data})
+      inputs.add(named);
   }
   return inputs;
 }
 
-// Results that have since been named as a part of the folder's graph are data by now.
-bool is_earlier_result(const std::filesystem::path& file) {
-  const table::FolderFiles files = table::find_folder_files(file.parent_path());
-  if (std::ranges::count(files.features, file) + std::ranges::count(files.labels, file) > 0)
-    return false;
-  std::string header;
-  std::getline(std::ifstream(file), header);
-  return header.find("node,label,confidence") != std::string::npos ||
-         header.find("node,e0") != std::string::npos;
-}
-
-void require_not_input(const std::filesystem::path& out, const std::filesystem::path& input) {
-  namespace fs = std::filesystem;
-  std::error_code absent;
-  if (!fs::is_regular_file(out, absent)) return;
-  const auto is_input = [&](const fs::path& path) { return fs::equivalent(path, input, absent); };
-  const fs::path file = fs::absolute(out);
-  const fs::path folder = file.parent_path();
-  const bool of_separate_graph =
-      (folder.filename() == "val" || folder.filename() == "test") && is_input(folder / "..");
-  if (is_input(file) || ((is_input(folder) || of_separate_graph) && !is_earlier_result(file))) {
-    throw InputError(
-        "writing {} would replace what may be part of the data; choose another name, or delete it",
-        out.string());
-  }
+// With its links followed, as they are when it is written.
+std::filesystem::path place_of_output(const std::string& name) {
+  std::error_code left_to_the_writer;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(name), left_to_the_writer);
 }
 
 void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
@@ -134,14 +115,10 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
   const TableFormat embedding_format =
       options.embeddings ? format_of(arguments.embeddings) : format;
   if (options.embeddings &&
-      std::filesystem::absolute(arguments.out).lexically_normal() ==
-          std::filesystem::absolute(arguments.embeddings).lexically_normal()) {
+      place_of_output(arguments.out) == place_of_output(arguments.embeddings)) {
     throw InputError("--out and --embeddings name the same file");
   }
-  for (const std::string& input : inputs_of(arguments, flags, models)) {
-    require_not_input(arguments.out, input);
-    require_not_input(arguments.embeddings, input);
-  }
+  const OpenedFiles opened;
   PredictionInputs inputs =
       open_for_prediction(arguments.run, {arguments.data}, flags, models, console);
   const Recipe& recipe = inputs.recipe;
@@ -153,6 +130,9 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
     options.nodes = names ? read_id_list(arguments.nodes, *names, encoding)
                           : read_id_list(arguments.nodes, source.num_nodes, encoding);
   }
+  const ProtectedFiles files = inputs_of(arguments, opened, recipe, models);
+  files.require_replaceable(arguments.out);
+  files.require_replaceable(arguments.embeddings);
 
   // Both files are opened before the work, so that a bad name costs nothing.
   const PredictionWriter writer{options.nodes, names.get(), recipe.train.reporter,
@@ -174,6 +154,8 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
   };
   if (console.ranks.first()) {
     write_file_atomically(arguments.out, write_with_embeddings);
+    mark_as_result(arguments.out);
+    if (options.embeddings) mark_as_result(arguments.embeddings);
   } else {
     predict(recipe, trained, std::move(source), options, models);
   }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <hindsight/cli/folder_versions.h>
+#include <hindsight/cli/protected_files.h>
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/core/error.h>
 #include <hindsight/engine/recipe_paths.h>
@@ -31,6 +32,19 @@ Recipe with_absolute_paths(Recipe recipe) {
 
 Json read_provenance(const fs::path& run) {
   return Json::parse(std::ifstream(provenance_file(run)), nullptr, /*allow_exceptions=*/false);
+}
+
+// Users write recipes too, so only the files that nobody else writes can tell.
+bool is_run(const fs::path& folder) {
+  const Json facts = read_provenance(folder);
+  if (facts.contains("revision") && facts.contains("libtorch") && facts.contains("split_seed"))
+    return true;
+  try {
+    read_trained_graph(checkpoint_file(folder), {.method = IoMethod::kPread});
+    return fs::exists(recipe_file(folder));
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 // The checkpoint's fingerprint then tells whether the new place holds the same data.
@@ -83,20 +97,25 @@ RunFolder::RunFolder(fs::path folder, bool resume, ModelRegistry models, Ranks r
   ranks_.barrier();
 }
 
+void RunFolder::require_usable() const {
+  if (holds_only_drafts(folder_)) return;
+  const bool has_run = is_run(folder_);
+  if (has_run && resume_) return;
+  throw InputError("{} exists and is not an empty folder{}", folder_.string(),
+                   has_run ? "; add --resume to go on with its run, or choose another name"
+                           : " or a run; remove it or choose another name");
+}
+
 void RunFolder::claim() {
-  std::error_code ignored;
-  // A folder that is there is kept, since another run may hold the lock on it.
-  if (!fs::is_directory(folder_, ignored)) write_folder_atomically(folder_, [](const fs::path&) {});
-  lock_ = FileLock::try_lock(folder_);
-  if (!lock_)
+  // Not even the lock is written into a folder that is someone else's.
+  std::error_code error;
+  if (fs::exists(folder_, error)) require_usable();
+  fs::create_directories(folder_, error);
+  if (error) throw InputError("cannot write {}: {}", folder_.string(), error.message());
+  if (!lock_.emplace(folder_ / ".hindsight-run.lock").held())
     throw InputError("another process is training in {}; stop it first", folder_.string());
+  require_usable();  // Another run may have come and gone meanwhile.
   remove_abandoned_drafts(folder_);
-  const bool has_run = fs::exists(recipe_file(folder_));
-  if (!fs::is_empty(folder_) && !(has_run && resume_)) {
-    throw InputError("{} exists and is not an empty folder; {}", folder_.string(),
-                     has_run ? "add --resume to go on with its run, or choose another name"
-                             : "remove it or choose another name");
-  }
   std::ifstream metrics(metrics_file(folder_));
   for (std::string text; std::getline(metrics, text);) {
     const Json line = Json::parse(text, nullptr, /*allow_exceptions=*/false);
@@ -145,6 +164,12 @@ void RunFolder::save_recipe(Recipe recipe, IoMethod asked_io) const {
   recipe.train.storage.disk.method = asked_io;
   const std::string text = to_toml(with_absolute_paths(std::move(recipe)), models_);
   write(recipe_file("").string(), [&](std::ostream& out) { out << text; });
+}
+
+void RunFolder::save_inputs(const std::set<fs::path>& opened) const {
+  write(inputs_file("").string(), [&](std::ostream& out) {
+    out << with_inputs(folder_, opened).dump(1, ' ', false, Json::error_handler_t::replace) << '\n';
+  });
 }
 
 void RunFolder::save_provenance(Json facts, const DiskOptions& disk) const {

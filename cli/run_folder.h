@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <ostream>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,8 @@ class RunFolder {
 
   /// An automatic choice of `io` is not recorded, so that the run still works where it is refused.
   void save_recipe(Recipe recipe, IoMethod asked_io) const;
+  /// Adds to the record of the files that the run has read.
+  void save_inputs(const std::set<std::filesystem::path>& opened) const;
   /// Adds what the checkpoint knows of the data, if there is one. An earlier record stays in it, if
   /// that was of another build, machine, or number of threads or ranks.
   void save_provenance(Json facts, const DiskOptions& disk) const;
@@ -48,13 +51,14 @@ class RunFolder {
 
  private:
   void claim();
+  void require_usable() const;
   bool writes() const { return lock_.has_value(); }
 
   std::filesystem::path folder_;
   bool resume_;
   ModelRegistry models_;
   Ranks ranks_;
-  std::optional<FileLock> lock_;
+  std::optional<LockFile> lock_;
   std::vector<std::pair<int64_t, std::string>> epoch_lines_;
 };
 

@@ -42,21 +42,6 @@ void read_shard(const std::string& text, TrialOptions& options) {
   throw InputError("--shard must be I/N with I from 0 to N - 1, such as 0/4; got '{}'", text);
 }
 
-// Shards may start at once, and `trials` is the first thing that each makes.
-void claim_sweep_folder(const SweepFolder& folder) {
-  std::error_code error;
-  const bool used =
-      std::filesystem::exists(folder.path) &&
-      !(std::filesystem::is_directory(folder.path) && std::filesystem::is_empty(folder.path));
-  if (used && !std::filesystem::is_directory(folder.trials(), error)) {
-    throw InputError("{} holds something other than a sweep; choose another name",
-                     folder.path.string());
-  }
-  std::filesystem::create_directories(folder.trials(), error);
-  if (error) throw InputError("cannot make {}: {}", folder.path.string(), error.message());
-  record_sweep_version(folder);
-}
-
 // Under a lock, so that the last shard to finish also writes last.
 SweepResults write_results(const Sweep& sweep, const SweepFolder& folder, Console& console) {
   std::optional<FileLock> lock;

@@ -8,6 +8,7 @@
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/cli/train_report.h>
 #include <hindsight/engine/recipe_paths.h>
+#include <hindsight/io/disk/opened_files.h>
 
 namespace hindsight {
 namespace {
@@ -96,12 +97,22 @@ void run_train(const TrainJob& job, Console& console) {
   const auto save_provenance = [&] {
     folder.save_provenance(provenance_of(*chosen, data_name), chosen->train.storage.disk);
   };
+  std::set<std::filesystem::path> inputs;
+  const auto save_recipe = [&] {
+    folder.save_recipe(*chosen, asked_io);
+    folder.save_inputs(inputs);
+  };
   recipe.train.on_epoch = [&](const EpochReport& report) {
-    if (!std::exchange(recipe_saved, true)) folder.save_recipe(*chosen, asked_io);
+    if (!std::exchange(recipe_saved, true)) save_recipe();
     print(epoch_line(report, chosen->train));
   };
   recipe.train.after_epoch = [&](const EpochReport&) { console.epoch_saved(); };
-  GraphSource source = open_data(job.data, recipe, console);
+  GraphSource source = [&] {
+    const OpenedFiles opened;
+    GraphSource found = open_data(job.data, recipe, console);
+    inputs = opened.paths();
+    return found;
+  }();
   RecipeRun run = prepare_run(recipe, std::move(source), job.models);
   chosen = &run.recipe;
   console.notice(start_notice(run.recipe, run.trainer.partition(),
@@ -109,8 +120,8 @@ void run_train(const TrainJob& job, Console& console) {
   // A checkpoint may yet refuse this data, and its run must then stay as it was.
   recipe_saved = !std::filesystem::exists(chosen->train.checkpoint);
   if (recipe_saved) {
-    folder.save_recipe(run.recipe, asked_io);
-    save_provenance();
+    save_provenance();  // First, since it is what makes the folder a run.
+    save_recipe();
   }
 
   const TrainResult result = run.trainer.fit();
@@ -124,6 +135,7 @@ void run_train(const TrainJob& job, Console& console) {
 void run_plan(const TrainJob& job, Forecast kind, Console& console) {
   Recipe recipe = asked_recipe(job, console.ranks);
   if (!job.out.empty()) recipe.train.checkpoint = checkpoint_file(job.out);
+  recipe.train.resume = job.resume;
   const GraphSource source = open_data(job.data, recipe, console);
   const RunPlan plan = plan_run(recipe, source, kind, job.models);
   const ReportLine line = plan_line(plan);

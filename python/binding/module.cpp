@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <filesystem>
 
 #include <c10/util/Exception.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/core/plain_text.h>
 #include <hindsight/io/input_file.h>
 #include <hindsight/io/text/node_names.h>
 #include <hindsight/python/binding/jobs.h>
@@ -21,6 +23,8 @@ void translate_error(std::exception_ptr thrown) {
   } catch (const InputError& error) {
     raise("InputError", error.what());
   } catch (const Error& error) {
+    raise("Error", error.what());
+  } catch (const std::filesystem::filesystem_error& error) {
     raise("Error", error.what());
   } catch (const c10::Error& error) {
     raise("Error", error.what_without_backtrace());
@@ -90,6 +94,8 @@ void define_names(py::module_& module) {
 
 PYBIND11_MODULE(_core, module) {
   module.attr("version") = HINDSIGHT_VERSION;
+  module.def("plain_text",
+             [](const std::string& text) { return hindsight::plain_text(text, "\n"); });
   pybind11::register_local_exception_translator(hindsight::python::translate_error);
   hindsight::python::define_ranks(module);
   hindsight::python::define_names(module);

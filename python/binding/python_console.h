@@ -19,16 +19,6 @@ class PythonConsole final : public Console {
     ranks = std::move(together);
   }
 
-  void result(const Json& value, std::string_view text) override {
-    clear_bar();
-    const py::gil_scoped_acquire gil;
-    listener_.attr("result")(json_line(value), to_text(text));
-  }
-  void notice(std::string_view message) override {
-    clear_bar();
-    const py::gil_scoped_acquire gil;
-    listener_.attr("notice")(to_text(message));
-  }
   void epoch_saved() override {
     const py::gil_scoped_acquire gil;
     listener_.attr("epoch_saved")();
@@ -41,6 +31,18 @@ class PythonConsole final : public Console {
     const py::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     since_checked_ = {};
+  }
+
+ protected:
+  void show_result(const Json& value, std::string_view text) override {
+    clear_bar();
+    const py::gil_scoped_acquire gil;
+    listener_.attr("result")(json_line(value), to_text(text));
+  }
+  void show_notice(std::string_view message) override {
+    clear_bar();
+    const py::gil_scoped_acquire gil;
+    listener_.attr("notice")(to_text(message));
   }
 
  private:

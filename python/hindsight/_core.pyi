@@ -8,6 +8,8 @@ from hindsight._job import Listener
 
 version: str
 
+def plain_text(text: bytes, /) -> str: ...
+
 class Ranks:
     @overload
     def __init__(self, /) -> None: ...

@@ -3,7 +3,8 @@ if(NOT HINDSIGHT_WITH_TORCH)
 endif()
 
 hindsight_tests(cli
-  SOURCES commands_test.cpp csv_job_test.cpp embeddings_test.cpp formats_test.cpp large_recipes_test.cpp
+  SOURCES budgets_test.cpp safety_test.cpp
+          commands_test.cpp csv_job_test.cpp embeddings_test.cpp formats_test.cpp large_recipes_test.cpp
           ordinary_inputs_test.cpp predict_test.cpp process_test.cpp sampling_test.cpp
           storage_test.cpp sweep_test.cpp train_test.cpp
   LIBRARIES hindsight_cli Libzip::Libzip nlohmann_json::nlohmann_json ZLIB::ZLIB)

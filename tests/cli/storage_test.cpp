@@ -122,7 +122,7 @@ TEST_F(CommandLine, ResumeRefusesWhatWouldChangeTheRun) {
   expect_refusal(train(resume + Arguments{"--lr", "0.5"}), "has lr = 0.005");
   expect_refusal(train({"--out", data, "--resume"}), "not an empty folder");
   {
-    const auto held = FileLock::try_lock(path("run"));
+    const auto held = FileLock::try_lock(path("run/.hindsight-run.lock"));
     expect_refusal(train(resume), "another process");
   }
   run_json({"generate", "sbm", "--out", path("other"), "--nodes", "600", "--features", "8",
