@@ -6,9 +6,10 @@ add_subdirectory(disk)
 add_subdirectory(rows)
 
 hindsight_library(io
-  SOURCES array.cpp array_fields.cpp array_graph.cpp array_set.cpp atomic_file.cpp attributes.cpp
-          cache.cpp classes.cpp column_names.cpp dataset.cpp feature_bases.cpp feature_rows.cpp
-          file_stamps.cpp formats.cpp graph_sets.cpp id_list.cpp load.cpp missing_labels.cpp npy.cpp
+  SOURCES array.cpp array_fields.cpp array_graph.cpp array_labels.cpp array_set.cpp atomic_file.cpp
+          attributes.cpp cache.cpp classes.cpp column_names.cpp dataset.cpp feature_bases.cpp
+          feature_moments.cpp feature_rows.cpp file_stamps.cpp formats.cpp graph_sets.cpp
+          id_list.cpp label_checks.cpp label_copy.cpp load.cpp missing_labels.cpp npy.cpp
           npy_folder.cpp npy_folder_reader.cpp npy_strings.cpp pickle.cpp pickle_names.cpp
           pickled_data.cpp planetoid.cpp sbm.cpp settled_source.cpp splits.cpp value_checks.cpp
   PUBLIC hindsight_core hindsight_disk)

@@ -39,6 +39,7 @@ class Array {
   bool fortran_order() const { return layout_.fortran_order; }
   bool boolean() const { return layout_.dtype.ends_with("b1"); }
   bool integral() const { return decode_integers_ != nullptr; }
+  bool fits_float32() const { return element_bytes_ < 4 || layout_.dtype.ends_with("f4"); }
   /// As Python prints it.
   std::string shape_text() const;
 

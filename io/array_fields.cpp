@@ -2,11 +2,12 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/graph_builder.h>
 #include <hindsight/io/array_fields.h>
-#include <hindsight/io/stored/progress.h>
+#include <hindsight/io/feature_bases.h>
 
 namespace hindsight {
 namespace {
@@ -40,26 +41,6 @@ void read_weights(const Array& weights, int64_t first_edge, std::span<float> out
                        weights.name(), first_edge + i, block[i]);
     }
   }
-}
-
-int32_t to_label(double value, const Array& y, int64_t node) {
-  if (std::isnan(value) || value < 0) return Labels::kUnlabeled;
-  if (y.columns() > 1 && value != 0 && value != 1) {
-    throw InputError("{} gives node {} the value {}, but shape {} means a 0 or 1 for each class",
-                     y.name(), node, value, y.shape_text());
-  }
-  if (value != std::floor(value) || value >= kLargestInt32) {
-    throw InputError("{} gives node {} the label {}; number the classes 0, 1, 2 and so on",
-                     y.name(), node, value);
-  }
-  return static_cast<int32_t>(value);
-}
-
-bool is_one_hot(const Labels& labels) {
-  for (auto row = labels.values.begin(); row != labels.values.end(); row += labels.width()) {
-    if (*row >= 0 && std::count(row, row + labels.width(), 1) != 1) return false;
-  }
-  return true;
 }
 
 // Reads all the masks in the order of their bytes, since by columns an archive would be slow.
@@ -145,8 +126,17 @@ EdgeStream stream_edge_rows(const Array& pairs, const std::optional<Array>& weig
   };
 }
 
-FeatureStream stream_features(const Array& x) {
-  return [x](const auto& take) {
+std::vector<double> choose_array_bases(const Array& x, const LoadOptions& options) {
+  constexpr int64_t kMostValues = 1 << 18;
+  if (x.fits_float32()) return {};
+  const int64_t rows = std::clamp<int64_t>(kMostValues / x.columns(), 1, kRowsForBases);
+  std::vector<double> first_rows(std::min(rows, x.rows()) * x.columns());
+  x.read_rows(0, first_rows);
+  return choose_bases(first_rows, x.columns(), options);
+}
+
+FeatureStream stream_features(const Array& x, std::vector<double> bases) {
+  return [x, bases = std::move(bases)](const auto& take) {
     std::vector<NodeId> nodes;
     Features rows{.width = x.columns()};
     x.for_each_block([&](int64_t first_row, std::span<const double> block) {
@@ -155,33 +145,14 @@ FeatureStream stream_features(const Array& x) {
       rows.values.resize(block.size());
       std::ranges::transform(block, rows.values.begin(),
                              [](double value) { return static_cast<float>(value); });
+      for (size_t column = 0; column < bases.size(); ++column) {
+        if (bases[column] == 0) continue;
+        for (size_t at = column; at < block.size(); at += bases.size())
+          rows.values[at] = static_cast<float>(block[at] - bases[column]);
+      }
       take(nodes, rows);
     });
   };
-}
-
-Labels read_labels(const Array& y, const Reporter& reporter) {
-  Labels labels{.multi_label = y.columns() > 1};
-  labels.values.reserve(y.size());
-  int32_t highest = Labels::kUnlabeled;
-  Progress progress(reporter, "reading labels", y.size());
-  y.for_each_block([&](int64_t, std::span<const double> block) {
-    progress.advance(std::ssize(block));
-    for (const double value : block) {
-      labels.values.push_back(to_label(value, y, std::ssize(labels.values) / y.columns()));
-      highest = std::max(highest, labels.values.back());
-    }
-  });
-  progress.finish();
-  if (highest == Labels::kUnlabeled) return {};
-  labels.num_classes = labels.multi_label ? y.columns() : highest + 1;
-  if (labels.multi_label && is_one_hot(labels)) {
-    reporter.notice(
-        fmt::format("{} looks one-hot, but shape {} is read as multi-label; for one class a node, "
-                    "save its argmax",
-                    y.name(), y.shape_text()));
-  }
-  return labels;
 }
 
 int64_t count_node_sets(const Array& nodes, NodeId num_nodes) {

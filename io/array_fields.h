@@ -27,11 +27,11 @@ EdgeStream stream_edges(const Array& edges, const std::optional<Array>& weights,
 EdgeStream stream_edge_rows(const Array& pairs, const std::optional<Array>& weights,
                             NodeId num_nodes);
 
-/// From (N) or (N, width).
-FeatureStream stream_features(const Array& x);
+/// choose_bases for the features `x`, which must not be empty.
+std::vector<double> choose_array_bases(const Array& x, const LoadOptions& options);
 
-/// From (N), (N, 1) or, multi-label, (N, C). NaN and negative values mean unlabelled.
-Labels read_labels(const Array& y, const Reporter& reporter);
+/// From (N) or (N, width), less any `bases`.
+FeatureStream stream_features(const Array& x, std::vector<double> bases = {});
 
 /// K for masks of shape (K, N) or (N, K), and otherwise 1.
 int64_t count_node_sets(const Array& nodes, NodeId num_nodes);

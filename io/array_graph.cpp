@@ -6,6 +6,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/io/array_fields.h>
 #include <hindsight/io/array_graph.h>
+#include <hindsight/io/array_labels.h>
 #include <hindsight/io/attributes.h>
 #include <hindsight/io/input_file.h>
 
@@ -56,16 +57,17 @@ void set_edges(GraphSource& graph, const Array& edges, const std::optional<Array
   graph.weighted = weights && graph.listed_edges > 0;
 }
 
-void set_features(GraphSource& graph, const Array& x) {
+void set_features(GraphSource& graph, const Array& x, const LoadOptions& options) {
   require_row_per_node(x, graph.num_nodes);
-  graph.features = stream_features(x);
+  graph.feature_bases = choose_array_bases(x, options);
+  graph.features = stream_features(x, graph.feature_bases);
   graph.feature_width = x.columns();
   graph.held_bytes += x.held_bytes();
 }
 
-void set_labels(GraphSource& graph, const Array& y, const Reporter& reporter) {
+void set_labels(GraphSource& graph, const Array& y, const LoadOptions& options) {
   require_row_per_node(y, graph.num_nodes);
-  graph.labels = read_labels(y, reporter);
+  graph.labels = read_labels(y, options);
 }
 
 int64_t chosen_split(const std::string& name, int64_t count, const LoadOptions& options) {
@@ -86,8 +88,9 @@ int64_t chosen_split(const std::string& name, int64_t count, const LoadOptions& 
 
 // Where one array holds several splits, all do, but one of a single split is shared by them all.
 Splits read_array_splits(ArraySet& arrays, NodeId num_nodes, const LoadOptions& options) {
-  const std::array sets = {arrays.take({"train_idx", "train_mask", "train_masks"}),
-                           arrays.take({"val_idx", "valid_idx", "val_mask", "val_masks"}),
+  std::optional<Array> val = arrays.take({"val_idx", "valid_idx", "val_mask", "val_masks"});
+  if (!val && options.data_rules > 1) val = arrays.take({"valid_mask", "valid_masks"});
+  const std::array sets = {arrays.take({"train_idx", "train_mask", "train_masks"}), val,
                            arrays.take({"test_idx", "test_mask", "test_masks"})};
   int64_t count = 1;
   for (const std::optional<Array>& set : sets) {
@@ -118,10 +121,10 @@ GraphSource read_array_graph(ArraySet arrays, const LoadOptions& options,
                     .num_nodes = num_nodes ? *num_nodes : count_nodes(x, y, ids, edges)};
   graph.stamp = fmt::format("{} nodes", graph.num_nodes);
   if (options.read_labels) graph.splits = read_array_splits(arrays, graph.num_nodes, options);
-  if (y) set_labels(graph, *y, options.reporter);
+  if (y) set_labels(graph, *y, options);
   set_edges(graph, edges, arrays.take({"edge_weight"}));
   if (const auto attributes = arrays.take({"edge_attr"})) set_edge_attributes(graph, *attributes);
-  if (x) set_features(graph, *x);
+  if (x) set_features(graph, *x, options);
   if (ids) {
     require_row_per_node(*ids, graph.num_nodes);
     graph.id_features = read_id_features(*ids, options.reporter);

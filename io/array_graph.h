@@ -17,8 +17,8 @@ NodeId count_rows(const Array& table);
 
 // These fill in a graph whose node count is known. The edges and features stay in their arrays.
 void set_edges(GraphSource& graph, const Array& edges, const std::optional<Array>& weights = {});
-void set_features(GraphSource& graph, const Array& x);
-void set_labels(GraphSource& graph, const Array& y, const Reporter& reporter);
+void set_features(GraphSource& graph, const Array& x, const LoadOptions& options);
+void set_labels(GraphSource& graph, const Array& y, const LoadOptions& options);
 
 /// Which of the `count` splits of the source `name` to take. Throws InputError if there is no such
 /// split, unless the source is one of the separate graphs, whose splits are not used.

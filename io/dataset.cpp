@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -19,6 +20,8 @@ struct NodeView {
   const IdFeatures& id_features;
   const Labels& labels;
   const Splits& splits;
+  std::span<const double> feature_bases;
+  std::span<const NodeId> rowless;
   const NodeNames* node_names = nullptr;
   std::span<const NodeId> user_ids;
 
@@ -26,14 +29,16 @@ struct NodeView {
 };
 
 NodeView view_of(const Dataset& data) {
-  return {data.name,        data.num_nodes(), data.features.width, data.graph.attribute_width(),
-          data.id_features, data.labels,      data.splits,         data.node_names.get(),
-          data.user_ids};
+  return {
+      data.name,        data.num_nodes(),      data.features.width, data.graph.attribute_width(),
+      data.id_features, data.labels,           data.splits,         data.feature_bases,
+      data.rowless,     data.node_names.get(), data.user_ids};
 }
 
 NodeView view_of(const GraphSource& source) {
-  return {source.name,        source.num_nodes, source.feature_width, source.attribute_width,
-          source.id_features, source.labels,    source.splits,        source.node_names.get()};
+  return {source.name,        source.num_nodes,       source.feature_width, source.attribute_width,
+          source.id_features, source.labels,          source.splits,        source.feature_bases,
+          source.rowless,     source.node_names.get()};
 }
 
 template <typename Check>
@@ -63,6 +68,19 @@ void validate_id_features(const NodeView& data) {
   if (bad == values.end()) return;
   throw InputError("node {} has the id feature {}, but ids run from 0, with -1 for none",
                    data.user_id(static_cast<NodeId>((bad - values.begin()) / width)), *bad);
+}
+
+void validate_bases_and_rowless(const NodeView& data) {
+  if (!data.feature_bases.empty() && std::ssize(data.feature_bases) != data.feature_width) {
+    throw InputError("there are {} feature bases for {} columns", data.feature_bases.size(),
+                     data.feature_width);
+  }
+  const std::span<const NodeId> nodes = data.rowless;
+  if (nodes.empty()) return;
+  if (nodes.front() < 0 || nodes.back() >= data.nodes ||
+      std::ranges::adjacent_find(nodes, std::greater_equal()) != nodes.end()) {
+    throw InputError("the nodes without a row must rise, from 0 to at most {}", data.nodes - 1);
+  }
 }
 
 void validate_labels(const NodeView& data) {
@@ -110,6 +128,7 @@ void validate_node_arrays(const NodeView& data) {
     throw InputError("there are {} node names for {} nodes", data.node_names->size(), data.nodes);
   }
   validate_id_features(data);
+  validate_bases_and_rowless(data);
   validate_labels(data);
   validate_split(data, "training", data.splits.train);
   validate_split(data, "validation", data.splits.val);

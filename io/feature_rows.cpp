@@ -18,6 +18,19 @@ int64_t feature_row_start(const Features& features, int64_t row) {
   return features.sparse() ? features.offsets[row] : row * features.width;
 }
 
+Features copy_feature_rows(const Features& all, NodeRange rows) {
+  const EdgeId first = all.sparse() ? all.offsets[rows.begin] : rows.begin * all.width;
+  const EdgeId end = all.sparse() ? all.offsets[rows.end] : rows.end * all.width;
+  Features some{.width = all.width,
+                .values = {all.values.begin() + first, all.values.begin() + end}};
+  if (!all.sparse()) return some;
+  some.columns.assign(all.columns.begin() + first, all.columns.begin() + end);
+  for (NodeId row = rows.begin; row <= rows.end; ++row) {
+    some.offsets.push_back(all.offsets[row] - first);
+  }
+  return some;
+}
+
 }  // namespace
 
 void copy_row(const Features& features, NodeId node, std::span<float> out) {
@@ -29,6 +42,25 @@ void copy_row(const Features& features, NodeId node, std::span<float> out) {
   for (EdgeId entry = features.offsets[node]; entry < features.offsets[node + 1]; ++entry) {
     out[features.columns[entry]] = features.values[entry];
   }
+}
+
+void stream_rows(const Features& all, NodeId num_nodes, const TakeFeatures& take) {
+  if (all.width == 0) return;
+  for (NodeRange rows; rows.end < num_nodes;) {
+    rows = all.sparse() ? next_sparse_piece(all.offsets, rows.end)
+                        : next_dense_piece(num_nodes, all.width, rows.end);
+    take(ids_in(rows), copy_feature_rows(all, rows));
+  }
+}
+
+std::vector<NodeId> rowless_nodes(std::span<const NodeId> rowless,
+                                  std::span<const NodeId> user_ids) {
+  if (rowless.empty() || user_ids.empty()) return {rowless.begin(), rowless.end()};
+  std::vector<NodeId> nodes;
+  for (NodeId node = 0; node < std::ssize(user_ids); ++node) {
+    if (std::ranges::binary_search(rowless, user_ids[node])) nodes.push_back(node);
+  }
+  return nodes;
 }
 
 int64_t most_sparse_entries(int64_t rows, int64_t width) {

@@ -108,7 +108,9 @@ Dataset read_into_ram(Source source, const SettledSource& settled, const Reporte
                .id_features = std::move(graph.id_features),
                .labels = std::move(graph.labels),
                .splits = std::move(graph.splits),
-               .node_names = graph.node_names};
+               .node_names = graph.node_names,
+               .feature_bases = graph.feature_bases,
+               .rowless = graph.rowless};
   data.graph = source.held ? std::move(source.held->graph) : collect_edges(graph, reporter);
   if (!settled.directed && !graph.directed && graph.stored.empty()) {
     data.graph = settle_edges(std::move(data.graph), data.name, reporter);

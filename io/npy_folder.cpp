@@ -19,9 +19,10 @@ namespace fs = std::filesystem;
 // Calls `produce(put)`, which hands each element to `put` in row-major order.
 template <typename T, typename Produce>
 void write_npy(const fs::path& path, const std::vector<int64_t>& shape, const Produce& produce) {
-  static_assert(std::is_same_v<T, float> || std::is_same_v<T, int64_t>);
+  static_assert(std::is_floating_point_v<T> || std::is_same_v<T, int64_t>);
   const std::string byte_order = std::endian::native == std::endian::little ? "<" : ">";
-  const std::string dtype = byte_order + (std::is_same_v<T, float> ? "f4" : "i8");
+  const std::string dtype =
+      byte_order + (std::is_floating_point_v<T> ? "f" : "i") + std::to_string(sizeof(T));
   write_file_atomically(path, [&](std::ostream& out) {
     out << npy_header({.dtype = dtype, .shape = shape});
     constexpr size_t kBlockElements = 1 << 16;
@@ -52,7 +53,11 @@ class GraphWriter {
   void write(const Splits& splits) const {
     write_edges();
     write_attributes();
-    write_features();
+    if (data_.feature_bases.empty()) {
+      write_features<float>();
+    } else {
+      write_features<double>();
+    }
     write_id_features();
     write_labels();
     write_split("train_idx.npy", splits.train);
@@ -91,14 +96,19 @@ class GraphWriter {
     });
   }
 
+  template <typename T>
   void write_features() const {
     const Features& x = data_.features;
     if (x.width == 0) return;
-    write_npy<float>(folder_ / "x.npy", {data_.num_nodes(), x.width}, [&](const auto& put) {
+    write_npy<T>(folder_ / "x.npy", {data_.num_nodes(), x.width}, [&](const auto& put) {
       std::vector<float> row(x.width);
       for (const NodeId node : nodes_) {
         copy_row(x, node, row);
-        std::ranges::for_each(row, put);
+        const bool based = !data_.feature_bases.empty() &&
+                           !std::ranges::binary_search(data_.rowless, data_.user_id(node));
+        for (int64_t column = 0; column < x.width; ++column) {
+          put(based ? static_cast<T>(data_.feature_bases[column] + row[column]) : row[column]);
+        }
       }
     });
   }

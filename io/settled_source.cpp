@@ -6,20 +6,26 @@
 #include <hindsight/core/error.h>
 #include <hindsight/io/classes.h>
 #include <hindsight/io/column_names.h>
+#include <hindsight/io/label_checks.h>
 #include <hindsight/io/settled_source.h>
 #include <hindsight/io/source_checks.h>
 #include <hindsight/io/splits.h>
 #include <hindsight/io/table/sparse_features.h>
-#include <hindsight/io/text/class_names.h>
 
 namespace hindsight {
 namespace {
 
-void require_readable_as_asked(const GraphSource& graph, bool directed) {
+void require_readable_as_asked(const GraphSource& graph, bool directed, bool normalized) {
   if (graph.num_nodes == 0) throw InputError("{} has no nodes", graph.name);
   if (directed && !graph.stored.empty() && !graph.directed) {
     throw InputError(
         "{} was made undirected when it was imported; import its source again as directed",
+        graph.name);
+  }
+  if (normalized && !graph.feature_bases.empty()) {
+    throw InputError(
+        "{} has features as large as Unix times, which were imported as differences; import its "
+        "source again with --normalize-features",
         graph.name);
   }
 }
@@ -30,6 +36,7 @@ std::optional<Source> read_separate_graph(const std::string& named,
                                           const SettledSource& beside, const LoadOptions& options) {
   if (named.empty() && !read_own) return std::nullopt;
   LoadOptions own_files = options;
+  own_files.normalize_features = beside.normalized;
   own_files.tables.edges = own_files.tables.features = own_files.tables.labels = "";
   own_files.tables.trained_columns = beside.training.graph.column_names;
   own_files.tables.feature_width =
@@ -37,22 +44,25 @@ std::optional<Source> read_separate_graph(const std::string& named,
   Source source = named.empty() ? read_own() : read_source(named, own_files);
   source.read_val_data = source.read_test_data = nullptr;
   GraphSource& graph = source.graph;
-  require_readable_as_asked(graph, beside.directed);
+  require_readable_as_asked(graph, beside.directed, beside.normalized);
   compare_column_names(graph.name, graph.column_names, beside.training.graph.column_names);
   if (graph.normalized && !beside.normalized) {
     throw InputError(
         "{} was imported with normalised features; normalise those of the training graph too",
         graph.name);
   }
+  return source;
+}
+
+void score_all_labelled_nodes(GraphSource& graph, const Reporter& reporter) {
   std::vector<NodeId> scored = labeled_nodes(graph.labels);
   if (!graph.split_seed && !graph.splits.empty() && graph.splits.train.size() < scored.size()) {
-    options.reporter.notice(fmt::format(
+    reporter.notice(fmt::format(
         "{}: its splits are not used, since all {} labelled nodes of a separate graph are scored",
         graph.name, scored.size()));
   }
   graph.splits = {.train = std::move(scored)};
   graph.split_seed.reset();
-  return source;
 }
 
 // A split that an import drew stands until the user asks for what would have changed it.
@@ -72,27 +82,35 @@ void settle_nodes(SettledSource& settled, const LoadOptions& options) {
   GraphSource* const test = settled.test ? &settled.test->graph : nullptr;
   std::vector<GraphSource*> graphs = {&graph, val, test};
   std::erase(graphs, nullptr);
+  const bool checked = is_checked_on_reading(graph, options);
+  drop_missing_classes(graphs, options);
   share_class_names(graphs);
+  if (checked) join_one_hot_labels(graphs, options.reporter);
   share_class_count(graphs);
+  if (checked || !options.missing_labels.empty()) require_classes(graphs, options);
+  refuse_stray_class(graphs);
+  for (GraphSource* separate : std::span(graphs).subspan(1))
+    score_all_labelled_nodes(*separate, options.reporter);
 
   // Lent without ownership, for these checks alone.
   graph.val_data = {std::shared_ptr<void>(), val};
   graph.test_data = {std::shared_ptr<void>(), test};
-  settle_splits(graph, reconsider_drawn_splits(graph, options), options.reporter);
+  settle_splits(graph, reconsider_drawn_splits(graph, options), options);
   validate_nodes(graph);
   graph.val_data = graph.test_data = nullptr;
 
+  if (checked && !options.allow_label_copy) require_no_label_copy(settled.training);
   warn_of_untrained_classes(graph, options.reporter);
-  warn_of_one_hot_labels(graph, options.reporter);
 }
 
 }  // namespace
 
 SettledSource settle_source(const SourceReader& read, const LoadOptions& options) {
+  require_range<int64_t>("data-rules", options.data_rules, 1, LoadOptions().data_rules);
   try {
     SettledSource settled{.training = read(options)};
     Source& training = settled.training;
-    require_readable_as_asked(training.graph, options.directed);
+    require_readable_as_asked(training.graph, options.directed, options.normalize_features);
     settled.directed = options.directed || training.graph.directed;
     settled.normalized = options.normalize_features || training.graph.normalized;
     if (!options.read_labels) {

@@ -1,31 +1,91 @@
 #include <algorithm>
+#include <functional>
 #include <iterator>
+#include <numeric>
 #include <string_view>
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/random.h>
+#include <hindsight/io/classes.h>
+#include <hindsight/io/input_file.h>
+#include <hindsight/io/label_checks.h>
 #include <hindsight/io/splits.h>
 
 namespace hindsight {
 namespace {
 
-Splits draw_fifths(const Labels& labels, bool with_test_split, uint64_t seed) {
+// Groups of nodes, numbered from 0, of which each split gets its share.
+struct Strata {
+  int64_t count = 1;
+  std::function<int64_t(NodeId node)> of = [](NodeId) { return 0; };
+};
+
+// A node with several labels goes with its rarest, which chance is the most likely to leave out.
+Strata strata_by_class(const Labels& labels) {
+  if (!labels.multi_label)
+    return {labels.num_classes, [&labels](NodeId node) { return labels.values[node]; }};
+  return {labels.num_classes + 1, [&labels, sizes = class_sizes(labels)](NodeId node) {
+            int64_t rarest = labels.num_classes;
+            for (int64_t label = 0; label < labels.num_classes; ++label) {
+              if (labels.values[(node * labels.width()) + label] != 1) continue;
+              if (rarest == labels.num_classes || sizes[label] < sizes[rarest]) rarest = label;
+            }
+            return rarest;
+          }};
+}
+
+// How many nodes of each stratum a held-out split gets. That is a fifth, and at least one of a
+// stratum of `least_size`, rounded so that the split has a fifth of all nodes if it can.
+std::vector<int64_t> held_out_counts(const std::vector<int64_t>& sizes, int64_t least_size) {
+  std::vector<int64_t> counts(sizes.size());
+  int64_t lacking = std::reduce(sizes.begin(), sizes.end()) / 5;
+  if (lacking == 0) return counts;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    counts[i] = std::max<int64_t>(sizes[i] / 5, sizes[i] >= least_size ? 1 : 0);
+    lacking -= counts[i];
+  }
+  std::vector<size_t> most_owed_first(sizes.size());
+  std::iota(most_owed_first.begin(), most_owed_first.end(), 0);
+  std::ranges::stable_sort(most_owed_first, {},
+                           [&](size_t i) { return (5 * counts[i]) - sizes[i]; });
+  for (const size_t i : most_owed_first) {
+    if (lacking <= 0 || sizes[i] <= 5) continue;
+    ++counts[i];
+    --lacking;
+  }
+  return counts;
+}
+
+Splits draw_fifths(const Labels& labels, const Strata& strata, bool with_test_split,
+                   uint64_t seed) {
   std::vector<NodeId> nodes = labeled_nodes(labels);
   Random(RandomKey(seed).with("split")).shuffle(nodes);
-  const int64_t fifth = std::ssize(nodes) / 5;
-  const auto val_end = nodes.begin() + fifth;
-  const auto test_end = with_test_split ? val_end + fifth : val_end;
-  Splits splits{.train = {test_end, nodes.end()},
-                .val = {nodes.begin(), val_end},
-                .test = {val_end, test_end}};
-  for (auto* split : {&splits.train, &splits.val, &splits.test}) std::ranges::sort(*split);
+  std::vector<int64_t> sizes(strata.count);
+  for (const NodeId node : nodes) ++sizes[strata.of(node)];
+  // Training gets a class's first node, validation its second, and the test its third.
+  std::vector<int64_t> val_left = held_out_counts(sizes, 2);
+  std::vector<int64_t> test_left =
+      with_test_split ? held_out_counts(sizes, 3) : std::vector<int64_t>(sizes.size());
+  Splits splits;
+  for (const NodeId node : nodes) {
+    const int64_t stratum = strata.of(node);
+    if (val_left[stratum]-- > 0) {
+      splits.val.push_back(node);
+    } else {
+      (test_left[stratum]-- > 0 ? splits.test : splits.train).push_back(node);
+    }
+  }
+  for (auto* split : {&splits.train, &splits.val, &splits.test}) {
+    split->shrink_to_fit();
+    std::ranges::sort(*split);
+  }
   return splits;
 }
 
 class SplitSettler {
  public:
-  SplitSettler(GraphSource& data, const Reporter& reporter)
-      : data_(data), splits_(data.splits), reporter_(reporter) {}
+  SplitSettler(GraphSource& data, const LoadOptions& options)
+      : data_(data), splits_(data.splits), options_(options) {}
 
   void settle(uint64_t seed) {
     if (data_.labels.values.empty()) {
@@ -39,7 +99,8 @@ class SplitSettler {
     tidy("validation", splits_.val);
     tidy("test", splits_.test);
     if (!has_splits && !data_.val_data) {
-      splits_ = draw_fifths(data_.labels, !data_.test_data, seed);
+      const Strata strata = options_.data_rules == 1 ? Strata() : strata_by_class(data_.labels);
+      splits_ = draw_fifths(data_.labels, strata, !data_.test_data, seed);
       data_.split_seed = seed;
       say("no split is given, so seed {} drew {}: {} training, {} validation and {} test nodes",
           seed, data_.test_data ? "80/20" : "60/20/20", splits_.train.size(), splits_.val.size(),
@@ -54,15 +115,16 @@ class SplitSettler {
     if (data_.val_data) give_way("validation", splits_.val);
     if (data_.test_data) give_way("test", splits_.test);
     if (splits_.val.empty() && !data_.val_data) say("there are no validation nodes");
-    warn_of_overlap("training and validation", splits_.train, splits_.val);
-    warn_of_overlap("training and test", splits_.train, splits_.test);
-    warn_of_overlap("validation and test", splits_.val, splits_.test);
+    if (options_.allow_split_overlap || !is_checked_on_reading(data_, options_)) return;
+    refuse_overlap("training and validation", splits_.train, splits_.val);
+    refuse_overlap("training and test", splits_.train, splits_.test);
+    refuse_overlap("validation and test", splits_.val, splits_.test);
   }
 
  private:
   template <typename... Args>
   void say(fmt::format_string<Args...> message, Args&&... args) const {
-    reporter_.notice(data_.name + ": " + fmt::format(message, std::forward<Args>(args)...));
+    options_.reporter.notice(data_.name + ": " + fmt::format(message, std::forward<Args>(args)...));
   }
 
   void tidy(std::string_view split, std::vector<NodeId>& nodes) const {
@@ -91,20 +153,23 @@ class SplitSettler {
     nodes.clear();
   }
 
-  void warn_of_overlap(std::string_view both, const std::vector<NodeId>& first,
-                       const std::vector<NodeId>& second) const {
+  void refuse_overlap(std::string_view both, const std::vector<NodeId>& first,
+                      const std::vector<NodeId>& second) const {
     std::vector<NodeId> shared;
     std::ranges::set_intersection(first, second, std::back_inserter(shared));
     if (shared.empty()) return;
-    reporter_.notice(fmt::format(
-        "warning: {}: the {} splits overlap, which flatters the scores: they share node {}, and {} "
-        "in all",
-        data_.name, both, shared.front(), shared.size()));
+    throw InputError(
+        "{}: the {} splits overlap, which flatters the scores: they share node {}, and {} in all; "
+        "put each node in one split, or pass --allow-split-overlap",
+        data_.name, both,
+        data_.node_names ? fmt::format("'{}'", printable(data_.node_names->name(shared.front())))
+                         : std::to_string(shared.front()),
+        shared.size());
   }
 
   GraphSource& data_;
   Splits& splits_;
-  const Reporter& reporter_;
+  const LoadOptions& options_;
 };
 
 }  // namespace
@@ -120,11 +185,11 @@ std::vector<NodeId> labeled_nodes(const Labels& labels) {
 std::vector<NodeId> labeled_nodes(const Dataset& data) { return labeled_nodes(data.labels); }
 
 Splits draw_splits(const Dataset& data, uint64_t seed) {
-  return draw_fifths(data.labels, !data.test_data, seed);
+  return draw_fifths(data.labels, {}, !data.test_data, seed);
 }
 
-void settle_splits(GraphSource& data, uint64_t seed, const Reporter& reporter) {
-  SplitSettler(data, reporter).settle(seed);
+void settle_splits(GraphSource& data, uint64_t seed, const LoadOptions& options) {
+  SplitSettler(data, options).settle(seed);
 }
 
 }  // namespace hindsight

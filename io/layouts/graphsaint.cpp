@@ -7,6 +7,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/io/array_fields.h>
 #include <hindsight/io/array_graph.h>
+#include <hindsight/io/array_labels.h>
 #include <hindsight/io/layouts/file_tree.h>
 #include <hindsight/io/layouts/json_scalars.h>
 #include <hindsight/io/layouts/sparse_arrays.h>
@@ -65,8 +66,8 @@ ClassMap parse_class_map(ByteStream& stream, NodeId num_nodes, const Reporter& r
   return map;
 }
 
-Labels read_class_map(ByteStream& stream, NodeId num_nodes, const Reporter& reporter) {
-  const ClassMap map = parse_class_map(stream, num_nodes, reporter);
+Labels read_class_map(ByteStream& stream, NodeId num_nodes, const LoadOptions& options) {
+  const ClassMap map = parse_class_map(stream, num_nodes, options.reporter);
   const int64_t row_bytes = map.width * int64_t{sizeof(float)};
   const Array in_node_order(stream.name(), {.dtype = "=f4", .shape = {num_nodes, map.width}},
                             num_nodes * row_bytes, [&](int64_t offset, std::span<std::byte> out) {
@@ -75,7 +76,7 @@ Labels read_class_map(ByteStream& stream, NodeId num_nodes, const Reporter& repo
                                 std::memcpy(&out[at], &map.values[row * map.width], row_bytes);
                               }
                             });
-  return read_labels(in_node_order, reporter);
+  return read_labels(in_node_order, options);
 }
 
 Splits read_roles(ByteStream& stream, NodeId num_nodes, const Reporter& reporter) {
@@ -101,12 +102,12 @@ Source read_graphsaint(const std::filesystem::path& path, const LoadOptions& opt
   GraphSource& graph = source.graph;
   const Array x = tree.npy("feats.npy", reporter);
   graph.num_nodes = count_rows(x);
-  set_features(graph, x);
+  set_features(graph, x, options);
   ArraySet matrix = tree.npz(kSaintGraph, reporter);
   set_sparse_edges(graph, matrix);
   if (!options.read_labels) return source;
   chosen_split(graph.name, 1, options);
-  graph.labels = read_class_map(*tree.stream("class_map.json"), graph.num_nodes, reporter);
+  graph.labels = read_class_map(*tree.stream("class_map.json"), graph.num_nodes, options);
   graph.splits = read_roles(*tree.stream("role.json"), graph.num_nodes, reporter);
   return source;
 }

@@ -13,7 +13,8 @@ namespace {
 
 void set_class_names(Labels& labels, const Seekable& file, const Reporter& reporter) {
   std::optional<std::vector<std::string>> names = read_npy_strings(file);
-  if (!names || labels.values.empty()) return;
+  // Classes that were renumbered are named by their numbers in the file.
+  if (!names || labels.values.empty() || !labels.names.empty()) return;
   const std::set<std::string_view> distinct(names->begin(), names->end());
   const bool enough = labels.multi_label ? std::ssize(*names) == labels.num_classes
                                          : std::ssize(*names) >= labels.num_classes;
@@ -41,10 +42,10 @@ GraphSource read_sparse_graph(ArraySet arrays, const std::string& infix,
                                   graph.name, changed));
     }
   } else if (const std::optional<Array> dense = arrays.take({"attr_matrix"})) {
-    set_features(graph, *dense);
+    set_features(graph, *dense, options);
   }
   if (options.read_labels && arrays.has("labels")) {
-    set_labels(graph, arrays.require("labels"), reporter);
+    set_labels(graph, arrays.require("labels"), options);
     if (arrays.has("class_names"))
       set_class_names(graph.labels, arrays.bytes("class_names"), reporter);
   }

@@ -54,10 +54,11 @@ void read_ogb_tables(const FileTree& tree, const LoadOptions& options, GraphSour
                         open_ogb_csv<float>(tree, kOgbEdgeFeatures, reporter, graph.listed_edges));
   }
   if (tree.has(kOgbFeatures)) {
-    set_features(graph, open_ogb_csv<float>(tree, kOgbFeatures, reporter, graph.num_nodes));
+    set_features(graph, open_ogb_csv<float>(tree, kOgbFeatures, reporter, graph.num_nodes),
+                 options);
   }
   if (options.read_labels && tree.has(kOgbLabels)) {
-    set_labels(graph, open_ogb_csv<float>(tree, kOgbLabels, reporter), reporter);
+    set_labels(graph, open_ogb_csv<float>(tree, kOgbLabels, reporter), options);
   }
 }
 
@@ -71,10 +72,9 @@ void read_ogb_arrays(const FileTree& tree, const LoadOptions& options, GraphSour
                      graph.listed_edges, count);
   }
   if (const auto attributes = arrays.take({"edge_feat"})) set_edge_attributes(graph, *attributes);
-  if (const std::optional<Array> x = arrays.take({"node_feat"})) set_features(graph, *x);
+  if (const std::optional<Array> x = arrays.take({"node_feat"})) set_features(graph, *x, options);
   if (options.read_labels && tree.has(kOgbLabelArrays)) {
-    set_labels(graph, tree.npz(kOgbLabelArrays, options.reporter).require("node_label"),
-               options.reporter);
+    set_labels(graph, tree.npz(kOgbLabelArrays, options.reporter).require("node_label"), options);
   }
 }
 
@@ -108,6 +108,8 @@ Source read_ogb(const std::filesystem::path& path, const LoadOptions& options) {
     throw InputError("{} declares {} nodes, but has only {} edges and nothing else of them",
                      graph.name, graph.num_nodes, graph.listed_edges);
   }
+  // OGB's one node dataset with several labels, ogbn-proteins, is scored by ROC AUC.
+  graph.labels.ranked = graph.labels.multi_label && options.data_rules > 1;
   if (options.read_labels) graph.splits = read_ogb_splits(tree, graph.num_nodes, options);
   return source;
 }

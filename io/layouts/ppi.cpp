@@ -55,7 +55,7 @@ Source read_ppi_part(const FileTree& tree, const std::string& part, const LoadOp
   if (part != "train") graph.name += "/" + part;
   const Array x = tree.npy(part + "_feats.npy", options.reporter);
   graph.num_nodes = count_rows(x);
-  set_features(graph, x);
+  set_features(graph, x, options);
   stream_links(*tree.stream(links), graph.num_nodes, options.reporter,
                [&](const EdgeChunk& edges) { graph.listed_edges += std::ssize(edges.sources); });
   graph.edges = [tree, links, nodes = graph.num_nodes](const TakeEdges& take) {
@@ -63,7 +63,7 @@ Source read_ppi_part(const FileTree& tree, const std::string& part, const LoadOp
   };
   drop_loops(graph, options.reporter);
   if (options.read_labels) {
-    set_labels(graph, tree.npy(part + "_labels.npy", options.reporter), options.reporter);
+    set_labels(graph, tree.npy(part + "_labels.npy", options.reporter), options);
   }
   return source;
 }

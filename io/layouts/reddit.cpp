@@ -42,11 +42,11 @@ Source read_reddit(const std::filesystem::path& path, const LoadOptions& options
   ArraySet matrix = tree.npz(kRedditGraph, options.reporter);
   const Array x = nodes.require("feature");
   graph.num_nodes = count_rows(x);
-  set_features(graph, x);
+  set_features(graph, x, options);
   set_sparse_edges(graph, matrix);
   if (!options.read_labels) return source;
   chosen_split(graph.name, 1, options);
-  set_labels(graph, nodes.require("label"), options.reporter);
+  set_labels(graph, nodes.require("label"), options);
   graph.splits = read_node_types(nodes.require("node_types"), graph.num_nodes);
   return source;
 }

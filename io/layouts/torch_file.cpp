@@ -1,8 +1,12 @@
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
+#include <fmt/ranges.h>
+
 #include <hindsight/core/error.h>
+#include <hindsight/io/input_file.h>
 #include <hindsight/io/layouts/torch_file.h>
 #include <hindsight/io/pickle.h>
 
@@ -37,6 +41,7 @@ class TorchReader {
 
   std::array<std::vector<TorchGraph>, 3> read() {
     std::array<std::vector<TorchGraph>, 3> sets;
+    std::set<std::string_view> keys;
     const auto& sequences = sequence(pickle_.root());
     require(sequences.size() == sets.size(), "it is no sequence of three");
     for (size_t set = 0; set < sets.size(); ++set) {
@@ -49,12 +54,22 @@ class TorchReader {
         const PickleValue* const attributes = find_field(*dict, "edge_attr");
         if (attributes && attributes->kind != Kind::kNone)
           sets[set].back().edge_attr = tensor(*attributes);
+        for (size_t key = 0; key < dict->items.size(); key += 2)
+          keys.emplace(dict->items[key]->text);
       }
     }
+    report_unused(std::move(keys));
     return sets;
   }
 
  private:
+  void report_unused(std::set<std::string_view> keys) const {
+    for (const char* used : {"x", "edge_index", "y", "edge_attr"}) keys.erase(used);
+    if (keys.empty()) return;
+    reporter_.notice(fmt::format("{}: not used: {}", archive_.name(),
+                                 printable(fmt::to_string(fmt::join(keys, ", ")))));
+  }
+
   void require(bool holds, std::string_view otherwise) const {
     if (holds) return;
     throw InputError(

@@ -6,6 +6,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/io/array_fields.h>
 #include <hindsight/io/array_graph.h>
+#include <hindsight/io/array_labels.h>
 #include <hindsight/io/attributes.h>
 #include <hindsight/io/layouts/file_tree.h>
 #include <hindsight/io/layouts/torch_file.h>
@@ -71,13 +72,13 @@ struct JoinedGraphs {
     }
   }
 
-  void stream_all_features(const TakeFeatures& take) const {
+  void stream_all_features(const std::vector<double>& bases, const TakeFeatures& take) const {
     NodeId first = 0;
     for (size_t graph = 0; graph < graphs.size(); first += nodes_of(graph++)) {
-      stream_features(open(graph, &TorchGraph::x, "x"))(
-          [&](std::span<const NodeId> nodes, const Features& rows) {
-            take(ids_in({first + nodes.front(), first + nodes.back() + 1}), rows);
-          });
+      stream_features(open(graph, &TorchGraph::x, "x"),
+                      bases)([&](std::span<const NodeId> nodes, const Features& rows) {
+        take(ids_in({first + nodes.front(), first + nodes.back() + 1}), rows);
+      });
     }
   }
 
@@ -93,20 +94,19 @@ struct JoinedGraphs {
         archive.name(), key, role, graph, rows, columns, nodes_of(graph), expected);
   }
 
-  Labels read_all_labels(const Reporter& reporter) const {
-    Labels all{.multi_label = graphs.front().y.shape[1] > 1};
-    Progress progress(reporter, "reading labels", std::ssize(graphs));
+  Labels read_all_labels(NodeId nodes, const LoadOptions& options) const {
     for (size_t graph = 0; graph < graphs.size(); ++graph) {
       require_like_the_first(graph, &TorchGraph::y, "y");
-      const Array y = open(graph, &TorchGraph::y, "y");
-      Labels labels = read_labels(y, {});
-      labels.values.resize(y.size(), Labels::kUnlabeled);
-      all.values.insert(all.values.end(), labels.values.begin(), labels.values.end());
-      all.num_classes = std::max(all.num_classes, labels.num_classes);
-      progress.advance(1);
+    }
+    const int64_t columns = graphs.front().y.shape[1];
+    ArrayLabels all(fmt::format("{}: y of the joined {} graphs", archive.name(), role), columns);
+    Progress progress(options.reporter, "reading labels", nodes);
+    for (size_t graph = 0; graph < graphs.size(); ++graph) {
+      all.add(open(graph, &TorchGraph::y, "y"), {});
+      progress.advance(nodes_of(graph));
     }
     progress.finish();
-    return all.num_classes > 0 ? all : Labels{};
+    return all.finish(options);
   }
 };
 
@@ -122,13 +122,17 @@ Source joined_source(Source source, const std::shared_ptr<const JoinedGraphs>& j
   }
   graph.num_nodes = checked_node_count(nodes);
   graph.edges = [joined](const TakeEdges& take) { joined->stream_all_edges(take); };
-  graph.features = [joined](const TakeFeatures& take) { joined->stream_all_features(take); };
+  if (!joined->graphs.empty())
+    graph.feature_bases = choose_array_bases(joined->open(0, &TorchGraph::x, "x"), options);
+  graph.features = [joined, bases = graph.feature_bases](const TakeFeatures& take) {
+    joined->stream_all_features(bases, take);
+  };
   graph.held_bytes = std::ssize(std::as_bytes(std::span(joined->graphs))) +
                      (std::ssize(joined->archive.members()) * ZipArchive::kBytesPerMember);
   if (joined->graphs.empty()) return source;
   graph.attribute_width = joined->attribute_width();
   graph.feature_width = joined->graphs.front().x.shape[1];
-  if (options.read_labels) graph.labels = joined->read_all_labels(options.reporter);
+  if (options.read_labels) graph.labels = joined->read_all_labels(graph.num_nodes, options);
   return source;
 }
 

@@ -3,6 +3,8 @@
 #include <utility>
 #include <vector>
 
+#include <fmt/ranges.h>
+
 #include <hindsight/core/memory.h>
 #include <hindsight/io/feature_rows.h>
 #include <hindsight/io/settled_source.h>
@@ -15,29 +17,6 @@
 
 namespace hindsight {
 namespace {
-
-Features copy_feature_rows(const Features& all, NodeRange rows) {
-  const EdgeId first = all.sparse() ? all.offsets[rows.begin] : rows.begin * all.width;
-  const EdgeId end = all.sparse() ? all.offsets[rows.end] : rows.end * all.width;
-  Features some{.width = all.width,
-                .values = {all.values.begin() + first, all.values.begin() + end}};
-  if (!all.sparse()) return some;
-  some.columns.assign(all.columns.begin() + first, all.columns.begin() + end);
-  for (NodeId row = rows.begin; row <= rows.end; ++row) {
-    some.offsets.push_back(all.offsets[row] - first);
-  }
-  return some;
-}
-
-void stream_held_features(const Dataset& data, const TakeFeatures& take) {
-  const Features& all = data.features;
-  if (all.width == 0) return;
-  for (NodeRange rows; rows.end < data.num_nodes();) {
-    rows = all.sparse() ? next_sparse_piece(all.offsets, rows.end)
-                        : next_dense_piece(data.num_nodes(), all.width, rows.end);
-    take(ids_in(rows), copy_feature_rows(all, rows));
-  }
-}
 
 void stream_held_edges(const Graph& graph, const TakeEdges& take) {
   const int64_t width = graph.attribute_width();
@@ -59,7 +38,9 @@ int64_t total_bytes(const Arrays&... arrays) {
 void stream_from_ram(const std::shared_ptr<const Dataset>& data, GraphSource& source) {
   const Features& x = data->features;
   source.edges = [data](const TakeEdges& take) { stream_held_edges(data->graph, take); };
-  source.features = [data](const TakeFeatures& take) { stream_held_features(*data, take); };
+  source.features = [data](const TakeFeatures& take) {
+    stream_rows(data->features, data->num_nodes(), take);
+  };
   source.held_bytes =
       total_bytes(data->graph.offsets(), data->graph.sources(), data->graph.weights(),
                   data->graph.attributes().values, x.values, x.offsets, x.columns);
@@ -78,7 +59,9 @@ GraphSource source_in_ram(const std::shared_ptr<const Dataset>& data, IdFeatures
                      .id_features = std::move(ids),
                      .labels = std::move(labels),
                      .splits = std::move(splits),
-                     .node_names = data->user_ids.empty() ? data->node_names : nullptr};
+                     .node_names = data->user_ids.empty() ? data->node_names : nullptr,
+                     .feature_bases = data->feature_bases,
+                     .rowless = rowless_nodes(data->rowless, data->user_ids)};
   if (data->features.sparse()) source.feature_entries = std::ssize(data->features.values);
   stream_from_ram(data, source);
   return source;
@@ -165,6 +148,8 @@ GraphSource open_streams(Source found, const SettledSource& settled, const Repor
   source.stamp += fmt::format("\n{}format {}, {} attributes, {}", found.files.text(),
                               StoredDataset::kFormatVersion, source.attribute_width,
                               stamp_of_ids(source.id_features));
+  if (!source.feature_bases.empty())
+    source.stamp += fmt::format(", bases {}", fmt::join(source.feature_bases, " "));
   if (found.held) {
     stream_from_ram(std::make_shared<const Dataset>(std::move(*found.held)), source);
     found.files = {};  // They have been read.

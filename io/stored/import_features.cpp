@@ -84,7 +84,7 @@ void stream_checked_features(const GraphSource& source, RowType type, const Take
 }
 
 void write_dense_features(const GraphSource& source, std::span<const NodeId> new_id, RowType type,
-                          ImportStep& step) {
+                          ImportStep& step, MomentsTally* tally) {
   const int64_t width = source.feature_width;
   std::vector<std::byte> encoded(row_bytes(type, width));
   RowSorter sorter(source.num_nodes, std::ssize(encoded), step.memory, step.disk, step.pulse());
@@ -96,7 +96,12 @@ void write_dense_features(const GraphSource& source, std::span<const NodeId> new
     step.progress.advance(std::ssize(rows.values));
   });
   ArrayWriter writer(step.make_array(kDenseFeaturesFile));
+  std::vector<float> decoded(width);
   sorter.drain([&](int64_t, std::span<const std::byte> rows) {
+    for (size_t at = 0; tally != nullptr && at < rows.size(); at += encoded.size()) {
+      decode_row(type, &rows[at], decoded);
+      tally->add_row(decoded);
+    }
     writer.append(rows);
     step.progress.advance(std::ssize(rows) / row_bytes(type, 1));
   });
@@ -111,7 +116,7 @@ MatrixShape sparse_feature_shape(const GraphSource& source) {
 }
 
 void write_sparse_features(const GraphSource& source, std::span<const NodeId> new_id, RowType type,
-                           ImportStep& step) {
+                           ImportStep& step, MomentsTally* tally) {
   const MatrixShape shape = sparse_feature_shape(source);
   const auto sorter = EdgeSorter::make(shape, step.memory, step.disk, step.pulse());
   std::vector<NodeId> entry_rows;
@@ -129,6 +134,7 @@ void write_sparse_features(const GraphSource& source, std::span<const NodeId> ne
                        .values = step.make_array(kFeatureValuesFile),
                        .value_type = type});
   sorter->drain([&](const EdgeChunk& entries) {
+    if (tally != nullptr) tally->add_entries(entries.sources, entries.weights);
     writer.add(entries);
     step.progress.advance(std::ssize(entries.sources));
   });
@@ -139,12 +145,25 @@ void write_sparse_features(const GraphSource& source, std::span<const NodeId> ne
 
 void write_sorted_features(const GraphSource& source, std::span<const NodeId> new_id, RowType type,
                            ImportStep step) {
+  // The rows are measured in their new order, which is the same whatever order they came in.
+  MomentsTally tally(measured_columns(source));
+  MomentsTally* const measuring = measured_columns(source) > 0 ? &tally : nullptr;
   if (source.imported_feature_width() > 0 && source.feature_entries) {
-    write_sparse_features(source, new_id, type, step);
+    write_sparse_features(source, new_id, type, step, measuring);
   } else if (source.imported_feature_width() > 0) {
-    write_dense_features(source, new_id, type, step);
+    write_dense_features(source, new_id, type, step, measuring);
+  }
+  if (measuring != nullptr) {
+    ArrayWriter writer(step.make_array(kFeatureMomentsFile));
+    writer.append_values(tally.finish());
+    writer.finish();
   }
   step.progress.finish();
+}
+
+int64_t measured_columns(const GraphSource& source) {
+  constexpr int64_t kMostColumns = 1 << 16;
+  return source.imported_feature_width() <= kMostColumns ? source.imported_feature_width() : 0;
 }
 
 SortNeeds feature_sort_needs(const GraphSource& source, RowType type, int64_t memory) {

@@ -14,6 +14,9 @@ namespace hindsight {
 void write_sorted_features(const GraphSource& source, std::span<const NodeId> new_id, RowType type,
                            ImportStep step);
 
+/// The columns whose moments are stored beside the features: all, or none of very wide ones.
+int64_t measured_columns(const GraphSource& source);
+
 SortNeeds feature_sort_needs(const GraphSource& source, RowType type, int64_t memory);
 
 }  // namespace hindsight

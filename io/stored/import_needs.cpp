@@ -15,7 +15,7 @@ int64_t in_whole_blocks(int64_t bytes) {
 int64_t stored_bytes(const GraphSource& source, EdgeId edges, const ImportOptions& options) {
   Manifest manifest = draft_manifest(source, options);
   manifest.facts.edges = edges;
-  int64_t bytes = BlockFile::kBlockBytes;
+  int64_t bytes = BlockFile::kBlockBytes + (32 * std::ssize(source.feature_bases));
   for (const std::string& name : manifest.label_names) bytes += std::ssize(name) + 8;
   for (const auto& [key, names] : manifest.facts.column_names) {
     for (const std::string& name : names) bytes += std::ssize(name) + 12;
@@ -40,7 +40,8 @@ int64_t import_overhead(const GraphSource& source, const ImportOptions& options)
   constexpr int64_t kBuffersBytes = Disk::kBytesPerCall + (3 * ArrayWriter::kBufferBytes);
   // The dataset, an unordered copy of it and sorted runs of twice its size.
   const int64_t files = 4 * stored_bytes(source, 2 * source.listed_edges, options);
-  const int64_t rows = source.feature_entries ? 0 : 32 * source.feature_width;
+  const int64_t rows = (source.feature_entries ? 0 : 32 * source.feature_width) +
+                       (MomentsTally::kBytesPerColumn * measured_columns(source));
   // Attributes have pieces of their own, and are written both by the sorter and after it.
   const int64_t attributes =
       source.attribute_width == 0
@@ -69,11 +70,15 @@ Manifest draft_manifest(const GraphSource& source, const ImportOptions& options)
                 .id_feature_width = source.id_features.width,
                 .feature_type = options.feature_type,
                 .normalized = source.normalized,
+                .feature_bases = source.feature_bases,
                 .cut = options.cut},
       .clusters = std::min<int64_t>(options.cut.parts, source.num_nodes),
       .classes = labelled ? source.labels.num_classes : 0,
       .multi_label = source.labels.multi_label,
       .label_names = source.labels.names,
+      .ranked = source.labels.ranked,
+      .has_moments = measured_columns(source) > 0,
+      .rowless = std::ssize(source.rowless),
       .node_name_bytes = source.node_names ? std::ssize(source.node_names->text()) : 0,
       .split_seed = source.split_seed};
 }

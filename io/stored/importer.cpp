@@ -64,6 +64,7 @@ void write_node_arrays(const GraphSource& source, const NodeOrder& order,
   write_whole_array(step.make_array(kUserIdsFile), order.old_id);
   if (source.node_names)
     write_whole_array(step.make_array(kNodeNamesFile), source.node_names->text());
+  if (!source.rowless.empty()) write_whole_array(step.make_array(kRowlessFile), source.rowless);
   if (const IdFeatures& ids = source.id_features; ids.width > 0) {
     write_rows_in_order(ids.values, ids.width, order.old_id, kIdFeaturesFile, step);
   }

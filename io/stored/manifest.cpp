@@ -57,6 +57,9 @@ RecordJson manifest_to_json(const Manifest& manifest) {
   }
   if (facts.id_feature_width > 0) json["id_feature_width"] = facts.id_feature_width;
   json["normalized"] = facts.normalized;
+  if (!facts.feature_bases.empty()) json["feature_bases"] = facts.feature_bases;
+  if (manifest.has_moments) json["feature_moments"] = true;
+  if (manifest.rowless > 0) json["rowless"] = manifest.rowless;
   json["clusters"] = manifest.clusters;
   json["cut"]["method"] = facts.cut.method;
   json["cut"]["parts"] = facts.cut.parts;
@@ -64,6 +67,7 @@ RecordJson manifest_to_json(const Manifest& manifest) {
   json["classes"] = manifest.classes;
   json["multi_label"] = manifest.multi_label;
   json["label_names"] = manifest.label_names;
+  if (manifest.ranked) json["ranked"] = true;
   if (manifest.node_name_bytes > 0) json["node_name_bytes"] = manifest.node_name_bytes;
   json["split_seed"] = value_or_null(manifest.split_seed);
   for (const auto& [name, file] : manifest.files) {
@@ -113,6 +117,11 @@ Manifest manifest_from_json(const RecordJson& json) {
     facts.id_feature_width = read_count(json, "id_feature_width", kMostIds);
   }
   json.at("normalized").get_to(facts.normalized);
+  if (json.contains("feature_bases")) json.at("feature_bases").get_to(facts.feature_bases);
+  if (!facts.feature_bases.empty() && std::ssize(facts.feature_bases) != facts.feature_width)
+    throw InputError("feature_bases does not have one for each column");
+  manifest.has_moments = json.value("feature_moments", false);
+  if (json.contains("rowless")) manifest.rowless = read_count(json, "rowless", facts.nodes);
   manifest.clusters = read_count(json, "clusters", facts.nodes);
   json.at("cut").at("method").get_to(facts.cut.method);
   json.at("cut").at("parts").get_to(facts.cut.parts);
@@ -120,6 +129,7 @@ Manifest manifest_from_json(const RecordJson& json) {
   manifest.classes = read_count(json, "classes", kMostIds + 1);
   json.at("multi_label").get_to(manifest.multi_label);
   json.at("label_names").get_to(manifest.label_names);
+  manifest.ranked = json.value("ranked", false);
   if (json.contains("node_name_bytes")) {
     manifest.node_name_bytes = read_count(json, "node_name_bytes");
   }

@@ -26,6 +26,9 @@ struct Manifest {
   int64_t classes = 0;  ///< 0 without labels.
   bool multi_label = false;
   std::vector<std::string> label_names;
+  bool ranked = false;
+  bool has_moments = false;
+  int64_t rowless = 0;          ///< Nodes without a row of features.
   int64_t node_name_bytes = 0;  ///< 0 without node names.
   std::optional<uint64_t> split_seed;
   std::map<std::string, File, std::less<>> files;  ///< By name.

@@ -105,6 +105,22 @@ IdFeatures StoredDataset::id_features() const {
   return ids;
 }
 
+std::vector<NodeId> StoredDataset::rowless() const {
+  const StoredArray array = state_->parts.array(kRowlessFile);
+  if (!array.file) return {};
+  std::vector<NodeId> ids = array.read_all<NodeId>();
+  if (ids.front() < 0 || ids.back() >= facts().nodes ||
+      std::ranges::adjacent_find(ids, std::greater_equal()) != ids.end()) {
+    array.refuse(fmt::format("its ids do not rise from 0 to at most {}", facts().nodes - 1));
+  }
+  return ids;
+}
+
+std::vector<ColumnMoments> StoredDataset::feature_moments() const {
+  const StoredArray array = state_->parts.array(kFeatureMomentsFile);
+  return array.file ? array.read_all<ColumnMoments>() : std::vector<ColumnMoments>();
+}
+
 Labels StoredDataset::labels() const {
   const Manifest& manifest = state_->parts.manifest;
   const StoredArray array = state_->parts.array(kLabelsFile);
@@ -112,7 +128,8 @@ Labels StoredDataset::labels() const {
   Labels labels{.num_classes = manifest.classes,
                 .multi_label = manifest.multi_label,
                 .values = array.read_all<int32_t>(),
-                .names = manifest.label_names};
+                .names = manifest.label_names,
+                .ranked = manifest.ranked};
   const int64_t highest = labels.multi_label ? 1 : labels.num_classes - 1;
   for (const int32_t value : labels.values) {
     if (value >= Labels::kUnlabeled && value <= highest) continue;

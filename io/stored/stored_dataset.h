@@ -12,6 +12,7 @@
 #include <hindsight/io/column_names.h>
 #include <hindsight/io/dataset.h>
 #include <hindsight/io/disk/block_file.h>
+#include <hindsight/io/feature_moments.h>
 #include <hindsight/io/rows/row_type.h>
 #include <hindsight/io/stored/pieces.h>
 
@@ -42,6 +43,7 @@ struct DatasetFacts {
   int64_t id_feature_width = 0;
   RowType feature_type = RowType::kFp32;
   bool normalized = false;
+  std::vector<double> feature_bases;  ///< As in a Dataset.
   CutRecord cut;
   /// Of the clusters, edges, features and id map, as 16 hexadecimal digits.
   std::string checksum;
@@ -72,6 +74,10 @@ class StoredDataset {
   /// Indexed by user id. Null if the source had none.
   std::shared_ptr<const NodeNames> node_names() const;
   IdFeatures id_features() const;
+  /// The rising user ids of the nodes that had no row of features.
+  std::vector<NodeId> rowless() const;
+  /// Empty if the import did not measure the features.
+  std::vector<ColumnMoments> feature_moments() const;
   Labels labels() const;
   Splits splits() const;
   Graph graph() const;

@@ -45,6 +45,9 @@ std::vector<ArrayShape> array_shapes(const Manifest& manifest) {
     shapes.push_back(
         {kDenseFeaturesFile, nodes, row_bytes(facts.feature_type, facts.feature_width)});
   }
+  if (manifest.has_moments)
+    shapes.push_back({kFeatureMomentsFile, facts.feature_width, sizeof(ColumnMoments)});
+  if (manifest.rowless > 0) shapes.push_back({kRowlessFile, manifest.rowless, sizeof(NodeId)});
   if (manifest.classes > 0) {
     const int64_t width = manifest.multi_label ? manifest.classes : 1;
     shapes.push_back({kLabelsFile, nodes, width * int64_t{sizeof(int32_t)}});
@@ -86,11 +89,13 @@ void seal_parts(StoredParts& parts, const std::function<void()>& pulse) {
   for (const auto& [name, array] : parts.arrays) {
     array.file->seal();
     const Manifest::File file = parts.manifest.files[name] = describe_sealed(*array.file);
-    if (name != kLabelsFile && name != kSplitsFile && name != kNodeNamesFile) {
+    if (name != kLabelsFile && name != kSplitsFile && name != kNodeNamesFile &&
+        name != kFeatureMomentsFile && name != kRowlessFile) {
       covered += fmt::format("\n{} {} {}", name, file.bytes, file.checksum);
     }
     pulse();
   }
+  for (const double base : facts.feature_bases) covered += fmt::format(" {}", base);
   facts.checksum = hash_text(covered);
 }
 

@@ -25,6 +25,8 @@ inline constexpr std::string_view kDenseFeaturesFile = "features.blocks";
 inline constexpr std::string_view kFeatureOffsetsFile = "feature_offsets.blocks";
 inline constexpr std::string_view kFeatureColumnsFile = "feature_columns.blocks";
 inline constexpr std::string_view kFeatureValuesFile = "feature_values.blocks";
+inline constexpr std::string_view kFeatureMomentsFile = "feature_moments.blocks";
+inline constexpr std::string_view kRowlessFile = "rowless.blocks";
 inline constexpr std::string_view kLabelsFile = "labels.blocks";
 /// A byte per node, with a bit for each of the training, validation and test splits.
 inline constexpr std::string_view kSplitsFile = "splits.blocks";

@@ -57,6 +57,8 @@ Source read_stored_graph(const std::filesystem::path& folder, const std::shared_
                     .splits = splits_by_user_id(stored.splits(), *ids),
                     .split_seed = stored.split_seed(),
                     .node_names = names,
+                    .feature_bases = facts.feature_bases,
+                    .rowless = stored.rowless(),
                     .origin = std::filesystem::canonical(folder).string(),
                     .stamp = facts.checksum,
                     .stored = folder,

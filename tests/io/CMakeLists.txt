@@ -1,5 +1,6 @@
 hindsight_tests(io
-  SOURCES atomic_file_test.cpp dataset_test.cpp generators_test.cpp load_test.cpp
+  SOURCES atomic_file_test.cpp dataset_test.cpp feature_values_test.cpp generators_test.cpp
+          labels_test.cpp load_test.cpp splits_test.cpp
           npy_attributes_test.cpp npy_folder_test.cpp npy_test.cpp planetoid_test.cpp
   LIBRARIES hindsight_io)
 

@@ -75,6 +75,7 @@ TEST_F(Load, StoresWideAndMostlyEmptyFeaturesSparse) {
 TEST_F(Load, DrawsASeededSplitOfTheLabelledNodes) {
   std::vector<int64_t> labels(110, 0);
   std::fill_n(labels.begin(), 10, -1);
+  std::fill_n(labels.rbegin(), 30, 1);
   put("y", labels);
   remove("x");
   const Splits splits = load().splits;
@@ -105,14 +106,6 @@ TEST_F(Load, DropsRepeatsAndUnlabelledNodesFromSplits) {
                                HasSubstr("unlabelled nodes from the training split: 1")));
   put("train_idx", {2});
   EXPECT_THAT(loading(), Refuses("no labelled node is left"));
-}
-
-TEST_F(Load, WarnsOfOverlappingSplits) {
-  put("train_idx", {0, 1, 2});
-  put("test_idx", {2, 3});
-  load();
-  EXPECT_THAT(notices(),
-              AllOf(HasSubstr("warning"), HasSubstr("training and test splits overlap")));
 }
 
 TEST_F(Load, CountsAndWarnsOfAClassThatNeverOccursInTraining) {
@@ -150,8 +143,8 @@ TEST_F(Load, TrainsOnEveryNodeBesideAValidationGraphAndCountsClassesOverAll) {
 TEST_F(Load, HoldsOutValidationNodesBesideATestGraph) {
   put_graph("test/");
   const Splits splits = load().splits;
-  EXPECT_THAT(splits.train, SizeIs(4));
-  EXPECT_THAT(splits.val, SizeIs(1));
+  EXPECT_THAT(splits.train, SizeIs(3));
+  EXPECT_THAT(splits.val, SizeIs(2)) << "one of each class";
   EXPECT_THAT(splits.test, IsEmpty());
 }
 

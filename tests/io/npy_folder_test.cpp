@@ -95,7 +95,8 @@ TEST_F(NpyFolder, RefusesMissingOrMismatchedFiles) {
 
 TEST_F(NpyFolder, ReadsNanAndNegativeLabelsAsUnlabelled) {
   put<float>("y", {2, NAN, -1, -100, 0}, {5, 1});
-  const Labels labels = load().labels;
+  EXPECT_THAT(loading(), Refuses("several labels are negative", "--missing-label"));
+  const Labels labels = load({.missing_labels = {"-1", "-100"}}).labels;
   EXPECT_THAT(labels.values, ElementsAre(2, -1, -1, -1, 0));
   EXPECT_EQ(labels.num_classes, 3);
   EXPECT_FALSE(labels.multi_label);
@@ -107,7 +108,9 @@ TEST_F(NpyFolder, RefusesLabelsThatAreNotClassNumbers) {
   put<float>("y", {0, INFINITY, 0, 1, 0});
   EXPECT_THAT(loading(), Refuses("node 1", "inf"));
   put("y", {0, 1, 0, 2'000'000'000, 0});
-  EXPECT_THAT(loading(), Refuses("node 3", "class 2000000000", "only 3 classes"));
+  EXPECT_THAT(loading(), Refuses("node 3", "2000000000"));
+  put("y", {0, 1, 0, 999'999, 0});
+  EXPECT_THAT(loading(), Refuses("node 3", "class 999999", "only 3 classes"));
 }
 
 TEST_F(NpyFolder, ReadsAMatrixOfLabelsAsMultiLabel) {

@@ -76,6 +76,24 @@ TEST(Layouts, StampWhatTheirEdgesAndFeaturesComeFrom) {
   }
 }
 
+TEST(Layouts, NameTheKeysOfAPtFileThatGoUnused) {
+  const FixtureCopy copy("attributed");
+  const ZipArchive archive(layout_fixture("attributed/graphs.pt"));
+  std::string pickle = archive.open(*archive.find("graphs/data.pkl"))->read_all(1 << 20);
+  pickle.replace(pickle.find("edge_attr"), 9, "edge_cost");
+  copy.replace_member("graphs.pt", "graphs/data.pkl", pickle);
+  std::string notices;
+  load_dataset(copy.at("graphs.pt"), {.reporter = collect_notices(notices)});
+  EXPECT_THAT(notices, ::testing::HasSubstr("not used: edge_cost"));
+}
+
+TEST(Ogb, SeveralLabelsAreScoredByRocAuc) {
+  const FixtureCopy copy("ogb_csv");
+  EXPECT_FALSE(load_dataset(copy.path()).labels.ranked);
+  write_bytes(copy.at("raw/node-label.csv.gz"), gzipped("1,1\n0,1\n0,0\n1,0\n1,1\n0,1\n"));
+  EXPECT_TRUE(load_dataset(copy.path()).labels.ranked);
+}
+
 TEST(Ogb, RefusesTablesThatBelieTheirCounts) {
   const auto expect = [](const std::string& stem, const std::string& text, const auto&... words) {
     expect_refusal_of("ogb_csv", stem + ".csv.gz", text, words...);

@@ -28,7 +28,7 @@ TEST_F(Sources, GiveTheNoticesThatLoadingGivesAndHoldNothing) {
   options.reporter = collect_notices(importing);
   const GraphSource source = open_source(raw, {.reporter = options.reporter});
   store(source, options);
-  EXPECT_THAT(lines_of(loading), ::testing::SizeIs(5));
+  EXPECT_THAT(lines_of(loading), ::testing::SizeIs(6));
   EXPECT_EQ(lines_of(importing), lines_of(loading));
   EXPECT_EQ(source.held_bytes, 0);
 }

@@ -119,6 +119,7 @@ inline Dataset renumbered(const Dataset& data, const std::vector<NodeId>& old_id
 
 /// Reads every array.
 inline Dataset contents(const StoredDataset& stored) {
+  stored.feature_moments();
   Dataset data{.graph = stored.graph(),
                .features = {.width = stored.facts().feature_width},
                .id_features = stored.id_features(),

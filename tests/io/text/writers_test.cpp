@@ -63,8 +63,7 @@ TEST_F(Writers, SplitsOfBothTablesCount) {
                       {"labels.csv", "id,label,split\n0,a,\n1,b," + cell + "\n2,a,\n"}});
   };
   EXPECT_THAT(load(with_split("")).splits.test, ElementsAre(2));
-  load(with_split("test"));
-  EXPECT_THAT(notices(), HasSubstr("training and test splits overlap"));
+  EXPECT_THAT([&] { load(with_split("test")); }, Refuses("training and test splits overlap"));
 }
 
 TEST_F(Writers, IdsWithDecimalsKeepTheirSpelling) {
