@@ -69,6 +69,12 @@ void require_known_sweep(const SweepFolder& folder, const ModelRegistry& models)
   }
 }
 
+bool is_first_release_sweep(const SweepFolder& folder) {
+  const RecordJson record =
+      RecordJson::parse(std::ifstream(version_file(folder)), nullptr, /*allow_exceptions=*/false);
+  return record.is_object() && !record.contains("data_rules");
+}
+
 // Shards may start at once, and the version is the first thing that each writes.
 void claim_sweep_folder(const SweepFolder& folder) {
   std::error_code error;
@@ -84,7 +90,9 @@ void claim_sweep_folder(const SweepFolder& folder) {
   };
   if (!is_sweep) {
     make(folder.path);
-    const RecordJson record{{"format", kSweepFormat}, {"version", kSweepVersion}};
+    const RecordJson record{{"format", kSweepFormat},
+                            {"version", kSweepVersion},
+                            {"data_rules", LoadOptions().data_rules}};
     write_file_atomically(version_file(folder),
                           [&](std::ostream& out) { out << record.dump(1) << '\n'; });
   }

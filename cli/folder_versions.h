@@ -20,4 +20,7 @@ void require_known_sweep(const SweepFolder& folder, const ModelRegistry& models)
 /// Makes it a sweep's, unless it is one. Refuses a folder that holds anything else.
 void claim_sweep_folder(const SweepFolder& folder);
 
+/// Whether release 0.1 began the sweep in `folder`.
+bool is_first_release_sweep(const SweepFolder& folder);
+
 }  // namespace hindsight

@@ -15,7 +15,8 @@ std::string_view source_revision();
 Json build_info();
 
 /// All of that, and what else a run on `data` needs to be repeated, beside its recipe.
-Json provenance_of(const Recipe& recipe, const std::string& data);
+Json provenance_of(const Recipe& recipe, const std::string& data,
+                   const std::string& labels_checksum);
 
 /// As JSON spells it, and so a key of `metrics`.
 std::string metric_name(const TrainOptions& options);

@@ -11,6 +11,7 @@
 #include <hindsight/engine/report/report.h>
 #include <hindsight/engine/trained_graph.h>
 #include <hindsight/io/atomic_file.h>
+#include <hindsight/io/stored/manifest.h>
 
 namespace hindsight {
 namespace {
@@ -176,7 +177,7 @@ void RunFolder::save_provenance(Json facts, const DiskOptions& disk) const {
   if (!writes()) return;
   if (fs::exists(checkpoint_file(folder_))) {
     const TrainedGraph trained = read_trained_graph(checkpoint_file(folder_), disk);
-    facts["data_checksum"] = trained.checksum;
+    facts["data_checksum"] = hash_text(trained.checksum + facts.value("labels_checksum", ""));
     facts["data_fingerprint"] = trained.fingerprint;
     Json earlier = read_provenance(folder_);
     const auto differs = [&](const char* key) { return earlier[key] != facts[key]; };

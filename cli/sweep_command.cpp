@@ -9,6 +9,7 @@
 #include <hindsight/engine/report/report.h>
 #include <hindsight/engine/report/result_files.h>
 #include <hindsight/engine/report/result_table.h>
+#include <hindsight/engine/sweep/changed_labels.h>
 #include <hindsight/engine/sweep/run_trials.h>
 #include <hindsight/io/atomic_file.h>
 #include <hindsight/io/disk/file_lock.h>
@@ -102,7 +103,8 @@ void run_sweep(const SweepArguments& arguments, const CliOptions& cli, Console& 
   const SweepFolder folder{arguments.out};
   require_known_sweep(folder, cli.models);
   Sweep sweep =
-      read_sweep(arguments.file, cli.models, {arguments.quick, arguments.data, apply_flags});
+      read_sweep(arguments.file, cli.models,
+                 {arguments.quick, arguments.data, apply_flags, is_first_release_sweep(folder)});
   if (arguments.jobs > 0) sweep.jobs = arguments.jobs;
   claim_sweep_folder(folder);
 
@@ -110,6 +112,7 @@ void run_sweep(const SweepArguments& arguments, const CliOptions& cli, Console& 
   if (arguments.only_report) {
     require_own_runs(read_results(sweep, folder), folder);
   } else {
+    require_unchanged_labels(sweep, folder, cli.models, options.reporter);
     options.gpus = std::ssize(gpu_support().gpus);
     try {
       failed = run_trials(sweep, folder, cli.models, options);

@@ -8,6 +8,7 @@
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/cli/train_report.h>
 #include <hindsight/engine/recipe_paths.h>
+#include <hindsight/io/classes.h>
 #include <hindsight/io/disk/opened_files.h>
 
 namespace hindsight {
@@ -94,8 +95,9 @@ void run_train(const TrainJob& job, Console& console) {
   const IoMethod asked_io = recipe.train.storage.disk.method;
   const Recipe* chosen = nullptr;
   bool recipe_saved = false;
+  std::string labels;
   const auto save_provenance = [&] {
-    folder.save_provenance(provenance_of(*chosen, data_name), chosen->train.storage.disk);
+    folder.save_provenance(provenance_of(*chosen, data_name, labels), chosen->train.storage.disk);
   };
   std::set<std::filesystem::path> inputs;
   const auto save_recipe = [&] {
@@ -113,6 +115,7 @@ void run_train(const TrainJob& job, Console& console) {
     inputs = opened.paths();
     return found;
   }();
+  if (!job.out.empty()) labels = labels_checksum(source);
   RecipeRun run = prepare_run(recipe, std::move(source), job.models);
   chosen = &run.recipe;
   console.notice(start_notice(run.recipe, run.trainer.partition(),

@@ -88,6 +88,8 @@ Document encode(const TrainedGraph& graph) {
       {"fingerprint", graph.fingerprint},
       {"feature_means", graph.feature_scale.means},
       {"feature_deviations", graph.feature_scale.deviations},
+      {"feature_stand_ins", graph.feature_scale.stand_ins},
+      {"sparse_features", graph.feature_scale.sparse},
       {"attributes", graph.attribute_width},
       {"weighted", graph.weighted},
       {"table",
@@ -109,7 +111,9 @@ TrainedGraph decode_graph(const Document& header) {
           .epochs = std::ssize(header.at("epochs")),
           .attribute_width = graph.at("attributes"),
           .table = {table.at("rows"), table.at("dim"), table.at("id_width")},
-          .feature_scale = {graph.at("feature_means"), graph.at("feature_deviations")},
+          .feature_scale = {graph.at("feature_means"), graph.at("feature_deviations"),
+                            graph.value("feature_stand_ins", std::vector<double>()),
+                            graph.value("sparse_features", false)},
           .weighted = graph.at("weighted")};
 }
 

@@ -3,7 +3,9 @@
 #include <hindsight/core/error.h>
 #include <hindsight/engine/clustered_graph.h>
 #include <hindsight/engine/embedding_table.h>
+#include <hindsight/engine/feature_scale.h>
 #include <hindsight/engine/vocabulary.h>
+#include <hindsight/io/feature_rows.h>
 
 namespace hindsight {
 
@@ -24,10 +26,13 @@ std::shared_ptr<const ClusteredGraph> clustered(Dataset permuted, Clusters clust
   std::vector<NodeId> table_rows;
   if (table) table_rows = table->vocabulary().rows_of(NodeIds(permuted), reporter);
   const NodeId nodes = permuted.num_nodes();
+  auto features =
+      scaled_features(ram_features(std::move(permuted.features), nodes), {}, permuted.feature_bases,
+                      rowless_nodes(permuted.rowless, permuted.user_ids));
   return std::make_shared<const ClusteredGraph>(
       ClusteredGraph{.clusters = std::move(clusters),
                      .topology = std::make_shared<const Graph>(std::move(permuted.graph)),
-                     .features = ram_features(std::move(permuted.features), nodes),
+                     .features = std::move(features),
                      .labels = std::move(permuted.labels),
                      .splits = std::move(permuted.splits),
                      .user_ids = std::move(permuted.user_ids),

@@ -1,21 +1,20 @@
 #pragma once
 
 #include <memory>
+#include <span>
+#include <vector>
 
 #include <hindsight/engine/feature_source.h>
-#include <hindsight/engine/ranks/shard.h>
 #include <hindsight/engine/trained_graph.h>
 
 namespace hindsight {
 
-/// Each column's mean and sample deviation over all nodes, of which `features` has this rank's. A
-/// constant column is only shifted.
-FeatureScale measure_feature_scale(const FeatureSource& features, const Shard& nodes,
-                                   const Reporter& reporter);
-
-/// `features`, shifted and scaled as `scale` says when a batch is made; unchanged while it is
-/// empty.
+/// What the model reads of `features`: their true values, with this graph's `bases` added, scaled
+/// as `scale` says when a batch is made, and with its stand-ins for the rising `rowless` nodes. It
+/// is `features` itself if that changes nothing.
 std::shared_ptr<const FeatureSource> scaled_features(std::shared_ptr<const FeatureSource> features,
-                                                     std::shared_ptr<const FeatureScale> scale);
+                                                     const FeatureScale& scale,
+                                                     std::span<const double> bases,
+                                                     const std::vector<NodeId>& rowless);
 
 }  // namespace hindsight

@@ -46,7 +46,7 @@ TrainedGraph describe_trained_graph(const TrainingData& data) {
           .fingerprint = fmt::format("{:016x}", hash),
           .attribute_width = graph.topology->attribute_width(),
           .table = graph.table ? graph.table->shape() : TableShape(),
-          .feature_scale = data.inputs.scale ? *data.inputs.scale : FeatureScale(),
+          .feature_scale = data.inputs.scale,
           .weighted = graph.topology->weighted()};
 }
 

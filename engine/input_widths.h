@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include <hindsight/core/adjacency.h>
@@ -12,7 +13,8 @@ namespace hindsight {
 struct InputWidths {
   int64_t features = 0;
   int64_t ids = 0;
-  int64_t attributes = 0;  ///< Of the edges.
+  int64_t attributes = 0;        ///< Of the edges.
+  std::optional<bool> weighted;  ///< A graph without edges is neither.
 };
 
 InputWidths input_widths_of(const Dataset& data);
@@ -22,7 +24,7 @@ InputWidths input_widths_of(const GraphSource& source);
 void require_attributes(std::string_view name, int64_t attribute_width, const EdgeRules& rules);
 
 /// Throws InputError unless a model with `rules` that is trained on `trained` can read the graph
-/// `name`. Edge attributes matter only if it asks for them.
+/// `name`. Edge attributes matter only if it asks for them, and weights if it normalises them.
 void require_same_inputs(std::string_view name, const InputWidths& found,
                          const InputWidths& trained, const EdgeRules& rules);
 

@@ -1,90 +1,136 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include <fmt/format.h>
 
 #include <hindsight/engine/large_features.h>
-#include <hindsight/io/disk/block_file.h>
-#include <hindsight/io/rows/row_codec.h>
+#include <hindsight/io/feature_moments.h>
+#include <hindsight/io/stored/progress.h>
 
 namespace hindsight {
 namespace {
 
-using UserId = std::function<NodeId(NodeId node)>;
-using ReadRows = std::function<std::vector<float>(const std::vector<NodeId>& nodes)>;
+struct FeatureColumns {
+  int64_t width = 0;
+  int64_t rows = 0;  // Of the nodes that have one.
+  bool sparse = false;
+  std::span<const double> bases;
+  std::function<std::vector<ColumnMoments>()> measure;  // It may give none.
+};
 
-// Makes the choice where it needs no rows. `width` is that of the dense features, or 0.
-bool choose_without_rows(TrainOptions& options, int64_t width) {
-  if (!options.standardize_features && width == 0) options.standardize_features = false;
-  return options.standardize_features.has_value();
+// In the column's true values, with its base added.
+struct ColumnSummary {
+  double mean = 0;
+  double deviation = 0;
+  double size = 0;          // The root of the mean square.
+  double nonzero_size = 0;  // The same without the zeros.
+  bool mostly_zero = false;
+
+  // The second catches a column that is large only in a few rows.
+  bool large() const { return size >= 10 || nonzero_size >= 100; }
+};
+
+ColumnSummary summary_of(const ColumnMoments& nonzeros, double base, int64_t rows) {
+  const ColumnMoments all = nonzeros.among(static_cast<double>(rows));
+  const auto size_of_values = [&](const ColumnMoments& values) {
+    return std::hypot(base + values.mean, std::sqrt(values.squares / std::max(values.count, 1.0)));
+  };
+  return {.mean = base + all.mean,
+          .deviation = std::sqrt(all.squares / std::max(all.count - 1, 1.0)),
+          .size = size_of_values(all),
+          .nonzero_size = size_of_values(nonzeros),
+          .mostly_zero = base == 0 && 2 * nonzeros.count < all.count};
 }
 
-void choose_from_rows(TrainOptions& options, NodeId num_nodes, int64_t width, const UserId& user_id,
-                      const ReadRows& read) {
-  constexpr double kLarge = 10;
-  // Chosen by the user's ids, so that the cut has no say. The stride is odd, since tables often
-  // alternate between two kinds of row.
-  const int64_t most = std::clamp<int64_t>((1 << 18) / width, 1, 256);
-  const int64_t stride = ((num_nodes + most - 1) / most) | 1;
-  std::vector<NodeId> nodes;
-  for (NodeId node = 0; node < num_nodes; ++node) {
-    if (user_id(node) % stride == 0) nodes.push_back(node);
-  }
-  const std::vector<float> values = read(nodes);
-  std::vector<double> sums(width);
-  for (size_t i = 0; i < values.size(); ++i) sums[i % width] += std::abs(values[i]);
-  const double largest = std::ranges::max(sums) / static_cast<double>(nodes.size());
-  options.standardize_features = largest >= kLarge;
-  if (largest < kLarge) return;
+void decide_standardizing(TrainOptions& options, const std::vector<ColumnSummary>& columns,
+                          bool sparse) {
+  if (options.standardize_features) return;
+  const auto large = std::ranges::find_if(columns, &ColumnSummary::large);
+  options.standardize_features = large != columns.end();
+  if (large == columns.end()) return;
   options.reporter.notice(
-      fmt::format("a feature is about {:.3g} in size, so each is given mean 0 and deviation 1; "
-                  "--no-standardize-features keeps them as they are",
-                  largest));
+      fmt::format("a feature is about {:.3g} in size, so {}; --no-standardize-features keeps them "
+                  "as they are",
+                  large->nonzero_size,
+                  sparse ? "the sparse columns over 1 are scaled down"
+                         : "each is given mean 0 and deviation 1"));
 }
 
-std::vector<float> stored_rows(const StoredDataset& stored, const std::vector<NodeId>& nodes) {
-  const DatasetFacts& facts = stored.facts();
-  const int64_t width = facts.feature_width;
-  const int64_t bytes = row_bytes(facts.feature_type, width);
-  std::vector<Extent> extents;
-  extents.reserve(nodes.size());
-  for (const NodeId node : nodes) extents.push_back({node * bytes, bytes});
-  std::vector<float> values(nodes.size() * width);
-  stored.dense_features()->read(extents, [&](size_t row, std::span<const std::byte> encoded) {
-    decode_row(facts.feature_type, encoded.data(), std::span(values).subspan(row * width, width));
-  });
-  return values;
+// Shifting a column of zeros would fill it, and its deviation would blow its few values up.
+void add_column(const ColumnSummary& column, FeatureScale& scale) {
+  const bool small = scale.sparse && column.nonzero_size <= 1;
+  const bool centred = !scale.sparse || (!small && !column.mostly_zero);
+  const auto divisor = static_cast<float>(centred ? column.deviation : column.nonzero_size);
+  scale.means.push_back(centred ? column.mean : 0);
+  scale.deviations.push_back(!small && std::isnormal(divisor) ? divisor : 1);
+}
+
+FeatureScale scale_of(TrainOptions& options, const FeatureColumns& features) {
+  if (options.resume && std::filesystem::exists(options.checkpoint)) {
+    const TrainedGraph trained = read_trained_graph(options.checkpoint, options.storage.disk);
+    if (!options.standardize_features)
+      options.standardize_features = !trained.feature_scale.means.empty();
+    // With other data, the run is refused before it reads a row.
+    return trained.feature_width == features.width ? trained.feature_scale : FeatureScale();
+  }
+  std::vector<ColumnSummary> columns;
+  for (const ColumnMoments& column : features.measure()) {
+    const double base = features.bases.empty() ? 0 : features.bases[columns.size()];
+    columns.push_back(summary_of(column, base, features.rows));
+  }
+  decide_standardizing(options, columns, features.sparse);
+  FeatureScale scale{.sparse = features.sparse};
+  for (const ColumnSummary& column : columns) {
+    scale.stand_ins.push_back(features.sparse && column.mostly_zero ? 0 : column.mean);
+    if (options.standardize_features == true) add_column(column, scale);
+  }
+  if (std::ranges::count(scale.stand_ins, 0.0) == features.width) scale.stand_ins.clear();
+  return scale;
+}
+
+std::vector<ColumnMoments> measured_anew(const GraphSource& source, const StoredDataset& stored,
+                                         const Reporter& reporter) {
+  if (source.feature_width == 0) return {};
+  MomentsTally tally(source.feature_width);
+  Progress progress(reporter, "measuring features", source.num_nodes);
+  const auto take = [&](std::span<const NodeId> nodes, const Features& rows) {
+    tally.add(rows);
+    progress.advance(std::ssize(nodes));
+  };
+  if (!source.feature_lookup) stored.stream_features(take);
+  for (NodeRange rows; source.feature_lookup && rows.end < source.num_nodes;) {
+    rows = next_dense_piece(source.num_nodes, source.feature_width, rows.end);
+    const std::vector<NodeId> nodes = ids_in(rows);
+    take(nodes, source.feature_lookup(nodes));
+  }
+  progress.finish();
+  return tally.finish();
 }
 
 }  // namespace
 
-void choose_standardizing(TrainOptions& options, const Dataset& permuted) {
+FeatureScale choose_feature_scale(TrainOptions& options, const Dataset& permuted) {
   const Features& x = permuted.features;
-  if (choose_without_rows(options, x.sparse() ? 0 : x.width)) return;
-  const auto user_id = [&](NodeId node) { return permuted.user_id(node); };
-  const auto read = [&](const std::vector<NodeId>& nodes) {
-    std::vector<float> values;
-    for (const NodeId node : nodes) {
-      const auto row = x.values.begin() + (node * x.width);
-      values.insert(values.end(), row, row + x.width);
-    }
-    return values;
+  const auto measure = [&] {
+    MomentsTally tally(x.width);
+    tally.add(x);
+    return tally.finish();
   };
-  choose_from_rows(options, permuted.num_nodes(), x.width, user_id, read);
+  return scale_of(options, {x.width, permuted.num_nodes() - std::ssize(permuted.rowless),
+                            x.sparse(), permuted.feature_bases, measure});
 }
 
-void choose_standardizing(TrainOptions& options, const GraphSource& source,
-                          const StoredDataset& stored) {
-  const bool dense = source.feature_lookup || stored.dense_features();
-  if (choose_without_rows(options, dense ? source.feature_width : 0)) return;
-  const std::vector<NodeId> user_ids = stored.user_ids();
-  const auto user_id = [&](NodeId node) { return user_ids[node]; };
-  const auto read = [&](std::vector<NodeId> nodes) {
-    if (!source.feature_lookup) return stored_rows(stored, nodes);
-    for (NodeId& node : nodes) node = user_id(node);
-    return source.feature_lookup(nodes).values;
+FeatureScale choose_feature_scale(TrainOptions& options, const GraphSource& source,
+                                  const StoredDataset& stored) {
+  const auto measure = [&] {
+    std::vector<ColumnMoments> columns = stored.feature_moments();
+    // A pass over all rows is too much to pay for the means alone, until some node needs them.
+    const bool needed = options.standardize_features != false || !source.rowless.empty();
+    return columns.empty() && needed ? measured_anew(source, stored, options.reporter) : columns;
   };
-  choose_from_rows(options, source.num_nodes, source.feature_width, user_id, read);
+  return scale_of(options, {source.feature_width, source.num_nodes - std::ssize(source.rowless),
+                            source.feature_entries.has_value(), source.feature_bases, measure});
 }
 
 }  // namespace hindsight

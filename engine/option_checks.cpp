@@ -2,6 +2,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/option_checks.h>
+#include <hindsight/io/classes.h>
 #include <hindsight/io/splits.h>
 
 namespace hindsight {
@@ -23,38 +24,44 @@ std::vector<NodeId> scored_nodes(const GraphSource& separate) {
   return labeled_nodes(separate.labels);
 }
 
-template <typename Data>
-bool validates_two_classes(const Data& data) {
-  return data.val_data ? labels_differ(data.val_data->labels, scored_nodes(*data.val_data))
-                       : labels_differ(data.labels, data.splits.val);
+// Where one of two classes is rare, always naming the other is accurate, and yet of no use.
+Metric settle_metric(const Labels& labels, Metric metric) {
+  constexpr int64_t kCommonPerRare = 3;
+  if (metric != Metric::kAuto) return metric;
+  if (labels.ranked) return Metric::kRocAuc;
+  if (labels.multi_label) return Metric::kMicroF1;
+  std::vector<int64_t> sizes = class_sizes(labels);
+  std::erase(sizes, 0);
+  std::ranges::sort(sizes);
+  return sizes.size() == 2 && kCommonPerRare * sizes[0] < sizes[1] ? Metric::kRocAuc
+                                                                   : Metric::kAccuracy;
 }
 
-// Where one of two classes is rare, always naming the other is accurate, and yet of no use.
+// Of the nodes in `split`, or of the graph that takes its place.
 template <typename Data>
-Metric settle_metric(const Data& data, Metric metric) {
-  constexpr int64_t kCommonPerRare = 3;
-  const Labels& labels = data.labels;
-  if (metric != Metric::kAuto) return metric;
-  if (labels.multi_label) return Metric::kMicroF1;
-  if (labels.num_classes != 2 || !validates_two_classes(data)) return Metric::kAccuracy;
-  const int64_t ones = std::ranges::count(labels.values, 1);
-  const int64_t zeros = std::ranges::count(labels.values, 0);
-  return kCommonPerRare * std::min(zeros, ones) < std::max(zeros, ones) ? Metric::kRocAuc
-                                                                        : Metric::kAccuracy;
+bool has_one_class(const Data& data, const std::vector<NodeId>& split, const Data* separate) {
+  if (separate != nullptr) return !labels_differ(separate->labels, scored_nodes(*separate));
+  return !split.empty() && !labels_differ(data.labels, split);
 }
 
 template <typename Data>
 void check_validation(const Data& data, const TrainOptions& options) {
-  if (options.eval_every == 0 || (!data.val_data && data.splits.val.empty())) {
-    if (options.lr_patience == 0 && options.early_stop == 0) return;
+  const bool validates = options.eval_every > 0 && (data.val_data || !data.splits.val.empty());
+  if (!validates && (options.lr_patience != 0 || options.early_stop != 0))
     options.reporter.notice("nothing is validated, so lr-patience and early-stop have no effect");
-  } else if (options.metric == Metric::kRocAuc && !validates_two_classes(data)) {
-    throw InputError("ROC AUC needs validation nodes of two classes; choose another metric");
+  if (options.eval_every == 0 || settle_metric(data.labels, options.metric) != Metric::kRocAuc)
+    return;
+  if (has_one_class(data, data.splits.val, data.val_data.get())) {
+    throw InputError(
+        "{}ROC AUC needs validation nodes of two classes; put some of each in that split, or "
+        "choose another metric, as with --metric mean-recall",
+        options.metric == Metric::kAuto
+            ? fmt::format("{} has a rare class, so it is scored by ROC AUC, but ", data.name)
+            : "");
   }
+  if (has_one_class(data, data.splits.test, data.test_data.get()))
+    options.reporter.notice("the test nodes are all of one class, so there is no test ROC AUC");
 }
-
-bool has_sparse_features(const Dataset& data) { return data.features.sparse(); }
-bool has_sparse_features(const GraphSource& source) { return source.feature_entries.has_value(); }
 
 int64_t dense_width(const Dataset& data) { return data.features.width; }
 int64_t dense_width(const GraphSource& source) { return source.feature_width; }
@@ -68,12 +75,6 @@ void check_suit(const Data& data, const TrainOptions& options) {
   }
   if (options.precision != Precision::kFp32 && !options.accelerator) {
     throw InputError("precision must be fp32 on the CPU; the others are for a GPU");
-  }
-  if (options.standardize_features == true && has_sparse_features(data)) {
-    throw InputError(
-        "standardize-features would make the sparse features of {} dense; leave it out, or use "
-        "normalize-features",
-        data.name);
   }
   const EmbeddingOptions& table = options.embedding;
   if ((table.lr || table.dim != EmbeddingOptions().dim) && dense_width(data) > 0 &&
@@ -100,10 +101,10 @@ void check_options_suit(const GraphSource& data, const TrainOptions& options) {
 }
 
 Metric metric_for(const Dataset& data, const TrainOptions& options) {
-  return settle_metric(data, options.metric);
+  return settle_metric(data.labels, options.metric);
 }
 Metric metric_for(const GraphSource& data, const TrainOptions& options) {
-  return settle_metric(data, options.metric);
+  return settle_metric(data.labels, options.metric);
 }
 
 }  // namespace hindsight

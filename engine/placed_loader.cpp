@@ -8,6 +8,7 @@
 #include <hindsight/engine/ranks/remote_features.h>
 #include <hindsight/engine/stored_graph.h>
 #include <hindsight/engine/vocabulary.h>
+#include <hindsight/io/feature_rows.h>
 
 namespace hindsight {
 
@@ -38,14 +39,16 @@ SubgraphLoader open_loader(const PlacedDataset& placed, const GraphSource& sourc
     graph.table_rows =
         graph.table->vocabulary().rows_of(NodeIds(source, graph.user_ids), options.reporter);
   }
-  if (inputs.scale) graph.features = scaled_features(graph.features, inputs.scale);
+  const std::shared_ptr<const FeatureSource> plain = graph.features;
+  graph.features = scaled_features(plain, inputs.scale, source.feature_bases,
+                                   rowless_nodes(source.rowless, graph.user_ids));
   if (graph.shard && graph.features->width() > 0) {
     const DatasetFacts& facts = placed.stored->facts();
     graph.remote_features = std::make_shared<RemoteFeatures>(
         graph.features, graph.shard,
         RemoteFeatures::Options{
-            .sparse = facts.feature_entries && !inputs.scale,
-            .type = remote_feature_type(facts.feature_type, inputs.scale != nullptr),
+            .sparse = facts.feature_entries && !inputs.scale.densifies(),
+            .type = remote_feature_type(facts.feature_type, graph.features != plain),
             .on_disk = placed.placement.features_on_disk,
             .cache = {feature_cache_policy(options), placed.placement.cached_remote_rows}});
   }

@@ -4,13 +4,14 @@
 
 #include <hindsight/engine/scalable_gnn.h>
 #include <hindsight/engine/source_plan.h>
+#include <hindsight/engine/trained_graph.h>
 
 namespace hindsight {
 
-/// What the training graph lends to the inputs of every graph in its run. Either may be null.
+/// What the training graph lends to the inputs of every graph in its run.
 struct SharedInputs {
-  std::shared_ptr<EmbeddingTable> table;
-  std::shared_ptr<FeatureScale> scale;
+  std::shared_ptr<EmbeddingTable> table;  ///< Null without one.
+  FeatureScale scale;
 };
 
 LoaderOptions loader_options(const ScalableGNN& model, const TrainOptions& options,

@@ -24,9 +24,10 @@ namespace {
 
 void check_request(const ScalableGNN& model, const TrainedGraph& trained, const GraphSource& source,
                    const PredictOptions& options) {
-  require_same_inputs(source.name, input_widths_of(source),
-                      {trained.feature_width, trained.table.id_width, trained.attribute_width},
-                      model.edge_rules());
+  require_same_inputs(
+      source.name, input_widths_of(source),
+      {trained.feature_width, trained.table.id_width, trained.attribute_width, trained.weighted},
+      model.edge_rules());
   if (options.embeddings && model.num_layers() == 1) {
     throw InputError("a model of one layer has no embeddings, only scores");
   }
@@ -83,14 +84,9 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   require_same_checkpoint(run.ranks, &checkpoint.contents);
   const TrainedGraph& trained = checkpoint.contents.graph;
   if (trained.table.rows > 0) run.embedding.dim = trained.table.dim;
-  run.standardize_features = !trained.feature_scale.means.empty();
+  run.standardize_features = trained.feature_scale.densifies();
   check_request(model, trained, source, options);
   compare_column_names(source.name, source.column_names, trained.column_names);
-  if (model.edge_rules().normalize && source.weighted != trained.weighted) {
-    run.reporter.notice(fmt::format(
-        "warning: {} has {}edge weights, but the model was trained {} them; see --weight-column",
-        source.name, source.weighted ? "" : "no ", trained.weighted ? "with" : "without"));
-  }
 
   const int64_t rows = options.nodes ? std::ssize(*options.nodes) : source.num_nodes;
   PredictionOutput scores(rows, trained.classes, resources.memory);
@@ -132,10 +128,7 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   const auto table =
       load_best_table(checkpoint, run, resources.disk, placed.placement.cached_table_rows,
                       NodeIds(source, user_ids), placed.shard());
-  SharedInputs inputs{.table = table};
-  if (run.standardize_features == true) {
-    inputs.scale = std::make_shared<FeatureScale>(trained.feature_scale);
-  }
+  const SharedInputs inputs{.table = table, .scale = trained.feature_scale};
   const SubgraphLoader batches = open_loader(placed, source, {}, {}, inputs, model, run);
   const EvalSubgraphLoader loader(batches);
 

@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <sstream>
 
 #include <fmt/ranges.h>
 
+#include <hindsight/engine/first_release.h>
 #include <hindsight/engine/recipe.h>
 #include <hindsight/engine/recipe_paths.h>
 #include <hindsight/engine/toml_keys.h>
@@ -30,16 +32,32 @@ std::string toml_value(const RecipeKey& key, const std::string& text) {
   return fmt::format("{{ {} }}", fmt::join(pairs, ", "));
 }
 
+// A run's recipe spells out every key that its release had, even those that nobody would write.
+bool is_recorded_by_first_release(const toml::table& table) {
+  return table.contains("original-data") && table.contains("buffer-size") &&
+         table.contains("eval-graphs") && !table.contains("data-rules");
+}
+
 }  // namespace
 
 void read_recipe(const std::filesystem::path& file, Recipe& recipe, const ModelRegistry& models) {
   const std::vector<RecipeKey> keys = recipe_keys(models);
-  for_each_entry(read_toml(file, "recipe", "lr = 0.01"),
-                 [&](const std::string& name, const toml::node& value) {
-                   const RecipeKey& key = find_key(keys, name);
-                   const std::string text = flag_text(value);
-                   key.set(recipe, names_a_file(name) ? beside(file.parent_path(), text) : text);
-                 });
+  const toml::table table = read_toml(file, "recipe", "lr = 0.01");
+  for_each_entry(table, [&](const std::string& name, const toml::node& value) {
+    const RecipeKey& key = find_key(keys, name);
+    const std::string text = flag_text(value);
+    key.set(recipe, names_a_file(name) ? beside(file.parent_path(), text) : text);
+  });
+  if (is_recorded_by_first_release(table)) keep_first_release_defaults(recipe, models);
+}
+
+void keep_first_release_defaults(Recipe& recipe, const ModelRegistry& models) {
+  const std::string key = "batch-statistics";
+  recipe.data.data_rules = 1;
+  const std::string& model = recipe.model.name;
+  const bool known = model.empty() || std::ranges::count(models.names(), model) > 0;
+  if (known && models.resolved({.name = model}).options.contains(key))
+    recipe.model.options.try_emplace(key, "true");
 }
 
 std::string to_toml(const Recipe& recipe, const ModelRegistry& models) {

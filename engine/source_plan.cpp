@@ -19,6 +19,8 @@ std::vector<const GraphSource*> separate_graphs(const GraphSource& source) {
 
 Workload with_graphs(Workload work, const GraphSource& source, const TrainOptions& options) {
   work.graph = size_of(source, options);
+  // A training graph stays sparse, but one that is predicted may get a dense one's scale.
+  work.graph.standardized = !work.trains && options.standardize_features == true;
   work.training_nodes = std::ssize(source.splits.train);
   if (options.method == Method::kNeighbor)
     work.samples = estimated_samples(work.graph, options.sampling);
@@ -80,8 +82,7 @@ GraphSize size_of(const GraphSource& source, const TrainOptions& options) {
                        .label_bytes = label_bytes(source.labels, source.splits),
                        .attribute_width = source.attribute_width,
                        .id_width = source.id_features.width,
-                       .fetched = static_cast<bool>(source.feature_lookup),
-                       .standardized = options.standardize_features == true};
+                       .fetched = static_cast<bool>(source.feature_lookup)};
   return size.with_table(options.embedding.dim);
 }
 

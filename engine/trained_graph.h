@@ -30,10 +30,17 @@ struct TableShape {
   int64_t columns() const { return dim * (id_width > 0 ? id_width : 1); }
 };
 
-/// What standardising subtracts from each feature column, and then divides it by. Empty for none.
+/// What is done to the features of every graph in a run, as measured on the training graph.
 struct FeatureScale {
-  std::vector<float> means;
+  /// What standardising subtracts from each column, and then divides it by. Empty for none.
+  std::vector<double> means;
   std::vector<float> deviations;
+  /// The features of a node that has no row: the columns' means. Empty for zeros.
+  std::vector<double> stand_ins;
+  /// Whether the features were sparse. Columns that were mostly 0 are then not shifted.
+  bool sparse = false;
+
+  bool densifies() const { return !means.empty() && !sparse; }
 };
 
 /// What a checkpoint remembers of the graph that it was trained on.

@@ -18,6 +18,7 @@
 #include <hindsight/engine/table_rows.h>
 #include <hindsight/engine/training_data.h>
 #include <hindsight/engine/vocabulary.h>
+#include <hindsight/io/feature_rows.h>
 #include <hindsight/io/splits.h>
 #include <hindsight/partition/permute.h>
 
@@ -79,28 +80,17 @@ Partition cut_in_ram(const Graph& graph, const Cut& cut, const TrainOptions& opt
 std::shared_ptr<const ClusteredGraph> compact_graph(Dataset permuted, const Clusters& clusters,
                                                     const SharedInputs& inputs,
                                                     const Reporter& reporter) {
+  const std::vector<double> bases = std::exchange(permuted.feature_bases, {});
+  const std::vector<NodeId> rowless = rowless_nodes(permuted.rowless, permuted.user_ids);
   auto graph = clustered(std::move(permuted), clusters, inputs.table, reporter);
-  if (inputs.scale) {
+  if (auto features = scaled_features(graph->features, inputs.scale, bases, rowless);
+      features != graph->features) {
     auto scaled = std::make_shared<ClusteredGraph>(*graph);
-    scaled->features = scaled_features(graph->features, inputs.scale);
+    scaled->features = std::move(features);
     graph = std::move(scaled);
   }
   release_free_heap();
   return graph;
-}
-
-SharedInputs empty_inputs(const TrainOptions& options) {
-  return {.scale =
-              options.standardize_features == true ? std::make_shared<FeatureScale>() : nullptr};
-}
-
-void initialize(const SharedInputs& inputs, const ClusteredGraph& graph,
-                const TrainOptions& options) {
-  if (inputs.table) inputs.table->initialize(options.seed, options.reporter);
-  if (inputs.scale) {
-    *inputs.scale = measure_feature_scale(
-        *graph.features, graph.shard ? *graph.shard : Shard(graph.num_nodes()), options.reporter);
-  }
 }
 
 void fit_to_training_graph(Dataset& other, const SubgraphLoader& training) {
@@ -108,7 +98,7 @@ void fit_to_training_graph(Dataset& other, const SubgraphLoader& training) {
   require_same_inputs(
       other.name, input_widths_of(other),
       {trained.features->width(), trained.table ? trained.table->shape().id_width : 0,
-       trained.topology->attribute_width()},
+       trained.topology->attribute_width(), trained.topology->weighted()},
       training.options().edges);
   other.val_data = other.test_data = nullptr;
   Labels& labels = other.labels;
@@ -186,12 +176,11 @@ TrainingData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
   require_disk(disk_needs(choice.footprint, 0, options, resources));
 
   options = with_choice(options, choice);
-  choose_standardizing(options, data);
-  SharedInputs inputs = empty_inputs(options);
+  SharedInputs inputs{.scale = choose_feature_scale(options, data)};
   if (work.table.rows > 0)
     inputs.table = empty_table(NodeIds(data), nullptr, choice.placement, options, resources);
   const auto graph = compact_graph(std::move(data), partition.clusters, inputs, options.reporter);
-  initialize(inputs, *graph, options);
+  if (inputs.table) inputs.table->initialize(options.seed, options.reporter);
   TrainingData prepared{.options = options,
                         .resources = resources,
                         .loader = {graph, loader_options(model, options, choice.placement), plan},
@@ -216,9 +205,8 @@ TrainingData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
   const PlacedDataset placed = plan.place();
   options = plan.options();
   options.history.disk = placed.stores;
-  choose_standardizing(options, source, *placed.stored);
 
-  SharedInputs inputs = empty_inputs(options);
+  SharedInputs inputs{.scale = choose_feature_scale(options, source, *placed.stored)};
   if (ids_per_node(source.feature_width, source.id_features.width) > 0) {
     inputs.table = empty_table(NodeIds(source, placed.stored->user_ids()), placed.shard(),
                                placed.placement, options, resources);
@@ -243,7 +231,7 @@ TrainingData prepare_for_training(ScalableGNN& model, GraphSource source, TrainO
                                       std::exchange(source.splits, {}), inputs, model, options);
   source.id_features = {};
   release_free_heap();
-  initialize(inputs, *loader.graph(), options);
+  if (inputs.table) inputs.table->initialize(options.seed, options.reporter);
   return {.options = options,
           .resources = resources,
           .loader = std::move(loader),

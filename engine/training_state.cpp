@@ -37,7 +37,10 @@ torch::Tensor from_array(const Checkpoint& checkpoint, const std::string& name,
                          const torch::Tensor& like) {
   const auto found = checkpoint.arrays.find(name);
   if (found == checkpoint.arrays.end()) {
-    throw InputError("the checkpoint has no '{}', so it is of another model or optimiser", name);
+    throw InputError("the checkpoint has no '{}', so it is of another model or optimiser{}", name,
+                     name.ends_with("running_mean")
+                         ? "; if it is a gin of release 0.1, set batch-statistics"
+                         : "");
   }
   const SavedTensor& array = found->second;
   const torch::Tensor plain = at::empty(like.sizes(), like.scalar_type());

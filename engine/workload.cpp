@@ -25,7 +25,7 @@ GraphSize GraphSize::with_table(int64_t dim) const {
 GraphSize GraphSize::scored_beside(const GraphSize& trained,
                                    std::optional<bool> standardize) const {
   GraphSize size = *this;
-  size.standardized = standardize.value_or(!trained.feature_entries);
+  size.standardized = standardize != false && !trained.feature_entries;
   return size;
 }
 

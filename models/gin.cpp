@@ -9,11 +9,13 @@ Gin::Gin(const DataShape& shape, const Options& options)
       input_(register_module("input", Linear(shape.features, architecture_.hidden))),
       output_(register_module("output", Linear(architecture_.hidden, shape.classes))) {
   const int64_t width = architecture_.hidden;
+  const Statistics statistics =
+      options.batch_statistics ? Statistics::kBatch : Statistics::kRunning;
   const auto layers = register_module("layers", std::make_shared<Module>());
   for (int layer = 0; layer < num_layers(); ++layer) {
     const auto parts = layers->register_module(std::to_string(layer), std::make_shared<Module>());
     sums_.emplace_back(parts->register_module("sum", GinSum()));
-    mlps_.emplace_back(parts->register_module("mlp", Mlp(width, width, width, Statistics::kBatch)));
+    mlps_.emplace_back(parts->register_module("mlp", Mlp(width, width, width, statistics)));
   }
 }
 

@@ -7,14 +7,20 @@
 
 namespace hindsight {
 
-/// GIN with residuals, between an input and an output linear. A layer is `mlp(sum) + x`; its batch
-/// norm uses batch statistics in evaluation too. The penalty is on the MLP.
+/// GIN with residuals, between an input and an output linear. A layer is `mlp(sum) + x`, with a
+/// batch norm in the MLP. The penalty is on the MLP.
 class Gin : public ScalableGNN {
  public:
   struct Options {
     Architecture architecture{.layers = 4, .dropout = 0, .penalty = {.weight = 1}};
+    /// Evaluates with each batch's own statistics, so that a node's scores depend on its batch.
+    bool batch_statistics = false;
 
-    void declare(OptionList& options) { architecture.declare(options); }
+    void declare(OptionList& options) {
+      architecture.declare(options);
+      options.add("batch-statistics", batch_statistics,
+                  "Evaluate with each batch's own statistics, instead of running ones");
+    }
   };
 
   Gin(const DataShape& shape, const Options& options);

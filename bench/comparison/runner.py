@@ -92,6 +92,8 @@ class Runner:
     def as_given(self, data: Path, flags: Flags, stop_at: float | None = None) -> Run:
         """A run that reaches the validation score `stop_at` is ended there, and has no summary."""
         flags = {**flags, "threads": len(self.cores), "json": True}
+        if flags.get("model") == "gin":
+            flags["batch-statistics"] = True  # As the peer's.
         return self.train(
             [self.bin / "hindsight", "train", data, *as_arguments(flags)], {}, stop_at
         )

@@ -96,6 +96,8 @@ class Context:
     def train(self, workload: Workload, flags: Flags) -> Run:
         """Runs `hindsight train`, unless it has been run so already."""
         flags = {"device": self.device, "history": "ram", **workload.flags, **flags}
+        if flags["model"] == "gin":  # As the recipe's and the peer's.
+            flags = {"batch-statistics": True, **flags}
         arguments = ("train", str(self.data(workload)), "--json", *as_arguments(flags))
         if arguments not in self.runs:
             command = [self.build.program("hindsight"), *arguments]

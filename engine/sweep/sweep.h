@@ -41,6 +41,8 @@ struct SweepChanges {
   bool quick = false;
   std::string data;
   std::function<void(Recipe&)> recipe;
+  /// Whether release 0.1 began the sweep's folder. Its trials keep their names and their defaults.
+  bool first_release = false;
 };
 
 /// Reads a sweep file (docs/sweeps.md), and checks every setting. Throws InputError.

@@ -5,6 +5,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/random.h>
+#include <hindsight/engine/first_release.h>
 #include <hindsight/engine/recipe_paths.h>
 #include <hindsight/engine/sweep/study_plan.h>
 #include <hindsight/io/formats.h>
@@ -118,6 +119,7 @@ class SweepReader {
     if (changes_.recipe) changes_.recipe(recipe);
     if (recipe.train.seed != base.train.seed)
       throw InputError("give `seeds` in the file, instead of --seed");
+    if (changes_.first_release) keep_first_release_defaults(recipe, models_);
     recipe.model = models_.resolved(recipe.model);
     recipe.train.seed = 0;
     validate(recipe.train);
@@ -149,7 +151,9 @@ class SweepReader {
   // Keys at their defaults are left out, so that a version with more keys gives the same names.
   std::string hash_of(const std::string& data, const Recipe& recipe) const {
     std::set<std::pair<std::string, std::string>> values;
-    Recipe usual{.model = models_.resolved({.name = recipe.model.name})};
+    Recipe usual{.model = {.name = recipe.model.name}};
+    if (changes_.first_release) keep_first_release_defaults(usual, models_);
+    usual.model = models_.resolved(usual.model);
     usual.model.name.clear();
     for (const RecipeKey& key : keys_) {
       if (is_circumstantial(key.name) || key.get(recipe) == key.get(usual)) continue;

@@ -6,7 +6,7 @@ hindsight_tests(cli
   SOURCES budgets_test.cpp safety_test.cpp
           commands_test.cpp csv_job_test.cpp embeddings_test.cpp formats_test.cpp large_recipes_test.cpp
           ordinary_inputs_test.cpp predict_test.cpp process_test.cpp sampling_test.cpp
-          storage_test.cpp sweep_test.cpp train_test.cpp
+          scores_test.cpp storage_test.cpp sweep_test.cpp train_test.cpp
   LIBRARIES hindsight_cli Libzip::Libzip nlohmann_json::nlohmann_json ZLIB::ZLIB)
 target_compile_definitions(cli_tests PRIVATE HINDSIGHT_PROGRAM="$<TARGET_FILE:hindsight>")
 add_dependencies(cli_tests hindsight)

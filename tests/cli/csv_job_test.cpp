@@ -1,7 +1,5 @@
 // A job from tables to predictions, with no more flags than a newcomer would give.
 
-#include <set>
-
 #include <hindsight/engine/trainer.h>
 #include <hindsight/io/generators.h>
 #include <hindsight/tests/cli/command_line.h>
@@ -94,9 +92,10 @@ TEST_F(CsvJob, TablesAreReadAsTheImportThatWasTrainedOn) {
     return std::pair{text_of(path("p.csv")), outcome.err};
   };
   const std::string expected = predicted({data}).first;
-  const auto [unweighted, notices] = predicted({shop, "--weight-column", "none"});
-  EXPECT_NE(unweighted, expected);
-  EXPECT_THAT(notices, HasSubstr("no edge weights, but the model was trained with them"));
+  const Outcome unweighted =
+      run({"predict", path("run"), shop, "--weight-column", "none", "--out", path("p.csv")});
+  EXPECT_EQ(unweighted.status, 2);
+  EXPECT_THAT(unweighted.err, HasSubstr("no edge weights, but the model was trained with them"));
   EXPECT_EQ(predicted({shop}).first, expected);
   EXPECT_EQ(predicted({"--edges", edges, "--features", nodes}).first, expected);
 }
@@ -110,23 +109,17 @@ TEST_F(CsvJob, AFeatureMayBeNamedLikeLabels) {
   EXPECT_EQ(text_of(path("p.csv")), text_of(path("expected.csv")));
 }
 
-TEST_F(CsvJob, TheCutDoesNotDecideWhetherToStandardise) {
-  // Few enough rows are looked at that each of these outliers is seen or missed.
+TEST_F(CsvJob, EveryRowDecidesWhetherToStandardise) {
   const Dataset loaded = generate_sbm({.nodes = 2000, .features = 2});
-  std::set<bool> all_outcomes;
-  for (const size_t outlier : {0, 1, 2}) {
+  for (const size_t outlier : {0, 1, 1999}) {
     Dataset changed = loaded;
     changed.features.values[2 * outlier] = 1e6;
-    std::set<bool> outcomes;
-    for (const int64_t parts : {2, 3, 5, 8, 13}) {
+    for (const int64_t parts : {2, 5, 13}) {
       const auto model = ready_models().make({}, {2, changed.labels.num_classes});
       const Trainer trainer(model, changed, {.parts = parts, .cache_partition = false});
-      outcomes.insert(trainer.options().standardize_features == true);
+      EXPECT_EQ(trainer.options().standardize_features, true) << outlier;
     }
-    EXPECT_EQ(outcomes.size(), 1) << outlier;
-    all_outcomes.merge(outcomes);
   }
-  EXPECT_EQ(all_outcomes.size(), 2);
 }
 
 TEST_F(CsvJob, ARecipeMayNameItsFilesFromItsOwnFolder) {

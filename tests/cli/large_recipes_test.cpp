@@ -77,7 +77,7 @@ TEST_F(LargeRecipes, OtherGraphsGetTheTrainingGraphsScale) {
   EXPECT_LT(std::abs(scores_on(data)[0]), 10);
 }
 
-TEST_F(LargeRecipes, StandardisingKeepsConstantColumnsFiniteAndRefusesSparseOnes) {
+TEST_F(LargeRecipes, StandardisingKeepsConstantColumnsFiniteAndSmallSparseOnesAsTheyAre) {
   data = copy_with_features("flat", [](size_t column, float x) { return column == 0 ? 7 : x; });
   EXPECT_GT(run_json(train({"--standardize-features"}))[0].at("loss"), 0);
 
@@ -85,7 +85,7 @@ TEST_F(LargeRecipes, StandardisingKeepsConstantColumnsFiniteAndRefusesSparseOnes
   sparse.features = {.width = 100, .values = std::vector<float>(size_t{100} * sparse.num_nodes())};
   sparse.features.values[0] = 1;
   save_npy_folder(sparse, data = path("sparse"));
-  EXPECT_THAT(run(train({"--standardize-features"})).err, ::testing::HasSubstr("sparse features"));
+  EXPECT_EQ(figures_of(run_json(train({"--standardize-features"}))), figures_of(run_json(train())));
 }
 
 TEST_F(LargeRecipes, MaxStepsEndsAnEpochEarlyInEveryStore) {

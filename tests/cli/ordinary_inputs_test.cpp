@@ -19,7 +19,8 @@ class OrdinaryInputs : public CommandLine {
     Dataset made{.graph = std::move(graph), .features = {.width = 1}, .labels = {.num_classes = 2}};
     for (NodeId node = 0; node < made.num_nodes(); ++node) {
       made.labels.values.push_back(node % period == 0 ? 1 : 0);
-      made.features.values.push_back(node % period == 0 ? 1 : -1);
+      made.features.values.push_back((node % period == 0 ? 1.0F : -1.0F) *
+                                     (node % 3 == 0 ? 1.1F : 1));
     }
     data = path(name);
     save_npy_folder(made, data);

@@ -65,7 +65,8 @@ TEST_F(CommandLine, PredictBatchesATestGraphOfTheSameSizeAsTheRunDid) {
   run_json({"generate", "sbm", "--out", path("other"), "--nodes", "600", "--features", "8",
             "--classes", "3", "--seed", "1"});
   const nlohmann::json summary =
-      run_json(train({"--model", "gin", "--test-data", path("other"), "--out", path("run")}))
+      run_json(train({"--model", "gin", "--batch-statistics", "--test-data", path("other"), "--out",
+                      path("run")}))
           .back();
   run_json({"predict", path("run"), path("other"), "--out", path("scores.npy")});
   Dataset other = load_dataset(path("other"));
@@ -94,7 +95,8 @@ TEST_F(CommandLine, TablesGoInAndTheirIdsAndLabelsComeBack) {
   nodes << "age;who;kind\n";
   for (int i = 0; i < 40; ++i) {
     edges << fmt::format("Lee, {};Lee, {}\n", i, (i + 2) % 40);
-    nodes << fmt::format("{};Lee, {};{}\n", i % 2 == 0 ? -3 : 3, i, i % 2 == 0 ? "even" : "odd");
+    nodes << fmt::format("{};Lee, {};{}\n", (i % 2 == 0 ? -4 : 2) + (i % 3), i,
+                         i % 2 == 0 ? "even" : "odd");
   }
   edges.close();
   nodes.close();

@@ -161,9 +161,9 @@ TEST_F(CommandLine, AnEpochThatEndsEarlyLeavesNoHaloForTheNext) {
 
 // With batch statistics a probe is as large as a batch, but of clusters from all over the graph.
 TEST_F(CommandLine, AProbeMayReadMoreRowsThanAnyBatch) {
-  const Arguments flags{"--model",         "gin", "--layers",   "4",     "--parts",  "60",
-                        "--batch-size",    "2",   "--batching", "fixed", "--epochs", "8",
-                        "--refresh-error", "100"};
+  const Arguments flags{"--model",         "gin", "--layers",          "4",     "--parts",  "60",
+                        "--batch-size",    "2",   "--batching",        "fixed", "--epochs", "8",
+                        "--refresh-error", "100", "--batch-statistics"};
   EXPECT_EQ(figures_of(run_json(train(flags + Arguments{"--history", "disk"}))),
             figures_of(run_json(train(flags))));
 }

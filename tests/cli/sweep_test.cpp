@@ -128,9 +128,13 @@ TEST_F(Sweeps, ChangedDataAndForgottenFlagsAreNoticed) {
   EXPECT_THAT(other.err, HasSubstr("another file or other flags"));
   EXPECT_EQ(trials()[0]["state"], "done");
 
-  std::filesystem::remove_all(data);
-  run_json({"generate", "sbm", "--out", data, "--nodes", "200"});
-  EXPECT_THAT(run(sweep("grid.lr = [0.01, 0.02]")).err, HasSubstr("different data or batches"));
+  run_json({"generate", "sbm", "--out", path("other"), "--nodes", "600"});
+  const auto after_replacing = [&](const std::string& file) {
+    std::filesystem::rename(path("other/" + file), data + "/" + file);
+    return run(sweep("grid.lr = [0.01, 0.02]")).err;
+  };
+  EXPECT_THAT(after_replacing("edge_index.npy"), HasSubstr("different data or batches"));
+  EXPECT_THAT(after_replacing("y.npy"), HasSubstr("labels or splits"));
 }
 
 TEST_F(Sweeps, MistakesAreRefusedBeforeAnythingIsMade) {

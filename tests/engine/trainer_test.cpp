@@ -53,8 +53,9 @@ TEST(Trainer, ScoresBatchStatisticsOnBatchesAsMixedAsThoseOfTraining) {
                                .cache_partition = false,
                                .epochs = 25,
                                .lr = 0.02};
-    const auto model = ready_models().make({"gin", {{"layers", "2"}, {"hidden", "16"}}},
-                                           {data.features.width, data.labels.num_classes});
+    const auto model = ready_models().make(
+        {"gin", {{"layers", "2"}, {"hidden", "16"}, {"batch-statistics", "true"}}},
+        {data.features.width, data.labels.num_classes});
     const SplitScores scores = Trainer(model, data, options).fit().epochs.back().scores;
     EXPECT_GT(scores.train.value_or(Scores()).accuracy, 0.9);
     EXPECT_GT(scores.val.value_or(Scores()).accuracy, 0.9);
@@ -219,7 +220,6 @@ TEST_P(Training, TrainsEveryModelOnAwkwardGraphs) {
       EXPECT_THAT(notices, HasSubstr(awkward.notice));
       const torch::Tensor scores = trainer.predict();
       EXPECT_TRUE(scores.isfinite().all().item<bool>());
-      if (name == "gin") continue;  // Its output depends on the batches.
       EXPECT_TRUE(close(scores, whole_graph_output(*model, data)));
     }
   }

@@ -39,7 +39,10 @@ std::shared_ptr<ScalableGNN> seeded_with(const typename Model::Options& options)
 
 template <typename Model>
 std::shared_ptr<ScalableGNN> seeded(const Architecture& architecture) {
-  return seeded_with<Model>({architecture});
+  typename Model::Options options{architecture};
+  // GIN stands for the models that evaluate with batch statistics.
+  if constexpr (requires { options.batch_statistics; }) options.batch_statistics = true;
+  return seeded_with<Model>(options);
 }
 
 /// Without dropout or noise.

@@ -85,7 +85,9 @@ TEST(ReadyModels, StartAsInPyTorchGeometric) {
   const auto gin = ready_models().make({"gin"}, {7, 6});
   EXPECT_THAT(gin->history_widths(), ::testing::ElementsAre(128, 128, 128));
   EXPECT_EQ(gin->named_parameters()["layers.3.sum.eps"].item<float>(), 0);
-  EXPECT_TRUE(gin->buffers().empty());
+  EXPECT_FALSE(gin->uses_batch_statistics());
+  EXPECT_TRUE(
+      ready_models().make({"gin", {{"batch-statistics", "true"}}}, {7, 6})->buffers().empty());
 }
 
 }  // namespace
