@@ -17,8 +17,8 @@ namespace {
 // The batches of one pass, from all of its streams.
 class Batches {
  public:
-  Batches(const ArrowSource& source, std::span<const size_t> columns)
-      : name_(source.name), next_stream_(source.open(columns)) {
+  Batches(std::string name, NextStream next_stream)
+      : name_(std::move(name)), next_stream_(std::move(next_stream)) {
     if (!open_stream()) throw InputError("{} gave no stream of rows", name_);
   }
 
@@ -145,11 +145,11 @@ struct DescribedSource {
 class ArrowRows final : public table::Rows {
  public:
   ArrowRows(std::shared_ptr<const DescribedSource> table, std::span<const size_t> wanted,
-            const Reporter& reporter)
+            NextStream streams, const Reporter& reporter)
       : Rows(table->origins.size()),
         table_(std::move(table)),
         fields_(table_->fields_of(wanted)),
-        batches_(table_->source, fields_),
+        batches_(table_->source.name, std::move(streams)),
         task_("reading " + table_->source.name),
         progress_(reporter, task_, table_->source.rows.value_or(0)) {
     for (const size_t column : wanted) readers_.emplace_back(column, nullptr);
@@ -211,17 +211,24 @@ class ArrowRows final : public table::Rows {
 }  // namespace
 
 table::Table arrow_table(ArrowSource source) {
-  Batches batches(source, {});
+  Batches batches(source.name, source.open({}));
   std::vector<Origin> origins = find_origins(batches.schema(), source.rows);
-  table::Table table{.name = source.name, .width = origins.size()};
+  table::Table table{.name = source.name, .width = origins.size(), .typed = true};
   for (const Origin& origin : origins) {
     if (origin.is_index) table.index_columns.push_back(table.names.size());
     table.names.push_back(origin.name);
   }
-  table.open = [described = std::make_shared<const DescribedSource>(DescribedSource{
-                    std::move(source), batches.schema().n_children, std::move(origins)})](
-                   std::span<const size_t> wanted, const Reporter& reporter) {
-    return std::make_unique<ArrowRows>(described, wanted, reporter);
+  const auto described = std::make_shared<const DescribedSource>(
+      DescribedSource{std::move(source), batches.schema().n_children, std::move(origins)});
+  table.open = [described](std::span<const size_t> wanted, const Reporter& reporter) {
+    return std::make_unique<ArrowRows>(
+        described, wanted, described->source.open(described->fields_of(wanted)), reporter);
+  };
+  if (!described->source.look_up) return table;
+  table.look_up = [described](std::span<const int64_t> rows, std::span<const size_t> wanted) {
+    return std::make_unique<ArrowRows>(
+        described, wanted, described->source.look_up(rows, described->fields_of(wanted)),
+        Reporter());
   };
   return table;
 }

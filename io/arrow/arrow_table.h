@@ -21,6 +21,8 @@ struct ArrowSource {
   std::optional<int64_t> rows;  ///< If they need not be read to be counted.
   /// Starts a pass, whose streams have either just `columns` or all. No `columns` stand for all.
   std::function<NextStream(std::span<const size_t> columns)> open;
+  /// The same for just `rows`, in their order; see Table::look_up. It may be empty.
+  std::function<NextStream(std::span<const int64_t> rows, std::span<const size_t> columns)> look_up;
 };
 
 /// The columns of pandas' index come first, as they do in its CSV files. Its default index, which

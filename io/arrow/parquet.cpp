@@ -66,6 +66,7 @@ bool is_parquet(const std::filesystem::path& path) {
 }
 
 table::Table parquet_table(const std::filesystem::path& file) {
+  const InputFile readable(file);  // It fails in the same words as for any other format.
   std::optional<ArrowSource> source;
   if (preferred_reader() != nullptr) source = preferred_reader()(file);
   table::Table table = arrow_table(source ? std::move(*source) : source_in_module(file));

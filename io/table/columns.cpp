@@ -111,7 +111,7 @@ Columns with_sample(Table table, const LoadOptions& options) {
   }
   sampled.row_numbers.resize(sampled.width);
   if (sampled.width == 0) return sampled;
-  RowReader reader(sampled, sampled.except({}), {});
+  RowReader reader(sampled, sampled.except({}), Reporter());
   for (size_t bytes = 0; sampled.sample.size() < (bytes < kEnoughBytes ? kMostRows : 4);) {
     if (!reader.next()) break;
     Row& row = sampled.sample.emplace_back();
@@ -119,7 +119,8 @@ Columns with_sample(Table table, const LoadOptions& options) {
       bytes += sizeof(std::string) + row.emplace_back(reader.text(column)).size();
     }
   }
-  for (size_t column = 0; column < sampled.width && options.data_rules > 1; ++column) {
+  const bool reads_lists = options.data_rules > 1 || sampled.typed;
+  for (size_t column = 0; column < sampled.width && reads_lists; ++column) {
     sampled.lists[column] = find_list_shape(sampled.sample, column);
   }
   return sampled;

@@ -74,7 +74,7 @@ void check_unnamed_ends(const Columns& table, ColumnList columns) {
   columns.erase(std::remove_if(columns.begin() + 2, columns.end(), fractional), columns.end());
   if (columns.size() < 3) return;
   std::vector<std::set<size_t>> ids(columns.size());
-  RowReader reader(table, columns, {});
+  RowReader reader(table, columns, Reporter());
   for (int64_t row = 0; row < kRowsCompared && reader.next(); ++row) {
     for (size_t at = 0; at < columns.size(); ++at) {
       ids[at].insert(std::hash<std::string_view>()(reader.text(columns[at])));
@@ -143,12 +143,13 @@ void choose_ends(const Columns& table, EdgeColumns& chosen, const LoadOptions& o
   chosen.target = *ends.target;
 }
 
-std::optional<size_t> named_weight(const Columns& table, const TableOptions& options) {
-  const std::string& given = options.weight_column;
+std::optional<size_t> named_weight(const Columns& table, const LoadOptions& options) {
+  const std::string& given = options.tables.weight_column;
   if (given == "none") return std::nullopt;
-  const std::optional<size_t> trained = table.find_trained("weight-column", options);
+  const std::optional<size_t> trained = table.find_trained("weight-column", options.tables);
   if (trained && (given.empty() || text::is_number(given))) return trained;
   if (!given.empty()) return table.require(given, "--weight-column");
+  if (table.typed && options.data_rules == 1) return std::nullopt;
   return table.find_usual({"weight", "weights", "edgeweight", "w"});
 }
 
@@ -209,7 +210,7 @@ EdgeColumns choose_edge_columns(const Columns& table, const LoadOptions& options
         table.name);
   }
   EdgeColumns chosen{
-      .weight = named_weight(table, given),
+      .weight = named_weight(table, options),
       .attributes = table.choose_inputs("attribute-columns", given.attribute_columns, given)};
   choose_ends(table, chosen, options);
   const ColumnList used = chosen.all();

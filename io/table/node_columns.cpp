@@ -61,6 +61,10 @@ std::optional<size_t> choose_id(const Columns& table, const TableOptions& option
   return first;
 }
 
+bool reads_masks(const Columns& table, const LoadOptions& options) {
+  return options.data_rules > 1 || table.typed;
+}
+
 // The split that a column such as train_mask, is_test or val_mask_3 marks.
 std::optional<size_t> marked_split(const Columns& table, size_t column) {
   std::string name = table.names.empty() ? "" : role_name(table.names[column]);
@@ -94,7 +98,7 @@ void choose_split(NodeColumns& chosen, const LoadOptions& options) {
     return;
   }
   chosen.split = table.find_usual({"split"});
-  for (size_t column = 0; column < table.width && options.data_rules > 1; ++column) {
+  for (size_t column = 0; column < table.width && reads_masks(table, options); ++column) {
     const std::optional<size_t> split = marked_split(table, column);
     if (!split || has_column(chosen.inputs(), column)) continue;
     const std::optional<size_t> other = std::exchange(chosen.masks.at(*split), column);
@@ -172,12 +176,14 @@ ColumnList usual_features(const NodeColumns& chosen, const ColumnList& rivals,
                           const LoadOptions& options) {
   ColumnList features = chosen.table.spare(joined_columns({chosen.all(), rivals}));
   // PyTorch Geometric's name for the whole vector.
+  const bool even_alone = chosen.table.typed && options.data_rules == 1;
   for (const size_t column : features) {
-    if (chosen.table.lists[column].length > 0 && chosen.table.title(column) == "'x'")
+    if ((even_alone || chosen.table.lists[column].length > 0) &&
+        chosen.table.title(column) == "'x'")
       return {column};
   }
   std::erase_if(features, [&](size_t column) {
-    return (options.data_rules > 1 && marked_split(chosen.table, column)) ||
+    return (reads_masks(chosen.table, options) && marked_split(chosen.table, column)) ||
            holds_text(chosen.table, column, options.reporter);
   });
   return features;

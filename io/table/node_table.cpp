@@ -7,7 +7,6 @@
 #include <hindsight/io/stored/pieces.h>
 #include <hindsight/io/table/label_reader.h>
 #include <hindsight/io/table/node_table.h>
-#include <hindsight/io/table/table_source.h>
 #include <hindsight/io/text/numbers.h>
 
 namespace hindsight::table {
@@ -94,10 +93,15 @@ void read_features(RowReader& reader, const NodeColumns& columns, std::span<cons
   }
 }
 
-RowReader feature_reader(const NodeColumns& columns) {
+// With the id, for messages.
+ColumnList feature_columns(const NodeColumns& columns) {
   ColumnList wanted = columns.features;
   if (columns.id) wanted.push_back(*columns.id);
-  return RowReader(columns.table, std::move(wanted), {});
+  return wanted;
+}
+
+RowReader feature_reader(const NodeColumns& columns) {
+  return RowReader(columns.table, feature_columns(columns), Reporter());
 }
 
 // The dense columns come first, and then those that the list numbers.
@@ -139,6 +143,28 @@ struct TableFeatures {
   std::vector<NodeId> nodes;
   int64_t rows = 0;
 
+  void read_next(RowReader& reader, std::vector<float>& values) const {
+    if (!reader.next()) reader.refuse("the table changed while it was being read; try again");
+    read_features(reader, columns, bases, values);
+  }
+
+  // `places` are among `nodes`.
+  Features look_up(std::span<const int64_t> places) const {
+    std::vector<int64_t> listed(places.begin(), places.end());
+    std::erase_if(listed, [&](int64_t place) { return place >= rows; });
+    RowReader reader(columns.table, feature_columns(columns), listed);
+    Features found{.width = columns.table.count_values(columns.features)};
+    found.values.reserve(places.size() * found.width);
+    for (const int64_t place : places) {
+      if (place < rows) {
+        read_next(reader, found.values);
+      } else {
+        found.values.resize(found.values.size() + found.width);
+      }
+    }
+    return found;
+  }
+
   void stream(const TakeFeatures& take) const {
     RowReader reader = feature_reader(columns);
     Features piece{.width = columns.table.count_values(columns.features)};
@@ -146,8 +172,7 @@ struct TableFeatures {
       range = next_dense_piece(static_cast<NodeId>(nodes.size()), piece.width, range.end);
       piece.values.clear();
       for (NodeId row = range.begin; row < std::min<int64_t>(range.end, rows); ++row) {
-        if (!reader.next()) reader.refuse("the table changed while it was being read; try again");
-        read_features(reader, columns, bases, piece.values);
+        read_next(reader, piece.values);
       }
       piece.values.resize(range.size() * piece.width);
       take(std::span(nodes).subspan(range.begin, range.size()), piece);
@@ -171,6 +196,17 @@ void add_table_features(NodeColumns columns, std::vector<NodeId> nodes, const Lo
   const auto features = std::make_shared<const TableFeatures>(
       TableFeatures{std::move(columns), graph.feature_bases, std::move(nodes), rows});
   graph.features = [features](const TakeFeatures& take) { features->stream(take); };
+  if (!features->columns.table.look_up) return;
+  const auto place_of = std::make_shared<std::vector<NodeId>>(graph.num_nodes);
+  for (NodeId place = 0; place < graph.num_nodes; ++place)
+    (*place_of)[features->nodes[place]] = place;
+  graph.held_bytes += int64_t{sizeof(NodeId)} * graph.num_nodes;
+  graph.feature_lookup = [features, place_of](std::span<const NodeId> some) {
+    std::vector<int64_t> places;
+    places.reserve(some.size());
+    for (const NodeId node : some) places.push_back((*place_of)[node]);
+    return features->look_up(places);
+  };
 }
 
 template <typename T>
@@ -255,22 +291,6 @@ void add_node_table(NodeTable read, const Numbering& numbering, const LoadOption
   } else if (!read.columns.features.empty()) {
     add_table_features(std::move(read.columns), std::move(nodes), options, graph);
   }
-}
-
-Features read_feature_rows(const Table& table, const std::vector<std::string>& columns,
-                           std::span<const double> bases) {
-  NodeColumns chosen{.table = with_sample(table, {})};
-  if (chosen.table.sample.empty()) return {.width = std::ssize(columns)};
-  const TableOptions trained{.trained_columns = {{"feature-columns", columns}}};
-  chosen.features = chosen.table.choose_inputs("feature-columns", {}, trained);
-  Features rows{.width = chosen.table.count_values(chosen.features)};
-  if (rows.width != std::ssize(columns)) {
-    throw InputError("{} has {} features, but had {}", table.name, rows.width, columns.size());
-  }
-  for (RowReader reader = feature_reader(chosen); reader.next();) {
-    read_features(reader, chosen, bases, rows.values);
-  }
-  return rows;
 }
 
 }  // namespace hindsight::table

@@ -33,6 +33,12 @@ std::optional<float> truth_as_number(std::string_view written) {
   return truth.has_value() ? std::optional(*truth ? 1.0F : 0.0F) : std::nullopt;
 }
 
+ColumnList rising(ColumnList columns) {
+  std::ranges::sort(columns);
+  columns.erase(std::ranges::unique(columns).begin(), columns.end());
+  return columns;
+}
+
 struct Speller {
   std::string operator()(std::monostate) const { return ""; }
   std::string operator()(std::string_view written) const { return std::string(written); }
@@ -78,12 +84,16 @@ void split_list(std::string_view list, std::vector<std::string_view>& items) {
 }
 
 RowReader::RowReader(const Columns& table, ColumnList wanted, const Reporter& reporter)
-    : table_(&table), decimal_mark_(table.text.decimal_mark) {
-  std::ranges::sort(wanted);
-  wanted.erase(std::ranges::unique(wanted).begin(), wanted.end());
-  rows_ = table.open(wanted, reporter);
-  cells_ = rows_->cells();
-}
+    : table_(&table),
+      rows_(table.open(rising(std::move(wanted)), reporter)),
+      cells_(rows_->cells()),
+      decimal_mark_(table.text.decimal_mark) {}
+
+RowReader::RowReader(const Columns& table, ColumnList wanted, std::span<const int64_t> rows)
+    : table_(&table),
+      rows_(table.look_up(rows, rising(std::move(wanted)))),
+      cells_(rows_->cells()),
+      decimal_mark_(table.text.decimal_mark) {}
 
 std::span<const std::string_view> RowReader::items(size_t column) {
   const std::string_view written = text(column);

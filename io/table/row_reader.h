@@ -21,6 +21,8 @@ class RowReader {
  public:
   /// `table` must outlive it.
   RowReader(const Columns& table, ColumnList wanted, const Reporter& reporter);
+  /// Over just `rows` of a table that can look them up.
+  RowReader(const Columns& table, ColumnList wanted, std::span<const int64_t> rows);
 
   /// Returns false at the end.
   bool next() { return rows_->next(); }

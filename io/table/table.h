@@ -68,9 +68,17 @@ struct Table {
   /// pass may be dropped early.
   std::function<std::unique_ptr<Rows>(std::span<const size_t> wanted, const Reporter& reporter)>
       open;
+  /// If set, the features stay in the table, and each batch fetches its own. It starts a pass over
+  /// just `rows`, which count from 0, in their order. Several threads may call it at once.
+  std::function<std::unique_ptr<Rows>(std::span<const int64_t> rows,
+                                      std::span<const size_t> wanted)>
+      look_up;
   /// All that it is read from. Without any, no prepared copy is ever taken for the graph.
   std::vector<std::filesystem::path> files;
   TextTraits text;
+  /// Whether it comes from Arrow. Release 0.1 read lists and masks only in such tables, and their
+  /// weights only on request, which its runs keep to.
+  bool typed = false;
 };
 
 /// The rows of `parts`, one part after another, with columns matched by name. Parts without columns

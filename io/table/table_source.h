@@ -23,9 +23,4 @@ struct GivenTables {
 Source read_tables(const std::filesystem::path& source, const GivenTables& given,
                    const LoadOptions& options);
 
-/// The dense features of all of a table's rows, in their order, by the names and the `bases` that a
-/// GraphSource has for them.
-Features read_feature_rows(const Table& table, const std::vector<std::string>& columns,
-                           std::span<const double> bases = {});
-
 }  // namespace hindsight::table

@@ -36,6 +36,11 @@ runs_on_two_ranks() {
     --mca pml ob1 --mca btl self,sm -n 2 "$1" train graph --epochs 1 --json | grep '"ranks":2' >/dev/null
 }
 
+# PROGRAM must find the module that links Arrow, to get as far as the names of the columns.
+reads_parquet() {
+  { "$1" info "$root/tests/io/arrow/fixtures/typed.parquet" 2>&1 || true; } | grep "'price'" >/dev/null
+}
+
 # build_project NAME CMAKE-ARGS...: each example exits with a failure unless its model learns.
 build_project() {
   cp -r "$here/$1" .
@@ -59,6 +64,8 @@ find_package() {
   learns find_package/build/command_line --gates 3
   runs_on_two_ranks unpacked/bin/hindsight
   runs_on_two_ranks find_package/build/command_line
+  reads_parquet unpacked/bin/hindsight
+  reads_parquet find_package/build/command_line
 }
 
 fetch_content() {
@@ -73,6 +80,7 @@ make_venv() { run exec python -m venv --system-site-packages "$1"; }
 trains_in() {
   learns "$1/bin/hindsight"
   runs_on_two_ranks "$1/bin/hindsight"
+  reads_parquet "$1/bin/hindsight"
   "$1/bin/python" -B "$here/train.py" graph
 }
 

@@ -178,8 +178,6 @@ TEST_F(Roles, TypedCellsMeanWhatTheirTextWould) {
       listening());
   EXPECT_EQ(nodes_of(load_dataset(store(source))), "1[1 0.5 2 4]a 2[2.5 0.5 2 4]b 3[-3 0.5 2 4]");
   EXPECT_EQ(source.origin, "");
-  EXPECT_THAT(table::read_feature_rows(first, {"v[0]", "v[1]", "x"}).values,
-              ElementsAre(0.5, 2, 1));
   EXPECT_THAT([&] { table::concatenate("parts", {first, *given.edges}); },
               Refuses("other columns"));
   const table::GivenTables gap{.edges = typed_table({"from", "to"}, {{int64_t{1}, {}}})};
