@@ -75,11 +75,6 @@ void require_data(const DataInput& data, const Recipe& recipe) {
 
 GraphSource open_data(const DataInput& data, Recipe& recipe, Console& console) {
   require_data(data, recipe);
-  if (data.read && (recipe.data.tables.names_files() || recipe.data.tables.names_columns())) {
-    console.notice(fmt::format(
-        "{} is no table of text, so the choice of files and columns has no effect on it",
-        data.name));
-  }
   recipe.data.reporter = recipe.train.reporter = console.reporter();
   recipe.data.disk = recipe.train.storage.disk;
   recipe.data.memory = recipe.train.storage.memory;

@@ -1,16 +1,23 @@
 #include <cstring>
 #include <map>
+#include <ranges>
+
+#include <fmt/ranges.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/io/array_fields.h>
 #include <hindsight/io/array_graph.h>
-#include <hindsight/io/attributes.h>
+#include <hindsight/io/disk/disk.h>
+#include <hindsight/io/input_file.h>
+#include <hindsight/io/stored/pieces.h>
+#include <hindsight/io/table/table_source.h>
 #include <hindsight/python/binding/given_graph.h>
+#include <hindsight/python/binding/given_table.h>
 
 namespace hindsight::python {
 namespace {
 
 using Arrays = std::map<std::string, Array>;
+using Words = std::vector<std::string>;
 
 Array array_in_place(const std::string& name, py::array array) {
   const auto has = [&](int flag) { return (array.flags() & flag) != 0; };
@@ -33,90 +40,102 @@ Arrays arrays_in_place(const py::handle& dictionary) {
 }
 
 // The GIL is held while each chunk is made and converted, but not while it is taken.
-template <typename Convert, typename Take>
-void for_each_chunk(const Held& chunks, const Convert& convert, const Take& take) {
-  const py::gil_scoped_acquire gil;
-  for (const py::handle chunk : chunks->attr("read")()) {
-    const auto converted = convert(chunk);
-    const py::gil_scoped_release others_may_run;
-    take(converted);
-  }
-}
-
-void stream_edge_chunks(GraphSource& graph, const py::object& chunks) {
-  graph.listed_edges = chunks.attr("count").cast<EdgeId>();
-  graph.weighted = chunks.attr("weighted").cast<bool>() && graph.listed_edges > 0;
-  graph.attribute_width = chunks.attr("attribute_width").cast<int64_t>();
-  graph.edges = [held = hold(chunks), nodes = graph.num_nodes](const TakeEdges& take) {
-    for_each_chunk(held, arrays_in_place, [&](const Arrays& chunk) {
-      ArraySet arrays("edges", chunk);
-      EdgeStream edges =
-          stream_edges(arrays.require("edge_index"), arrays.take({"edge_weight"}), nodes);
-      if (const auto attributes = arrays.take({"edge_attr"}))
-        edges = with_attributes(std::move(edges), *attributes);
-      edges(take);
-    });
-  };
-}
-
-Features to_features(const py::handle& array, int64_t rows, int64_t width) {
-  const auto values = array.cast<Contiguous<float>>();
-  if (values.size() != rows * width) {
-    throw InputError("{} rows of {} features were expected, but {} values came", rows, width,
-                     values.size());
-  }
-  return {.width = width, .values = {values.data(), values.data() + values.size()}};
-}
-
 void stream_feature_chunks(GraphSource& graph, const py::object& chunks) {
   const int64_t width = graph.feature_width = chunks.attr("width").cast<int64_t>();
-  const auto convert = [width](const py::handle& chunk) {
-    const auto [nodes, rows] = chunk.cast<std::pair<Contiguous<NodeId>, py::object>>();
-    return std::pair{std::vector(nodes.data(), nodes.data() + nodes.size()),
-                     to_features(rows, nodes.size(), width)};
-  };
-  graph.features = [held = hold(chunks), convert](const TakeFeatures& take) {
-    for_each_chunk(held, convert, [&](const auto& chunk) { take(chunk.first, chunk.second); });
-  };
-  if (chunks.attr("fetch").is_none()) return;
-  graph.feature_lookup = [fetch = hold(chunks.attr("fetch")),
-                          width](std::span<const NodeId> nodes) {
+  graph.features = [held = hold(chunks), width](const TakeFeatures& take) {
     const py::gil_scoped_acquire gil;
-    return to_features((*fetch)(to_numpy(std::vector<int64_t>(nodes.begin(), nodes.end()))),
-                       std::ssize(nodes), width);
+    for (const py::handle chunk : held->attr("read")()) {
+      const auto [nodes, values] = chunk.cast<std::pair<Contiguous<NodeId>, Contiguous<float>>>();
+      const Features rows{.width = width, .values = {values.data(), values.data() + values.size()}};
+      const std::span ids(nodes.data(), nodes.size());
+      const py::gil_scoped_release others_may_run;
+      take(ids, rows);
+    }
   };
 }
 
-void name_nodes_and_classes(GraphSource& graph, const py::object& given) {
-  if (const py::object names = given.attr("node_names"); !names.is_none()) {
-    graph.node_names = names.cast<std::shared_ptr<NodeNames>>();
-    graph.held_bytes += graph.node_names->held_bytes();
+Source read_arrays(const py::object& given, const LoadOptions& options) {
+  const auto name = given.attr("name").cast<std::string>();
+  if (options.tables.names_files() || options.tables.names_columns()) {
+    options.reporter.notice(fmt::format(
+        "{} is no table, so the choice of files and columns has no effect on it", name));
   }
-  if (graph.labels.values.empty()) return;
-  graph.labels.names = given.attr("class_names").cast<std::vector<std::string>>();
+  if (const auto unused = given.attr("unused").cast<Words>(); !unused.empty()) {
+    options.reporter.notice(fmt::format(
+        "{}: not used: {}", name, fmt::join(unused | std::views::transform(printable), ", ")));
+  }
+  Arrays found = options.data_rules > 1 ? arrays_in_place(given.attr("splits")) : Arrays();
+  found.merge(arrays_in_place(given.attr("arrays")));
+  ArraySet arrays(name, std::move(found));
+  std::optional<NodeId> nodes;
+  if (const auto count = given.attr("num_nodes").cast<std::optional<int64_t>>())
+    nodes = checked_node_count(*count);
+  Source source;
+  {
+    const py::gil_scoped_release others_may_run;
+    source.graph = read_array_graph(std::move(arrays), options, nodes);
+  }
+  source.graph.labels.ranked =
+      options.data_rules > 1 && given.attr("scored_by_roc_auc").cast<bool>();
+  if (!given.attr("features").is_none())
+    stream_feature_chunks(source.graph, given.attr("features"));
+  return source;
+}
+
+void choose_columns(const py::handle& dictionary, TableOptions& options) {
+  const auto chosen = dictionary.cast<std::map<std::string, Words>>();
+  const auto set = [&]<typename Option>(const char* key, Option& option) {
+    if (!chosen.contains(key)) return;
+    if constexpr (std::is_same_v<Option, Words>) {
+      option = chosen.at(key);
+    } else {
+      option = fmt::to_string(fmt::join(chosen.at(key), ","));
+    }
+  };
+  set("id-column", options.id_column);
+  set("label-column", options.label_column);
+  set("feature-columns", options.feature_columns);
+  set("id-features", options.id_features);
+  set("split-column", options.split_column);
+  set("source-column", options.source_column);
+  set("target-column", options.target_column);
+  set("weight-column", options.weight_column);
+  set("attribute-columns", options.attribute_columns);
+}
+
+Source read_given_tables(const py::object& given, LoadOptions options) {
+  choose_columns(given.attr("columns"), options.tables);
+  const py::dict parts = given.attr("tables");
+  const auto place = [&](const char* part, std::optional<table::Table>& table, std::string& path) {
+    if (!parts.contains(part)) return;
+    if (py::isinstance<py::bytes>(parts[part])) {
+      path = parts[part].cast<std::string>();
+    } else {
+      table = to_table(parts[part], Disk(options.disk).scratch_folder());
+    }
+  };
+  table::GivenTables tables;
+  place("edges", tables.edges, options.tables.edges);
+  place("features", tables.features, options.tables.features);
+  place("labels", tables.labels, options.tables.labels);
+  const auto folder = given.attr("source").cast<std::string>();
+  Source source;
+  {
+    const py::gil_scoped_release others_may_run;
+    source = table::read_tables(folder, tables, options);
+  }
+  source.graph.name = given.attr("name").cast<std::string>();
+  return source;
 }
 
 Source read_given(const Held& held, const LoadOptions& options) {
   const py::gil_scoped_acquire gil;
   const py::object& given = *held;
-  Source source;
-  for (const auto& file : given.attr("files").cast<std::vector<std::string>>())
-    source.files.add(file);
-  ArraySet arrays(given.attr("name").cast<std::string>(), arrays_in_place(given.attr("arrays")));
-  std::optional<NodeId> nodes;
-  if (const auto count = given.attr("num_nodes").cast<std::optional<int64_t>>())
-    nodes = checked_node_count(*count);
-  GraphSource& graph = source.graph;
-  {
-    const py::gil_scoped_release others_may_run;
-    graph = read_array_graph(std::move(arrays), options, nodes);
-  }
-  graph.origin = given.attr("origin").cast<std::string>();
-  if (!given.attr("edges").is_none()) stream_edge_chunks(graph, given.attr("edges"));
-  if (!given.attr("features").is_none()) stream_feature_chunks(graph, given.attr("features"));
-  name_nodes_and_classes(graph, given);
-
+  Source source = py::hasattr(given, "tables") ? read_given_tables(given, options)
+                                               : read_arrays(given, options);
   LoadOptions separate = options;
+  separate.tables.edges = separate.tables.features = separate.tables.labels = "";
+  separate.tables.trained_columns = source.graph.column_names;
   separate.split = 0;
   const auto reader_of = [&](const py::object& other) -> std::function<Source()> {
     if (other.is_none()) return nullptr;

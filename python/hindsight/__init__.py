@@ -5,7 +5,7 @@ from hindsight._commands import import_dataset, plan, train
 from hindsight._core import version as __version__
 from hindsight._errors import Error, InputError
 from hindsight._run import Run, open_run
-from hindsight._sources import Parquet, Stores
+from hindsight._sources import Parquet, Stores, Tables
 
 __all__ = [
     "Error",
@@ -13,6 +13,7 @@ __all__ = [
     "Parquet",
     "Run",
     "Stores",
+    "Tables",
     "__version__",
     "import_dataset",
     "open_run",

@@ -1,19 +1,19 @@
-"""Graphs from arrays: a mapping of them, or PyTorch Geometric's `Data`."""
+"""Graphs from arrays: a mapping of them, under PyTorch Geometric's names."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import torch
 
 from hindsight._errors import InputError
-from hindsight._graph import SPLITS, Array, FeatureChunks, Graph
+from hindsight._frames import rows_per_chunk
+from hindsight._graph import Array, ArrayGraph, FeatureChunks
 
-_NAMES = (
-    *("edge_index", "x", "y", "x_ids", "edge_weight", "edge_attr"),
-    *(f"{split}_{form}" for split in SPLITS for form in ("mask", "idx")),
-    "valid_idx",
+SPLIT_NAMES = tuple(
+    f"{split}_{form}" for split in ("train", "val", "valid", "test") for form in ("mask", "idx")
 )
+NAMES = ("edge_index", "x", "y", "x_ids", "edge_weight", "edge_attr", *SPLIT_NAMES)
 
 
 def to_numpy(values: Any) -> Array:  # noqa: ANN401
@@ -37,7 +37,7 @@ def _is_sparse(values: object) -> bool:
     return hasattr(values, "tocsr")
 
 
-def _compressed_rows(matrix: Any) -> tuple[Array, Array, Array]:  # noqa: ANN401
+def compressed_rows(matrix: Any) -> tuple[Array, Array, Array]:  # noqa: ANN401
     if isinstance(matrix, torch.Tensor):
         rows = matrix.to_sparse_csr()
         return to_numpy(rows.crow_indices()), to_numpy(rows.col_indices()), to_numpy(rows.values())
@@ -47,25 +47,26 @@ def _compressed_rows(matrix: Any) -> tuple[Array, Array, Array]:  # noqa: ANN401
 
 # The engine makes the chunks sparse again where that is quicker, as it does for any source.
 def _sparse_features(matrix: Any) -> FeatureChunks:  # noqa: ANN401
-    starts, columns, values = _compressed_rows(matrix)
+    starts, columns, values = compressed_rows(matrix)
     nodes, width = matrix.shape
 
-    def rows_of(run: Array) -> Array:
-        bounds = starts[run[0] : run[-1] + 2]
-        entries = slice(bounds[0], bounds[-1])
-        rows = np.zeros((len(run), width), np.float32)
-        places = rows_of_entries(bounds), columns[entries]
-        np.add.at(rows, places, values[entries])
-        return rows
+    def read() -> Iterator[tuple[Array, Array]]:
+        step = rows_per_chunk(width)
+        for first in range(0, nodes, step):
+            bounds = starts[first : first + step + 1]
+            entries = slice(bounds[0], bounds[-1])
+            rows = np.zeros((len(bounds) - 1, width), np.float32)
+            np.add.at(rows, (rows_of_entries(bounds), columns[entries]), values[entries])
+            yield np.arange(first, first + len(rows)), rows
 
-    return FeatureChunks.by_node(nodes, width, rows_of)
+    return FeatureChunks(width, read)
 
 
-def from_mapping(given: Mapping[str, Any], name: str) -> Graph:
+def from_mapping(given: Mapping[str, Any], name: str) -> ArrayGraph:
     arrays = {key: value for key, value in given.items() if value is not None}
     nodes = arrays.pop("num_nodes", None)
-    if unknown := [key for key in arrays if key not in _NAMES]:
-        raise InputError(f"{name} has '{unknown[0]}', which is none of {', '.join(_NAMES)}")
+    if unknown := [key for key in arrays if key not in NAMES]:
+        raise InputError(f"{name} has '{unknown[0]}', which is none of {', '.join(NAMES)}")
     if "edge_index" not in arrays:
         raise InputError(f"{name} has no edge_index; give the edges there, with shape (2, E)")
     features = None
@@ -77,29 +78,9 @@ def from_mapping(given: Mapping[str, Any], name: str) -> Graph:
     for key, value in arrays.items():
         if _is_sparse(value):
             raise InputError(f"{key} is a sparse matrix, which only x may be")
-    return Graph(
+    return ArrayGraph(
         name,
         {key: to_numpy(value) for key, value in arrays.items()},
         None if nodes is None else int(nodes),
         features=features,
     )
-
-
-# As ToSparseTensor leaves it: a row for each target.
-def _edges_of_adjacency(transposed: Any) -> dict[str, Array]:  # noqa: ANN401
-    if isinstance(transposed, torch.Tensor):
-        starts, sources, values = _compressed_rows(transposed)
-    else:  # torch_sparse's
-        starts, sources, values = transposed.csr()
-    targets = rows_of_entries(to_numpy(starts))
-    edges = {"edge_index": np.stack([to_numpy(sources), targets])}
-    if values is not None and (to_numpy(values) != 1).any():
-        edges["edge_weight" if values.ndim == 1 else "edge_attr"] = to_numpy(values)
-    return edges
-
-
-def from_pyg(data: Any, name: str) -> Graph:  # noqa: ANN401
-    given = {key: data[key] for key in _NAMES if key in data}
-    if "edge_index" not in given and "adj_t" in data:
-        given |= _edges_of_adjacency(data["adj_t"])
-    return from_mapping({**given, "num_nodes": data.num_nodes}, name)

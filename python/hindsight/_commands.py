@@ -7,10 +7,19 @@ from tempfile import TemporaryDirectory
 
 from hindsight import _core, _ranks
 from hindsight._errors import InputError
-from hindsight._inputs import Input, to_input, with_separate_graphs
+from hindsight._frames import is_frame
+from hindsight._inputs import (
+    PARTS,
+    Input,
+    anchored,
+    anchored_path,
+    to_input,
+    with_parts,
+    with_separate_graphs,
+)
 from hindsight._job import Listener, Metrics, engine_state, to_keys
 from hindsight._run import Run, run_from
-from hindsight._sources import AnyPath, Parquet, Stores
+from hindsight._sources import AnyPath, Stores
 
 _RECIPES = Path(__file__).with_name("recipes")
 _ONLY_THE_LAST = 2**31 - 1
@@ -26,22 +35,13 @@ def _recipe_file(recipe: AnyPath | None) -> bytes:
 def _open(data: object, options: dict[str, object]) -> Input:
     if isinstance(data, Stores) and data.fetch and options.get("feature_store") == "ram":
         raise InputError("fetch leaves the features in their store, so feature_store cannot be ram")
-    return with_separate_graphs(to_input(data), options)
-
-
-def _anchored(path: bytes) -> bytes:
-    """So that a run still finds its data from another working folder."""
-    found = Path(os.fsdecode(path))
-    return os.fsencode(found.absolute()) if path and found.exists() else path
+    return with_separate_graphs(with_parts(to_input(data), options), options)
 
 
 def _to_open_again(data: object, graph: Input) -> object:
-    """Tables may change, so what was read of them is not kept."""
-    if isinstance(data, Parquet):
-        return data.anchored()
-    if isinstance(data, Stores | tuple):
-        return data
-    return _anchored(graph) if isinstance(graph, bytes) else graph
+    """Stores may change, so what was read of them is not kept."""
+    is_pair_of_stores = isinstance(data, tuple) and not any(map(is_frame, data))
+    return data if isinstance(data, Stores) or is_pair_of_stores else anchored(graph)
 
 
 def train(
@@ -58,7 +58,7 @@ def train(
     """Trains a model to classify nodes, as `hindsight train` does.
 
     Args:
-        data: A path, a dataset's name, a PyG `Data`, a dict of arrays, `Parquet` or `Stores`.
+        data: A path, a dataset's name, a PyG `Data`, a dict of arrays, `Tables` or `Stores`.
         recipe: A TOML file of options, or the name of a ready one such as "reddit-sage".
         out: A new folder for the run. By default a temporary one.
         resume: Goes on with the run in `out`, or starts it if there is none.
@@ -86,9 +86,15 @@ def train(
         raise InputError("out is empty; name a folder, or leave it out")
     folder = Path(out).absolute()
     job = _core.TrainJob(graph, _recipe_file(recipe), os.fsencode(folder), resume, to_keys(options))
-    ranks = _ranks.join(group)
-    with engine_state():
-        job.train(Listener(verbose, after_epoch, ranks.first), ranks)
+    with _ranks.joined(group) as team, engine_state():
+        ranks = team.ranks
+
+        def epoch_ended(line: Metrics) -> None:
+            team.restore_time_out()  # From here on, a long wait is a rank that hangs.
+            if after_epoch is not None:
+                after_epoch(line)
+
+        job.train(Listener(verbose, epoch_ended, ranks.first), ranks)
 
     if temporary is not None and ranks.several:
         for name in ("recipe.toml", "checkpoint"):
@@ -96,8 +102,8 @@ def train(
     metrics = (folder / "metrics.jsonl").read_bytes() if ranks.first else b""
     run = run_from(folder, ranks.broadcast(metrics))
     run._data = kept
-    files = to_keys({key: options.get(key) for key in ("edges", "features", "labels")})
-    run._files = {key: _anchored(file) for key, file in files.items()}
+    files = to_keys({key: options.get(key) for key in PARTS})
+    run._files = {key: anchored_path(file) for key, file in files.items()}
     run._temporary = temporary
     return run
 
@@ -114,10 +120,9 @@ def plan(
     """What `train` would need on the device, in RAM and on disk, as `hindsight plan` gives it."""
     graph = _open(data, options)
     job = _core.TrainJob(graph, _recipe_file(recipe), b"", False, to_keys(options))
-    ranks = _ranks.join(group)
-    listener = Listener(verbose, first=ranks.first)
-    with engine_state():
-        job.plan(estimate, listener, ranks)
+    with _ranks.joined(group) as team, engine_state():
+        listener = Listener(verbose, first=team.ranks.first)
+        job.plan(estimate, listener, team.ranks)
     return listener.last
 
 

@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hindsight._columns import matrix, plain
 from hindsight._errors import InputError
-from hindsight._graph import CHUNK_VALUES, Array, Graph
+from hindsight._frames import Frame, LookedUp, Table, rows_per_chunk
+from hindsight._graph import Array, TableGraph
 from hindsight._sources import Stores
-from hindsight._tables import NodeTable, schema_of
 
 # No property can have these names.
 _ENDS = ("`source", "`target")
@@ -62,33 +61,29 @@ class _Database:
         literal = table.replace("\\", "\\\\").replace("'", "\\'")
         return self._execute(f"CALL table_info('{literal}') RETURN *", {})
 
-    def schema(self, match: str, variable: str, table: str) -> pa.Schema:
-        """Of the properties that hold numbers or text; Arrow lacks some other types."""
+    def readable(self, table: str) -> list[str]:
+        """The properties that hold numbers or text; Arrow lacks some other types."""
         usable = ("INT", "UINT", "SERIAL", "FLOAT", "DOUBLE", "DECIMAL", "BOOL", "STRING")
-        names = [
+        return [
             row["name"]
             for row in self.properties(table).to_pylist()
             if row["type"].startswith(usable) and not row["type"].startswith("INTERVAL")
         ]
-        if not names:
-            return pa.schema([])
-        first = self.query(match, _properties(variable, names), "LIMIT 1")
-        return first.rename_columns(names).schema
 
 
-class _Nodes:
+class _Nodes(LookedUp):
     def __init__(self, database: _Database, table: str) -> None:
         self.name = f"the table {table}"
         self._database = database
         self._node = f"a:{_quoted(table)}"
         match = f"MATCH ({self._node})"
-        self.schema = database.schema(match, "a", table)
+        self.names = database.readable(table)
         self.key = next(
             r["name"] for r in database.properties(table).to_pylist() if r["primary key"]
         )
         self.end = database.value(match, "max(offset(id(a)))") + 1
         results = ["offset(id(a))", *_properties("a", [self.key])]
-        found = pa.concat_tables(database.windows(match, results, self.end, CHUNK_VALUES))
+        found = pa.concat_tables(database.windows(match, results, self.end, rows_per_chunk(1)))
         found = found.sort_by("r0")
         self.rows = len(found)
         # Deleted nodes leave gaps among the offsets.
@@ -100,51 +95,46 @@ class _Nodes:
             raise InputError(f"{self.name} has gained nodes while it was being read")
         return self.keys.take(rows)
 
-    def lookup(self, rows: Array, columns: Sequence[str]) -> pa.Table:
-        """Those at `rows`, in that order."""
+    def _find(self, rows: Array, names: Sequence[str]) -> pa.Table:
+        keys = self.keys.take(rows)
         found = self._database.query(
             f"LOAD FROM $wanted MATCH ({self._node} {{{_quoted(self.key)}: wanted_key}})",
-            ["wanted_place", *_properties("a", columns)],
-            wanted=pa.table(
-                {"wanted_place": np.arange(len(rows)), "wanted_key": self.keys.take(rows)}
-            ),
+            ["wanted_place", *_properties("a", names)],
+            wanted=pa.table({"wanted_place": np.arange(len(keys)), "wanted_key": keys}),
         )
-        if len(found) != len(rows):
+        if len(found) != len(keys):
             raise InputError(f"{self.name} has lost nodes while it was being read")
-        return found.sort_by("r0").drop_columns("r0").rename_columns(columns)
-
-    def batches(self, columns: Sequence[str], size: int) -> Iterator[pa.RecordBatch]:
-        for first in range(0, self.rows, size):
-            found = self.lookup(np.arange(first, min(first + size, self.rows)), columns)
-            yield from found.combine_chunks().cast(schema_of(self, columns)).to_batches()
+        return found.sort_by("r0").drop_columns("r0").rename_columns(names)
 
 
-class _Edges:
+class _Edges(Table):
+    rows: int
+
     def __init__(self, database: _Database, edge_type: tuple[str, str, str], nodes: _Nodes) -> None:
         start, relation, end = map(_quoted, edge_type)
         self.name = f"the table {edge_type[1]}"
         self._database, self._nodes = database, nodes
         self._match = f"MATCH (a:{start})-[r:{relation}]->(b:{end})"
-        ends = [pa.field(name, nodes.keys.type) for name in _ENDS]
-        self.schema = pa.schema([*ends, *database.schema(self._match, "r", edge_type[1])])
+        self._names = [*_ENDS, *database.readable(edge_type[1])]
         self.rows = database.value(self._match, "count(*)")
 
-    def batches(self, columns: Sequence[str], size: int) -> Iterator[pa.RecordBatch]:
-        others = [name for name in columns if name not in _ENDS]
+    def read(self, columns: Sequence[int]) -> Iterator[Frame]:
+        names = [self._names[column] for column in columns] or self._names
+        others = [name for name in names if name not in _ENDS]
         results = ["offset(id(a))", "offset(id(b))", *_properties("r", others)]
-        sources = max(size * self._nodes.end // max(self.rows, 1), 1)
+        one = self._database.query(self._match, results, "LIMIT 1")
+        sources = max(rows_per_chunk(one.nbytes // 4) * self._nodes.end // max(self.rows, 1), 1)
         for found in self._database.windows(self._match, results, self._nodes.end, sources):
             ends = [self._nodes.keys_at(offsets) for offsets in found.columns[:2]]
-            table = pa.table([*ends, *map(plain, found.columns[2:])], [*_ENDS, *others])
-            yield from table.select(columns).to_batches(size)
+            yield pa.table([*ends, *found.columns[2:]], [*_ENDS, *others]).select(names)
 
 
-def from_database(source: Stores, edge_type: tuple[str, str, str]) -> Graph:
+def from_database(source: Stores, edge_type: tuple[str, str, str]) -> TableGraph:
     database = _Database(source.graph_store)
     nodes = _Nodes(database, edge_type[0])
-    table = NodeTable(nodes, nodes.key, source)
-    graph = table.graph(_Edges(database, edge_type, nodes), _ENDS, source)
-    if source.fetch and graph.features is not None:
-        rows, columns = table.numbering.rows, table.roles.features
-        graph.features.fetch = lambda some: matrix(nodes.lookup(rows[some], columns), columns)
-    return graph
+    nodes.fetched = source.fetch
+    return TableGraph(
+        nodes.name,
+        {"edges": _Edges(database, edge_type, nodes), "features": nodes},
+        {"id-column": [nodes.key], "source-column": [_ENDS[0]], "target-column": [_ENDS[1]]},
+    )

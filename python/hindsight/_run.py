@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import compress
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import torch
 
 from hindsight import _core, _ranks
 from hindsight._errors import InputError
-from hindsight._inputs import Input, to_input
+from hindsight._inputs import Input, to_input, with_parts
 from hindsight._job import Listener, Metrics, engine_state, to_keys
 from hindsight._sources import AnyPath
 
@@ -71,11 +72,11 @@ class Run:
         return _core.class_names(os.fsencode(self.folder / "checkpoint"))
 
     def _open(self, data: object, options: dict[str, object]) -> tuple[Input, dict[str, bytes]]:
-        if data is not None:
-            return to_input(data), to_keys(options)
-        if self._data is None:
+        if data is None and self._data is None:
             raise InputError("a run that was opened does not have its graph; give data")
-        return to_input(self._data), to_keys(self._files | options)
+        keys = dict(options) if data is not None else self._files | options
+        graph = with_parts(to_input(self._data if data is None else data), keys)
+        return graph, to_keys(keys)
 
     def _rows(
         self,
@@ -86,13 +87,13 @@ class Run:
         verbose: bool,
         options: dict[str, object],
     ) -> torch.Tensor:
-        ids = None if nodes is None else _ids(nodes, lambda: self.node_ids(data, **options))
         graph, keys = self._open(data, options)
-        ranks = _ranks.join(group)
-        listener = Listener(verbose, first=ranks.first)
-        with engine_state():
-            folder = os.fsencode(self.folder)
-            rows = _core.predict(folder, graph, keys, ids, embeddings, listener, ranks)
+        folder = os.fsencode(self.folder)
+        all_ids = partial(_core.node_ids, folder, graph, keys, Listener(False))
+        ids = None if nodes is None else _ids(nodes, all_ids)
+        with _ranks.joined(group) as team, engine_state():
+            listener = Listener(verbose, first=team.ranks.first)
+            rows = _core.predict(folder, graph, keys, ids, embeddings, listener, team.ranks)
         return torch.from_numpy(rows)
 
 

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
-from pathlib import Path
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
+
+from hindsight._frames import Frame, Table, to_table
 
 AnyPath = str | os.PathLike[str]
 Names = str | Sequence[str]
@@ -14,37 +15,64 @@ def listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
+def is_path(data: object) -> bool:
+    return isinstance(data, str | bytes | os.PathLike)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Columns:
-    """Which columns hold what. A column of numbers may have a list of them in each row."""
+    """Which columns hold what. What is left open is found as the command line finds it."""
 
     features: Names | None = None
-    """By default `x`, or else every column of numbers that has no other use."""
     label: Names | None = None
-    """Numbers or text; by default `label` or `y`. Several columns of 0 and 1 are multi-label."""
+    """Several columns of 0 and 1 are multi-label."""
     split: str | None = None
-    """Of `train`, `val` and `test`. By default `split`, or else `train_mask` and the like."""
     id_features: Names = ()
     weight: str | None = None
     """Of the edges, as are `attributes`."""
     attributes: Names = ()
 
+    def choices(self) -> dict[str, list[str]]:
+        """Those that were made, under their recipe keys."""
+        given = {
+            "feature-columns": self.features,
+            "label-column": self.label,
+            "split-column": self.split,
+            "weight-column": self.weight,
+            "id-features": listed(self.id_features) or None,
+            "attribute-columns": listed(self.attributes) or None,
+        }
+        return {key: listed(names) or ["none"] for key, names in given.items() if names is not None}
+
 
 @dataclass(frozen=True)
-class Parquet(Columns):
-    """A node table and an edge table, each a Parquet file or a folder of them."""
+class Tables(Columns):
+    """A node table and an edge table: data frames, Parquet or CSV files, or folders of those."""
 
-    nodes: AnyPath
-    edges: AnyPath
+    nodes: AnyPath | Frame | Table
+    edges: AnyPath | Frame | Table
     _: KW_ONLY
-    id: str | None = "id"
-    """Of integers or text; or None, if the rows are the nodes 0, 1, 2 and so on."""
-    source: str = "source"
-    target: str = "target"
+    id: str | None = ""
+    """Or None, if the rows are the nodes 0, 1, 2 and so on."""
+    source: str = ""
+    target: str = ""
 
-    def anchored(self) -> "Parquet":
-        """The same, from any working folder."""
-        return replace(self, nodes=Path(self.nodes).resolve(), edges=Path(self.edges).resolve())
+    def __post_init__(self) -> None:
+        # Here, so that all calls share what was saved of a stream.
+        for part, name in {"nodes": "the node table", "edges": "the edge table"}.items():
+            if not is_path(given := getattr(self, part)):
+                object.__setattr__(self, part, to_table(given, name))
+
+    def choices(self) -> dict[str, list[str]]:
+        keys = {
+            "id-column": "none" if self.id is None else self.id,
+            "source-column": self.source,
+            "target-column": self.target,
+        }
+        return super().choices() | {key: [name] for key, name in keys.items() if name}
+
+
+Parquet = Tables
 
 
 @dataclass(frozen=True)

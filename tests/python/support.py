@@ -47,3 +47,14 @@ def tables(arrays, ids=None):
     source, target = ids[arrays["edge_index"]]
     shuffled = np.random.default_rng(0).permutation(len(ids))
     return nodes.take(shuffled), pa.table({"source": source, "target": target})
+
+
+def imported(data, out, **options):
+    hindsight.import_dataset(data, out, parts=1, verbose=False, **options)
+    return stored(out)
+
+
+def stored(folder):
+    """Its manifest has a checksum for each file."""
+    manifest = json.loads((folder / "hindsight.json").read_text())
+    return {key: value for key, value in manifest.items() if not key.endswith("checksum")}

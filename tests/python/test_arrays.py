@@ -75,6 +75,21 @@ def test_separate_graphs_may_be_in_memory_too(folder, arrays):
         train(folder, val_data=arrays)
 
 
+def test_labels_pass_the_checks_of_files(arrays, tmp_path):
+    def classes_and_unlabelled(y, **options):
+        out = tmp_path / str(len(list(tmp_path.iterdir())))
+        facts = hindsight.import_dataset(arrays | {"y": y}, out, verbose=False, **options)
+        return facts["classes"], facts["unlabeled_nodes"]
+
+    thirds = np.arange(1200) // 400
+    assert classes_and_unlabelled(np.where(thirds > 0, 1, -1)) == (2, 0)
+    assert classes_and_unlabelled(thirds - 1, missing_label=-1) == (2, 400)
+    assert classes_and_unlabelled(thirds - 1, missing_label="none") == (3, 0)
+    assert classes_and_unlabelled(np.where(thirds > 1, 99, thirds), missing_label=[99]) == (2, 400)
+    with pytest.raises(hindsight.InputError, match="class"):
+        train(arrays | {"y": np.ones(1200)})
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

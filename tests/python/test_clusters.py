@@ -28,7 +28,8 @@ def test_torchrun(folder, tmp_path):
         assert found["same_sockets"]
         assert found["group_still_works"]
         assert found["summary"]["ranks"] == 2
-        assert found["gas"] == first["gas"]
+        assert found["gas"] == first["gas"] == found["patient"]
+        assert found["time_out"] == 2
         assert found["alone"] == first["alone"]
         assert found["fetched"] == found["sampled"]
         assert found["sampled"] == pytest.approx(found["sampled_alone"], rel=1e-4)

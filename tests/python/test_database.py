@@ -23,7 +23,7 @@ def test_all_of_this_with_kuzu(monkeypatch):
 
 @pytest.fixture
 def open_database(tmp_path, monkeypatch):
-    monkeypatch.setattr("hindsight._graph.CHUNK_VALUES", 5000)
+    monkeypatch.setattr("hindsight._frames.CHUNK_VALUES", 5000)
     package = importlib.import_module(PACKAGE)
     database = package.Database(tmp_path / "db", buffer_pool_size=128 << 20, max_num_threads=2)
     connection = package.Connection(database)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,7 +12,7 @@ import hindsight
 
 @pytest.fixture(autouse=True)
 def _small_chunks(monkeypatch):
-    monkeypatch.setattr("hindsight._graph.CHUNK_VALUES", 1000)
+    monkeypatch.setattr("hindsight._frames.CHUNK_VALUES", 1000)
 
 
 @pytest.fixture
@@ -100,18 +102,62 @@ def test_a_prepared_copy_follows_the_files_and_the_columns(arrays, write):
     assert losses(train(write(nodes, edges.slice(0, 500)))) != first
 
 
+def test_columns_are_found_again_by_name(arrays, write):
+    nodes, edges = tables(arrays)
+    x = np.stack(nodes["x"].to_numpy(zero_copy_only=False))
+    nodes = nodes.drop_columns("x").append_column("age", [x[:, 0]]).append_column("sum", [x[:, 1]])
+    run = train(write(nodes, edges))
+    expected = run.predict()
+    swapped = nodes.select(["sum", "id", "age"])
+    assert torch.equal(run.predict(write(swapped, edges)), expected)
+    with pytest.raises(hindsight.InputError, match="age"):
+        run.predict(write(swapped.rename_columns(["sum", "id", "years"]), edges))
+    beside = train((nodes, edges), val_data=(nodes, edges))
+    other_order = nodes.select(nodes.column_names[::-1])
+    assert (
+        train((nodes, edges), val_data=(other_order, edges)).metrics["best_val"]
+        == (beside.metrics["best_val"])
+    )
+
+
+def test_the_rules_of_the_first_release_read_lists_and_masks_but_no_weights(arrays, write):
+    nodes = {name: arrays[name] for name in ("y", "train_mask", "val_mask", "test_mask")}
+    nodes |= {"id": range(1200), "v": list(arrays["x"])}
+    edges = tables(arrays)[1]
+    edges = edges.append_column("weight", [np.linspace(1, 9, len(edges))])
+    options = {"model": "gcn", "data_rules": 1}
+    source = write(pa.table(nodes), edges)
+    assert losses(train(source, **options)) == losses(train(arrays, **options))
+
+
+def test_python_loads_no_second_arrow_library(arrays, write):
+    train(write(*tables(arrays)).nodes.parent)
+    assert "libhindsight_parquet" not in Path("/proc/self/maps").read_text()
+
+
+def test_parts_may_differ_in_order_type_and_format(folder, arrays, write, tmp_path):
+    nodes, edges = tables(arrays)
+    source = write(nodes, edges.slice(200))
+    narrow = pa.schema({"target": pa.int16(), "source": pa.float64()})
+    pq.write_table(edges[:100].select([1, 0]).cast(narrow), source.edges / "000002_0")
+    edges[100:200].to_pandas().to_csv(source.edges / "3.csv.gz", index=False)
+    assert losses(train(source)) == losses(train(folder))
+    (source.edges / "_delta_log").mkdir()
+    with pytest.raises(hindsight.InputError, match="a Delta table"):
+        train(source)
+
+
 @pytest.mark.parametrize(
     ("table", "column", "values", "cause"),
     [
-        (0, "id", [0, *range(1199)], "the id '0' is in several rows"),
-        (0, "id", [None, *range(1, 1200)], "'id' has empty cells"),
-        (0, "id", [0.5] * 1200, "ids are integers or text"),
-        (0, "x", [[1.0]] * 1199 + [[1.0, 2.0]], "a list of one length"),
-        (0, "x", [1.0] * 1199 + [None], "'x' has empty cells"),
-        (0, "x", ["a"] * 1200, "not numbers"),
-        (0, "split", ["learn"] * 1200, "has 'learn'"),
-        (1, "target", [-3] * 200, "has -3, which is no node's id"),
-        (1, "target", ["a"] * 200, "does not hold node ids"),
+        (0, "id", [0, *range(1199)], "row 2: node '0' has an earlier row too"),
+        (0, "id", [None, *range(1, 1200)], "column 'id': an id is empty"),
+        (0, "x", [[1.0]] * 1199 + [[1.0, 2.0]], "row 1200: column 'x' has a list of 2 numbers"),
+        (0, "x", [1.0] * 1199 + [None], "has '' in column 'x'"),
+        (0, "x", ["a"] * 1200, "has 'a' in column 'x'"),
+        (0, "split", ["learn"] * 1200, "the split is 'learn'"),
+        (1, "target", [None] * 200, "column 'target': an id is empty"),
+        (1, "target", [f"n{i}" for i in range(200)], "share only"),
     ],
 )
 def test_bad_cells_are_named(arrays, write, table, column, values, cause):
@@ -119,11 +165,18 @@ def test_bad_cells_are_named(arrays, write, table, column, values, cause):
     both = [nodes, edges.slice(0, 200)]
     both[table] = with_column(both[table], column, values)
     with pytest.raises(hindsight.InputError, match=cause):
-        train(write(*both))
+        train(write(*both, features="x"))
+
+
+def test_an_edge_may_name_a_node_without_a_row(arrays, write, tmp_path):
+    nodes, edges = tables(arrays)
+    others = nodes.filter(nodes["id"].to_numpy() != edges["source"][0].as_py())
+    facts = hindsight.import_dataset(write(others, edges), tmp_path / "set", verbose=False)
+    assert (facts["nodes"], facts["unknown_nodes"]) == (1200, 1)
 
 
 def test_bad_files_and_columns_are_named(arrays, write, tmp_path):
-    with pytest.raises(hindsight.InputError, match="no column 'kind'; it has id, x, y, split"):
+    with pytest.raises(hindsight.InputError, match=r"no column 'kind' .* 'id', 'x', 'y', 'split'"):
         train(write(*tables(arrays), label="kind"))
     source = write(*tables(arrays))
     (tmp_path / "edges/1.parquet").write_bytes(b"PAR1")

@@ -41,15 +41,20 @@ def test_any_pair_of_stores_gives_the_losses_of_files(folder, store, method, opt
 
 
 @METHODS
-def test_the_cache_spares_fetches(store, method):
+def test_the_cache_spares_fetches(store, method, tmp_path):
     def fetched_rows(**options):
         CountingStore.asked.clear()
         source = hindsight.Stores(store, store, fetch=True)
         train(source, method, standardize_features=False, **options)
         return sum(CountingStore.asked)
 
-    assert fetched_rows() <= 1200 + 1  # One tells the width.
-    assert fetched_rows(cache_size=0) > 6 * 1200
+    # Before training, some rows tell what the columns hold, and whether one copies the labels.
+    source = hindsight.Stores(store, store, fetch=True)
+    with pytest.raises(hindsight.InputError, match="an import must stream"):
+        hindsight.import_dataset(source, tmp_path / "set", verbose=False)
+    at_opening = sum(CountingStore.asked)
+    assert fetched_rows() <= at_opening + 1200
+    assert fetched_rows(cache_size=0) > at_opening + 6 * 1200
 
 
 def test_a_failed_fetch_ends_the_run_with_its_own_error(store):
@@ -68,3 +73,9 @@ def test_a_failed_fetch_ends_the_run_with_its_own_error(store):
         store["n"].x = x
     with pytest.raises(hindsight.InputError, match="nan"):
         train(source, cache_size=0, after_epoch=spoil)
+
+
+def test_an_edge_beyond_the_nodes_is_refused(store):
+    store["n", "to", "n"].edge_index[1, 5] = 1200
+    with pytest.raises(hindsight.InputError, match="names node 1200, but there are 1200 nodes"):
+        train((store, store))
