@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <hindsight/core/error.h>
 #include <hindsight/io/load.h>
 #include <hindsight/io/table/table.h>
 #include <hindsight/io/text/text_table.h>

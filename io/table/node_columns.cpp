@@ -2,7 +2,6 @@
 #include <ranges>
 #include <utility>
 
-#include <hindsight/core/error.h>
 #include <hindsight/io/input_file.h>
 #include <hindsight/io/table/node_columns.h>
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <hindsight/core/error.h>
 #include <hindsight/io/table/edge_list.h>
 
 namespace hindsight::table {

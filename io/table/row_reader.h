@@ -3,7 +3,6 @@
 #include <optional>
 #include <string_view>
 
-#include <hindsight/core/error.h>
 #include <hindsight/io/table/columns.h>
 #include <hindsight/io/table/id_dictionary.h>
 

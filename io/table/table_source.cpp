@@ -5,7 +5,6 @@
 
 #include <fmt/ranges.h>
 
-#include <hindsight/core/error.h>
 #include <hindsight/io/array_graph.h>
 #include <hindsight/io/table/edge_list.h>
 #include <hindsight/io/table/folder_files.h>

@@ -37,6 +37,14 @@ class LineReader {
     return true;
   }
 
+  /// For a caller that finds the end of a line as it parses it: what has been read ahead, and a way
+  /// to pass the line of `bytes` bytes, its LF included, that this begins with.
+  std::string_view ahead() const { return {buffer_.data() + begin_, end_ - begin_}; }
+  void pass_line(size_t bytes) {
+    begin_ += bytes;
+    ++number_;
+  }
+
   /// Of the last line, from 1.
   int64_t number() const { return number_; }
   const ByteStream& stream() const { return *stream_; }

@@ -49,14 +49,7 @@ class TextRows final : public table::Rows {
     }
   }
 
-  bool next() override {
-    for (std::string_view line; reader_.lines().next(line);) {
-      if (!(pairs_ && take_pair(line)) && !take_row(line)) continue;
-      among_rows_ = true;
-      return true;
-    }
-    return false;
-  }
+  bool next() override { return (pairs_ && take_pair()) || take_any_row(); }
   std::string place() const override { return place_of(reader_.lines().number()); }
   std::string skipped_place() const override { return empty_row_ > 0 ? place_of(empty_row_) : ""; }
 
@@ -66,10 +59,24 @@ class TextRows final : public table::Rows {
   }
 
   // The fast path, for a line that is two numbers and a separator.
-  bool take_pair(std::string_view line) {
-    if (!take_natural(line, cells_[0]) || !line.starts_with(layout_.separator)) return false;
-    line.remove_prefix(1);
-    return take_natural(line, cells_[1]) && line.empty();
+  bool take_pair() {
+    const std::string_view ahead = reader_.lines().ahead();
+    std::string_view rest = ahead;
+    if (!take_natural(rest, cells_[0]) || !rest.starts_with(layout_.separator)) return false;
+    rest.remove_prefix(1);
+    if (!take_natural(rest, cells_[1]) || !rest.starts_with('\n')) return false;
+    reader_.lines().pass_line(ahead.size() - rest.size() + 1);
+    return true;
+  }
+
+  // Out of line, so that the fast path need not make room for it.
+  [[gnu::noinline]] bool take_any_row() {
+    for (std::string_view line; reader_.lines().next(line);) {
+      if (!take_row(line)) continue;
+      among_rows_ = true;
+      return true;
+    }
+    return false;
   }
 
   bool take_row(std::string_view line) {
