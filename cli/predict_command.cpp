@@ -188,8 +188,7 @@ PredictionInputs open_for_prediction(const std::string& run, const DataInput& da
   TrainedGraph trained = read_trained_graph(recipe.train.checkpoint, recipe.train.storage.disk);
   recipe.data.tables.feature_width = trained.feature_width;
   recipe.data.tables.trained_columns = trained.column_names;
-  std::string& weights = recipe.data.tables.weight_column;
-  if (!trained.weighted && weights.empty()) weights = "none";
+  if (!trained.weighted) recipe.data.tables.trained_columns["weight-column"] = {};
   GraphSource source = open_data(data, recipe, console);
   require_read_as_in_training(source, as_trained);
   require_feature_columns(source, trained);

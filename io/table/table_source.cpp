@@ -236,10 +236,16 @@ bool holds_tables(const fs::path& path) {
 Source read_tables(const fs::path& source, const GivenTables& given, const LoadOptions& options) {
   chosen_split(source.empty() ? options.tables.edges : source.string(), 1, options);
   require_range<int64_t>("first-id", options.tables.first_id.value_or(0), 0, 1);
-  if (options.data_rules > 1) return read_places(source, given, options);
-  // A run of release 0.1 goes on with the answers that it took for granted.
   LoadOptions answered = options;
   TableOptions& tables = answered.tables;
+  // A model that learned without weights gets none.
+  const auto weights = tables.trained_columns.find("weight-column");
+  if (weights != tables.trained_columns.end() && weights->second.empty() &&
+      tables.weight_column.empty()) {
+    tables.weight_column = "none";
+  }
+  if (options.data_rules > 1) return read_places(source, given, answered);
+  // A run of release 0.1 goes on with the answers that it took for granted.
   tables.one_node_type = true;
   tables.count_line = tables.count_line.value_or(false);
   tables.comment_lines = tables.comment_lines.value_or(true);

@@ -145,6 +145,13 @@ TEST_F(Roles, ColumnsAreFoundAgainByName) {
   EXPECT_EQ(as_trained(trained, renamed, {.feature_columns = {"years", "v"}}), expected);
 }
 
+TEST_F(Roles, EdgesAreReadAsTheTrainingGraphsWere) {
+  const Files files = {{"edges.csv", "payee,weight,payer\n2,0.5,1\n"}};
+  const ColumnNames trained = {
+      {"source-column", {"payer"}}, {"target-column", {"payee"}}, {"weight-column", {}}};
+  EXPECT_EQ(edges_of(load(files, {.trained_columns = trained})), "1>2");
+}
+
 TEST_F(Roles, EveryFileOfAFolderIsUsedOrNamed) {
   const Dataset data = load({{"g.edges", "1,2\n2,3\n"},
                              {"g.feat", "1 0 0\n2 1 3\n3 0 2\n"},
