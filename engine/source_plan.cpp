@@ -22,6 +22,8 @@ Workload with_graphs(Workload work, const GraphSource& source, const TrainOption
   // A training graph stays sparse, but one that is predicted may get a dense one's scale.
   work.graph.standardized = !work.trains && options.standardize_features == true;
   work.training_nodes = std::ssize(source.splits.train);
+  // They stay while the dataset is loaded, and a prediction writes them at its end.
+  if (source.node_names) work.program_bytes += source.node_names->held_bytes();
   if (options.method == Method::kNeighbor)
     work.samples = estimated_samples(work.graph, options.sampling);
   for (const GraphSource* other : separate_graphs(source)) {

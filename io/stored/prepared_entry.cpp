@@ -137,6 +137,7 @@ std::shared_ptr<const StoredDataset> PreparedEntry::open_existing(const std::sha
 std::shared_ptr<const StoredDataset> PreparedEntry::make_under_lock(
     const ImportOptions& options) const {
   const FileLock lock = wait_for_lock(folder_, options.reporter);
+  make_private(lock_file_of(folder_));
   if (auto copy = open_existing(options.disk, options.reporter)) return copy;
   remove_prepared(folder_);
   remove_earlier_states(folder_);
