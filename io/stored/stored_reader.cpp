@@ -2,10 +2,14 @@
 #include <memory>
 #include <vector>
 
+#include <hindsight/core/budget.h>
+#include <hindsight/core/error.h>
+#include <hindsight/core/memory.h>
 #include <hindsight/core/reorder.h>
 #include <hindsight/io/array_graph.h>
 #include <hindsight/io/formats.h>
 #include <hindsight/io/stored/stored_dataset.h>
+#include <hindsight/io/stored/stored_parts.h>
 
 namespace hindsight {
 namespace {
@@ -66,8 +70,23 @@ Source read_stored_graph(const std::filesystem::path& folder, const std::shared_
                                   (names ? names->held_bytes() : 0)}};
 }
 
+// A budget that is broken already, or only by a few names, is left to the planner, which can tell
+// what would do.
+void require_room_for_names(const std::filesystem::path& folder, std::optional<int64_t> memory) {
+  std::error_code absent;
+  const auto bytes =
+      static_cast<int64_t>(std::filesystem::file_size(folder / kNodeNamesFile, absent));
+  if (!memory || absent || bytes < 16 * kMiB) return;
+  const int64_t room = *memory - resident_bytes();
+  if (room < 0 || bytes <= room) return;
+  throw InputError(
+      "memory is {}, which is too little for the ids of {}, which take {}; raise --memory",
+      readable_bytes(*memory), folder.string(), readable_bytes(bytes));
+}
+
 Source read_stored_folder(const std::filesystem::path& folder, const LoadOptions& options) {
   chosen_split(folder.string(), 1, options);
+  require_room_for_names(folder, options.memory);
   const auto disk = std::make_shared<Disk>(options.disk);
   const auto reader_of = [&](const std::filesystem::path& subfolder) -> std::function<Source()> {
     if (!StoredDataset::is_at(subfolder)) return nullptr;

@@ -2,6 +2,7 @@
 #include <set>
 #include <sstream>
 
+#include <hindsight/core/memory.h>
 #include <hindsight/tests/io/stored/stored_support.h>
 
 namespace hindsight::test {
@@ -106,6 +107,21 @@ TEST_F(Sources, DrawAStoredSplitAgainOnlyIfItWasDrawn) {
   const GraphSource given = open_source(store(open_source(save(data))), {.split_seed = 9});
   EXPECT_EQ(given.splits.train, data.splits.train);
   EXPECT_FALSE(given.split_seed);
+}
+
+TEST_F(Sources, RefuseStoredIdsThatWouldBreakTheBudget) {
+  Dataset data = sample(1);
+  const size_t each = (size_t{32} << 20U) / data.num_nodes();
+  std::string names;
+  for (NodeId node = 0; node < data.num_nodes(); ++node)
+    names += fmt::format("n{:09}{}{}", node, std::string(each, 'x'), '\0');
+  data.node_names = std::make_shared<const NodeNames>(std::move(names));
+  const std::string stored = store(as_source(std::move(data)));
+  const auto open_with_room = [&](int64_t mib) {
+    return open_source(stored, {.memory = resident_bytes() + (mib << 20)});
+  };
+  EXPECT_THAT([&] { open_with_room(16); }, Refuses("too little for the ids"));
+  EXPECT_TRUE(open_with_room(64).node_names);
 }
 
 TEST_F(Sources, BringTheirSeparateGraphsThroughAnImport) {
