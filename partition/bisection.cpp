@@ -3,8 +3,10 @@
 #include <numeric>
 #include <utility>
 
+#include <hindsight/core/timers.h>
 #include <hindsight/partition/bisection.h>
 #include <hindsight/partition/metis_parts.h>
+#include <hindsight/partition/own_signals.h>
 
 namespace hindsight {
 namespace {
@@ -67,17 +69,24 @@ std::vector<int32_t> bisect_recursively(const CoarseGraph& graph, int32_t parts,
     put_aside(nodes.first(halves.border), first, count / 2);
   };
 
+  // METIS is called once for each part, too often to start a child for every call.
+  const auto cut_for_a_while = [&] {
+    for (const Stopwatch watch; !waiting.empty() && watch.seconds() < 0.2;) {
+      const Piece piece = std::move(waiting.back());
+      waiting.pop_back();
+      if (piece.parts > 1) {
+        split(piece.graph, piece.ids, piece.first_part, piece.parts);
+      } else {
+        for (const NodeId node : piece.ids) part_of[node] = piece.first_part;
+      }
+    }
+  };
+
   constexpr std::string_view kTask = "cutting the coarse graph";
   if (parts > 1) split(graph, {}, 0, parts);
   while (!waiting.empty()) {
-    const Piece piece = std::move(waiting.back());
-    waiting.pop_back();
-    reporter.progress(kTask, piece.first_part, parts);
-    if (piece.parts > 1) {
-      split(piece.graph, piece.ids, piece.first_part, piece.parts);
-    } else {
-      for (const NodeId node : piece.ids) part_of[node] = piece.first_part;
-    }
+    reporter.progress(kTask, waiting.back().first_part, parts);
+    run_with_own_signal_handlers(cut_for_a_while);
   }
   reporter.progress(kTask, parts, parts);
   return part_of;

@@ -1,5 +1,6 @@
 #include <cerrno>
 #include <csignal>
+#include <exception>
 
 #include <sched.h>
 #include <sys/prctl.h>
@@ -25,6 +26,7 @@ struct ChildTask {
   pid_t parent = getpid();
   bool started = false;
   bool finished = false;
+  std::exception_ptr thrown;
 };
 
 int run_child_task(void* argument) {
@@ -36,15 +38,18 @@ int run_child_task(void* argument) {
   auto& task = *static_cast<ChildTask*>(argument);
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != task.parent) return 1;
   task.started = true;
-  (*task.work)();
+  try {
+    (*task.work)();
+  } catch (...) {
+    task.thrown = std::current_exception();
+  }
   task.finished = true;
   return 0;
 }
 
 // As in posix_spawn, the child shares all memory but has handlers of its own, and this thread
 // sleeps until it ends. So nothing is copied, and the child may use this thread's local variables.
-void run_in_child(ChildTask& task) {
-  const PageBuffer stack(8 * kMiB);
+void run_in_child(ChildTask& task, const PageBuffer& stack) {
   const pid_t child = clone(run_child_task, stack.data() + stack.size(),
                             CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_FS, &task);
   while (child > 0 && waitpid(child, nullptr, __WALL) < 0 && errno == EINTR) {
@@ -54,8 +59,15 @@ void run_in_child(ChildTask& task) {
 }  // namespace
 
 void run_with_own_signal_handlers(const std::function<void()>& work) {
+  thread_local bool in_child = false;
   ChildTask task{.work = &work};
-  if (kCanShareMemoryWithChild) run_in_child(task);
+  if (kCanShareMemoryWithChild && !in_child) {
+    const PageBuffer stack(8 * kMiB);
+    in_child = true;
+    run_in_child(task, stack);
+    in_child = false;
+  }
+  if (task.thrown) std::rethrow_exception(task.thrown);
   if (task.started && !task.finished) throw Error("METIS crashed; try another partitioner");
   // Emulators give the child a copy of the memory, and a container may allow no more processes.
   if (!task.started) work();

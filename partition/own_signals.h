@@ -6,7 +6,8 @@ namespace hindsight {
 
 /// Runs `work` so that no signal handler which it installs is ever the process's. METIS installs
 /// one for SIGTERM that jumps into its own stack, which crashes any other thread that takes the
-/// signal. `work` must not throw, or start threads. Throws Error if it dies.
+/// signal. `work` must not start threads or parallel loops. Calls within it cost nothing more.
+/// Throws what `work` throws, and Error if it dies.
 void run_with_own_signal_handlers(const std::function<void()>& work);
 
 }  // namespace hindsight

@@ -9,6 +9,7 @@
 #include <metis.h>
 
 #include <hindsight/partition/metis_parts.h>
+#include <hindsight/partition/own_signals.h>
 #include <hindsight/partition/partition.h>
 #include <hindsight/partition/stats.h>
 #include <hindsight/tests/partition/fixtures.h>
@@ -146,6 +147,11 @@ TEST(Metis, RefusesMoreEdgesThanItCanIndex) {
   } else {
     EXPECT_NO_THROW(check_metis_can_index(kPast32Bits));
   }
+}
+
+TEST(Metis, PassesOnWhatIsThrownAroundIt) {
+  const auto fail = [] { run_with_own_signal_handlers([] { throw Error("inner"); }); };
+  EXPECT_THAT([&] { run_with_own_signal_handlers(fail); }, Refuses<Error>("inner"));
 }
 
 TEST(Metis, LeavesSigtermToTheHandlerOfTheProcess) {
