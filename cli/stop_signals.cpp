@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <hindsight/cli/stop_signals.h>
+#include <hindsight/partition/own_signals.h>
 
 namespace hindsight {
 
@@ -21,6 +22,7 @@ const std::atomic<bool>& watch_stop_signals() {
   sigaction(SIGHUP, nullptr, &hangup);
   if (hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  note_that_all_threads_block_sigterm();
 
   std::thread([signals] {
     int which = 0;

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <exception>
@@ -20,6 +21,11 @@ constexpr bool kCanShareMemoryWithChild = false;  // Sanitizers take every child
 #else
 constexpr bool kCanShareMemoryWithChild = true;
 #endif
+
+std::atomic<bool>& needs_own_handlers() {
+  static std::atomic<bool> needed = kCanShareMemoryWithChild;
+  return needed;
+}
 
 struct ChildTask {
   const std::function<void()>* work;
@@ -58,10 +64,12 @@ void run_in_child(ChildTask& task, const PageBuffer& stack) {
 
 }  // namespace
 
+void note_that_all_threads_block_sigterm() { needs_own_handlers() = false; }
+
 void run_with_own_signal_handlers(const std::function<void()>& work) {
   thread_local bool in_child = false;
   ChildTask task{.work = &work};
-  if (kCanShareMemoryWithChild && !in_child) {
+  if (needs_own_handlers() && !in_child) {
     const PageBuffer stack(8 * kMiB);
     in_child = true;
     run_in_child(task, stack);

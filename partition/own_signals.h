@@ -10,4 +10,8 @@ namespace hindsight {
 /// Throws what `work` throws, and Error if it dies.
 void run_with_own_signal_handlers(const std::function<void()>& work);
 
+/// For a program in which no thread can take SIGTERM, so that no handler for it matters. `work`
+/// then runs in the process itself, which leaves no child to hold its locks after a kill.
+void note_that_all_threads_block_sigterm();
+
 }  // namespace hindsight
