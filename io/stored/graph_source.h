@@ -69,6 +69,8 @@ struct GraphSource {
   std::filesystem::path stored;
   /// RAM held by `node_names`, and by the streams of a format that cannot be read in pieces.
   int64_t held_bytes = 0;
+  /// RAM that a pass over the features takes beyond that, such as a page of each Parquet column.
+  int64_t pass_bytes = 0;
 
   int64_t imported_feature_width() const { return feature_lookup ? 0 : feature_width; }
 };

@@ -40,7 +40,8 @@ int64_t import_overhead(const GraphSource& source, const ImportOptions& options)
   constexpr int64_t kBuffersBytes = Disk::kBytesPerCall + (3 * ArrayWriter::kBufferBytes);
   // The dataset, an unordered copy of it and sorted runs of twice its size.
   const int64_t files = 4 * stored_bytes(source, 2 * source.listed_edges, options);
-  const int64_t rows = (source.feature_entries ? 0 : 32 * source.feature_width) +
+  const int64_t rows = source.pass_bytes +
+                       (source.feature_entries ? 0 : 32 * source.feature_width) +
                        (MomentsTally::kBytesPerColumn * measured_columns(source));
   // Attributes have pieces of their own, and are written both by the sorter and after it.
   const int64_t attributes =

@@ -2,6 +2,7 @@
 #include <memory>
 #include <utility>
 
+#include <hindsight/core/memory.h>
 #include <hindsight/io/feature_bases.h>
 #include <hindsight/io/input_file.h>
 #include <hindsight/io/stored/pieces.h>
@@ -136,6 +137,16 @@ std::vector<double> find_bases(const NodeColumns& columns, const LoadOptions& op
   return choose_bases(values, table.count_values(columns.features), options);
 }
 
+// It is measured, since a Parquet file does not list the sizes of its pages. Later ones may be
+// somewhat larger than the first.
+int64_t measure_pass(const NodeColumns& columns) {
+  release_free_heap();
+  const int64_t before = resident_bytes();
+  RowReader reader = feature_reader(columns);
+  reader.next();
+  return std::max<int64_t>(resident_bytes() - before, 0) * 5 / 4;
+}
+
 // The features of a table, whose rows are the first of `nodes`. The other nodes get zeros.
 struct TableFeatures {
   NodeColumns columns;
@@ -191,6 +202,7 @@ void add_table_features(NodeColumns columns, std::vector<NodeId> nodes, const Lo
   nodes.reserve(graph.num_nodes);
   nodes.insert(nodes.end(), graph.rowless.begin(), graph.rowless.end());
   graph.feature_width = columns.table.count_values(columns.features);
+  if (columns.table.typed && !columns.table.look_up) graph.pass_bytes = measure_pass(columns);
   graph.feature_bases = find_bases(columns, options);
   graph.held_bytes += int64_t{sizeof(NodeId)} * graph.num_nodes;
   const auto features = std::make_shared<const TableFeatures>(

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -182,3 +183,16 @@ def test_bad_files_and_columns_are_named(arrays, write, tmp_path):
     (tmp_path / "edges/1.parquet").write_bytes(b"PAR1")
     with pytest.raises(hindsight.InputError, match=r"cannot read .*1\.parquet"):
         train(source)
+
+
+def test_the_least_budget_covers_the_pages_of_a_wide_file(tmp_path):
+    count, random = 150_000, np.random.default_rng(0)
+    nodes = {"id": np.arange(count), "label": np.arange(count) % 2}
+    nodes |= {f"f{i}": random.random(count) for i in range(48)}
+    pq.write_table(pa.table(nodes), tmp_path / "nodes.parquet")
+    pq.write_table(pa.table({"source": [0, 1], "target": [1, 2]}), tmp_path / "edges.parquet")
+    words = ["import", tmp_path, "--out", tmp_path / "set", "--parts", 1, "--memory"]
+    with pytest.raises(AssertionError, match="the least that would do") as refusal:
+        command(*words, "100MiB")
+    least = int(re.search(r"these settings is (\d+)MiB", str(refusal.value))[1])
+    assert command(*words, f"{least}MiB")[-1]["peak_rss_mb"] <= least
