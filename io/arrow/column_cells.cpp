@@ -298,12 +298,54 @@ auto view_bounds_of(const ArrowArray& array) {
   };
 }
 
+bool is_spark_vector(const ArrowSchema& type) {
+  constexpr std::array<std::string_view, 4> kFields{"type", "size", "indices", "values"};
+  return std::ranges::equal(std::span(type.children, type.n_children), kFields, {},
+                            [](const ArrowSchema* field) {
+                              return std::string_view(field->name != nullptr ? field->name : "");
+                            });
+}
+
+// Returns false if the entries do not fit a vector of that size.
+bool scatter(int64_t size, std::span<const int64_t> places, std::span<const float> values,
+             std::vector<float>& dense) {
+  constexpr int64_t kLongest = int64_t{1} << 24;
+  if (size < 0 || size > kLongest || places.size() != values.size()) return false;
+  dense.assign(size, 0);
+  for (size_t entry = 0; entry < places.size(); ++entry) {
+    if (places[entry] < 0 || places[entry] >= size) return false;
+    dense[places[entry]] = values[entry];
+  }
+  return true;
+}
+
+// Spark ML's vectors are just their values, unless they have a size and are sparse.
+ReadCell spark_vector_cells(const ArrowSchema& type, const ArrowArray& array) {
+  const auto field = [&](int at) { return cells_of(*type.children[at], *array.children[at]); };
+  return [read_size = field(1), read_places = field(2), read_values = field(3),
+          first = array.offset, dense = std::vector<float>()](int64_t row, Cell& cell) mutable {
+    Cell size_cell;
+    Cell places_cell;
+    read_size(first + row, size_cell);
+    read_places(first + row, places_cell);
+    read_values(first + row, cell);
+    const auto* size = std::get_if<int64_t>(&size_cell);
+    if (size == nullptr) return;
+    const auto* places = std::get_if<std::span<const int64_t>>(&places_cell);
+    const auto* values = std::get_if<std::span<const float>>(&cell);
+    const bool sound =
+        places != nullptr && values != nullptr && scatter(*size, *places, *values, dense);
+    cell = sound ? Cell(std::span<const float>(dense)) : Cell(std::string_view("<damaged vector>"));
+  };
+}
+
 ReadCell nested_cells(const ArrowSchema& type, const ArrowArray& array) {
   const std::string_view format = type.format;
   if (format == "+l") return list_cells(type, array, bounds_of<int32_t>(array));
   if (format == "+L") return list_cells(type, array, bounds_of<int64_t>(array));
   if (format == "+vl") return list_cells(type, array, view_bounds_of<int32_t>(array));
   if (format == "+vL") return list_cells(type, array, view_bounds_of<int64_t>(array));
+  if (format == "+s" && is_spark_vector(type)) return spark_vector_cells(type, array);
   if (!format.starts_with("+w:")) return nullptr;
   return list_cells(type, array,
                     [size = parameters_of(format).at(0), first = array.offset](int64_t row) {

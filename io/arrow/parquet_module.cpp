@@ -18,6 +18,8 @@
 namespace {
 
 constexpr int64_t kBatchBytes = int64_t{2} << 20;
+// Each column of each batch has a cost of its own, so a wide table gets larger batches.
+constexpr int64_t kLeastColumnBytes = int64_t{8} << 10;
 
 // Arrow's reader of batches does not keep its file's reader alive.
 class FileBatches final : public arrow::RecordBatchReader {
@@ -62,7 +64,8 @@ int64_t rows_per_batch(const parquet::FileMetaData& file, const std::vector<int>
     const auto chunk = group->ColumnChunk(leaf);
     bytes += std::max(8 * chunk->num_values(), chunk->total_uncompressed_size());
   }
-  return std::max<int64_t>(kBatchBytes / (bytes / std::max<int64_t>(group->num_rows(), 1) + 8), 1);
+  const int64_t row_bytes = bytes / std::max<int64_t>(group->num_rows(), 1) + 8;
+  return std::max({kBatchBytes, kLeastColumnBytes * std::ssize(leaves), row_bytes}) / row_bytes;
 }
 
 arrow::Result<int64_t> open_parquet(const std::string& path, std::span<const size_t> columns,

@@ -151,6 +151,11 @@ double RowReader::unrounded(size_t column) {
 
 bool RowReader::append_numbers(size_t column, std::vector<float>& numbers) {
   if (table_->lists[column].length == 0) {
+    // Most features of a typed table are floats, and need none of the general way's steps.
+    if (const auto* narrow = std::get_if<float>(&cells_[column]))
+      return std::isfinite(numbers.emplace_back(*narrow));
+    if (const auto* wide = std::get_if<double>(&cells_[column]))
+      return std::isfinite(numbers.emplace_back(static_cast<float>(*wide)));
     const std::optional<float> value = number(column);
     if (value) numbers.push_back(*value);
     return value.has_value();

@@ -6,6 +6,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, Protocol
@@ -84,16 +85,26 @@ class _ArrowFrame(Table):
         return (self._frame.slice(first, step) for first in self._starts(step))
 
 
-def _to_arrow(cells: Any) -> object:  # noqa: ANN401
+def _as_vector(cell: Any) -> object:  # noqa: ANN401
+    """The text of a tensor would round its numbers."""
+    return np.ravel(cell.tolist()) if getattr(cell, "ndim", 0) > 0 else cell
+
+
+def _to_arrow(column: Any, rows: slice) -> object:  # noqa: ANN401
     import pyarrow as pa
 
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf" and column.dtype.isnative:
+        return pa.array(column.values[rows])
+    cells = column.iloc[rows]
     if cells.dtype.name == "category":  # Or else each chunk would convert them all.
         cells = cells.cat.remove_unused_categories()
-    try:
+    with suppress(pa.ArrowException, TypeError, OverflowError):
         return pa.array(cells, from_pandas=True)
-    except (pa.ArrowException, TypeError, OverflowError):
-        # Cells of several types mean what they would in the frame's CSV file.
-        return pa.array(list(map(str, cells)), pa.string(), mask=cells.isna().to_numpy())
+    plain, missing = list(map(_as_vector, cells)), cells.isna().to_numpy()
+    with suppress(pa.ArrowException, TypeError, OverflowError):
+        return pa.array(plain, mask=missing)
+    # Cells of several types mean what they would in the frame's CSV file.
+    return pa.array([str(np.asarray(cell, object).tolist()) for cell in plain], mask=missing)
 
 
 class _PandasFrame(Table):
@@ -124,7 +135,7 @@ class _PandasFrame(Table):
         may_hold_lists = any(cells.dtype == object for _, cells in chosen)
         step = max(_FEWEST_ROWS, 0 if may_hold_lists else rows_per_chunk(len(chosen)))
         for first in self._starts(step):
-            arrays = [_to_arrow(cells.iloc[first : first + step]) for _, cells in chosen]
+            arrays = [_to_arrow(cells, slice(first, first + step)) for _, cells in chosen]
             yield pa.table(arrays, [name for name, _ in chosen], metadata=metadata)
 
 
@@ -147,7 +158,7 @@ class _SavedStream(Table):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             file = TemporaryFile(dir=folder)  # noqa: SIM115
             weakref.finalize(self, file.close)
-            self.rows = _save(stream, file)
+            self.rows = _save(stream, file, self.name)
             if self.rows == 0:
                 raise InputError(
                     f"{self.name} gave no rows; if it is a stream that was read before, give a "
@@ -164,13 +175,16 @@ class _SavedStream(Table):
             yield from pa.ipc.open_stream(file)
 
 
-def _save(stream: Any, file: IO[bytes]) -> int:  # noqa: ANN401
+def _save(stream: Any, file: IO[bytes], name: str) -> int:  # noqa: ANN401
     import pyarrow as pa
 
     if hasattr(stream, "to_arrow_reader"):  # DuckDB's own batches have a million rows.
         stream = stream.to_arrow_reader(4 * _FEWEST_ROWS)
     rows = 0
-    batches = pa.RecordBatchReader.from_stream(stream)
+    try:
+        batches = pa.RecordBatchReader.from_stream(stream)
+    except pa.ArrowInvalid as error:
+        raise InputError(f"{name} is no table: {error}") from error
     with pa.ipc.new_stream(file, batches.schema) as writer:
         for batch in filter(len, batches):
             step = rows_per_chunk(batch.nbytes // 8 // len(batch))

@@ -46,7 +46,8 @@ class ParquetFile(Table):
             group = file.metadata.row_group(0)
             counts = (group.column(leaf).num_values for leaf in range(group.num_columns))
             values = max(sum(counts), group.total_byte_size // 8)
-            size = rows_per_chunk(values // max(group.num_rows, 1))
+            # Each column of each chunk has a cost of its own, so a wide table gets larger chunks.
+            size = rows_per_chunk(values // max(group.num_rows, 1)) * (1 + len(names) // 256)
             for batch in file.iter_batches(size, columns=chosen, use_threads=False):
                 batch.validate(full=True)  # A damaged file may point outside its arrays.
                 yield batch

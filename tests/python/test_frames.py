@@ -61,6 +61,8 @@ def test_frames_may_be_a_pair_or_stand_beside_files(folder, arrays, tmp_path):
         assert torch.equal(run.predict(), expected.predict())
     with pytest.raises(hindsight.InputError, match="leave features= out"):
         train(arrays, features=nodes)
+    with pytest.raises(hindsight.InputError, match="the edge table is no table"):
+        train((nodes, edges["source"]))
     with pytest.raises(TypeError, match="the node table is a dict"):
         hindsight.Tables({}, edges)
 
@@ -195,6 +197,26 @@ def test_the_index_of_pandas_may_be_the_ids_but_is_never_a_feature(tmp_path, sav
         found = imported(source, tmp_path / str(number))
         assert found["column_names"]["feature-columns"] == ["f"], number
         assert found["files"] == expected["files"], number
+
+
+def test_tensors_and_the_vectors_of_spark_are_vectors(tmp_path):
+    x = np.random.default_rng(0).random((ROWS, 3), np.float32)
+    x[::2, 1] = 0
+    nodes = pd.DataFrame({"id": range(ROWS), "v": x.tolist(), "label": np.arange(ROWS) % 2})
+    expected = imported((nodes, PATH), tmp_path / "lists")
+    assert imported((nodes.assign(v=list(torch.from_numpy(x))), PATH), tmp_path / "t") == expected
+
+    def as_spark(row):
+        if row[1] != 0:
+            return {"type": 1, "size": None, "indices": None, "values": row}
+        return {"type": 0, "size": 3, "indices": [0, 2], "values": row[::2]}
+
+    vectors = list(map(as_spark, x.tolist()))
+    spark = pa.table(nodes).set_column(1, "v", sliced(vectors, None))
+    assert imported((spark, PATH), tmp_path / "spark") == expected
+    vectors[4]["indices"] = [0, 3]
+    with pytest.raises(hindsight.InputError, match=r"row 5.*damaged vector"):
+        train((spark.set_column(1, "v", pa.array(vectors)), PATH))
 
 
 def test_a_column_of_mixed_objects_means_its_text():
