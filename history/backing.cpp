@@ -104,8 +104,11 @@ class AcceleratorBacking final : public HistoryBacking {
         to.push_back(static_cast<NodeId>(store_row + i));
       }
     }
-    device::move_rows(x, upload(std::make_shared<std::vector<NodeId>>(std::move(from))), table_,
-                      upload(std::make_shared<std::vector<NodeId>>(std::move(to))));
+    // Both lists travel as one array, since each upload costs a wait for its worker.
+    const int64_t count = std::ssize(from);
+    from.insert(from.end(), to.begin(), to.end());
+    const at::Tensor ids = upload(std::make_shared<std::vector<NodeId>>(std::move(from)));
+    device::move_rows(x, ids.narrow(0, 0, count), table_, ids.narrow(0, count, count));
   }
 
   PendingRows copy(Rows::Ids ids) override {

@@ -62,7 +62,6 @@ TransferQueue::Taken TransferQueue::take_on_device(std::span<const RowBlock> blo
   for (RowBlock& block : taken.blocks) block.batch_row -= first;
   compute.copy(taken.copy.get(), batch + (first * width), bytes_of(last - first, width));
   pushes_->wait(compute.record());
-  device_->accelerator()->retain(*pushes_, taken.copy);
   return taken;
 }
 
@@ -73,6 +72,7 @@ void TransferQueue::push_pinned(QueuedStore& store, const Taken& taken) {
     pushes_->copy(store.pinned + (store_row * width), floats_of(taken.copy) + (batch_row * width),
                   bytes_of(count, width));
   }
+  device_->accelerator()->retain(*pushes_, taken.copy);
   pushes_->run([alive = store.rows] {});
   store.last_push = pushes_->record();
 }
@@ -96,6 +96,7 @@ void TransferQueue::push(QueuedStore& store, std::span<const RowBlock> blocks, c
     const Taken taken = take_on_device(blocks, batch, width);
     pushes_->wait(slot.free);
     pack(*pushes_, taken.blocks, floats_of(taken.copy), width, buffer);
+    device_->accelerator()->retain(*pushes_, taken.copy);
   } else {
     Stream& compute = device_->compute_stream();
     compute.wait(slot.free);
@@ -111,7 +112,9 @@ void TransferQueue::push(QueuedStore& store, std::span<const RowBlock> blocks, c
 Arrival TransferQueue::pull(QueuedStore& store, std::shared_ptr<const std::vector<NodeId>> ids) {
   const DeviceMemory out =
       device_->accelerator()->allocate(*pulls_, bytes_of(std::ssize(*ids), store.rows->width()));
-  return {pull(store, std::move(ids), floats_of(out)), {out}};
+  const EventPtr arrived = pull(store, std::move(ids), floats_of(out));
+  device_->accelerator()->retain(*pulls_, out);
+  return {arrived, {out}};
 }
 
 EventPtr TransferQueue::pull(QueuedStore& store, std::shared_ptr<const std::vector<NodeId>> ids,

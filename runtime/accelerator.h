@@ -24,14 +24,16 @@ class Accelerator : public Device {
   /// What LibTorch calls it, such as "cuda:0".
   virtual std::string name() const = 0;
 
-  /// Memory that `stream` may use from now on. Once it is released, later work on `stream` may
-  /// reuse it at once; so any other stream that touches it must be named to `retain`.
+  /// Memory that `stream` may use from now on. Once it is released it may be reused at once, by
+  /// work that comes later on the compute stream if it was allocated there.
   virtual DeviceMemory allocate(Stream& stream, int64_t bytes) = 0;
-  /// Keeps `memory` from reuse until `stream` has done all that is queued on it at the release.
+  /// Keeps `memory` from reuse until `stream` is done with it. For the compute stream that covers
+  /// all that is queued at the release. For any other it covers what is queued by now, so call it
+  /// after the last copy, even on the stream that the memory was allocated for.
   virtual void retain(Stream& stream, const DeviceMemory& memory) = 0;
 
   virtual int64_t free_bytes() const = 0;
-  /// The most that tensors and transfers have held at once.
+  /// The most that has been taken from the device at once, with what an allocator keeps in reserve.
   virtual int64_t peak_bytes() const = 0;
 };
 

@@ -18,8 +18,8 @@ enum class Transfers : uint8_t {
 };
 
 /// The device "cpu", "cuda", "cuda:N" or "auto", which is the first GPU if there is one. Null
-/// stands for the CPU. A GPU computes on the CUDA stream that is current now. Throws InputError for
-/// any other name, or a GPU that is not there.
+/// stands for the CPU. A GPU computes on whichever CUDA stream is current at each call. Throws
+/// InputError for any other name, or a GPU that is not there.
 std::shared_ptr<Accelerator> open_accelerator(std::string_view name,
                                               Transfers transfers = Transfers::kAsync,
                                               const Reporter& reporter = {});

@@ -33,7 +33,8 @@ class Stream {
   virtual void run(std::function<void()> task) = 0;
   /// Queues a copy. Both ranges must stay valid until it is over.
   virtual void copy(void* to, const void* from, int64_t bytes) = 0;
-  /// Holds back later work until `event` has passed.
+  /// Holds back later work until `event` has passed. On the compute stream the caller may have to
+  /// wait for the host work before `event`, and then gets its failure.
   virtual void wait(const EventPtr& event) = 0;
   virtual EventPtr record() = 0;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -13,18 +14,21 @@ struct Arrival {
   EventPtr event;
   std::vector<DeviceMemory> memory;
 
-  /// Hands the memory to the compute stream, whose later work waits for it. The host does not.
+  /// Hands the memory to the compute stream, whose later work waits for it. The host waits only
+  /// until the copies have been issued.
   void join(Accelerator& accelerator) const;
 };
 
-/// Sends arrays of any size to an accelerator, on a stream of its own and through one staging
-/// buffer. One thread queues them.
+/// Sends arrays of any size to an accelerator, through a ring of staging buffers. One stream
+/// fills them while another copies them, and small arrays share a buffer. One thread queues them.
 class Uploader {
  public:
+  static constexpr size_t kBuffers = 3;
+
   /// Writes items `begin` to `end - 1` to `to`. It runs later, as a task of a Stream does.
   using Fill = std::function<void(int64_t begin, int64_t end, std::byte* to)>;
 
-  explicit Uploader(std::shared_ptr<Accelerator> accelerator, int64_t buffer_bytes = 8 << 20);
+  explicit Uploader(std::shared_ptr<Accelerator> accelerator, int64_t buffer_bytes = 4 << 20);
 
   Accelerator& accelerator() const { return *accelerator_; }
 
@@ -32,10 +36,21 @@ class Uploader {
   DeviceMemory send(int64_t items, int64_t item_bytes, const Fill& fill, Arrival& arrival);
 
  private:
+  struct Buffer {
+    std::shared_ptr<std::byte> memory;
+    EventPtr copied;
+  };
+
+  void take_next_buffer();
+
   std::shared_ptr<Accelerator> accelerator_;
   int64_t buffer_bytes_;
-  std::shared_ptr<std::byte> buffer_;
-  std::unique_ptr<Stream> stream_;  // After the buffer, so that it finishes first.
+  std::array<Buffer, kBuffers> ring_;
+  size_t current_ = 0;
+  int64_t used_ = 0;  // The bytes of the current buffer that are taken.
+  // They come after the ring, so that they finish before it is freed.
+  std::unique_ptr<Stream> fills_;
+  std::unique_ptr<Stream> copies_;
 };
 
 }  // namespace hindsight

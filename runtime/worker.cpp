@@ -3,7 +3,7 @@
 
 namespace hindsight {
 
-Worker::Worker() : thread_([this] { work(); }) {}
+Worker::Worker(int threads) : thread_([this, threads] { work(threads); }) {}
 
 Worker::~Worker() {
   {
@@ -22,8 +22,12 @@ void Worker::enqueue(std::packaged_task<void()> task) {
   changed_.notify_one();
 }
 
-void Worker::work() {
-  make_this_thread_serial();
+void Worker::work(int threads) {
+  if (threads > 1) {
+    set_thread_count(threads);
+  } else {
+    make_this_thread_serial();
+  }
   while (true) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return closing_ || !queue_.empty(); });

@@ -12,7 +12,9 @@ namespace hindsight {
 /// A background thread that runs tasks in order. Destroying it finishes the queue first.
 class Worker {
  public:
-  Worker();
+  Worker() : Worker(1) {}
+  /// Parallel loops in its tasks get `threads` threads.
+  explicit Worker(int threads);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker();
@@ -28,7 +30,7 @@ class Worker {
 
  private:
   void enqueue(std::packaged_task<void()> task);
-  void work();
+  void work(int threads);
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -1,15 +1,19 @@
 // Each member here is one or two CUDA calls. What is ordered after what is decided by the callers,
 // which the tests run on the CPU.
 
+#include <algorithm>
+#include <optional>
+
 #include <ATen/Context.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGuard.h>
 #include <c10/cuda/CUDAStream.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <hindsight/core/parallel.h>
 #include <hindsight/runtime/cuda/status.h>
 #include <hindsight/runtime/gpu.h>
-#include <hindsight/runtime/host_tasks.h>
+#include <hindsight/runtime/worker_stream.h>
 
 namespace hindsight {
 namespace {
@@ -17,16 +21,9 @@ namespace {
 using cuda::check;
 using cuda::check_in_destructor;
 
-// What the streams of one GPU share.
-struct StreamContext {
-  std::shared_ptr<TaskFailure> failure = std::make_shared<TaskFailure>();
-  bool all_pinned = true;
-};
-
 class CudaEvent final : public Event {
  public:
-  CudaEvent(c10::cuda::CUDAStream stream, std::shared_ptr<const TaskFailure> failure)
-      : failure_(std::move(failure)) {
+  explicit CudaEvent(c10::cuda::CUDAStream stream) {
     const c10::cuda::CUDAGuard device(stream.device_index());
     cudaEvent_t event = nullptr;
     check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreateWithFlags");
@@ -37,7 +34,6 @@ class CudaEvent final : public Event {
   cudaEvent_t handle() const { return event_.get(); }
   void synchronize() const override {
     check(cudaEventSynchronize(handle()), "cudaEventSynchronize");
-    failure_->rethrow();
   }
 
  private:
@@ -48,51 +44,60 @@ class CudaEvent final : public Event {
     }
   };
   std::unique_ptr<CUevent_st, Destroy> event_;
-  std::shared_ptr<const TaskFailure> failure_;
 };
 
+// Host work runs on the calling thread. The driver's host functions would not do, since it may run
+// those of all streams one after another.
 class CudaStream final : public Stream {
  public:
-  CudaStream(c10::cuda::CUDAStream stream, std::shared_ptr<const StreamContext> context)
-      : stream_(stream), context_(std::move(context)), tasks_(context_->failure) {}
+  // Stands for whichever stream is current at each call, which is where kernels are launched.
+  explicit CudaStream(c10::DeviceIndex device) : device_(device) {}
+  explicit CudaStream(c10::cuda::CUDAStream own) : device_(own.device_index()), own_(own) {}
+  CudaStream(const CudaStream&) = delete;
+  CudaStream& operator=(const CudaStream&) = delete;
   ~CudaStream() override {
     try {
-      // The default stream's handle means that of the current device, hence the guard.
-      const c10::cuda::CUDAGuard device(stream_.device_index());
-      check_in_destructor(cudaStreamSynchronize(stream_), "cudaStreamSynchronize");
-    } catch (const c10::Error&) {  // The GPU has failed already, and runs no more tasks.
+      const c10::cuda::CUDAGuard device(device_);
+      check_in_destructor(own_ ? cudaStreamSynchronize(*own_) : cudaDeviceSynchronize(),
+                          "waiting for the GPU");
+    } catch (const c10::Error&) {  // The GPU has failed already, and runs nothing more.
       check_in_destructor(cudaErrorUnknown, "cudaSetDevice");
     }
   }
 
-  c10::cuda::CUDAStream handle() const { return stream_; }
+  c10::cuda::CUDAStream handle() const {
+    return own_ ? *own_ : c10::cuda::getCurrentCUDAStream(device_);
+  }
 
   void run(std::function<void()> task) override {
-    context_->failure->rethrow();
-    const c10::cuda::CUDAGuard device(stream_.device_index());
-    check(cudaLaunchHostFunc(stream_, &HostTasks::callback, tasks_.add(std::move(task))),
-          "cudaLaunchHostFunc");
+    // The default stream's handle means that of the current device, hence the guards.
+    const c10::cuda::CUDAGuard device(device_);
+    check(cudaStreamSynchronize(handle()), "cudaStreamSynchronize");
+    task();
   }
   void copy(void* to, const void* from, int64_t bytes) override {
     if (bytes == 0) return;
-    const c10::cuda::CUDAGuard device(stream_.device_index());
-    // The driver may read pageable memory during the call, before earlier tasks have filled it.
-    if (!context_->all_pinned) check(cudaStreamSynchronize(stream_), "cudaStreamSynchronize");
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "cudaMemcpyAsync");
+    const c10::cuda::CUDAGuard device(device_);
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, handle()), "cudaMemcpyAsync");
   }
   void wait(const EventPtr& event) override {
-    if (!event) return;
-    const c10::cuda::CUDAGuard device(stream_.device_index());
-    check(cudaStreamWaitEvent(stream_, dynamic_cast<const CudaEvent&>(*event).handle(), 0),
+    const EventPtr recorded = WorkerStream::issued(event);
+    if (!recorded) return;
+    const c10::cuda::CUDAGuard device(device_);
+    check(cudaStreamWaitEvent(handle(), dynamic_cast<const CudaEvent&>(*recorded).handle(), 0),
           "cudaStreamWaitEvent");
   }
-  EventPtr record() override { return std::make_shared<CudaEvent>(stream_, context_->failure); }
+  EventPtr record() override { return std::make_shared<CudaEvent>(handle()); }
 
  private:
-  c10::cuda::CUDAStream stream_;
-  std::shared_ptr<const StreamContext> context_;
-  HostTasks tasks_;
+  c10::DeviceIndex device_;
+  std::optional<c10::cuda::CUDAStream> own_;
 };
+
+c10::cuda::CUDAStream handle_of(Stream& stream) {
+  const auto* worker = dynamic_cast<WorkerStream*>(&stream);
+  return dynamic_cast<CudaStream&>(worker != nullptr ? worker->driven() : stream).handle();
+}
 
 // The deleter of a DeviceMemory, through which `retain` finds the allocator's own handle.
 struct CachedBlock {
@@ -103,21 +108,22 @@ struct CachedBlock {
 class Gpu final : public Accelerator {
  public:
   Gpu(c10::DeviceIndex index, Transfers transfers, Reporter reporter)
-      : index_(index),
-        transfers_(transfers),
-        reporter_(std::move(reporter)),
-        compute_(c10::cuda::getCurrentCUDAStream(index), context_) {}
+      : index_(index), transfers_(transfers), reporter_(std::move(reporter)), compute_(index) {}
 
   std::string name() const override { return fmt::format("cuda:{}", int{index_}); }
   Stream& compute_stream() override { return compute_; }
 
-  // LibTorch's pooled streams do not wait for the default stream.
   std::unique_ptr<Stream> make_stream() override {
-    return std::make_unique<CudaStream>(
-        transfers_ == Transfers::kSync
-            ? compute_.handle()
-            : c10::cuda::getStreamFromPool(/*isHighPriority=*/true, index_),
-        context_);
+    if (transfers_ == Transfers::kSync) return std::make_unique<CudaStream>(index_);
+    // LibTorch's pooled streams do not wait for the default stream.
+    auto stream =
+        std::make_unique<CudaStream>(c10::cuda::getStreamFromPool(/*isHighPriority=*/true, index_));
+    // The cores are idle while a GPU computes. Pulls, pushes, uploads and assembly share them.
+    auto worker =
+        std::make_unique<WorkerStream>(std::move(stream), std::max(thread_count() / 4, 1));
+    // A new thread starts on the first GPU, where freeing an event would open a context.
+    worker->run([index = index_] { c10::cuda::set_device(index); });
+    return worker;
   }
 
   std::shared_ptr<std::byte> allocate_staging(int64_t bytes) override {
@@ -131,23 +137,24 @@ class Gpu final : public Accelerator {
               }};
     }
     cudaGetLastError();
-    context_->all_pinned = false;
     reporter_.notice(
-        fmt::format("pinning {} MiB was refused ({}); going on unpinned, which is slower",
+        fmt::format("pinning {} MiB was refused ({}); copies of that memory will be slower",
                     bytes >> 20, cudaGetErrorString(status)));
     return pages;
   }
 
   // The caching allocator ties a block to the stream that is current when it is allocated.
   DeviceMemory allocate(Stream& stream, int64_t bytes) override {
-    const c10::cuda::CUDAStreamGuard current(dynamic_cast<CudaStream&>(stream).handle());
+    const c10::cuda::CUDAStreamGuard current(handle_of(stream));
     const auto block =
         std::make_shared<c10::DataPtr>(c10::cuda::CUDACachingAllocator::get()->allocate(bytes));
     return {static_cast<std::byte*>(block->get()), CachedBlock{block}};
   }
   void retain(Stream& stream, const DeviceMemory& memory) override {
     c10::cuda::CUDACachingAllocator::recordStream(*std::get_deleter<CachedBlock>(memory)->block,
-                                                  dynamic_cast<CudaStream&>(stream).handle());
+                                                  handle_of(stream));
+    // At the release the allocator waits only for what CUDA has been given by then.
+    if (auto* worker = dynamic_cast<WorkerStream*>(&stream)) worker->hold(memory);
   }
 
   int64_t free_bytes() const override {
@@ -160,7 +167,7 @@ class Gpu final : public Accelerator {
            stats.allocated_bytes[kAllPools].current;
   }
   int64_t peak_bytes() const override {
-    return c10::cuda::CUDACachingAllocator::getDeviceStats(index_).allocated_bytes[kAllPools].peak;
+    return c10::cuda::CUDACachingAllocator::getDeviceStats(index_).reserved_bytes[kAllPools].peak;
   }
 
  private:
@@ -169,7 +176,6 @@ class Gpu final : public Accelerator {
   c10::DeviceIndex index_;
   Transfers transfers_;
   Reporter reporter_;
-  std::shared_ptr<StreamContext> context_ = std::make_shared<StreamContext>();
   CudaStream compute_;
 };
 

@@ -69,6 +69,15 @@ inline std::shared_ptr<Device> delayed_device(uint64_t seed) {
       [seed](int stream) { return std::make_unique<DelayedStream>(RandomKey(seed).with(stream)); });
 }
 
+/// Streams as a GPU has them: the caller drives the first, and workers drive the others.
+inline std::shared_ptr<Device> driven_device() {
+  return std::make_shared<TestDevice>([](int stream) -> std::unique_ptr<Stream> {
+    auto driver = std::make_unique<DriverStream>();
+    if (stream == 0) return driver;
+    return std::make_unique<WorkerStream>(std::move(driver));
+  });
+}
+
 /// Bit `i` of `lazy` says whether stream `i` runs as late as it may, or as early.
 inline std::shared_ptr<Device> scripted_device(std::bitset<3> lazy) {
   return std::make_shared<TestDevice>(

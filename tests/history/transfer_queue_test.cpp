@@ -176,6 +176,10 @@ TEST_P(Pooled, MatchesPlainCopiesWhicheverStreamsRunAsLateAsTheyMay) {
   }
 }
 
+TEST_P(Pooled, MatchesPlainCopiesWhenWorkersDriveLateStreams) {
+  for (uint64_t seed = 0; seed < 8; ++seed) check(driven_device(), true, seed);
+}
+
 TEST_P(Pooled, MatchesPlainCopiesOnAnAcceleratorWhicheverStreamsRunLate) {
   for (uint64_t lazy = 0; lazy < 8; ++lazy) {
     SCOPED_TRACE(fmt::format("lazy streams {:03b}", lazy));

@@ -18,25 +18,6 @@ TEST(OpenAccelerator, GivesTheCpuOrSaysWhyThereIsNoSuchGpu) {
   }
 }
 
-TEST(HostTasks, AreDestroyedByTheQueueingThreadAndStopAtAFailure) {
-  const auto failure = std::make_shared<TaskFailure>();
-  HostTasks tasks(failure);
-  const auto calls = std::make_shared<int>(0);
-  HostTasks::callback(tasks.add([calls] { ++*calls; }));
-  EXPECT_EQ(calls.use_count(), 2) << "the callback must free nothing";
-  void* failing = tasks.add([] { throw Error("the disk is gone"); });
-  EXPECT_EQ(calls.use_count(), 1);
-  void* skipped = tasks.add([calls] { ++*calls; });
-  EXPECT_NO_THROW(failure->rethrow());
-  HostTasks::callback(failing);
-  HostTasks::callback(skipped);
-  EXPECT_EQ(*calls, 1);
-  HostTasks another_stream(failure);
-  HostTasks::callback(another_stream.add([calls] { ++*calls; }));
-  EXPECT_EQ(*calls, 2);
-  EXPECT_THAT([&] { failure->rethrow(); }, Refuses<Error>("the disk is gone"));
-}
-
 // Sends `first`, `first + 1` and so on. The computation reads them, and drops them at once.
 void upload_and_read(Uploader& uploader, int32_t first, std::vector<int32_t>& seen) {
   const auto count_up = [first](int64_t begin, int64_t end, std::byte* to) {
@@ -52,24 +33,39 @@ void upload_and_read(Uploader& uploader, int32_t first, std::vector<int32_t>& se
       });
 }
 
-TEST(Uploader, SendsArraysOfAnySizeThroughOneBufferWhicheverStreamRunsLate) {
-  for (uint64_t lazy = 0; lazy < 4; ++lazy) {
-    SCOPED_TRACE(fmt::format("lazy streams {:02b}", lazy));
+TEST(Uploader, SendsArraysOfAnySizeThroughItsRingWhicheverStreamRunsLate) {
+  for (uint64_t lazy = 0; lazy < 8; ++lazy) {
+    SCOPED_TRACE(fmt::format("lazy streams {:03b}", lazy));
     const auto device = std::make_shared<StandIn>(lazy);
-    Uploader uploader(device, /*buffer_bytes=*/18);
+    Uploader uploader(device, /*buffer_bytes=*/130);
     std::vector<std::vector<int32_t>> seen;
-    for (const size_t size : {0, 1, 4, 5, 23}) seen.emplace_back(size);
+    for (const size_t size : {0, 1, 4, 5, 32, 33, 230, 2}) seen.emplace_back(size);
     for (auto& numbers : seen)
       upload_and_read(uploader, 100 * static_cast<int32_t>(numbers.size()), numbers);
     device->compute_stream().synchronize();
     for (const auto& numbers : seen) {
       for (size_t i = 0; i < numbers.size(); ++i) EXPECT_EQ(numbers[i], (100 * numbers.size()) + i);
     }
-    EXPECT_EQ(device->ledger().staging_buffers, 1);
+    EXPECT_EQ(device->ledger().staging_buffers, Uploader::kBuffers);
 
     Arrival arrival;
-    EXPECT_THAT([&] { uploader.send(1, 19, {}, arrival); }, Refuses("19 bytes", "most is 18"));
+    EXPECT_THAT([&] { uploader.send(1, 131, {}, arrival); }, Refuses("131 bytes", "most is 130"));
   }
+}
+
+TEST(Uploader, FillsTheWholeRingBeforeItWaitsForACopy) {
+  // Fills run at once, and copies only when something waits for them.
+  const auto device = std::make_shared<StandIn>(0b100);
+  Uploader uploader(device, /*buffer_bytes=*/64);
+  const auto ones = [](int64_t begin, int64_t end, std::byte* to) {
+    std::fill_n(to, end - begin, std::byte{1});
+  };
+  Arrival arrival;
+  const DeviceMemory first = uploader.send(64 * Uploader::kBuffers, 1, ones, arrival);
+  EXPECT_EQ(*first, kPoison);
+  uploader.send(1, 1, ones, arrival);
+  EXPECT_EQ(*first, std::byte{1});
+  EXPECT_EQ(first.get()[64], kPoison);
 }
 
 }  // namespace

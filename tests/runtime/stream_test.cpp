@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <hindsight/runtime/stream.h>
+#include <hindsight/tests/support/scripted_stream.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::test {
@@ -138,6 +139,57 @@ TEST_F(AsyncStreams, AFailureSkipsTheRestAndReachesEveryLaterEvent) {
   EXPECT_THAT([&] { device_->compute_stream().wait(after); }, Refuses("the disk is full"));
   EXPECT_NO_THROW(before->synchronize());
   EXPECT_FALSE(ran);
+}
+
+class DrivenStreams : public ::testing::Test {
+ protected:
+  WorkerStream first_{std::make_unique<DriverStream>()};
+  WorkerStream second_{std::make_unique<DriverStream>()};
+};
+
+TEST_F(DrivenStreams, ASlowTaskHoldsUpNoOtherStream) {
+  const int from = 7;
+  int to = 0;
+  Gate gate(first_);
+  second_.copy(&to, &from, sizeof(to));
+  second_.run([&] { ++to; });
+  second_.synchronize();
+  EXPECT_EQ(to, 8);
+  gate.open();
+}
+
+TEST_F(DrivenStreams, AnEventIsIssuedAfterTheTasksBeforeItButAheadOfTheCopies) {
+  int from = 0;
+  int to = 0;
+  first_.run([&] { from = 7; });
+  first_.copy(&to, &from, sizeof(to));
+  const EventPtr issued = WorkerStream::issued(first_.record());
+  EXPECT_EQ(from, 7);
+  EXPECT_EQ(to, 0);
+  issued->synchronize();
+  EXPECT_EQ(to, 7);
+}
+
+TEST_F(DrivenStreams, HoldsAnObjectUntilTheWorkBeforeItIsIssued) {
+  auto object = std::make_shared<int>();
+  const std::weak_ptr<int> watched = object;
+  Gate gate(first_);
+  first_.hold(std::move(object));
+  EXPECT_FALSE(watched.expired());
+  gate.open();
+  WorkerStream::issued(first_.record());
+  EXPECT_TRUE(watched.expired());
+}
+
+TEST_F(DrivenStreams, AFailureCallsOffTheCopiesThatWaitForIt) {
+  const int from = 7;
+  int to = 0;
+  first_.run(fail_to_write);
+  second_.wait(first_.record());
+  second_.copy(&to, &from, sizeof(to));
+  EXPECT_THAT([&] { second_.synchronize(); }, Refuses("the disk is full"));
+  second_.driven().synchronize();
+  EXPECT_EQ(to, 0);
 }
 
 }  // namespace

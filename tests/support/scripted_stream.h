@@ -2,13 +2,13 @@
 
 #include <cstring>
 #include <deque>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <utility>
 
-#include <hindsight/runtime/host_tasks.h>
-#include <hindsight/runtime/stream.h>
+#include <hindsight/runtime/worker_stream.h>
 
 namespace hindsight::test {
 
@@ -44,14 +44,10 @@ struct Backlog {
   int64_t started = 0;
 };
 
-/// A stream over a Backlog. Host tasks reach it through a C callback, as they reach a CUDA stream.
+/// A stream over a Backlog.
 class ScriptedStream : public Stream {
  public:
-  explicit ScriptedStream(
-      bool lazy, const std::shared_ptr<TaskFailure>& failure = std::make_shared<TaskFailure>())
-      : backlog_(std::make_shared<Backlog>(Backlog{.lazy = lazy})),
-        failure_(failure),
-        tasks_(failure) {}
+  explicit ScriptedStream(bool lazy) : backlog_(std::make_shared<Backlog>(Backlog{.lazy = lazy})) {}
   ~ScriptedStream() override {
     const auto locked = Backlog::lock();
     backlog_->lazy = false;
@@ -61,13 +57,19 @@ class ScriptedStream : public Stream {
   const std::shared_ptr<Backlog>& backlog() const { return backlog_; }
 
   void run(std::function<void()> task) override {
-    backlog_->add([argument = tasks_.add(std::move(task))] { HostTasks::callback(argument); });
+    backlog_->add([task = std::move(task), failure = failure_] {
+      try {
+        if (!*failure) task();
+      } catch (...) {
+        *failure = std::current_exception();
+      }
+    });
   }
   void copy(void* to, const void* from, int64_t bytes) override {
-    if (bytes > 0) backlog_->add([=] { std::memcpy(to, from, bytes); });
+    if (bytes > 0) ScriptedStream::run([=] { std::memcpy(to, from, bytes); });
   }
   void wait(const EventPtr& event) override {
-    if (event) backlog_->add([event] { dynamic_cast<const Mark&>(*event).reach(); });
+    if (event) ScriptedStream::run([event] { event->synchronize(); });
   }
   EventPtr record() override {
     const auto locked = Backlog::lock();
@@ -75,24 +77,38 @@ class ScriptedStream : public Stream {
   }
 
  private:
+  using Failure = std::shared_ptr<std::exception_ptr>;
+
   struct Mark final : Event {
-    Mark(std::shared_ptr<Backlog> work, std::shared_ptr<TaskFailure> failure)
+    Mark(std::shared_ptr<Backlog> work, Failure failure)
         : backlog(std::move(work)), position(backlog->queued), failure(std::move(failure)) {}
 
-    void reach() const { backlog->run_until(position); }
     void synchronize() const override {
-      reach();
-      failure->rethrow();
+      const auto locked = Backlog::lock();
+      backlog->run_until(position);
+      if (*failure) std::rethrow_exception(*failure);
     }
 
     std::shared_ptr<Backlog> backlog;
     int64_t position;
-    std::shared_ptr<TaskFailure> failure;
+    Failure failure;
   };
 
   std::shared_ptr<Backlog> backlog_;
-  std::shared_ptr<TaskFailure> failure_;
-  HostTasks tasks_;
+  Failure failure_ = std::make_shared<std::exception_ptr>();
+};
+
+/// Is to a WorkerStream what a CUDA stream is: its copies run as late as they may, and its host
+/// work waits for them, on the calling thread.
+class DriverStream final : public ScriptedStream {
+ public:
+  DriverStream() : ScriptedStream(/*lazy=*/true) {}
+
+  void run(std::function<void()> task) override {
+    synchronize();
+    task();
+  }
+  void wait(const EventPtr& event) override { ScriptedStream::wait(WorkerStream::issued(event)); }
 };
 
 }  // namespace hindsight::test

@@ -39,7 +39,7 @@ class StandIn final : public Accelerator {
   /// Bit `i` of `lazy` says whether stream `i` runs late, or at once. Stream 0 computes, and must
   /// not be late under LibTorch, whose operations run at once. The last bit holds for all the rest.
   explicit StandIn(std::bitset<3> lazy = 0b110, int64_t capacity = int64_t{1} << 30)
-      : lazy_(lazy), capacity_(capacity), compute_(lazy.test(0), failure_, ledger_) {
+      : lazy_(lazy), capacity_(capacity), compute_(lazy.test(0), ledger_) {
     compute_.computes = true;
   }
 
@@ -49,7 +49,7 @@ class StandIn final : public Accelerator {
   Stream& compute_stream() override { return compute_; }
   std::unique_ptr<Stream> make_stream() override {
     streams_ = std::min(streams_ + 1, lazy_.size() - 1);
-    return std::make_unique<CheckedStream>(lazy_.test(streams_), failure_, ledger_);
+    return std::make_unique<CheckedStream>(lazy_.test(streams_), ledger_);
   }
 
   std::shared_ptr<std::byte> allocate_staging(int64_t bytes) override {
@@ -69,10 +69,14 @@ class StandIn final : public Accelerator {
     ledger_->on_device[start] = bytes;
     ledger_->bytes += bytes;
     ledger_->peak_bytes = std::max(ledger_->peak_bytes, ledger_->bytes);
-    return {start, Release{ledger_, bytes, {backlog_of(stream)}}};
+    return {start, Release{ledger_, bytes, &stream == &compute_ ? compute_.backlog() : nullptr}};
   }
   void retain(Stream& stream, const DeviceMemory& memory) override {
-    std::get_deleter<Release>(memory)->users.push_back(backlog_of(stream));
+    if (&stream == &compute_) {
+      std::get_deleter<Release>(memory)->computation = compute_.backlog();
+    } else {
+      dynamic_cast<ScriptedStream&>(stream).backlog()->add([memory] {});
+    }
   }
 
   int64_t free_bytes() const override { return capacity_ - ledger_->bytes; }
@@ -81,9 +85,8 @@ class StandIn final : public Accelerator {
  private:
   class CheckedStream final : public ScriptedStream {
    public:
-    CheckedStream(bool lazy, const std::shared_ptr<TaskFailure>& failure,
-                  std::shared_ptr<Ledger> ledger)
-        : ScriptedStream(lazy, failure), ledger_(std::move(ledger)) {}
+    CheckedStream(bool lazy, std::shared_ptr<Ledger> ledger)
+        : ScriptedStream(lazy), ledger_(std::move(ledger)) {}
     // Before the ledger can go.
     ~CheckedStream() override { backlog()->run_until(backlog()->queued); }
 
@@ -96,6 +99,12 @@ class StandIn final : public Accelerator {
       EXPECT_TRUE(upload || download || within) << "a copy of unpinned memory, or out of bounds";
       ledger_->copies_to_host += download ? 1 : 0;
       ScriptedStream::copy(to, from, bytes);
+    }
+
+    // As on a GPU, the host learns of a failure before the computation can go on without its rows.
+    void wait(const EventPtr& event) override {
+      ScriptedStream::wait(event);
+      if (computes && !backlog()->lazy) synchronize();
     }
 
     bool computes = false;
@@ -116,32 +125,29 @@ class StandIn final : public Accelerator {
     std::shared_ptr<Ledger> ledger_;
   };
 
-  // Poisons a block once each of its streams has done what was queued before the release.
+  // Poisons a block at once, or if the computation uses it, once that has done what is queued.
   struct Release {
     std::shared_ptr<Ledger> ledger;
     int64_t bytes;
-    std::vector<std::shared_ptr<Backlog>> users;
+    std::shared_ptr<Backlog> computation;
 
     void operator()(std::byte* block) const {
-      const auto left = std::make_shared<size_t>(users.size());
-      for (const std::shared_ptr<Backlog>& user : users) {
-        user->add([block, left, ledger = ledger, bytes = bytes] {
-          if (--*left > 0) return;
-          std::fill_n(block, bytes, kPoison);
-          ledger->bytes -= bytes;
-        });
+      const auto poison = [block, ledger = ledger, bytes = bytes] {
+        std::fill_n(block, bytes, kPoison);
+        ledger->bytes -= bytes;
+      };
+      const auto locked = Backlog::lock();
+      if (computation) {
+        computation->add(poison);
+      } else {
+        poison();
       }
     }
   };
 
-  static std::shared_ptr<Backlog> backlog_of(Stream& stream) {
-    return dynamic_cast<ScriptedStream&>(stream).backlog();
-  }
-
   std::bitset<3> lazy_;
   int64_t capacity_;
   size_t streams_ = 0;
-  std::shared_ptr<TaskFailure> failure_ = std::make_shared<TaskFailure>();
   std::shared_ptr<Ledger> ledger_ = std::make_shared<Ledger>();
   CheckedStream compute_;
 };
