@@ -1,15 +1,28 @@
-#include <ATen/Context.h>
 #include <ATen/autocast_mode.h>
 
 #include <hindsight/kernels/precision_scope.h>
 
 namespace hindsight {
+namespace {
+
+// These are `torch.backends.cuda.matmul.fp32_precision`. The older `allow_tf32` cannot be read in a
+// process that has set that.
+at::Float32Precision cuda_products() {
+  return at::globalContext().float32Precision(at::Float32Backend::CUDA, at::Float32Op::MATMUL);
+}
+
+void set_cuda_products(at::Float32Precision precision) {
+  at::globalContext().setFloat32Precision(at::Float32Backend::CUDA, at::Float32Op::MATMUL,
+                                          precision);
+}
+
+}  // namespace
 
 PrecisionScope::PrecisionScope(Precision precision, c10::Device device)
     : precision_(precision), device_(device.type()) {
   if (precision_ == Precision::kTf32) {
-    was_on_ = at::globalContext().allowTF32CuBLAS();
-    at::globalContext().setAllowTF32CuBLAS(true);
+    previous_products_ = cuda_products();
+    set_cuda_products(at::Float32Precision::TF32);
   } else if (precision_ == Precision::kBf16) {
     was_on_ = at::autocast::is_autocast_enabled(device_);
     cache_was_on_ = at::autocast::is_autocast_cache_enabled();
@@ -22,7 +35,9 @@ PrecisionScope::PrecisionScope(Precision precision, c10::Device device)
 
 PrecisionScope::~PrecisionScope() {
   if (precision_ == Precision::kTf32) {
-    at::globalContext().setAllowTF32CuBLAS(was_on_);
+    // A value that came from a wider setting must go on following that setting.
+    set_cuda_products(at::Float32Precision::NONE);
+    if (cuda_products() != previous_products_) set_cuda_products(previous_products_);
   } else if (precision_ == Precision::kBf16) {
     at::autocast::set_autocast_enabled(device_, was_on_);
     at::autocast::set_autocast_dtype(device_, previous_type_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/Context.h>
 #include <c10/core/Device.h>
 #include <c10/core/ScalarType.h>
 
@@ -19,6 +20,7 @@ class PrecisionScope {
  private:
   Precision precision_;
   c10::DeviceType device_;
+  at::Float32Precision previous_products_ = at::Float32Precision::NONE;
   bool was_on_ = false;
   bool cache_was_on_ = false;
   c10::ScalarType previous_type_ = c10::ScalarType::Undefined;

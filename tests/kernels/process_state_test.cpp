@@ -1,9 +1,10 @@
-// The two settings that kernels keep for the whole process.
+// The settings that kernels keep for the whole process.
 
 #include <optional>
 
 #include <c10/core/CPUAllocator.h>
 
+#include <hindsight/kernels/precision_scope.h>
 #include <hindsight/kernels/tensor_cache.h>
 #include <hindsight/tests/kernels/kernel_checks.h>
 
@@ -21,6 +22,30 @@ TEST_F(ProcessState, EverySimdLevelCanBeForced) {
     EXPECT_EQ(simd_level(), level);
     EXPECT_EQ(simd_levels(), levels);
   }
+}
+
+TEST_F(ProcessState, Tf32LeavesPyTorchsOwnSettingsAsTheyWere) {
+  using enum at::Float32Precision;
+  using at::Float32Backend;
+  using at::Float32Op;
+  at::Context& context = at::globalContext();
+  const auto products = [&] {
+    return context.float32Precision(Float32Backend::CUDA, Float32Op::MATMUL);
+  };
+  const auto use_tf32 = [&] {
+    const PrecisionScope scope(Precision::kTf32, at::kCPU);
+    EXPECT_EQ(products(), TF32);
+  };
+  for (const at::Float32Precision chosen : {TF32, IEEE, NONE}) {
+    context.setFloat32Precision(Float32Backend::CUDA, Float32Op::MATMUL, chosen);
+    use_tf32();
+    EXPECT_EQ(products(), chosen);
+  }
+  context.setFloat32Precision(Float32Backend::GENERIC, Float32Op::ALL, TF32);
+  use_tf32();
+  context.setFloat32Precision(Float32Backend::GENERIC, Float32Op::ALL, NONE);
+  EXPECT_EQ(products(), NONE) << "products must go on following the setting for all";
+  EXPECT_FALSE(context.allowTF32CuBLAS());
 }
 
 TEST_F(ProcessState, TheLastTensorCacheRestoresTheAllocatorAndTensorsOutliveIt) {
