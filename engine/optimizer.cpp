@@ -2,10 +2,10 @@
 #include <set>
 
 #include <fmt/ranges.h>
-#include <torch/optim/adam.h>
 #include <torch/optim/sgd.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/engine/fused_adam.h>
 #include <hindsight/engine/optimizer.h>
 
 namespace hindsight {
@@ -53,7 +53,9 @@ std::unique_ptr<torch::optim::Optimizer> make_optimizer(const torch::nn::Module&
   using torch::optim::AdamOptions;
   using torch::optim::SGDOptions;
   if (options.optimizer == Optimizer::kAdam) {
-    return grouped_optimizer<torch::optim::Adam>(model, options, AdamOptions(options.rate()));
+    const AdamOptions settings(options.rate());
+    return options.accelerator ? grouped_optimizer<FusedAdam>(model, options, settings)
+                               : grouped_optimizer<torch::optim::Adam>(model, options, settings);
   }
   return grouped_optimizer<torch::optim::SGD>(
       model, options, SGDOptions(options.rate()).momentum(options.momentum));
