@@ -32,15 +32,16 @@ if(NOT HINDSIGHT_WITH_TORCH)
 endif()
 
 hindsight_library(engine
-  SOURCES absent_weights.cpp batch_assembler.cpp batch_stream.cpp batch_upload.cpp clustered_graph.cpp
-          embedding_table.cpp evaluation.cpp feature_scale.cpp feature_source.cpp
-          gradient_histories.cpp graph_description.cpp history_choices.cpp history_set.cpp
-          history_snapshot.cpp layer_state.cpp layerwise_pass.cpp lipschitz_probe.cpp loader.cpp
-          loss.cpp model_workload.cpp neighbor_loader.cpp neighborhood_pass.cpp optimizer.cpp
-          out_of_memory.cpp placed_loader.cpp prediction_output.cpp predictor.cpp run_counters.cpp
+  SOURCES absent_weights.cpp batch_assembler.cpp batch_stream.cpp batch_upload.cpp
+          clustered_graph.cpp embedding_table.cpp evaluation.cpp feature_scale.cpp
+          feature_source.cpp fused_adam.cpp gradient_histories.cpp graph_description.cpp
+          history_choices.cpp history_set.cpp history_snapshot.cpp kept_batches.cpp layer_state.cpp
+          layerwise_pass.cpp lipschitz_probe.cpp loader.cpp loss.cpp model_workload.cpp
+          neighbor_loader.cpp neighborhood_pass.cpp optimizer.cpp out_of_memory.cpp
+          placed_loader.cpp prediction_output.cpp predictor.cpp run_counters.cpp
           running_statistics.cpp saved_rows.cpp scalable_gnn.cpp staleness.cpp step_probe.cpp
-          stored_graph.cpp table_optimizer.cpp table_rows.cpp table_state.cpp trainer.cpp
-          tensor_meter.cpp training_data.cpp training_state.cpp training_steps.cpp weight_average.cpp
+          stored_graph.cpp table_optimizer.cpp table_rows.cpp table_state.cpp tensor_meter.cpp
+          trainer.cpp training_data.cpp training_state.cpp training_steps.cpp weight_average.cpp
           ranks/remote_features.cpp ranks/replicas.cpp ranks/routed_batches.cpp
           ranks/row_exchange.cpp
   PUBLIC hindsight_history hindsight_planning)

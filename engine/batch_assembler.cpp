@@ -30,10 +30,11 @@ std::shared_ptr<const ClusteredGraph> checked_graph(std::shared_ptr<const Cluste
   return graph;
 }
 
-std::shared_ptr<const Degrees> degrees_across_ranks(const ClusteredGraph& graph,
-                                                    const EdgeRules& rules) {
-  if (!graph.shard) return nullptr;
-  return std::make_shared<const Degrees>(measure_degrees(*graph.topology, rules, *graph.shard));
+std::shared_ptr<const Degrees> whole_graph_degrees(const ClusteredGraph& graph,
+                                                   const EdgeRules& rules) {
+  return std::make_shared<const Degrees>(graph.shard
+                                             ? measure_degrees(*graph.topology, rules, *graph.shard)
+                                             : measure_degrees(*graph.topology, rules));
 }
 
 LearnedRows learned_rows_of(const ClusteredGraph& graph, const BatchNodes& nodes) {
@@ -74,11 +75,23 @@ Embeddings inputs_of(const HostBatch& host) {
 
 BatchAssembler::BatchAssembler(std::shared_ptr<const ClusteredGraph> graph, const EdgeRules& rules)
     : graph_(checked_graph(std::move(graph), rules)),
-      builder_(graph_->topology, rules, degrees_across_ranks(*graph_, rules)) {}
+      rules_(rules),
+      degrees_(whole_graph_degrees(*graph_, rules)) {}
+
+AdjacencyBuilder BatchAssembler::take_builder() {
+  const std::scoped_lock lock(builders_mutex_);
+  if (idle_builders_.empty()) return {graph_->topology, rules_, degrees_};
+  AdjacencyBuilder builder = std::move(idle_builders_.back());
+  idle_builders_.pop_back();
+  return builder;
+}
 
 Adjacency BatchAssembler::build(const BatchNodes& nodes) {
-  const std::scoped_lock lock(builder_mutex_);
-  return builder_.build(nodes);
+  AdjacencyBuilder builder = take_builder();
+  Adjacency edges = builder.build(nodes);
+  const std::scoped_lock lock(builders_mutex_);
+  idle_builders_.push_back(std::move(builder));
+  return edges;
 }
 
 BatchStructure BatchAssembler::structure(std::shared_ptr<const BatchNodes> nodes) {
@@ -97,7 +110,7 @@ BatchStructure BatchAssembler::structure(const BatchNodes& all,
 
 BatchStructure BatchAssembler::with_edges(std::shared_ptr<const BatchNodes> nodes,
                                           Adjacency edges) const {
-  const std::vector<uint32_t>& all_degrees = builder_.degrees()->counts;
+  const std::vector<uint32_t>& all_degrees = degrees_->counts;
   std::vector<float> degrees(nodes->own.size() + nodes->halo.size());
   std::vector<NodeId> user_ids(degrees.size());
   size_t next = 0;

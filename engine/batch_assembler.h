@@ -40,12 +40,13 @@ class BatchAssembler {
 
   const std::shared_ptr<const ClusteredGraph>& graph() const { return graph_; }
 
-  const std::shared_ptr<const Degrees>& degrees() const { return builder_.degrees(); }
+  const std::shared_ptr<const Degrees>& degrees() const { return degrees_; }
 
   BatchStructure structure(std::shared_ptr<const BatchNodes> nodes);
   /// With only the halo of `kept`, which has the share `rate` of that of `all`.
   BatchStructure structure(const BatchNodes& all, std::shared_ptr<const BatchNodes> kept,
                            double rate);
+  /// A graph's batches must come here in order, as a cache of features needs.
   HostBatch fetch(BatchStructure structure, bool with_features, Lookahead ahead = {}) const;
   /// The same two steps for a sample.
   HostBatch sampled(Sample sample, const NeighborSampler& sampler) const;
@@ -54,12 +55,16 @@ class BatchAssembler {
   std::unique_ptr<Batch> finish(HostBatch host, RandomKey key) const;
 
  private:
+  AdjacencyBuilder take_builder();
   Adjacency build(const BatchNodes& nodes);
   BatchStructure with_edges(std::shared_ptr<const BatchNodes> nodes, Adjacency edges) const;
 
   std::shared_ptr<const ClusteredGraph> graph_;
-  std::mutex builder_mutex_;
-  AdjacencyBuilder builder_;
+  EdgeRules rules_;
+  std::shared_ptr<const Degrees> degrees_;
+  // A builder serves one thread at a time, so there are as many as have been needed at once.
+  std::mutex builders_mutex_;
+  std::vector<AdjacencyBuilder> idle_builders_;
 };
 
 }  // namespace hindsight

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -10,7 +11,8 @@
 
 namespace hindsight {
 
-/// The batches of one pass, each listed once although it is also its predecessor's `next`.
+/// The batches of one pass. Asked for in order, each is listed once although it is also its
+/// predecessor's `next`. Thread-safe.
 class BatchPass {
  public:
   BatchPass(const std::shared_ptr<const BatchPlan>& plan, int64_t epoch)
@@ -22,11 +24,16 @@ class BatchPass {
 
   std::shared_ptr<const BatchNodes> nodes(int64_t index) {
     if (index >= std::ssize(groups_)) return nullptr;
-    if (std::exchange(latest_index_, index) != index) {
-      latest_ = std::make_shared<const BatchNodes>(plan_->nodes(groups_[index]));
-    }
-    return latest_;
+    std::unique_lock lock(mutex_);
+    if (latest_index_ == index) return latest_;
+    lock.unlock();
+    auto listed = std::make_shared<const BatchNodes>(plan_->nodes(groups_[index]));
+    lock.lock();
+    latest_index_ = index;
+    return latest_ = std::move(listed);
   }
+
+  const BatchPlan::Group& clusters(int64_t index) const { return groups_[index]; }
 
   Lookahead ahead_of(int64_t index) {
     return {.next = nodes(index + 1), .halos = index == 0 ? halos_ : nullptr};
@@ -35,7 +42,8 @@ class BatchPass {
  private:
   std::shared_ptr<const BatchPlan> plan_;
   std::vector<BatchPlan::Group> groups_;
-  std::shared_ptr<const ReadSchedule> halos_;  // Shared by copies.
+  std::shared_ptr<const ReadSchedule> halos_;
+  std::mutex mutex_;
   int64_t latest_index_ = -1;
   std::shared_ptr<const BatchNodes> latest_;
 };

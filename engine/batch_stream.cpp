@@ -4,23 +4,30 @@
 #include <hindsight/engine/batch_stream.h>
 #include <hindsight/engine/batch_upload.h>
 #include <hindsight/engine/embedding_table.h>
+#include <hindsight/engine/placement.h>
 #include <hindsight/engine/ranks/routed_batches.h>
 #include <hindsight/runtime/gpu.h>
-#include <hindsight/runtime/prefetcher.h>
 
 namespace hindsight {
+namespace {
+
+int64_t default_prefetch(const LoaderOptions& options, const Ranks& ranks) {
+  if (options.accelerator) return workers_beside_accelerator(ranks);
+  return ranks.cores() > thread_count() ? 1 : 0;
+}
+
+}  // namespace
 
 BatchStream::BatchStream(std::shared_ptr<const ClusteredGraph> graph, const LoaderOptions& options)
     : uploader(options.accelerator ? std::make_shared<Uploader>(options.accelerator) : nullptr),
       assembler(std::make_shared<BatchAssembler>(std::move(graph), options.edges)),
       aggregation(options.gpu_aggregation),
-      ahead(options.prefetch.value_or(
-          uploader || assembler->graph()->ranks().cores() > thread_count() ? 1 : 0)) {
+      ahead(options.prefetch.value_or(default_prefetch(options, assembler->graph()->ranks()))) {
   if (ahead < 0) throw InputError("prefetch must not be negative, got {}", ahead);
 }
 
-BatchRange BatchStream::run(RandomKey key, int64_t count, std::function<HostBatch(int64_t)> make,
-                            bool collective) const {
+BatchRange BatchStream::deliver(RandomKey key, int64_t count,
+                                std::function<HostBatch(int64_t)> make, bool collective) const {
   auto prefetcher =
       std::make_shared<Prefetcher<HostBatch>>(count, collective ? 0 : ahead, std::move(make));
   RoutedBatches::Source source = [prefetcher] { return prefetcher->next(); };

@@ -34,8 +34,10 @@ UploadsAhead::Landing UploadsAhead::send(OutboundBatch outbound) const {
     for (const Subgraph::Block block : outbound.blocks) {
       blocks[block] = shipment.add(device::tensors_of(graph.block(block)));
     }
+    const bool scaled = !graph.adjacency().sum_scales.empty();
     return graph.placed(device::tensor_device(&uploader_->accelerator()), aggregation_,
-                        std::move(blocks));
+                        std::move(blocks),
+                        scaled ? shipment.add(graph.sum_scales()) : at::Tensor());
   };
   for (Subgraph& layer : batch->layers) layer = placed(layer);
   batch->graph = batch->layers.empty() ? placed(batch->graph) : batch->layers.front();

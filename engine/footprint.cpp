@@ -208,8 +208,9 @@ class Ledger {
     PlanItem sampled = sampled_batches();
     if (!evaluates_layerwise(options_) && work_.scored.empty()) return sampled;
     const PlanItem inference = cluster_batches();
-    return {"batches", std::max(sampled.device_bytes, inference.device_bytes),
-            std::max(sampled.ram_bytes, inference.ram_bytes) + kept_adjacency_bytes(placed_)};
+    return {
+        "batches", std::max(sampled.device_bytes, inference.device_bytes),
+        std::max(sampled.ram_bytes, inference.ram_bytes) + kept_adjacency_bytes(options_, placed_)};
   }
 
   PlanItem sampled_batches() const {
@@ -259,12 +260,17 @@ class Ledger {
     }
 
     // The worker starts on another batch as it hands one over.
-    int64_t in_flight = 1 + prefetched_batches(options_, placed_).value_or(accelerated() ? 1 : 0);
+    const int64_t ahead = prefetched_batches(options_, placed_).value_or(0);
+    int64_t in_flight = 1 + ahead;
     if (options_.refresh_error > 0) in_flight *= 2;  // Training's wait beside those of a refresh.
     const int64_t features = graph_.batch_feature_bytes(rows);
     int64_t host =
         in_flight * adjacency_bytes(shape) + features * (features_in_place() ? 1 : in_flight);
-    host += std::min(kept_adjacency_bytes(placed_), batches_.count * adjacency_bytes(shape) / 2);
+    // Several workers each hold a batch of their own, and a place for every node.
+    if (ahead > 1) host += ahead * (adjacency_bytes(shape) + (4 * graph_.nodes));
+    // Only training on an accelerator adds transposes to what is kept.
+    host += std::min(kept_adjacency_bytes(options_, placed_),
+                     batches_.count * adjacency_bytes(shape) / (accelerated() ? 1 : 2));
     host += pool_bytes(shape) + (tables_apart ? tables : 0);
     if (!accelerated()) return {.name = "batches", .ram_bytes = host + tensors};
     return {"batches", tensors + (3 * (adjacency_bytes(shape) + features)), host};
@@ -311,9 +317,9 @@ class Ledger {
     PlanItem item{.name = "separate graphs"};
     int64_t rows = 0;
     for (const GraphSize& other : work_.scored) {
-      item.ram_bytes += other.label_bytes + per_node_bytes(other) + topology_bytes(other) +
-                        feature_bytes(other) +
-                        std::min(kept_adjacency_bytes(placed_), 2 * other.topology_bytes());
+      item.ram_bytes +=
+          other.label_bytes + per_node_bytes(other) + topology_bytes(other) + feature_bytes(other) +
+          std::min(kept_adjacency_bytes(options_, placed_), 2 * other.topology_bytes());
       if (other.nodes <= whole_nodes()) continue;
       item.ram_bytes += 2 * other.edges;
       rows = std::max(

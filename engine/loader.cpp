@@ -1,11 +1,9 @@
-#include <map>
-#include <mutex>
-
 #include <hindsight/core/error.h>
 #include <hindsight/core/halo_sampling.h>
 #include <hindsight/engine/batch_pass.h>
 #include <hindsight/engine/batch_stream.h>
 #include <hindsight/engine/batch_upload.h>
+#include <hindsight/engine/kept_batches.h>
 #include <hindsight/engine/loader.h>
 #include <hindsight/kernels/device/tensors.h>
 
@@ -19,17 +17,18 @@ LoaderOptions unshuffled(LoaderOptions options) {
   return options;
 }
 
-// Such a pass has no schedule, since that names whole halos.
-HostBatch with_part_of_halo(BatchAssembler& assembler, BatchPass& pass, int64_t index, double rate,
-                            RandomKey key) {
-  const auto kept = [&](int64_t batch) -> std::shared_ptr<const BatchNodes> {
-    const auto all = pass.nodes(batch);
+// The halos of an epoch whose batches read only a part of theirs.
+struct PartialHalos {
+  std::shared_ptr<BatchPass> pass;
+  double rate;
+  RandomKey key;
+
+  std::shared_ptr<const BatchNodes> nodes(int64_t index) const {
+    const auto all = pass->nodes(index);
     if (!all) return nullptr;
-    return std::make_shared<const BatchNodes>(with_sampled_halo(*all, rate, key.with(batch)));
-  };
-  BatchStructure structure = assembler.structure(*pass.nodes(index), kept(index), rate);
-  return assembler.fetch(std::move(structure), true, {.next = kept(index + 1)});
-}
+    return std::make_shared<const BatchNodes>(with_sampled_halo(*all, rate, key.with(index)));
+  }
+};
 
 }  // namespace
 
@@ -38,11 +37,14 @@ SubgraphLoader::SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph,
     : options_(options),
       stream_(std::make_shared<BatchStream>(std::move(graph), options)),
       plan_(std::make_shared<BatchPlan>(*this->graph()->topology, this->graph()->clusters,
-                                        plan_options())) {}
+                                        plan_options())),
+      kept_(std::make_shared<KeptBatches>(stream_->assembler, options)) {}
 
 SubgraphLoader::SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph,
                                const LoaderOptions& options, const BatchPlan& plan)
-    : options_(options), stream_(std::make_shared<BatchStream>(std::move(graph), options)) {
+    : options_(options),
+      stream_(std::make_shared<BatchStream>(std::move(graph), options)),
+      kept_(std::make_shared<KeptBatches>(stream_->assembler, options)) {
   if (plan.clusters().offsets != this->graph()->clusters.offsets) {
     throw InputError("SubgraphLoader: the plan has other clusters than the graph");
   }
@@ -81,77 +83,58 @@ SubgraphLoader SubgraphLoader::rebatched(int64_t batch_size, Batching batching) 
   loader.options_.batching = batching;
   if (batching == Batching::kInOrder) loader.options_ = unshuffled(loader.options_);
   loader.plan_ = std::make_shared<BatchPlan>(plan_->with(loader.plan_options()));
+  // Training and inference share what is kept only where both use it, on the same batches.
+  if (!stream_->uploader || batch_size != options_.batch_size)
+    loader.kept_ = std::make_shared<KeptBatches>(stream_->assembler, loader.options_);
   return loader;
 }
 
 BatchRange SubgraphLoader::epoch(int64_t number) const {
   const RandomKey key = RandomKey(options_.seed).with("steps").with(number);
-  const auto make = [stream = stream_, pass = BatchPass(plan_, number), rate = options_.halo_rate,
-                     key](int64_t index) mutable {
-    BatchAssembler& assembler = *stream->assembler;
-    HostBatch host = [&] {
-      if (rate < 1) return with_part_of_halo(assembler, pass, index, rate, key.with("halo"));
-      BatchStructure structure = assembler.structure(pass.nodes(index));
-      return assembler.fetch(std::move(structure), true, pass.ahead_of(index));
+  const auto pass = std::make_shared<BatchPass>(plan_, number);
+  const PartialHalos halos{pass, options_.halo_rate, key.with("halo")};
+  const bool uploads = stream_->uploader != nullptr;
+  // Assembly is what an accelerator waits for. The CPU has better uses for the memory.
+  const auto kept = uploads && !redraws_groups(options_.batching) ? kept_ : nullptr;
+
+  const auto assemble = [assembler = stream_->assembler, pass, halos, kept,
+                         uploads](int64_t index) {
+    const BatchStructure structure = [&] {
+      if (halos.rate < 1)
+        return assembler->structure(*pass->nodes(index), halos.nodes(index), halos.rate);
+      return kept ? kept->structure(*pass, index) : assembler->structure(pass->nodes(index));
     }();
-    if (stream->uploader) host.blocks = blocks_for_training(host.structure.graph);
+    return std::pair(
+        structure, uploads ? blocks_for_training(structure.graph) : std::vector<Subgraph::Block>());
+  };
+  const auto fetch = [assembler = stream_->assembler, pass, halos](auto assembled, int64_t index) {
+    // Partial halos have no schedule, since that names whole ones.
+    HostBatch host = assembler->fetch(
+        std::move(assembled.first), /*with_features=*/true,
+        halos.rate < 1 ? Lookahead{.next = halos.nodes(index + 1)} : pass->ahead_of(index));
+    host.blocks = std::move(assembled.second);
     return host;
   };
-  return stream_->run(key, plan_->num_batches(), make);
+  return stream_->run(key, plan_->num_batches(), assemble, fetch);
 }
-
-class EvalSubgraphLoader::Cache {
- public:
-  explicit Cache(const SubgraphLoader& loader)
-      : assembler_(loader.stream_->assembler),
-        room_(loader.options().kept_bytes),
-        pass_(loader.plan_, 0) {}
-
-  // Every pass is the same, so that one schedule serves all layers.
-  BatchPass pass() const { return pass_; }
-
-  HostBatch batch(BatchPass& pass, int64_t index, bool with_features) {
-    BatchStructure made = structure(pass, index);
-    return assembler_->fetch(std::move(made), with_features, pass.ahead_of(index));
-  }
-
- private:
-  BatchStructure structure(BatchPass& pass, int64_t index) {
-    const std::scoped_lock lock(mutex_);
-    if (const auto found = kept_.find(index); found != kept_.end()) return found->second;
-    BatchStructure made = assembler_->structure(pass.nodes(index));
-    const Subgraph& graph = made.graph;
-    const int64_t bytes = (graph.num_edges() * (graph.adjacency().inner.values.empty() ? 4 : 8)) +
-                          (graph.num_own() * 32) + (graph.num_halo() * 12) +
-                          (4 * std::ssize(graph.adjacency().attributes.values));
-    if (bytes <= room_) {
-      kept_.emplace(index, made);
-      room_ -= bytes;
-    }
-    return made;
-  }
-
-  std::shared_ptr<BatchAssembler> assembler_;
-  int64_t room_;
-  BatchPass pass_;
-  std::mutex mutex_;
-  std::map<int64_t, BatchStructure> kept_;
-};
 
 EvalSubgraphLoader::EvalSubgraphLoader(const SubgraphLoader& training)
     : loader_(training.rebatched(training.options().batch_size, Batching::kInOrder)),
-      cache_(std::make_shared<Cache>(loader_)) {}
+      pass_(std::make_shared<BatchPass>(loader_.plan_, 0)) {}
 
 EvalSubgraphLoader::EvalSubgraphLoader(std::shared_ptr<const ClusteredGraph> graph,
                                        LoaderOptions options)
     : loader_(std::move(graph), unshuffled(std::move(options))),
-      cache_(std::make_shared<Cache>(loader_)) {}
+      pass_(std::make_shared<BatchPass>(loader_.plan_, 0)) {}
 
 BatchRange EvalSubgraphLoader::batches(Contents contents) const {
   return loader_.stream_->run(
       RandomKey(options().seed).with("inference"), plan().num_batches(),
-      [cache = cache_, pass = cache_->pass(), contents](int64_t index) mutable {
-        return cache->batch(pass, index, contents == Contents::kWithFeatures);
+      [kept = loader_.kept_, pass = pass_](int64_t index) { return kept->structure(*pass, index); },
+      [assembler = loader_.stream_->assembler, pass = pass_, contents](BatchStructure structure,
+                                                                       int64_t index) {
+        return assembler->fetch(std::move(structure), contents == Contents::kWithFeatures,
+                                pass->ahead_of(index));
       });
 }
 
@@ -159,11 +142,11 @@ BatchRange EvalSubgraphLoader::batches(int64_t count, std::function<BatchNodes(i
                                        Contents contents) const {
   return loader_.stream_->run(
       RandomKey(options().seed).with("inference"), count,
-      [assembler = loader_.stream_->assembler, nodes_of = std::move(nodes_of),
-       contents](int64_t index) {
-        return assembler->fetch(
-            assembler->structure(std::make_shared<const BatchNodes>(nodes_of(index))),
-            contents == Contents::kWithFeatures);
+      [assembler = loader_.stream_->assembler, nodes_of = std::move(nodes_of)](int64_t index) {
+        return assembler->structure(std::make_shared<const BatchNodes>(nodes_of(index)));
+      },
+      [assembler = loader_.stream_->assembler, contents](BatchStructure structure, int64_t) {
+        return assembler->fetch(std::move(structure), contents == Contents::kWithFeatures);
       });
 }
 

@@ -11,7 +11,9 @@
 
 namespace hindsight {
 
+class BatchPass;
 class BatchPlan;
+class KeptBatches;
 struct BatchStream;
 struct PlanOptions;
 
@@ -20,14 +22,15 @@ struct LoaderOptions {
   Batching batching = Batching::kRegroup;
   uint64_t seed = 0;  ///< For the batches, and for the dropout and noise in them.
   EdgeRules edges;    ///< Pass the model's `edge_rules()`.
-  /// How many batches a worker assembles in advance. By default 1 with an accelerator or a core to
-  /// spare, and otherwise 0: all computing threads then assemble each batch together, which is
-  /// faster.
+  /// How many batches are assembled in advance, each by a worker of its own. By default that is up
+  /// to 4 with an accelerator, 1 with a core to spare, and otherwise 0: all computing threads then
+  /// assemble each batch together, which is faster.
   std::optional<int64_t> prefetch;
   /// Where batches go; null for the CPU. The next batch travels while the current one computes.
   std::shared_ptr<Accelerator> accelerator;
   GpuAggregation gpu_aggregation = GpuAggregation::kCusparse;
-  /// Inference goes over its batches once per layer, and keeps this much of their adjacencies.
+  /// This much is kept of the adjacencies of batches that come again: those of inference, and on an
+  /// accelerator fixed ones in training too.
   int64_t kept_bytes = int64_t{64} << 20;
   Unlabeled unlabeled = Unlabeled::kKeep;
   int64_t reach = 1;  ///< For Unlabeled::kRefresh: the model's layers, less one.
@@ -73,6 +76,7 @@ class SubgraphLoader {
   LoaderOptions options_;
   std::shared_ptr<const BatchStream> stream_;
   std::shared_ptr<const BatchPlan> plan_;
+  std::shared_ptr<KeptBatches> kept_;
 };
 
 /// Consecutive clusters in order, for layer-wise inference.
@@ -92,7 +96,8 @@ class EvalSubgraphLoader {
 
   // Internal.
 
-  /// Batches of any nodes, which need not be whole clusters. `nodes_of` may run on a worker.
+  /// Batches of any nodes, which need not be whole clusters. `nodes_of` may run on several workers
+  /// at once.
   BatchRange batches(int64_t count, std::function<BatchNodes(int64_t)> nodes_of,
                      Contents contents) const;
   const BatchPlan& plan() const { return loader_.plan(); }
@@ -100,10 +105,8 @@ class EvalSubgraphLoader {
   const SubgraphLoader& in_order() const { return loader_; }
 
  private:
-  class Cache;
-
   SubgraphLoader loader_;
-  std::shared_ptr<Cache> cache_;
+  std::shared_ptr<BatchPass> pass_;  // Every pass is the same, so one schedule serves all layers.
 };
 
 }  // namespace hindsight

@@ -10,7 +10,6 @@
 #include <hindsight/engine/ranks/shard_sampler.h>
 #include <hindsight/engine/sample_file.h>
 #include <hindsight/kernels/device/tensors.h>
-#include <hindsight/runtime/prefetcher.h>
 
 namespace hindsight {
 
@@ -105,7 +104,6 @@ BatchRange NeighborLoader::batches(std::vector<NodeId> seeds) const {
   return stream(key, count, samples_of(std::move(seeds), key.with("neighbours")), /*trains=*/false);
 }
 
-// Samples are drawn side by side, but their rows are fetched in order, as a cache needs.
 BatchRange NeighborLoader::stream(RandomKey key, int64_t count, Samples samples,
                                   bool trains) const {
   const auto assemble = [assembler = stream_->assembler, sampler = sampler_,
@@ -117,16 +115,10 @@ BatchRange NeighborLoader::stream(RandomKey key, int64_t count, Samples samples,
     }
     return host;
   };
-  const bool collective = graph()->shard != nullptr;
-  const int64_t workers = stream_->ahead > 1 && !collective ? stream_->ahead : 0;
-  const auto assembled = std::make_shared<Prefetcher<HostBatch>>(count, workers, assemble, workers);
-  return stream_->run(
-      key, count,
-      [assembler = stream_->assembler, assembled](int64_t) {
-        // NOLINTNEXTLINE(bugprone-unchecked-optional-access): both count the same batches
-        return assembler->fetch_sampled(*assembled->next());
-      },
-      collective);
+  const auto fetch = [assembler = stream_->assembler](HostBatch host, int64_t) {
+    return assembler->fetch_sampled(std::move(host));
+  };
+  return stream_->run(key, count, assemble, fetch, /*collective=*/graph()->shard != nullptr);
 }
 
 }  // namespace hindsight

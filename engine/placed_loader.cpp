@@ -22,7 +22,7 @@ LoaderOptions loader_options(const ScalableGNN& model, const TrainOptions& optio
           .prefetch = prefetched_batches(options, placement),
           .accelerator = options.accelerator,
           .gpu_aggregation = options.gpu_aggregation,
-          .kept_bytes = kept_adjacency_bytes(placement),
+          .kept_bytes = kept_adjacency_bytes(options, placement),
           .unlabeled = gas ? options.unlabeled.value_or(Unlabeled::kKeep) : Unlabeled::kKeep,
           .reach = model.num_layers() - 1,
           .halo_rate = gas ? options.halo_rate : 1,

@@ -34,17 +34,24 @@ int64_t pool_buffers(const HistoryOptions& options, int64_t histories) {
   return options.place == Place::kDisk ? std::clamp<int64_t>(2 * histories, 2, 8) : 2;
 }
 
-int64_t kept_adjacency_bytes(const Placement& placement) {
-  return placement.anything_on_disk() ? 0 : 64 * kMiB;
+int64_t kept_adjacency_bytes(const TrainOptions& options, const Placement& placement) {
+  if (placement.anything_on_disk()) return 0;
+  // Under a budget of the user's, a larger cache could be what drives the histories to disk.
+  return options.accelerator && !options.storage.memory ? 1024 * kMiB : 64 * kMiB;
+}
+
+// One thread cannot assemble batches as fast as a GPU computes them.
+int64_t workers_beside_accelerator(const Ranks& ranks) {
+  return std::clamp(ranks.cores() / 2, 1, 4);
 }
 
 std::optional<int64_t> prefetched_batches(const TrainOptions& options, const Placement& placement) {
-  // One thread cannot sample as fast as a GPU computes.
-  if (!options.prefetch && placement.seeds > 0 && options.accelerator && !options.ranks.several())
-    return std::clamp(available_cores() / 2, 1, 4);
-  if (options.prefetch || !(placement.features_on_disk || placement.topology_on_disk))
-    return options.prefetch;
-  return 1;
+  if (options.prefetch) return options.prefetch;
+  const bool reads_disk = placement.features_on_disk || placement.topology_on_disk;
+  // Clusters from disk wait for the disk, and each batch under way would hold its features.
+  if (options.accelerator && (placement.seeds > 0 ? !options.ranks.several() : !reads_disk))
+    return workers_beside_accelerator(options.ranks);
+  return reads_disk || options.accelerator ? std::optional<int64_t>(1) : std::nullopt;
 }
 
 }  // namespace hindsight

@@ -44,7 +44,8 @@ bool dropping_unshared_rows_saves(const std::vector<int64_t>& widths, int64_t sh
                                   int64_t nodes);
 int64_t pool_buffers(const HistoryOptions& options, int64_t histories);
 /// For LoaderOptions.
-int64_t kept_adjacency_bytes(const Placement& placement);
+int64_t kept_adjacency_bytes(const TrainOptions& options, const Placement& placement);
+int64_t workers_beside_accelerator(const Ranks& ranks);
 std::optional<int64_t> prefetched_batches(const TrainOptions& options, const Placement& placement);
 
 }  // namespace hindsight

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <optional>
+#include <mutex>
 #include <string_view>
 
 #include <ATen/ops/empty.h>
@@ -12,11 +12,22 @@
 namespace hindsight {
 
 struct Subgraph::State {
+  // A batch that is kept between epochs may be in the hands of several workers.
+  struct Transpose {
+    std::once_flag made;
+    Csr matrix;
+
+    const Csr& of(const Csr& block) {
+      std::call_once(made, [&] { matrix = transpose(block); });
+      return matrix;
+    }
+  };
+
   Adjacency adjacency;
   std::vector<float> degrees;
   std::vector<NodeId> node_ids;
-  std::optional<Csr> inner_transposed;
-  std::optional<Csr> outer_transposed;
+  Transpose inner_transposed;
+  Transpose outer_transposed;
   std::vector<float> mean_scales;
 };
 
@@ -24,6 +35,7 @@ struct Subgraph::Placement {
   at::Device device = at::kCPU;
   GpuAggregation gpu_aggregation = GpuAggregation::kCusparse;
   std::map<Block, device::DeviceCsr> blocks;
+  at::Tensor sum_scales;
   std::map<End, device::EdgeGroups> groups;
   std::map<std::string_view, at::Tensor> uploaded;
 
@@ -66,10 +78,10 @@ at::Tensor tensor_of(const Values& values) {
 }  // namespace
 
 Subgraph::Subgraph(Adjacency adjacency, std::vector<float> degrees, std::vector<NodeId> node_ids)
-    : state_(std::make_shared<State>(State{.adjacency = std::move(adjacency),
-                                           .degrees = std::move(degrees),
-                                           .node_ids = std::move(node_ids)})),
-      placement_(std::make_shared<Placement>()) {
+    : state_(std::make_shared<State>()), placement_(std::make_shared<Placement>()) {
+  state_->adjacency = std::move(adjacency);
+  state_->degrees = std::move(degrees);
+  state_->node_ids = std::move(node_ids);
   const Adjacency& edges = state_->adjacency;
   const int64_t nodes = num_own() + num_halo();
   if (edges.inner.num_columns != num_own() || edges.outer.num_rows() != num_own() ||
@@ -127,6 +139,7 @@ at::Tensor Subgraph::degrees() const {
 }
 
 at::Tensor Subgraph::sum_scales() const {
+  if (placement_->sum_scales.defined()) return placement_->sum_scales;
   return placement_->tensor("scales",
                             [&] { return tensor_of<float>(adjacency().sum_scales).view({-1, 1}); });
 }
@@ -137,13 +150,11 @@ at::Tensor Subgraph::node_ids() const {
 
 const Csr& Subgraph::inner_transposed() const {
   if (adjacency().symmetric) return adjacency().inner;
-  std::optional<Csr>& made = state_->inner_transposed;
-  return made ? *made : made.emplace(transpose(adjacency().inner));
+  return state_->inner_transposed.of(adjacency().inner);
 }
 
 const Csr& Subgraph::outer_transposed() const {
-  std::optional<Csr>& made = state_->outer_transposed;
-  return made ? *made : made.emplace(transpose(adjacency().outer));
+  return state_->outer_transposed.of(adjacency().outer);
 }
 
 std::shared_ptr<const Csr> Subgraph::block(Block which) const {
@@ -156,9 +167,10 @@ at::Device Subgraph::device() const { return placement_->device; }
 GpuAggregation Subgraph::gpu_aggregation() const { return placement_->gpu_aggregation; }
 
 Subgraph Subgraph::placed(at::Device where, GpuAggregation aggregation,
-                          std::map<Block, device::DeviceCsr> blocks) const {
+                          std::map<Block, device::DeviceCsr> blocks, at::Tensor sum_scales) const {
   Subgraph result = *this;
-  result.placement_ = std::make_shared<Placement>(Placement{where, aggregation, std::move(blocks)});
+  result.placement_ = std::make_shared<Placement>(
+      Placement{where, aggregation, std::move(blocks), std::move(sum_scales)});
   return result;
 }
 

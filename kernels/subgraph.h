@@ -21,7 +21,8 @@ struct EdgeGroups;
 }  // namespace device
 
 /// The edges into a batch's own nodes. Own nodes are numbered from 0, and the halo follows.
-/// Immutable and cheap to copy. Derived data is made on first use, by one thread at a time.
+/// Immutable and cheap to copy. Derived data is made on first use, by one thread at a time; only
+/// the transposes may be asked for by several.
 class Subgraph {
  public:
   int64_t num_own() const;
@@ -53,14 +54,15 @@ class Subgraph {
   const Csr& inner_transposed() const;
   const Csr& outer_transposed() const;
   std::shared_ptr<const Csr> block(Block which) const;
-  /// Adjacency::sum_scales, as a column.
+  /// Adjacency::sum_scales, as a column that the caller must not change.
   at::Tensor sum_scales() const;
   /// For each own node, one over the number of its edges here; 0 if it has none.
   std::span<const float> mean_scales() const;
 
-  /// The same subgraph on a device, where `blocks` already are. This one holds none of its memory.
+  /// The same subgraph on a device, where `blocks` and any `sum_scales` already are. This one holds
+  /// none of its memory.
   Subgraph placed(at::Device where, GpuAggregation aggregation,
-                  std::map<Block, device::DeviceCsr> blocks) const;
+                  std::map<Block, device::DeviceCsr> blocks, at::Tensor sum_scales = {}) const;
   /// A block on `where`. One that is not there yet is copied now, which stalls a GPU.
   const device::DeviceCsr& device_block(Block which, at::Device where) const;
   /// Likewise all edges, grouped by one of their ends.
