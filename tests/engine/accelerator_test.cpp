@@ -1,6 +1,9 @@
 // What is special about training on an accelerator. All else is tested on every device alike.
 
-#include <hindsight/kernels/precision_scope.h>
+#include <c10/core/StreamGuard.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
+
+#include <hindsight/core/adjacency.h>
 #include <hindsight/tests/engine/problems.h>
 #include <hindsight/tests/history/test_stores.h>
 #include <hindsight/tests/support/stand_in.h>
@@ -15,6 +18,9 @@ HINDSIGHT_TEST_ON(Accelerated, "stand_in", "cuda");
 // For what only the stand-in can count.
 using Counted = DeviceTest;
 HINDSIGHT_TEST_ON(Counted, "stand_in");
+
+using OnAGpu = DeviceTest;
+HINDSIGHT_TEST_ON(OnAGpu, "cuda");
 
 std::shared_ptr<ScalableGNN> noisy_model(const std::string& name) {
   return ready_model_with(name, {{"hidden", "16"}, {"dropout", "0.2"}, {"lipschitz", "1"}});
@@ -50,6 +56,7 @@ TEST_P(Accelerated, TrainingAgreesWithTheCpuDropoutAndNoiseIncluded) {
 }
 
 TEST_P(Accelerated, NarrowProductsChangeTheLossOnlyALittle) {
+  require_repeatable_bits();
   const auto first_loss = [](const std::string& name, Precision precision) {
     TrainOptions options = plain_steps();
     options.precision = precision;
@@ -65,11 +72,6 @@ TEST_P(Accelerated, NarrowProductsChangeTheLossOnlyALittle) {
     EXPECT_NE(narrow, exact);
     EXPECT_EQ(first_loss(name, Precision::kFp32), exact) << "a precision has outlived its run";
   }
-  {
-    const PrecisionScope scope(Precision::kTf32, test_device());
-    EXPECT_TRUE(at::globalContext().allowTF32CuBLAS());
-  }
-  EXPECT_FALSE(at::globalContext().allowTF32CuBLAS());
   EXPECT_THAT(
       [] { Trainer(noisy_model("gin"), random_problem(), {.precision = Precision::kBf16}).fit(); },
       Refuses("precision must be fp32 on the CPU"));
@@ -127,6 +129,7 @@ TEST_P(Accelerated, RunningOutOfMemoryOnASecondGraphNamesItsOwnSetting) {
 }
 
 TEST_P(Accelerated, SerialTransfersGiveTheSameBits) {
+  require_repeatable_bits();
   TrainOptions options = plain_steps();
   options.history.place = Place::kRam;
   const std::vector<double> overlapped =
@@ -134,6 +137,55 @@ TEST_P(Accelerated, SerialTransfersGiveTheSameBits) {
   options.accelerator = test_device().is_cuda() ? open_accelerator("cuda", Transfers::kSync)
                                                 : std::make_shared<StandIn>(0);
   EXPECT_EQ(losses_of(Trainer(noisy_model("sage"), random_problem(), options).fit()), overlapped);
+}
+
+TEST_P(OnAGpu, AUsersStreamGuardGivesTheSameBits) {
+  require_repeatable_bits();
+  for (const Place place : {Place::kDevice, Place::kRam, Place::kPinned}) {
+    TrainOptions options = plain_steps();
+    options.history.place = place;
+    const std::vector<double> expected =
+        losses_of(Trainer(noisy_model("sage"), random_problem(), options).fit());
+    const c10::StreamGuard guard(
+        c10::impl::VirtualGuardImpl(at::kCUDA).getStreamFromGlobalPool(test_device()));
+    // It keeps the stream busy, so that a transfer which does not wait for it would overtake.
+    const torch::Tensor large = torch::randn({4096, 4096}, test_device());
+    options.on_epoch = [&](const EpochReport&) { large.mm(large); };
+    EXPECT_EQ(losses_of(Trainer(noisy_model("sage"), random_problem(), options).fit()), expected);
+  }
+}
+
+TEST_P(Accelerated, NeitherWorkersNorKeptBatchesChangeABit) {
+  require_repeatable_bits();
+  for (const Batching batching : {Batching::kFixed, Batching::kRegroup}) {
+    const auto losses = [&](int64_t prefetch) {
+      TrainOptions options = plain_steps();
+      options.batching = batching;
+      options.prefetch = prefetch;
+      return losses_of(Trainer(noisy_model("gcn"), random_problem(), options).fit());
+    };
+    EXPECT_EQ(losses(4), losses(0));
+  }
+}
+
+TEST_P(Accelerated, FixedBatchesAreAssembledOnceForTrainingAndInference) {
+  const Dataset data = random_problem();
+  const auto distinct_structures = [&](Batching batching, int64_t kept_bytes) {
+    const SubgraphLoader loader =
+        loader_of(data, metis(data.graph, 6),
+                  {.batch_size = 2, .batching = batching, .kept_bytes = kept_bytes});
+    std::map<const Adjacency*, Subgraph> seen;  // Held, so that no address comes again.
+    const auto visit = [&](BatchRange pass) {
+      for (const Batch& batch : pass) seen.emplace(&batch.graph.adjacency(), batch.graph);
+    };
+    visit(loader.epoch(0));
+    visit(loader.epoch(1));
+    visit(EvalSubgraphLoader(loader).batches());
+    return seen.size();
+  };
+  EXPECT_EQ(distinct_structures(Batching::kFixed, 1 << 20), 3);
+  EXPECT_EQ(distinct_structures(Batching::kFixed, 0), 9);
+  EXPECT_EQ(distinct_structures(Batching::kRegroup, 1 << 20), 9);
 }
 
 TEST_P(Accelerated, AStoresFailureEndsTheRunWithItsOwnMessage) {
@@ -171,6 +223,24 @@ TEST_P(Counted, AnEpochReadsBackOnlyItsLossAndStalenessAndPinsNothingNew) {
       trainer.fit();
       EXPECT_EQ(read_backs[2] - read_backs[0], 2 * 2);
       EXPECT_EQ(ledger.staging_buffers, buffers);
+    }
+  }
+}
+
+TEST_P(Counted, AStepMakesNoBlockingUpload) {
+  for (const Method method : {Method::kGas, Method::kNeighbor}) {
+    for (const std::string name : {"gin", "sage", "gcn"}) {
+      SCOPED_TRACE(fmt::format("{}, method {}", name, static_cast<int>(method)));
+      TrainOptions options = small_batches(3);
+      options.method = method;
+      if (method == Method::kNeighbor) options.sampling.fanout = {2};
+      options.eval_every = 0;
+      std::vector<int64_t> uploads;
+      options.on_epoch = [&](const EpochReport&) {
+        uploads.push_back(stand_in_blocking_uploads());
+      };
+      Trainer(ready_model_with(name), random_problem(), options).fit();
+      EXPECT_EQ(uploads[2], uploads[0]);
     }
   }
 }

@@ -99,6 +99,7 @@ using DiskFaults = Checkpoints;
 HINDSIGHT_TEST_ON(DiskFaults, "cpu");
 
 TEST_P(Checkpoints, AResumedRunEndsAsAnUnbrokenOne) {
+  require_repeatable_bits();
   const std::vector<std::function<void(TrainOptions&)>> variants{
       [](TrainOptions& options) { options.lr_patience = 1, options.lr = 0.3; },
       [](TrainOptions& options) { options.optimizer = Optimizer::kSgd, options.momentum = 0.9; },
@@ -123,6 +124,7 @@ TEST_P(Checkpoints, AResumedRunEndsAsAnUnbrokenOne) {
 }
 
 TEST_P(Checkpoints, AnEarlyStopIsRemembered) {
+  require_repeatable_bits();
   TrainOptions options = checkpointed();
   options.lr = 0;
   options.early_stop = 2;
@@ -213,6 +215,7 @@ TEST_P(Checkpoints, AFailedTransferEndsTheRunBeforeItsEpochIsSaved) {
 }
 
 TEST_P(Checkpoints, ShortAndInterruptedTransfersChangeNoNumber) {
+  require_repeatable_bits();
   const Ending plain = train(on_disk());
   for (const IoMethod method : {IoMethod::kAuto, IoMethod::kPread}) {
     fs::remove(file());

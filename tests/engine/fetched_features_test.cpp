@@ -27,6 +27,7 @@ std::vector<double> losses_on(GraphSource source, const TrainOptions& options) {
 }
 
 TEST_P(FetchedFeatures, GiveTheLossesOfStoredOnesUnderEveryCache) {
+  require_repeatable_bits();
   const Dataset data = random_problem();
   for (const Method method : {Method::kGas, Method::kNeighbor}) {
     TrainOptions options = small_batches(2);

@@ -113,7 +113,7 @@ inline torch::Tensor own_ids(const Subgraph& graph) {
 inline SubgraphLoader loader_of(const Dataset& data, const Partition& partition,
                                 LoaderOptions options) {
   options.accelerator = test_accelerator();
-  options.gpu_aggregation = GpuAggregation::kDeterministic;
+  options.gpu_aggregation = test_aggregation();
   return {clustered(permute(data, partition), partition.clusters), options};
 }
 
@@ -132,7 +132,7 @@ inline TrainOptions small_batches(int64_t epochs) {
           .epochs = epochs,
           .lr = 0.02,
           .accelerator = test_accelerator(),
-          .gpu_aggregation = GpuAggregation::kDeterministic};
+          .gpu_aggregation = test_aggregation()};
 }
 
 inline std::vector<double> losses_of(const TrainResult& result) {

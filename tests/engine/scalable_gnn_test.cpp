@@ -87,6 +87,7 @@ TEST_P(Subclass, RefusesMisuseFromAnOwnLoop) {
 }
 
 TEST_P(Subclass, RunsTheSameBatchTwice) {
+  require_repeatable_bits();
   for (const Place place : {Place::kDevice, Place::kRam}) {
     const auto model = three_sage_layers(/*penalty=*/1);
     const SubgraphLoader loader = six_clusters();
@@ -104,6 +105,7 @@ TEST_P(Subclass, RunsTheSameBatchTwice) {
 }
 
 TEST_P(Subclass, InferenceLeavesModesAndOtherGraphsHistoriesAlone) {
+  require_repeatable_bits();
   const auto model = three_sage_layers();
   const SubgraphLoader loader = six_clusters();
   model->attach(loader);

@@ -96,6 +96,7 @@ TEST_P(Stale, RefreshesFollowTheMeasuredErrorWithoutEvaluation) {
 }
 
 TEST_P(Stale, ARefreshLeavesRunningStatisticsAlone) {
+  require_repeatable_bits();
   TrainOptions options = small_batches(1);
   options.batch_size = 1;
   options.eval_every = 0;
@@ -155,6 +156,7 @@ TEST(WeightAverage, FavoursLateStepsForgetsEarlierEpochsAndGivesTheWeightsBack) 
 }
 
 TEST_P(Stale, AveragedWeightsAreEvaluatedAndKeptButNotTrainedOn) {
+  require_repeatable_bits();
   TrainOptions options = small_batches(3);
   options.method = Method::kNeighbor;
   options.batch_size = 4;

@@ -41,6 +41,7 @@ HINDSIGHT_TEST_ON(CountedTableRuns, "stand_in");
 constexpr std::array kTablePlaces{Place::kDevice, Place::kRam, Place::kPinned, Place::kDisk};
 
 TEST_P(TableRuns, NeitherThePlaceNorPrefetchingChangesABit) {
+  require_repeatable_bits();
   for (const Inputs inputs : kEveryInput) {
     SCOPED_TRACE(static_cast<int>(inputs));
     const Dataset data = id_problem(inputs);
@@ -65,6 +66,7 @@ TEST_P(TableRuns, NeitherThePlaceNorPrefetchingChangesABit) {
 }
 
 TEST_P(TableRuns, RowsOfManyBuffersTravelWhole) {
+  require_repeatable_bits();
   const Dataset data = id_problem(Inputs::kNone, 40);
   TrainOptions options = checkpointed(2);
   options.embedding.dim = kTableBufferBytes / 4 / 16;
@@ -80,6 +82,7 @@ TEST_P(TableRuns, RowsOfManyBuffersTravelWhole) {
 }
 
 TEST_P(TableRuns, AResumedRunEndsAsAnUnbrokenOne) {
+  require_repeatable_bits();
   const std::vector<std::function<void(TrainOptions&)>> variants{
       [](TrainOptions& options) { options.lr_patience = 1, options.lr = 0.3; },
       [](TrainOptions& options) { options.optimizer = Optimizer::kSgd, options.momentum = 0.9; },
@@ -114,6 +117,7 @@ TEST_P(TableRuns, ARunDoesNotResumeWithOtherIds) {
 }
 
 TEST_P(TableRuns, FitAndPredictionUseTheBestEpochsTable) {
+  require_repeatable_bits();
   const Dataset data = id_problem(Inputs::kNone);
   TrainOptions options = checkpointed(12);
   std::shared_ptr<EmbeddingTable> table;

@@ -82,6 +82,7 @@ TEST(Trainer, ScoresBatchStatisticsOnBatchesAsMixedAsThoseOfTraining) {
 }
 
 TEST_P(Training, RepeatsARunOnlyForTheSameSeed) {
+  require_repeatable_bits();
   const auto train = [](uint64_t seed) {
     TrainOptions options = small_batches(3);
     options.seed = seed;
@@ -150,6 +151,7 @@ TEST_P(Training, ValidatesAndTestsOnSeparateGraphs) {
 }
 
 TEST_P(Training, MeasuresHowStaleTheHistoriesWere) {
+  require_repeatable_bits();
   const auto train = [](double lr, bool measure) {
     TrainOptions options = small_batches(2);
     options.lr = lr;
@@ -163,6 +165,7 @@ TEST_P(Training, MeasuresHowStaleTheHistoriesWere) {
 }
 
 TEST_P(Training, NamesTheBufferSizeThatItNeeds) {
+  require_repeatable_bits();
   const Dataset data = problem_on(random_graph(3, {.hub = true}), 3);
   const auto train = [&](int64_t buffer_size) {
     TrainOptions options = small_batches(5);

@@ -14,7 +14,22 @@ std::shared_ptr<Accelerator>& current_accelerator() {
   return accelerator;
 }
 
+GpuAggregation& current_aggregation() {
+  static GpuAggregation aggregation = GpuAggregation::kCusparse;
+  return aggregation;
+}
+
 }  // namespace
+
+GpuAggregation test_aggregation() {
+  set_stand_in_jitter(current_aggregation() == GpuAggregation::kCusparse);
+  return current_aggregation();
+}
+
+void require_repeatable_bits() {
+  current_aggregation() = GpuAggregation::kDeterministic;
+  set_stand_in_jitter(false);
+}
 
 const std::shared_ptr<Accelerator>& test_accelerator() { return current_accelerator(); }
 
@@ -40,6 +55,8 @@ void DeviceTest::SetUp() {
 
 void DeviceTest::TearDown() {
   current_accelerator().reset();
+  current_aggregation() = GpuAggregation::kCusparse;
+  set_stand_in_jitter(false);
   at::globalContext().setDeterministicAlgorithms(false, /*warn_only=*/false);
 }
 

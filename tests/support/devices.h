@@ -22,6 +22,12 @@ inline constexpr std::array kGpuAggregations{GpuAggregation::kCusparse,
 const std::shared_ptr<Accelerator>& test_accelerator();
 c10::Device test_device();
 
+/// How the running test's loaders and trainers sum on an accelerator. That is by cuSPARSE, as for
+/// users, whose last bits differ from run to run. The stand-in's then do too.
+GpuAggregation test_aggregation();
+/// A test that compares the bits of two runs calls this first.
+void require_repeatable_bits();
+
 /// The parameter is "cpu", "stand_in" or "cuda". Without a GPU the last is skipped, or fails if
 /// HINDSIGHT_REQUIRE_GPU is set. With one, the stand-in is skipped.
 class DeviceTest : public ::testing::TestWithParam<std::string> {

@@ -1,5 +1,6 @@
 #include <atomic>
 #include <cstring>
+#include <limits>
 #include <mutex>
 
 #include <ATen/EmptyTensor.h>
@@ -9,6 +10,7 @@
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <c10/core/impl/alloc_cpu.h>
 
+#include <hindsight/core/random.h>
 #include <hindsight/runtime/stream.h>
 #include <hindsight/tests/support/stand_in_tensors.h>
 
@@ -19,9 +21,17 @@ constexpr auto kStandInType = c10::DeviceType::PrivateUse1;
 
 c10::Device stand_in_device() { return {kStandInType, 0}; }
 
-std::atomic<int64_t>& read_backs() {
-  static std::atomic<int64_t> count = 0;
-  return count;
+// Autograd's thread uses the device too.
+struct DeviceState {
+  std::atomic<int64_t> read_backs = 0;
+  std::atomic<int64_t> blocking_uploads = 0;
+  std::atomic<int64_t> operations = 0;
+  std::atomic<bool> jitters = false;
+};
+
+DeviceState& device_state() {
+  static DeviceState state;
+  return state;
 }
 
 // The fallback's own trips to the host are no read-backs.
@@ -92,7 +102,9 @@ at::Tensor make_strided(at::IntArrayRef size, at::IntArrayRef stride,
 }
 
 at::Tensor copy_from(const at::Tensor& from, const at::Tensor& to, bool /*non_blocking*/) {
-  if (to.is_cpu() && fallback_depth() == 0) ++read_backs();
+  if (to.is_cpu() && fallback_depth() == 0) ++device_state().read_backs;
+  // A GPU takes a single number as a kernel's argument.
+  if (from.is_cpu() && from.dim() > 0 && fallback_depth() == 0) ++device_state().blocking_uploads;
   if (to.numel() > 0) host_view(to).detach().copy_(host_view(from).detach());
   return to;
 }
@@ -103,13 +115,19 @@ at::Tensor copy_from_and_resize(const at::Tensor& from, const at::Tensor& to) {
 }
 
 at::Scalar read_scalar(const at::Tensor& tensor) {
-  ++read_backs();
+  ++device_state().read_backs;
   return host_view(tensor).item();
 }
 
 void refuse_host_tensor(const c10::OperatorHandle& operation, const at::Tensor& tensor) {
   TORCH_CHECK(!tensor.defined() || !tensor.is_cpu() || tensor.dim() == 0, operation.schema().name(),
               ": expected all tensors to be on the same device");
+}
+
+// Our kernels pass LibTorch by, so the last bits of a matrix product move in place of a sum's.
+void jitter(const at::Tensor& product, int64_t seed) {
+  const auto units = static_cast<float>(Random(RandomKey(seed)).below(7) - 3);
+  host_view(product).mul_(1 + (units * std::numeric_limits<float>::epsilon()));
 }
 
 void compute_on_the_host(const c10::OperatorHandle& operation, torch::jit::Stack* stack) {
@@ -130,6 +148,9 @@ void compute_on_the_host(const c10::OperatorHandle& operation, torch::jit::Stack
   ++fallback_depth();
   const std::shared_ptr<void> leave(nullptr, [](void*) { --fallback_depth(); });
   at::native::cpu_fallback(operation, stack);
+  const int64_t number = device_state().operations++;
+  if (device_state().jitters && operation.schema().name().ends_with("mm"))
+    jitter(stack->back().toTensor(), number);
 }
 
 }  // namespace
@@ -143,7 +164,10 @@ void enable_stand_in_tensors() {
   });
 }
 
-int64_t stand_in_read_backs() { return read_backs(); }
+int64_t stand_in_read_backs() { return device_state().read_backs; }
+int64_t stand_in_blocking_uploads() { return device_state().blocking_uploads; }
+int64_t stand_in_operations() { return device_state().operations; }
+void set_stand_in_jitter(bool jitters) { device_state().jitters = jitters; }
 
 // NOLINTBEGIN: LibTorch's macros
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {

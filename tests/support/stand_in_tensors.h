@@ -13,5 +13,12 @@ void enable_stand_in_tensors();
 
 /// How often the host has read a tensor of the stand-in. On a GPU, each time would stall it.
 int64_t stand_in_read_backs();
+/// Likewise, the arrays that LibTorch has copied to it.
+int64_t stand_in_blocking_uploads();
+/// The operations that LibTorch has computed on it, each of which a GPU would launch.
+int64_t stand_in_operations();
+
+/// Makes the last bits of its results differ from call to call, or stops that.
+void set_stand_in_jitter(bool jitters);
 
 }  // namespace hindsight::test
