@@ -12,6 +12,8 @@ option(HINDSIGHT_WITH_CUDA "Build the GPU path; needs CUDA 13 and a CUDA build o
 option(HINDSIGHT_WITH_MPI "Train on several ranks, if MPI is found" ON)
 option(HINDSIGHT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(HINDSIGHT_SANITIZE "" CACHE STRING "Sanitizers: 'thread' or 'address,undefined'")
+set(HINDSIGHT_FILES_DIR "${PROJECT_SOURCE_DIR}" CACHE STRING
+    "Where tests and benchmarks find the checkout's files when they run")
 
 if((HINDSIGHT_WITH_CUDA OR HINDSIGHT_BUILD_PYTHON) AND NOT HINDSIGHT_WITH_TORCH)
   message(FATAL_ERROR "HINDSIGHT_WITH_CUDA and HINDSIGHT_BUILD_PYTHON need HINDSIGHT_WITH_TORCH")

@@ -9,7 +9,7 @@ hindsight_library(bench_training
   SOURCES graph_set.cpp scaling.cpp training.cpp
   PUBLIC hindsight_bench_program)
 target_compile_definitions(hindsight_bench_training PRIVATE
-  HINDSIGHT_RECIPE_DIR="${PROJECT_SOURCE_DIR}/recipes")
+  HINDSIGHT_RECIPE_DIR="${HINDSIGHT_FILES_DIR}/recipes")
 
 hindsight_program(bench_cluster SOURCES bench_cluster.cpp LIBRARIES hindsight_bench_training)
 hindsight_program(bench_sbm SOURCES bench_sbm.cpp LIBRARIES hindsight_bench_training)

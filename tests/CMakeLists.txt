@@ -6,7 +6,7 @@ hindsight_expose(examples)
 add_library(hindsight_test_support INTERFACE)
 target_link_libraries(hindsight_test_support INTERFACE hindsight_core GTest::gmock_main)
 target_compile_definitions(hindsight_test_support INTERFACE
-  HINDSIGHT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  HINDSIGHT_SOURCE_DIR="${HINDSIGHT_FILES_DIR}")
 
 # Tests spend their time in the library, and take far longer to optimise than to run.
 add_compile_options(-O0)

@@ -4,12 +4,13 @@
 : "${root:?}" "${cache:?}"
 
 # Sets `toolchain` to the prefix of the environment that a preset is built with, and for the preset
-# `fuzz` also `clang`.
+# `fuzz` also `clang`. The preset `bundle` needs gpu.sh.
 find_toolchain() {
   [[ $(uname -sm) == "Linux x86_64" ]] ||
     fail "environment.yml is for Linux on x86-64; here, build with cmake --preset $1"
   case $1 in
     cuda) toolchain=$(environment "$root/environment-cuda.yml") ;;
+    bundle) toolchain=$(bundle_environment) ;;
     *) toolchain=$(environment "$root/environment.yml") ;;
   esac
   if [[ $1 == fuzz ]]; then clang=$(environment "$root/tests/fuzz/environment.yml"); fi
@@ -63,7 +64,8 @@ configure() {
   mapfile -t -O "${#arguments[@]}" arguments < <(toolchain_arguments)
   if [[ $1 == release ]]; then
     arguments+=(-DHINDSIGHT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$toolchain/bin/python")
-  elif [[ $1 == cuda ]]; then
+  elif [[ $1 == cuda || $1 == bundle ]]; then
+    if [[ $1 == bundle ]]; then arguments+=(-DPython_EXECUTABLE="$(wheel_python)"); fi
     arguments+=(
       -DCMAKE_IGNORE_PREFIX_PATH=/usr/local # Another toolkit may be there.
       -DCMAKE_CUDA_COMPILER="$toolchain/bin/nvcc"

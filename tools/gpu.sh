@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# Tells whether this machine has a GPU that the CUDA build can use. Source it after environment.sh.
+# Finds a usable GPU here, or prepares a bundle for one elsewhere. Source it after environment.sh.
 
-: "${cache:?}"
+: "${root:?}" "${cache:?}"
 
 # Prints "DRIVER, CAPABILITY" for each GPU. nvidia-smi can take a second to wake one, so its answer
 # is kept until the next boot.
@@ -35,4 +35,37 @@ has_usable_gpu() {
   done <<<"$(list_gpus)"
   [[ -z $obstacle ]] || say "not using the GPU: $obstacle"
   return 1
+}
+
+# The CUDA environment without LibTorch, whose headers would mix with the wheel's, and without what
+# a bundle leaves out for its size.
+bundle_environment() {
+  local file=$cache/environment-bundle.yml draft
+  mkdir -p "$cache"
+  draft=$(mktemp "$file.XXXXXX")
+  grep -Ev '^ *(#|- (libtorch|openmpi|libcurl|libparquet)=)' "$root/environment-cuda.yml" >"$draft"
+  printf '  - %s\n' patchelf pybind11-global=3.0 >>"$draft"
+  mv "$draft" "$file"
+  environment "$file"
+}
+
+# create_wheel_python BASE FOLDER
+create_wheel_python() {
+  [[ ! -e $2/.complete ]] || return 0
+  say "installing bench/gpu/requirements.txt into $2; this happens once"
+  isolate_python
+  "$1/bin/python" -m venv --clear "$2"
+  PIP_USER=no "$2/bin/python" -m pip install --quiet --no-compile \
+    --requirement "$root/bench/gpu/requirements.txt" || fail "could not install them"
+  touch "$2/.complete"
+}
+
+# Prints the path of a Python like that of the machine that a bundle is for.
+wheel_python() {
+  local base hash folder
+  base=$(environment "$root/bench/gpu/environment.yml")
+  hash=$(cat - "$root/bench/gpu/requirements.txt" <<<"$base" | sha256sum)
+  folder=$cache/environments/wheel-${hash:0:12}
+  with_lock "$folder.lock" create_wheel_python "$base" "$folder" >&2
+  printf '%s\n' "$folder/bin/python"
 }

@@ -1,4 +1,4 @@
-"""Builds Hindsight, then checks and measures it on this machine's GPU.
+"""Checks and measures Hindsight on this machine's GPU, from a bundle or after building it.
 
 Prints a Markdown table and a line of JSON. The exit status is 1 if a check fails or cannot be made,
 2 if there is no GPU, and otherwise 0, even where a speed or memory target is missed.
@@ -8,27 +8,42 @@ import argparse
 import json
 import os
 import shutil
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
 from pathlib import Path
 
-from . import correctness, machine, performance
-from .build import Build, build_offline, build_preset, find_libtorch
+from . import accuracy, agreement, machine, performance, suites
+from .build import Build, build_offline, build_preset, find_torch, open_bundle
 from .context import Context, Task
-from .report import REHEARSAL, Report, Row, failure, goal, measurement
+from .report import REHEARSAL, Report, Row, failure, measurement
 from .shell import ROOT, Shell, StepError, say
 
-STEPS: dict[str, Callable[[Context], Iterator[Task]]] = {
-    "tests": correctness.tests,
-    "agreement": correctness.agreement,
-    "transfers": performance.transfers,
-    "compute": performance.compute,
-    "memory": performance.memory,
-    "peer": performance.peer,
-    "sanitizer": correctness.sanitizer,
+
+@dataclass(frozen=True)
+class Step:
+    tasks: Callable[[Context], Iterator[Task]]
+    timed: bool = False  # Its tasks then have the machine to themselves.
+
+
+# The most informative come first.
+STEPS = {
+    "smoke": Step(agreement.smoke),
+    "tests": Step(suites.tests),
+    "accuracy": Step(accuracy.accuracy),
+    "agreement": Step(agreement.agreement),
+    "workflows": Step(agreement.workflows),
+    "peer": Step(performance.peer, timed=True),
+    "transfers": Step(performance.transfers, timed=True),
+    "memory": Step(performance.memory),
+    "sanitizer": Step(suites.sanitizer),
+    "python": Step(agreement.package),
+    "compute": Step(performance.compute, timed=True),
+    "benchmarks": Step(performance.benchmarks, timed=True),
 }
-BUILD_MINUTES = 8
 NO_GPU = 2
 
 
@@ -37,20 +52,29 @@ def absolute(text: str) -> Path:
 
 
 def parse_flags() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="./run gpu-check", description=__doc__)
+    parser = argparse.ArgumentParser(prog="gpu-check", description=__doc__)
     add = parser.add_argument
     steps = ["build", *STEPS]
     add("--only", nargs="+", choices=steps, default=steps, metavar="STEP", help=", ".join(steps))
     add("--quick", action="store_true", help="smaller graphs and fewer runs")
     add("--rehearse", action="store_true", help="test this script on the CPU, at tiny sizes")
-    add("--python", default="python3", help="runs the peer, and gives an offline build its torch")
+    add("--python", default="python3", help="has PyTorch, and runs the peer")
+    cora = ROOT / "cora"
+    add(
+        "--cora",
+        type=absolute,
+        metavar="DIR",
+        default=cora if cora.exists() else None,
+        help="its Planetoid files; by default a bundle's, or a download",
+    )
     add("--libraries", type=absolute, metavar="DIR", help="build offline; see ./run gpu-libraries")
     add("--built", type=absolute, metavar="DIR", help="use this CMake build folder as it is")
     work = ROOT / "build" / "gpu-check"
     add("--work", type=absolute, metavar="DIR", default=work, help="for graphs (3 GB) and builds")
     add("--out", type=absolute, metavar="DIR", help="for reports and the log (default: --work)")
+    add("--timeout", type=float, metavar="S", default=170, help="the most seconds for each step")
     add(
-        "--timeout", type=float, metavar="S", default=1800, help="seconds that one program may take"
+        "--exec", nargs=argparse.REMAINDER, help="run only this command, with the check's variables"
     )
     flags = parser.parse_args()
     flags.out = flags.out or flags.work
@@ -58,8 +82,10 @@ def parse_flags() -> argparse.Namespace:
         parser.error(f"{flags.libraries} was not made by ./run gpu-libraries")
     if flags.built and not (flags.built / "CMakeCache.txt").exists():
         parser.error(f"{flags.built} is not a CMake build folder")
-    if not shutil.which(flags.python):
+    python = shutil.which(flags.python)
+    if not python:
         parser.error(f"--python: cannot find {flags.python}")
+    flags.python = str(Path(python).absolute())  # Its link leads out of a virtual environment.
     try:
         for folder in (flags.work, flags.out):
             folder.mkdir(parents=True, exist_ok=True)
@@ -69,43 +95,49 @@ def parse_flags() -> argparse.Namespace:
     return flags
 
 
-def make_build(
-    flags: argparse.Namespace, shell: Shell, gpus: list[machine.Gpu]
-) -> tuple[Build, Row]:
+def make_build(flags: argparse.Namespace, shell: Shell, gpus: list[machine.Gpu]) -> Build:
     if flags.built:
-        return Build(flags.built), measurement("build", "made beforehand")
-    start, folder = time.perf_counter(), flags.work / "offline"
-    offline_and_cold = flags.libraries and not folder.exists()
+        return Build(flags.built)
+    if Build(ROOT).bundled:
+        return open_bundle(shell, flags.python)
     if flags.libraries:
-        build = build_offline(folder, flags.libraries, find_libtorch(shell, flags.python), gpus)
-    else:
-        build = build_preset(
-            os.environ.get("HINDSIGHT_PRESET", "cuda") if flags.rehearse else "cuda"
-        )
-    seconds = time.perf_counter() - start
-    result = f"{seconds:.0f} s on {machine.cores()} cores"
-    if not offline_and_cold:
-        return build, measurement("build", f"{result}, reusing what was built", seconds=seconds)
-    target = f"{BUILD_MINUTES} minutes on 16 cores"
-    return build, goal("build", result, target, seconds <= 60 * BUILD_MINUTES, seconds=seconds)
+        libtorch = Path(find_torch(shell, flags.python)["folder"])
+        return build_offline(flags.work / "offline", flags.libraries, libtorch, gpus)
+    return build_preset(os.environ.get("HINDSIGHT_PRESET", "cuda") if flags.rehearse else "cuda")
 
 
-def run_steps(context: Context, steps: list[str], report: Report, out: Path) -> None:
-    for name, make_row in (task for s in STEPS if s in steps for task in STEPS[s](context)):
-        try:
-            row = make_row(name)
-        except StepError as error:
-            row = failure(name, error)
-        except Exception as error:  # Such as output of another shape; the other rows still count.
-            row = failure(name, repr(error))
-        row = report.add(row)
-        say(f"{row.name}: {row.result} [{row.verdict.value}]")
-        report.save(out)  # What is known survives an interruption.
+def make_row(task: Task) -> Row:
+    name, make = task
+    try:
+        return make(name)
+    except StepError as error:
+        return failure(name, error)
+    except Exception as error:  # Such as output of another shape; the other rows still count.
+        return failure(name, repr(error))
+
+
+def run_step(context: Context, step: Step, report: Report, out: Path) -> None:
+    with ThreadPoolExecutor(1 if step.timed else machine.side_by_side()) as pool:
+        for made in as_completed([pool.submit(make_row, task) for task in step.tasks(context)]):
+            row = report.add(made.result())
+            say(f"{row.name}: {row.result} [{row.verdict.value}]")
+            report.save(out)  # What is known survives an interruption.
+
+
+def run_steps(context: Context, flags: argparse.Namespace, report: Report) -> None:
+    for name in (name for name in STEPS if name in flags.only):
+        start = time.monotonic()
+        context.shell.deadline = start + flags.timeout
+        run_step(context, STEPS[name], report, flags.out)
+        report.step_seconds[name] = round(time.monotonic() - start, 1)
+        say(f"the step {name} took {report.step_seconds[name]} s")
 
 
 def main() -> int:
+    # Ctrl-C ends us at once, as any other signal does, and the programs end with us.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     flags = parse_flags()
-    shell = Shell(flags.out / "log.txt", flags.timeout)
+    shell = Shell(flags.out / "log.txt", {"HINDSIGHT_CACHE": str(flags.work / "cache")})
     gpus = machine.list_gpus(shell)
     if flags.rehearse:
         say(REHEARSAL)
@@ -114,23 +146,36 @@ def main() -> int:
         return NO_GPU
 
     report = Report(flags.rehearse, machine.describe(gpus))
+    start = time.monotonic()
     try:
-        build, row = make_build(flags, shell, gpus)
+        build = make_build(flags, shell, gpus)
         info = json.loads(shell.output([build.program("hindsight"), "info", "--json"]))
     except StepError as error:
         report.add(failure("build", error))
     else:
+        if flags.exec:
+            os.chdir(ROOT)
+            os.execvpe(flags.exec[0], flags.exec, os.environ | shell.variables)
         if not flags.rehearse and not info.get("gpus"):
             say("this build sees no GPU. It needs CUDA, a driver of version 580 or later, and a")
             say("GPU that CUDA_VISIBLE_DEVICES does not hide.")
             return NO_GPU
-        report.setting |= {"hindsight": info["version"], "libtorch": info["libtorch"]}
+        report.setting |= {key: info[key] for key in ("version", "revision", "libtorch")}
         report.setting["sizes"] = "tiny" if flags.rehearse else "quick" if flags.quick else "full"
-        report.add(row)
+        report.add(measurement("build", f"ready after {time.monotonic() - start:.0f} s"))
+        report.save(flags.out)
+        cora = str(flags.cora or "cora")
         context = Context(
-            shell, build, flags.work, flags.python, flags.libraries, flags.rehearse, flags.quick
+            shell,
+            build,
+            flags.work,
+            flags.python,
+            flags.libraries,
+            cora,
+            flags.rehearse,
+            flags.quick,
         )
-        run_steps(context, flags.only, report, flags.out)
+        run_steps(context, flags, report)
 
     report.save(flags.out)
     print(report.markdown(), report.json(), sep="\n", end="")

@@ -1,5 +1,6 @@
-"""Builds everything: through ./run, or offline with the machine's own tools."""
+"""Finds the check's programs in a bundle, or builds them: through ./run, or offline."""
 
+import json
 import os
 import re
 import shutil
@@ -10,19 +11,36 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import machine
+from .report import Json
 from .shell import ROOT, Shell, StepError
+
+TEST_PROGRAMS = ["kernels_tests", "history_tests", "engine_tests", "models_tests"]
+PROGRAMS = ["hindsight", "bench_cluster", "bench_sbm", "bench_kernels", *TEST_PROGRAMS]
+BUNDLE_RECORD = "bundle.json"  # It has the version of PyTorch that was built against.
 
 
 @dataclass(frozen=True)
 class Build:
+    """A CMake build folder, or a bundle."""
+
     folder: Path
+
+    @property
+    def bundled(self) -> bool:
+        return (self.folder / BUNDLE_RECORD).exists()
+
+    @property
+    def metis(self) -> str:
+        if self.bundled:
+            return str(next((self.folder / "lib").glob("libmetis.so*")))
+        return self.variable("METIS_LIBRARY")
 
     def program(self, name: str) -> Path:
         return self.folder / "bin" / name
 
     def variable(self, name: str) -> str:
         """An entry of CMake's cache, or nothing."""
-        cache = (self.folder / "CMakeCache.txt").read_text()
+        cache = "" if self.bundled else (self.folder / "CMakeCache.txt").read_text()
         found = re.search(rf"^{name}:\w+=(.*)$", cache, re.MULTILINE)
         return found[1] if found else ""
 
@@ -35,9 +53,8 @@ def run_in_view(*command: object, **variables: str) -> None:
         raise StepError(f"{Path(words[0]).name} ended with status {done.returncode}; see above")
 
 
-def build_preset(preset: str) -> Build:
-    # `./run test` builds everything, and these options leave ctest nothing to run or list.
-    run_in_view(ROOT / "run", "test", "--show-only", "--quiet", HINDSIGHT_PRESET=preset)
+def build_preset(preset: str, *more_targets: str) -> Build:
+    run_in_view(ROOT / "run", "build", *PROGRAMS, *more_targets, HINDSIGHT_PRESET=preset)
     return Build(ROOT / "build" / preset)
 
 
@@ -48,12 +65,25 @@ def find_tool(name: str, fallback: str = "") -> str:
     return found
 
 
-def find_libtorch(shell: Shell, python: str) -> Path:
-    script = "import torch; print(torch.__path__[0])"
+def find_torch(shell: Shell, python: str) -> Json:
     try:
-        return Path(shell.output([python, "-c", script]).splitlines()[-1])
+        found: Json = json.loads(shell.output([python, "-B", "-m", "gpu.torch_wheel"]))
     except StepError as error:
-        raise StepError(f"--python must name a Python that imports torch: {error}") from error
+        raise StepError(f"--python must name a Python that has PyTorch: {error}") from error
+    return found
+
+
+def open_bundle(shell: Shell, python: str) -> Build:
+    """From now on, the shell's programs load the libraries of `python`'s PyTorch."""
+    built_for, found = json.loads((ROOT / BUNDLE_RECORD).read_text()), find_torch(shell, python)
+    if found["torch"] != built_for["torch"]:
+        raise StepError(
+            f"the bundle is for PyTorch {built_for['torch']}, but {python} has {found['torch']}; "
+            "change bench/gpu/requirements.txt and pack it again"
+        )
+    shell.prepend("LD_LIBRARY_PATH", ROOT / "runtime", *found["libraries"])
+    shell.prepend("PYTHONPATH", ROOT / "python")
+    return Build(ROOT)
 
 
 def configure_offline(folder: Path, libraries: Path, libtorch: Path, architectures: str) -> None:
@@ -86,5 +116,5 @@ def build_offline(
     # A file that includes LibTorch takes the compiler up to 2 GiB.
     fitting = max(1, min(machine.cores(), machine.memory_gib("MemAvailable") // 2))
     jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or fitting
-    run_in_view(find_tool("cmake"), "--build", folder, "--parallel", jobs)
+    run_in_view(find_tool("cmake"), "--build", folder, "--parallel", jobs, "--target", *PROGRAMS)
     return Build(folder)

@@ -3,7 +3,9 @@
 import json
 import shutil
 import statistics
-from collections.abc import Callable, Mapping
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +16,8 @@ from .shell import Shell, StepError, as_arguments, say
 Flags = Mapping[str, object]
 # A row's name, and what makes the row of that name. Tasks fail one by one.
 Task = tuple[str, Callable[[str], Row]]
+# For runs that share the machine with others. Their times are not read.
+FEW_THREADS: Flags = {"threads": 2}
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class Workload:
 
 def cluster(graphs: int, batch_size: int) -> Workload:
     """As recipes/cluster-gin.toml: long rows, and hardly any halo."""
-    model = {"model": "gin", "layers": 4, "hidden": 128, "lr": 0.001}
+    model = {"model": "gin", "layers": 4, "hidden": 128, "lr": 0.001, "batch-statistics": "true"}
     batches = {"parts": graphs, "batch-size": batch_size}
     return Workload("CLUSTER GIN", "cluster", {"graphs": graphs}, model | batches)
 
@@ -59,54 +63,68 @@ class Context:
     shell: Shell
     build: Build
     work: Path
-    python: str  # The peer's.
+    python: str  # It runs the peer and the Python package.
     libraries: Path | None
+    cora: str
     rehearsal: bool
     quick: bool
-    runs: dict[tuple[str, ...], Run | StepError] = field(default_factory=dict)
+    runs: dict[tuple[str, ...], Run] = field(default_factory=dict)
+    # Tasks that run side by side make each graph and each run only once.
+    locks: dict[Hashable, threading.Lock] = field(
+        default_factory=lambda: defaultdict(threading.Lock)
+    )
 
     @property
     def device(self) -> str:
         return "cpu" if self.rehearsal else "cuda"
+
+    def place(self, history: str) -> str:
+        """The CPU has nothing to pin."""
+        return "ram" if self.rehearsal and history == "pinned" else history
 
     def sized(self, *, full: int, quick: int, rehearsal: int) -> int:
         return rehearsal if self.rehearsal else quick if self.quick else full
 
     def install(self, name: str, *packages: str) -> Path:
         """A virtual environment in the work folder, for what this machine lacks."""
-        if self.libraries:
+        if self.libraries or self.build.bundled:
             raise StepError(f"this machine lacks {name}, and offline nothing is installed")
         folder = self.work / "installed"
-        say(f"installing {name} into {folder}")
-        self.shell.output([self.python, "-m", "venv", folder])
-        self.shell.output([folder / "bin" / "python", "-m", "pip", "install", *packages])
+        with self.locks[folder]:
+            say(f"installing {name} into {folder}")
+            self.shell.output([self.python, "-m", "venv", folder])
+            self.shell.output([folder / "bin" / "python", "-m", "pip", "install", *packages])
         return folder
+
+    def new_path(self, name: str) -> Path:
+        """A place in the work folder, cleared of what an earlier check left there."""
+        path = self.work / "runs" / name
+        shutil.rmtree(path, ignore_errors=True)
+        path.parent.mkdir(exist_ok=True)
+        return path
 
     def data(self, workload: Workload) -> Path:
         """The workload's graph, which is generated if it is missing."""
         folder = self.work / "-".join(map(str, [workload.generator, *workload.shape.values()]))
-        if not folder.exists():
-            partial = folder.with_suffix(".partial")
-            shutil.rmtree(partial, ignore_errors=True)
-            generate = [self.build.program("hindsight"), "generate", workload.generator]
-            self.shell.output([*generate, *as_arguments({**workload.shape, "out": partial})])
-            partial.rename(folder)
+        with self.locks[folder]:
+            if not folder.exists():
+                partial = self.new_path(folder.name)
+                generate = [self.build.program("hindsight"), "generate", workload.generator]
+                self.shell.output([*generate, *as_arguments({**workload.shape, "out": partial})])
+                partial.rename(folder)
         return folder
 
+    def train_command(self, data: object, flags: Flags) -> tuple[str, ...]:
+        program, flags = self.build.program("hindsight"), {"device": self.device, **flags}
+        return str(program), "train", str(data), "--json", *as_arguments(flags)
+
+    def run(self, command: Sequence[object], variables: Mapping[str, str] | None = None) -> Run:
+        """Runs a command that prints as `train --json` does, unless it has been run already."""
+        words = tuple(map(str, command))
+        with self.locks[words]:
+            if words not in self.runs:
+                self.runs[words] = Run.parse(self.shell.output(words, variables))
+            return self.runs[words]
+
     def train(self, workload: Workload, flags: Flags) -> Run:
-        """Runs `hindsight train`, unless it has been run so already."""
-        flags = {"device": self.device, "history": "ram", **workload.flags, **flags}
-        if flags["model"] == "gin":  # As the recipe's and the peer's.
-            flags = {"batch-statistics": True, **flags}
-        arguments = ("train", str(self.data(workload)), "--json", *as_arguments(flags))
-        if arguments not in self.runs:
-            command = [self.build.program("hindsight"), *arguments]
-            try:
-                output = self.shell.output(command, {"HINDSIGHT_CACHE": str(self.work / "cache")})
-                self.runs[arguments] = Run.parse(output)
-            except StepError as error:
-                self.runs[arguments] = error
-        run = self.runs[arguments]
-        if isinstance(run, StepError):
-            raise run
-        return run
+        return self.run(self.train_command(self.data(workload), {**workload.flags, **flags}))

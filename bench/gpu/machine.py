@@ -31,6 +31,11 @@ def cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def side_by_side() -> int:
+    """How many runs of two threads may share the machine."""
+    return max(1, min(cores() // 2, 8))
+
+
 def proc_field(file: str, key: str) -> str:
     found = re.search(rf"^{key}\s*: *(.*)$", Path("/proc", file).read_text(), re.MULTILINE)
     return found[1] if found else ""

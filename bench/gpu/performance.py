@@ -1,17 +1,18 @@
 """The steps that measure: epoch times, and device memory."""
 
 import json
-import os
 from collections.abc import Iterator
 from functools import partial
 
+from .accuracy import train_benchmark
 from .context import Context, Flags, Run, Task, Workload, cluster, social
 from .report import Row, goal, measurement
-from .shell import ROOT, as_arguments
+from .shell import as_arguments
 
 PEER_SPEEDUP = 3.0
 TRANSFER_SHARE = 0.1
 MEMORY_GROWTH = 1.1  # The largest of ten times as many batches is a little larger.
+POOLED: Flags = {"history": "ram"}
 
 
 def cluster_workload(context: Context, tenths: int = 10) -> Workload:
@@ -38,26 +39,24 @@ def timed(context: Context, workload: Workload, flags: Flags) -> Run:
 
 
 def find_peer(context: Context) -> tuple[object, dict[str, str]]:
-    """A Python that imports torch_geometric, and its variables. The machine's own comes first."""
-    paths = [str(ROOT / "bench"), *filter(None, [os.environ.get("PYTHONPATH")])]
-    spares = [[], [str(context.libraries / "python")]] if context.libraries else [[]]
-    for spare in spares:
-        variables = {"PYTHONPATH": os.pathsep.join(paths + spare)}
-        done = context.shell.run([context.python, "-c", "import torch_geometric"], variables)
-        if done.returncode == 0:
-            return context.python, variables
+    """A Python that has torch_geometric, and its variables. The machine's own comes first."""
+    has_pyg = "import importlib.util as u; raise SystemExit(not u.find_spec('torch_geometric'))"
+    if context.shell.run([context.python, "-c", has_pyg]).status == 0:
+        return context.python, {}
+    if context.libraries:
+        spare = context.shell.search_path("PYTHONPATH", context.libraries / "python")
+        return context.python, {"PYTHONPATH": spare}
     folder = context.install("PyTorch Geometric", "torch==2.11.0", "torch_geometric==2.7.0")
-    return folder / "bin" / "python", {"PYTHONPATH": str(ROOT / "bench")}
+    return folder / "bin" / "python", {}
 
 
-def race(context: Context, workload: Workload, name: str) -> Row:
+def race(context: Context, workload: Workload, flags: Flags, name: str) -> Row:
     """Both sides draw their batches once, which lets the peer prepare all of them in advance."""
-    metis = context.build.variable("METIS_LIBRARY")
-    flags = {**workload.flags, "epochs": epochs(context), "device": context.device, "metis": metis}
     python, variables = find_peer(context)
+    settings = {"epochs": epochs(context), "device": context.device, "metis": context.build.metis}
     command = [python, "-B", "-m", "gpu.peer.train", context.data(workload)]
-    theirs = Run.parse(context.shell.output([*command, *as_arguments(flags)], variables))
-    ours = timed(context, workload, {"batching": "fixed"})
+    theirs = context.run([*command, *as_arguments({**workload.flags, **settings})], variables)
+    ours = timed(context, workload, {"batching": "fixed", **flags})
     speedup = theirs.seconds / ours.seconds
     return goal(
         name,
@@ -72,12 +71,19 @@ def race(context: Context, workload: Workload, name: str) -> Row:
 
 
 def peer(context: Context) -> Iterator[Task]:
+    """The peer keeps its histories in pinned memory, as PyGAS does."""
+    choices: dict[str, Flags] = {
+        "histories where they go by default": {},
+        "pinned histories": {"history": context.place("pinned")},
+    }
     for workload in workloads(context):
-        yield f"{workload.name}: epoch against PyG", partial(race, context, workload)
+        for label, flags in choices.items():
+            name = f"{workload.name}: epoch against PyG, {label}"
+            yield name, partial(race, context, workload, flags)
 
 
 def transfer_share(context: Context, workload: Workload, name: str) -> Row:
-    pooled = timed(context, workload, {}).seconds
+    pooled = timed(context, workload, POOLED).seconds
     resident = timed(context, workload, {"history": "device"}).seconds
     share = pooled / resident - 1
     return goal(
@@ -90,38 +96,43 @@ def transfer_share(context: Context, workload: Workload, name: str) -> Row:
     )
 
 
-def variant(context: Context, workload: Workload, flags: Flags, name: str) -> Row:
-    """Against the defaults: histories in RAM, overlapped pooled transfers, cuSPARSE and fp32."""
-    default, changed = timed(context, workload, {}), timed(context, workload, flags)
-    loss, default_loss = (float(run.epochs[-1]["loss"]) for run in (changed, default))
+def variant(context: Context, workload: Workload, base: Flags, flags: Flags, name: str) -> Row:
+    plain, changed = timed(context, workload, base), timed(context, workload, {**base, **flags})
+    loss, plain_loss = (float(run.epochs[-1]["loss"]) for run in (changed, plain))
     return measurement(
         name,
-        f"{changed.seconds:.4f} s against {default.seconds:.4f} s: "
-        f"{changed.seconds / default.seconds:.2f} x the time; "
-        f"last losses {loss:.3f} and {default_loss:.3f}",
+        f"{changed.seconds:.4f} s against {plain.seconds:.4f} s: "
+        f"{changed.seconds / plain.seconds:.2f} x the time; "
+        f"last losses {loss:.3f} and {plain_loss:.3f}",
         seconds=changed.seconds,
-        default_seconds=default.seconds,
+        plain_seconds=plain.seconds,
         loss=loss,
-        default_loss=default_loss,
+        plain_loss=plain_loss,
     )
 
 
-def variants(context: Context, workload: Workload, choices: dict[str, Flags]) -> Iterator[Task]:
+def variants(context: Context, base: Flags, choices: dict[str, Flags]) -> Iterator[Task]:
     for label, flags in choices.items():
-        yield f"{workload.name}: {label}", partial(variant, context, workload, flags)
+        for workload in workloads(context):
+            yield f"{workload.name}: {label}", partial(variant, context, workload, base, flags)
 
 
 def transfers(context: Context) -> Iterator[Task]:
     choices: dict[str, Flags] = {
         "serial against overlapped transfers": {"transfers": "sync"},
-        "pinned against pooled histories": {"history": "pinned"},
+        "pinned against pooled histories": {"history": context.place("pinned")},
     }
+    yield from variants(context, POOLED, choices)
     for workload in workloads(context):
-        yield (
-            f"{workload.name}: what history transfers add",
-            partial(transfer_share, context, workload),
-        )
-        yield from variants(context, workload, choices)
+        name = f"{workload.name}: what history transfers add"
+        yield name, partial(transfer_share, context, workload)
+
+
+def compute(context: Context) -> Iterator[Task]:
+    choices: dict[str, Flags] = {"own aggregation against cuSPARSE": {"gpu-aggregation": "own"}}
+    if not context.rehearsal:  # The CPU refuses these.
+        choices |= {f"{narrow} against fp32": {"precision": narrow} for narrow in ("tf32", "bf16")}
+    return variants(context, {}, choices)
 
 
 def kernel_race(context: Context, name: str) -> Row:
@@ -133,7 +144,7 @@ def kernel_race(context: Context, name: str) -> Row:
         "shrink": context.sized(full=1, quick=1, rehearsal=50),
     }
     command = [context.build.program("bench_kernels"), *as_arguments(flags)]
-    output = context.shell.output(command, {"HINDSIGHT_CACHE": str(context.work / "cache")})
+    output = context.shell.output(command)
     times = {
         run["name"].removesuffix("/real_time").partition("/")[2]: run["real_time"]
         for run in json.loads(output)["benchmarks"]
@@ -141,23 +152,21 @@ def kernel_race(context: Context, name: str) -> Row:
     return measurement(name, "; ".join(f"{k} {v:.3f} ms" for k, v in times.items()), **times)
 
 
-def compute(context: Context) -> Iterator[Task]:
-    choices: dict[str, Flags] = {
-        "own aggregation against cuSPARSE": {"gpu-aggregation": "own"},
-        "deterministic against default cuSPARSE": {"gpu-aggregation": "deterministic"},
-        "TF32 against fp32": {"precision": "tf32"},
-        "bf16 against fp32": {"precision": "bf16"},
-    }
-    if context.rehearsal:  # The CPU refuses the others.
-        choices = {label: flags for label, flags in choices.items() if "precision" not in flags}
-    yield "aggregation alone", partial(kernel_race, context)
-    for workload in workloads(context):
-        yield from variants(context, workload, choices)
+def pattern_epoch(context: Context, name: str) -> Row:
+    graphs = context.sized(full=10_000, quick=1000, rehearsal=20)
+    run = train_benchmark(context, "bench_sbm", graphs, epochs=3)
+    result = f"{run.seconds:.4f} s on {graphs} graphs; last loss {run.epochs[-1]['loss']:.3f}"
+    return measurement(name, result, seconds=run.seconds)
+
+
+def benchmarks(context: Context) -> Iterator[Task]:
+    yield "bench_kernels: aggregation alone", partial(kernel_race, context)
+    yield "bench_sbm: an epoch on PATTERN", partial(pattern_epoch, context)
 
 
 def memory_growth(context: Context, small: Workload, large: Workload, name: str) -> Row:
     """Evaluation is included, with batches that both sizes fill."""
-    flags = {"epochs": 2, "eval-graphs": 16}
+    flags = {"epochs": 2, "eval-graphs": 16, **POOLED}
     if small.generator == "sbm":
         # In a batch that is an eighth of the graph, many halo nodes coincide. Then the larger
         # graph's batch of the same size has more rows.

@@ -18,6 +18,7 @@ class Verdict(str, Enum):
     MISSED = "MISSED"
     MEASURED = "measured"
     REHEARSED = "rehearsed"
+    SKIPPED = "skipped"
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,10 @@ def measurement(name: str, result: str, **figures: float) -> Row:
     return Row(name, result, "", Verdict.MEASURED, figures)
 
 
+def skipped(name: str, reason: str) -> Row:
+    return Row(name, reason, "", Verdict.SKIPPED)
+
+
 def failure(name: str, reason: object) -> Row:
     return Row(name, f"not checked: {reason}", "", Verdict.FAILED)
 
@@ -56,9 +61,10 @@ class Report:
     rehearsal: bool
     setting: Json  # Hardware and software.
     rows: list[Row] = field(default_factory=list)
+    step_seconds: dict[str, float] = field(default_factory=dict)
 
     def add(self, row: Row) -> Row:
-        if self.rehearsal and row.verdict != Verdict.FAILED:
+        if self.rehearsal and row.verdict not in (Verdict.FAILED, Verdict.SKIPPED):
             row = Row(row.name, row.result, row.target, Verdict.REHEARSED, row.figures)
         self.rows.append(row)
         return row
@@ -77,5 +83,7 @@ class Report:
         return json.dumps(asdict(self)) + "\n"
 
     def save(self, folder: Path) -> None:
-        (folder / "report.md").write_text(self.markdown())
-        (folder / "report.json").write_text(self.json())
+        """Each file is replaced whole, since the check may be killed at any moment."""
+        for name, text in (("report.md", self.markdown()), ("report.json", self.json())):
+            (folder / f"{name}.partial").write_text(text)
+            (folder / f"{name}.partial").replace(folder / name)

@@ -10,6 +10,7 @@ target_compile_definitions(bench_tests PRIVATE
 find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
 if(Python3_FOUND)
   add_test(NAME BenchReport COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/report_test.py")
-  set_tests_properties(BenchReport PROPERTIES
+  add_test(NAME GpuCheck COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/gpu_check_test.py")
+  set_tests_properties(BenchReport GpuCheck PROPERTIES
     LABELS bench ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/bench")
 endif()

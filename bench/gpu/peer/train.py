@@ -44,6 +44,7 @@ def parse_flags() -> argparse.Namespace:
     for name in ("layers", "hidden", "parts", "batch-size", "epochs"):
         parser.add_argument(f"--{name}", type=int, required=True)
     parser.add_argument("--lr", type=float, required=True)
+    parser.add_argument("--batch-statistics", choices=["true"], help="its GIN has no other kind")
     parser.add_argument("--device", choices=["cpu", "cuda"], required=True)
     parser.add_argument("--metis", type=Path, required=True, help="used if pyg_lib is missing")
     return parser.parse_args()
