@@ -153,6 +153,7 @@ TEST_P(Invariants, InferenceIsExactAndLeavesHistoriesFresh) {
 }
 
 TEST_P(Invariants, WhereBytesLiveChangesNoNumber) {
+  require_repeatable_bits();
   Architecture noisy = kPlain;
   noisy.dropout = noisy.input_dropout = noisy.edge_dropout = 0.2;
   noisy.penalty.weight = 1;
@@ -210,6 +211,7 @@ TEST_P(Invariants, BatchesHaveTheWholeGraphsDegreesAndTheUsersIds) {
 }
 
 TEST_P(Invariants, OneBufferServes63Histories) {
+  require_repeatable_bits();
   Architecture deep = kPlain;
   deep.layers = 64;
   // GIN's residuals keep the first layers' rows alive in the output.

@@ -45,6 +45,7 @@ struct FinishedRun {
 };
 
 TEST_P(Prediction, RepeatsTheRunsOwnOnItsGraphAndOnANewOne) {
+  require_repeatable_bits();
   const Dataset data = random_problem();
   const Dataset other = problem_on(random_graph(1, {.nodes = 70}), 1);
   for (const ModelCase& kind : model_cases()) {
@@ -77,6 +78,7 @@ TEST_P(Prediction, SomeNodesGetTheRowsOfAWholePass) {
 }
 
 TEST_P(Prediction, SomeNodesAreRoundedAsTheHistoriesWere) {
+  require_repeatable_bits();
   const Dataset data = random_problem();
   const FinishedRun run(model_cases().front(), data, RowType::kInt8);
   EXPECT_TRUE(tensor_of(run.on(data, {.nodes = std::vector<NodeId>{5}}).scores)

@@ -89,6 +89,7 @@ TEST_P(Sampling, MeansAndSumsAllowForTheNeighboursDrawnAndLayersShrinkToTheSeeds
 }
 
 TEST_P(Sampling, WhereBytesLiveAndWhenSamplesAreDrawnChangesNoNumber) {
+  require_repeatable_bits();
   Architecture noisy = kPlain;
   noisy.layers = 3;
   noisy.dropout = noisy.edge_dropout = 0.2;

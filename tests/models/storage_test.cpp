@@ -44,6 +44,7 @@ TrainOptions all_on_disk(TrainOptions options, IoMethod method, CachePolicy poli
 }
 
 TEST_P(Storage, AStoredGraphGivesTheNumbersOfOneInRamWhereverItIsKept) {
+  require_repeatable_bits();
   for (const GraphCase& graph : graph_cases_for_device()) {
     for (const ModelCase& kind : model_cases()) {
       if (kind.thinned && graph.name != "sparse features") continue;
@@ -69,6 +70,7 @@ TEST_P(Storage, AStoredGraphGivesTheNumbersOfOneInRamWhereverItIsKept) {
 }
 
 TEST_P(Storage, RoundedRowsAreTheSameInEveryStoreAndCloseToExactOnes) {
+  require_repeatable_bits();
   const Dataset data = random_problem();
   for (const ModelCase& kind : model_cases()) {
     TrainOptions options = small_batches(2);

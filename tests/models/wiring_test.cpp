@@ -46,6 +46,7 @@ std::vector<double> losses_with(const std::string& model, const Dataset& data,
 }
 
 TEST_P(Family, EachDropoutActsInTrainingAlone) {
+  require_repeatable_bits();
   const Dataset data = random_problem();
   const std::map<std::string, std::string> none{{"dropout", "0"}, {"input-dropout", "0"}};
   for (const std::string& model : ready_models().names()) {
