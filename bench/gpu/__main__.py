@@ -35,6 +35,7 @@ STEPS = {
     "tests": Step(suites.tests),
     "accuracy": Step(accuracy.accuracy),
     "agreement": Step(agreement.agreement),
+    "invariants": Step(suites.invariants),
     "workflows": Step(agreement.workflows),
     "peer": Step(performance.peer, timed=True),
     "transfers": Step(performance.transfers, timed=True),

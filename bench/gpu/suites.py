@@ -61,8 +61,13 @@ def run_suite(context: Context, program: str, name: str) -> Row:
 
 
 def tests(context: Context) -> Iterator[Task]:
-    for program in TEST_PROGRAMS:
+    for program in TEST_PROGRAMS[:-1]:
         yield program, partial(run_suite, context, program)
+
+
+def invariants(context: Context) -> Iterator[Task]:
+    """The models' tests take longer than all the others, so they have a step to themselves."""
+    yield TEST_PROGRAMS[-1], partial(run_suite, context, TEST_PROGRAMS[-1])
 
 
 def find_sanitizer(context: Context) -> str:
