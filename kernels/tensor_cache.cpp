@@ -35,8 +35,6 @@ class ArenaAllocator final : public c10::Allocator {
     default_copy_data(to, from, bytes);
   }
 
-  Arena& arena() { return arena_; }
-
   void add_user() {
     const std::scoped_lock lock(mutex_);
     if (users_++ > 0) return;
@@ -71,13 +69,5 @@ class ArenaAllocator final : public c10::Allocator {
 
 TensorCache::TensorCache() { ArenaAllocator::instance().add_user(); }
 TensorCache::~TensorCache() { ArenaAllocator::instance().remove_user(); }
-
-int64_t TensorCache::measure(const std::function<void()>& work) {
-  Arena& arena = ArenaAllocator::instance().arena();
-  arena.take_peak_bytes();
-  const int64_t before = arena.used_bytes();
-  work();
-  return arena.take_peak_bytes() - before;
-}
 
 }  // namespace hindsight

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-
 namespace hindsight {
 
 /// While one of these lives, LibTorch takes large CPU tensors from an arena that keeps their pages.
@@ -17,9 +14,6 @@ class TensorCache {
   TensorCache(const TensorCache& /*other*/) : TensorCache() {}
   TensorCache& operator=(const TensorCache&) = default;
   ~TensorCache();
-
-  /// Runs `work`, and returns the most bytes that it added to the cache's tensors at any time.
-  static int64_t measure(const std::function<void()>& work);
 };
 
 }  // namespace hindsight

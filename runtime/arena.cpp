@@ -16,10 +16,9 @@ std::byte* Arena::Segment::allocate(int64_t bytes) {
   return block;
 }
 
-int64_t Arena::Segment::release(std::byte* block) {
+bool Arena::Segment::release(std::byte* block) {
   auto node = used.extract(block);
-  if (node.empty()) return 0;
-  const int64_t bytes = node.mapped();
+  if (node.empty()) return false;
   const auto merge_with_next = [this](auto gap) {
     const auto next = std::next(gap);
     if (next == free.end() || gap->first + gap->second != next->first) return;
@@ -29,16 +28,13 @@ int64_t Arena::Segment::release(std::byte* block) {
   const auto gap = free.insert(std::move(node)).position;
   merge_with_next(gap);
   if (gap != free.begin()) merge_with_next(std::prev(gap));
-  return bytes;
+  return true;
 }
 
 std::byte* Arena::allocate(int64_t bytes) {
   bytes = (std::max<int64_t>(bytes, 1) + kAlignment - 1) / kAlignment * kAlignment;
   const std::scoped_lock lock(mutex_);
-  std::byte* block = find_room(bytes);
-  used_ += bytes;
-  peak_ = std::max(peak_, used_);
-  return block;
+  return find_room(bytes);
 }
 
 std::byte* Arena::find_room(int64_t bytes) {
@@ -58,11 +54,8 @@ std::byte* Arena::find_room(int64_t bytes) {
 
 bool Arena::release(void* block) {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::any_of(segments_, [&](Segment& segment) {
-    const int64_t bytes = segment.release(static_cast<std::byte*>(block));
-    used_ -= bytes;
-    return bytes > 0;
-  });
+  return std::ranges::any_of(
+      segments_, [&](Segment& segment) { return segment.release(static_cast<std::byte*>(block)); });
 }
 
 void Arena::trim() {
@@ -79,16 +72,6 @@ int64_t Arena::reserved_bytes() const {
   int64_t bytes = 0;
   for (const Segment& segment : segments_) bytes += segment.pages.size();
   return bytes;
-}
-
-int64_t Arena::used_bytes() const {
-  const std::scoped_lock lock(mutex_);
-  return used_;
-}
-
-int64_t Arena::take_peak_bytes() {
-  const std::scoped_lock lock(mutex_);
-  return std::exchange(peak_, used_);
 }
 
 }  // namespace hindsight

@@ -29,9 +29,6 @@ class Arena {
   void trim();
 
   int64_t reserved_bytes() const;
-  int64_t used_bytes() const;
-  /// The most that was in use at once since the last call.
-  int64_t take_peak_bytes();
 
  private:
   struct Segment {
@@ -40,7 +37,7 @@ class Arena {
     std::map<std::byte*, int64_t> used;
 
     std::byte* allocate(int64_t bytes);
-    int64_t release(std::byte* block);  // Returns its size, or 0 for a stranger.
+    bool release(std::byte* block);  // Returns false for a stranger.
   };
 
   std::byte* find_room(int64_t bytes);
@@ -49,8 +46,6 @@ class Arena {
   int64_t segment_bytes_;
   mutable std::mutex mutex_;
   std::vector<Segment> segments_;
-  int64_t used_ = 0;
-  int64_t peak_ = 0;
 };
 
 }  // namespace hindsight
