@@ -142,6 +142,7 @@ def main() -> int:
     gpus = machine.list_gpus(shell)
     if flags.rehearse:
         say(REHEARSAL)
+        shell.variables["OMP_WAIT_POLICY"] = "passive"  # Its runs are tiny, and may share cores.
     elif not gpus:
         say("nvidia-smi finds no GPU here. Use a machine that has one, or --rehearse on the CPU.")
         return NO_GPU

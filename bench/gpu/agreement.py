@@ -25,6 +25,7 @@ PLAIN_STEPS: Flags = {"optimizer": "sgd", "momentum": 0.9, "lr": 0.02, "clip": 1
 def small_workload(context: Context, model: str) -> Workload:
     graph = social(context.sized(full=10_000, quick=10_000, rehearsal=1000), 16, 4)
     flags = {**graph.flags, **PLAIN_STEPS, **FEW_THREADS, "model": model, "hidden": 64}
+    flags["batching"] = "regroup"  # Left to choose, histories on disk would get other batches.
     return Workload(model, graph.generator, graph.shape, flags)
 
 
