@@ -30,7 +30,7 @@ def main() -> None:
         elif flags.setting == "fp32_precision":
             torch.backends.cuda.matmul.fp32_precision = "tf32"
             keys["precision"] = "tf32" if on_gpu else "fp32"
-        run = hindsight.train(data, **keys)
+        run = hindsight.train(data, verbose=False, **keys)
     for line in [*run.epochs, run.metrics]:
         print(json.dumps(line))
 
