@@ -55,6 +55,7 @@ void ArrayLabels::add(const Array& y, const Reporter& reporter) {
 // They rise, and NaN comes last.
 std::vector<double> ArrayLabels::distinct_values() const {
   std::vector<double> values;
+  values.reserve(other_values_.size() + plain_values_.size());
   for (const auto& [value, code] : other_values_) values.push_back(value);
   for (int32_t number = 0; number < std::ssize(plain_values_); ++number) {
     if (plain_values_[number]) values.push_back(number);

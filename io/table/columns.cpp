@@ -28,7 +28,8 @@ bool is_plain_list(std::string_view cell, std::span<const std::string_view> item
   const bool bracketed = cell.find_first_of("[{") != std::string_view::npos;
   const auto numeric = [&](std::string_view item) {
     if (bracketed) return !text::is_word(item) || item == "..." || item == "None";
-    return text::is_number(item) && !(item.size() > 1 && item[0] == '0' && text::is_digit(item[1]));
+    const bool padded = item.size() > 1 && item[0] == '0' && text::is_digit(item[1]);
+    return text::is_number(item) && !padded;
   };
   return std::ranges::all_of(items, numeric) &&
          (bracketed ||

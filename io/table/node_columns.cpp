@@ -132,7 +132,7 @@ ColumnList choose_labels(const NodeColumns& chosen, bool must_hold_them,
   // A feature may well be named y.
   const std::optional<size_t> usual = usual_label_column(table);
   if (usual && (options.read_labels || !has_column(chosen.inputs(), *usual))) return {*usual};
-  const ColumnList unused = table.spare(chosen.all());
+  ColumnList unused = table.spare(chosen.all());
   if (must_hold_them && unused.size() == 1) return unused;
   if (!must_hold_them || !options.read_labels) return {};
   throw InputError("{}: cannot tell which column holds the labels{}; pass --label-column",
