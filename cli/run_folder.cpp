@@ -149,6 +149,8 @@ Recipe RunFolder::recipe(const std::function<void(Recipe&)>& set_by_user) const 
     const std::string before = key.get(recorded);
     const std::string now = key.get(recipe);
     if (now == before || key.name == "epochs" || is_circumstantial(key.name)) continue;
+    // Release 0.1 told UTF-16 from a byte order mark, and so recorded no encoding.
+    if (key.name == "encoding" && before.empty()) continue;
     if (names_a_file(key.name) && has_moved(before, now)) continue;
     if (!leaves_the_choice_open(key, now)) {
       throw InputError(
