@@ -246,6 +246,7 @@ ReadCell plain_list_cells(const ArrowArray& items, Bounds bounds) {
                                                                             Cell& cell) mutable {
     const auto [begin, end] = bounds(row);
     values.resize(end - begin);
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): Arrow's int8 is a number, not a character
     for (int64_t at = begin; at < end; ++at) values[at - begin] = static_cast<Held>(item(at));
     cell = std::span<const Held>(values);
   };
