@@ -141,6 +141,18 @@ TEST_F(CsvJob, AReadyRecipeIsFoundByItsName) {
   EXPECT_THAT(text_of(path("out/" + best + "/recipe.toml")), HasSubstr("fanout = [25,10]"));
 }
 
+TEST_F(CsvJob, ARunThatRecordedNoEncodingResumesWithOne) {
+  run_json(train({"--epochs", "1", "--out", path("run")}));
+  for (const std::string& file : {nodes, labels, edges}) {
+    const std::string text = text_of(file);
+    std::ofstream wide(file);
+    for (const char letter : text) wide << letter << '\0';
+  }
+  const auto resumed = run_json(
+      train({"--epochs", "2", "--out", path("run"), "--resume", "--encoding", "UTF-16LE"}));
+  EXPECT_EQ(resumed.front().at("epoch"), 2);
+}
+
 TEST_F(CsvJob, TheCutIsCountedAsTheEdgesAre) {
   const auto cut = run_json({"partition", "--edges", edges, "--parts", "200"})[0];
   EXPECT_DOUBLE_EQ(
