@@ -40,7 +40,7 @@ foreach(header IN LISTS headers)
 endforeach()
 install(DIRECTORY recipes DESTINATION "${CMAKE_INSTALL_DATADIR}/hindsight")
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/hindsight")
-install(FILES LICENSE README.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/hindsight")
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/hindsight")
 
 # The package finds LibTorch in the way that this build did, and by default in the same place.
 if(TARGET Torch::torch_cpu)
