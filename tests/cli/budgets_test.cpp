@@ -9,7 +9,7 @@ namespace hindsight::test {
 namespace {
 
 class Budgets : public CommandLine {
- public:
+ protected:
   void SetUp() override {
 #ifdef __SANITIZE_ADDRESS__
     GTEST_SKIP() << "the sanitizer holds memory of its own";
