@@ -2,6 +2,7 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,9 @@ ClassCensus take_census(std::span<GraphSource* const> graphs) {
 std::vector<float> numbers_among(const std::vector<std::string>& names) {
   std::vector<float> numbers;
   for (std::string name : names) {
+    for (const std::string_view unit : {"$", "%", "€", "£"}) {
+      if (const size_t at = name.find(unit); at != std::string::npos) name.erase(at, unit.size());
+    }
     std::ranges::replace(name, ',', '.');
     const std::optional<float> number = text::parse_float(name);
     if (!number || !std::isfinite(*number)) return {};
@@ -70,6 +74,21 @@ bool looks_like_names(const ClassCensus& census) {
   const int64_t classes = std::ssize(census.names);
   return (classes > 5 && classes == census.nodes) || (classes > 10 && 2 * classes > census.nodes) ||
          (classes > 50 && 2 * census.with_one_node > classes);
+}
+
+// Each combination would otherwise become a class of its own.
+void refuse_lists_of_labels(const ClassCensus& census) {
+  const std::set<std::string_view> classes(census.names.begin(), census.names.end());
+  const auto list = std::ranges::find_if(census.names, [&](std::string_view name) {
+    const size_t mark = name.find_first_of(";|");
+    return name == "<list>" || name.starts_with("['") || name.starts_with("[\"") ||
+           (mark != std::string_view::npos && classes.contains(name.substr(0, mark)));
+  });
+  if (list == census.names.end()) return;
+  throw InputError(
+      "{}: labels such as '{}' are lists of names, which are not read; save a column of 0 and 1 "
+      "for each name and list those in --label-column, or pass --labels-are-classes",
+      census.source, printable(*list));
 }
 
 void require_two_classes(const ClassCensus& census) {
@@ -109,6 +128,7 @@ void require_classes(std::span<GraphSource* const> graphs, const LoadOptions& op
     return;
   }
   const ClassCensus census = take_census(graphs);
+  if (!options.labels_are_classes) refuse_lists_of_labels(census);
   require_two_classes(census);
   if (options.labels_are_classes) return;
   if (const std::vector<float> numbers = numbers_among(census.names);

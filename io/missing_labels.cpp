@@ -52,7 +52,7 @@ std::optional<int64_t> usual_missing_number(std::span<const std::string_view> va
   bool other_marker = false;
   std::vector<int64_t> others;
   for (const std::string_view value : values) {
-    if (text::is_one_of(value, {"none", "-"})) refuse_doubtful_label(source, value, "");
+    if (text::is_one_of(value, {"none", "-", "missing"})) refuse_doubtful_label(source, value, "");
     const int64_t number = whole_label(value).value_or(INT64_MAX);
     fractions = fractions || (number == INT64_MAX && text::is_number(value));
     if (is_usual_missing_word(value)) {

@@ -98,6 +98,14 @@ std::string find_by_names(const Columns& table, const std::vector<std::string>& 
   return "";
 }
 
+// What pandas, Polars, SQL and R call them. Spark calls a first column without a name _c0, but
+// goes on with _c1 where the whole table has no names.
+bool names_row_numbers(const std::string& name, const Row& names) {
+  return name == "index" || name == "level_0" || name == "...1" ||
+         text::is_one_of(text::plain_name(name), {"rownr", "rownum", "rownumber", "rowindex"}) ||
+         (name == "_c0" && std::ranges::count(names, "_c1") == 0);
+}
+
 }  // namespace
 
 Columns with_sample(Table table, const LoadOptions& options) {
@@ -106,7 +114,7 @@ Columns with_sample(Table table, const LoadOptions& options) {
   Columns sampled{std::move(table)};
   sampled.lists.resize(sampled.width);
   for (const std::string& name : sampled.names) {
-    const bool reset = (name == "index" || name == "level_0") && options.data_rules > 1;
+    const bool reset = options.data_rules > 1 && names_row_numbers(name, sampled.names);
     sampled.row_numbers.push_back(reset || name.empty() || name.starts_with("Unnamed: ") ||
                                   name.starts_with("__index_level_"));
   }

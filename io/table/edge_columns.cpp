@@ -16,6 +16,19 @@ struct Ends {
 };
 
 Ends usual_ends(const Columns& table) {
+  // Names that belong together win over a lone one, such as a `source` that says "web".
+  for (const auto& [from, to] : {std::pair{"source", "target"},
+                                 {"src", "dst"},
+                                 {"from", "to"},
+                                 {"sourceid", "targetid"},
+                                 {"srcid", "dstid"},
+                                 {"fromid", "toid"},
+                                 {"fromnode", "tonode"},
+                                 {"startid", "endid"},
+                                 {"node1", "node2"}}) {
+    const Ends pair{table.find_usual({from}), table.find_usual({to})};
+    if (pair.source && pair.target) return pair;
+  }
   const Ends ends{
       table.find_usual({"source", "src", "from", "sourceid", "srcid", "fromid", "sourcenode",
                         "fromnode", "fromnodeid", "startid", "node1", "id1"}),
@@ -94,6 +107,20 @@ void check_unnamed_ends(const Columns& table, ColumnList columns) {
       refuse_unknown_ends(table, fmt::format("since columns {} and {} have most ids in common",
                                              columns[one] + 1, columns[other] + 1));
     }
+  }
+}
+
+void refuse_lists_of_ends(const Columns& table, const EdgeColumns& chosen) {
+  for (const size_t end : {chosen.source, chosen.target}) {
+    const auto list = [&](const Row& row) {
+      return row[end] == "<list>" || (row[end].starts_with('[') && row[end].ends_with(']'));
+    };
+    if (!table.lists[end].sparse &&
+        (table.sample.empty() || !std::ranges::all_of(table.sample, list)))
+      continue;
+    throw InputError(
+        "{}: column {} holds lists, and adjacency lists are not read; save a row for each edge",
+        table.name, table.title(end));
   }
 }
 
@@ -195,7 +222,8 @@ text::HeaderRule edge_header_rule(const text::TextFile& file, const TableOptions
     if (std::ranges::any_of(row, text::is_number)) return false;
     // Single letters may well be ids.
     const Ends ends = usual_ends(named);
-    return (ends.source && ends.target && row[*ends.source].size() > 1) || names_any(named, given);
+    return (ends.source && ends.target && row[*ends.source].size() > 1) ||
+           names_any(named, given) || std::ranges::count_if(row, names_an_end) > 1;
   };
   const bool bare = is_linqs_citations(file.name) && !options.edge_header.has_value();
   return {true, bare ? false : options.edge_header, names_ends};
@@ -217,6 +245,7 @@ EdgeColumns choose_edge_columns(const Columns& table, const LoadOptions& options
   if (std::ranges::count(used, chosen.source) > 1 || std::ranges::count(used, chosen.target) > 1) {
     throw InputError("{}: the source and the target each need a column of their own", table.name);
   }
+  refuse_lists_of_ends(table, chosen);
   if (!given.one_node_type) require_one_node_type(table, chosen.source, chosen.target);
   if (table.names.empty() && !chosen.weight && given.weight_column.empty()) {
     chosen.weight = unnamed_weight(table, table.except(used));

@@ -11,8 +11,10 @@ namespace {
 
 float read_edge_weight(RowReader& reader, size_t column) {
   if (const std::optional<float> weight = reader.number(column)) return *weight;
-  reader.refuse("the weight '{}' is not a finite number; mend it, or pass --weight-column none",
-                printable(reader.text(column)));
+  reader.refuse(
+      "the weight '{}' is not a finite number. If it is a piece of an id that has spaces, save the "
+      "file with commas or tabs; otherwise mend it, or pass --weight-column none",
+      printable(reader.text(column)));
 }
 
 // Names are not numbered here: another graph would lack some, and so number the rest differently.
@@ -83,6 +85,8 @@ ListedEdges read_edge_list(const Columns& table, const IdSet& known, IdDictionar
   RowReader reader(table, columns.all(), options.reporter);
   std::vector<float> attributes;
   IdSet in_first;
+  NumberRange sources;
+  NumberRange targets;
   for (IdSet* nodes = &in_first; reader.next(); nodes = &listed.nodes) {
     const IdCode source = reader.id(columns.source, ids);
     const IdCode target = reader.id(columns.target, ids);
@@ -90,10 +94,14 @@ ListedEdges read_edge_list(const Columns& table, const IdSet& known, IdDictionar
     if (!columns.attributes.empty()) {
       read_edge_attributes(reader, table, columns.attributes, attributes);
     }
+    sources.add(source);
+    targets.add(target);
     nodes->insert(source);
     nodes->insert(target);
     listed.edges.add(source, target, weight, attributes);
   }
+  if (!given.one_node_type && options.data_rules > 1)
+    require_one_numbering(table, columns, sources, targets);
   if (table.names.empty() && !table.sample.empty()) {
     check_first_edge(table, in_first, known, listed.nodes);
     if (!given.count_line.has_value()) {

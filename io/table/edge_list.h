@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include <hindsight/io/stored/edge_spool.h>
@@ -24,13 +25,32 @@ struct ListedEdges {
   ColumnNames names;
 };
 
+/// The ids of a column that are plain numbers.
+struct NumberRange {
+  int64_t lowest = kSmallIds;
+  int64_t highest = 0;
+  int64_t count = 0;
+
+  void add(IdCode id) {
+    if (!is_small(id)) return;
+    lowest = std::min<int64_t>(lowest, id / 2);
+    highest = std::max<int64_t>(highest, id / 2);
+    ++count;
+  }
+};
+
 text::HeaderRule edge_header_rule(const text::TextFile& file, const TableOptions& options);
 
 /// Says what it chose where there was a choice. Throws InputError where that is ambiguous.
 EdgeColumns choose_edge_columns(const Columns& table, const LoadOptions& options);
 
+/// Whether a cell is a usual name for a kind or a role of node, such as `user_id` or `payer`.
+bool names_an_end(const std::string& cell);
 /// Throws InputError if the names of the two columns tell of two kinds of node.
 void require_one_node_type(const Columns& table, size_t source, size_t target);
+/// The same if their names leave it open, and their ids tell so.
+void require_one_numbering(const Columns& table, const EdgeColumns& columns,
+                           const NumberRange& sources, const NumberRange& targets);
 [[noreturn]] void refuse_two_node_types(std::string_view table, std::string_view evidence);
 
 /// `known` holds the ids of the node tables, which help to tell a header from an edge.

@@ -4,6 +4,8 @@
 
 #include <hindsight/io/input_file.h>
 #include <hindsight/io/table/node_columns.h>
+#include <hindsight/io/table/row_reader.h>
+#include <hindsight/io/text/numbers.h>
 
 namespace hindsight::table {
 namespace {
@@ -41,7 +43,44 @@ bool has_listed(const Columns& table, const std::string& given) {
   return table.find(given) || table.find(given.substr(0, given.find_first_of(",:")));
 }
 
-std::optional<size_t> choose_id(const Columns& table, const TableOptions& options) {
+// Whether each row has a number of its own in the column, with few left out. That is an id or an
+// index, and as a feature it would give away the labels of a table that was once sorted by them.
+bool numbers_the_rows(const Columns& table, size_t column) {
+  constexpr size_t kFewestRows = 50;
+  const auto natural = [&](const Row& row) { return text::is_natural(row[column]); };
+  if (table.sample.size() < kFewestRows || !std::ranges::all_of(table.sample, natural))
+    return false;
+  // Any other column soon repeats a value, which ends the pass.
+  std::vector<bool> seen;
+  size_t rows = 0;
+  for (RowReader reader(table, {column}, Reporter()); reader.next(); ++rows) {
+    const int64_t number = text::parse_integer(reader.text(column)).value_or(-1);
+    if (number < 0 || number >= kSmallIds) return false;
+    if (number >= std::ssize(seen)) seen.resize(number + 1);
+    if (seen[number]) return false;
+    seen[number] = true;
+  }
+  return seen.size() <= 2 * rows;
+}
+
+// A column that may hold the ids in place of the index `first`.
+std::optional<size_t> rival_id(const Columns& table, size_t first, const LoadOptions& options) {
+  if (!table.row_numbers[first]) return std::nullopt;
+  for (const size_t column : table.except({first})) {
+    const std::string& name = table.names[column];
+    if (text::plain_name(name).ends_with("id") || text::is_one_of(name, {"name", "user"}))
+      return column;
+    const auto agrees = [&](const Row& row) { return row[column] == row[first]; };
+    if (options.data_rules > 1 && !table.is_index(column) &&
+        !std::ranges::all_of(table.sample, agrees) && numbers_the_rows(table, column)) {
+      return column;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<size_t> choose_id(const Columns& table, const LoadOptions& load) {
+  const TableOptions& options = load.tables;
   const std::string& given = options.id_column;
   if (given == "none" || table.width == 1) return std::nullopt;
   const std::optional<size_t> trained = table.find_trained("id-column", options);
@@ -49,19 +88,24 @@ std::optional<size_t> choose_id(const Columns& table, const TableOptions& option
   if (const auto named = table.find(given)) return named;
   if (const auto usual = usual_id(table)) return usual;
   const size_t first = table.index_columns.empty() ? 0 : table.index_columns.front();
-  const auto like_id = [](const std::string& name) {
-    return text::plain_name(name).ends_with("id") || text::is_one_of(name, {"name", "user"});
-  };
-  const auto other = std::ranges::find_if(table.names, like_id);
-  if (other != table.names.end() && table.row_numbers[first]) {
-    throw InputError("{}: the ids may be in the index or in '{}'; pass --id-column", table.name,
-                     printable(*other));
+  if (const std::optional<size_t> other = rival_id(table, first, load)) {
+    throw InputError("{}: the ids may be in the index or in {}; pass --id-column", table.name,
+                     table.title(*other));
   }
   return first;
 }
 
 bool reads_masks(const Columns& table, const LoadOptions& options) {
   return options.data_rules > 1 || table.typed;
+}
+
+// The split in a name such as train, is_test, in_dev or validation_set.
+std::optional<size_t> named_split(std::string_view name) {
+  if (name.starts_with("is") || name.starts_with("in")) name.remove_prefix(2);
+  for (const std::string_view ending : {"set", "split", "flag", "node", "nodes"}) {
+    if (name.ends_with(ending)) name.remove_suffix(ending.size());
+  }
+  return text::parse_split(name);
 }
 
 // The split that a column such as train_mask, is_test or val_mask_3 marks.
@@ -72,15 +116,39 @@ std::optional<size_t> marked_split(const Columns& table, size_t column) {
     name.erase(name.find("mask"), 4);
     std::erase_if(name, text::is_digit);
   }
-  const std::optional<size_t> split =
-      text::parse_split(name.substr(name.starts_with("is") ? 2 : 0));
+  const std::optional<size_t> split = named_split(name);
   const auto flag = [&](const Row& row) {
     return text::parse_truth(row[column]).has_value() || row[column] == "0" || row[column] == "1";
   };
   if (says_mask || !split) return split;
   // A lone column named test may as well be the result of one.
-  const bool trains = table.find_usual({"train", "istrain", "training"}).has_value();
+  const bool trains = std::ranges::any_of(
+      table.names, [](const std::string& other) { return named_split(role_name(other)) == 0U; });
   return trains && std::ranges::all_of(table.sample, flag) ? split : std::nullopt;
+}
+
+// A column of any name that says only train, val or test, and is not the labels.
+std::optional<size_t> split_by_content(const NodeColumns& chosen, const LoadOptions& options) {
+  const Columns& table = chosen.table;
+  const std::string& labels = options.tables.label_column;
+  ColumnList found = table.spare(joined_columns(
+      {chosen.all(),
+       listed_column(labels.empty() ? usual_label_column(table) : table.find(labels))}));
+  std::erase_if(found, [&](size_t column) {
+    const auto names_one = [&](const Row& row) {
+      return text::parse_split(row[column]).has_value();
+    };
+    const auto fits = [&](const Row& row) {
+      return names_one(row) || text::is_missing(row[column]);
+    };
+    return std::ranges::none_of(table.sample, names_one) ||
+           !std::ranges::all_of(table.sample, fits);
+  });
+  if (found.size() > 1) {
+    throw InputError("{}: the columns {} each hold a split; name one in --split-column", table.name,
+                     table.titles(found));
+  }
+  return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
 void choose_split(NodeColumns& chosen, const LoadOptions& options) {
@@ -106,6 +174,8 @@ void choose_split(NodeColumns& chosen, const LoadOptions& options) {
                        table.name, table.titles({*other, column}));
     }
   }
+  if (chosen.splits().empty() && options.read_labels && options.data_rules > 1)
+    chosen.split = split_by_content(chosen, options);
 }
 
 // The class comes last. Numbers before an empty column may be that, or the last feature.
@@ -183,6 +253,7 @@ ColumnList usual_features(const NodeColumns& chosen, const ColumnList& rivals,
   }
   std::erase_if(features, [&](size_t column) {
     return (reads_masks(chosen.table, options) && marked_split(chosen.table, column)) ||
+           (options.data_rules > 1 && numbers_the_rows(chosen.table, column)) ||
            holds_text(chosen.table, column, options.reporter);
   });
   return features;
@@ -302,7 +373,7 @@ std::vector<NodeColumns> choose_node_columns(std::optional<Columns> features,
   NodeColumns& first = tables.front();
   choose_inputs(first, given);
   for (NodeColumns& chosen : tables) {
-    chosen.id = choose_id(chosen.table, given);
+    chosen.id = choose_id(chosen.table, options);
     choose_split(chosen, options);
   }
   tables.back().labels = choose_labels(tables.back(), labels || labels_named, options);

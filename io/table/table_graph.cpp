@@ -206,6 +206,12 @@ IdSet compare_ids(ReadTables& read, const LoadOptions& options) {
   }
   report_outside(read.edge_name, "nodes that no edge names", in_edges);
 
+  if (read.ids.find_word([](std::string_view id) { return id == "{}"; })) {
+    throw InputError(
+        "{} looks like NetworkX's multiline adjacency list, which is not read; save it with "
+        "write_edgelist(data=False)",
+        read.edge_name);
+  }
   const auto marker = read.ids.find_word(text::is_missing);
   if (marker && options.data_rules > 1 && !read.with_rows.contains(read.ids.add(*marker))) {
     throw InputError(

@@ -102,8 +102,8 @@ TEST_F(Dialects, IncludeGzip) {
 }
 
 TEST_F(Dialects, ThatAreAmbiguousNameTheFlag) {
-  const Files header = {{"edges.csv", "person,friend\nann,bo\n"}};
-  EXPECT_THAT(loading(header), Refuses("edges.csv", "person friend", "--edge-header"));
+  const Files header = {{"edges.csv", "mentor,pupil\nann,bo\n"}};
+  EXPECT_THAT(loading(header), Refuses("edges.csv", "mentor pupil", "--edge-header"));
   EXPECT_EQ(edges_of(load(header, {.edge_header = true})), "ann>bo");
   EXPECT_EQ(edges_of(load(header, {.edge_header = false})), "ann>bo person>friend");
   EXPECT_EQ(edges_of(load({{"edges.csv", "cy,ann\nann,bo\n"}})), "cy>ann ann>bo");

@@ -69,6 +69,107 @@ TEST_F(Refusals, OfTwoKindsOfNode) {
   }
 }
 
+// 200 rows, each made by `row` from its number.
+std::string many_rows(const std::function<std::string(int)>& row) {
+  std::string text;
+  for (int number = 0; number < 200; ++number) text += row(number) + '\n';
+  return text;
+}
+
+TEST_F(Refusals, OfEndsOfUnknownNamesThatAreNumberedApart) {
+  const auto rows = [](int first, int count) {
+    return many_rows([=](int row) { return fmt::format("{},{}", row, first + (7 * row % count)); });
+  };
+  const Files apart = edges("bee,flower\n" + rows(0, 30));
+  EXPECT_THAT(loading(apart), Refuses("0 to 199", "0 to 29", "two kinds", "--one-node-type"));
+  EXPECT_EQ(load(apart, {.one_node_type = true}).num_nodes(), 200);
+  EXPECT_EQ(load(edges("bee,flower\n" + rows(200, 30))).num_nodes(), 230);
+  EXPECT_EQ(load(edges("mentor,pupil\n" + rows(0, 200))).num_nodes(), 200);
+  EXPECT_EQ(load(edges("child,parent\n" + rows(0, 30))).num_nodes(), 200);
+}
+
+class NodeColumnsOfAnyName : public Refusals {
+ protected:
+  static Files graph(const std::string& header, const std::function<std::string(int)>& cells) {
+    const auto node = [&](int row) { return fmt::format("n{},{},{}", row, row % 7, cells(row)); };
+    const auto edge = [](int row) { return fmt::format("n{},n{}", row, (row + 1) % 200); };
+    return {{"nodes.csv", "id,size," + header + '\n' + many_rows(node)},
+            {"edges.csv", "from,to\n" + many_rows(edge)}};
+  }
+};
+
+TEST_F(NodeColumnsOfAnyName, RowNumbersAreNoFeature) {
+  const auto width = [&](const std::string& name, int first, int step) {
+    const auto cells = [=](int row) {
+      return fmt::format("{},{}", first + (step * row % 200), row % 2);
+    };
+    return load(graph(name + ",label", cells)).features.width;
+  };
+  EXPECT_EQ(width("position", 0, 1), 1);
+  EXPECT_EQ(width("position", 1, 1), 1);
+  EXPECT_EQ(width("position", 0, 7), 1);
+  EXPECT_EQ(width("row_nr", 1000, 7), 1);
+  EXPECT_EQ(width("_c0", 1000, 7), 1);
+  EXPECT_EQ(width("position", 1000, 7), 2);
+  EXPECT_EQ(width("position", 0, 2), 2);
+}
+
+TEST_F(Refusals, OfAnIndexBesideAnotherNumberingOfTheRows) {
+  const auto node = [](int row) { return fmt::format("{},{},{}", row, 7 * row % 200, row % 2); };
+  const auto edge = [](int row) { return fmt::format("{},{}", row, (row + 1) % 200); };
+  const Files files{{"nodes.csv", ",account_no,label\n" + many_rows(node)},
+                    {"edges.csv", "from,to\n" + many_rows(edge)}};
+  EXPECT_THAT(loading(files), Refuses("'account_no'", "--id-column"));
+  EXPECT_EQ(load(files, {.id_column = "account_no"}).features.width, 0);
+}
+
+TEST_F(Refusals, OfListsOfNeighbours) {
+  EXPECT_THAT(loading(edges("source,target\n0,\"[1, 2]\"\n1,[2]\n2,\"[0, 1]\"\n")),
+              Refuses("adjacency lists"));
+}
+
+TEST_F(Refusals, NoneOfEndsThatTheirNamesSettle) {
+  EXPECT_EQ(edges_of(load(edges("from_id,to_id,source\n0,1,web\n1,2,app\n"))), "0>1 1>2");
+  EXPECT_EQ(edges_of(load(edges("payer,payee\nann,bo\nbo,cy\n"))), "ann>bo bo>cy");
+}
+
+TEST_F(NodeColumnsOfAnyName, ASplitIsTheUsersOwn) {
+  const auto part = [](int row) {
+    return std::array{"train", "validation", "test", "test"}.at(row % 4);
+  };
+  const auto masks = [](int row) {
+    return fmt::format("{},{},{},{}", row % 3, row % 4 == 0, row % 4 == 1, row % 4 > 1);
+  };
+  for (const Files& files :
+       {graph("label,partition", [&](int row) { return fmt::format("{},{}", row % 3, part(row)); }),
+        graph("label,in_train,in_dev,in_test", masks),
+        graph("label,train_set,validation_set,test_set", masks)}) {
+    const Dataset data = load(files);
+    EXPECT_EQ(data.features.width, 1);
+    EXPECT_EQ(data.splits.train.size(), 50);
+    EXPECT_EQ(data.splits.test.size(), 100);
+  }
+  const auto folds = [&](int row) {
+    return fmt::format("{},{},{}", row % 3, part(row), part(row + 1));
+  };
+  EXPECT_THAT(loading(graph("label,fold_a,fold_b", folds)), Refuses("--split-column"));
+}
+
+TEST_F(NodeColumnsOfAnyName, ListsAndPricesAreNoClasses) {
+  for (const std::string both : {"elm;oak", R"("['elm', 'oak']")"}) {
+    const auto label = [&](int row) {
+      return std::array<std::string, 3>{"elm", "oak", both}.at(row % 3);
+    };
+    EXPECT_THAT(loading(graph("label", label)), Refuses("lists of names")) << both;
+  }
+  const auto price = [](int row) { return fmt::format("${}", 10 + (row % 40)); };
+  EXPECT_THAT(loading(graph("label", price)), Refuses("quantity"));
+}
+
+TEST_F(Refusals, OfAMultilineAdjacencyList) {
+  EXPECT_THAT(loading(edges("0 2\n1 {}\n2 {}\n1 1\n2 {}\n2 0\n")), Refuses("adjacency list"));
+}
+
 TEST_F(Refusals, OfACountLine) {
   for (const std::string& text : {"18 8\n" + ring("{0} {1}"), "8 8 8\n" + ring("{0} {1} 0.5"),
                                   "8 8\n" + ring("{0} {1} 0.5"), "8\n" + ring("{0} {1}")}) {
