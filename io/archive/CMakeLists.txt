@@ -3,5 +3,5 @@ hindsight_library(archive
   SOURCES ../input_file.cpp byte_stream.cpp gzip_stream.cpp inflated_seekable.cpp seekable.cpp
           zip_archive.cpp zip_source.cpp
   PUBLIC hindsight_core
-  PRIVATE Libzip::Libzip ZLIB::ZLIB)
+  PRIVATE hindsight_disk Libzip::Libzip ZLIB::ZLIB)
 target_link_libraries(hindsight_io PUBLIC hindsight_archive)
