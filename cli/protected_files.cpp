@@ -93,7 +93,9 @@ void ProtectedFiles::require_replaceable(const fs::path& out) const {
   const auto holds_out = [&](const fs::path& input) {
     return fs::is_directory(input, absent) && lies_under(input, out);
   };
-  if (is_earlier_result(out) || std::ranges::none_of(inputs_, holds_out)) return;
+  if (is_earlier_result(out)) return;
+  // Any other table may be the source of an import, of which the run knows nothing.
+  if (out.extension() != ".csv" && std::ranges::none_of(inputs_, holds_out)) return;
   throw InputError(
       "writing {} would replace what may be part of the data; choose another name, or delete it",
       out.string());

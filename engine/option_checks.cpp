@@ -53,8 +53,8 @@ void check_validation(const Data& data, const TrainOptions& options) {
     return;
   if (has_one_class(data, data.splits.val, data.val_data.get())) {
     throw InputError(
-        "{}ROC AUC needs validation nodes of two classes; put some of each in that split, or "
-        "choose another metric, as with --metric mean-recall",
+        "{}ROC AUC needs validation nodes of two classes; put some of each in that split. On "
+        "one class, any other --metric is perfect for a model that always predicts it",
         options.metric == Metric::kAuto
             ? fmt::format("{} has a rare class, so it is scored by ROC AUC, but ", data.name)
             : "");

@@ -113,11 +113,11 @@ void check_unnamed_ends(const Columns& table, ColumnList columns) {
 void refuse_lists_of_ends(const Columns& table, const EdgeColumns& chosen) {
   for (const size_t end : {chosen.source, chosen.target}) {
     const auto list = [&](const Row& row) {
-      return row[end] == "<list>" || (row[end].starts_with('[') && row[end].ends_with(']'));
+      return row[end] == "<list>" || row[end].find(';') != std::string::npos ||
+             (row[end].starts_with('[') && row[end].ends_with(']'));
     };
-    if (!table.lists[end].sparse &&
-        (table.sample.empty() || !std::ranges::all_of(table.sample, list)))
-      continue;
+    const int64_t lists = std::ranges::count_if(table.sample, list);
+    if (!table.lists[end].sparse && 2 * lists <= std::ssize(table.sample)) continue;
     throw InputError(
         "{}: column {} holds lists, and adjacency lists are not read; save a row for each edge",
         table.name, table.title(end));

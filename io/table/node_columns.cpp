@@ -240,6 +240,18 @@ bool holds_text(const Columns& table, size_t column, const Reporter& reporter) {
   return true;
 }
 
+// Only 0, 1, 2 and so on is sure to be no feature. Other such numbers may be a rank.
+bool is_row_counter(const Columns& table, size_t column) {
+  if (!numbers_the_rows(table, column)) return false;
+  int64_t next = 0;
+  const auto counts = [&](const Row& row) { return text::parse_integer(row[column]) == next++; };
+  if (std::ranges::all_of(table.sample, counts)) return true;
+  throw InputError(
+      "{}: column {} has a number of its own for each row. It may be a feature, such as a rank, or "
+      "an old index, which can give the labels away; list the features in --feature-columns",
+      table.name, table.title(column));
+}
+
 // Every column of numbers that has no other role. Labels and masks stay out even if they go unused.
 ColumnList usual_features(const NodeColumns& chosen, const ColumnList& rivals,
                           const LoadOptions& options) {
@@ -253,7 +265,7 @@ ColumnList usual_features(const NodeColumns& chosen, const ColumnList& rivals,
   }
   std::erase_if(features, [&](size_t column) {
     return (reads_masks(chosen.table, options) && marked_split(chosen.table, column)) ||
-           (options.data_rules > 1 && numbers_the_rows(chosen.table, column)) ||
+           (options.data_rules > 1 && is_row_counter(chosen.table, column)) ||
            holds_text(chosen.table, column, options.reporter);
   });
   return features;

@@ -32,7 +32,7 @@ bool is_role(const std::string& word) {
                         " a b v j node vertex start end head tail left right origin destination "
                         "dest parent child sender receiver recipient friend follower neighbor "
                         "neighbour contact manager buyer seller lender borrower winner loser "
-                        "payer payee ");
+                        "payer payee supervisor boss ");
 }
 
 struct EndName {

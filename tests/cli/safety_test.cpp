@@ -89,6 +89,8 @@ TEST_F(Safety, PredictSparesWhatItsRunReadWhereverThatLies) {
     expect_spared(predict, path(name));
   fs::rename(path("vault"), path("moved"));
   expect_spared(predict, path("moved/truth.csv"));
+  put("elsewhere/imported.csv", "id,age\n0,31\n");
+  expect_spared(predict, path("elsewhere/imported.csv"));
 }
 
 TEST_F(Safety, PredictReplacesItsOwnArraysBesideTheDataUntilTheyAreChanged) {

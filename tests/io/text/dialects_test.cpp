@@ -105,7 +105,7 @@ TEST_F(Dialects, ThatAreAmbiguousNameTheFlag) {
   const Files header = {{"edges.csv", "mentor,pupil\nann,bo\n"}};
   EXPECT_THAT(loading(header), Refuses("edges.csv", "mentor pupil", "--edge-header"));
   EXPECT_EQ(edges_of(load(header, {.edge_header = true})), "ann>bo");
-  EXPECT_EQ(edges_of(load(header, {.edge_header = false})), "ann>bo person>friend");
+  EXPECT_EQ(edges_of(load(header, {.edge_header = false})), "ann>bo mentor>pupil");
   EXPECT_EQ(edges_of(load({{"edges.csv", "cy,ann\nann,bo\n"}})), "cy>ann ann>bo");
 
   const Files thousands = {{"edges.csv", "1;2;1,250\n"}};

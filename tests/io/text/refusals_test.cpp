@@ -106,8 +106,8 @@ TEST_F(NodeColumnsOfAnyName, RowNumbersAreNoFeature) {
     return load(graph(name + ",label", cells)).features.width;
   };
   EXPECT_EQ(width("position", 0, 1), 1);
-  EXPECT_EQ(width("position", 1, 1), 1);
-  EXPECT_EQ(width("position", 0, 7), 1);
+  EXPECT_THAT([&] { width("rank", 1, 1); }, Refuses("'rank'", "--feature-columns"));
+  EXPECT_THAT([&] { width("rank", 0, 7); }, Refuses("'rank'", "--feature-columns"));
   EXPECT_EQ(width("row_nr", 1000, 7), 1);
   EXPECT_EQ(width("_c0", 1000, 7), 1);
   EXPECT_EQ(width("position", 1000, 7), 2);
@@ -124,6 +124,8 @@ TEST_F(Refusals, OfAnIndexBesideAnotherNumberingOfTheRows) {
 }
 
 TEST_F(Refusals, OfListsOfNeighbours) {
+  EXPECT_THAT(loading(edges("source,target\nann,bo;cy\nbo,cy\ncy,ann;bo\n")),
+              Refuses("adjacency lists"));
   EXPECT_THAT(loading(edges("source,target\n0,\"[1, 2]\"\n1,[2]\n2,\"[0, 1]\"\n")),
               Refuses("adjacency lists"));
 }
