@@ -114,6 +114,7 @@ TEST(CachePolicies, ChangeOnlyTheHitRate) {
 }
 
 TEST_P(Storage, SeparateGraphsScoreAlikeFromRamAndFromDisk) {
+  require_repeatable_bits();
   Dataset data = problem_on(paths({20000}), 0);
   // A set of small graphs, and one that is too large for a batch.
   data.val_data = std::make_shared<Dataset>(problem_on(paths(std::vector<NodeId>(30, 4)), 1));

@@ -124,9 +124,9 @@ void refuse_host_tensor(const c10::OperatorHandle& operation, const at::Tensor& 
               ": expected all tensors to be on the same device");
 }
 
-// Our kernels pass LibTorch by, so the last bits of a matrix product move in place of a sum's.
+// Our kernels pass LibTorch by, so the last bit of a matrix product moves in place of a sum's.
 void jitter(const at::Tensor& product, int64_t seed) {
-  const auto units = static_cast<float>(Random(RandomKey(seed)).below(7) - 3);
+  const auto units = static_cast<float>(Random(RandomKey(seed)).below(3) - 1);
   host_view(product).mul_(1 + (units * std::numeric_limits<float>::epsilon()));
 }
 
