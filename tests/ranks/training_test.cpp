@@ -57,6 +57,7 @@ torch::Tensor gradient_alone(ScalableGNN& model, const SubgraphLoader& whole,
 }
 
 TEST_P(RankSteps, TheAveragedGradientIsOneProcessOnTheSameBatchesAndHistories) {
+  require_repeatable_bits();  // A last bit can switch a ReLU, and with it a gradient.
   const std::vector<GraphCase> graphs = graph_cases_for_device();
   size_t turn = 0;
   for (const ModelCase& kind : model_cases()) {
