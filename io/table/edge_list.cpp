@@ -100,7 +100,8 @@ ListedEdges read_edge_list(const Columns& table, const IdSet& known, IdDictionar
     nodes->insert(target);
     listed.edges.add(source, target, weight, attributes);
   }
-  if (!given.one_node_type && options.data_rules > 1)
+  // Training has settled it for the graphs that follow, whose ranges may be any.
+  if (!given.one_node_type && given.trained_columns.empty() && options.data_rules > 1)
     require_one_numbering(table, columns, sources, targets);
   if (table.names.empty() && !table.sample.empty()) {
     check_first_edge(table, in_first, known, listed.nodes);

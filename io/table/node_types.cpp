@@ -43,7 +43,8 @@ struct EndName {
 EndName parse_end_name(std::string_view name) {
   EndName end{.kind = role_name(name)};
   std::string& kind = end.kind;
-  std::erase_if(kind, text::is_digit);
+  // Graph databases' ends are marked with a backtick, which no column of theirs can have.
+  std::erase_if(kind, [](char letter) { return text::is_digit(letter) || letter == '`'; });
   end.numbered = kind.ends_with("id");
   if (end.numbered) kind.resize(kind.size() - 2);
   for (const std::string_view side : {"source", "src", "from", "target", "dst", "to"}) {
