@@ -157,7 +157,8 @@ TEST_F(HonestScores, GinPredictsANodeAlikeWhateverLiesBesideIt) {
 
 TEST_F(HonestScores, ARunOfTheFirstReleaseKeepsItsSplitValuesAndStatistics) {
   save_arrays(1, [](int node, int column) {
-    return column == 0 ? 1.7e9 + node : (node % 7 == 6 ? 1.0 : 0.0);
+    if (column == 0) return 1.7e9 + node;
+    return node % 7 == 6 ? 1.0 : 0.0;
   });
   const Arguments as_released{"--model", "gin", "--batch-statistics", "--data-rules", "1"};
   const auto unbroken = figures_of(run_json(train(as_released)));
