@@ -3,7 +3,7 @@
 // Training as the benchmark programs see it. Only this header's source needs LibTorch.
 
 #include <hindsight/engine/recipe.h>
-#include <hindsight/partition/stats.h>
+#include <hindsight/partition/partition.h>
 
 namespace hindsight::bench {
 

@@ -5,7 +5,7 @@
 #include <hindsight/cli/commands.h>
 #include <hindsight/core/budget.h>
 #include <hindsight/core/plain_text.h>
-#include <hindsight/io/cache.h>
+#include <hindsight/io/cache/cache.h>
 #include <hindsight/io/disk/disk.h>
 
 namespace hindsight {

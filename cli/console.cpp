@@ -53,6 +53,12 @@ void Console::error(std::string_view message) {
 
 void Console::notice(std::string_view message) { show_notice(plain_message(message)); }
 
+void Console::warn(std::string_view message) { show_warning(plain_message(message)); }
+
+void Console::show_warning(std::string_view message) {
+  show_notice(fmt::format("warning: {}", message));
+}
+
 void Console::show_notice(std::string_view message) {
   if (!ranks.first()) return;
   clear_bar();
@@ -80,7 +86,8 @@ void Console::progress(std::string_view task, int64_t done, int64_t total) {
 Reporter Console::reporter() {
   return {.on_notice = [this](std::string_view message) { notice(message); },
           .on_progress = [this](std::string_view task, int64_t done,
-                                int64_t total) { progress(task, done, total); }};
+                                int64_t total) { progress(task, done, total); },
+          .on_warning = [this](std::string_view message) { warn(message); }};
 }
 
 void Console::clear_bar() {

@@ -32,6 +32,7 @@ class Console {
   /// Prints the members of `value`: as text, one to a line.
   void members(const Json& value);
   void notice(std::string_view message);
+  void warn(std::string_view message);
   /// Why the command has failed. Any rank may say so.
   void error(std::string_view message);
   /// Throws once `stop` is set. All long work reports progress, so this is how it is stopped.
@@ -48,6 +49,7 @@ class Console {
   /// These get text that is plain already.
   virtual void show_result(const Json& value, std::string_view text);
   virtual void show_notice(std::string_view message);
+  virtual void show_warning(std::string_view message);
   void clear_bar();
 
  private:

@@ -3,9 +3,9 @@
 #include <hindsight/cli/folder_versions.h>
 #include <hindsight/engine/sweep/run_record.h>
 #include <hindsight/engine/trained_graph.h>
-#include <hindsight/io/atomic_file.h>
 #include <hindsight/io/disk/format_version.h>
-#include <hindsight/io/record_json.h>
+#include <hindsight/io/files/atomic_file.h>
+#include <hindsight/io/files/record_json.h>
 
 namespace hindsight {
 namespace {

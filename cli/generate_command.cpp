@@ -2,7 +2,7 @@
 
 #include <hindsight/cli/commands.h>
 #include <hindsight/io/generators.h>
-#include <hindsight/io/npy_folder.h>
+#include <hindsight/io/load.h>
 
 namespace hindsight {
 namespace {

@@ -5,7 +5,7 @@
 #include <hindsight/cli/provenance.h>
 #include <hindsight/cli/recipe_flags.h>
 #include <hindsight/core/adjacency.h>
-#include <hindsight/io/stored/progress.h>
+#include <hindsight/core/progress.h>
 #include <hindsight/io/stored/stored_dataset.h>
 
 namespace hindsight {

@@ -10,7 +10,7 @@
 #include <hindsight/engine/recipe.h>
 #include <hindsight/engine/run_plan.h>
 #include <hindsight/engine/trained_graph.h>
-#include <hindsight/io/formats.h>
+#include <hindsight/io/loading/formats.h>
 #include <hindsight/models/ready_models.h>
 
 namespace hindsight {

@@ -12,9 +12,9 @@
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/core/cpu_limits.h>
 #include <hindsight/core/memory.h>
-#include <hindsight/io/atomic_file.h>
 #include <hindsight/io/disk/opened_files.h>
-#include <hindsight/io/id_list.h>
+#include <hindsight/io/files/atomic_file.h>
+#include <hindsight/io/table/id_list.h>
 
 namespace hindsight {
 namespace {

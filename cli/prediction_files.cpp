@@ -8,7 +8,7 @@
 
 #include <hindsight/cli/prediction_files.h>
 #include <hindsight/core/error.h>
-#include <hindsight/io/npy.h>
+#include <hindsight/io/arrays/npy.h>
 
 namespace hindsight {
 namespace {

@@ -10,7 +10,8 @@
 #include <hindsight/engine/recipe_paths.h>
 #include <hindsight/engine/report/report.h>
 #include <hindsight/engine/trained_graph.h>
-#include <hindsight/io/atomic_file.h>
+#include <hindsight/io/files/atomic_file.h>
+#include <hindsight/io/files/hash_text.h>
 #include <hindsight/io/stored/manifest.h>
 
 namespace hindsight {

@@ -11,8 +11,8 @@
 #include <hindsight/engine/report/result_table.h>
 #include <hindsight/engine/sweep/changed_labels.h>
 #include <hindsight/engine/sweep/run_trials.h>
-#include <hindsight/io/atomic_file.h>
 #include <hindsight/io/disk/file_lock.h>
+#include <hindsight/io/files/atomic_file.h>
 #include <hindsight/runtime/accelerator.h>
 
 namespace hindsight {
@@ -61,7 +61,7 @@ SweepResults write_results(const Sweep& sweep, const SweepFolder& folder, Consol
 }
 
 void print_results(const SweepResults& results, Console& console) {
-  for (const std::string& warning : results.warnings) console.notice("warning: " + warning);
+  for (const std::string& warning : results.warnings) console.warn(warning);
   if (results.other_runs > 0) {
     console.notice(
         fmt::format("left out, as runs of another file or other flags: {}", results.other_runs));

@@ -8,8 +8,8 @@
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/cli/train_report.h>
 #include <hindsight/engine/recipe_paths.h>
-#include <hindsight/io/classes.h>
 #include <hindsight/io/disk/opened_files.h>
+#include <hindsight/io/labels/classes.h>
 
 namespace hindsight {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <hindsight/cli/console.h>
 #include <hindsight/engine/recipe.h>
-#include <hindsight/partition/stats.h>
+#include <hindsight/partition/partition.h>
 
 namespace hindsight {
 

@@ -1,9 +1,7 @@
-hindsight_public_headers(
-  batch_nodes.h batching.h clusters.h edge_attributes.h edge_rules.h error.h graph.h
-  graph_builder.h ids.h profile.h random.h reporter.h sampling_options.h topology.h)
+hindsight_public_headers(batching.h error.h graph.h ids.h profile.h random.h reporter.h)
 
 hindsight_library(core
-  SOURCES adjacency.cpp attribute_rows.cpp available_memory.cpp batch_plan.cpp budget.cpp
+  SOURCES adjacency.cpp attribute_rows.cpp available_memory.cpp budget.cpp cluster_batches.cpp
           control_groups.cpp cpu_limits.cpp csr.cpp degrees.cpp graph.cpp graph_builder.cpp
           grouping.cpp halo_sampling.cpp ids.cpp memory.cpp parallel.cpp plain_text.cpp sampler.cpp
           timers.cpp topology.cpp

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/core/csr.h>
 #include <hindsight/core/degrees.h>
 

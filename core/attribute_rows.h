@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include <hindsight/core/graph_builder.h>
+#include <hindsight/core/graph.h>
 
 // Edges between one pair of nodes go by their attributes and then their weight, in RAM and on disk.
 

@@ -4,8 +4,8 @@
 #include <functional>
 #include <vector>
 
-#include <hindsight/core/edge_rules.h>
-#include <hindsight/core/topology.h>
+#include <hindsight/core/batching.h>
+#include <hindsight/core/graph.h>
 
 namespace hindsight {
 

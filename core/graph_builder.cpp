@@ -6,7 +6,7 @@
 
 #include <hindsight/core/attribute_rows.h>
 #include <hindsight/core/error.h>
-#include <hindsight/core/graph_builder.h>
+#include <hindsight/core/graph.h>
 #include <hindsight/core/parallel.h>
 
 namespace hindsight {

@@ -86,7 +86,7 @@ ClusterLabels ClusterLabels::of(const Clusters& clusters, std::span<const NodeId
   return labels;
 }
 
-std::vector<ClusterGroup> draw_groups(const ClusterRoles& roles, const PlanOptions& options,
+std::vector<ClusterGroup> draw_groups(const ClusterRoles& roles, const GroupingOptions& options,
                                       int64_t epoch) {
   const RandomKey key = RandomKey(options.seed).with("batches");
   const int64_t size = options.batch_size;

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include <hindsight/core/batching.h>
-#include <hindsight/core/clusters.h>
 
 namespace hindsight {
 
@@ -25,7 +24,7 @@ struct ClusterLabels {
                           std::span<const int32_t> classes);
 };
 
-struct PlanOptions {
+struct GroupingOptions {
   int64_t batch_size = 1;  ///< Clusters in a batch; the last batch of a grouping may have fewer.
   Batching batching = Batching::kRegroup;
   uint64_t seed = 0;
@@ -55,7 +54,7 @@ struct ClusterRoles {
 
 /// The batches of an epoch, in the order in which they run. Every epoch has equally many,
 /// and so has every rank, for which some may be empty.
-std::vector<ClusterGroup> draw_groups(const ClusterRoles& roles, const PlanOptions& options,
+std::vector<ClusterGroup> draw_groups(const ClusterRoles& roles, const GroupingOptions& options,
                                       int64_t epoch);
 
 }  // namespace hindsight

@@ -9,8 +9,7 @@
 
 namespace hindsight {
 
-/// Internal. Scrambles 64 bits, one to one. The constants are SplitMix64's (Steele, Lea and Flood,
-/// 2014).
+/// Scrambles 64 bits, one to one. The constants are SplitMix64's (Steele, Lea and Flood, 2014).
 constexpr uint64_t scramble(uint64_t bits) {
   bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9ULL;
   bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebULL;

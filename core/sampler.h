@@ -7,8 +7,8 @@
 #include <vector>
 
 #include <hindsight/core/adjacency.h>
+#include <hindsight/core/batching.h>
 #include <hindsight/core/random.h>
-#include <hindsight/core/sampling_options.h>
 
 namespace hindsight {
 

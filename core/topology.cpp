@@ -1,15 +1,7 @@
-#include <hindsight/core/topology.h>
+#include <hindsight/core/graph.h>
+#include <hindsight/core/node_runs.h>
 
 namespace hindsight {
-
-std::vector<NodeRange> runs_of(std::span<const NodeId> nodes) {
-  std::vector<NodeRange> runs;
-  for (const NodeId node : nodes) {
-    if (runs.empty() || runs.back().end != node) runs.push_back({node, node});
-    ++runs.back().end;
-  }
-  return runs;
-}
 
 EdgeBlock Topology::incoming_of(std::span<const NodeId> nodes) const {
   struct Copy {

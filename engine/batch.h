@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include <hindsight/core/batch_nodes.h>
+#include <hindsight/core/batching.h>
 #include <hindsight/engine/clustered_graph.h>
 #include <hindsight/engine/layer_state.h>
 #include <hindsight/history/history.h>

@@ -4,6 +4,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/halo_sampling.h>
+#include <hindsight/core/node_runs.h>
 #include <hindsight/engine/batch_assembler.h>
 #include <hindsight/engine/embedding_table.h>
 #include <hindsight/engine/input_widths.h>

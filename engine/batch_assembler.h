@@ -6,6 +6,7 @@
 
 #include <hindsight/core/sampler.h>
 #include <hindsight/engine/batch.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight {
 
@@ -25,7 +26,8 @@ struct HostBatch {
   Lookahead ahead;
   LearnedRows learned;
   /// The blocks of the adjacency that an accelerator will need.
-  std::vector<Subgraph::Block> blocks{Subgraph::Block::kInner, Subgraph::Block::kOuter};
+  std::vector<SubgraphBlocks::Block> blocks{SubgraphBlocks::Block::kInner,
+                                            SubgraphBlocks::Block::kOuter};
   // Of a sample, whose `own_features` are the rows of all its nodes, rising.
   std::vector<Subgraph> layers;
   Rows::Ids rising;

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/engine/batch.h>
 #include <hindsight/io/rows/read_schedule.h>
 
@@ -15,7 +15,7 @@ namespace hindsight {
 /// predecessor's `next`. Thread-safe.
 class BatchPass {
  public:
-  BatchPass(const std::shared_ptr<const BatchPlan>& plan, int64_t epoch)
+  BatchPass(const std::shared_ptr<const ClusterBatches>& plan, int64_t epoch)
       : plan_(plan),
         groups_(plan->groups(epoch)),
         halos_(std::make_shared<const ReadSchedule>(
@@ -33,15 +33,15 @@ class BatchPass {
     return latest_ = std::move(listed);
   }
 
-  const BatchPlan::Group& clusters(int64_t index) const { return groups_[index]; }
+  const ClusterBatches::Group& clusters(int64_t index) const { return groups_[index]; }
 
   Lookahead ahead_of(int64_t index) {
     return {.next = nodes(index + 1), .halos = index == 0 ? halos_ : nullptr};
   }
 
  private:
-  std::shared_ptr<const BatchPlan> plan_;
-  std::vector<BatchPlan::Group> groups_;
+  std::shared_ptr<const ClusterBatches> plan_;
+  std::vector<ClusterBatches::Group> groups_;
   std::shared_ptr<const ReadSchedule> halos_;
   std::mutex mutex_;
   int64_t latest_index_ = -1;

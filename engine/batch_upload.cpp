@@ -4,14 +4,15 @@
 #include <hindsight/core/adjacency.h>
 #include <hindsight/engine/batch_upload.h>
 #include <hindsight/kernels/device/tensors.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight {
 
-std::vector<Subgraph::Block> blocks_for_training(const Subgraph& graph) {
-  using Block = Subgraph::Block;
+std::vector<SubgraphBlocks::Block> blocks_for_training(const Subgraph& graph) {
+  using Block = SubgraphBlocks::Block;
   std::vector blocks{Block::kInner, Block::kOuter, Block::kOuterTransposed};
-  if (!graph.adjacency().symmetric) blocks.push_back(Block::kInnerTransposed);
-  for (const Block block : blocks) graph.block(block);
+  if (!graph.blocks().adjacency().symmetric) blocks.push_back(Block::kInnerTransposed);
+  for (const Block block : blocks) graph.blocks().block(block);
   return blocks;
 }
 
@@ -30,14 +31,14 @@ UploadsAhead::Landing UploadsAhead::send(OutboundBatch outbound) const {
   const std::shared_ptr<Batch> batch = std::move(outbound.batch);
   device::Shipment shipment(uploader_);
   const auto placed = [&](const Subgraph& graph) {
-    std::map<Subgraph::Block, device::DeviceCsr> blocks;
-    for (const Subgraph::Block block : outbound.blocks) {
-      blocks[block] = shipment.add(device::tensors_of(graph.block(block)));
+    std::map<SubgraphBlocks::Block, device::DeviceCsr> blocks;
+    for (const SubgraphBlocks::Block block : outbound.blocks) {
+      blocks[block] = shipment.add(device::tensors_of(graph.blocks().block(block)));
     }
-    const bool scaled = !graph.adjacency().sum_scales.empty();
-    return graph.placed(device::tensor_device(&uploader_->accelerator()), aggregation_,
-                        std::move(blocks),
-                        scaled ? shipment.add(graph.sum_scales()) : at::Tensor());
+    const bool scaled = !graph.blocks().adjacency().sum_scales.empty();
+    return graph.blocks().placed(device::tensor_device(&uploader_->accelerator()), aggregation_,
+                                 std::move(blocks),
+                                 scaled ? shipment.add(graph.blocks().sum_scales()) : at::Tensor());
   };
   for (Subgraph& layer : batch->layers) layer = placed(layer);
   batch->graph = batch->layers.empty() ? placed(batch->graph) : batch->layers.front();

@@ -5,16 +5,17 @@
 #include <vector>
 
 #include <hindsight/engine/batch.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 #include <hindsight/runtime/uploader.h>
 
 namespace hindsight {
 
 /// The blocks that a forward and a backward pass read. Makes the transposes; calls no LibTorch.
-std::vector<Subgraph::Block> blocks_for_training(const Subgraph& graph);
+std::vector<SubgraphBlocks::Block> blocks_for_training(const Subgraph& graph);
 
 /// A batch on the host, and the blocks of its adjacency to send with it.
 struct OutboundBatch {
-  std::vector<Subgraph::Block> blocks;
+  std::vector<SubgraphBlocks::Block> blocks;
   std::unique_ptr<Batch> batch;  ///< Null after the last one.
 };
 

@@ -3,10 +3,10 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/checkpoint_file.h>
-#include <hindsight/io/atomic_file.h>
 #include <hindsight/io/disk/block_file.h>
 #include <hindsight/io/disk/format_version.h>
-#include <hindsight/io/record_json.h>
+#include <hindsight/io/files/atomic_file.h>
+#include <hindsight/io/files/record_json.h>
 
 namespace hindsight {
 namespace {

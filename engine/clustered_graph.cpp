@@ -5,7 +5,7 @@
 #include <hindsight/engine/embedding_table.h>
 #include <hindsight/engine/feature_scale.h>
 #include <hindsight/engine/vocabulary.h>
-#include <hindsight/io/feature_rows.h>
+#include <hindsight/io/source/feature_rows.h>
 
 namespace hindsight {
 

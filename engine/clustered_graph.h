@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include <hindsight/core/clusters.h>
+#include <hindsight/core/batching.h>
 #include <hindsight/engine/feature_source.h>
 #include <hindsight/io/dataset.h>
 #include <hindsight/runtime/ranks.h>

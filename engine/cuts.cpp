@@ -5,10 +5,11 @@
 
 #include <fmt/format.h>
 
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/core/random.h>
 #include <hindsight/engine/cuts.h>
 #include <hindsight/engine/kept_cut.h>
+#include <hindsight/partition/footprint.h>
 
 namespace hindsight {
 namespace {
@@ -74,7 +75,7 @@ int64_t finest_parts(int64_t nodes) {
   return parts;
 }
 
-TrainedBatches TrainedBatches::of(const BatchPlan& plan, bool batch_statistics) {
+TrainedBatches TrainedBatches::of(const ClusterBatches& plan, bool batch_statistics) {
   const Clusters& clusters = plan.clusters();
   // The mean, since that is the same on any number of ranks.
   const int64_t batch_nodes = plan.options().batch_size * clusters.num_nodes() / clusters.count();

@@ -4,7 +4,7 @@
 
 #include <hindsight/engine/dataset_import.h>
 #include <hindsight/engine/preparation.h>
-#include <hindsight/io/atomic_file.h>
+#include <hindsight/io/files/atomic_file.h>
 
 namespace hindsight {
 namespace {

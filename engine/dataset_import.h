@@ -5,7 +5,7 @@
 #include <hindsight/engine/train_options.h>
 #include <hindsight/io/stored/graph_source.h>
 #include <hindsight/io/stored/stored_dataset.h>
-#include <hindsight/partition/stats.h>
+#include <hindsight/partition/partition.h>
 
 namespace hindsight {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include <hindsight/core/progress.h>
 #include <hindsight/engine/degree_bound.h>
-#include <hindsight/io/stored/progress.h>
 
 namespace hindsight {
 

@@ -6,7 +6,8 @@
 
 namespace hindsight {
 
-DiskStores::DiskStores(std::shared_ptr<Disk> disk, const BatchPlan& plan, const CacheOptions& cache)
+DiskStores::DiskStores(std::shared_ptr<Disk> disk, const ClusterBatches& plan,
+                       const CacheOptions& cache)
     : disk_(std::move(disk)),
       // With every batch, whichever an epoch may skip.
       plan_(plan.with({plan.options().batch_size, plan.options().batching, plan.options().seed})),
@@ -38,7 +39,7 @@ std::shared_ptr<RowStore> DiskStores::for_halos(std::shared_ptr<BlockFile> file,
   const auto table = table_store(std::move(file), clusters.num_nodes(), width, type);
   auto copy = for_halos(width, type);
   int64_t done = 0;
-  for (const BatchPlan::Group& batch : plan_.groups(0)) {
+  for (const ClusterBatches::Group& batch : plan_.groups(0)) {
     const std::vector<NodeId> own = plan_.nodes(batch).own;
     copy_rows(*table, own, *copy, own.front());
     reporter.progress("laying out features", ++done, plan_.num_batches());

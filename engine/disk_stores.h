@@ -15,7 +15,7 @@ inline bool uses_outboxes(Batching batching, CachePolicy policy) {
 class DiskStores {
  public:
   /// Each store caches up to `cache.rows` rows.
-  DiskStores(std::shared_ptr<Disk> disk, const BatchPlan& plan, const CacheOptions& cache);
+  DiskStores(std::shared_ptr<Disk> disk, const ClusterBatches& plan, const CacheOptions& cache);
 
   const std::shared_ptr<Disk>& disk() const { return disk_; }
   /// The rows in the file of each store for halos.
@@ -29,7 +29,7 @@ class DiskStores {
 
  private:
   std::shared_ptr<Disk> disk_;
-  BatchPlan plan_;
+  ClusterBatches plan_;
   CacheOptions cache_;
   std::shared_ptr<const OutboxLayout> outboxes_;  // Null for tables.
 };

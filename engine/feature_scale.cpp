@@ -5,6 +5,7 @@
 
 #include <hindsight/core/csr.h>
 #include <hindsight/engine/feature_scale.h>
+#include <hindsight/kernels/row_form.h>
 
 namespace hindsight {
 namespace {
@@ -33,8 +34,8 @@ class RowScaler {
   // `rowless` are rising places among `rows`.
   Rows operator()(const Rows& rows, const std::vector<int64_t>& rowless) const {
     if (!scales_ && rowless.empty()) return rows;
-    if (const auto sparse = rows.sparse_matrix(); sparse && !densifies_)
-      return Rows::sparse(scaled(*sparse, rowless));
+    if (const auto sparse = rows.form().sparse_matrix(); sparse && !densifies_)
+      return sparse_rows(scaled(*sparse, rowless));
     // The engine's sources hand out a tensor that is the batch's alone.
     const at::Tensor& dense = rows.tensor();
     if (scales_) dense.sub_(at::tensor(shifts_)).div_(at::tensor(divisors_));

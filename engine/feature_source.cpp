@@ -5,6 +5,7 @@
 
 #include <hindsight/core/csr.h>
 #include <hindsight/engine/feature_source.h>
+#include <hindsight/kernels/row_form.h>
 #include <hindsight/runtime/arena.h>
 
 namespace hindsight {
@@ -28,7 +29,7 @@ class FeaturesInPlace final : public FeatureSource {
 
   int64_t width() const override { return table_.size(1); }
   std::function<Rows()> fetch(Rows::Ids ids) const override {
-    return [this, ids = std::move(ids)] { return Rows::in_table(table_, ids); };
+    return [this, ids = std::move(ids)] { return Rows::in_place(table_, ids); };
   }
 
  private:
@@ -75,7 +76,7 @@ class SparseFeatures final : public FeatureSource {
   std::function<Rows()> fetch(Rows::Ids ids) const override {
     Features found = read_(*ids);
     Csr rows{width_, std::move(found.offsets), std::move(found.columns), std::move(found.values)};
-    return [rows = std::move(rows)]() mutable { return Rows::sparse(std::move(rows)); };
+    return [rows = std::move(rows)]() mutable { return sparse_rows(std::move(rows)); };
   }
 
  private:

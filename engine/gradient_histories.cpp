@@ -6,6 +6,7 @@
 #include <ATen/ops/zeros.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/core/node_runs.h>
 #include <hindsight/core/timers.h>
 #include <hindsight/engine/gradient_histories.h>
 #include <hindsight/engine/saved_rows.h>
@@ -46,7 +47,7 @@ void add_to(RowStore& store, std::span<const NodeId> rows, const at::Tensor& val
 
 }  // namespace
 
-GradientHistories::GradientHistories(const BatchPlan& plan, std::shared_ptr<const Shard> shard,
+GradientHistories::GradientHistories(const ClusterBatches& plan, std::shared_ptr<const Shard> shard,
                                      const std::vector<int64_t>& widths,
                                      const MakeStore& make_store)
     : batch_size_(plan.options().batch_size), shard_(std::move(shard)), arriving_(widths.size()) {
@@ -58,9 +59,9 @@ GradientHistories::GradientHistories(const BatchPlan& plan, std::shared_ptr<cons
   for (const int64_t width : widths) stores_.push_back(make_store(shard_->own_rows(), width));
 }
 
-int64_t GradientHistories::lay_out_blocks(const BatchPlan& plan) {
+int64_t GradientHistories::lay_out_blocks(const ClusterBatches& plan) {
   const Clusters& clusters = plan.clusters();
-  for (const BatchPlan::Group& group : plan.with({batch_size_, Batching::kInOrder}).groups(0))
+  for (const ClusterBatches::Group& group : plan.with({batch_size_, Batching::kInOrder}).groups(0))
     slots_.push_back({.clusters = group});
   int64_t rows = 0;
   for (Slots& reader : slots_) {

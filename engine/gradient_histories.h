@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/engine/batch.h>
 #include <hindsight/engine/checkpoint_file.h>
 #include <hindsight/engine/ranks/row_exchange.h>
@@ -24,7 +24,7 @@ class GradientHistories {
   using MakeStore = std::function<std::shared_ptr<RowStore>(int64_t rows, int64_t width)>;
 
   /// `shard` is null in a single process.
-  GradientHistories(const BatchPlan& plan, std::shared_ptr<const Shard> shard,
+  GradientHistories(const ClusterBatches& plan, std::shared_ptr<const Shard> shard,
                     const std::vector<int64_t>& widths, const MakeStore& make_store);
 
   /// A loss term of value 0, whose gradient for `own` is what other batches have left for it.
@@ -43,14 +43,14 @@ class GradientHistories {
  private:
   // Where a lasting batch writes, and what it reads.
   struct Slots {
-    BatchPlan::Group clusters;
+    ClusterBatches::Group clusters;
     int64_t first = 0;
     int64_t count = 0;
     std::vector<NodeId> read;       // Rising.
     std::vector<int32_t> own_rows;  // For each of those.
   };
 
-  int64_t lay_out_blocks(const BatchPlan& plan);
+  int64_t lay_out_blocks(const ClusterBatches& plan);
   const Slots& slots_of(const BatchNodes& nodes) const;
   at::Tensor collect(RowStore& store, const BatchNodes& nodes) const;
   void push(RowStore& store, const at::Tensor& gradient, const BatchNodes& nodes) const;

@@ -8,7 +8,7 @@ namespace hindsight {
 
 // Stores on disk have layouts of their own. A rounding type must round the own rows of inference in
 // every store alike, so those too stay in the history.
-HistoryLayout choose_history_layout(const BatchPlan& plan, const std::vector<int64_t>& widths,
+HistoryLayout choose_history_layout(const ClusterBatches& plan, const std::vector<int64_t>& widths,
                                     const HistoryOptions& options) {
   HistoryLayout shared = HistoryLayout::shared_nodes(plan);
   const bool may_drop_rows = options.place != Place::kDisk && options.type == RowType::kFp32;
@@ -18,8 +18,8 @@ HistoryLayout choose_history_layout(const BatchPlan& plan, const std::vector<int
   return saves ? shared : HistoryLayout::own_nodes(plan);
 }
 
-int64_t largest_transfer(const BatchPlan& plan) {
-  const BatchPlan inference =
+int64_t largest_transfer(const ClusterBatches& plan) {
+  const ClusterBatches inference =
       plan.with({.batch_size = plan.options().batch_size, .batching = Batching::kInOrder});
   return std::max(
       {plan.max_own(), plan.max_halo(), inference.max_own(), inference.max_halo(), int64_t{1}});

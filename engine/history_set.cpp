@@ -17,7 +17,8 @@
 namespace hindsight {
 
 // Slices, since an index would have to be uploaded, which stalls a GPU.
-at::Tensor shared_prefixes(const at::Tensor& own, const BatchPlan& plan, const BatchNodes& nodes) {
+at::Tensor shared_prefixes(const at::Tensor& own, const ClusterBatches& plan,
+                           const BatchNodes& nodes) {
   std::vector<at::Tensor> prefixes;
   int64_t first = 0;
   for (const int32_t cluster : nodes.clusters) {

@@ -11,8 +11,9 @@
 
 namespace hindsight {
 
-/// Of a batch's own rows, those that other clusters read: BatchPlan::shared_rows.
-at::Tensor shared_prefixes(const at::Tensor& own, const BatchPlan& plan, const BatchNodes& nodes);
+/// Of a batch's own rows, those that other clusters read: ClusterBatches::shared_rows.
+at::Tensor shared_prefixes(const at::Tensor& own, const ClusterBatches& plan,
+                           const BatchNodes& nodes);
 
 /// A model's histories for one graph, with the pool that serves them.
 class HistorySet {
@@ -50,7 +51,7 @@ class HistorySet {
   /// The batch's halo, wherever it is.
   Rows pull_halo(int layer, const Batch& batch);
   void push(int layer, const at::Tensor& x, const BatchNodes& nodes);
-  /// The rows of those own nodes that other clusters read: BatchPlan::shared_rows.
+  /// The rows of those own nodes that other clusters read: ClusterBatches::shared_rows.
   at::Tensor pull_shared(int layer, const BatchNodes& nodes, const std::vector<int64_t>& rows);
 
   /// Uninitialised float32 rows for each own node, in the histories' place: for layer-wise

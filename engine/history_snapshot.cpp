@@ -20,8 +20,8 @@ HistorySnapshot::HistorySnapshot(ScalableGNN& model, const EvalSubgraphLoader& l
       reporter_(&reporter) {}
 
 at::Tensor HistorySnapshot::shared_rows_on_first(int layer,
-                                                 const BatchPlan::Group& clusters) const {
-  const BatchPlan& plan = loader_->plan();
+                                                 const ClusterBatches::Group& clusters) const {
+  const ClusterBatches& plan = loader_->plan();
   const BatchNodes nodes = plan.nodes(clusters);
   const std::vector<int64_t> rows = plan.shared_rows(nodes);
   const std::shared_ptr<const Shard>& shard = loader_->graph()->shard;
@@ -33,7 +33,7 @@ at::Tensor HistorySnapshot::shared_rows_on_first(int layer,
 
 // Layer by layer and then node by node, so that the batch size leaves no trace.
 void HistorySnapshot::save(const ByteSink& out) const {
-  const BatchPlan& plan = loader_->plan();
+  const ClusterBatches& plan = loader_->plan();
   const int32_t clusters = plan.clusters().count();
   const auto at_once = static_cast<int32_t>(plan.clusters_per_rank());
   std::vector<std::byte> bytes;
@@ -41,7 +41,7 @@ void HistorySnapshot::save(const ByteSink& out) const {
     const int64_t width = (*widths_)[layer];
     const int64_t row_size = row_bytes(histories_->type(), width);
     for (int32_t first = 0; first < clusters; first += at_once) {
-      BatchPlan::Group group(std::min(at_once, clusters - first));
+      ClusterBatches::Group group(std::min(at_once, clusters - first));
       std::iota(group.begin(), group.end(), first);
       const at::Tensor shared = shared_rows_on_first(layer, group).cpu().contiguous();
       bytes.resize(shared.size(0) * row_size);
@@ -64,7 +64,7 @@ void HistorySnapshot::restore(const ByteSource& in) const {
 }
 
 void HistorySnapshot::restore(int layer, const ByteSource& in) const {
-  const BatchPlan& plan = loader_->plan();
+  const ClusterBatches& plan = loader_->plan();
   const int64_t width = (*widths_)[layer];
   const int64_t row_size = row_bytes(histories_->type(), width);
   // Where each cluster's rows start in the file. Those of other ranks are passed over.
@@ -74,7 +74,7 @@ void HistorySnapshot::restore(int layer, const ByteSource& in) const {
   int64_t position = 0;
   int64_t done = layer * plan.num_batches();
   std::vector<std::byte> bytes;
-  for (const BatchPlan::Group& group : plan.groups(0)) {
+  for (const ClusterBatches::Group& group : plan.groups(0)) {
     const BatchNodes nodes = plan.nodes(group);
     const std::vector<int64_t> rows = plan.shared_rows(nodes);
     bytes.resize(std::ssize(rows) * row_size);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/engine/checkpoint_file.h>
 #include <hindsight/engine/scalable_gnn.h>
 
@@ -22,7 +22,7 @@ class HistorySnapshot {
   void restore_gradients(const ByteSource& in, std::optional<int64_t> block_rows) const;
 
  private:
-  at::Tensor shared_rows_on_first(int layer, const BatchPlan::Group& clusters) const;
+  at::Tensor shared_rows_on_first(int layer, const ClusterBatches::Group& clusters) const;
   void restore(int layer, const ByteSource& in) const;
 
   const std::vector<int64_t>* widths_;

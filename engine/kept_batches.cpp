@@ -1,12 +1,13 @@
 #include <utility>
 
 #include <hindsight/engine/kept_batches.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight {
 namespace {
 
 int64_t structure_bytes(const Subgraph& graph, bool with_transposes) {
-  const Adjacency& edges = graph.adjacency();
+  const Adjacency& edges = graph.blocks().adjacency();
   const int64_t edge_bytes = edges.inner.values.empty() ? 4 : 8;
   const int64_t bytes = (graph.num_edges() * edge_bytes) + (graph.num_own() * 32) +
                         (graph.num_halo() * 12) + (4 * std::ssize(edges.attributes.values));

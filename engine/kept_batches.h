@@ -23,7 +23,7 @@ class KeptBatches {
   bool with_transposes_;  // Whether training will add them to what is kept.
   std::mutex mutex_;
   int64_t room_;
-  std::map<BatchPlan::Group, BatchStructure> kept_;
+  std::map<ClusterBatches::Group, BatchStructure> kept_;
 };
 
 }  // namespace hindsight

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
+#include <hindsight/core/progress.h>
 #include <hindsight/engine/large_features.h>
-#include <hindsight/io/feature_moments.h>
-#include <hindsight/io/stored/progress.h>
+#include <hindsight/io/source/feature_moments.h>
 
 namespace hindsight {
 namespace {

@@ -5,7 +5,7 @@
 #include <hindsight/engine/layerwise_pass.h>
 #include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/kernels/front.h>
-#include <hindsight/kernels/table_products.h>
+#include <hindsight/kernels/shared_products.h>
 
 namespace hindsight {
 
@@ -65,11 +65,11 @@ void LayerwisePass::run_layer(int layer) {
   carried_so_far_.clear();
   for (const auto& [name, rows] : carried_) carried_so_far_.push_back(name);
 
-  const auto products = std::make_shared<TableProducts>();
+  const auto products = std::make_shared<SharedProducts>();
   for (Batch& batch :
        loader_->batches(layer == 0 ? Contents::kWithFeatures : Contents::kWithoutFeatures)) {
     Embeddings x = layer == 0 ? batch.x : stored_input(layer, batch);
-    x.products_ = products;
+    x.share_products(products);
     const at::Tensor output = compute(layer, x, batch);
     if (!last && !batch.empty()) store_for_next_layer(output, batch);
   }

@@ -13,6 +13,7 @@
 #include <hindsight/engine/neighborhood_pass.h>
 #include <hindsight/engine/ranks/shard.h>
 #include <hindsight/engine/spectral_norm.h>
+#include <hindsight/kernels/row_form.h>
 
 namespace hindsight {
 namespace {
@@ -66,7 +67,7 @@ std::vector<std::optional<double>> LipschitzProbe::estimate(ScalableGNN& model,
         at::arange(batch.graph.num_halo(), at::kLong).remainder(own).to(batch.graph.device());
     Embeddings x = batch.x;
     for (int layer = 0; layer < model.num_layers(); ++layer) {
-      const bool sparse = x.own_rows().sparse_matrix() != nullptr;
+      const bool sparse = x.own_rows().form().sparse_matrix() != nullptr;
       estimates.push_back(sparse ? std::nullopt : of_layer(model, layer, x.joined(), batch));
       const at::Tensor output = model.run_layer(layer, x, batch);
       x = {output, output.index_select(0, stand_ins)};

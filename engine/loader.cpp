@@ -6,6 +6,7 @@
 #include <hindsight/engine/kept_batches.h>
 #include <hindsight/engine/loader.h>
 #include <hindsight/kernels/device/tensors.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight {
 namespace {
@@ -36,28 +37,28 @@ SubgraphLoader::SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph,
                                const LoaderOptions& options)
     : options_(options),
       stream_(std::make_shared<BatchStream>(std::move(graph), options)),
-      plan_(std::make_shared<BatchPlan>(*this->graph()->topology, this->graph()->clusters,
-                                        plan_options())),
+      plan_(std::make_shared<ClusterBatches>(*this->graph()->topology, this->graph()->clusters,
+                                             plan_options())),
       kept_(std::make_shared<KeptBatches>(stream_->assembler, options)) {}
 
 SubgraphLoader::SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph,
-                               const LoaderOptions& options, const BatchPlan& plan)
+                               const LoaderOptions& options, const ClusterBatches& plan)
     : options_(options),
       stream_(std::make_shared<BatchStream>(std::move(graph), options)),
       kept_(std::make_shared<KeptBatches>(stream_->assembler, options)) {
   if (plan.clusters().offsets != this->graph()->clusters.offsets) {
     throw InputError("SubgraphLoader: the plan has other clusters than the graph");
   }
-  plan_ = std::make_shared<BatchPlan>(plan.with(plan_options()));
+  plan_ = std::make_shared<ClusterBatches>(plan.with(plan_options()));
 }
 
-PlanOptions SubgraphLoader::plan_options() const {
+GroupingOptions SubgraphLoader::plan_options() const {
   require_range("halo-rate", options_.halo_rate, 0.0, 1.0);
-  PlanOptions plan{.batch_size = options_.batch_size,
-                   .batching = options_.batching,
-                   .seed = options_.seed,
-                   .unlabeled = options_.unlabeled,
-                   .reach = options_.reach};
+  GroupingOptions plan{.batch_size = options_.batch_size,
+                       .batching = options_.batching,
+                       .seed = options_.seed,
+                       .unlabeled = options_.unlabeled,
+                       .reach = options_.reach};
   if (plan.batching == Batching::kBalanced || plan.unlabeled != Unlabeled::kKeep) {
     const Labels& labels = graph()->labels;
     plan.labels = std::make_shared<const ClusterLabels>(
@@ -82,7 +83,7 @@ SubgraphLoader SubgraphLoader::rebatched(int64_t batch_size, Batching batching) 
   loader.options_.batch_size = batch_size;
   loader.options_.batching = batching;
   if (batching == Batching::kInOrder) loader.options_ = unshuffled(loader.options_);
-  loader.plan_ = std::make_shared<BatchPlan>(plan_->with(loader.plan_options()));
+  loader.plan_ = std::make_shared<ClusterBatches>(plan_->with(loader.plan_options()));
   // Training and inference share what is kept only where both use it, on the same batches.
   if (!stream_->uploader || batch_size != options_.batch_size)
     loader.kept_ = std::make_shared<KeptBatches>(stream_->assembler, loader.options_);
@@ -104,8 +105,8 @@ BatchRange SubgraphLoader::epoch(int64_t number) const {
         return assembler->structure(*pass->nodes(index), halos.nodes(index), halos.rate);
       return kept ? kept->structure(*pass, index) : assembler->structure(pass->nodes(index));
     }();
-    return std::pair(
-        structure, uploads ? blocks_for_training(structure.graph) : std::vector<Subgraph::Block>());
+    return std::pair(structure, uploads ? blocks_for_training(structure.graph)
+                                        : std::vector<SubgraphBlocks::Block>());
   };
   const auto fetch = [assembler = stream_->assembler, pass, halos](auto assembled, int64_t index) {
     // Partial halos have no schedule, since that names whole ones.

@@ -5,17 +5,16 @@
 #include <optional>
 
 #include <hindsight/core/batching.h>
-#include <hindsight/core/edge_rules.h>
 #include <hindsight/engine/batch_range.h>
 #include <hindsight/runtime/devices.h>
 
 namespace hindsight {
 
 class BatchPass;
-class BatchPlan;
+class ClusterBatches;
 class KeptBatches;
 struct BatchStream;
-struct PlanOptions;
+struct GroupingOptions;
 
 struct LoaderOptions {
   int64_t batch_size = 1;  ///< In clusters.
@@ -64,18 +63,18 @@ class SubgraphLoader {
 
   /// Spares a pass over the edges. `plan` is of this graph, batched in any way.
   SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph, const LoaderOptions& options,
-                 const BatchPlan& plan);
-  const BatchPlan& plan() const { return *plan_; }
+                 const ClusterBatches& plan);
+  const ClusterBatches& plan() const { return *plan_; }
 
  private:
   friend class EvalSubgraphLoader;
   friend class NeighborLoader;
 
-  PlanOptions plan_options() const;
+  GroupingOptions plan_options() const;
 
   LoaderOptions options_;
   std::shared_ptr<const BatchStream> stream_;
-  std::shared_ptr<const BatchPlan> plan_;
+  std::shared_ptr<const ClusterBatches> plan_;
   std::shared_ptr<KeptBatches> kept_;
 };
 
@@ -100,7 +99,7 @@ class EvalSubgraphLoader {
   /// at once.
   BatchRange batches(int64_t count, std::function<BatchNodes(int64_t)> nodes_of,
                      Contents contents) const;
-  const BatchPlan& plan() const { return loader_.plan(); }
+  const ClusterBatches& plan() const { return loader_.plan(); }
   /// A loader of the same batches.
   const SubgraphLoader& in_order() const { return loader_; }
 

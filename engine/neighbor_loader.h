@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include <hindsight/core/batching.h>
 #include <hindsight/core/reporter.h>
-#include <hindsight/core/sampling_options.h>
 #include <hindsight/engine/loader.h>
 
 namespace hindsight {

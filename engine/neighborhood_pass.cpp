@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <hindsight/core/adjacency.h>
+#include <hindsight/core/node_runs.h>
 #include <hindsight/engine/mode_scope.h>
 #include <hindsight/engine/neighborhood_pass.h>
 
@@ -55,7 +56,7 @@ NeighborhoodPass::NeighborhoodPass(ScalableGNN& model, const EvalSubgraphLoader&
       type_(loader.plan().has_halos() ? type : RowType::kFp32),
       make_store_(std::move(make_store)) {
   const Clusters& clusters = loader.plan().clusters();
-  for (const BatchPlan::Group& group : loader.plan().groups(0)) {
+  for (const ClusterBatches::Group& group : loader.plan().groups(0)) {
     batches_.push_back({clusters.nodes(group.front()).begin, clusters.nodes(group.back()).end});
   }
 }

@@ -2,8 +2,8 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/option_checks.h>
-#include <hindsight/io/classes.h>
-#include <hindsight/io/splits.h>
+#include <hindsight/io/labels/classes.h>
+#include <hindsight/io/labels/splits.h>
 
 namespace hindsight {
 namespace {

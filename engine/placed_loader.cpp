@@ -8,7 +8,7 @@
 #include <hindsight/engine/ranks/remote_features.h>
 #include <hindsight/engine/stored_graph.h>
 #include <hindsight/engine/vocabulary.h>
-#include <hindsight/io/feature_rows.h>
+#include <hindsight/io/source/feature_rows.h>
 
 namespace hindsight {
 

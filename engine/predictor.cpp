@@ -15,8 +15,9 @@
 #include <hindsight/engine/table_state.h>
 #include <hindsight/engine/threads.h>
 #include <hindsight/engine/training_state.h>
-#include <hindsight/io/column_names.h>
 #include <hindsight/io/rows/row_codec.h>
+#include <hindsight/io/source/column_names.h>
+#include <hindsight/io/table_options.h>
 #include <hindsight/kernels/precision_scope.h>
 
 namespace hindsight {

@@ -5,7 +5,9 @@
 #include <hindsight/engine/kept_cut.h>
 #include <hindsight/engine/preparation.h>
 #include <hindsight/engine/ranks/agreement.h>
+#include <hindsight/io/files/hash_text.h>
 #include <hindsight/io/stored/manifest.h>
+#include <hindsight/partition/footprint.h>
 
 namespace hindsight {
 

@@ -43,9 +43,8 @@ Resources::Resources(const StorageOptions& options, int64_t data_bytes, const Re
   allowance = ranks.any(memory < resident_bytes()) ? held_bytes - absent_bytes + kLeeway : memory;
   if (!memory_given) negligible_bytes = memory / 64;
   if (memory > available) {
-    reporter.notice(fmt::format("warning: memory is {}, but only {} is available{}",
-                                readable_bytes(memory), readable_bytes(available),
-                                ranks.several() ? " to each rank" : ""));
+    reporter.warn(fmt::format("memory is {}, but only {} is available{}", readable_bytes(memory),
+                              readable_bytes(available), ranks.several() ? " to each rank" : ""));
   }
 }
 
@@ -65,9 +64,9 @@ void Resources::require_memory(int64_t bytes, int64_t likely) const {
 void Resources::warn_if_exceeded(const Reporter& reporter) const {
   const int64_t peak = ranks.max_of(peak_resident_bytes());
   if (!memory_given || peak <= memory) return;
-  reporter.notice(fmt::format(
-      "warning: the process has held {}, more than memory; lower batch-size or cache-size",
-      readable_bytes(peak)));
+  reporter.warn(
+      fmt::format("the process has held {}, more than memory; lower batch-size or cache-size",
+                  readable_bytes(peak)));
 }
 
 void require_disk(const std::vector<DiskNeed>& needs, const std::vector<DiskNeed>& likely) {

@@ -4,11 +4,11 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/tensor.h>
 
+#include <hindsight/core/progress.h>
 #include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/engine/saved_rows.h>
 #include <hindsight/engine/table_needs.h>
 #include <hindsight/engine/tensor_bytes.h>
-#include <hindsight/io/stored/progress.h>
 
 namespace hindsight {
 

@@ -142,8 +142,8 @@ PlacedDataset SourcePlan::surveyed(const std::shared_ptr<const StoredDataset>& s
   const auto topology = topology_of(*stored, division, topology_on_disk);
   return {.stored = stored,
           .topology = topology,
-          .plan = division ? BatchPlan(*topology, clusters, {}, division->clusters)
-                           : BatchPlan(*topology, clusters, {}),
+          .plan = division ? ClusterBatches(*topology, clusters, {}, division->clusters)
+                           : ClusterBatches(*topology, clusters, {}),
           .stats = division ? division->stats : partition_stats(*topology, clusters),
           .division = division};
 }
@@ -249,7 +249,7 @@ void SourcePlan::require_memory_for_cut(bool may_cut) {
   lenient.memory = lenient.allowance + lenient.absent_bytes;
   const GraphSource edges = edges_alone(*source_);
   TrainOptions quiet = options_;
-  quiet.reporter.on_notice = nullptr;
+  quiet.reporter = quiet.reporter.progress_only();
   const Preparation trial(edges, preparation_.cut(), quiet, lenient, source_bytes(*source_));
   const int64_t halo_lists = (8 * graph.edges) + (32 * graph.nodes);
   const int64_t to_cut = options_.ranks.max_of(

@@ -8,7 +8,7 @@
 #include <hindsight/engine/planner.h>
 #include <hindsight/engine/preparation.h>
 #include <hindsight/engine/ranks/graph_division.h>
-#include <hindsight/partition/stats.h>
+#include <hindsight/partition/partition.h>
 
 namespace hindsight {
 
@@ -22,7 +22,7 @@ GraphSize size_of(const GraphSource& source, const TrainOptions& options);
 struct PlacedDataset {
   std::shared_ptr<const StoredDataset> stored;
   std::shared_ptr<const Topology> topology;
-  BatchPlan plan;
+  ClusterBatches plan;
   PartitionStats stats;
   Placement placement;
   std::shared_ptr<const DiskStores> stores;   ///< Null unless rows are on disk.

@@ -13,7 +13,7 @@
 namespace hindsight {
 namespace {
 
-int64_t clusters_in_a_probe(const ScalableGNN& model, const BatchPlan& plan) {
+int64_t clusters_in_a_probe(const ScalableGNN& model, const ClusterBatches& plan) {
   constexpr int64_t kNodes = 128;
   const int64_t batch = plan.clusters_per_rank();
   // Statistics of fewer nodes would show as an error.
@@ -72,10 +72,10 @@ void StalenessMonitor::count_ages(const std::vector<NodeId>& pulled) {
   pulled_ += std::ssize(pulled);
 }
 
-BatchPlan::Group StalenessMonitor::clusters_to_probe(const std::vector<NodeId>& pulled) const {
+ClusterBatches::Group StalenessMonitor::clusters_to_probe(const std::vector<NodeId>& pulled) const {
   if (pulled.empty()) return {};
   Random random(key_.with(step_));
-  BatchPlan::Group group(probe_clusters_);
+  ClusterBatches::Group group(probe_clusters_);
   for (int32_t& cluster : group) {
     cluster = inference_->plan().clusters().cluster_of(pulled[random.below(std::ssize(pulled))]);
   }
@@ -84,11 +84,11 @@ BatchPlan::Group StalenessMonitor::clusters_to_probe(const std::vector<NodeId>& 
   return group;
 }
 
-at::Tensor StalenessMonitor::probe(const BatchPlan::Group& clusters) const {
+at::Tensor StalenessMonitor::probe(const ClusterBatches::Group& clusters) const {
   const at::NoGradGuard no_gradients;
   const ModeScope evaluating(*model_, /*training=*/false);
   const PrecisionScope precision(options_->precision, inference_->in_order().device());
-  const BatchPlan& plan = inference_->plan();
+  const ClusterBatches& plan = inference_->plan();
   HistorySet& histories = *model_->histories_for(*inference_->graph());
   std::vector<at::Tensor> squares;
   for (Batch& batch : inference_->batches(

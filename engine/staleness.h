@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/engine/checkpoint_file.h>
 #include <hindsight/engine/scalable_gnn.h>
 #include <hindsight/engine/train_options.h>
@@ -34,9 +34,9 @@ class StalenessMonitor {
 
  private:
   void count_ages(const std::vector<NodeId>& pulled);
-  BatchPlan::Group clusters_to_probe(const std::vector<NodeId>& pulled) const;
+  ClusterBatches::Group clusters_to_probe(const std::vector<NodeId>& pulled) const;
   std::vector<double> relative_errors(const at::Tensor& squares) const;
-  at::Tensor probe(const BatchPlan::Group& clusters) const;
+  at::Tensor probe(const ClusterBatches::Group& clusters) const;
   void refresh();
 
   ScalableGNN* model_;

@@ -10,6 +10,7 @@
 #include <hindsight/core/adjacency.h>
 #include <hindsight/engine/mode_scope.h>
 #include <hindsight/engine/step_probe.h>
+#include <hindsight/kernels/row_form.h>
 
 namespace hindsight {
 namespace {
@@ -53,7 +54,7 @@ Batch made_up_batch(const ScalableGNN& model, const GraphSize& graph,
     }
     if (!graph.sparse_batches()) return constant_rows(rows, graph.feature_width);
     const int64_t entries = rows * (graph.feature_entries.value_or(0) / graph.nodes);
-    return Rows::sparse(even_matrix(rows, graph.feature_width, entries, true));
+    return sparse_rows(even_matrix(rows, graph.feature_width, entries, true));
   };
   Batch batch{.graph = made_up_graph(model, graph, shapes.front()),
               .x = {features(shapes.front().own), features(shapes.front().halo)}};

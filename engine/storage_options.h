@@ -3,8 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include <hindsight/io/disk/disk_options.h>
-#include <hindsight/io/rows/row_type.h>
+#include <hindsight/io/storage.h>
 
 namespace hindsight {
 

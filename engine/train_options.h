@@ -10,12 +10,10 @@
 
 #include <hindsight/core/batching.h>
 #include <hindsight/core/reporter.h>
-#include <hindsight/core/sampling_options.h>
 #include <hindsight/engine/history_options.h>
 #include <hindsight/engine/storage_options.h>
 #include <hindsight/engine/train_result.h>
-#include <hindsight/kernels/gpu_options.h>
-#include <hindsight/partition/partitioner.h>
+#include <hindsight/partition/partition.h>
 #include <hindsight/runtime/devices.h>
 #include <hindsight/runtime/ranks.h>
 

@@ -6,7 +6,7 @@
 
 #include <hindsight/core/profile.h>
 #include <hindsight/engine/metrics.h>
-#include <hindsight/io/rows/row_type.h>
+#include <hindsight/io/storage.h>
 #include <hindsight/runtime/ranks.h>
 
 namespace hindsight {

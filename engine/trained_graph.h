@@ -5,19 +5,19 @@
 #include <string>
 #include <vector>
 
-#include <hindsight/io/column_names.h>
-#include <hindsight/io/disk/disk_options.h>
+#include <hindsight/io/storage.h>
+#include <hindsight/io/table_options.h>
 
 namespace hindsight {
 
-class BatchPlan;
+class ClusterBatches;
 
 /// Internal. How a training run batches other graphs.
 struct TrainedBatches {
   int64_t cluster_nodes = 1;
   int64_t whole_nodes = 1;  ///< The most in a batch of whole graphs.
 
-  static TrainedBatches of(const BatchPlan& plan, bool batch_statistics);
+  static TrainedBatches of(const ClusterBatches& plan, bool batch_statistics);
 };
 
 /// The size of a learned table. All is 0 where there is none.

@@ -9,7 +9,7 @@
 #include <hindsight/engine/train_options.h>
 #include <hindsight/io/dataset.h>
 #include <hindsight/io/stored/graph_source.h>
-#include <hindsight/partition/stats.h>
+#include <hindsight/partition/partition.h>
 
 namespace hindsight {
 

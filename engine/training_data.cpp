@@ -18,9 +18,9 @@
 #include <hindsight/engine/table_rows.h>
 #include <hindsight/engine/training_data.h>
 #include <hindsight/engine/vocabulary.h>
-#include <hindsight/io/feature_rows.h>
-#include <hindsight/io/splits.h>
-#include <hindsight/partition/permute.h>
+#include <hindsight/io/labels/splits.h>
+#include <hindsight/io/source/feature_rows.h>
+#include <hindsight/partition/partition.h>
 
 namespace hindsight {
 namespace {
@@ -164,7 +164,7 @@ TrainingData prepare_for_training(ScalableGNN& model, Dataset data, TrainOptions
   const Partition partition = cut_in_ram(data.graph, cut, options);
   data = permute(std::move(data), partition);
   const PartitionStats stats = partition_stats(data.graph, partition.clusters);
-  const BatchPlan plan(data.graph, partition.clusters, {});
+  const ClusterBatches plan(data.graph, partition.clusters, {});
   if (work.samples)
     work.samples = measured_samples(borrowed(data.graph), size, data.splits.train, options.sampling,
                                     resources.memory);

@@ -2,8 +2,8 @@
 #include <charconv>
 
 #include <hindsight/core/error.h>
+#include <hindsight/core/progress.h>
 #include <hindsight/engine/vocabulary.h>
-#include <hindsight/io/stored/progress.h>
 
 namespace hindsight {
 namespace {
@@ -166,8 +166,8 @@ std::vector<NodeId> Vocabulary::rows_of(const NodeIds& ids, const Reporter& repo
     if (!unseen.empty() && strangers++ == 0) example = unseen;
   });
   if (strangers > 0) {
-    reporter.notice(fmt::format(
-        "warning: in {}, {} of {} nodes have an id that training never saw, such as {}; each such "
+    reporter.warn(fmt::format(
+        "in {}, {} of {} nodes have an id that training never saw, such as {}; each such "
         "id gets a vector of zeros",
         ids.graph_name, strangers, ids.nodes, example));
   }

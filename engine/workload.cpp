@@ -91,13 +91,13 @@ CutSizes worst_cut(const GraphSize& graph, int64_t parts, int ranks,
   return cut;
 }
 
-CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats,
+CutSizes measured_cut(const ClusterBatches& plan, const PartitionStats& stats,
                       std::span<const NodeId> training) {
   const auto batches = [plan](int64_t batch_size, Batching batching) {
-    const BatchPlan batched = plan.with({.batch_size = batch_size, .batching = batching});
+    const ClusterBatches batched = plan.with({.batch_size = batch_size, .batching = batching});
     BatchSizes sizes{.count = batched.num_batches()};
     BatchShape& most = sizes.largest;
-    for (const BatchPlan::Group& group : batched.groups(0)) {
+    for (const ClusterBatches::Group& group : batched.groups(0)) {
       const BatchNodes nodes = batched.nodes(group);
       most = {std::max(most.own, std::ssize(nodes.own)),
               std::max(most.halo, std::ssize(nodes.halo)),

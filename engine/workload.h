@@ -5,10 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/engine/trained_graph.h>
-#include <hindsight/io/rows/row_type.h>
-#include <hindsight/partition/stats.h>
+#include <hindsight/io/storage.h>
+#include <hindsight/partition/partition.h>
 
 // The sizes that a run's memory follows from.
 
@@ -116,7 +116,7 @@ CutSizes estimated_cut(const GraphSize& graph, int64_t parts, int ranks = 1);
 CutSizes worst_cut(const GraphSize& graph, int64_t parts, int ranks,
                    const std::function<EdgeId(int64_t nodes)>& most_edges);
 /// The `training` nodes rise, and are empty if nothing is trained.
-CutSizes measured_cut(const BatchPlan& plan, const PartitionStats& stats,
+CutSizes measured_cut(const ClusterBatches& plan, const PartitionStats& stats,
                       std::span<const NodeId> training);
 
 }  // namespace hindsight

@@ -31,7 +31,7 @@ class DirectBacking final : public HistoryBacking {
   }
   PendingRows read(Rows::Ids ids) override {
     if (!table_.defined()) return copy(std::move(ids));
-    return pending([in_place = Rows::in_table(table_, std::move(ids))] { return in_place; });
+    return pending([in_place = Rows::in_place(table_, std::move(ids))] { return in_place; });
   }
 
  private:

@@ -7,7 +7,7 @@ namespace hindsight {
 namespace {
 
 template <typename Kept>
-std::vector<NodeId> first_rows(const BatchPlan& plan, const Kept& kept) {
+std::vector<NodeId> first_rows(const ClusterBatches& plan, const Kept& kept) {
   std::vector<NodeId> first_row{0};
   for (int32_t cluster = 0; cluster < plan.clusters().count(); ++cluster) {
     first_row.push_back(first_row.back() + (plan.owns(cluster) ? kept(cluster) : 0));
@@ -17,12 +17,12 @@ std::vector<NodeId> first_rows(const BatchPlan& plan, const Kept& kept) {
 
 }  // namespace
 
-HistoryLayout HistoryLayout::own_nodes(const BatchPlan& plan) {
+HistoryLayout HistoryLayout::own_nodes(const ClusterBatches& plan) {
   const auto size = [&](int32_t cluster) { return plan.clusters().nodes(cluster).size(); };
   return {plan.clusters(), first_rows(plan, size), plan.own_nodes()};
 }
 
-HistoryLayout HistoryLayout::shared_nodes(const BatchPlan& plan) {
+HistoryLayout HistoryLayout::shared_nodes(const ClusterBatches& plan) {
   const auto shared = [&](int32_t cluster) { return plan.shared_prefix(cluster); };
   return {plan.clusters(), first_rows(plan, shared), plan.own_nodes()};
 }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/history/row_store.h>
 
 namespace hindsight {
@@ -11,9 +11,9 @@ namespace hindsight {
 class HistoryLayout {
  public:
   /// A row for every node of the clusters that `plan` owns.
-  static HistoryLayout own_nodes(const BatchPlan& plan);
+  static HistoryLayout own_nodes(const ClusterBatches& plan);
   /// Rows only for the nodes that another cluster may read, which is all that training needs.
-  static HistoryLayout shared_nodes(const BatchPlan& plan);
+  static HistoryLayout shared_nodes(const ClusterBatches& plan);
 
   int64_t rows() const { return first_row_.back(); }
   /// Whether every own node has a row.

@@ -5,7 +5,7 @@
 #include <span>
 
 #include <hindsight/core/ids.h>
-#include <hindsight/io/rows/row_type.h>
+#include <hindsight/io/storage.h>
 
 namespace hindsight {
 

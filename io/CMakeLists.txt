@@ -1,17 +1,22 @@
 hindsight_public_headers(
-  column_names.h dataset.h disk/disk_options.h generators.h load.h npy_folder.h rows/row_type.h
-  stored/graph_source.h text/node_names.h text/table_options.h)
+  dataset.h generators.h load.h storage.h stored/graph_source.h table_options.h)
 
 add_subdirectory(disk)
 add_subdirectory(rows)
 
 hindsight_library(io
-  SOURCES array.cpp array_fields.cpp array_graph.cpp array_labels.cpp array_set.cpp atomic_file.cpp
-          attributes.cpp cache.cpp classes.cpp column_names.cpp dataset.cpp feature_bases.cpp
-          feature_moments.cpp feature_rows.cpp file_stamps.cpp formats.cpp graph_sets.cpp
-          id_list.cpp label_checks.cpp label_copy.cpp load.cpp missing_labels.cpp npy.cpp
-          npy_folder.cpp npy_folder_reader.cpp npy_strings.cpp pickle.cpp pickle_names.cpp
-          pickled_data.cpp planetoid.cpp sbm.cpp settled_source.cpp splits.cpp value_checks.cpp
+  SOURCES
+    files/atomic_file.cpp files/file_stamps.cpp files/hash_text.cpp
+    source/column_names.cpp source/dataset_checks.cpp source/edge_changes.cpp
+    source/feature_bases.cpp source/feature_moments.cpp source/feature_rows.cpp source/pieces.cpp
+    source/source.cpp source/value_checks.cpp
+    labels/classes.cpp labels/label_checks.cpp labels/label_copy.cpp labels/missing_labels.cpp
+    labels/splits.cpp
+    generators/graph_sets.cpp generators/sbm.cpp
+    arrays/array.cpp arrays/array_fields.cpp arrays/array_graph.cpp arrays/array_labels.cpp
+    arrays/array_set.cpp arrays/attributes.cpp arrays/npy.cpp arrays/npy_strings.cpp
+    cache/cache.cpp cache/catalog.cpp cache/prepared_entry.cpp
+    loading/formats.cpp loading/load_dataset.cpp loading/open_source.cpp loading/settled_source.cpp
   PUBLIC hindsight_core hindsight_disk)
 
 add_subdirectory(archive)

@@ -8,8 +8,8 @@
 
 #include <hindsight/core/reporter.h>
 #include <hindsight/io/dataset.h>
-#include <hindsight/io/disk/disk_options.h>
-#include <hindsight/io/text/table_options.h>
+#include <hindsight/io/storage.h>
+#include <hindsight/io/table_options.h>
 
 namespace hindsight {
 
@@ -51,5 +51,11 @@ struct LoadOptions {
 /// decided on the way, such as a split, is reported as a notice. A source without features or
 /// labels loads too. Throws InputError.
 Dataset load_dataset(const std::string& source, const LoadOptions& options = {});
+
+/// Writes `data` as a folder of .npy files that load_dataset and NumPy read: `edge_index` (2, E)
+/// and `y` as int64, `x` as dense float32, and any `edge_weight`, `edge_attr`, `x_ids`, splits and
+/// separate graphs, in `val/` and `test/`. Nodes are written under the user's ids. The folder
+/// appears whole or not at all. Throws InputError if it exists and is not empty.
+void save_npy_folder(const Dataset& data, const std::filesystem::path& folder);
 
 }  // namespace hindsight

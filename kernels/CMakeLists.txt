@@ -2,9 +2,7 @@ if(NOT HINDSIGHT_WITH_TORCH)
   return()
 endif()
 
-hindsight_public_headers(
-  aggregate.h attention.h batch_norm.h distance.h edge_dropout.h edge_softmax.h embeddings.h
-  ending.h gpu_options.h linear.h messages.h noise.h precision_scope.h rows.h subgraph.h)
+hindsight_public_headers(aggregate.h embeddings.h linear.h messages.h noise.h rows.h subgraph.h)
 
 # The CPU back end sees pointers and sizes only, so it compiles without LibTorch's headers.
 set(per_simd_level cpu/simd_aggregate.cpp cpu/simd_head_scores.cpp cpu/simd_multiply.cpp
@@ -21,7 +19,7 @@ target_compile_definitions(hindsight_kernels_cpu PRIVATE "HWY_DISABLED_TARGETS=(
 hindsight_library(kernels
   SOURCES aggregate.cpp attention.cpp autograd.cpp batch_norm.cpp distance.cpp edge_dropout.cpp
           edge_softmax.cpp embeddings.cpp front.cpp linear.cpp messages.cpp noise.cpp
-          precision_scope.cpp rows.cpp subgraph.cpp table_products.cpp tensor_cache.cpp
+          precision_scope.cpp rows.cpp shared_products.cpp subgraph.cpp tensor_cache.cpp
           device/aggregate.cpp device/attention.cpp device/dense.cpp device/edge_groups.cpp
           device/launch.cpp device/tensors.cpp
   PUBLIC hindsight_runtime torch

@@ -10,6 +10,8 @@
 #include <hindsight/kernels/cpu/aggregate.h>
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/graph_front.h>
+#include <hindsight/kernels/row_form.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight {
 namespace {
@@ -27,7 +29,7 @@ struct AggregateBackward {
   // Gradients flow along the reversed edges, and a mean's divisor moves to their sources.
   cpu::EdgeSet reversed(const Csr& transposed, cpu::ConstMatrix grad) const {
     cpu::EdgeSet edges = cpu::edges_of(transposed, weighted, {grad});
-    if (mean) edges.column_scales = graph.mean_scales().data();
+    if (mean) edges.column_scales = graph.blocks().mean_scales().data();
     return edges;
   }
 
@@ -35,14 +37,14 @@ struct AggregateBackward {
     const PhaseTimer timer(Phase::kAggregation);
     const cpu::ConstMatrix grad = matrix_of(pass.grad());
     if (pass.wanted(kOwn)) {
-      cpu::aggregate({.inner = reversed(graph.inner_transposed(), grad),
+      cpu::aggregate({.inner = reversed(graph.blocks().inner_transposed(), grad),
                       .scale = scale,
                       .self = {with_self ? grad : cpu::ConstMatrix()},
                       .self_weight = self_weight,
                       .out = pass.allocate(kOwn, {graph.num_own(), grad.cols})});
     }
     if (pass.wanted(kHalo)) {
-      cpu::aggregate({.inner = reversed(graph.outer_transposed(), grad),
+      cpu::aggregate({.inner = reversed(graph.blocks().outer_transposed(), grad),
                       .scale = scale,
                       .out = pass.allocate(kHalo, {graph.num_halo(), grad.cols})});
     }
@@ -84,8 +86,8 @@ at::Tensor over_listed_edges(const Embeddings& x, const Subgraph& graph,
           : at::Tensor();
   const at::Tensor saved_own = needs_gradient(self_weight) ? x.own().contiguous() : at::Tensor();
   const NodeInput input("aggregate", x, graph);
-  const Rows::Source& own = input.own;
-  const Rows::Source& halo = input.halo;
+  const RowSource& own = input.own;
+  const RowSource& halo = input.halo;
   const bool extreme = options.reduce == Reduce::kMax || options.reduce == Reduce::kMin;
   if (extreme && options.weighted)
     throw InputError("aggregate: a maximum or minimum takes no weights");
@@ -104,10 +106,12 @@ at::Tensor over_listed_edges(const Embeddings& x, const Subgraph& graph,
       .with_self = self_weight.defined(),
       .self_weight = self_weight.defined() ? *self_weight.const_data_ptr<float>() : 0};
   at::Tensor out = at::empty({graph.num_own(), x.width()}, at::kFloat);
-  cpu::aggregate({.inner = cpu::edges_of(graph.adjacency().inner, options.weighted, table_of(own)),
-                  .outer = cpu::edges_of(graph.adjacency().outer, options.weighted, table_of(halo)),
-                  .row_scales = backward.mean ? graph.mean_scales().data() : nullptr,
-                  .self = backward.with_self ? table_of(own) : cpu::RowTable(),
+  cpu::aggregate({.inner = cpu::edges_of(graph.blocks().adjacency().inner, options.weighted,
+                                         indexed_rows(own)),
+                  .outer = cpu::edges_of(graph.blocks().adjacency().outer, options.weighted,
+                                         indexed_rows(halo)),
+                  .row_scales = backward.mean ? graph.blocks().mean_scales().data() : nullptr,
+                  .self = backward.with_self ? indexed_rows(own) : cpu::IndexedRows(),
                   .self_weight = backward.self_weight,
                   .out = matrix_of(out)});
   return record_backward(std::move(out), {own.values, halo.values, self_weight}, {saved_own},
@@ -117,10 +121,10 @@ at::Tensor over_listed_edges(const Embeddings& x, const Subgraph& graph,
 }  // namespace
 
 at::Tensor aggregate(const Embeddings& x, const Subgraph& graph, const AggregateOptions& options) {
-  if (options.reduce != Reduce::kSum || graph.adjacency().sum_scales.empty())
+  if (options.reduce != Reduce::kSum || graph.blocks().adjacency().sum_scales.empty())
     return over_listed_edges(x, graph, options);
   const at::Tensor drawn = over_listed_edges(x, graph, {.weighted = options.weighted});
-  at::Tensor sum = drawn.mul(graph.sum_scales().to(drawn.device()));
+  at::Tensor sum = drawn.mul(graph.blocks().sum_scales().to(drawn.device()));
   if (!options.self_weight.defined()) return sum;
   return sum.addcmul(x.own(),
                      checked("aggregate", "self_weight", options.self_weight.flatten(), {1}));
@@ -135,7 +139,7 @@ at::Tensor propagate(const Embeddings& x, const at::Tensor& first, const Subgrap
       checked("propagate", "the first embedding", widened(first), {graph.num_own(), x.width()});
   // The third input of an aggregation is its self weight.
   const std::vector inputs{input.own.values, input.halo.values, at::Tensor(), start};
-  if (device::applies("propagate", inputs) || !graph.adjacency().sum_scales.empty())
+  if (device::applies("propagate", inputs) || !graph.blocks().adjacency().sum_scales.empty())
     return aggregate(x, graph, {.weighted = true}).mul(1 - alpha).add(start, alpha);
 
   const AggregateBackward backward{.graph = graph,
@@ -145,12 +149,13 @@ at::Tensor propagate(const Embeddings& x, const at::Tensor& first, const Subgrap
                                    .self_weight = 0,
                                    .scale = static_cast<float>(1 - alpha)};
   at::Tensor out = at::empty(start.sizes(), at::kFloat);
-  cpu::aggregate({.inner = cpu::edges_of(graph.adjacency().inner, true, table_of(input.own)),
-                  .outer = cpu::edges_of(graph.adjacency().outer, true, table_of(input.halo)),
-                  .scale = backward.scale,
-                  .self = {matrix_of(start)},
-                  .self_weight = static_cast<float>(alpha),
-                  .out = matrix_of(out)});
+  cpu::aggregate(
+      {.inner = cpu::edges_of(graph.blocks().adjacency().inner, true, indexed_rows(input.own)),
+       .outer = cpu::edges_of(graph.blocks().adjacency().outer, true, indexed_rows(input.halo)),
+       .scale = backward.scale,
+       .self = {matrix_of(start)},
+       .self_weight = static_cast<float>(alpha),
+       .out = matrix_of(out)});
   return record_backward(std::move(out), inputs, {}, [backward, alpha](BackwardPass& pass) {
     backward(pass);
     if (pass.wanted(3)) pass.set(3, pass.grad().mul(alpha));
@@ -161,7 +166,7 @@ bool cheaper_to_map_first(const Embeddings& x, const Subgraph& graph, int64_t ou
   // Adding a number from a neighbour's row, which comes from memory, takes about as long as this
   // many multiply-adds in a product, which run from cache.
   constexpr int64_t kAggregationCost = 16;
-  if (x.own_rows().sparse_matrix()) return true;
+  if (x.own_rows().form().sparse_matrix()) return true;
   const int64_t saved = kAggregationCost * graph.num_edges() * (x.width() - out_width);
   return saved > graph.num_halo() * x.width() * (out_width + kAggregationCost);
 }

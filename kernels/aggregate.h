@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include <hindsight/core/random.h>
 #include <hindsight/kernels/embeddings.h>
 #include <hindsight/kernels/subgraph.h>
 
@@ -31,5 +32,18 @@ at::Tensor propagate(const Embeddings& x, const at::Tensor& first, const Subgrap
 /// Whether a linear map to `out_width` costs less before aggregating, where it must be applied to
 /// the halo too, than after. The two orders agree up to rounding.
 bool cheaper_to_map_first(const Embeddings& x, const Subgraph& graph, int64_t out_width);
+
+struct AttentionOptions {
+  double negative_slope = 0.2;
+  double dropout = 0;  ///< Of the softmax, as dropout() with `key` on its row per edge.
+  RandomKey key{0};
+};
+
+/// GAT's aggregation. A row of `x` holds the heads one after another, and the two vectors have a
+/// row per head. An edge's score is `leaky_relu(att_source . x[source] + att_target . x[target])`.
+/// Each own node gets its in-neighbours' rows, weighted by the softmax of those scores; zero if it
+/// has none. Neither pass makes more per edge than a few numbers for each head.
+at::Tensor attend(const Embeddings& x, const at::Tensor& att_source, const at::Tensor& att_target,
+                  const Subgraph& graph, const AttentionOptions& options = {});
 
 }  // namespace hindsight

@@ -2,10 +2,11 @@
 
 #include <ATen/ops/empty.h>
 
-#include <hindsight/kernels/attention.h>
+#include <hindsight/kernels/aggregate.h>
 #include <hindsight/kernels/cpu/attention.h>
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/graph_front.h>
+#include <hindsight/kernels/row_form.h>
 
 namespace hindsight {
 namespace {
@@ -85,9 +86,9 @@ at::Tensor attend(const Embeddings& x, const at::Tensor& att_source, const at::T
     throw InputError("attend: x is {} wide, but must hold {} heads of {} columns, and at least one",
                      x.width(), source.size(0), source.size(1));
   }
-  // Rows that the backward pass will read must leave their table, which may change.
-  if (needs_gradient(
-          {x.own_rows().source().values, x.halo_rows().source().values, source, target})) {
+  // Rows that the backward pass will read must leave their matrix, which may change.
+  if (needs_gradient({x.own_rows().form().source().values, x.halo_rows().form().source().values,
+                      source, target})) {
     x.own();
     x.halo();
   }

@@ -1,9 +1,9 @@
 #include <ATen/ops/empty.h>
 
-#include <hindsight/kernels/batch_norm.h>
 #include <hindsight/kernels/cpu/mlp.h>
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/front.h>
+#include <hindsight/kernels/linear.h>
 
 namespace hindsight {
 namespace {

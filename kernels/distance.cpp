@@ -5,8 +5,8 @@
 #include <hindsight/core/parallel.h>
 #include <hindsight/core/timers.h>
 #include <hindsight/kernels/device/operations.h>
-#include <hindsight/kernels/distance.h>
 #include <hindsight/kernels/front.h>
+#include <hindsight/kernels/rows.h>
 
 namespace hindsight {
 namespace {

@@ -3,8 +3,9 @@
 #include <hindsight/core/adjacency.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/timers.h>
-#include <hindsight/kernels/edge_dropout.h>
+#include <hindsight/kernels/noise.h>
 #include <hindsight/kernels/random_bits.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight {
 namespace {
@@ -62,7 +63,8 @@ Subgraph drop_edges(const Subgraph& graph, double probability, RandomKey key) {
   }
   if (probability == 0) return graph;
   const PhaseTimer timer(Phase::kAggregation);
-  return graph.with_edges(EdgeSieve(graph.adjacency(), static_cast<float>(probability), key).run());
+  return graph.blocks().with_edges(
+      EdgeSieve(graph.blocks().adjacency(), static_cast<float>(probability), key).run());
 }
 
 }  // namespace hindsight

@@ -1,16 +1,18 @@
 #include <hindsight/core/timers.h>
 #include <hindsight/kernels/device/device_csr.h>
 #include <hindsight/kernels/device/operations.h>
-#include <hindsight/kernels/edge_softmax.h>
 #include <hindsight/kernels/front.h>
+#include <hindsight/kernels/messages.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight {
 namespace {
 
 device::EdgeSegments segments_of(const Subgraph& graph, const at::Tensor& per_edge) {
-  return {graph.device_block(Subgraph::Block::kInner, per_edge.device()).view().offsets,
-          graph.device_block(Subgraph::Block::kOuter, per_edge.device()).view().offsets,
-          per_edge.size(1)};
+  return {
+      graph.blocks().device_block(SubgraphBlocks::Block::kInner, per_edge.device()).view().offsets,
+      graph.blocks().device_block(SubgraphBlocks::Block::kOuter, per_edge.device()).view().offsets,
+      per_edge.size(1)};
 }
 
 }  // namespace

@@ -2,12 +2,13 @@
 
 #include <memory>
 #include <type_traits>
+#include <utility>
 
 #include <hindsight/kernels/rows.h>
 
 namespace hindsight {
 
-class TableProducts;
+class SharedProducts;
 
 /// A layer's input: the rows of a batch's own nodes and of its halo. They stay apart, so that no
 /// layer pays for joining them, or for gradients of pulled rows that would be thrown away.
@@ -42,13 +43,15 @@ class Embeddings {
     return halo_.size() == 0 ? Embeddings(own) : Embeddings(own, apply(halo_));
   }
 
- private:
-  friend class LayerwisePass;
-  friend Embeddings map_linear(const Embeddings& x, const at::Tensor& weight);
+  /// Layer-wise inference gives all batches of a layer the same `products`, through which
+  /// map_linear maps each stored row only once. Otherwise there are none.
+  void share_products(std::shared_ptr<SharedProducts> products) { products_ = std::move(products); }
+  SharedProducts* shared_products() const { return products_.get(); }
 
+ private:
   Rows own_;
   Rows halo_;
-  std::shared_ptr<TableProducts> products_;  // Shared by the batches of one layer's inference.
+  std::shared_ptr<SharedProducts> products_;
 };
 
 }  // namespace hindsight

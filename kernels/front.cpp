@@ -7,6 +7,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/kernels/front.h>
+#include <hindsight/kernels/row_form.h>
 
 namespace hindsight {
 namespace {
@@ -72,7 +73,7 @@ cpu::Matrix matrix_of(const at::Tensor& tensor) {
   return {tensor.data_ptr<float>(), tensor.dim() == 2 ? tensor.size(0) : 1, cols, cols};
 }
 
-cpu::RowTable table_of(const Rows::Source& source) {
+cpu::IndexedRows indexed_rows(const RowSource& source) {
   return {matrix_of(source.values), source.ids, matrix_of(source.extra).data};
 }
 
@@ -95,7 +96,7 @@ at::Tensor transposed(const at::Tensor& matrix) {
 
 int64_t rows_per_task(int64_t width) { return 1 + ((1 << 15) / std::max<int64_t>(width, 1)); }
 
-void add_rows(cpu::Matrix sums, std::span<const NodeId> targets, const cpu::RowTable& terms) {
+void add_rows(cpu::Matrix sums, std::span<const NodeId> targets, const cpu::IndexedRows& terms) {
   parallel_for(std::ssize(targets), rows_per_task(sums.cols), [&](int64_t begin, int64_t end) {
     cpu::add_to_rows(sums, targets.data(), terms, begin, end);
   });

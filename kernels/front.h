@@ -10,7 +10,8 @@
 #include <ATen/core/Tensor.h>
 
 #include <hindsight/kernels/cpu/linear.h>
-#include <hindsight/kernels/ending.h>
+#include <hindsight/kernels/linear.h>
+#include <hindsight/kernels/row_form.h>
 #include <hindsight/kernels/rows.h>
 
 namespace hindsight {
@@ -35,7 +36,7 @@ at::Tensor widened(const at::Tensor& tensor);
 
 /// A view of a contiguous matrix, or of a vector as one row. Absent if `tensor` is undefined.
 cpu::Matrix matrix_of(const at::Tensor& tensor);
-cpu::RowTable table_of(const Rows::Source& source);
+cpu::IndexedRows indexed_rows(const RowSource& source);
 
 /// A contiguous transpose, outside autograd.
 at::Tensor transposed(const at::Tensor& matrix);
@@ -44,7 +45,7 @@ at::Tensor transposed(const at::Tensor& matrix);
 int64_t rows_per_task(int64_t width);
 
 /// Adds row `r` of `terms` to row `targets[r]` of `sums`. The targets are distinct.
-void add_rows(cpu::Matrix sums, std::span<const NodeId> targets, const cpu::RowTable& terms);
+void add_rows(cpu::Matrix sums, std::span<const NodeId> targets, const cpu::IndexedRows& terms);
 
 /// Whether autograd will want a gradient for any of `tensors`; undefined ones count as constants.
 bool needs_gradient(at::TensorList tensors);

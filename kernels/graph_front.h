@@ -7,14 +7,18 @@
 #include <hindsight/kernels/device/edge_groups.h>
 #include <hindsight/kernels/embeddings.h>
 #include <hindsight/kernels/front.h>
+#include <hindsight/kernels/row_form.h>
 #include <hindsight/kernels/subgraph.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight {
 
 /// Both parts of `x` as they are stored. Throws InputError unless they fit `graph`.
 struct NodeInput {
   NodeInput(std::string_view operation, const Embeddings& x, const Subgraph& graph)
-      : own(x.own_rows().source()), halo(x.halo_rows().source()), num_own(graph.num_own()) {
+      : own(x.own_rows().form().source()),
+        halo(x.halo_rows().form().source()),
+        num_own(graph.num_own()) {
     if (x.own_rows().size() != graph.num_own() || x.halo_rows().size() != graph.num_halo()) {
       throw InputError("{}: the subgraph has {} own and {} halo nodes, but x has {} and {} rows",
                        operation, graph.num_own(), graph.num_halo(), x.own_rows().size(),
@@ -24,19 +28,19 @@ struct NodeInput {
     check_tensor(operation, "the halo of x", halo.values, {kAnySize, kAnySize});
   }
 
-  cpu::NodeRows rows() const { return {table_of(own), table_of(halo), num_own}; }
+  cpu::NodeRows rows() const { return {indexed_rows(own), indexed_rows(halo), num_own}; }
 
-  Rows::Source own;
-  Rows::Source halo;
+  RowSource own;
+  RowSource halo;
   int64_t num_own;
 };
 
 inline EdgeView edges_by_target(const Subgraph& graph, at::Device where = at::kCPU) {
-  return graph.edges_by(Subgraph::End::kTarget, where).view();
+  return graph.blocks().edges_by(SubgraphBlocks::End::kTarget, where).view();
 }
 
 inline EdgeView edges_by_source(const Subgraph& graph, at::Device where = at::kCPU) {
-  return graph.edges_by(Subgraph::End::kSource, where).view();
+  return graph.blocks().edges_by(SubgraphBlocks::End::kSource, where).view();
 }
 
 /// The groups of the own sources (`side` 0) or of the halo (1).

@@ -6,7 +6,8 @@
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/linear.h>
-#include <hindsight/kernels/table_products.h>
+#include <hindsight/kernels/row_form.h>
+#include <hindsight/kernels/shared_products.h>
 
 namespace hindsight {
 namespace {
@@ -52,12 +53,12 @@ at::Tensor dense_linear(const std::vector<LinearTerm>& terms, const at::Tensor& 
   std::vector<at::Tensor> inputs;
   std::vector<at::Tensor> transposes;
   std::vector<cpu::LinearInput> views;
-  // Rows that the backward pass will read must leave their table, which may change.
+  // Rows that the backward pass will read must leave their matrix, which may change.
   for (const auto& [x, weight] : terms) {
     if (needs_gradient(weight)) x.tensor();
   }
   for (const auto& [x, weight] : terms) {
-    const Rows::Source source = x.source();
+    const RowSource source = x.form().source();
     inputs.push_back(source.values);
     views.push_back({matrix_of(source.values),
                      matrix_of(transposes.emplace_back(transposed(weight))), source.ids,
@@ -96,9 +97,9 @@ at::Tensor fused_linear(const std::vector<LinearTerm>& terms, const at::Tensor& 
       throw InputError("fused_linear: one term has {} rows and another {}", rows, x.size());
     }
     operands.push_back(checked("fused_linear", "weight", given, {width, x.width()}));
-    (x.sparse_matrix() ? sparse : dense).push_back({x, operands.back()});
-    if (x.sparse_matrix() && given.is_cpu()) continue;
-    operands.push_back(x.source().values);
+    (x.form().sparse_matrix() ? sparse : dense).push_back({x, operands.back()});
+    if (x.form().sparse_matrix() && given.is_cpu()) continue;
+    operands.push_back(x.form().source().values);
     check_tensor("fused_linear", "x", operands.back(), {kAnySize, kAnySize});
   }
   if (device::applies("fused_linear", operands)) return device::linear(terms, shift, ending);
@@ -106,7 +107,7 @@ at::Tensor fused_linear(const std::vector<LinearTerm>& terms, const at::Tensor& 
 
   at::Tensor sum = dense.empty() ? at::Tensor() : dense_linear(dense, {}, {});
   for (const auto& [x, weight] : sparse) {
-    const at::Tensor term = sparse_linear(x.sparse_matrix(), weight);
+    const at::Tensor term = sparse_linear(x.form().sparse_matrix(), weight);
     sum = sum.defined() ? sum + term : term;
   }
   return ended(shift.defined() ? sum.add_(shift) : sum, ending);
@@ -114,16 +115,18 @@ at::Tensor fused_linear(const std::vector<LinearTerm>& terms, const at::Tensor& 
 
 Embeddings map_linear(const Embeddings& x, const at::Tensor& weight) {
   check_tensor("map_linear", "weight", weight, {kAnySize, x.width()});
-  // Own rows may lie in a table that the layer is overwriting, but the halo's is settled.
-  const at::Tensor table = x.halo_rows().table();
-  const bool shares = x.products_ && table.defined() && weight.size(0) < x.width();
-  const at::Tensor product = shares ? x.products_->of(table, weight) : at::Tensor();
+  // Own rows may lie in a matrix that the layer is overwriting, but the halo's is settled.
+  const at::Tensor whole = x.halo_rows().form().whole();
+  const bool shares =
+      x.shared_products() != nullptr && whole.defined() && weight.size(0) < x.width();
+  const at::Tensor product = shares ? x.shared_products()->of(whole, weight) : at::Tensor();
   return x.map([&](const Rows& rows) -> Rows {
-    if (!product.defined() || !rows.table().defined() || !rows.table().is_set_to(table))
+    if (!product.defined() || !rows.form().whole().defined() ||
+        !rows.form().whole().is_set_to(whole))
       return fused_linear({{rows, weight}});
-    const at::Tensor extra = rows.source().extra;
-    return rows.same_rows_of(product,
-                             extra.defined() ? fused_linear({{extra, weight}}) : at::Tensor());
+    const at::Tensor extra = rows.form().source().extra;
+    return rows.form().same_rows_of(
+        product, extra.defined() ? fused_linear({{extra, weight}}) : at::Tensor());
   });
 }
 

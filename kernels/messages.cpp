@@ -3,6 +3,7 @@
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/graph_front.h>
 #include <hindsight/kernels/messages.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight {
 namespace {
@@ -58,7 +59,8 @@ at::Tensor gather_sources(const Embeddings& x, const Subgraph& graph) {
   if (device::applies("gather_sources", {input.own.values, input.halo.values})) {
     const at::NoGradGuard no_gradients;
     device::move_rows(x.joined().contiguous(),
-                      graph.edges_by(Subgraph::End::kTarget, out.device()).ends, out, {});
+                      graph.blocks().edges_by(SubgraphBlocks::End::kTarget, out.device()).ends, out,
+                      {});
   } else {
     cpu::copy_sources(edges_by_target(graph), input.rows(), matrix_of(out));
   }
@@ -85,7 +87,8 @@ at::Tensor scatter(const at::Tensor& messages, const Subgraph& graph, Reduce red
                                    {graph.num_edges(), kAnySize});
   if (reduce == Reduce::kMax) return extreme_messages(input, graph, 1);
   if (reduce == Reduce::kMin) return extreme_messages(input, graph, -1);
-  const device::EdgeGroups& edges = graph.edges_by(Subgraph::End::kTarget, input.device());
+  const device::EdgeGroups& edges =
+      graph.blocks().edges_by(SubgraphBlocks::End::kTarget, input.device());
   at::Tensor sum = record_backward(
       summed_messages(edges.view(), input), {input}, {},
       [graph](BackwardPass& pass) { pass.set(0, spread_to_edges(graph, pass.grad())); });

@@ -1,11 +1,11 @@
 #pragma once
 
-// For layers that compute a message per edge. Such tensors have a row per edge, in the order of
-// Subgraph::sources(). All of these are differentiable, and repeat their results on any device.
-
 #include <hindsight/kernels/aggregate.h>
 
 namespace hindsight {
+
+// For layers that compute a message per edge. Such tensors have a row per edge, in the order of
+// Subgraph::sources(). All of these are differentiable, and repeat their results on any device.
 
 /// For each edge, its source's row.
 at::Tensor gather_sources(const Embeddings& x, const Subgraph& graph);
@@ -16,5 +16,8 @@ at::Tensor gather_targets(const at::Tensor& own_rows, const Subgraph& graph);
 /// For each own node, the sum, mean or elementwise extreme of the messages on the edges into it;
 /// zero if it has none. An extreme's gradient goes to the first message that attains it.
 at::Tensor scatter(const at::Tensor& messages, const Subgraph& graph, Reduce reduce = Reduce::kSum);
+
+/// A softmax over the edges into each own node. `scores` has a column per head.
+at::Tensor edge_softmax(const at::Tensor& scores, const Subgraph& graph);
 
 }  // namespace hindsight

@@ -10,17 +10,18 @@
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/noise.h>
 #include <hindsight/kernels/random_bits.h>
+#include <hindsight/kernels/row_form.h>
 
 namespace hindsight {
 namespace {
 
-using RandomRowKernel = void (*)(cpu::RowTable, float, RandomKey, cpu::Matrix, int64_t, int64_t);
+using RandomRowKernel = void (*)(cpu::IndexedRows, float, RandomKey, cpu::Matrix, int64_t, int64_t);
 
-at::Tensor apply_random(RandomRowKernel kernel, const Rows::Source& x, int64_t rows, float strength,
+at::Tensor apply_random(RandomRowKernel kernel, const RowSource& x, int64_t rows, float strength,
                         RandomKey key) {
   const PhaseTimer timer(Phase::kRowOperations);
   at::Tensor out = at::empty({rows, x.values.size(1)}, at::kFloat);
-  const cpu::RowTable from = table_of(x);
+  const cpu::IndexedRows from = indexed_rows(x);
   const cpu::Matrix to = matrix_of(out);
   parallel_for(rows, rows_per_task(to.cols),
                [&](int64_t begin, int64_t end) { kernel(from, strength, key, to, begin, end); });
@@ -39,7 +40,7 @@ at::Tensor apply_on_device(const at::Tensor& x, float strength, RandomKey key) {
 
 at::Tensor dense_dropout(const Rows& x, bool on_device, float chance, RandomKey key) {
   return on_device ? apply_on_device<device::Dropout>(x.peek(), chance, key)
-                   : apply_random(cpu::dropout_rows, x.source(), x.size(), chance, key);
+                   : apply_random(cpu::dropout_rows, x.form().source(), x.size(), chance, key);
 }
 
 Csr sparse_dropout(const Csr& x, float probability, RandomKey key) {
@@ -72,10 +73,10 @@ Rows dropout(const Rows& x, double probability, RandomKey key) {
   }
   if (probability == 0) return x;
   const auto chance = static_cast<float>(probability);
-  if (const auto sparse = x.sparse_matrix())
-    return Rows::sparse(sparse_dropout(*sparse, chance, key));
+  if (const auto sparse = x.form().sparse_matrix())
+    return sparse_rows(sparse_dropout(*sparse, chance, key));
 
-  const Rows::Source source = x.source();
+  const RowSource source = x.form().source();
   check_tensor("dropout", "x", source.values, {kAnySize, kAnySize});
   const bool on_device = device::applies("dropout", {source.values});
   return record_backward(
@@ -87,7 +88,7 @@ at::Tensor add_noise(const Rows& x, double deviation, RandomKey key) {
   if (!std::isfinite(deviation) || deviation < 0) {
     throw InputError("add_noise: the deviation must be finite and not negative, got {}", deviation);
   }
-  const Rows::Source source = x.source();
+  const RowSource source = x.form().source();
   check_tensor("add_noise", "x", source.values, {kAnySize, kAnySize});
   const auto strength = static_cast<float>(deviation);
   return record_backward(device::applies("add_noise", {source.values})

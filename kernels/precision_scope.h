@@ -4,7 +4,7 @@
 #include <c10/core/Device.h>
 #include <c10/core/ScalarType.h>
 
-#include <hindsight/kernels/gpu_options.h>
+#include <hindsight/runtime/devices.h>
 
 namespace hindsight {
 

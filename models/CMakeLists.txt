@@ -3,8 +3,8 @@ if(NOT HINDSIGHT_WITH_TORCH)
 endif()
 
 hindsight_public_headers(
-  appnp.h architecture.h attention_conv.h conv_stack.h convolutions.h dense.h gat.h gcn.h gcn2.h
-  gin.h hindsight.h lipschitz.h pna.h pna_conv.h ready_models.h residual_convs.h sage.h sage_jk.h)
+  appnp.h conv_stack.h convolutions.h dense.h gat.h gcn.h gcn2.h gin.h hindsight.h lipschitz.h pna.h
+  ready_models.h sage.h sage_jk.h)
 
 hindsight_library(models
   SOURCES architecture.cpp attention_conv.cpp conv_stack.cpp convolutions.cpp dense.cpp gin.cpp

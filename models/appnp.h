@@ -1,7 +1,7 @@
 #pragma once
 
-#include <hindsight/models/architecture.h>
-#include <hindsight/models/residual_convs.h>
+#include <hindsight/models/conv_stack.h>
+#include <hindsight/models/convolutions.h>
 
 namespace hindsight {
 

@@ -1,5 +1,5 @@
-#include <hindsight/kernels/edge_dropout.h>
-#include <hindsight/models/architecture.h>
+#include <hindsight/kernels/noise.h>
+#include <hindsight/models/conv_stack.h>
 
 namespace hindsight {
 

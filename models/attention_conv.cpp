@@ -3,9 +3,9 @@
 #include <torch/nn/init.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/kernels/attention.h>
+#include <hindsight/kernels/aggregate.h>
 #include <hindsight/kernels/linear.h>
-#include <hindsight/models/attention_conv.h>
+#include <hindsight/models/convolutions.h>
 
 namespace hindsight {
 

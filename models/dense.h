@@ -7,8 +7,8 @@
 #include <torch/nn/module.h>
 #include <torch/nn/pimpl.h>
 
-#include <hindsight/kernels/batch_norm.h>
 #include <hindsight/kernels/embeddings.h>
+#include <hindsight/kernels/linear.h>
 
 namespace hindsight {
 

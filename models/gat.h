@@ -3,8 +3,8 @@
 #include <vector>
 
 #include <hindsight/core/error.h>
-#include <hindsight/models/attention_conv.h>
 #include <hindsight/models/conv_stack.h>
+#include <hindsight/models/convolutions.h>
 
 namespace hindsight {
 

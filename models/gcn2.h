@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <hindsight/models/conv_stack.h>
-#include <hindsight/models/residual_convs.h>
+#include <hindsight/models/convolutions.h>
 
 namespace hindsight {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include <hindsight/models/architecture.h>
+#include <hindsight/models/conv_stack.h>
 #include <hindsight/models/convolutions.h>
 
 namespace hindsight {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include <hindsight/engine/running_statistics.h>
-#include <hindsight/kernels/distance.h>
 #include <hindsight/kernels/noise.h>
+#include <hindsight/kernels/rows.h>
 #include <hindsight/models/lipschitz.h>
 
 namespace hindsight {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include <hindsight/models/conv_stack.h>
-#include <hindsight/models/pna_conv.h>
+#include <hindsight/models/convolutions.h>
 
 namespace hindsight {
 

@@ -2,7 +2,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/kernels/linear.h>
-#include <hindsight/models/pna_conv.h>
+#include <hindsight/models/convolutions.h>
 
 namespace hindsight {
 namespace {

@@ -5,7 +5,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/kernels/aggregate.h>
 #include <hindsight/kernels/linear.h>
-#include <hindsight/models/residual_convs.h>
+#include <hindsight/models/convolutions.h>
 
 namespace hindsight {
 

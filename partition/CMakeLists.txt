@@ -1,4 +1,4 @@
-hindsight_public_headers(partition.h partitioner.h permute.h stats.h)
+hindsight_public_headers(partition.h)
 
 hindsight_library(partition
   SOURCES bisection.cpp blocks.cpp cache_entry.cpp checks.cpp coarse_graph.cpp footprint.cpp

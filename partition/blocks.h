@@ -3,7 +3,6 @@
 #include <functional>
 
 #include <hindsight/core/graph.h>
-#include <hindsight/core/topology.h>
 
 namespace hindsight {
 

@@ -8,8 +8,8 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
-#include <hindsight/io/atomic_file.h>
 #include <hindsight/io/disk/private_folder.h>
+#include <hindsight/io/files/atomic_file.h>
 #include <hindsight/partition/cache_entry.h>
 #include <hindsight/partition/metis_parts.h>
 

@@ -1,8 +1,9 @@
 #include <algorithm>
 
 #include <hindsight/core/budget.h>
+#include <hindsight/partition/footprint.h>
 #include <hindsight/partition/metis_parts.h>
-#include <hindsight/partition/partitioner.h>
+#include <hindsight/partition/partition.h>
 #include <hindsight/partition/streaming.h>
 
 namespace hindsight {

@@ -11,7 +11,7 @@
 #include <metis.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/core/graph_builder.h>
+#include <hindsight/core/graph.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/core/random.h>
 #include <hindsight/partition/metis_parts.h>

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
 #include <vector>
 
-#include <hindsight/core/clusters.h>
+#include <hindsight/core/batching.h>
 #include <hindsight/core/graph.h>
 #include <hindsight/core/reporter.h>
+#include <hindsight/io/dataset.h>
 
 namespace hindsight {
 
@@ -40,5 +44,77 @@ Partition random_parts(const Topology& graph, int64_t parts, uint64_t seed = 0,
 /// A cluster for each connected component, in the order of their first nodes. For a set of small
 /// graphs, these are the graphs, and no edge is cut.
 Partition connected_components(const Topology& graph);
+
+enum class Partitioner : uint8_t {
+  kAuto,       ///< To partition_graph: METIS, unless its indices could overflow.
+  kMetis,      ///< Holds the graph in RAM many times over.
+  kStreaming,  ///< Reads the edges about a dozen times, and holds a few numbers a node.
+  kRandom,
+  kPropagation,  ///< As frugal as kStreaming, cuts more, and is quick for any number of parts.
+};
+
+struct PartitionOptions {
+  int64_t parts = 1;
+  Partitioner method = Partitioner::kMetis;
+  uint64_t seed = 0;
+  /// Whether to keep METIS's answers on disk, at four bytes a node, and to reuse them.
+  bool cache = true;
+  /// If empty: $HINDSIGHT_CACHE, else $XDG_CACHE_HOME/hindsight, else ~/.cache/hindsight.
+  /// Partitions go into its subfolder `partitions`, which is safe to delete at any time.
+  std::filesystem::path cache_dir;
+  Reporter reporter;
+  /// Gives kStreaming and kPropagation the edges both ways, if the graph is not symmetric. By
+  /// default they are made in RAM.
+  std::function<std::shared_ptr<const Topology>()> undirected;
+};
+
+/// Partitions `graph`, with the same result whether it is in RAM or on disk. Every method ignores
+/// directions, weights and loops. The cache is keyed by topology, parts, seed and METIS's version,
+/// so it changes no result. A cache that is damaged or cannot be written costs a notice and the
+/// time to recompute. Processes may share one.
+///
+/// kStreaming and kPropagation use no cache and leave no part empty. They report the progress of
+/// each pass over the edges, and stop if the reporter throws.
+Partition partition_graph(const Topology& graph, const PartitionOptions& options);
+
+/// How good a partition is. A cluster's halo is the nodes outside it that have an edge into it.
+/// A ratio of nothing to nothing is 0.
+struct PartitionStats {
+  int32_t parts = 0;      ///< Clusters, none of them empty.
+  EdgeId cut_edges = 0;   ///< Directed edges between clusters: an undirected one counts twice.
+  double edge_cut = 0;    ///< `cut_edges` over all edges but loops.
+  double mean_halo = 0;   ///< Nodes in a cluster's halo.
+  NodeId max_halo = 0;    ///< Nodes in the largest halo.
+  double halo_ratio = 0;  ///< Halo nodes over own nodes, each summed over the clusters.
+  double boundary = 0;    ///< The fraction of nodes that another cluster reads.
+  NodeId smallest = 0;    ///< Nodes in the smallest cluster.
+  NodeId largest = 0;     ///< Nodes in the largest cluster.
+  double balance = 0;     ///< `largest` over the mean size: 1 is perfect.
+  // Where ranks divide the clusters.
+  double rank_cut = 0;         ///< As `edge_cut`, for the edges between ranks.
+  double rank_share = 1;       ///< The largest fraction of the nodes that one owns.
+  double rank_edge_share = 1;  ///< The same of the edges.
+};
+
+/// Measures `partition` on the graph that it was made from, not the permuted one. It reads a
+/// symmetric graph once, and a directed one as often as it takes to hold only a few ids a node.
+PartitionStats partition_stats(const Topology& original, const Partition& partition);
+
+/// The same figures for a graph that is in cluster order already, in one quick pass.
+PartitionStats partition_stats(const Topology& permuted, const Clusters& clusters);
+
+/// `graph` in the partition's numbering, with sorted rows. Its edges keep all they have.
+/// Throws InputError if the partition belongs to a graph of another size.
+Graph permute(const Graph& graph, const Partition& partition);
+
+/// `data` in the partition's numbering: edges, features, id features, labels and splits. `user_ids`
+/// still leads back to the user's numbers, however often the nodes are renumbered. Separate graphs
+/// to validate and test on are left as they are.
+///
+/// Move `data` in: each array is then freed as soon as its replacement exists.
+Dataset permute(Dataset data, const Partition& partition);
+
+/// The numbering that undoes `partition`, with all nodes in one cluster.
+Partition inverse(const Partition& partition);
 
 }  // namespace hindsight

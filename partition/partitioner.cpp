@@ -3,14 +3,14 @@
 #include <vector>
 
 #include <hindsight/core/error.h>
-#include <hindsight/core/graph_builder.h>
-#include <hindsight/io/cache.h>
+#include <hindsight/core/graph.h>
+#include <hindsight/io/cache/cache.h>
 #include <hindsight/io/disk/disk.h>
 #include <hindsight/partition/blocks.h>
 #include <hindsight/partition/cache_entry.h>
 #include <hindsight/partition/checks.h>
 #include <hindsight/partition/metis_parts.h>
-#include <hindsight/partition/partitioner.h>
+#include <hindsight/partition/partition.h>
 #include <hindsight/partition/propagation.h>
 #include <hindsight/partition/streaming.h>
 

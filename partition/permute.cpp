@@ -8,7 +8,7 @@
 #include <hindsight/core/memory.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/partition/checks.h>
-#include <hindsight/partition/permute.h>
+#include <hindsight/partition/partition.h>
 
 namespace hindsight {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include <hindsight/core/graph.h>
 #include <hindsight/core/reporter.h>
-#include <hindsight/core/topology.h>
 
 namespace hindsight {
 

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
-#include <hindsight/core/clusters.h>
+#include <hindsight/core/batching.h>
+#include <hindsight/core/graph.h>
 #include <hindsight/core/reporter.h>
-#include <hindsight/core/topology.h>
 
 namespace hindsight {
 

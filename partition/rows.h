@@ -4,8 +4,8 @@
 #include <functional>
 #include <span>
 
+#include <hindsight/core/graph.h>
 #include <hindsight/core/reporter.h>
-#include <hindsight/core/topology.h>
 
 namespace hindsight {
 

@@ -6,7 +6,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/partition/blocks.h>
 #include <hindsight/partition/checks.h>
-#include <hindsight/partition/stats.h>
+#include <hindsight/partition/partition.h>
 
 namespace hindsight {
 namespace {

@@ -44,8 +44,7 @@ std::string device_of_rank(const std::string& name, const Ranks& ranks, const Re
   if (gpus == 0) return name;
   const bool by_rank = name == "auto" || name == "cuda";
   if (!by_rank && gpus > 1 && ranks.local_size() > 1) {
-    reporter.notice(
-        fmt::format("warning: device = {} names one GPU for all ranks; use cuda", name));
+    reporter.warn(fmt::format("device = {} names one GPU for all ranks; use cuda", name));
   }
   return by_rank ? fmt::format("cuda:{}", ranks.local_rank() % gpus) : name;
 }

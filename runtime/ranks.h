@@ -24,7 +24,7 @@ struct RankTraffic {
   }
 };
 
-/// Internal. Values for each rank in turn, or from each.
+/// Values for each rank in turn, or from each.
 template <typename T>
 struct Parcels {
   std::vector<T> values;
@@ -41,9 +41,8 @@ struct Parcels {
   }
 };
 
-/// Internal. An operation that is under way, and its buffers. Destroying it waits, unless an
-/// exception is the cause: the other ranks may then never take part, so the buffers are given up
-/// instead.
+/// An operation that is under way, and its buffers. Destroying it waits, unless an exception is the
+/// cause: the other ranks may then never take part, so the buffers are given up instead.
 class InFlight {
  public:
   InFlight(Collectives::Wait wait, std::shared_ptr<const void> buffers)
@@ -99,8 +98,6 @@ class Ranks {
     max(std::span<T>(&value, 1));
     return value;
   }
-  // Internal.
-
   /// As `sum` and `max` for scattered values, in one operation.
   void sum_each(const std::vector<int64_t*>& values) const;
   void max_each(const std::vector<int64_t*>& values) const;

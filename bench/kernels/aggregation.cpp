@@ -12,6 +12,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/timers.h>
 #include <hindsight/kernels/aggregate.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight::bench {
 namespace {
@@ -25,8 +26,9 @@ struct Aggregation {
   at::Tensor input;  // Rows of own and halo nodes, or the gradient of the sums.
 
   Timed timed(std::function<void()> step, std::string label = "") const {
-    const int64_t edges = direction == Direction::kForward ? graph.num_edges()
-                                                           : graph.adjacency().inner.num_entries();
+    const int64_t edges = direction == Direction::kForward
+                              ? graph.num_edges()
+                              : graph.blocks().adjacency().inner.num_entries();
     return {.step = std::move(step),
             .unit = "edges",
             .amount = static_cast<double>(edges),

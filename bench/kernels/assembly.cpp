@@ -3,7 +3,7 @@
 #include <ATen/ATen.h>
 
 #include <hindsight/bench/kernels/suite.h>
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/core/error.h>
 
 namespace hindsight::bench {
@@ -27,7 +27,7 @@ class IndexingAssembler {
         place_(at::empty({graph.num_nodes()}, at::kLong)),
         x_(at::randn({graph.num_nodes(), features})) {}
 
-  Result assemble(const BatchPlan::Group& group) const {
+  Result assemble(const ClusterBatches::Group& group) const {
     std::vector<at::Tensor> ranges;
     ranges.reserve(group.size());
     for (const int32_t cluster : group) {
@@ -80,14 +80,14 @@ Timed our_assembly(const SubgraphLoader& loader) {
 Timed indexing_assembly(const SubgraphLoader& loader, const Subgraph& first) {
   const IndexingAssembler assembler(graph_in(loader), loader.plan().clusters(),
                                     loader.graph()->features->width());
-  const std::vector<BatchPlan::Group> groups = loader.plan().groups(1);
+  const std::vector<ClusterBatches::Group> groups = loader.plan().groups(1);
   const IndexingAssembler::Result made = assembler.assemble(groups.front());
   if (made.x.size(0) != first.num_own() + first.num_halo() ||
       !made.columns.sum().equal(first.sources().sum())) {
     throw Error("the loader and LibTorch's indexing give different batches");
   }
   return epoch_of(loader, [assembler, groups] {
-    for (const BatchPlan::Group& group : groups) assembler.assemble(group);
+    for (const ClusterBatches::Group& group : groups) assembler.assemble(group);
   });
 }
 

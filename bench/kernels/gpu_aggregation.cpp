@@ -7,6 +7,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/kernels/aggregate.h>
 #include <hindsight/kernels/device/gpu.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 #include <hindsight/runtime/accelerator.h>
 
 namespace hindsight::bench {
@@ -17,10 +18,10 @@ enum class Summing : uint8_t { kOwn, kCusparse, kCusparseDeterministic };
 // cuSPARSE is called directly, since `aggregate` would take our kernel in its place where it has
 // reason to, as it does for the deterministic algorithm of an older release.
 at::Tensor sum_by_cusparse(const Embeddings& x, const Subgraph& graph, bool deterministic) {
-  using enum Subgraph::Block;
+  using enum SubgraphBlocks::Block;
   at::Tensor out = at::zeros_like(x.own());
   for (const auto& [block, rows] : {std::pair(kInner, x.own()), std::pair(kOuter, x.halo())}) {
-    const device::DeviceCsr& edges = graph.device_block(block, graph.device());
+    const device::DeviceCsr& edges = graph.blocks().device_block(block, graph.device());
     if (edges.num_entries() > 0)
       device::add_product_on_gpu(edges, /*weighted=*/false, deterministic, rows, out);
   }
@@ -30,7 +31,7 @@ at::Tensor sum_by_cusparse(const Embeddings& x, const Subgraph& graph, bool dete
 Timed sums_on_gpu(const Subgraph& on_host, int64_t width, Summing summing) {
   const std::shared_ptr<Accelerator> gpu = open_accelerator("cuda");
   const at::Device device(gpu->name());
-  const Subgraph graph = on_host.placed(device, GpuAggregation::kOwn, {});
+  const Subgraph graph = on_host.blocks().placed(device, GpuAggregation::kOwn, {});
   const Embeddings x(at::randn({graph.num_own(), width}, device),
                      at::randn({graph.num_halo(), width}, device));
   const auto sum = [=] {

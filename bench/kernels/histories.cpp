@@ -44,7 +44,7 @@ Timed our_transfer(const HistoryWork& work, Route route) {
   }
   const std::vector<RowBlock> blocks =
       HistoryLayout::own_nodes(
-          BatchPlan(*work.batch.source->topology, work.batch.source->clusters, {}))
+          ClusterBatches(*work.batch.source->topology, work.batch.source->clusters, {}))
           .blocks(*work.batch.nodes);
   return work.timed([history, queue, blocks, x = work.own_rows()] {
     history->push(x, blocks);

@@ -5,7 +5,6 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include <hindsight/bench/kernels/suite.h>
-#include <hindsight/kernels/batch_norm.h>
 #include <hindsight/kernels/linear.h>
 #include <hindsight/kernels/noise.h>
 

@@ -3,8 +3,7 @@
 #include <hindsight/bench/kernels/workloads.h>
 #include <hindsight/io/generators.h>
 #include <hindsight/io/load.h>
-#include <hindsight/partition/partitioner.h>
-#include <hindsight/partition/permute.h>
+#include <hindsight/partition/partition.h>
 
 namespace hindsight::bench {
 namespace {

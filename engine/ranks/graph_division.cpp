@@ -4,6 +4,7 @@
 
 #include <hindsight/core/adjacency.h>
 #include <hindsight/core/graph.h>
+#include <hindsight/core/node_runs.h>
 #include <hindsight/engine/ranks/graph_division.h>
 #include <hindsight/partition/rank_division.h>
 

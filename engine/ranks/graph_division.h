@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/core/degrees.h>
 #include <hindsight/core/reporter.h>
 #include <hindsight/engine/ranks/shard.h>
-#include <hindsight/partition/stats.h>
+#include <hindsight/partition/partition.h>
 
 // Every rank calls these together.
 

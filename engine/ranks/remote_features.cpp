@@ -6,6 +6,7 @@
 #include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/kernels/front.h>
+#include <hindsight/kernels/row_form.h>
 
 namespace hindsight {
 namespace {
@@ -27,8 +28,8 @@ class FeaturesByPlace final : public FeatureSource {
 
 Rows fetch_sparse_rows(const Route& route, const Rows& held) {
   EdgeLists lists{.edges = {.num_columns = held.width()}};
-  fetch_lists(route, {.edges = *held.sparse_matrix()}, /*with_values=*/true, lists);
-  return Rows::sparse(std::move(lists.edges));
+  fetch_lists(route, {.edges = *held.form().sparse_matrix()}, /*with_values=*/true, lists);
+  return sparse_rows(std::move(lists.edges));
 }
 
 }  // namespace
@@ -125,8 +126,8 @@ void RemoteFeatures::finish(Request& request) const {
   const cpu::Matrix known = request.dense->known_rows();
   for (int64_t i = 0; i < known.rows; ++i)
     decode_row(options_.type, request.hits[i], std::span(known.row(i), width));
-  const Rows::Source source = rows.source();
-  const cpu::RowTable all = table_of(source);
+  const RowSource source = rows.form().source();
+  const cpu::IndexedRows all = indexed_rows(source);
   for (const auto& [row, bytes] : request.admitted)
     encode_row(options_.type, std::span(all.row(row), width), bytes);
   request = {.rows = rows};

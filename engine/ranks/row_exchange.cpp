@@ -12,6 +12,7 @@
 #include <hindsight/engine/tensor_bytes.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/kernels/front.h>
+#include <hindsight/kernels/row_form.h>
 
 namespace hindsight {
 namespace {
@@ -22,10 +23,10 @@ at::Tensor wire_rows(const Parcels<NodeId>& rows, RowType type, int64_t width) {
 }
 
 // Sends the rows `sent` of `table`, and returns the exchange that fills `received`.
-std::unique_ptr<InFlight> start_rows(const Ranks& ranks, const cpu::RowTable& table, RowType type,
-                                     const Parcels<NodeId>& sent, const Parcels<NodeId>& expected,
-                                     const at::Tensor& received) {
-  const int64_t width = table.table.cols;
+std::unique_ptr<InFlight> start_rows(const Ranks& ranks, const cpu::IndexedRows& table,
+                                     RowType type, const Parcels<NodeId>& sent,
+                                     const Parcels<NodeId>& expected, const at::Tensor& received) {
+  const int64_t width = table.matrix.cols;
   const int64_t bytes = row_bytes(type, width);
   const at::Tensor wire = wire_rows(sent, type, width);
   std::byte* out = tensor_bytes(wire).data();
@@ -59,7 +60,7 @@ void SharedPull::send() {
   if (!read_) return;
   const Route& route = *route_;
   const Rows held = std::exchange(read_, nullptr)();
-  Rows::Source source = held.source();
+  RowSource source = held.form().source();
   held_ = source.values;
   locate_rows(source.ids);
   others_ = at::empty({route.size - std::ssize(route.own_rows), held.width()}, at::kFloat);
@@ -71,7 +72,7 @@ void SharedPull::send() {
     std::iota(served.values.begin(), served.values.end(), 0);
   }
   exchange_ = start_rows(
-      route.ranks, table_of(source), type_, served, route.asked,
+      route.ranks, indexed_rows(source), type_, served, route.asked,
       encoded_.defined() ? encoded_ : others_.narrow(0, 0, std::ssize(route.asked.values)));
 }
 
@@ -97,7 +98,7 @@ Rows SharedPull::get() {
   exchange_->wait();
   if (encoded_.defined()) decode_rows(type_, std::exchange(encoded_, {}), matrix_of(others_));
   // Made anew each time, since the batch's own push has changed the table, though not these rows.
-  if (held_.is_cpu()) return Rows::in_tables(held_, others_, ids_);
+  if (held_.is_cpu()) return rows_of_two(held_, others_, ids_);
   std::vector<NodeId> places = *ids_;
   for (NodeId& id : places) id = id < 0 ? static_cast<NodeId>(held_.size(0)) + ~id : id;
   return picked_on_device(at::cat({held_, others_.to(held_.device())}), places);
@@ -111,7 +112,7 @@ SharedSum::SharedSum(std::shared_ptr<const Route> route, const at::Tensor& rows)
                            route_->served, received_)) {}
 
 void SharedSum::add_to(cpu::Matrix sums, std::span<const NodeId> targets) {
-  const auto add = [&](std::span<const NodeId> held, const cpu::RowTable& terms) {
+  const auto add = [&](std::span<const NodeId> held, const cpu::IndexedRows& terms) {
     std::vector<NodeId> rows(held.begin(), held.end());
     for (NodeId& row : rows) row = targets.empty() ? row : targets[row];
     add_rows(sums, rows, terms);

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include <hindsight/engine/ranks/shard.h>
-#include <hindsight/io/rows/row_type.h>
+#include <hindsight/io/storage.h>
 #include <hindsight/kernels/cpu/matrix.h>
 #include <hindsight/kernels/rows.h>
 
@@ -36,7 +36,7 @@ class SharedPull {
   at::Tensor held_;
   at::Tensor others_;   // On the CPU: those that arrive, and then the known ones.
   at::Tensor encoded_;  // As they arrive, unless they are float32.
-  Rows::Ids ids_;       // As for Rows::in_tables.
+  Rows::Ids ids_;       // As for rows_of_two.
   std::unique_ptr<InFlight> exchange_;
 };
 

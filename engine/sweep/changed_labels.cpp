@@ -6,8 +6,8 @@
 #include <hindsight/core/memory.h>
 #include <hindsight/engine/sweep/changed_labels.h>
 #include <hindsight/engine/sweep/run_record.h>
-#include <hindsight/io/classes.h>
-#include <hindsight/io/record_json.h>
+#include <hindsight/io/files/record_json.h>
+#include <hindsight/io/labels/classes.h>
 
 namespace hindsight {
 namespace {

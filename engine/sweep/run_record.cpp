@@ -3,7 +3,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/sweep/run_record.h>
-#include <hindsight/io/record_json.h>
+#include <hindsight/io/files/record_json.h>
 
 namespace hindsight {
 namespace {

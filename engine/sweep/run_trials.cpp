@@ -14,8 +14,8 @@
 #include <hindsight/engine/sweep/child_process.h>
 #include <hindsight/engine/sweep/results.h>
 #include <hindsight/engine/sweep/run_trials.h>
-#include <hindsight/io/atomic_file.h>
 #include <hindsight/io/disk/file_lock.h>
+#include <hindsight/io/files/atomic_file.h>
 
 namespace hindsight {
 namespace {

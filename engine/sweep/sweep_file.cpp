@@ -8,7 +8,7 @@
 #include <hindsight/engine/first_release.h>
 #include <hindsight/engine/recipe_paths.h>
 #include <hindsight/engine/sweep/study_plan.h>
-#include <hindsight/io/formats.h>
+#include <hindsight/io/loading/formats.h>
 
 namespace hindsight {
 namespace {

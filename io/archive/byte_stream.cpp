@@ -2,7 +2,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/archive/byte_stream.h>
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/input_file.h>
 
 namespace hindsight {
 namespace {

@@ -7,7 +7,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/io/archive/seekable.h>
 #include <hindsight/io/archive/skip_ahead.h>
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/input_file.h>
 
 namespace hindsight {
 namespace {

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include <hindsight/io/stored/progress.h>
+#include <hindsight/core/progress.h>
 
 namespace hindsight {
 

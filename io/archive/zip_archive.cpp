@@ -10,7 +10,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/io/archive/zip_archive.h>
 #include <hindsight/io/archive/zip_source.h>
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/input_file.h>
 
 namespace hindsight {
 namespace {

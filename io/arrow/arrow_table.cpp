@@ -7,9 +7,9 @@
 #include <nlohmann/json.hpp>
 
 #include <hindsight/core/error.h>
+#include <hindsight/core/progress.h>
 #include <hindsight/io/arrow/arrow_table.h>
 #include <hindsight/io/arrow/column_cells.h>
-#include <hindsight/io/stored/progress.h>
 
 namespace hindsight::columnar {
 namespace {

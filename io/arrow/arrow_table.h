@@ -7,7 +7,7 @@
 #include <string>
 
 #include <hindsight/io/arrow/c_interface.h>
-#include <hindsight/io/table/table.h>
+#include <hindsight/io/table.h>
 
 namespace hindsight::columnar {
 

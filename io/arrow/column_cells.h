@@ -4,7 +4,7 @@
 #include <functional>
 
 #include <hindsight/io/arrow/c_interface.h>
-#include <hindsight/io/table/table.h>
+#include <hindsight/io/table.h>
 
 namespace hindsight::columnar {
 

@@ -8,7 +8,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/io/arrow/parquet.h>
 #include <hindsight/io/arrow/parquet_module.h>
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/runtime/modules.h>
 
 namespace hindsight::columnar {

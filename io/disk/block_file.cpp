@@ -88,7 +88,7 @@ BlockFile::BlockFile(std::unique_ptr<State> state) : state_(std::move(state)) {}
 BlockFile::~BlockFile() = default;
 
 std::shared_ptr<BlockFile> BlockFile::scratch(std::shared_ptr<Disk> disk, int64_t bytes) {
-  RawFile file = RawFile::scratch(*disk->context_);
+  RawFile file = RawFile::scratch(disk->context());
   auto state = std::make_unique<State>(State{std::move(disk), std::move(file)});
   state->reserve(checked_reach(state->file, std::array{Extent{0, bytes}}));
   state->grow(bytes);
@@ -97,7 +97,7 @@ std::shared_ptr<BlockFile> BlockFile::scratch(std::shared_ptr<Disk> disk, int64_
 
 std::shared_ptr<BlockFile> BlockFile::create(std::shared_ptr<Disk> disk,
                                              const std::filesystem::path& path) {
-  RawFile file = RawFile::create(*disk->context_, path);
+  RawFile file = RawFile::create(disk->context(), path);
   auto state = std::make_unique<State>(State{std::move(disk), std::move(file)});
   return std::shared_ptr<BlockFile>(new BlockFile(std::move(state)));
 }
@@ -105,7 +105,7 @@ std::shared_ptr<BlockFile> BlockFile::create(std::shared_ptr<Disk> disk,
 std::shared_ptr<BlockFile> BlockFile::open(std::shared_ptr<Disk> disk,
                                            const std::filesystem::path& path,
                                            std::string_view remedy) {
-  RawFile file = RawFile::open_sealed(*disk->context_, path);
+  RawFile file = RawFile::open_sealed(disk->context(), path);
   if (!remedy.empty()) file.set_remedy(remedy);
   auto state = std::make_unique<State>(State{std::move(disk), std::move(file)});
   state->index = disk_io::read_seal(state->file);

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include <hindsight/core/reporter.h>
-#include <hindsight/io/disk/disk_options.h>
+#include <hindsight/io/storage.h>
 
 namespace hindsight {
 
@@ -49,9 +49,10 @@ class Disk {
   /// Where scratch files go. It need not exist yet.
   const std::filesystem::path& scratch_folder() const;
   DiskTraffic traffic() const;
+  /// The queues and counters that this disk's files share.
+  disk_io::DiskContext& context() const { return *context_; }
 
  private:
-  friend class BlockFile;
   std::unique_ptr<disk_io::DiskContext> context_;
 };
 

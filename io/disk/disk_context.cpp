@@ -4,6 +4,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/disk/disk_context.h>
+#include <hindsight/io/disk/faults.h>
 
 namespace hindsight::disk_io {
 

@@ -7,6 +7,7 @@
 
 #include <hindsight/core/memory.h>
 #include <hindsight/io/disk/disk.h>
+#include <hindsight/io/disk/faults.h>
 #include <hindsight/io/disk/io_queue.h>
 #include <hindsight/io/disk/pread_pool.h>
 
@@ -38,7 +39,7 @@ class DiskContext {
 
   DiskFault fault(DiskCall::Kind kind, const std::filesystem::path& file, int64_t offset = 0,
                   int64_t bytes = 0) const {
-    return options_.faults ? options_.faults({kind, file, offset, bytes}) : DiskFault{};
+    return options_.faults ? (*options_.faults)({kind, file, offset, bytes}) : DiskFault{};
   }
 
   /// Each gives its notice once.

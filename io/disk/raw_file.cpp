@@ -10,6 +10,7 @@
 #include <hindsight/core/budget.h>
 #include <hindsight/core/error.h>
 #include <hindsight/io/disk/blocks.h>
+#include <hindsight/io/disk/faults.h>
 #include <hindsight/io/disk/opened_files.h>
 #include <hindsight/io/disk/private_folder.h>
 #include <hindsight/io/disk/raw_file.h>

@@ -6,6 +6,7 @@
 
 #include <hindsight/io/disk/descriptor.h>
 #include <hindsight/io/disk/disk_context.h>
+#include <hindsight/io/disk/faults.h>
 
 namespace hindsight::disk_io {
 

@@ -8,6 +8,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/disk/blocks.h>
+#include <hindsight/io/disk/faults.h>
 #include <hindsight/io/disk/transfers.h>
 
 namespace hindsight::disk_io {

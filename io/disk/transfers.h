@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include <hindsight/io/disk/faults.h>
 #include <hindsight/io/disk/raw_file.h>
 
 namespace hindsight::disk_io {

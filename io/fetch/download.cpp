@@ -6,7 +6,7 @@
 #include <hindsight/io/fetch/free_space.h>
 #include <hindsight/io/fetch/http.h>
 #include <hindsight/io/fetch/partial_file.h>
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/input_file.h>
 
 namespace hindsight::fetch {
 namespace {

@@ -12,16 +12,16 @@
 #include <unistd.h>
 
 #include <hindsight/io/archive/zip_archive.h>
-#include <hindsight/io/cache.h>
+#include <hindsight/io/cache/cache.h>
+#include <hindsight/io/cache/catalog.h>
 #include <hindsight/io/disk/disk.h>
 #include <hindsight/io/disk/file_lock.h>
-#include <hindsight/io/fetch/catalog.h>
 #include <hindsight/io/fetch/download.h>
 #include <hindsight/io/fetch/fetch.h>
 #include <hindsight/io/fetch/unpack.h>
-#include <hindsight/io/input_file.h>
-#include <hindsight/io/pickle.h>
-#include <hindsight/io/pickled_data.h>
+#include <hindsight/io/files/input_file.h>
+#include <hindsight/io/layouts/pickle.h>
+#include <hindsight/io/layouts/pickled_data.h>
 
 namespace hindsight::fetch {
 namespace {

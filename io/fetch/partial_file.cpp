@@ -8,9 +8,9 @@
 #include <fcntl.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/io/atomic_file.h>
 #include <hindsight/io/fetch/partial_file.h>
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/atomic_file.h>
+#include <hindsight/io/files/input_file.h>
 
 namespace hindsight::fetch {
 namespace {

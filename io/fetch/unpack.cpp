@@ -3,12 +3,12 @@
 #include <vector>
 
 #include <hindsight/core/error.h>
+#include <hindsight/core/progress.h>
 #include <hindsight/io/archive/zip_archive.h>
-#include <hindsight/io/atomic_file.h>
 #include <hindsight/io/fetch/free_space.h>
 #include <hindsight/io/fetch/unpack.h>
-#include <hindsight/io/input_file.h>
-#include <hindsight/io/stored/progress.h>
+#include <hindsight/io/files/atomic_file.h>
+#include <hindsight/io/files/input_file.h>
 
 namespace hindsight::fetch {
 namespace {

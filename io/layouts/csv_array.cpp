@@ -7,8 +7,8 @@
 #include <vector>
 
 #include <hindsight/core/error.h>
+#include <hindsight/core/progress.h>
 #include <hindsight/io/layouts/csv_array.h>
-#include <hindsight/io/stored/progress.h>
 #include <hindsight/io/text/numbers.h>
 
 namespace hindsight::layouts {

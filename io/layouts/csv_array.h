@@ -5,7 +5,7 @@
 
 #include <hindsight/core/reporter.h>
 #include <hindsight/io/archive/byte_stream.h>
-#include <hindsight/io/array.h>
+#include <hindsight/io/arrays/array.h>
 
 namespace hindsight::layouts {
 

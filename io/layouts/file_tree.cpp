@@ -2,8 +2,8 @@
 #include <vector>
 
 #include <hindsight/core/error.h>
+#include <hindsight/io/arrays/npy.h>
 #include <hindsight/io/layouts/file_tree.h>
-#include <hindsight/io/npy.h>
 
 namespace hindsight::layouts {
 namespace {

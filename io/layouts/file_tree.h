@@ -8,8 +8,8 @@
 #include <string>
 
 #include <hindsight/io/archive/zip_archive.h>
-#include <hindsight/io/array_set.h>
-#include <hindsight/io/formats.h>
+#include <hindsight/io/arrays/array_set.h>
+#include <hindsight/io/source/source.h>
 
 namespace hindsight::layouts {
 

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include <hindsight/core/error.h>
-#include <hindsight/io/array_fields.h>
-#include <hindsight/io/array_graph.h>
-#include <hindsight/io/array_labels.h>
+#include <hindsight/io/arrays/array_fields.h>
+#include <hindsight/io/arrays/array_graph.h>
+#include <hindsight/io/arrays/array_labels.h>
 #include <hindsight/io/layouts/file_tree.h>
 #include <hindsight/io/layouts/json_scalars.h>
 #include <hindsight/io/layouts/sparse_arrays.h>

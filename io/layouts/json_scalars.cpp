@@ -7,9 +7,9 @@
 #include <nlohmann/json.hpp>
 
 #include <hindsight/core/error.h>
-#include <hindsight/io/input_file.h>
+#include <hindsight/core/progress.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/layouts/json_scalars.h>
-#include <hindsight/io/stored/progress.h>
 
 namespace hindsight::layouts {
 namespace {

@@ -3,10 +3,10 @@
 #include <utility>
 
 #include <hindsight/core/error.h>
-#include <hindsight/io/array_graph.h>
-#include <hindsight/io/formats.h>
+#include <hindsight/io/arrays/array_graph.h>
+#include <hindsight/io/arrays/npy.h>
 #include <hindsight/io/layouts/sparse_arrays.h>
-#include <hindsight/io/npy.h>
+#include <hindsight/io/source/source.h>
 
 namespace hindsight::layouts {
 namespace {

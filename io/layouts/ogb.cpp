@@ -3,10 +3,10 @@
 #include <utility>
 
 #include <hindsight/core/error.h>
-#include <hindsight/io/array_fields.h>
-#include <hindsight/io/array_graph.h>
-#include <hindsight/io/attributes.h>
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/arrays/array_fields.h>
+#include <hindsight/io/arrays/array_graph.h>
+#include <hindsight/io/arrays/attributes.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/layouts/csv_array.h>
 #include <hindsight/io/layouts/file_tree.h>
 

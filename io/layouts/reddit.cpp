@@ -1,5 +1,5 @@
 #include <hindsight/core/error.h>
-#include <hindsight/io/array_graph.h>
+#include <hindsight/io/arrays/array_graph.h>
 #include <hindsight/io/layouts/file_tree.h>
 #include <hindsight/io/layouts/sparse_arrays.h>
 

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include <hindsight/core/error.h>
-#include <hindsight/io/array_fields.h>
+#include <hindsight/core/progress.h>
+#include <hindsight/io/arrays/array_fields.h>
 #include <hindsight/io/layouts/sparse_arrays.h>
-#include <hindsight/io/stored/pieces.h>
-#include <hindsight/io/stored/progress.h>
+#include <hindsight/io/source/pieces.h>
 
 namespace hindsight::layouts {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include <hindsight/io/array_set.h>
+#include <hindsight/io/arrays/array_set.h>
 #include <hindsight/io/stored/graph_source.h>
 
 // SciPy's sparse matrices, as the arrays PREFIXindptr, PREFIXindices, PREFIXshape and so on. Only

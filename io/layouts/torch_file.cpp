@@ -6,9 +6,9 @@
 #include <fmt/ranges.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/input_file.h>
+#include <hindsight/io/layouts/pickle.h>
 #include <hindsight/io/layouts/torch_file.h>
-#include <hindsight/io/pickle.h>
 
 namespace hindsight::layouts {
 namespace {

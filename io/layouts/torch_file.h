@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <hindsight/io/archive/zip_archive.h>
-#include <hindsight/io/array.h>
+#include <hindsight/io/arrays/array.h>
 
 namespace hindsight::layouts {
 

@@ -4,14 +4,14 @@
 #include <vector>
 
 #include <hindsight/core/error.h>
-#include <hindsight/io/array_fields.h>
-#include <hindsight/io/array_graph.h>
-#include <hindsight/io/array_labels.h>
-#include <hindsight/io/attributes.h>
+#include <hindsight/core/progress.h>
+#include <hindsight/io/arrays/array_fields.h>
+#include <hindsight/io/arrays/array_graph.h>
+#include <hindsight/io/arrays/array_labels.h>
+#include <hindsight/io/arrays/attributes.h>
 #include <hindsight/io/layouts/file_tree.h>
 #include <hindsight/io/layouts/torch_file.h>
-#include <hindsight/io/stored/pieces.h>
-#include <hindsight/io/stored/progress.h>
+#include <hindsight/io/source/pieces.h>
 
 namespace hindsight::layouts {
 namespace {

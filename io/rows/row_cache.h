@@ -10,8 +10,8 @@
 
 #include <hindsight/core/memory.h>
 #include <hindsight/io/rows/read_schedule.h>
-#include <hindsight/io/rows/row_type.h>
 #include <hindsight/io/rows/slot_heap.h>
+#include <hindsight/io/storage.h>
 
 namespace hindsight {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include <hindsight/io/rows/row_type.h>
+#include <hindsight/io/storage.h>
 
 namespace hindsight {
 

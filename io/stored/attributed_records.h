@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <hindsight/core/attribute_rows.h>
-#include <hindsight/io/attributes.h>
+#include <hindsight/io/arrays/attributes.h>
 #include <hindsight/io/stored/edge_records.h>
 #include <hindsight/io/stored/matrix_shape.h>
 #include <hindsight/io/stored/stored_array.h>

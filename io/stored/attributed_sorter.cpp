@@ -8,7 +8,7 @@
 #include <hindsight/core/attribute_rows.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
-#include <hindsight/io/attributes.h>
+#include <hindsight/io/arrays/attributes.h>
 #include <hindsight/io/stored/attributed_records.h>
 #include <hindsight/io/stored/attributed_sorter.h>
 #include <hindsight/io/stored/edge_records.h>

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include <hindsight/io/disk/disk.h>
+#include <hindsight/io/source/pieces.h>
 #include <hindsight/io/stored/matrix_shape.h>
-#include <hindsight/io/stored/pieces.h>
 #include <hindsight/io/stored/sort_needs.h>
 
 namespace hindsight {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <hindsight/io/disk/block_file.h>
-#include <hindsight/io/stored/pieces.h>
+#include <hindsight/io/source/pieces.h>
 
 namespace hindsight {
 

@@ -8,10 +8,10 @@
 #include <span>
 #include <string>
 
-#include <hindsight/core/graph_builder.h>
-#include <hindsight/io/column_names.h>
+#include <hindsight/core/graph.h>
 #include <hindsight/io/dataset.h>
 #include <hindsight/io/load.h>
+#include <hindsight/io/table_options.h>
 
 namespace hindsight {
 
@@ -59,10 +59,9 @@ struct GraphSource {
   std::vector<double> feature_bases;
   std::vector<NodeId> rowless;
 
-  // Internal.
-
-  /// The first stands for where the edges and features come from and how they are read, and the
-  /// second changes whenever they may have. Both are empty for a graph that only RAM holds.
+  /// Together these name a prepared copy in the cache. `origin` says where the edges and features
+  /// come from and how they are read, and `stamp` changes whenever they may have changed. Without
+  /// an origin, no copy is kept.
   std::string origin;
   std::string stamp;
   /// The folder, if the source is a stored dataset that streams exactly what it holds.

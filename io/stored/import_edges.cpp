@@ -6,8 +6,8 @@
 #include <hindsight/core/attribute_rows.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/random.h>
-#include <hindsight/io/attributes.h>
-#include <hindsight/io/source_checks.h>
+#include <hindsight/io/arrays/attributes.h>
+#include <hindsight/io/source/source_checks.h>
 #include <hindsight/io/stored/edge_sorter.h>
 #include <hindsight/io/stored/import_edges.h>
 #include <hindsight/io/stored/stored_parts.h>

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include <hindsight/io/source/edge_changes.h>
 #include <hindsight/io/stored/graph_source.h>
 #include <hindsight/io/stored/import_step.h>
 #include <hindsight/io/stored/stored_matrix.h>

@@ -6,7 +6,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/rows/row_codec.h>
-#include <hindsight/io/source_checks.h>
+#include <hindsight/io/source/source_checks.h>
 #include <hindsight/io/stored/edge_sorter.h>
 #include <hindsight/io/stored/import_features.h>
 #include <hindsight/io/stored/row_sorter.h>

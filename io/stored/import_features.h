@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include <hindsight/io/rows/row_type.h>
+#include <hindsight/io/storage.h>
 #include <hindsight/io/stored/graph_source.h>
 #include <hindsight/io/stored/import_step.h>
 #include <hindsight/io/stored/sort_needs.h>

@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
+#include <hindsight/core/progress.h>
 #include <hindsight/io/disk/disk.h>
-#include <hindsight/io/stored/progress.h>
 #include <hindsight/io/stored/stored_array.h>
 
 namespace hindsight {

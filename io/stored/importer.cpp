@@ -5,9 +5,9 @@
 #include <hindsight/core/budget.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
-#include <hindsight/io/attributes.h>
-#include <hindsight/io/settled_source.h>
-#include <hindsight/io/source_checks.h>
+#include <hindsight/io/arrays/attributes.h>
+#include <hindsight/io/source/edge_changes.h>
+#include <hindsight/io/source/source_checks.h>
 #include <hindsight/io/stored/import_features.h>
 #include <hindsight/io/stored/importer.h>
 

@@ -2,14 +2,12 @@
 #include <limits>
 #include <utility>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <hindsight/core/error.h>
-#include <hindsight/io/atomic_file.h>
-#include <hindsight/io/attributes.h>
-#include <hindsight/io/input_file.h>
-#include <hindsight/io/record_json.h>
+#include <hindsight/io/arrays/attributes.h>
+#include <hindsight/io/files/atomic_file.h>
+#include <hindsight/io/files/hash_text.h>
+#include <hindsight/io/files/input_file.h>
+#include <hindsight/io/files/record_json.h>
 #include <hindsight/io/stored/manifest.h>
 
 namespace hindsight {
@@ -142,10 +140,6 @@ Manifest manifest_from_json(const RecordJson& json) {
 }
 
 }  // namespace
-
-std::string hash_text(std::string_view text) {
-  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
-}
 
 void write_manifest(const Manifest& manifest, const std::filesystem::path& folder) {
   std::string text;

@@ -34,9 +34,6 @@ struct Manifest {
   std::map<std::string, File, std::less<>> files;  ///< By name.
 };
 
-/// 16 hexadecimal digits.
-std::string hash_text(std::string_view text);
-
 void write_manifest(const Manifest& manifest, const std::filesystem::path& folder);
 
 /// Throws InputError, which ends in `remedy` if the manifest is damaged.

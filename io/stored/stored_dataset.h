@@ -8,13 +8,13 @@
 #include <string>
 #include <vector>
 
-#include <hindsight/core/clusters.h>
-#include <hindsight/io/column_names.h>
+#include <hindsight/core/batching.h>
 #include <hindsight/io/dataset.h>
 #include <hindsight/io/disk/block_file.h>
-#include <hindsight/io/feature_moments.h>
-#include <hindsight/io/rows/row_type.h>
-#include <hindsight/io/stored/pieces.h>
+#include <hindsight/io/source/feature_moments.h>
+#include <hindsight/io/source/pieces.h>
+#include <hindsight/io/storage.h>
+#include <hindsight/io/table_options.h>
 
 namespace hindsight {
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include <hindsight/core/error.h>
-#include <hindsight/io/attributes.h>
+#include <hindsight/io/arrays/attributes.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/io/stored/stored_matrix.h>
 

@@ -4,10 +4,10 @@
 #include <span>
 #include <vector>
 
-#include <hindsight/core/topology.h>
-#include <hindsight/io/rows/row_type.h>
+#include <hindsight/core/graph.h>
+#include <hindsight/io/source/pieces.h>
+#include <hindsight/io/storage.h>
 #include <hindsight/io/stored/matrix_shape.h>
-#include <hindsight/io/stored/pieces.h>
 #include <hindsight/io/stored/stored_array.h>
 
 namespace hindsight {

@@ -1,4 +1,5 @@
 #include <hindsight/core/error.h>
+#include <hindsight/io/files/hash_text.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/io/stored/stored_parts.h>
 

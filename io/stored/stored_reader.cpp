@@ -6,8 +6,8 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/core/reorder.h>
-#include <hindsight/io/array_graph.h>
-#include <hindsight/io/formats.h>
+#include <hindsight/io/arrays/array_graph.h>
+#include <hindsight/io/source/source.h>
 #include <hindsight/io/stored/stored_dataset.h>
 #include <hindsight/io/stored/stored_parts.h>
 

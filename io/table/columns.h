@@ -9,7 +9,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/load.h>
-#include <hindsight/io/table/table.h>
+#include <hindsight/io/table.h>
 #include <hindsight/io/text/text_table.h>
 #include <hindsight/io/text/words.h>
 

@@ -2,7 +2,7 @@
 #include <set>
 #include <vector>
 
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/table/row_reader.h>
 #include <hindsight/io/table/sparse_features.h>
 

@@ -5,7 +5,7 @@
 
 #include <hindsight/core/budget.h>
 #include <hindsight/core/memory.h>
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/table/id_dictionary.h>
 #include <hindsight/io/text/encoding.h>
 #include <hindsight/io/text/numbers.h>

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <hindsight/core/reporter.h>
-#include <hindsight/io/text/node_names.h>
+#include <hindsight/io/dataset.h>
 
 namespace hindsight::table {
 

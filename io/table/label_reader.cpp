@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include <hindsight/io/input_file.h>
-#include <hindsight/io/missing_labels.h>
+#include <hindsight/io/files/input_file.h>
+#include <hindsight/io/labels/missing_labels.h>
 #include <hindsight/io/table/label_reader.h>
 #include <hindsight/io/text/numbers.h>
 
@@ -52,7 +52,7 @@ Labels LabelReader::finish() {
   Labels labels =
       width_ == 1 ? number_classes() : Labels{.num_classes = width_, .multi_label = true};
   if (std::ranges::all_of(values_, [](int32_t value) { return value < 0; })) {
-    options_->reporter.notice(fmt::format("warning: {}: no row has a label", table_->name));
+    options_->reporter.warn(fmt::format("{}: no row has a label", table_->name));
     return {};
   }
   labels.values = std::move(values_);

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include <hindsight/core/memory.h>
-#include <hindsight/io/feature_bases.h>
-#include <hindsight/io/input_file.h>
-#include <hindsight/io/stored/pieces.h>
+#include <hindsight/io/files/input_file.h>
+#include <hindsight/io/source/feature_bases.h>
+#include <hindsight/io/source/pieces.h>
 #include <hindsight/io/table/label_reader.h>
 #include <hindsight/io/table/node_table.h>
 #include <hindsight/io/text/numbers.h>

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include <hindsight/core/error.h>
-#include <hindsight/io/input_file.h>
-#include <hindsight/io/stored/progress.h>
+#include <hindsight/core/progress.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/table/id_dictionary.h>
 #include <hindsight/io/text/words.h>
 
@@ -97,29 +97,29 @@ void warn_of_odd_names(const NodeNames& names, std::string_view source, std::str
   while (numbers > 0 && !is_natural(names.name(numbers - 1))) --numbers;
   const NodeId words = names.size() - numbers;
   if (words > 0 && words <= kFewWords && numbers > kFewWords * words) {
-    reporter.notice(fmt::format(
-        "warning: {}: all but {} of the {} are natural numbers; check the rows with '{}'", source,
-        words, what, printable(names.name(numbers))));
+    reporter.warn(
+        fmt::format("{}: all but {} of the {} are natural numbers; check the rows with '{}'",
+                    source, words, what, printable(names.name(numbers))));
   }
   if (const auto grouped = first_name_that(text::groups_thousands, names, numbers);
       grouped && numbers > 0) {
-    reporter.notice(fmt::format(
-        "warning: {}: {} such as '{}' count as text; if they are numbers, save them without "
-        "thousands separators",
-        source, what, *grouped));
+    reporter.warn(
+        fmt::format("{}: {} such as '{}' count as text; if they are numbers, save them without "
+                    "thousands separators",
+                    source, what, *grouped));
   }
   if (const auto apart = first_name_that(has_separate_accent, names, numbers);
       apart && first_name_that(has_accented_letter, names, numbers)) {
-    reporter.notice(fmt::format(
-        "warning: {}: '{}' has its accent apart from its letter and other {} do not, so one name "
+    reporter.warn(fmt::format(
+        "{}: '{}' has its accent apart from its letter and other {} do not, so one name "
         "may count as two; convert the files to Unicode's form NFC",
         source, *apart, what));
   }
   for (NodeId node = numbers; node < names.size(); ++node) {
     const std::optional<NodeId> other = find_lookalike(names, node);
     if (!other) continue;
-    reporter.notice(fmt::format(
-        "warning: {}: the {} '{}' and '{}' differ only in letter case, leading zeros or a period, "
+    reporter.warn(fmt::format(
+        "{}: the {} '{}' and '{}' differ only in letter case, leading zeros or a period, "
         "but count as two",
         source, what, printable(names.name(*other)), printable(names.name(node))));
     return;

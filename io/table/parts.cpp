@@ -5,8 +5,8 @@
 #include <fmt/ranges.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/io/input_file.h>
-#include <hindsight/io/table/table.h>
+#include <hindsight/io/files/input_file.h>
+#include <hindsight/io/table.h>
 
 namespace hindsight::table {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <fmt/ranges.h>
 
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/table/row_reader.h>
 #include <hindsight/io/text/numbers.h>
 

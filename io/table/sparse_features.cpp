@@ -4,9 +4,9 @@
 #include <vector>
 
 #include <hindsight/core/budget.h>
-#include <hindsight/io/input_file.h>
+#include <hindsight/core/progress.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/stored/edge_sorter.h>
-#include <hindsight/io/stored/progress.h>
 #include <hindsight/io/table/sparse_features.h>
 
 namespace hindsight::table {

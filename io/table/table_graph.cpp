@@ -5,8 +5,8 @@
 #include <vector>
 
 #include <hindsight/core/memory.h>
-#include <hindsight/io/input_file.h>
-#include <hindsight/io/stored/manifest.h>
+#include <hindsight/io/files/hash_text.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/table/edge_list.h>
 #include <hindsight/io/table/node_table.h>
 #include <hindsight/io/table/table_graph.h>
@@ -74,7 +74,7 @@ ReadTables read_as_spelt(const GraphTables& given, LoadOptions options) {
     ReadTables read = read_all_tables(given, false, options);
     if (read.ids.respelling().empty() || !read.ids.find_word(has_decimals)) return read;
   }
-  options.reporter.on_notice = nullptr;
+  options.reporter = options.reporter.progress_only();
   return read_all_tables(given, true, options);
 }
 
@@ -264,7 +264,7 @@ void report_gaps(const GraphSource& graph, const std::string& table, const Repor
 GraphSource read_table_graph(const GraphTables& tables, const LoadOptions& options) {
   ReadTables read = read_as_spelt(tables, options);
   if (read.edges.edges.size() == 0) {
-    options.reporter.notice(fmt::format("warning: {} lists no edges", read.edge_name));
+    options.reporter.warn(fmt::format("{} lists no edges", read.edge_name));
   }
   const auto numbering =
       std::make_shared<const Numbering>(read.ids, compare_ids(read, options), options.reporter);

@@ -12,7 +12,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/arrow/parquet.h>
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/table/table_path.h>
 
 namespace hindsight::table {

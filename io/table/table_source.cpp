@@ -5,7 +5,7 @@
 
 #include <fmt/ranges.h>
 
-#include <hindsight/io/array_graph.h>
+#include <hindsight/io/arrays/array_graph.h>
 #include <hindsight/io/table/edge_list.h>
 #include <hindsight/io/table/folder_files.h>
 #include <hindsight/io/table/node_table.h>

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include <hindsight/io/formats.h>
-#include <hindsight/io/table/table.h>
+#include <hindsight/io/source/source.h>
+#include <hindsight/io/table.h>
 
 namespace hindsight::table {
 

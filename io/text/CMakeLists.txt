@@ -7,9 +7,8 @@ target_link_libraries(hindsight_io PUBLIC hindsight_lines)
 
 # The readers and the rest of io call each other, so they make one library, but compile apart.
 add_library(hindsight_text OBJECT
-  cells.cpp csv_names.cpp header.cpp json_features.cpp matrix_market.cpp node_names.cpp sample.cpp
-  text_file.cpp text_table.cpp words.cpp)
+  cells.cpp csv_names.cpp header.cpp node_names.cpp sample.cpp text_file.cpp text_table.cpp
+  words.cpp)
 hindsight_configure(hindsight_text)
 target_link_libraries(hindsight_text PRIVATE hindsight_core nlohmann_json::nlohmann_json)
-set_source_files_properties(json_features.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_sources(hindsight_io PRIVATE $<TARGET_OBJECTS:hindsight_text>)

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/text/csv_names.h>
 #include <hindsight/io/text/numbers.h>
 #include <hindsight/io/text/words.h>

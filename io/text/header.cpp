@@ -3,7 +3,7 @@
 
 #include <fmt/ranges.h>
 
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/text/cells.h>
 #include <hindsight/io/text/text_table.h>
 #include <hindsight/io/text/words.h>

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include <hindsight/core/error.h>
-#include <hindsight/io/input_file.h>
-#include <hindsight/io/text/node_names.h>
+#include <hindsight/io/dataset.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/text/words.h>
 
 namespace hindsight {

@@ -3,7 +3,7 @@
 #include <limits>
 #include <type_traits>
 
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/text/numbers.h>
 
 namespace hindsight::text {

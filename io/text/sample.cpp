@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/text/cells.h>
 #include <hindsight/io/text/sample.h>
 #include <hindsight/io/text/words.h>

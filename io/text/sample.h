@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <hindsight/io/text/table_options.h>
+#include <hindsight/io/table_options.h>
 #include <hindsight/io/text/text_file.h>
 
 namespace hindsight::text {

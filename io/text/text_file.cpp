@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <hindsight/io/stored/progress.h>
+#include <hindsight/core/progress.h>
 #include <hindsight/io/text/encoding.h>
 #include <hindsight/io/text/lines.h>
 #include <hindsight/io/text/text_file.h>

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <span>
 
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/text/cells.h>
 #include <hindsight/io/text/text_table.h>
 #include <hindsight/io/text/words.h>

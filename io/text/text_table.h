@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <hindsight/io/load.h>
-#include <hindsight/io/table/table.h>
+#include <hindsight/io/table.h>
 #include <hindsight/io/text/sample.h>
 
 namespace hindsight::text {

@@ -20,7 +20,7 @@ int64_t work_per_task(int64_t work, int64_t cols) {
 
 }  // namespace
 
-EdgeSet edges_of(const Csr& matrix, bool weighted, RowTable rows) {
+EdgeSet edges_of(const Csr& matrix, bool weighted, IndexedRows rows) {
   return {.offsets = matrix.offsets.data(),
           .columns = matrix.columns.data(),
           .weights = weighted && !matrix.values.empty() ? matrix.values.data() : nullptr,

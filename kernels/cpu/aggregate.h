@@ -6,7 +6,7 @@
 namespace hindsight::cpu {
 
 /// The entries of `matrix` as edges from `rows`, with its values as weights if `weighted`.
-EdgeSet edges_of(const Csr& matrix, bool weighted, RowTable rows);
+EdgeSet edges_of(const Csr& matrix, bool weighted, IndexedRows rows);
 
 /// Runs an aggregation on all threads, in pieces of equal numbers of edges. Each row is summed by
 /// one thread in edge order, so the result is the same at any thread count.

@@ -13,8 +13,8 @@ namespace hindsight::cpu {
 
 /// The rows of a subgraph's own nodes, and then those of its halo.
 struct NodeRows {
-  RowTable own;
-  RowTable halo;
+  IndexedRows own;
+  IndexedRows halo;
   int64_t num_own;
 
   const float* row(int64_t node) const {

@@ -20,7 +20,7 @@ struct LinearInput {
   ConstMatrix x;
   ConstMatrix transposed_weight;  ///< In by out.
   const NodeId* ids = nullptr;    ///< For linear_forward: the rows of `x` to take, if not all.
-  const float* extra = nullptr;   ///< As in RowTable.
+  const float* extra = nullptr;   ///< As in IndexedRows.
 };
 
 /// `out = ending(sum of x * transposed_weight + bias)`.

@@ -37,18 +37,18 @@ using ConstMatrix = MatrixView<const float>;
 using BitMatrix = MatrixView<uint8_t>;
 using ConstBitMatrix = MatrixView<const uint8_t>;
 
-/// The rows `ids` of `table`, or all its rows if there are no `ids`.
-struct RowTable {
-  ConstMatrix table;
+/// The rows `ids` of `matrix`, or all its rows if there are no `ids`.
+struct IndexedRows {
+  ConstMatrix matrix;
   const NodeId* ids = nullptr;
   const float* extra = nullptr;  ///< Of the same stride. A negative id stands for its row `~id`.
 
   // A call from a kernel would spill all its vector registers, for each edge.
   [[gnu::always_inline]] const float* row(int64_t index) const {
-    if (ids == nullptr) return table.row(index);
+    if (ids == nullptr) return matrix.row(index);
     const NodeId id = ids[index];
     // Selections rather than a branch, which would be a coin toss.
-    return (id < 0 ? extra : table.data) + ((id < 0 ? ~id : id) * table.stride);
+    return (id < 0 ? extra : matrix.data) + ((id < 0 ? ~id : id) * matrix.stride);
   }
 };
 

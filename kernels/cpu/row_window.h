@@ -6,7 +6,7 @@
 
 namespace hindsight::cpu {
 
-/// Consecutive rows of a table.
+/// Consecutive rows of a matrix.
 struct RowWindow {
   NodeId first = 0;
   uint32_t rows = 0;

@@ -33,7 +33,7 @@ struct EdgeSet {
   const NodeId* columns = nullptr;
   const float* weights = nullptr;        ///< Optional, per edge.
   const float* column_scales = nullptr;  ///< Optional, per column.
-  RowTable rows;
+  IndexedRows rows;
 };
 
 /// `out[r] = scale * row_scales[r] * (sum over r's inner, then outer edges) + self_weight *
@@ -43,7 +43,7 @@ struct Aggregation {
   EdgeSet outer;
   float scale = 1;
   const float* row_scales = nullptr;
-  RowTable self;
+  IndexedRows self;
   float self_weight = 0;
   Matrix out;
 };
@@ -71,7 +71,7 @@ int64_t bit_row_bytes(int64_t cols);
 void mask_rows(ConstMatrix in, ConstBitMatrix passed, Matrix out, float* sums);
 
 /// `sums[targets[r]] += terms[r]`, for `r` from `begin` to `end - 1`.
-void add_to_rows(Matrix sums, const NodeId* targets, RowTable terms, int64_t begin, int64_t end);
+void add_to_rows(Matrix sums, const NodeId* targets, IndexedRows terms, int64_t begin, int64_t end);
 
 /// Writes each column's mean, and the sum of its squared distances from that mean.
 void column_moments(ConstMatrix in, float* means, float* squares);
@@ -100,9 +100,9 @@ void scale_differences(ConstMatrix a, ConstMatrix b, const float* scales, Matrix
                        Matrix reverse);
 
 /// Rows `begin` to `end - 1` of `in` with dropout or normal noise, as in kernels/random_bits.h.
-void dropout_rows(RowTable in, float probability, RandomKey key, Matrix out, int64_t begin,
+void dropout_rows(IndexedRows in, float probability, RandomKey key, Matrix out, int64_t begin,
                   int64_t end);
-void add_noise_rows(RowTable in, float deviation, RandomKey key, Matrix out, int64_t begin,
+void add_noise_rows(IndexedRows in, float deviation, RandomKey key, Matrix out, int64_t begin,
                     int64_t end);
 
 }  // namespace hindsight::cpu

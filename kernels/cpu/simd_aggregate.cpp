@@ -19,7 +19,7 @@ namespace {
 
 // A strip of an output row stays in registers while all its edges are added.
 constexpr int kMostVectors = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 8 : 16;
-// Rows that are scattered over a large table are each fetched this many edges early.
+// Rows that are scattered over a large matrix are each fetched this many edges early.
 constexpr int64_t kEdgesAhead = 12;
 
 // Some columns of some output rows.
@@ -71,10 +71,10 @@ struct Strip {
     }
   }
 
-  // `Table` is a RowTable, or where that has no ids its matrix, which spares a lookup for each
+  // `Source` is a IndexedRows, or where that has no ids its matrix, which spares a lookup for each
   // edge.
-  template <typename Table>
-  HWY_INLINE void add_scattered(const EdgeSet& edges, const Table& rows, int64_t row,
+  template <typename Source>
+  HWY_INLINE void add_scattered(const EdgeSet& edges, const Source& rows, int64_t row,
                                 const Region& region) {
     const EdgeId last_edge = edges.offsets[region.end] - 1;
     add_edges(edges, row, [&](EdgeId e) HWY_ATTR {
@@ -86,8 +86,8 @@ struct Strip {
     });
   }
 
-  template <typename Table>
-  HWY_INLINE void add_inner(const EdgeSet& edges, const Table& rows, int64_t row,
+  template <typename Source>
+  HWY_INLINE void add_inner(const EdgeSet& edges, const Source& rows, int64_t row,
                             const Region& region) {
     const auto in_place = [&](EdgeId e)
                               HWY_ATTR { return rows.row(edges.columns[e]) + region.column; };
@@ -104,7 +104,7 @@ struct Strip {
     }
   }
 
-  HWY_INLINE void pack_window(const RowTable& rows, const Region& region) const {
+  HWY_INLINE void pack_window(const IndexedRows& rows, const Region& region) const {
     for (int64_t r = 0; r < int64_t{region.window.rows}; ++r) {
       const float* from = rows.row(region.window.first + r) + region.column;
 #pragma GCC unroll 16
@@ -135,7 +135,7 @@ HWY_NOINLINE void aggregate_strips(const Aggregation& shared_job, const Region& 
 #pragma GCC unroll 16
     for (int v = 0; v < kVectors; ++v) strip.sums[v] = hn::Zero(kTag);
     if (job.inner.rows.ids == nullptr) {
-      strip.add_inner(job.inner, job.inner.rows.table, row, region);
+      strip.add_inner(job.inner, job.inner.rows.matrix, row, region);
     } else {
       strip.add_inner(job.inner, job.inner.rows, row, region);
     }
@@ -146,7 +146,7 @@ HWY_NOINLINE void aggregate_strips(const Aggregation& shared_job, const Region& 
 #pragma GCC unroll 16
       for (int v = 0; v < kVectors; ++v) strip.sums[v] = hn::Mul(strip.sums[v], scale);
     }
-    if (job.self.table) strip.add(job.self.row(row) + region.column, job.self_weight);
+    if (job.self.matrix) strip.add(job.self.row(row) + region.column, job.self_weight);
     strip.store(job.out.row(row) + region.column);
   }
 }

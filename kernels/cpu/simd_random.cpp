@@ -38,7 +38,8 @@ HWY_INLINE Floats to_uniform(Bits bits) {
   return hn::Mul(hn::Add(whole, hn::Set(kTag, 0.5F)), hn::Set(kTag, 0x1.0p-23F));
 }
 
-void drop(RowTable in, float probability, RandomKey key, Matrix out, int64_t begin, int64_t end) {
+void drop(IndexedRows in, float probability, RandomKey key, Matrix out, int64_t begin,
+          int64_t end) {
   constexpr int64_t kRowsAhead = 4;
   const Bits threshold = hn::Set(kBitsTag, dropout_threshold(probability));
   const Floats scale = hn::Set(kTag, dropout_scale(probability));
@@ -57,7 +58,7 @@ void drop(RowTable in, float probability, RandomKey key, Matrix out, int64_t beg
 
 // Box and Muller's method gives two normal values from two uniform ones. They go to columns half a
 // row apart, so that the pairing does not depend on the vector length.
-void shake(RowTable in, float deviation, RandomKey key, Matrix out, int64_t begin, int64_t end) {
+void shake(IndexedRows in, float deviation, RandomKey key, Matrix out, int64_t begin, int64_t end) {
   const int64_t half = (out.cols + 1) / 2;
   const Floats variance_factor = hn::Set(kTag, -2 * deviation * deviation);
   const Floats full_turn = hn::Set(kTag, 2 * std::numbers::pi_v<float>);
@@ -86,13 +87,13 @@ HWY_AFTER_NAMESPACE();
 namespace hindsight::cpu {
 
 HWY_EXPORT(drop);
-void dropout_rows(RowTable in, float probability, RandomKey key, Matrix out, int64_t begin,
+void dropout_rows(IndexedRows in, float probability, RandomKey key, Matrix out, int64_t begin,
                   int64_t end) {
   HWY_DYNAMIC_DISPATCH(drop)(in, probability, key, out, begin, end);
 }
 
 HWY_EXPORT(shake);
-void add_noise_rows(RowTable in, float deviation, RandomKey key, Matrix out, int64_t begin,
+void add_noise_rows(IndexedRows in, float deviation, RandomKey key, Matrix out, int64_t begin,
                     int64_t end) {
   HWY_DYNAMIC_DISPATCH(shake)(in, deviation, key, out, begin, end);
 }

@@ -58,7 +58,7 @@ void mask(ConstMatrix in, ConstBitMatrix passed, Matrix out, float* sums) {
   }
 }
 
-void add_to(Matrix sums, const NodeId* targets, RowTable terms, int64_t begin, int64_t end) {
+void add_to(Matrix sums, const NodeId* targets, IndexedRows terms, int64_t begin, int64_t end) {
   constexpr int64_t kRowsAhead = 3;
   for (int64_t r = begin; r < end; ++r) {
     const float* coming = sums.row(targets[std::min(r + kRowsAhead, end - 1)]);
@@ -167,7 +167,8 @@ void mask_rows(ConstMatrix in, ConstBitMatrix passed, Matrix out, float* sums) {
 }
 
 HWY_EXPORT(add_to);
-void add_to_rows(Matrix sums, const NodeId* targets, RowTable terms, int64_t begin, int64_t end) {
+void add_to_rows(Matrix sums, const NodeId* targets, IndexedRows terms, int64_t begin,
+                 int64_t end) {
   HWY_DYNAMIC_DISPATCH(add_to)(sums, targets, terms, begin, end);
 }
 

@@ -40,8 +40,8 @@ void Tiling::for_each(const std::function<void(Tile&)>& body) const {
     for (int64_t i = first_tile(lane); i < first_tile(lane + 1); ++i) {
       Tile tile(*this, i, lane);
       body(tile);
-      seconds += tile.product_seconds_;
-      flops += tile.product_flops_;
+      seconds += tile.product_seconds();
+      flops += tile.product_flops();
     }
     product_seconds += seconds;
     product_flops += flops;
@@ -87,9 +87,9 @@ void Tile::fetch_next(std::initializer_list<ConstMatrix> matrices) {
   }
 }
 
-ConstMatrix Tile::gather(RowTable rows) {
-  if (rows.ids == nullptr) return of(rows.table);
-  const Matrix together = scratch(rows.table.cols);
+ConstMatrix Tile::gather(IndexedRows rows) {
+  if (rows.ids == nullptr) return of(rows.matrix);
+  const Matrix together = scratch(rows.matrix.cols);
   for (int64_t r = 0; r < together.rows; ++r)
     std::copy_n(rows.row(begin_ + r), together.cols, together.row(r));
   return together;

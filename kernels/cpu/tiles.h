@@ -29,8 +29,6 @@ class Tiling {
   void for_each(const std::function<void(Tile&)>& body) const;
 
  private:
-  friend class Tile;
-
   int64_t first_tile(int64_t lane) const;
 
   int64_t rows_;
@@ -48,8 +46,13 @@ struct PackedMatrix {
 /// One tile's view of the batch.
 class Tile {
  public:
+  Tile(const Tiling& tiling, int64_t index, int64_t lane);
+
   int64_t index() const { return index_; }
   int64_t lane() const { return lane_; }
+  /// What its products have taken so far.
+  double product_seconds() const { return product_seconds_; }
+  double product_flops() const { return product_flops_; }
 
   /// This tile's rows of a matrix that has a row for each of the batch's.
   template <typename T>
@@ -66,16 +69,13 @@ class Tile {
   void fetch_next(std::initializer_list<ConstMatrix> matrices);
 
   /// This tile's rows of `rows`: in place, or else copied together.
-  ConstMatrix gather(RowTable rows);
+  ConstMatrix gather(IndexedRows rows);
 
   void multiply(const Product& product);
   /// `out = a * b`, or `+=`.
   void multiply(ConstMatrix a, const PackedMatrix& b, Matrix out, bool accumulate = false);
 
  private:
-  friend class Tiling;
-  Tile(const Tiling& tiling, int64_t index, int64_t lane);
-
   int64_t index_;
   int64_t lane_;
   int64_t begin_;

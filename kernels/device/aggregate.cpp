@@ -5,30 +5,31 @@
 #include <hindsight/kernels/device/gpu.h>
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/front.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight::device {
 namespace {
 
-using Block = Subgraph::Block;
+using Block = SubgraphBlocks::Block;
 
 // It promises nothing for repeated entries, and its 32-bit offsets need room to spare.
 bool suits_cusparse(const Subgraph& graph, const DeviceCsr& edges) {
-  if (!graph.adjacency().distinct || edges.num_entries() > int64_t{1} << 30) return false;
-  return graph.gpu_aggregation() == GpuAggregation::kCusparse ||
-         (graph.gpu_aggregation() == GpuAggregation::kDeterministic &&
+  if (!graph.blocks().adjacency().distinct || edges.num_entries() > int64_t{1} << 30) return false;
+  return graph.blocks().gpu_aggregation() == GpuAggregation::kCusparse ||
+         (graph.blocks().gpu_aggregation() == GpuAggregation::kDeterministic &&
           gpu_library_can_be_deterministic());
 }
 
 void add_product(const Subgraph& graph, Block block, bool weighted, const at::Tensor& x,
                  const at::Tensor& out) {
   const PhaseTimer timer(Phase::kAggregation);
-  const DeviceCsr& edges = graph.device_block(block, x.device());
+  const DeviceCsr& edges = graph.blocks().device_block(block, x.device());
   if (edges.num_entries() == 0 || out.numel() == 0) return;
   if (x.is_cuda() && suits_cusparse(graph, edges)) {
     // A view may start anywhere, and cuSPARSE before 12.7 assumes 16 bytes.
     const bool aligned = reinterpret_cast<uintptr_t>(x.const_data_ptr()) % 16 == 0;
     add_product_on_gpu(edges, weighted && edges.has_values(),
-                       graph.gpu_aggregation() == GpuAggregation::kDeterministic,
+                       graph.blocks().gpu_aggregation() == GpuAggregation::kDeterministic,
                        aligned ? x : x.detach().clone(), out);
     return;
   }
@@ -72,10 +73,11 @@ void credit_winners(const Subgraph& graph, BackwardPass& pass) {
     if (!pass.wanted(i)) continue;
     const Side side = sides_of(graph).at(i);
     const at::Tensor out = grad.new_empty({side.rows, grad.size(1)});
-    launch(CreditWinners{graph.device_block(side.reversed, grad.device()).view(), side.first,
-                         grad.const_data_ptr<float>(), pass.saved(0).const_data_ptr<NodeId>(),
-                         out.data_ptr<float>(), grad.size(1)},
-           out.numel(), grad.device());
+    launch(
+        CreditWinners{graph.blocks().device_block(side.reversed, grad.device()).view(), side.first,
+                      grad.const_data_ptr<float>(), pass.saved(0).const_data_ptr<NodeId>(),
+                      out.data_ptr<float>(), grad.size(1)},
+        out.numel(), grad.device());
     pass.set(i, out);
   }
 }
@@ -86,7 +88,7 @@ at::Tensor pick_neighbors(const std::vector<at::Tensor>& x, const Subgraph& grap
   const at::Tensor winners = out.new_full(out.sizes(), -1, at::kInt);
   for (size_t i = 0; i < 2; ++i) {
     const Side side = sides_of(graph).at(i);
-    launch(PickNeighbors{graph.device_block(side.block, out.device()).view(), side.first,
+    launch(PickNeighbors{graph.blocks().device_block(side.block, out.device()).view(), side.first,
                          x[i].const_data_ptr<float>(), sign, out.data_ptr<float>(),
                          winners.data_ptr<NodeId>(), out.size(1)},
            out.numel(), out.device());
@@ -101,8 +103,8 @@ at::Tensor reduce_neighbors(const std::vector<at::Tensor>& x, const Subgraph& gr
   if (options.reduce == Reduce::kMin) return pick_neighbors(x, graph, -1);
   at::Tensor sum = sum_neighbors(x, graph, options.weighted);
   if (options.reduce == Reduce::kSum) return sum;
-  const at::Tensor offsets = graph.device_block(Block::kInner, sum.device()).offsets +
-                             graph.device_block(Block::kOuter, sum.device()).offsets;
+  const at::Tensor offsets = graph.blocks().device_block(Block::kInner, sum.device()).offsets +
+                             graph.blocks().device_block(Block::kOuter, sum.device()).offsets;
   return sum / offsets.diff().clamp_min(1).unsqueeze(1);
 }
 

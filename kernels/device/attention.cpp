@@ -2,7 +2,6 @@
 #include <ATen/ops/leaky_relu.h>
 
 #include <hindsight/kernels/device/operations.h>
-#include <hindsight/kernels/edge_softmax.h>
 #include <hindsight/kernels/graph_front.h>
 #include <hindsight/kernels/messages.h>
 #include <hindsight/kernels/noise.h>

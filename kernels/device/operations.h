@@ -4,8 +4,6 @@
 // of elements.h. All of it runs on CPU tensors too. The fronts have checked the arguments.
 
 #include <hindsight/kernels/aggregate.h>
-#include <hindsight/kernels/attention.h>
-#include <hindsight/kernels/batch_norm.h>
 #include <hindsight/kernels/device/elements.h>
 #include <hindsight/kernels/linear.h>
 

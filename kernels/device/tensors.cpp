@@ -9,6 +9,7 @@
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/front.h>
+#include <hindsight/kernels/row_form.h>
 
 namespace hindsight::device {
 namespace {
@@ -65,7 +66,7 @@ DeviceCsr Shipment::add(const DeviceCsr& matrix) {
 }
 
 std::function<at::Tensor()> Shipment::add_rows(const Rows& rows) {
-  if (const auto sparse = rows.sparse_matrix()) {
+  if (const auto sparse = rows.form().sparse_matrix()) {
     return [matrix = add(tensors_of(sparse))] {
       at::Tensor dense =
           at::zeros({matrix.num_rows(), matrix.num_columns}, matrix.values.options());
@@ -74,13 +75,13 @@ std::function<at::Tensor()> Shipment::add_rows(const Rows& rows) {
       return dense;
     };
   }
-  // Rows in a table are gathered straight into the staging buffer.
-  const Rows::Source source = rows.source();
+  // Rows in a larger matrix are gathered straight into the staging buffer.
+  const RowSource source = rows.form().source();
   check_tensor("uploading features", "the rows", source.values, {kAnySize, kAnySize});
-  const auto gather = [rows, source, from = table_of(source)](int64_t first, int64_t last,
-                                                              std::byte* to) {
-    const size_t row_bytes = from.table.cols * sizeof(float);
-    parallel_for(last - first, rows_per_task(from.table.cols), [&](int64_t begin, int64_t end) {
+  const auto gather = [rows, source, from = indexed_rows(source)](int64_t first, int64_t last,
+                                                                  std::byte* to) {
+    const size_t row_bytes = from.matrix.cols * sizeof(float);
+    parallel_for(last - first, rows_per_task(from.matrix.cols), [&](int64_t begin, int64_t end) {
       for (int64_t r = begin; r < end; ++r)
         std::memcpy(to + (r * row_bytes), from.row(first + r), row_bytes);
     });

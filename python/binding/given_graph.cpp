@@ -5,10 +5,10 @@
 #include <fmt/ranges.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/io/array_graph.h>
+#include <hindsight/io/arrays/array_graph.h>
 #include <hindsight/io/disk/disk.h>
-#include <hindsight/io/input_file.h>
-#include <hindsight/io/stored/pieces.h>
+#include <hindsight/io/files/input_file.h>
+#include <hindsight/io/source/pieces.h>
 #include <hindsight/io/table/table_source.h>
 #include <hindsight/python/binding/given_graph.h>
 #include <hindsight/python/binding/given_table.h>

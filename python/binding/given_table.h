@@ -1,6 +1,6 @@
 #pragma once
 
-#include <hindsight/io/table/table.h>
+#include <hindsight/io/table.h>
 #include <hindsight/python/binding/objects.h>
 
 namespace hindsight::python {

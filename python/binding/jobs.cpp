@@ -6,7 +6,7 @@
 
 #include <hindsight/cli/recipe_prediction.h>
 #include <hindsight/core/error.h>
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/python/binding/given_graph.h>
 #include <hindsight/python/binding/jobs.h>
 #include <hindsight/python/binding/python_console.h>

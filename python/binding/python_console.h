@@ -44,6 +44,11 @@ class PythonConsole final : public Console {
     const py::gil_scoped_acquire gil;
     listener_.attr("notice")(to_text(message));
   }
+  void show_warning(std::string_view message) override {
+    clear_bar();
+    const py::gil_scoped_acquire gil;
+    listener_.attr("warn")(to_text(message));
+  }
 
  private:
   py::object listener_;

@@ -56,10 +56,11 @@ class Listener:
             print(text, flush=True)
 
     def notice(self, message: str) -> None:
-        if message.startswith("warning: "):
-            warnings.warn(message.removeprefix("warning: "), stacklevel=3)
-        elif self.verbose:
+        if self.verbose:
             print(f"hindsight: {message}", file=sys.stderr, flush=True)
+
+    def warn(self, message: str) -> None:
+        warnings.warn(message, stacklevel=3)
 
     def epoch_saved(self) -> None:
         if self._after_epoch is None:

@@ -26,6 +26,11 @@ class Includes(unittest.TestCase):
         for file, included in [
             ("io/load.cpp", "<hindsight/core/csr.h>"),
             ("io/text/names.h", "<hindsight/core/ids.h>"),
+            ("io/labels/splits.cpp", "<hindsight/io/labels/classes.h>"),
+            ("io/labels/splits.cpp", "<hindsight/io/text/words.h>"),
+            ("io/labels/splits.cpp", "<hindsight/io/stored/graph_source.h>"),
+            ("io/loose.cpp", "<hindsight/io/loading/formats.h>"),
+            ("kernels/cpu/mlp.cpp", "<hindsight/kernels/front.h>"),
             ("kernels/rows.h", "<ATen/core/Tensor.h>"),
             ("models/gin.h", "<hindsight/io/text/names.h>"),
             ("bench/main.cpp", "<hindsight/cli/console.h>"),
@@ -41,6 +46,11 @@ class Includes(unittest.TestCase):
             ("cli/cli.cpp", "<hindsight/bench/program.h>", "may not include"),
             ("bench/main.cpp", "<hindsight/tests/support/devices.h>", "may not include"),
             ("core/csr.cpp", '"../io/load.h"', "write it as"),
+            ("io/text/words.cpp", "<hindsight/io/labels/classes.h>", "comes later"),
+            ("io/labels/splits.cpp", "<hindsight/io/stored/manifest.h>", "comes later"),
+            ("io/stored/graph_source.h", "<hindsight/io/stored/manifest.h>", "comes later"),
+            ("io/loading/formats.cpp", "<hindsight/io/loose.h>", "comes later"),
+            ("io/dataset.h", "<hindsight/io/disk/disk.h>", "comes later"),
             ("partition/stats.cpp", "<torch/torch.h>", "free of LibTorch"),
             ("io/text/names.h", "<hindsight/core/csr.h>", "private"),
             ("models/gin.cpp", "<hindsight/core/csr.h>", "private"),
@@ -49,6 +59,10 @@ class Includes(unittest.TestCase):
                 [finding] = check(file, included)
                 self.assertTrue(finding.startswith(f"{file}:2: "), finding)
                 self.assertIn(reason, finding)
+
+    def test_a_new_room_must_get_a_place(self):
+        [finding] = check("io/attic/boxes.cpp", "<vector>")
+        self.assertIn("missing from ROOMS", finding)
 
 
 if __name__ == "__main__":

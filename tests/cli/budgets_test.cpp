@@ -1,7 +1,7 @@
 // Budgets of memory and threads, which only a real process shows.
 
 #include <hindsight/io/generators.h>
-#include <hindsight/io/npy_folder.h>
+#include <hindsight/io/load.h>
 #include <hindsight/tests/cli/process.h>
 #include <hindsight/tests/support/scoped_variable.h>
 

@@ -1,4 +1,4 @@
-#include <hindsight/io/npy_folder.h>
+#include <hindsight/io/load.h>
 #include <hindsight/tests/cli/command_line.h>
 
 namespace hindsight::test {

@@ -9,8 +9,8 @@
 #include <hindsight/engine/recipe.h>
 #include <hindsight/engine/scalable_gnn.h>
 #include <hindsight/engine/training_state.h>
+#include <hindsight/io/arrays/npy.h>
 #include <hindsight/io/disk/block_file.h>
-#include <hindsight/io/npy.h>
 #include <hindsight/kernels/simd_level.h>
 #include <hindsight/models/ready_models.h>
 #include <hindsight/tests/cli/command_line.h>

@@ -1,8 +1,7 @@
 #include <cmath>
 
+#include <hindsight/io/arrays/npy.h>
 #include <hindsight/io/load.h>
-#include <hindsight/io/npy.h>
-#include <hindsight/io/npy_folder.h>
 #include <hindsight/tests/cli/command_line.h>
 
 namespace hindsight::test {

@@ -1,9 +1,9 @@
 #include <hindsight/core/adjacency.h>
-#include <hindsight/core/graph_builder.h>
-#include <hindsight/io/npy_folder.h>
+#include <hindsight/core/graph.h>
+#include <hindsight/io/load.h>
 #include <hindsight/io/stored/graph_source.h>
 #include <hindsight/kernels/aggregate.h>
-#include <hindsight/kernels/edge_softmax.h>
+#include <hindsight/kernels/messages.h>
 #include <hindsight/tests/cli/command_line.h>
 #include <hindsight/tests/kernels/fixtures.h>
 

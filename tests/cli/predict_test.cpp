@@ -1,8 +1,8 @@
 #include <hindsight/engine/dataset_import.h>
-#include <hindsight/io/feature_rows.h>
-#include <hindsight/io/npy.h>
-#include <hindsight/io/npy_folder.h>
-#include <hindsight/io/splits.h>
+#include <hindsight/io/arrays/npy.h>
+#include <hindsight/io/labels/splits.h>
+#include <hindsight/io/load.h>
+#include <hindsight/io/source/feature_rows.h>
 #include <hindsight/tests/cli/command_line.h>
 
 namespace hindsight::test {

@@ -4,7 +4,7 @@
 
 #include <sys/xattr.h>
 
-#include <hindsight/io/cache.h>
+#include <hindsight/io/cache/cache.h>
 #include <hindsight/io/load.h>
 #include <hindsight/partition/cache_entry.h>
 #include <hindsight/partition/partition.h>

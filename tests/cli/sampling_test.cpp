@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <hindsight/io/arrays/npy.h>
 #include <hindsight/io/generators.h>
-#include <hindsight/io/npy.h>
 #include <hindsight/tests/cli/command_line.h>
 #include <hindsight/tests/io/archive/test_archives.h>
 

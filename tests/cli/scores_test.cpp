@@ -4,7 +4,7 @@
 #include <regex>
 
 #include <hindsight/engine/dataset_import.h>
-#include <hindsight/io/npy.h>
+#include <hindsight/io/arrays/npy.h>
 #include <hindsight/tests/cli/command_line.h>
 
 namespace hindsight::test {

@@ -1,5 +1,4 @@
 #include <hindsight/io/load.h>
-#include <hindsight/io/npy_folder.h>
 #include <hindsight/runtime/accelerator.h>
 #include <hindsight/tests/cli/command_line.h>
 

@@ -91,13 +91,13 @@ void expect_cut_from(const DenseGraph& dense, const BatchNodes& batch, const Adj
 }
 
 // One builder serves two epochs, so what an earlier batch left behind must not matter.
-void expect_batches_match(const Graph& graph, const BatchPlan& plan, const EdgeRules& rules) {
+void expect_batches_match(const Graph& graph, const ClusterBatches& plan, const EdgeRules& rules) {
   SCOPED_TRACE(fmt::format("loops {}, normalize {}", rules.self_loops, rules.normalize));
   const DenseGraph dense(graph, rules);
   AdjacencyBuilder builder(std::make_shared<Graph>(graph), rules);
   EXPECT_THAT(builder.degrees()->counts, ::testing::ElementsAreArray(dense.degrees));
   for (int64_t epoch = 0; epoch < 2; ++epoch) {
-    for (const BatchPlan::Group& group : plan.groups(epoch)) {
+    for (const ClusterBatches::Group& group : plan.groups(epoch)) {
       const BatchNodes batch = plan.nodes(group);
       const Adjacency cut = builder.build(batch);
       expect_cut_from(dense, batch, cut);
@@ -110,7 +110,7 @@ void expect_batches_match(const Graph& graph, const BatchPlan& plan, const EdgeR
 TEST(Adjacency, KnowsWhetherAnEdgeIsRepeatedInRowsOfAnyOrder) {
   const auto distinct = [](std::vector<NodeId> sources) {
     const auto graph = std::make_shared<Graph>(Graph({0, 3, 3, 3}, std::move(sources)));
-    const BatchPlan plan(*graph, {.offsets = {0, 3}}, {});
+    const ClusterBatches plan(*graph, {.offsets = {0, 3}}, {});
     return AdjacencyBuilder(graph, {}).build(plan.nodes({0})).distinct;
   };
   EXPECT_TRUE(distinct({0, 1, 2}));
@@ -125,7 +125,7 @@ TEST(Adjacency, IsABlockOfTheWholeGraphsMatrix) {
     const Graph graph = random_graph(
         seed,
         {.directed = (seed & 1U) != 0, .weighted = (seed & 2U) != 0, .hub = (seed & 4U) != 0});
-    const BatchPlan plan(graph, random_clusters(seed, graph.num_nodes()), {.seed = seed});
+    const ClusterBatches plan(graph, random_clusters(seed, graph.num_nodes()), {.seed = seed});
     for (const int64_t batch_size : {1, 3, 100}) {
       for (const EdgeRules rules : {EdgeRules{false, false}, EdgeRules{true, false},
                                     EdgeRules{false, true}, EdgeRules{true, true}}) {
@@ -138,7 +138,7 @@ TEST(Adjacency, IsABlockOfTheWholeGraphsMatrix) {
 TEST(Adjacency, ClustersLargerThanOneTaskAreCutAlike) {
   const Graph graph =
       random_graph(1, {.nodes = 2200, .edges = 6000, .weighted = true, .hub = true});
-  const BatchPlan plan(graph, {{0, 1024, 1100, 2200}}, {.batch_size = 2});
+  const ClusterBatches plan(graph, {{0, 1024, 1100, 2200}}, {.batch_size = 2});
   expect_batches_match(graph, plan, {.self_loops = true, .normalize = true});
 }
 
@@ -147,7 +147,7 @@ TEST(Adjacency, NormalizesByDegreesInTheWholeGraph) {
   const auto star = std::make_shared<Graph>(std::vector<EdgeId>{0, 1, 4, 5, 6},
                                             std::vector<NodeId>{1, 0, 2, 3, 1, 1});
   AdjacencyBuilder builder(star, {.self_loops = true, .normalize = true});
-  const Adjacency cut = builder.build(BatchPlan(*star, {{0, 1, 4}}, {}).nodes({0}));
+  const Adjacency cut = builder.build(ClusterBatches(*star, {{0, 1, 4}}, {}).nodes({0}));
   EXPECT_THAT(builder.degrees()->counts, ElementsAre(2, 4, 2, 2));
   EXPECT_THAT(cut.inner.values, ElementsAre(FloatEq(0.5)));
   EXPECT_THAT(cut.outer.values, ElementsAre(FloatEq(1 / std::sqrt(8.0F))));
@@ -157,7 +157,7 @@ TEST(Adjacency, KeepsRepeatsAndTheWeightOfAnExistingLoop) {
   const auto graph = std::make_shared<Graph>(
       std::vector<EdgeId>{0, 3, 3}, std::vector<NodeId>{0, 1, 1}, std::vector<float>{5, 2, 3});
   const Adjacency cut = AdjacencyBuilder(graph, {.self_loops = true})
-                            .build(BatchPlan(*graph, {{0, 2}}, {}).nodes({0}));
+                            .build(ClusterBatches(*graph, {{0, 2}}, {}).nodes({0}));
   EXPECT_THAT(cut.inner.offsets, ElementsAre(0, 3, 4));
   EXPECT_THAT(cut.inner.columns, ElementsAre(0, 1, 1, 1));
   EXPECT_THAT(cut.inner.values, ElementsAre(5, 2, 3, 1));

@@ -89,7 +89,7 @@ TEST(Attributes, ReachEveryBatchAndAreZeroOnAddedLoops) {
   // Large enough for a batch to have several pieces.
   const auto graph = std::make_shared<const Graph>(with_test_attributes(
       random_graph(3, {.nodes = 5000, .edges = 15'000, .directed = true, .weighted = true}), 3));
-  const BatchPlan plan(*graph, random_clusters(3, 5000, 300), {.batch_size = 12});
+  const ClusterBatches plan(*graph, random_clusters(3, 5000, 300), {.batch_size = 12});
   for (const bool loops : {false, true}) {
     std::vector<AttributedEdge> expected = attributed_edges(*graph);
     for (NodeId node = 0; loops && node < graph->num_nodes(); ++node) {
@@ -98,7 +98,7 @@ TEST(Attributes, ReachEveryBatchAndAreZeroOnAddedLoops) {
     }
     AdjacencyBuilder builder(graph, {.self_loops = loops, .attributes = true});
     std::vector<AttributedEdge> found;
-    for (const BatchPlan::Group& group : plan.groups(0)) {
+    for (const ClusterBatches::Group& group : plan.groups(0)) {
       const BatchNodes batch = plan.nodes(group);
       append_batch_edges(batch, builder.build(batch), found);
       EXPECT_EQ(AdjacencyBuilder(graph, {}).build(batch).attributes.width, 0);

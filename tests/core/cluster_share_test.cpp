@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/tests/core/random_clusters.h>
 #include <hindsight/tests/support/test_support.h>
 
@@ -8,9 +8,9 @@ namespace hindsight::test {
 namespace {
 
 // One plan for each rank, among which the clusters fall unevenly; the last of four has none.
-std::vector<BatchPlan> plans_of_ranks(const Graph& graph, const Clusters& clusters,
-                                      const PlanOptions& options, int ranks) {
-  const BatchPlan whole(graph, clusters, {});
+std::vector<ClusterBatches> plans_of_ranks(const Graph& graph, const Clusters& clusters,
+                                           const GroupingOptions& options, int ranks) {
+  const ClusterBatches whole(graph, clusters, {});
   ClusterShare share{.ranks = ranks, .largest = [&](std::span<NodeId> prefixes) {
                        for (int32_t c = 0; c < clusters.count(); ++c)
                          prefixes[c] = whole.shared_prefix(c);
@@ -18,14 +18,15 @@ std::vector<BatchPlan> plans_of_ranks(const Graph& graph, const Clusters& cluste
   Random random(RandomKey(options.seed).with("owners"));
   for (int32_t c = 0; c < clusters.count(); ++c)
     share.owners.push_back(static_cast<int32_t>(random.below(5) % std::min(ranks, 3)));
-  std::vector<BatchPlan> plans;
+  std::vector<ClusterBatches> plans;
   for (; share.rank < ranks; ++share.rank) plans.emplace_back(graph, clusters, options, share);
   return plans;
 }
 
-void expect_in_step(const std::vector<BatchPlan>& plans, const std::vector<int>& expected_runs) {
+void expect_in_step(const std::vector<ClusterBatches>& plans,
+                    const std::vector<int>& expected_runs) {
   std::vector<int> runs(expected_runs.size());
-  for (const BatchPlan& plan : plans) {
+  for (const ClusterBatches& plan : plans) {
     const std::vector<ClusterGroup> groups = plan.groups(3);
     EXPECT_EQ(std::ssize(groups), plans.front().num_batches());
     for (const ClusterGroup& group : groups) {
@@ -47,7 +48,7 @@ TEST(ClusterShare, RanksTakeOneProcessesStepsAndRunEachClusterOnce) {
         plans_of_ranks(graph, clusters, {size, static_cast<Batching>(seed % 4), seed}, ranks);
     expect_in_step(plans, std::vector(clusters.count(), 1));
     EXPECT_EQ(plans.front().num_batches(),
-              BatchPlan(graph, clusters, {std::max<int64_t>(size, ranks)}).num_batches());
+              ClusterBatches(graph, clusters, {std::max<int64_t>(size, ranks)}).num_batches());
   }
 }
 
@@ -60,8 +61,8 @@ TEST(ClusterShare, RanksStayInStepWhereFewClustersHaveLabels) {
     const bool skips = seed % 2 == 0;
     std::vector<int> runs;
     for (const int32_t count : labels->counts) runs.push_back(count > 0 || !skips ? 1 : 0);
-    const PlanOptions options{4, Batching::kBalanced, seed, labels,
-                              skips ? Unlabeled::kSkip : Unlabeled::kRefresh};
+    const GroupingOptions options{4, Batching::kBalanced, seed, labels,
+                                  skips ? Unlabeled::kSkip : Unlabeled::kRefresh};
     expect_in_step(plans_of_ranks(graph, clusters, options, 2 + static_cast<int>(seed % 3)), runs);
   }
 }
@@ -69,7 +70,7 @@ TEST(ClusterShare, RanksStayInStepWhereFewClustersHaveLabels) {
 TEST(ClusterShare, EveryClusterNeedsAnOwner) {
   const Graph graph = random_graph(0, {.nodes = 4, .edges = 2});
   for (const std::vector<int32_t>& owners : {std::vector{0}, std::vector{0, 2}}) {
-    EXPECT_THAT([&] { BatchPlan(graph, {{0, 2, 4}}, {}, {.ranks = 2, .owners = owners}); },
+    EXPECT_THAT([&] { ClusterBatches(graph, {{0, 2, 4}}, {}, {.ranks = 2, .owners = owners}); },
                 Refuses("owner"));
   }
 }

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <hindsight/core/graph_builder.h>
+#include <hindsight/core/graph.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::test {

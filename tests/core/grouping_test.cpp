@@ -2,7 +2,7 @@
 #include <numeric>
 #include <set>
 
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::test {
@@ -30,7 +30,7 @@ TEST(Grouping, BalancedBatchesShareOutEveryClassAndTheTrainingNodes) {
     labels->counts.push_back(1 + (cluster / 4));
     labels->main_classes.push_back(cluster % 4);
   }
-  const PlanOptions options{.batch_size = 8, .batching = Batching::kBalanced, .labels = labels};
+  const GroupingOptions options{.batch_size = 8, .batching = Batching::kBalanced, .labels = labels};
   for (int64_t epoch = 0; epoch < 5; ++epoch) {
     const std::vector<ClusterGroup> groups = draw_groups(roles, options, epoch);
     EXPECT_NE(groups, draw_groups(roles, options, epoch + 1));
@@ -53,7 +53,7 @@ TEST(Grouping, BalancedBatchesShareOutEveryClassAndTheTrainingNodes) {
 }
 
 // A path of eight clusters, of which only 1 and 2 have a training node.
-BatchPlan sparsely_labeled(Batching batching, Unlabeled unlabeled, int64_t reach) {
+ClusterBatches sparsely_labeled(Batching batching, Unlabeled unlabeled, int64_t reach) {
   std::vector<NodeId> sources(15);
   std::iota(sources.begin(), sources.end(), 0);
   std::vector<NodeId> targets(15);
@@ -70,7 +70,7 @@ TEST(Grouping, ClustersWithoutLabelsAreKeptRefreshedWithinReachOrSkipped) {
   using G = ClusterGroup;
   for (const Batching batching : {Batching::kRegroup, Batching::kBalanced}) {
     EXPECT_EQ(sparsely_labeled(batching, Unlabeled::kKeep, 1).num_batches(), 4);
-    const BatchPlan skipping = sparsely_labeled(batching, Unlabeled::kSkip, 1);
+    const ClusterBatches skipping = sparsely_labeled(batching, Unlabeled::kSkip, 1);
     EXPECT_THAT(skipping.groups(3), ElementsAre(G{1, 2}));
     EXPECT_EQ(skipping.num_batches(), 1);
     EXPECT_THAT(sparsely_labeled(batching, Unlabeled::kRefresh, 2).groups(3),

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <hindsight/core/clusters.h>
+#include <hindsight/core/batching.h>
 #include <hindsight/core/random.h>
 
 namespace hindsight::test {

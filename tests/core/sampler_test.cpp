@@ -39,7 +39,8 @@ std::vector<AttributedEdge> listed_edges(const Adjacency& edges, std::span<const
 // What batches of clusters see of the edges into `targets`.
 std::vector<AttributedEdge> all_edges_into(const Graph& graph, const EdgeRules& rules,
                                            std::span<const NodeId> targets) {
-  const BatchNodes whole = BatchPlan(graph, {.offsets = {0, graph.num_nodes()}}, {}).nodes({0});
+  const BatchNodes whole =
+      ClusterBatches(graph, {.offsets = {0, graph.num_nodes()}}, {}).nodes({0});
   auto list =
       listed_edges(AdjacencyBuilder(std::make_shared<Graph>(graph), rules).build(whole), whole.own);
   std::erase_if(list, [&](const auto& e) { return std::ranges::count(targets, e.target) == 0; });
@@ -194,7 +195,7 @@ TEST(Sampler, RefusesBadFanOutsAndSeeds) {
 
 TEST(HaloSampling, KeepsTheEdgesOfTheKeptNodesWithTheirAttributes) {
   const auto graph = std::make_shared<Graph>(graphs_to_sample()[1]);
-  const BatchNodes all = BatchPlan(*graph, {.offsets = {0, 20, 60}}, {}).nodes({0});
+  const BatchNodes all = ClusterBatches(*graph, {.offsets = {0, 20, 60}}, {}).nodes({0});
   const Adjacency edges = AdjacencyBuilder(graph, {.attributes = true}).build(all);
   const auto joined = [](const BatchNodes& batch) {
     std::vector<NodeId> nodes = batch.own;

@@ -4,6 +4,7 @@
 #include <c10/core/impl/VirtualGuardImpl.h>
 
 #include <hindsight/core/adjacency.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 #include <hindsight/tests/engine/problems.h>
 #include <hindsight/tests/history/test_stores.h>
 #include <hindsight/tests/support/stand_in.h>
@@ -176,7 +177,7 @@ TEST_P(Accelerated, FixedBatchesAreAssembledOnceForTrainingAndInference) {
                   {.batch_size = 2, .batching = batching, .kept_bytes = kept_bytes});
     std::map<const Adjacency*, Subgraph> seen;  // Held, so that no address comes again.
     const auto visit = [&](BatchRange pass) {
-      for (const Batch& batch : pass) seen.emplace(&batch.graph.adjacency(), batch.graph);
+      for (const Batch& batch : pass) seen.emplace(&batch.graph.blocks().adjacency(), batch.graph);
     };
     visit(loader.epoch(0));
     visit(loader.epoch(1));

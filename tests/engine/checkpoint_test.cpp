@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include <hindsight/io/disk/disk.h>
+#include <hindsight/io/disk/faults.h>
 #include <hindsight/tests/engine/problems.h>
 
 namespace hindsight::test {
@@ -66,9 +67,9 @@ class Checkpoints : public DeviceTest {
     options.eval_every = 2;
     std::atomic<int> calls = 0;
     int failing = -1;
-    options.storage.disk.faults = [&](const DiskCall& call) {
+    options.storage.disk.faults = inject_faults([&](const DiskCall& call) {
       return call.kind == kind && calls++ == failing ? fault : DiskFault();
-    };
+    });
     const Ending unbroken = train(options);
     const int all_calls = calls;
     int failures = 0;
@@ -203,11 +204,11 @@ TEST_P(Checkpoints, AFailedTransferEndsTheRunBeforeItsEpochIsSaved) {
   TrainOptions options = on_disk();
   std::atomic<bool> failing = false;
   options.on_epoch = [&](const EpochReport& report) { failing = report.epoch == 2; };
-  options.storage = {.disk = {.faults = [&](const DiskCall& call) {
-                       const bool history =
-                           call.kind == DiskCall::Kind::kRead && call.file == cache_folder();
-                       return DiskFault{.error = failing && history ? EIO : 0};
-                     }}};
+  options.storage = {.disk = {.faults = inject_faults([&](const DiskCall& call) {
+                                const bool history = call.kind == DiskCall::Kind::kRead &&
+                                                     call.file == cache_folder();
+                                return DiskFault{.error = failing && history ? EIO : 0};
+                              })}};
   EXPECT_THAT([&] { train(options); }, Refuses<Error>("Input/output error"));
   EXPECT_EQ(read_trained_graph(file()).epochs, 2);
   options = on_disk();
@@ -222,10 +223,11 @@ TEST_P(Checkpoints, ShortAndInterruptedTransfersChangeNoNumber) {
     TrainOptions options = on_disk();
     std::atomic<int> calls = 0;
     options.storage.disk = {
-        .method = method, .faults = [&](const DiskCall& call) -> DiskFault {
+        .method = method,
+        .faults = inject_faults([&](const DiskCall& call) -> DiskFault {
           if (call.kind != DiskCall::Kind::kRead && call.kind != DiskCall::Kind::kWrite) return {};
           return ++calls % 3 == 0 ? DiskFault{.error = EINTR} : DiskFault{.most_bytes = 5000};
-        }};
+        })};
     expect_same(train(options), plain);
     EXPECT_GT(calls, 100);
   }

@@ -1,6 +1,6 @@
 #include <atomic>
 
-#include <hindsight/io/feature_rows.h>
+#include <hindsight/io/source/feature_rows.h>
 #include <hindsight/tests/engine/problems.h>
 
 namespace hindsight::test {

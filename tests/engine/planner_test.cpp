@@ -86,7 +86,7 @@ TEST(Planner, CountsTheEdgesOfTheDensestBatch) {
   const Graph star = random_graph(0, {.nodes = 1000, .edges = 0, .hub = true});
   const Clusters clusters{{0, 10, 500, 1000}};
   const CutSizes cut =
-      measured_cut(BatchPlan(star, clusters, {}), partition_stats(star, clusters), {});
+      measured_cut(ClusterBatches(star, clusters, {}), partition_stats(star, clusters), {});
   EXPECT_EQ(cut.batches(1, Batching::kFixed).largest, (BatchShape{500, 990, 999 + 9}));
 }
 

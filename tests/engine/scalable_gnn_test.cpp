@@ -1,6 +1,7 @@
 #include <cmath>
 #include <set>
 
+#include <hindsight/kernels/row_form.h>
 #include <hindsight/models/sage.h>
 #include <hindsight/tests/engine/problems.h>
 
@@ -146,7 +147,7 @@ TEST(Inference, MapsEachNodeOncePerParameterAndAnyOtherWeightPerBatch) {
   model.script = [&](int, const Embeddings& x, const Subgraph&, LayerState&) {
     const torch::Tensor weight = weight_of_batch();
     const Embeddings mapped = map_linear(x, weight);
-    shared += mapped.halo_rows().table().defined() ? 1 : 0;
+    shared += mapped.halo_rows().form().whole().defined() ? 1 : 0;
     EXPECT_TRUE(mapped.joined().equal(fused_linear({{x.joined(), weight}})));
     return x.own().tanh();
   };

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include <hindsight/io/archive/zip_archive.h>
-#include <hindsight/io/npy.h>
+#include <hindsight/io/arrays/npy.h>
 #include <hindsight/tests/fuzz/targets.h>
 #include <hindsight/tests/io/archive/test_archives.h>
 #include <hindsight/tests/io/test_files.h>

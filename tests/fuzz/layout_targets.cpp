@@ -5,14 +5,10 @@
 namespace hindsight::fuzz {
 namespace {
 
-Files fixture_files(const std::string& name) {
-  return files_at(std::filesystem::path(HINDSIGHT_SOURCE_DIR) / "tests/io" / name);
-}
-
 std::vector<Files> layout_fixtures(std::string_view names) {
   std::vector<Files> seeds;
   for (const std::string& name : words_in(names)) {
-    seeds.push_back(fixture_files("layouts/fixtures/" + name));
+    seeds.push_back(files_at(HINDSIGHT_SOURCE_DIR "/tests/io/layouts/fixtures/" + name));
   }
   return seeds;
 }
@@ -52,8 +48,8 @@ constexpr std::string_view kPickleWords =
 }  // namespace
 
 Target planetoid_target() {
-  return {"planetoid", [] { return std::vector{fixture_files("fixtures/planetoid")}; },
-          read_as<planetoid_format>, words_in(kPickleWords)};
+  return {"planetoid", [] { return layout_fixtures("planetoid"); }, read_as<planetoid_format>,
+          words_in(kPickleWords)};
 }
 
 Target torch_target() {

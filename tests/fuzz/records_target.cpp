@@ -6,6 +6,7 @@
 #include <hindsight/io/disk/blocks.h>
 #include <hindsight/io/fetch/partial_file.h>
 #include <hindsight/io/fetch/unpack.h>
+#include <hindsight/io/files/hash_text.h>
 #include <hindsight/io/stored/manifest.h>
 #include <hindsight/partition/cache_entry.h>
 #include <hindsight/tests/fuzz/sealed.h>

@@ -1,3 +1,4 @@
+#include <hindsight/io/files/hash_text.h>
 #include <hindsight/tests/fuzz/sealed.h>
 #include <hindsight/tests/fuzz/targets.h>
 #include <hindsight/tests/io/stored/stored_support.h>

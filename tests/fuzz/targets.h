@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <hindsight/core/error.h>
-#include <hindsight/io/formats.h>
+#include <hindsight/io/loading/formats.h>
 #include <hindsight/tests/fuzz/files.h>
 
 namespace hindsight::fuzz {

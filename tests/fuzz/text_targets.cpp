@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <hindsight/io/id_list.h>
+#include <hindsight/io/table/id_list.h>
 #include <hindsight/io/text/numbers.h>
 #include <hindsight/tests/fuzz/targets.h>
 #include <hindsight/tests/io/test_files.h>

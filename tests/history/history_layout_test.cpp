@@ -12,9 +12,9 @@ using ::testing::ElementsAre;
 using ::testing::FieldsAre;
 
 // Pushes each node's id through `layout`, and expects each halo to read its own ids back.
-void expect_round_trip(const HistoryLayout& layout, const BatchPlan& plan) {
+void expect_round_trip(const HistoryLayout& layout, const ClusterBatches& plan) {
   std::vector<NodeId> stored(layout.rows(), -1);
-  for (const BatchPlan::Group& group : plan.groups(0)) {
+  for (const ClusterBatches::Group& group : plan.groups(0)) {
     const BatchNodes batch = plan.nodes(group);
     for (const auto& [batch_row, store_row, count] : layout.blocks(batch)) {
       EXPECT_GT(count, 0);
@@ -25,7 +25,7 @@ void expect_round_trip(const HistoryLayout& layout, const BatchPlan& plan) {
     }
   }
   EXPECT_THAT(stored, ::testing::Each(::testing::Ge(0)));
-  for (const BatchPlan::Group& group : plan.groups(1)) {
+  for (const ClusterBatches::Group& group : plan.groups(1)) {
     const BatchNodes batch = plan.nodes(group);
     std::vector<NodeId> pulled;
     for (const NodeId row : layout.rows_of(batch.halo)) pulled.push_back(stored.at(row));
@@ -34,7 +34,7 @@ void expect_round_trip(const HistoryLayout& layout, const BatchPlan& plan) {
 }
 
 // Four clusters of three nodes. Only nodes 0, 2, 3 and 10 are read by another cluster.
-BatchPlan four_clusters() {
+ClusterBatches four_clusters() {
   const std::array sources{0, 2, 3, 10, 7};
   const std::array targets{11, 11, 11, 0, 8};
   return {build_graph(12, EdgeChunk{sources, targets}), {{0, 3, 6, 9, 12}}, {}};
@@ -44,14 +44,14 @@ TEST(HistoryLayout, EveryHaloReadsWhatItsNodesPushed) {
   for (uint64_t seed = 0; seed < 20; ++seed) {
     SCOPED_TRACE(seed);
     const Graph graph = random_graph(seed, {.nodes = 120, .edges = 50, .directed = seed % 2 == 0});
-    const BatchPlan plan(graph, random_clusters(seed, 120), {.batch_size = 4, .seed = seed});
+    const ClusterBatches plan(graph, random_clusters(seed, 120), {.batch_size = 4, .seed = seed});
     expect_round_trip(HistoryLayout::own_nodes(plan), plan);
     expect_round_trip(HistoryLayout::shared_nodes(plan), plan);
   }
 }
 
 TEST(HistoryLayout, KeepsAllNodesOrOnlySharedPrefixes) {
-  const BatchPlan plan = four_clusters();
+  const ClusterBatches plan = four_clusters();
   const HistoryLayout all = HistoryLayout::own_nodes(plan);
   EXPECT_TRUE(all.keeps_all());
   EXPECT_THAT(all.rows_of(std::array{0, 7, 11}), ElementsAre(0, 7, 11));
@@ -63,7 +63,7 @@ TEST(HistoryLayout, KeepsAllNodesOrOnlySharedPrefixes) {
 }
 
 TEST(HistoryLayout, MergesBlocksOnlyWhereBothSidesTouch) {
-  const BatchPlan plan = four_clusters();
+  const ClusterBatches plan = four_clusters();
   EXPECT_THAT(HistoryLayout::own_nodes(plan).blocks(plan.nodes({0, 1, 3})),
               ElementsAre(FieldsAre(0, 0, 6), FieldsAre(6, 9, 3)));
   EXPECT_THAT(HistoryLayout::shared_nodes(plan).blocks(plan.nodes({0, 1, 2, 3})),

@@ -7,6 +7,7 @@
 
 #include <hindsight/history/history.h>
 #include <hindsight/history/transfer_queue.h>
+#include <hindsight/kernels/row_form.h>
 #include <hindsight/tests/history/test_stores.h>
 #include <hindsight/tests/support/devices.h>
 
@@ -123,7 +124,7 @@ TEST(History, RowsReadInPlaceCannotBeReadAfterAPush) {
     history.push(ones, 0);
     const Rows in_place = history.start_pull(ids_of({2, 5})).get();
     const Rows copied = history.start_pull(ids_of({2, 5})).get().tensor();
-    EXPECT_EQ(in_place.source().values.const_data_ptr<float>(), store->data());
+    EXPECT_EQ(in_place.form().source().values.const_data_ptr<float>(), store->data());
     History(history).push(2 * ones, 0);
     EXPECT_THAT([&] { return in_place.tensor(); }, Refuses("a later push"));
     EXPECT_TRUE(copied.tensor().equal(at::ones({2, kWidth})));

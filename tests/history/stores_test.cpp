@@ -6,6 +6,7 @@
 #include <thread>
 
 #include <hindsight/history/stores.h>
+#include <hindsight/io/disk/faults.h>
 #include <hindsight/io/rows/read_schedule.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/tests/support/test_support.h>
@@ -19,16 +20,16 @@ using Store = std::shared_ptr<RowStore>;
 constexpr std::array kRowTypes{RowType::kFp32, RowType::kBf16, RowType::kInt8, RowType::kFp16};
 
 // Batches of two clusters, in a random graph.
-BatchPlan fixed_plan(NodeId nodes, int64_t edges, NodeId cluster_size) {
+ClusterBatches fixed_plan(NodeId nodes, int64_t edges, NodeId cluster_size) {
   Clusters clusters;
   while (clusters.num_nodes() < nodes) {
     clusters.offsets.push_back(std::min(clusters.num_nodes() + cluster_size, nodes));
   }
-  return BatchPlan(random_graph(1, {.nodes = nodes, .edges = edges, .directed = true}), clusters,
-                   {.batch_size = 2, .batching = Batching::kFixed});
+  return ClusterBatches(random_graph(1, {.nodes = nodes, .edges = edges, .directed = true}),
+                        clusters, {.batch_size = 2, .batching = Batching::kFixed});
 }
 
-std::vector<BatchNodes> batches_of(const BatchPlan& plan) {
+std::vector<BatchNodes> batches_of(const ClusterBatches& plan) {
   std::vector<BatchNodes> batches;
   for (const auto& group : plan.groups(0)) batches.push_back(plan.nodes(group));
   return batches;
@@ -108,9 +109,10 @@ class DiskStores : public ::testing::TestWithParam<IoMethod> {
  protected:
   void SetUp() override {
     if (GetParam() == IoMethod::kUring && !uring_available()) GTEST_SKIP() << "no io_uring here";
-    disk_ = std::make_shared<Disk>(DiskOptions{
-        GetParam(), folder_.path(),
-        [this](const DiskCall& call) { return call.kind == failing_ ? fault_ : DiskFault{}; }});
+    disk_ = std::make_shared<Disk>(
+        DiskOptions{GetParam(), folder_.path(), inject_faults([this](const DiskCall& call) {
+                      return call.kind == failing_ ? fault_ : DiskFault{};
+                    })});
   }
 
   Store table(int64_t rows, int64_t width, RowType type, const CacheOptions& cache = {}) const {
@@ -118,13 +120,13 @@ class DiskStores : public ::testing::TestWithParam<IoMethod> {
                        cache);
   }
 
-  Store outbox(const BatchPlan& plan, int64_t width, RowType type, int64_t cached_rows) const {
+  Store outbox(const ClusterBatches& plan, int64_t width, RowType type, int64_t cached_rows) const {
     const auto layout = std::make_shared<OutboxLayout>(plan, cached_rows);
     return outbox_store(BlockFile::scratch(disk_, layout->file_bytes(row_bytes(type, width))),
                         layout, width, type);
   }
 
-  std::vector<Store> every_store(const BatchPlan& plan, int64_t width, RowType type) const {
+  std::vector<Store> every_store(const ClusterBatches& plan, int64_t width, RowType type) const {
     const int64_t rows = plan.clusters().num_nodes();
     return {table(rows, width, type),
             table(rows, width, type, {CachePolicy::kPlanned, 40}),
@@ -145,7 +147,7 @@ class DiskStores : public ::testing::TestWithParam<IoMethod> {
             after.requests - before.requests};
   }
 
-  static void expect_like_packed(const Store& store, RowType type, const BatchPlan& plan,
+  static void expect_like_packed(const Store& store, RowType type, const ClusterBatches& plan,
                                  int steps) {
     const Store packed = packed_store(store->rows(), store->width(), type);
     const std::vector<float> numbers = random_numbers((store->rows() * store->width()) + steps);
@@ -178,7 +180,7 @@ INSTANTIATE_TEST_SUITE_P(Methods, DiskStores, ::testing::Values(IoMethod::kUring
                          });
 
 TEST_P(DiskStores, ReturnTheBitsOfAPackedStore) {
-  const BatchPlan plan = fixed_plan(410, 700, 37);
+  const ClusterBatches plan = fixed_plan(410, 700, 37);
   for (const RowType type : kRowTypes) {
     int index = 0;
     for (const Store& store : every_store(plan, 21 + static_cast<int>(type), type)) {
@@ -190,7 +192,7 @@ TEST_P(DiskStores, ReturnTheBitsOfAPackedStore) {
 
 TEST_P(DiskStores, CutLongRunsAndHoldRowsLongerThanAnExtent) {
   for (const auto& [nodes, width] : {std::pair{300, 1501}, {12, 70'001}}) {
-    const BatchPlan plan = fixed_plan(nodes, int64_t{3} * nodes, nodes / 4);
+    const ClusterBatches plan = fixed_plan(nodes, int64_t{3} * nodes, nodes / 4);
     expect_like_packed(table(nodes, width, RowType::kFp32), RowType::kFp32, plan, 3);
     expect_like_packed(outbox(plan, width, RowType::kFp32, 1), RowType::kFp32, plan, 3);
   }
@@ -201,14 +203,14 @@ TEST_P(DiskStores, OutboxesServeOneBatchAndBatchesWithTheSameHalo) {
   const Ids targets{9, 17, 25, 33, 39};
   const Graph star = build_graph(40, EdgeChunk{sources, targets});
   for (const int64_t batch_size : {1, 5}) {
-    const BatchPlan plan(star, {{0, 8, 16, 24, 32, 40}}, {batch_size, Batching::kInOrder});
+    const ClusterBatches plan(star, {{0, 8, 16, 24, 32, 40}}, {batch_size, Batching::kInOrder});
     expect_like_packed(outbox(plan, 3, RowType::kBf16, 0), RowType::kBf16, plan, 10);
   }
 }
 
 TEST_P(DiskStores, OutboxesNeedFewRequests) {
   constexpr int64_t kRowBytes = 500;
-  const BatchPlan plan = fixed_plan(2400, 12'000, 200);
+  const ClusterBatches plan = fixed_plan(2400, 12'000, 200);
   const Store store = outbox(plan, kRowBytes / 4, RowType::kFp32, 0);
   const std::vector<float> numbers = random_numbers(plan.max_own() * store->width());
   const int64_t slack = 2 * BlockFile::kBlockBytes * plan.num_batches();
@@ -228,7 +230,7 @@ TEST_P(DiskStores, OutboxesNeedFewRequests) {
 }
 
 TEST_P(DiskStores, OutboxesCacheTheRowsThatMostBatchesRead) {
-  const BatchPlan plan = fixed_plan(410, 700, 20);
+  const ClusterBatches plan = fixed_plan(410, 700, 20);
   const Store store = outbox(plan, 4, RowType::kInt8, 30);
   std::vector<int64_t> readers(store->rows());
   for (const BatchNodes& batch : batches_of(plan)) {
@@ -255,7 +257,7 @@ TEST_P(DiskStores, ATablesCacheFollowsItsScheduleAndSparesReads) {
 }
 
 TEST_P(DiskStores, ReportFaultsAndNeverAWrongNumber) {
-  const BatchPlan plan = fixed_plan(410, 700, 37);
+  const ClusterBatches plan = fixed_plan(410, 700, 37);
   const Ids halo = batches_of(plan)[0].halo;
   const Store packed = packed_store(410, 9, RowType::kBf16);
   fill_store(packed);
@@ -277,7 +279,7 @@ TEST_P(DiskStores, ReportFaultsAndNeverAWrongNumber) {
 }
 
 TEST_P(DiskStores, LetThreadsGatherAtOnce) {
-  const BatchPlan plan = fixed_plan(410, 700, 37);
+  const ClusterBatches plan = fixed_plan(410, 700, 37);
   const std::vector<BatchNodes> batches = batches_of(plan);
   const Store packed = packed_store(410, 12, RowType::kInt8);
   fill_store(packed);
@@ -298,7 +300,7 @@ TEST_P(DiskStores, LetThreadsGatherAtOnce) {
 }
 
 TEST_P(DiskStores, RefuseRowsThatTheyDoNotHave) {
-  const BatchPlan plan = fixed_plan(100, 200, 10);
+  const ClusterBatches plan = fixed_plan(100, 200, 10);
   const std::vector<float> numbers(100);
   for (const Store& store : {packed_store(100, 1, RowType::kInt8), table(100, 1, RowType::kInt8),
                              outbox(plan, 1, RowType::kInt8, 5)}) {

@@ -1,7 +1,8 @@
 hindsight_tests(io
-  SOURCES atomic_file_test.cpp dataset_test.cpp feature_values_test.cpp generators_test.cpp
-          labels_test.cpp load_test.cpp splits_test.cpp
-          npy_attributes_test.cpp npy_folder_test.cpp npy_test.cpp planetoid_test.cpp
+  SOURCES arrays/npy_attributes_test.cpp arrays/npy_test.cpp files/atomic_file_test.cpp
+          generators/generators_test.cpp labels/labels_test.cpp labels/splits_test.cpp
+          layouts/npy_folder_test.cpp layouts/planetoid_test.cpp loading/load_test.cpp
+          source/dataset_test.cpp source/feature_values_test.cpp
   LIBRARIES hindsight_io)
 
 add_subdirectory(archive)

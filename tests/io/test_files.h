@@ -9,10 +9,10 @@
 #include <type_traits>
 #include <vector>
 
-#include <hindsight/io/feature_rows.h>
-#include <hindsight/io/input_file.h>
+#include <hindsight/io/arrays/npy.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/load.h>
-#include <hindsight/io/npy.h>
+#include <hindsight/io/source/feature_rows.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::test {

@@ -4,6 +4,7 @@
 #include <hindsight/kernels/cpu/aggregate.h>
 #include <hindsight/kernels/cpu/row_window.h>
 #include <hindsight/kernels/device/device_csr.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 #include <hindsight/tests/kernels/fixtures.h>
 #include <hindsight/tests/kernels/kernel_checks.h>
 
@@ -71,7 +72,7 @@ void expect_aggregate(const Graph& graph, NodeId own, int64_t width, uint64_t va
   const Expected expected =
       expected_aggregate(dense_adjacency(graph, batch.nodes, options), inputs);
   for (const GpuAggregation aggregation : kGpuAggregations) {
-    const Subgraph placed = batch.subgraph.placed(test_device(), aggregation, {});
+    const Subgraph placed = batch.subgraph.blocks().placed(test_device(), aggregation, {});
     const auto operation = [&](const Tensors& given) {
       return aggregate(
           {given[0], given[1]}, placed,
@@ -192,7 +193,7 @@ TEST_F(CpuAggregate, MatchesADenseProductWhereDenseClustersArePacked) {
   const Graph graph = build_graph(kNodes, EdgeChunk{sources, targets, weights});
   const Subgraph subgraph = FirstNodes(graph, 900).subgraph;
   const cpu::RowWindow window =
-      cpu::reused_rows(cpu::edges_of(subgraph.adjacency().inner, false, {}), 0, 300);
+      cpu::reused_rows(cpu::edges_of(subgraph.blocks().adjacency().inner, false, {}), 0, 300);
   ASSERT_THAT(window.rows, ::testing::AllOf(::testing::Ge(300), ::testing::Lt(900)));
 
   expect_aggregate(graph, 900, 300, 0b000);

@@ -1,5 +1,6 @@
-#include <hindsight/kernels/attention.h>
+#include <hindsight/kernels/aggregate.h>
 #include <hindsight/kernels/noise.h>
+#include <hindsight/kernels/row_form.h>
 #include <hindsight/tests/kernels/edge_fixtures.h>
 
 namespace hindsight::test {
@@ -80,7 +81,7 @@ TEST_F(CpuAttend, KeepsRowsWhoseTableChangesBeforeTheBackwardPass) {
     return torch::autograd::grad({output.sum()}, {in[2]})[0];
   };
   const Rows halo = as_table_rows(in[1]);
-  const at::Tensor table = halo.table();
+  const at::Tensor table = halo.form().whole();
   const at::Tensor output = attend({in[0], halo}, in[2], in[3], graph);
   table.zero_();
   EXPECT_TRUE(gradient(output).equal(gradient(attend({in[0], in[1]}, in[2], in[3], graph))));

@@ -1,4 +1,4 @@
-#include <hindsight/kernels/batch_norm.h>
+#include <hindsight/kernels/linear.h>
 #include <hindsight/tests/kernels/kernel_checks.h>
 
 namespace hindsight::test {

@@ -1,4 +1,4 @@
-#include <hindsight/kernels/distance.h>
+#include <hindsight/kernels/rows.h>
 #include <hindsight/tests/kernels/kernel_checks.h>
 
 namespace hindsight::test {

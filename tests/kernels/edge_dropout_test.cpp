@@ -1,7 +1,8 @@
 #include <numeric>
 
 #include <hindsight/kernels/device/device_csr.h>
-#include <hindsight/kernels/edge_dropout.h>
+#include <hindsight/kernels/noise.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 #include <hindsight/tests/kernels/edge_fixtures.h>
 
 namespace hindsight::test {
@@ -14,17 +15,17 @@ HINDSIGHT_TEST_ON_EVERY_DEVICE(DropEdges);
 Subgraph numbered_edges() {
   const Graph whole = random_graph(1, {.nodes = 200, .edges = 3000, .weighted = true});
   const Subgraph plain = FirstNodes(whole, 120).subgraph;
-  Adjacency edges = plain.adjacency();
+  Adjacency edges = plain.blocks().adjacency();
   edges.attributes = {2, std::vector<float>(2 * plain.num_edges())};
   std::iota(edges.attributes.values.begin(), edges.attributes.values.end(), 0.0F);
-  return plain.with_edges(edges).placed(test_device(), GpuAggregation::kOwn, {});
+  return plain.blocks().with_edges(edges).blocks().placed(test_device(), GpuAggregation::kOwn, {});
 }
 
 TEST_P(DropEdges, KeepsLoopsAttributesAndDegreesAndScalesTheOtherWeights) {
   const Subgraph all = numbered_edges();
   const Subgraph kept = drop_edges(all, 0.75, RandomKey(0));
   EXPECT_EQ(kept.device(), test_device());
-  EXPECT_EQ(kept.gpu_aggregation(), GpuAggregation::kOwn);
+  EXPECT_EQ(kept.blocks().gpu_aggregation(), GpuAggregation::kOwn);
   EXPECT_TRUE(kept.degrees().cpu().equal(all.degrees().cpu()));
   EXPECT_TRUE(kept.node_ids().cpu().equal(all.node_ids().cpu()));
   EXPECT_EQ(kept.mean_log_degree(), all.mean_log_degree());
@@ -53,9 +54,9 @@ TEST_P(DropEdges, KeepsLoopsAttributesAndDegreesAndScalesTheOtherWeights) {
 
 TEST_P(DropEdges, LeavesAGraphWhoseGradientsFollowTheEdgesLeft) {
   const Subgraph all = numbered_edges();
-  ASSERT_TRUE(all.adjacency().symmetric);
+  ASSERT_TRUE(all.blocks().adjacency().symmetric);
   const Subgraph kept = drop_edges(all, 0.5, RandomKey(0));
-  const Subgraph host = kept.placed(at::kCPU, GpuAggregation::kOwn, {});
+  const Subgraph host = kept.blocks().placed(at::kCPU, GpuAggregation::kOwn, {});
   expect_matches(
       [&](const Tensors& in) { return aggregate({in[0], in[1]}, kept, {.weighted = true}); },
       [&](const Tensors& in, PlainRelu&) {

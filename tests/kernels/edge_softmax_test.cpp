@@ -1,4 +1,4 @@
-#include <hindsight/kernels/edge_softmax.h>
+#include <hindsight/kernels/messages.h>
 #include <hindsight/tests/kernels/fixtures.h>
 #include <hindsight/tests/kernels/kernel_checks.h>
 

@@ -8,6 +8,7 @@
 
 #include <hindsight/core/adjacency.h>
 #include <hindsight/core/graph.h>
+#include <hindsight/kernels/row_form.h>
 #include <hindsight/kernels/rows.h>
 #include <hindsight/kernels/subgraph.h>
 
@@ -23,7 +24,7 @@ inline Rows as_table_rows(const at::Tensor& dense, NodeId step = 3) {
   table.slice(0, 1, 1 + (dense.size(0) * step), step).copy_(dense.detach());
   std::vector<NodeId> ids(dense.size(0));
   for (NodeId row = 0; row < std::ssize(ids); ++row) ids[row] = 1 + (row * step);
-  return Rows::in_table(table, row_ids(std::move(ids)));
+  return Rows::in_place(table, row_ids(std::move(ids)));
 }
 
 /// The rows of `dense`, in turn from a table and from its extra, and backwards in both.
@@ -37,7 +38,7 @@ inline Rows as_rows_of_two_tables(const at::Tensor& dense) {
     ids[row] = row % 2 == 0 ? place : ~place;
     (row % 2 == 0 ? extra : table)[place].fill_(NAN);
   }
-  return Rows::in_tables(table, extra, row_ids(std::move(ids)));
+  return rows_of_two(table, extra, row_ids(std::move(ids)));
 }
 
 /// The entries of `dense` that are not zero. If all are 1, their values are left out.
@@ -53,7 +54,7 @@ inline Rows as_sparse_rows(const at::Tensor& dense) {
     matrix.offsets.push_back(std::ssize(matrix.columns));
   }
   if (dense.eq(0).logical_or(dense.eq(1)).all().item<bool>()) matrix.values.clear();
-  return Rows::sparse(std::move(matrix));
+  return sparse_rows(std::move(matrix));
 }
 
 /// Normal values, of which about two in three are replaced by zero.
@@ -79,7 +80,7 @@ struct FirstNodes {
     Clusters clusters;
     if (own > 0) clusters.offsets.push_back(own);
     if (own < graph.num_nodes()) clusters.offsets.push_back(graph.num_nodes());
-    return BatchPlan(graph, clusters, {}).nodes(BatchPlan::Group(own > 0 ? 1 : 0, 0));
+    return ClusterBatches(graph, clusters, {}).nodes(ClusterBatches::Group(own > 0 ? 1 : 0, 0));
   }
 
   static Subgraph cut(const Graph& graph, const BatchNodes& nodes) {

@@ -12,7 +12,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include <hindsight/core/parallel.h>
-#include <hindsight/kernels/ending.h>
+#include <hindsight/kernels/linear.h>
 #include <hindsight/kernels/simd_level.h>
 #include <hindsight/tests/support/devices.h>
 #include <hindsight/tests/support/test_support.h>

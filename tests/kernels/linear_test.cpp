@@ -1,5 +1,6 @@
 #include <hindsight/kernels/linear.h>
-#include <hindsight/kernels/table_products.h>
+#include <hindsight/kernels/row_form.h>
+#include <hindsight/kernels/shared_products.h>
 #include <hindsight/tests/kernels/fixtures.h>
 #include <hindsight/tests/kernels/kernel_checks.h>
 
@@ -98,7 +99,7 @@ TEST_F(CpuFusedLinear, TakesSparseRowsAndRowsInATable) {
   }
   const Rows sparse = as_sparse_rows(mostly_zeros(5, 7));
   fused_linear({{sparse, random_weight(3, 7).requires_grad_()}}).sum().backward();
-  EXPECT_NE(sparse.sparse_matrix(), nullptr);
+  EXPECT_NE(sparse.form().sparse_matrix(), nullptr);
 }
 
 TEST_F(CpuFusedLinear, APushBeforeTheBackwardPassChangesNoGradient) {
@@ -107,7 +108,7 @@ TEST_F(CpuFusedLinear, APushBeforeTheBackwardPassChangesNoGradient) {
     const at::Tensor table = at::ones({6, 3});
     const at::Tensor weight = at::ones({2, 3}).set_requires_grad(!frozen);
     const at::Tensor bias = at::zeros({2}).requires_grad_();
-    const at::Tensor out = fused_linear({{Rows::in_table(table, row_ids({1, 2})), weight}}, bias);
+    const at::Tensor out = fused_linear({{Rows::in_place(table, row_ids({1, 2})), weight}}, bias);
     table.fill_(9);
     ASSERT_NO_THROW(out.sum().backward());
     EXPECT_TRUE(bias.grad().equal(at::full({2}, 2.0)));
@@ -143,7 +144,7 @@ TEST_F(CpuFusedLinear, BehavesAsAnyLibTorchOperation) {
 TEST(SharedProducts, LastAsLongAsTheirTable) {
   const at::Tensor weight = at::randn({2, 4}).requires_grad_();
   const at::NoGradGuard no_gradients;
-  TableProducts products;
+  SharedProducts products;
   const at::Tensor lasting = at::randn({5, 4});
   const at::Tensor kept = products.of(lasting, weight);
   at::Tensor passing = at::randn({5, 4});

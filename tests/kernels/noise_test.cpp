@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include <hindsight/kernels/noise.h>
+#include <hindsight/kernels/row_form.h>
 #include <hindsight/tests/kernels/fixtures.h>
 #include <hindsight/tests/kernels/kernel_checks.h>
 
@@ -57,7 +58,7 @@ TEST_F(CpuRandomness, DropoutHasItsRateAndScaleAndNoVisibleCorrelation) {
 
   EXPECT_TRUE(dropout(ones, 0, kNoiseKey).tensor().equal(ones));
   EXPECT_TRUE(dropout(ones, 1, kNoiseKey).tensor().equal(0 * ones));
-  EXPECT_EQ(dropout(as_sparse_rows(ones), 1, kNoiseKey).sparse_matrix()->num_entries(), 0);
+  EXPECT_EQ(dropout(as_sparse_rows(ones), 1, kNoiseKey).form().sparse_matrix()->num_entries(), 0);
 }
 
 TEST_P(Randomness, DropoutDependsOnKeyRowAndColumnAloneInBothDirections) {
@@ -74,7 +75,7 @@ TEST_P(Randomness, DropoutDependsOnKeyRowAndColumnAloneInBothDirections) {
       at_every_simd_level([&] { EXPECT_TRUE(drop(as_table_rows(x)).tensor().equal(x * factor)); });
       for (const at::Tensor& values : {x, x.ne(0).to(at::kFloat)}) {
         const Rows sparse = drop(as_sparse_rows(values));
-        EXPECT_NE(sparse.sparse_matrix(), nullptr);
+        EXPECT_NE(sparse.form().sparse_matrix(), nullptr);
         EXPECT_TRUE(sparse.tensor().equal(values * factor));
       }
     }

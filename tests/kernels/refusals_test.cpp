@@ -1,8 +1,8 @@
 #include <hindsight/kernels/aggregate.h>
-#include <hindsight/kernels/batch_norm.h>
-#include <hindsight/kernels/distance.h>
 #include <hindsight/kernels/linear.h>
 #include <hindsight/kernels/noise.h>
+#include <hindsight/kernels/row_form.h>
+#include <hindsight/kernels/rows.h>
 #include <hindsight/tests/kernels/fixtures.h>
 #include <hindsight/tests/kernels/kernel_checks.h>
 
@@ -37,14 +37,14 @@ TEST(Refusals, NameTheOperationTheRuleAndWhatCame) {
     expect_refusal([&] { row_distances(x, bad); }, "row_distances", name);
     expect_refusal([&] { dropout(bad, 0.5, key); }, "dropout", name);
     expect_refusal([&] { add_noise(bad, 1, key); }, "add_noise", name);
-    expect_refusal([&] { Rows::in_table(bad, row_ids({0})); }, "in_table", name);
+    expect_refusal([&] { Rows::in_place(bad, row_ids({0})); }, "in_place", name);
   }
 
   expect_refusal([&] { return Rows(three); }, "a row per node", "[3]");
   expect_refusal([&] { return Rows(at::Tensor()); }, "undefined");
   expect_refusal([&] { return Embeddings(x, x.t()); }, "3 wide", "4 wide");
   for (const Rows::Ids& ids : {row_ids({-1}), row_ids({4}), row_ids({2, 1}), row_ids({1, 1})}) {
-    expect_refusal([&] { Rows::in_table(x, ids); }, "ids must rise within 0 to 3");
+    expect_refusal([&] { Rows::in_place(x, ids); }, "ids must rise within 0 to 3");
   }
 
   expect_refusal([&] { aggregate(Embeddings(weight), graph); }, "4 own and 0 halo", "2 and 0");
@@ -84,7 +84,7 @@ TEST(Refusals, NameTheOperationTheRuleAndWhatCame) {
 TEST(Refusals, CoverASparseMatrixThatKernelsWouldReadOutOfBounds) {
   for (const Csr& bad : {Csr{3, {0, 1}, {3}}, Csr{3, {0, 1}, {-1}}, Csr{3, {0, 2}, {0}},
                          Csr{3, {0, 2, 1}, {0}}, Csr{3, {0, 2}, {0, 1}, {1}}}) {
-    expect_refusal([&] { Rows::sparse(bad); }, "Rows::sparse");
+    expect_refusal([&] { sparse_rows(bad); }, "sparse_rows");
   }
 }
 

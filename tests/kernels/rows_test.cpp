@@ -2,6 +2,7 @@
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/linear.h>
 #include <hindsight/kernels/noise.h>
+#include <hindsight/kernels/row_form.h>
 #include <hindsight/tests/kernels/fixtures.h>
 #include <hindsight/tests/kernels/kernel_checks.h>
 
@@ -22,12 +23,12 @@ TEST_F(RowForms, AllGiveTheSameTensorAndNoneGoesStaleUnnoticed) {
       EXPECT_TRUE(Rows(rows).tensor().is_same(rows.tensor()));
     }
   }
-  const Rows repeats = Rows::sparse({.num_columns = 2, .offsets = {0, 2}, .columns = {1, 1}});
+  const Rows repeats = sparse_rows({.num_columns = 2, .offsets = {0, 2}, .columns = {1, 1}});
   EXPECT_TRUE(repeats.tensor()[0].equal(at::tensor({0.0F, 2.0F})));
 
   const at::Tensor table = at::ones({5, 3}).requires_grad_();
-  const Rows kept = Rows::in_table(table, row_ids({1, 2}));
-  const Rows unread = Rows::in_table(table, row_ids({1, 2}));
+  const Rows kept = Rows::in_place(table, row_ids({1, 2}));
+  const Rows unread = Rows::in_place(table, row_ids({1, 2}));
   EXPECT_TRUE(kept.peek().is_alias_of(table));
   EXPECT_FALSE(kept.tensor().requires_grad());
   table.detach().zero_();
@@ -39,13 +40,13 @@ TEST_F(RowForms, AllGiveTheSameTensorAndNoneGoesStaleUnnoticed) {
 
 TEST_F(RowForms, AllPickTheSameRows) {
   const at::Tensor dense = at::tensor({1.0F, 0.0F, 0.0F, 2.0F, 3.0F, 4.0F}).view({3, 2});
-  const Rows sparse = Rows::sparse({2, {0, 1, 2, 4}, {0, 1, 0, 1}, {1, 2, 3, 4}});
+  const Rows sparse = sparse_rows({2, {0, 1, 2, 4}, {0, 1, 0, 1}, {1, 2, 3, 4}});
   for (const std::vector<NodeId>& places : {std::vector<NodeId>{2, 0, 2}, {0, 2}, {1, 2}, {}}) {
     for (const Rows& form :
          {Rows(dense), as_table_rows(dense), as_rows_of_two_tables(dense), sparse})
       EXPECT_TRUE(form.picked(places).tensor().equal(dense.index_select(0, at::tensor(places))));
   }
-  EXPECT_TRUE(sparse.picked(std::vector{1}).sparse_matrix());
+  EXPECT_TRUE(sparse.picked(std::vector{1}).form().sparse_matrix());
   EXPECT_THAT([&] { sparse.picked(std::vector{3}); }, Refuses("from 0 to 2"));
 }
 
@@ -64,7 +65,7 @@ TEST_F(RowForms, AreReadFromTwoTablesAsFromOne) {
                     .equal(dropout(halo, 0.5, RandomKey(1)).tensor()));
   });
   for (const NodeId id : {25, -26}) {
-    EXPECT_THAT([&] { Rows::in_tables(own, own, row_ids({0, id})); }, Refuses("from -25 to 24"));
+    EXPECT_THAT([&] { rows_of_two(own, own, row_ids({0, id})); }, Refuses("from -25 to 24"));
   }
 }
 
@@ -89,7 +90,7 @@ TEST_F(RowForms, AreReadFromATableBeyond32BitOffsets) {
   const at::Tensor table = floats.view({-1, kWidth});
   const at::Tensor x = at::randn({2, kWidth});
   table.narrow(0, kFarRow, 2).copy_(x);
-  const auto far = [&] { return Rows::in_table(table, row_ids({kFarRow, kFarRow + 1})); };
+  const auto far = [&] { return Rows::in_place(table, row_ids({kFarRow, kFarRow + 1})); };
 
   const Subgraph graph = FirstNodes(Graph({0, 2, 4, 4, 4}, {1, 3, 0, 2}), 2).subgraph;
   const AggregateOptions options{.self_weight = at::ones({1})};

@@ -1,5 +1,6 @@
 #include <hindsight/core/adjacency.h>
 #include <hindsight/kernels/subgraph.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 #include <hindsight/tests/kernels/kernel_checks.h>
 
 namespace hindsight::test {
@@ -25,10 +26,10 @@ TEST(Subgraph, ListsItsEdgesByTargetWithTheHaloNumberedLast) {
   EXPECT_THAT(values_of<float>(graph.edge_weights()), ElementsAre(10, 20, 40, 30, 50, 60));
   EXPECT_THAT(values_of<float>(graph.degrees()), ElementsAre(3, 0, 3, 8, 9));
   EXPECT_THAT(values_of<int64_t>(graph.node_ids()), ElementsAre(70, 10, 40, 5, 99));
-  EXPECT_THAT(graph.mean_scales(), ElementsAre(1.0F / 3, 0, 1.0F / 3));
-  EXPECT_THAT(graph.inner_transposed().values, ElementsAre(10, 20, 30));
-  EXPECT_THAT(graph.inner_transposed().columns, ElementsAre(0, 0, 2));
-  EXPECT_THAT(graph.outer_transposed().values, ElementsAre(50, 40, 60));
+  EXPECT_THAT(graph.blocks().mean_scales(), ElementsAre(1.0F / 3, 0, 1.0F / 3));
+  EXPECT_THAT(graph.blocks().inner_transposed().values, ElementsAre(10, 20, 30));
+  EXPECT_THAT(graph.blocks().inner_transposed().columns, ElementsAre(0, 0, 2));
+  EXPECT_THAT(graph.blocks().outer_transposed().values, ElementsAre(50, 40, 60));
 
   graph.degrees().zero_();
   EXPECT_THAT(values_of<float>(graph.degrees()), ElementsAre(3, 0, 3, 8, 9));
@@ -38,7 +39,7 @@ TEST(Subgraph, ListsItsEdgesByTargetWithTheHaloNumberedLast) {
   const Subgraph loop({.inner = {1, {0, 1}, {0}}, .outer = {0, {0, 0}}, .symmetric = true}, {1},
                       {0});
   EXPECT_THAT(values_of<float>(loop.edge_weights()), ElementsAre(1));
-  EXPECT_EQ(&loop.inner_transposed(), &loop.adjacency().inner);
+  EXPECT_EQ(&loop.blocks().inner_transposed(), &loop.blocks().adjacency().inner);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include <hindsight/models/architecture.h>
+#include <hindsight/models/conv_stack.h>
 #include <hindsight/tests/models/reference.h>
 
 namespace hindsight::test {

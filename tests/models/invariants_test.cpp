@@ -3,7 +3,7 @@
 #include <numeric>
 #include <set>
 
-#include <hindsight/core/batch_plan.h>
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/tests/models/cases.h>
 
 namespace hindsight::test {

@@ -4,7 +4,7 @@
 #include <hindsight/core/adjacency.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/partition/blocks.h>
-#include <hindsight/partition/stats.h>
+#include <hindsight/partition/partition.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::test {
@@ -46,7 +46,7 @@ TEST(OverTwoBillionEdges, AreCountedAndCutIntoBatches) {
   EXPECT_EQ(stats.cut_edges, 2 * kDegree);
   EXPECT_DOUBLE_EQ(stats.edge_cut, 2.0 / (kNodes - 1));
 
-  const BatchPlan plan(*graph, clusters, {});
+  const ClusterBatches plan(*graph, clusters, {});
   EXPECT_EQ(plan.num_edges({0}), (kNodes - 2) * kDegree);
   const BatchNodes last = plan.nodes({1});
   EXPECT_THAT(last.halo, ::testing::ElementsAre(0));

@@ -11,7 +11,6 @@
 #include <hindsight/partition/metis_parts.h>
 #include <hindsight/partition/own_signals.h>
 #include <hindsight/partition/partition.h>
-#include <hindsight/partition/stats.h>
 #include <hindsight/tests/partition/fixtures.h>
 
 namespace hindsight::test {

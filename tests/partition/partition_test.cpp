@@ -3,7 +3,6 @@
 #include <vector>
 
 #include <hindsight/partition/partition.h>
-#include <hindsight/partition/stats.h>
 #include <hindsight/tests/partition/fixtures.h>
 
 namespace hindsight::test {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include <hindsight/partition/partitioner.h>
+#include <hindsight/partition/partition.h>
 #include <hindsight/tests/partition/fixtures.h>
 #include <hindsight/tests/support/scoped_variable.h>
 

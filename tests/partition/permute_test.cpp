@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include <hindsight/partition/permute.h>
+#include <hindsight/partition/partition.h>
 #include <hindsight/tests/partition/fixtures.h>
 #include <hindsight/tests/support/attributed_graph.h>
 

@@ -1,5 +1,4 @@
-#include <hindsight/partition/partitioner.h>
-#include <hindsight/partition/stats.h>
+#include <hindsight/partition/partition.h>
 #include <hindsight/tests/partition/fixtures.h>
 
 namespace hindsight::test {

@@ -2,7 +2,7 @@
 #include <set>
 #include <vector>
 
-#include <hindsight/partition/stats.h>
+#include <hindsight/partition/partition.h>
 #include <hindsight/tests/partition/fixtures.h>
 
 namespace hindsight::test {

@@ -8,8 +8,7 @@
 
 #include <hindsight/core/parallel.h>
 #include <hindsight/partition/coarse_graph.h>
-#include <hindsight/partition/partitioner.h>
-#include <hindsight/partition/stats.h>
+#include <hindsight/partition/partition.h>
 #include <hindsight/partition/streaming.h>
 #include <hindsight/tests/partition/fixtures.h>
 

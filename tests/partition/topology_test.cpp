@@ -5,10 +5,9 @@
 
 #include <hindsight/core/budget.h>
 #include <hindsight/partition/blocks.h>
+#include <hindsight/partition/footprint.h>
 #include <hindsight/partition/metis_parts.h>
-#include <hindsight/partition/partitioner.h>
-#include <hindsight/partition/permute.h>
-#include <hindsight/partition/stats.h>
+#include <hindsight/partition/partition.h>
 #include <hindsight/tests/partition/fixtures.h>
 
 namespace hindsight::test {

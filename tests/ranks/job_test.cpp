@@ -1,7 +1,7 @@
 // Jobs of the real program under mpirun.
 
 #include <hindsight/core/timers.h>
-#include <hindsight/io/npy.h>
+#include <hindsight/io/arrays/npy.h>
 #include <hindsight/tests/cli/process.h>
 
 namespace hindsight::test {

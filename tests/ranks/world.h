@@ -57,7 +57,7 @@ class SharedFolder {
 };
 
 /// The batches of all ranks in an epoch, step by step.
-inline std::vector<std::vector<ClusterGroup>> groups_on_all_ranks(const BatchPlan& plan,
+inline std::vector<std::vector<ClusterGroup>> groups_on_all_ranks(const ClusterBatches& plan,
                                                                   int64_t epoch) {
   std::vector<std::vector<ClusterGroup>> steps;
   for (const ClusterGroup& own : plan.groups(epoch)) {

@@ -10,8 +10,8 @@
 #include <c10/core/Device.h>
 #include <gtest/gtest.h>
 
-#include <hindsight/kernels/gpu_options.h>
 #include <hindsight/runtime/accelerator.h>
+#include <hindsight/runtime/devices.h>
 
 namespace hindsight::test {
 

@@ -9,7 +9,7 @@
 #include <gtest/gtest.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/core/graph_builder.h>
+#include <hindsight/core/graph.h>
 #include <hindsight/core/random.h>
 #include <hindsight/core/reporter.h>
 

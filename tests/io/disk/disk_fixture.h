@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <hindsight/io/disk/block_file.h>
+#include <hindsight/io/disk/faults.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::test {
@@ -63,8 +64,8 @@ class DiskFixture : public ::testing::TestWithParam<std::string> {
       }
       return faults_ ? faults_(call) : DiskFault{};
     };
-    disk_ = std::make_shared<Disk>(
-        DiskOptions{uring ? IoMethod::kUring : IoMethod::kPread, folder_ / "scratch", faults});
+    disk_ = std::make_shared<Disk>(DiskOptions{uring ? IoMethod::kUring : IoMethod::kPread,
+                                               folder_ / "scratch", inject_faults(faults)});
   }
 
   const std::shared_ptr<Disk>& disk() const { return disk_; }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <hindsight/io/disk/descriptor.h>
+#include <hindsight/io/disk/faults.h>
 #include <hindsight/tests/io/disk/disk_fixture.h>
 
 namespace hindsight::test {
@@ -39,12 +40,12 @@ TEST(Disks, FallBackToPreadWithANoticeUnlessUringIsDemanded) {
   const ScratchFolder folder;
   const Faults refuse = on_every(Kind::kStartRing, {.error = EPERM});
   std::string notices;
-  const auto disk = std::make_shared<Disk>(DiskOptions{IoMethod::kAuto, folder.path(), refuse},
-                                           collect_notices(notices));
+  const auto disk = std::make_shared<Disk>(
+      DiskOptions{IoMethod::kAuto, folder.path(), inject_faults(refuse)}, collect_notices(notices));
   EXPECT_EQ(disk->method(), IoMethod::kPread);
   EXPECT_THAT(notices, ContainsRegex("io_uring is refused.*not permitted.*pread"));
   expect_working(disk);
-  EXPECT_THAT([&] { Disk({IoMethod::kUring, folder.path(), refuse}); },
+  EXPECT_THAT([&] { Disk({IoMethod::kUring, folder.path(), inject_faults(refuse)}); },
               Refuses("io_uring is refused", "auto or pread"));
 }
 
@@ -55,7 +56,8 @@ TEST(Disks, PreferUringAndOutliveTheRefusalOfASecondRing) {
   const auto only_one = [&](const DiskCall& call) {
     return DiskFault{.error = call.kind == Kind::kStartRing && ++rings > 1 ? ENOMEM : 0};
   };
-  const auto disk = std::make_shared<Disk>(DiskOptions{IoMethod::kAuto, folder.path(), only_one});
+  const auto disk =
+      std::make_shared<Disk>(DiskOptions{IoMethod::kAuto, folder.path(), inject_faults(only_one)});
   EXPECT_EQ(disk->method(), IoMethod::kUring);
   expect_working(disk);
   EXPECT_EQ(rings, 1);
@@ -69,8 +71,9 @@ TEST(Disks, SayOnceThatDirectIsRefusedAtOpenOrAtFirstUse) {
       return DiskFault{.error = call.kind == Kind::kOpenDirect && call.bytes == bytes ? EINVAL : 0};
     };
     std::string notices;
-    const auto disk = std::make_shared<Disk>(DiskOptions{IoMethod::kAuto, folder.path(), refuse},
-                                             collect_notices(notices));
+    const auto disk =
+        std::make_shared<Disk>(DiskOptions{IoMethod::kAuto, folder.path(), inject_faults(refuse)},
+                               collect_notices(notices));
     BlockFile::scratch(disk);
     EXPECT_THAT(notices, HasSubstr(folder.path().string() + " refuses O_DIRECT"));
     expect_working(disk);

@@ -1,5 +1,6 @@
 #include <atomic>
 
+#include <hindsight/io/disk/faults.h>
 #include <hindsight/tests/io/disk/disk_fixture.h>
 
 namespace hindsight::test {

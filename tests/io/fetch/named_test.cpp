@@ -1,9 +1,9 @@
 #include <future>
 
-#include <hindsight/io/cache.h>
+#include <hindsight/io/cache/cache.h>
+#include <hindsight/io/cache/catalog.h>
 #include <hindsight/io/disk/disk.h>
 #include <hindsight/io/disk/file_lock.h>
-#include <hindsight/io/fetch/catalog.h>
 #include <hindsight/io/fetch/fetch.h>
 #include <hindsight/io/fetch/http.h>
 #include <hindsight/tests/io/archive/test_archives.h>
@@ -20,7 +20,7 @@ using ::testing::IsEmpty;
 using ::testing::Not;
 using ::testing::SizeIs;
 
-constexpr const char* kTinyPlanetoid = HINDSIGHT_SOURCE_DIR "/tests/io/fixtures/planetoid";
+constexpr const char* kTinyPlanetoid = HINDSIGHT_SOURCE_DIR "/tests/io/layouts/fixtures/planetoid";
 
 // The working folder, the cache and the root are new, and the mirror has a seven-node `cora`.
 class ByName : public ::testing::Test {

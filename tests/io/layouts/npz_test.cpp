@@ -1,5 +1,5 @@
-#include <hindsight/io/array_fields.h>
-#include <hindsight/io/array_set.h>
+#include <hindsight/io/arrays/array_fields.h>
+#include <hindsight/io/arrays/array_set.h>
 #include <hindsight/tests/io/layouts/layout_support.h>
 
 namespace hindsight::test {

@@ -2,6 +2,7 @@
 #include <cerrno>
 #include <future>
 
+#include <hindsight/io/disk/faults.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/tests/io/stored/stored_support.h>
 
@@ -199,11 +200,12 @@ TEST_F(Import, FailsClearlyAndLeavesNothingWhicheverDiskCallFails) {
     const std::vector<std::string> before = names_in(folder().path());
     for (int failing = 0;; failing += 2) {
       std::atomic<int> calls = 0;
-      options.disk = disk({.method = failing % 4 == 0 ? IoMethod::kAuto : IoMethod::kPread,
-                           .faults = [&, kind = kind, error = error](const DiskCall& call) {
-                             const bool fails = call.kind == kind && calls++ == failing;
-                             return DiskFault{.error = fails ? error : 0};
-                           }});
+      options.disk =
+          disk({.method = failing % 4 == 0 ? IoMethod::kAuto : IoMethod::kPread,
+                .faults = inject_faults([&, kind = kind, error = error](const DiskCall& call) {
+                  const bool fails = call.kind == kind && calls++ == failing;
+                  return DiskFault{.error = fails ? error : 0};
+                })});
       try {
         EXPECT_TRUE(bytes_in(store(source, options)) == whole);
         EXPECT_LE(calls, failing);

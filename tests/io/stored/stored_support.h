@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include <hindsight/io/atomic_file.h>
-#include <hindsight/io/npy_folder.h>
+#include <hindsight/io/files/atomic_file.h>
+#include <hindsight/io/load.h>
 #include <hindsight/io/stored/import.h>
 #include <hindsight/io/stored/stored_parts.h>
 #include <hindsight/tests/io/test_files.h>

@@ -1,6 +1,6 @@
 #include <string>
 
-#include <hindsight/io/id_list.h>
+#include <hindsight/io/table/id_list.h>
 #include <hindsight/tests/io/text/text_support.h>
 
 namespace hindsight::test {

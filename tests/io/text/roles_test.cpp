@@ -1,3 +1,5 @@
+#include <hindsight/io/loading/formats.h>
+#include <hindsight/io/source/column_names.h>
 #include <hindsight/io/table/table_source.h>
 #include <hindsight/tests/io/text/text_support.h>
 

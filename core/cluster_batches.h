@@ -1,0 +1,98 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include <hindsight/core/batching.h>
+#include <hindsight/core/graph.h>
+#include <hindsight/core/grouping.h>
+
+namespace hindsight {
+
+/// How ranks divide a graph's clusters, as one of them sees it.
+struct ClusterShare {
+  int rank = 0;
+  int ranks = 1;
+  std::vector<int32_t> owners;  ///< Of each cluster.
+  /// Replaces each value by the largest on any rank.
+  std::function<void(std::span<NodeId>)> largest;
+};
+
+/// Which clusters form each batch of each epoch, and which rows that batch reads from outside.
+/// All of it is known before the epoch starts, and none depends on where the rows are stored.
+/// Immutable, and safe to share between threads.
+class ClusterBatches {
+ public:
+  using Group = ClusterGroup;
+
+  /// Reads `graph` once, and keeps no reference to it.
+  ClusterBatches(const Topology& graph, const Clusters& clusters, const GroupingOptions& options);
+  /// Reads only the edges of this rank's clusters, and holds its part of each batch. A batch then
+  /// has at least as many clusters as there are ranks.
+  ClusterBatches(const Topology& graph, Clusters clusters, const GroupingOptions& options,
+                 ClusterShare share);
+
+  /// The same clusters, batched in another way.
+  ClusterBatches with(const GroupingOptions& options) const;
+
+  const Clusters& clusters() const { return clusters_; }
+  const GroupingOptions& options() const { return options_; }
+  bool divided() const { return halos_->share.ranks > 1; }  ///< Among ranks.
+  bool owns(int32_t cluster) const { return halos_->share.owners[cluster] == halos_->share.rank; }
+  NodeId own_nodes() const { return halos_->own_nodes; }
+  int64_t num_batches() const { return num_batches_; }
+  /// A rank's part of a batch, on average.
+  int64_t clusters_per_rank() const {
+    return std::max<int64_t>(options_.batch_size / halos_->share.ranks, 1);
+  }
+
+  /// The clusters of each batch of an epoch, in the order in which they run.
+  std::vector<Group> groups(int64_t epoch) const;
+  BatchNodes nodes(const Group& group) const;
+
+  /// The most own and halo nodes in any batch of any epoch: exact for fixed groups, and a bound
+  /// from the largest clusters where groups are redrawn.
+  int64_t max_own() const { return max_own_; }
+  int64_t max_halo() const { return max_halo_; }
+  /// Whether a batch may read rows from outside itself. All ranks get the same answer.
+  bool has_halos() const { return (divided() ? shared_nodes() : max_halo_) > 0; }
+
+  /// The edges into the nodes of `group`.
+  EdgeId num_edges(const Group& group) const;
+
+  /// The length of the shortest prefix of `cluster` that holds all its nodes that others read.
+  NodeId shared_prefix(int32_t cluster) const { return halos_->shared_prefix[cluster]; }
+  /// Their sum over all clusters, owned or not.
+  NodeId shared_nodes() const { return halos_->shared_nodes; }
+  /// The places of those prefixes among a batch's own nodes.
+  std::vector<int64_t> shared_rows(const BatchNodes& batch) const;
+
+ private:
+  struct Halos {
+    std::vector<std::vector<NodeId>> of_cluster;
+    std::vector<EdgeId> edges;
+    std::vector<NodeId> shared_prefix;
+    ClusterShare share;
+    NodeId own_nodes = 0;
+    NodeId shared_nodes = 0;
+  };
+
+  static Halos find_halos(const Topology& graph, const Clusters& clusters, ClusterShare share);
+  int64_t steps_for(const std::function<bool(int32_t)>& chosen) const;
+  void assign_roles();
+  void refresh_within_reach(std::vector<bool> has_role);
+  void measure_batches();
+
+  Clusters clusters_;
+  GroupingOptions options_;
+  std::shared_ptr<const Halos> halos_;
+  ClusterRoles roles_;
+  int64_t num_batches_ = 0;
+  int64_t max_own_ = 0;
+  int64_t max_halo_ = 0;
+};
+
+}  // namespace hindsight

@@ -1,0 +1,150 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <hindsight/core/error.h>
+#include <hindsight/io/files/input_file.h>
+#include <hindsight/io/labels/classes.h>
+#include <hindsight/io/labels/label_checks.h>
+#include <hindsight/io/text/numbers.h>
+
+namespace hindsight {
+namespace {
+
+// The classes that occur.
+struct ClassCensus {
+  std::string source;
+  std::vector<std::string> names;
+  int64_t nodes = 0;
+  int64_t with_one_node = 0;
+};
+
+ClassCensus take_census(std::span<GraphSource* const> graphs) {
+  std::map<int64_t, int64_t> members;
+  for (const GraphSource* graph : graphs) {
+    const std::vector<int64_t> sizes = class_sizes(graph->labels);
+    for (int64_t label = 0; label < std::ssize(sizes); ++label) {
+      if (sizes[label] > 0) members[label] += sizes[label];
+    }
+  }
+  ClassCensus census{.source = graphs.front()->name};
+  for (const auto& [label, count] : members) {
+    census.names.push_back(name_of_class(graphs.front()->labels, label));
+    census.nodes += count;
+    census.with_one_node += count == 1 ? 1 : 0;
+  }
+  return census;
+}
+
+// Sorted, and empty unless all are numbers.
+std::vector<float> numbers_among(const std::vector<std::string>& names) {
+  std::vector<float> numbers;
+  for (std::string name : names) {
+    for (const std::string_view unit : {"$", "%", "€", "£"}) {
+      if (const size_t at = name.find(unit); at != std::string::npos) name.erase(at, unit.size());
+    }
+    std::ranges::replace(name, ',', '.');
+    const std::optional<float> number = text::parse_float(name);
+    if (!number || !std::isfinite(*number)) return {};
+    numbers.push_back(*number);
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+// Many classes are numbered from about 0, and leave few numbers out.
+bool looks_like_a_quantity(const std::vector<float>& numbers) {
+  constexpr size_t kMostGrades = 10;
+  constexpr size_t kMostCodes = 20;
+  constexpr float kHighestStart = 5;
+  if (numbers.size() <= kMostGrades) return false;
+  if (std::ranges::any_of(numbers, [](float number) { return number != std::floor(number); }))
+    return true;
+  return numbers.size() > kMostCodes &&
+         (std::abs(numbers.front()) > kHighestStart ||
+          4 * static_cast<float>(numbers.size()) < 3 * numbers.back());
+}
+
+// A handful of nodes may well be all different.
+bool looks_like_names(const ClassCensus& census) {
+  const int64_t classes = std::ssize(census.names);
+  return (classes > 5 && classes == census.nodes) || (classes > 10 && 2 * classes > census.nodes) ||
+         (classes > 50 && 2 * census.with_one_node > classes);
+}
+
+// Each combination would otherwise become a class of its own.
+void refuse_lists_of_labels(const ClassCensus& census) {
+  const std::set<std::string_view> classes(census.names.begin(), census.names.end());
+  const auto list = std::ranges::find_if(census.names, [&](std::string_view name) {
+    const size_t mark = name.find_first_of(";|");
+    return name == "<list>" || name.starts_with("['") || name.starts_with("[\"") ||
+           (mark != std::string_view::npos && classes.contains(name.substr(0, mark)));
+  });
+  if (list == census.names.end()) return;
+  throw InputError(
+      "{}: labels such as '{}' are lists of names, which are not read; save a column of 0 and 1 "
+      "for each name and list those in --label-column, or pass --labels-are-classes",
+      census.source, printable(*list));
+}
+
+void require_two_classes(const ClassCensus& census) {
+  if (census.names.size() != 1 || census.nodes == 1) return;
+  throw InputError(
+      "{}: only one class is labelled: all {} labelled nodes are '{}', so any model would score "
+      "100%; label some nodes of another class, or pass another --label-column, or "
+      "--missing-label none if a class was taken for no label",
+      census.source, census.nodes, printable(census.names.front()));
+}
+
+void require_varied_memberships(std::span<GraphSource* const> graphs) {
+  std::span<const int32_t> first;
+  int64_t nodes = 0;
+  for (const GraphSource* graph : graphs) {
+    const Labels& labels = graph->labels;
+    for (int64_t at = 0; at < std::ssize(labels.values); at += labels.width()) {
+      const auto row = std::span(labels.values).subspan(at, labels.width());
+      if (row.front() < 0) continue;
+      if (nodes++ == 0) first = row;
+      if (!std::ranges::equal(row, first)) return;
+    }
+  }
+  if (nodes < 2) return;
+  throw InputError(
+      "{}: only one class is labelled: all {} labelled nodes have the same labels, so any model "
+      "would score 100%; label some nodes otherwise, or pass another --label-column",
+      graphs.front()->name, nodes);
+}
+
+}  // namespace
+
+void require_classes(std::span<GraphSource* const> graphs, const LoadOptions& options) {
+  if (graphs.front()->labels.values.empty()) return;
+  if (std::ranges::any_of(graphs, [](const auto* graph) { return graph->labels.multi_label; })) {
+    require_varied_memberships(graphs);
+    return;
+  }
+  const ClassCensus census = take_census(graphs);
+  if (!options.labels_are_classes) refuse_lists_of_labels(census);
+  require_two_classes(census);
+  if (options.labels_are_classes) return;
+  if (const std::vector<float> numbers = numbers_among(census.names);
+      looks_like_a_quantity(numbers)) {
+    throw InputError(
+        "{}: the labels look like a quantity, not classes: {} nodes have {} different values, from "
+        "{} to {}. {}; or pass another --label-column, or --labels-are-classes",
+        census.source, census.nodes, numbers.size(), numbers.front(), numbers.back(),
+        kQuantityAdvice);
+  }
+  if (looks_like_names(census)) {
+    throw InputError(
+        "{}: the labels look like names, not classes: {} rows have {} different values, such as "
+        "'{}'; pass another --label-column, or group them, or pass --labels-are-classes",
+        census.source, census.nodes, census.names.size(), printable(census.names.front()));
+  }
+}
+
+}  // namespace hindsight

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include <hindsight/io/source/source.h>
+
+// Refusals of labels on which a model would train, and whose score would mean nothing.
+
+namespace hindsight {
+
+inline constexpr std::string_view kQuantityAdvice =
+    "Hindsight predicts classes, and no quantities yet, so group the values into a few ranges";
+
+/// A stored dataset was checked when it was imported, and a run goes on with what it had.
+inline bool is_checked_on_reading(const GraphSource& graph, const LoadOptions& options) {
+  return graph.stored.empty() && options.data_rules > 1;
+}
+
+/// Throws InputError if the labels of `graphs`, taken together, are of one class, or look like
+/// quantities or names. The graphs must number their classes alike.
+void require_classes(std::span<GraphSource* const> graphs, const LoadOptions& options);
+
+/// Throws InputError if some features have one value for each class, and so give the class away.
+/// It stops reading once they cannot, which for most data is within the first piece.
+void require_no_label_copy(const Source& source);
+
+}  // namespace hindsight

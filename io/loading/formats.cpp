@@ -1,0 +1,83 @@
+#include <array>
+#include <charconv>
+#include <utility>
+#include <vector>
+
+#include <fmt/ranges.h>
+
+#include <hindsight/core/error.h>
+#include <hindsight/io/arrays/array_graph.h>
+#include <hindsight/io/cache/catalog.h>
+#include <hindsight/io/fetch/fetch.h>
+#include <hindsight/io/generators.h>
+#include <hindsight/io/loading/formats.h>
+
+namespace hindsight {
+namespace {
+
+// Of `cluster` or `pattern`, or with a number of training graphs such as `cluster-1000`.
+std::optional<GraphSetOptions> generated_set(std::string_view name) {
+  const size_t hyphen = std::min(name.find('-'), name.size());
+  if (name.substr(0, hyphen) != "cluster" && name.substr(0, hyphen) != "pattern")
+    return std::nullopt;
+  GraphSetOptions options;
+  if (hyphen == name.size()) return options;
+  const char* end = std::to_address(name.end());
+  const auto [stop, error] =
+      std::from_chars(std::to_address(name.begin() + hyphen + 1), end, options.graphs);
+  return error == std::errc() && stop == end ? std::optional(options) : std::nullopt;
+}
+
+Source generate_by_name(const std::string& name, const GraphSetOptions& options) {
+  Dataset data =
+      name.starts_with("cluster") ? generate_cluster(options) : generate_pattern(options);
+  const auto val_data = std::exchange(data.val_data, {});
+  const auto test_data = std::exchange(data.test_data, {});
+  Source source = held_source(std::move(data), name);
+  source.read_val_data = [val_data, name] { return held_source(*val_data, name + "/val"); };
+  source.read_test_data = [test_data, name] { return held_source(*test_data, name + "/test"); };
+  return source;
+}
+
+Source read_path(const std::filesystem::path& path, const LoadOptions& options) {
+  std::vector<std::string_view> expected;
+  for (const Format& format : std::array{
+           stored_format(), npy_folder_format(), planetoid_format(), ogb_format(), reddit_format(),
+           graphsaint_format(), ppi_format(), torch_graphs_format(), npz_format(), text_format()}) {
+    expected.push_back(format.description);
+    if (!format.recognizes(path)) continue;
+    if (format.read != text_format().read && options.tables.names_columns()) {
+      options.reporter.notice(fmt::format(
+          "{} is no table, so the choice of columns has no effect on it", path.string()));
+    }
+    return format.read(path, options);
+  }
+  throw InputError("{} is in no known format; expected {}", path.string(),
+                   fmt::join(expected, ", or "));
+}
+
+Source read_named(const std::string& name, const LoadOptions& options) {
+  if (const auto set = generated_set(name); set && !options.original_data) {
+    chosen_split(name, 1, options);
+    return generate_by_name(name, *set);
+  }
+  return read_path(fetch::fetch_dataset(name, options), options);
+}
+
+}  // namespace
+
+void require_source(const std::string& source) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(source, ignored) && !generated_set(source))
+    fetch::find_named_dataset(source);
+}
+
+Source read_source(const std::string& source, const LoadOptions& options) {
+  if (options.tables.names_files()) return text_format().read(source, options);
+  Source found =
+      std::filesystem::exists(source) ? read_path(source, options) : read_named(source, options);
+  found.graph.name = source;
+  return found;
+}
+
+}  // namespace hindsight

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <hindsight/io/files/file_stamps.h>
+#include <hindsight/io/stored/graph_source.h>
+
+namespace hindsight {
+
+/// What a reader finds, as it stands in the files. load_dataset and open_source do all that is
+/// common to formats: they tidy or draw the splits, count classes and validate.
+struct Source {
+  /// Its splits hold valid ids, but may be unsorted, repeat nodes or name unlabelled ones. Its
+  /// origin is the place alone, and its stamp what `files` do not cover.
+  GraphSource graph;
+  /// The edges and features of a format that cannot be read in pieces, in place of the streams.
+  std::optional<Dataset> held;
+  FileStamps files;
+  /// Read the separate graphs that the source brings, if any. Not called if the user names others.
+  std::function<Source()> read_val_data;
+  std::function<Source()> read_test_data;
+};
+
+/// The source of a graph that was read whole, leaving its separate graphs aside.
+Source held_source(Dataset data, std::string origin);
+
+/// A kind of source. To add one, define it beside its reader and list it in loading/formats.cpp.
+struct Format {
+  std::string_view description;  ///< Completes "expected ...".
+  /// Whether an existing path is meant to be of this format, even if it is damaged or incomplete.
+  bool (*recognizes)(const std::filesystem::path& path);
+  Source (*read)(const std::filesystem::path& path, const LoadOptions& options);
+};
+
+Format stored_format();
+Format npy_folder_format();
+Format planetoid_format();
+Format ogb_format();
+Format reddit_format();
+Format graphsaint_format();
+Format ppi_format();
+Format torch_graphs_format();
+Format npz_format();
+Format text_format();  ///< It takes any text, so it is tried last.
+
+}  // namespace hindsight

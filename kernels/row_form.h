@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include <hindsight/core/csr.h>
+#include <hindsight/kernels/rows.h>
+
+namespace hindsight {
+
+/// Row `i` is row `ids[i]` of `values`, or row `i` if `ids` is null.
+struct RowSource {
+  at::Tensor values;
+  const NodeId* ids = nullptr;
+  at::Tensor extra;  ///< Only for rows from rows_of_two.
+};
+
+/// What Rows hold: a dense tensor, some rows of a larger matrix, or a sparse matrix. Asking for a
+/// tensor turns the other two forms into the first.
+class RowForm {
+ public:
+  explicit RowForm(at::Tensor dense);
+  /// A negative id stands for the row `~id` of `extra`. The caller has checked the ids.
+  RowForm(const at::Tensor& whole, at::Tensor extra, Rows::Ids ids);
+  explicit RowForm(Csr sparse);
+
+  int64_t size() const { return size_; }
+  int64_t width() const { return width_; }
+  at::Device device() const { return dense_.defined() ? dense_.device() : at::kCPU; }
+
+  const at::Tensor& tensor();
+  RowSource source();
+  /// The matrix while it is sparse, otherwise null.
+  std::shared_ptr<const Csr> sparse_matrix() const { return sparse_; }
+  /// The larger matrix while the rows lie in one, otherwise undefined.
+  at::Tensor whole() const { return whole_; }
+  /// The rows with the same ids in another matrix.
+  Rows same_rows_of(const at::Tensor& other, const at::Tensor& other_extra = {}) const;
+
+ private:
+  RowSource source_in_place() const;
+
+  int64_t size_;
+  int64_t width_;
+  at::Tensor dense_;
+  at::Tensor whole_;
+  at::Tensor extra_;
+  int64_t whole_version_ = 0;
+  Rows::Ids ids_;
+  std::shared_ptr<const Csr> sparse_;
+};
+
+/// As Rows::in_place, in any order, where a negative id stands for the row `~id` of `extra`.
+Rows rows_of_two(const at::Tensor& whole, const at::Tensor& extra, Rows::Ids ids);
+
+/// Throws InputError unless `matrix` is well formed.
+Rows sparse_rows(Csr matrix);
+
+}  // namespace hindsight

@@ -1,0 +1,187 @@
+#include <cmath>
+#include <functional>
+
+#include <hindsight/io/labels/classes.h>
+#include <hindsight/io/loading/formats.h>
+#include <hindsight/io/stored/import.h>
+#include <hindsight/tests/io/node_arrays.h>
+
+namespace hindsight::test {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+using ArrayLabelsTest = NodeArraysFixture;
+
+TEST_F(ArrayLabelsTest, MinusOneAndOneAreTwoClasses) {
+  put_labels([](int node) { return node % 2 == 0 ? -1 : 1; });
+  const Labels labels = load().labels;
+  EXPECT_THAT(labels.names, ElementsAre("-1", "1"));
+  EXPECT_THAT(class_sizes(labels), ElementsAre(kNodes / 2, kNodes / 2));
+}
+
+TEST_F(ArrayLabelsTest, MinusOneInASeparateGraphMeansWhatItDoesInTraining) {
+  put_labels([](int node) { return (node % 3) - 1; });
+  put_graph("val/");
+  put<float>("val/x", {1, 2, 3, 4, 5}, {5, 1});
+  put("val/y", {1, -1, 1, -1, -1});
+  put_features(1, [](int node, int) { return node; });
+  const Dataset data = load();
+  EXPECT_EQ(data.labels.num_classes, 2);
+  EXPECT_THAT(data.val_data->labels.values, ElementsAre(1, -1, 1, -1, -1));
+}
+
+TEST_F(ArrayLabelsTest, TheFlagSaysWhatMeansNoLabel) {
+  put_labels([](int node) { return (node % 3) - 1; });
+  EXPECT_THAT(class_sizes(load().labels), ElementsAre(100, 100));
+  EXPECT_THAT(load({.missing_labels = {"none"}}).labels.names, ElementsAre("-1", "0", "1"));
+  EXPECT_THAT(load({.missing_labels = {"-1"}}).labels.names, ElementsAre());
+
+  put_labels([](int node) { return node % 3; });
+  const Labels without_zero = load({.missing_labels = {"0"}}).labels;
+  EXPECT_THAT(without_zero.names, ElementsAre("1", "2"));
+  EXPECT_FALSE(without_zero.labeled(0));
+
+  put_labels([](int node) { return node % 3 == 2 ? 255 : node % 3; });
+  EXPECT_THAT(class_sizes(load({.missing_labels = {"255"}}).labels), ElementsAre(100, 100));
+}
+
+TEST_F(ArrayLabelsTest, TheFlagHoldsForAStoredDataset) {
+  put_labels([](int node) { return node % 3; });
+  const ScratchFolder stored;
+  write_dataset(open_source(folder().path().string()), stored.path(), {});
+  const Dataset data = load_dataset(stored.path().string(), {.missing_labels = {"1"}});
+  EXPECT_THAT(data.labels.names, ElementsAre("0", "2"));
+  EXPECT_EQ(data.splits.train.size(), 120);
+}
+
+TEST_F(ArrayLabelsTest, OneClassIsRefused) {
+  put_labels([](int node) { return node % 2 == 0 ? std::nan("") : 1; });
+  EXPECT_THAT(loading(), Refuses("only one class is labelled: all 150 labelled nodes are '1'"));
+  put("y", std::vector<int64_t>(int64_t{2} * kNodes, 1), {kNodes, 2});
+  EXPECT_THAT(loading(), Refuses("only one class is labelled"));
+}
+
+TEST_F(ArrayLabelsTest, QuantitiesAreRefusedUnlessTheyAreDeclaredClasses) {
+  const std::vector<std::function<double(int)>> quantities{
+      [](int node) { return 18 + (node % 50); }, [](int node) { return (node % 40) * (node % 40); },
+      [](int node) { return 0.5 + (node % 20); }};
+  for (const auto& quantity : quantities) {
+    put_labels(quantity);
+    EXPECT_THAT(loading(), Refuses("no quantities yet"));
+    EXPECT_THAT(loading(), Refuses("--labels-are-classes"));
+    const Labels labels = load({.labels_are_classes = true}).labels;
+    EXPECT_EQ(labels.names.at(labels.values[7]), fmt::to_string(quantity(7)));
+  }
+}
+
+TEST_F(ArrayLabelsTest, ManyClassesAndAFewCodesAreNoQuantity) {
+  put_labels([](int node) { return 1 + (node % 47); });
+  EXPECT_EQ(load().labels.num_classes, 48);
+  put_labels([](int node) { return 100 * (node % 5); });
+  EXPECT_EQ(load().labels.values[3], 300);
+}
+
+TEST_F(ArrayLabelsTest, NamesAndQuantitiesInATableAreRefused) {
+  const ScratchFolder tables;
+  write_bytes(tables / "edges.csv", "source,target\n0,1\n");
+  const auto loading_labels = [&](std::string_view form, int rows, int values) {
+    std::string text = "id,label\n";
+    for (int row = 0; row < rows; ++row) text += fmt::format(fmt::runtime(form), row, row % values);
+    write_bytes(tables / "nodes.csv", text);
+    return [&] { load_dataset(tables.path().string()); };
+  };
+  EXPECT_THAT(loading_labels("{0},person {1}\n", 12, 12), Refuses("look like names"));
+  EXPECT_THAT(loading_labels("{0},{1}.5\n", 100, 20), Refuses("look like a quantity"));
+}
+
+TEST_F(ArrayLabelsTest, OneHotLabelsAreClasses) {
+  std::vector<int64_t> y(int64_t{3} * kNodes);
+  for (int64_t node = 0; node < kNodes; ++node) y[(3 * node) + (node % 3)] = 1;
+  put("y", y, {kNodes, 3});
+  const Labels labels = load().labels;
+  EXPECT_FALSE(labels.multi_label);
+  EXPECT_EQ(labels.values[5], 2);
+  y[1] = 1;
+  put("y", y, {kNodes, 3});
+  EXPECT_TRUE(load().labels.multi_label);
+}
+
+TEST_F(ArrayLabelsTest, ACopyOfTheLabelIsRefusedInAnyCoding) {
+  // Sorted by class, and wide enough to come in several pieces.
+  const auto class_of = [](int node) { return node / 100; };
+  put_labels(class_of);
+  const auto with = [&](const std::function<double(int, int)>& last_columns) {
+    put_features(503, [&](int node, int column) {
+      return column < 500 ? (node * 7 + column) % 11 : last_columns(class_of(node), column - 500);
+    });
+    return loading();
+  };
+  EXPECT_THAT(with([](int label, int column) { return column == 1 ? label : 4; }),
+              Refuses("feature column 501 is a copy of the label"));
+  EXPECT_THAT(with([](int label, int column) { return column == 0 ? 0.5 - (label + 1) % 3 : 0; }),
+              Refuses("feature column 500 is a copy"));
+  EXPECT_THAT(with([](int label, int column) { return label == column ? 1 : 0; }),
+              Refuses("feature columns 500, 501, 502 are a copy"));
+  EXPECT_THAT(with([](int label, int column) { return label == column + 1 ? 1 : 0; }),
+              Refuses("--allow-label-copy"));
+  EXPECT_NO_THROW(load({.allow_label_copy = true}));
+}
+
+TEST_F(ArrayLabelsTest, ACopyOfOneOfSeveralLabelsIsRefused) {
+  std::vector<int64_t> y;
+  for (int node = 0; node < kNodes; ++node) y.insert(y.end(), {node % 2, node % 3 / 2});
+  put("y", y, {kNodes, 2});
+  put_features(2, [](int node, int column) { return column == 0 ? node : node % 3 / 2; });
+  EXPECT_THAT(loading(), Refuses("feature column 1 is a copy of the label '1'"));
+}
+
+TEST_F(ArrayLabelsTest, FeaturesThatOnlyHelpAreNoCopy) {
+  put_labels([](int node) { return node % 3; });
+  // As in CLUSTER, a few nodes show their class.
+  put_features(3, [](int node, int column) { return node < 30 && node % 3 == column ? 1 : 0; });
+  EXPECT_NO_THROW(load());
+  put_features(9, [](int node, int column) { return node % 9 == column ? 1 : 0; });
+  EXPECT_NO_THROW(load());
+  put_features(1, [](int node, int) { return node == kNodes - 1 ? 7 : node % 3; });
+  EXPECT_NO_THROW(load());
+}
+
+TEST_F(ArrayLabelsTest, HonestFeaturesAreSearchedOnlyInTheirFirstPiece) {
+  int pieces = 0;
+  const auto read = [&](const LoadOptions&) {
+    const auto features = [&](const TakeFeatures& take) {
+      for (NodeId first = 0; first < 40; first += 4, ++pieces)
+        take(ids_in({first, first + 4}), {.width = 1, .values = {1, 2, 3, 4}});
+    };
+    Source source{.graph = {.num_nodes = 40, .features = features, .feature_width = 1}};
+    source.graph.labels.num_classes = 2;
+    for (int node = 0; node < 40; ++node) source.graph.labels.values.push_back(node % 2);
+    return source;
+  };
+  open_source(SourceReader(read), {});
+  EXPECT_EQ(pieces, 0);
+}
+
+TEST_F(ArrayLabelsTest, TheFirstReleasesRulesRefuseNothingNew) {
+  put_labels([](int node) { return node % 2 == 0 ? -1 : 1; });
+  EXPECT_THAT(class_sizes(load({.data_rules = 1}).labels), ElementsAre(0, kNodes / 2));
+  EXPECT_THAT(notices(), HasSubstr("no training node has class 0"));
+  EXPECT_THAT(loading({.data_rules = 3}), Refuses("data-rules"));
+}
+
+TEST_F(ArrayLabelsTest, TheChecksumFollowsLabelsAndSplits) {
+  const auto checksum = [&](uint64_t seed) {
+    return labels_checksum(open_source(folder().path().string(), {.split_seed = seed}));
+  };
+  put_labels([](int node) { return node % 3; });
+  const std::string first = checksum(0);
+  EXPECT_EQ(checksum(0), first);
+  EXPECT_NE(checksum(1), first);
+  put_labels([](int node) { return (node + 1) % 3; });
+  EXPECT_NE(checksum(0), first);
+}
+
+}  // namespace
+}  // namespace hindsight::test
