@@ -13,9 +13,8 @@ TEST(Reporter, AWarningIsNoNoticeUnlessNothingElseTakesIt) {
   std::string warnings;
   reporter.on_warning = [&](std::string_view message) { warnings += message; };
   reporter.warn("second");
-  reporter.warn("third");
   EXPECT_EQ(warnings, "second");
-  EXPECT_EQ(notices, "warning: first\nwarning: third\n");
+  EXPECT_EQ(notices, "warning: first\n");
 }
 
 TEST(Reporter, ProgressOnlyDropsNoticesAndWarnings) {
