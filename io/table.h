@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -81,11 +82,15 @@ struct Table {
   bool typed = false;
 };
 
+/// One file of a table that has several.
+struct Part {
+  Table table;
+  /// Further columns, by name, that have one text in every row, as a folder `split=train` gives.
+  std::map<std::string, std::string> constants;
+};
+
 /// The rows of `parts`, one part after another, with columns matched by name. Parts without columns
 /// are empty. Throws InputError if the parts' columns differ.
-Table concatenate(std::string name, std::vector<Table> parts);
-
-/// Adds a column with `text` in every row, as a folder named `split=train` does.
-Table with_constant_column(Table table, std::string name, std::string text);
+Table concatenate(std::string name, const std::vector<Part>& parts);
 
 }  // namespace hindsight::table

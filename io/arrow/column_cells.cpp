@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <fmt/chrono.h>
 #include <fmt/ranges.h>
 
 #include <hindsight/io/arrow/column_cells.h>
@@ -113,7 +114,7 @@ ReadCell scaled_cells(const ArrowArray& array, int scale) {
 }
 
 struct Int256 {
-  unsigned __int128 low;
+  __int128 low;
   __int128 high;
 };
 
@@ -124,19 +125,11 @@ ReadCell decimal_cells(std::string_view format, const ArrowArray& array) {
   if (bits == 32) return scaled_cells<int32_t>(array, scale);
   if (bits == 64) return scaled_cells<int64_t>(array, scale);
   if (bits == 128) return scaled_cells<__int128>(array, scale);
-  // The low halves are every second value of 128 bits, and mostly say all.
-  ArrowArray halves = array;
-  halves.offset *= 2;
-  return [value = values_of<Int256>(array), low_half = scaled_cells<__int128>(halves, scale),
-          scale](int64_t row, Cell& cell) {
+  return [value = values_of<Int256>(array), unit = std::pow(10.0L, scale)](int64_t row, Cell& cell) {
+    // With both halves signed, a small negative number loses no digits.
     const auto [low, high] = value(row);
-    if (high == (static_cast<__int128>(low) < 0 ? -1 : 0)) {
-      low_half(2 * row, cell);
-    } else {
-      const long double number =
-          std::ldexp(static_cast<long double>(high), 128) + static_cast<long double>(low);
-      cell = static_cast<double>(number / std::pow(10.0L, scale));
-    }
+    const long double upper = static_cast<long double>(high) + (low < 0 ? 1 : 0);
+    cell = static_cast<double>((std::ldexp(upper, 128) + static_cast<long double>(low)) / unit);
   };
 }
 
@@ -145,14 +138,6 @@ std::string date_text(int64_t days) {
   const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days))};
   return fmt::format("{:04}-{:02}-{:02}", int{date.year()}, unsigned{date.month()},
                      unsigned{date.day()});
-}
-
-std::string clock_text(int64_t ticks, int digits, int64_t per_second) {
-  const int64_t seconds = ticks / per_second;
-  std::string text =
-      fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-  if (ticks % per_second != 0) text += fmt::format(".{:0{}}", ticks % per_second, digits);
-  return text;
 }
 
 ReadCell time_cells(std::string_view format, const ArrowArray& array) {
@@ -170,10 +155,11 @@ ReadCell time_cells(std::string_view format, const ArrowArray& array) {
                         narrow_ticks = values_of<int32_t>(array)](int64_t row) {
     const int64_t ticks = narrow ? narrow_ticks(row) : wide_ticks(row);
     const int64_t per_day = 86400 * per_second;
-    const int64_t rest = ticks % per_day;
-    const int64_t days = ticks / per_day - (rest < 0 ? 1 : 0);
+    const int64_t days = (ticks / per_day) - (ticks % per_day < 0 ? 1 : 0);
     if (kind == 'd') return date_text(days);
-    std::string clock = clock_text(rest < 0 ? rest + per_day : rest, digits, per_second);
+    const int64_t rest = ((ticks % per_day) + per_day) % per_day;
+    std::string clock = fmt::format("{:%T}", std::chrono::seconds(rest / per_second));
+    if (rest % per_second != 0) clock += fmt::format(".{:0{}}", rest % per_second, digits);
     if (kind == 't') return clock;
     return fmt::format("{} {}", kind == 'D' ? fmt::format("{} days", days) : date_text(days),
                        clock);
@@ -239,8 +225,10 @@ ReadCell fixed_binary_cells(const ArrowArray& array, int64_t size) {
   });
 }
 
-template <typename T, typename Bounds>
-ReadCell plain_list_cells(const ArrowArray& items, Bounds bounds) {
+using Bounds = std::function<std::pair<int64_t, int64_t>(int64_t row)>;
+
+template <typename T>
+ReadCell plain_list_cells(const ArrowArray& items, const Bounds& bounds) {
   using Held = std::conditional_t<std::is_integral_v<T>, int64_t, float>;
   return [bounds, item = values_of<T>(items), values = std::vector<Held>()](int64_t row,
                                                                             Cell& cell) mutable {
@@ -253,19 +241,15 @@ ReadCell plain_list_cells(const ArrowArray& items, Bounds bounds) {
 }
 
 // For items of the rarer types, and for those with nulls, which become NaN.
-template <typename Bounds>
-ReadCell mixed_list_cells(ReadCell item, Bounds bounds) {
+ReadCell mixed_list_cells(ReadCell item, const Bounds& bounds) {
   return [item = std::move(item), bounds, integers = std::vector<int64_t>(),
           floats = std::vector<float>()](int64_t row, Cell& cell) mutable {
     integers.clear();
     floats.clear();
     const auto add = [&]<typename T>(const T& value) {
       if constexpr (std::is_integral_v<T>) integers.push_back(static_cast<int64_t>(value));
-      if constexpr (std::is_arithmetic_v<T>) {
-        floats.push_back(static_cast<float>(value));
-      } else {
-        floats.push_back(kNoNumber);
-      }
+      floats.push_back(kNoNumber);
+      if constexpr (std::is_arithmetic_v<T>) floats.back() = static_cast<float>(value);
     };
     for (auto [at, end] = bounds(row); at < end; ++at) {
       item(at, cell);
@@ -276,18 +260,15 @@ ReadCell mixed_list_cells(ReadCell item, Bounds bounds) {
   };
 }
 
-template <typename Bounds>
-ReadCell list_cells(const ArrowSchema& type, const ArrowArray& array, Bounds bounds) {
+ReadCell list_cells(const ArrowSchema& type, const ArrowArray& array, const Bounds& bounds) {
   const ArrowSchema& item_type = *type.children[0];
   const ArrowArray& items = *array.children[0];
   const std::string_view format = item_type.format;
   const bool numbers = format.find_first_of("nbcCsSiIlLefgd") == 0;
   if (!numbers || item_type.dictionary != nullptr) return nullptr;
   const auto plain = [&]<typename T>(T) { return plain_list_cells<T>(items, bounds); };
-  if (!may_have_nulls(items)) {
-    if (ReadCell cells = for_number_type(format, plain)) return cells;
-  }
-  return mixed_list_cells(cells_of(item_type, items), bounds);
+  const ReadCell cells = may_have_nulls(items) ? nullptr : for_number_type(format, plain);
+  return cells ? cells : mixed_list_cells(cells_of(item_type, items), bounds);
 }
 
 template <typename Offset>
@@ -307,36 +288,26 @@ bool is_spark_vector(const ArrowSchema& type) {
                             });
 }
 
-// Returns false if the entries do not fit a vector of that size.
-bool scatter(int64_t size, std::span<const int64_t> places, std::span<const float> values,
-             std::vector<float>& dense) {
-  constexpr int64_t kLongest = int64_t{1} << 24;
-  if (size < 0 || size > kLongest || places.size() != values.size()) return false;
-  dense.assign(size, 0);
-  for (size_t entry = 0; entry < places.size(); ++entry) {
-    if (places[entry] < 0 || places[entry] >= size) return false;
-    dense[places[entry]] = values[entry];
-  }
-  return true;
-}
-
 // Spark ML's vectors are just their values, unless they have a size and are sparse.
 ReadCell spark_vector_cells(const ArrowSchema& type, const ArrowArray& array) {
+  constexpr int64_t kLongest = int64_t{1} << 24;
   const auto field = [&](int at) { return cells_of(*type.children[at], *array.children[at]); };
-  return [read_size = field(1), read_places = field(2), read_values = field(3),
+  return [read = std::array{field(1), field(2), field(3)},
           first = array.offset, dense = std::vector<float>()](int64_t row, Cell& cell) mutable {
-    Cell size_cell;
-    Cell places_cell;
-    read_size(first + row, size_cell);
-    read_places(first + row, places_cell);
-    read_values(first + row, cell);
-    const auto* size = std::get_if<int64_t>(&size_cell);
-    if (size == nullptr) return;
-    const auto* places = std::get_if<std::span<const int64_t>>(&places_cell);
-    const auto* values = std::get_if<std::span<const float>>(&cell);
-    const bool sound =
-        places != nullptr && values != nullptr && scatter(*size, *places, *values, dense);
-    cell = sound ? Cell(std::span<const float>(dense)) : Cell(std::string_view("<damaged vector>"));
+    std::array<Cell, 3> fields;
+    for (size_t at = 0; at < fields.size(); ++at) read.at(at)(first + row, fields.at(at));
+    const auto* size = std::get_if<int64_t>(&fields.front());
+    const auto* places = std::get_if<std::span<const int64_t>>(&fields[1]);
+    const auto* values = std::get_if<std::span<const float>>(&fields[2]);
+    cell = size == nullptr ? fields[2] : Cell(std::string_view("<damaged vector>"));
+    const auto outside = [&](int64_t place) { return place < 0 || place >= *size; };
+    if (size == nullptr || places == nullptr || values == nullptr || places->size() != values->size() || *size < 0 ||
+        *size > kLongest || std::ranges::any_of(*places, outside)) {
+      return;
+    }
+    dense.assign(*size, 0);
+    for (size_t at = 0; at < places->size(); ++at) dense[(*places)[at]] = (*values)[at];
+    cell = std::span<const float>(dense);
   };
 }
 

@@ -19,8 +19,8 @@ namespace {
 struct ClassCensus {
   std::string source;
   std::vector<std::string> names;
+  std::vector<int64_t> sizes;
   int64_t nodes = 0;
-  int64_t with_one_node = 0;
 };
 
 ClassCensus take_census(std::span<GraphSource* const> graphs) {
@@ -35,7 +35,7 @@ ClassCensus take_census(std::span<GraphSource* const> graphs) {
   for (const auto& [label, count] : members) {
     census.names.push_back(name_of_class(graphs.front()->labels, label));
     census.nodes += count;
-    census.with_one_node += count == 1 ? 1 : 0;
+    census.sizes.push_back(count);
   }
   return census;
 }
@@ -56,16 +56,33 @@ std::vector<float> numbers_among(const std::vector<std::string>& names) {
   return numbers;
 }
 
-// Many classes are numbered from about 0, and leave few numbers out.
-bool looks_like_a_quantity(const std::vector<float>& numbers) {
+// Neighbouring values of a quantity are about equally common, which says nothing of classes that
+// are numbered one after the other, unless they are numbered by their sizes.
+bool is_smooth(const ClassCensus& census) {
+  constexpr double kRoughest = 0.6;  // Sizes in any order give about 2.
+  const std::vector<int64_t>& sizes = census.sizes;
+  const double mean = static_cast<double>(census.nodes) / static_cast<double>(sizes.size());
+  double spread = 0;
+  double steps = 0;
+  for (size_t at = 0; at < sizes.size(); ++at) {
+    spread += std::pow(static_cast<double>(sizes[at]) - mean, 2);
+    if (at > 0) steps += std::pow(sizes[at] - sizes[at - 1], 2);
+  }
+  // Classes of about one size tell nothing.
+  return spread > 2 * static_cast<double>(census.nodes) && steps < kRoughest * spread &&
+         !std::ranges::is_sorted(sizes) && !std::ranges::is_sorted(sizes, std::greater());
+}
+
+// Many classes are numbered from about 0, and leave few numbers out. Percentages end at 100.
+bool looks_like_a_quantity(const std::vector<float>& numbers, const ClassCensus& census) {
   constexpr size_t kMostGrades = 10;
   constexpr size_t kMostCodes = 20;
   constexpr float kHighestStart = 5;
   if (numbers.size() <= kMostGrades) return false;
-  if (std::ranges::any_of(numbers, [](float number) { return number != std::floor(number); }))
-    return true;
+  const auto fractional = [](float number) { return number != std::floor(number); };
+  if (std::ranges::any_of(numbers, fractional) || is_smooth(census)) return true;
   return numbers.size() > kMostCodes &&
-         (std::abs(numbers.front()) > kHighestStart ||
+         (std::abs(numbers.front()) > kHighestStart || numbers.back() == 100 ||
           4 * static_cast<float>(numbers.size()) < 3 * numbers.back());
 }
 
@@ -73,7 +90,7 @@ bool looks_like_a_quantity(const std::vector<float>& numbers) {
 bool looks_like_names(const ClassCensus& census) {
   const int64_t classes = std::ssize(census.names);
   return (classes > 5 && classes == census.nodes) || (classes > 10 && 2 * classes > census.nodes) ||
-         (classes > 50 && 2 * census.with_one_node > classes);
+         (classes > 50 && 2 * std::ranges::count(census.sizes, 1) > classes);
 }
 
 // Each combination would otherwise become a class of its own.
@@ -132,7 +149,7 @@ void require_classes(std::span<GraphSource* const> graphs, const LoadOptions& op
   require_two_classes(census);
   if (options.labels_are_classes) return;
   if (const std::vector<float> numbers = numbers_among(census.names);
-      looks_like_a_quantity(numbers)) {
+      looks_like_a_quantity(numbers, census)) {
     throw InputError(
         "{}: the labels look like a quantity, not classes: {} nodes have {} different values, from "
         "{} to {}. {}; or pass another --label-column, or --labels-are-classes",

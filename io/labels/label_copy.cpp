@@ -1,11 +1,14 @@
 // The search for features that give the labels away.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <functional>
 #include <iterator>
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -22,31 +25,100 @@ namespace hindsight {
 namespace {
 
 // A row's non-zeros, as columns and values.
-using RowEntries = std::vector<std::pair<int32_t, float>>;
+using RowEntries = std::vector<std::pair<int32_t, double>>;
 
-// Follows the columns that have had one value within each class of one label. They are a copy of
-// it if they tell all its classes apart, as a renamed or one-hot label does.
+// A copy may be wrong in one of this many rows.
+constexpr int64_t kRowsPerMistake = 50;
+
+// Follows the columns that have had one value within each class of one label, but for a few
+// mistakes. They are a copy of it if they tell all its classes apart, as a renamed or one-hot label
+// does. Mistakes are held against the `contested` nodes, those outside the largest class, so that a
+// strong sign of a rare class is no copy.
 class CopyTrace {
  public:
-  CopyTrace(int64_t label, int64_t width) : label_(label), varies_(width) {}
+  CopyTrace(int64_t label, int64_t width, int64_t contested)
+      : label_(label), width_(width), most_mistakes_(contested / kRowsPerMistake) {}
 
   int64_t label() const { return label_; }
 
   void add(int32_t of_class, const RowEntries& row) {
+    ++rows_;
+    if (const auto known = classes_.find(of_class); known != classes_.end()) {
+      compare(row, known->second);
+      return;
+    }
+    // A class's first row may be a mistake, so its first three vote.
+    std::vector<RowEntries>& voters = voters_[of_class];
+    voters.push_back(row);
+    if (voters.size() < (most_mistakes_ > 0 ? 3 : 1)) return;
+    std::map<RowEntries::value_type, size_t> votes;
+    for (const RowEntries& voter : voters) {
+      for (const auto& entry : voter) ++votes[entry];
+    }
     Members& members = classes_[of_class];
-    if (members.count++ == 0) members.first_row = row;
-    differences_.clear();
-    std::ranges::set_symmetric_difference(row, members.first_row, std::back_inserter(differences_));
-    for (const auto& [column, value] : differences_) varies_[column] = true;
+    for (const auto& [entry, count] : votes) {
+      if (2 * count > voters.size()) members.usual.push_back(entry);
+    }
+    for (const RowEntries& voter : std::exchange(voters, {})) compare(voter, members);
   }
 
-  // No later row can change that.
+  // Whether the rows so far have so many mistakes that the rest need not be read.
   bool refuted() const {
+    const int64_t allowed = std::min(most_mistakes_, 4 + (2 * rows_ / kRowsPerMistake));
+    const auto steady = [&](int32_t column) { return mistakes_in(column) <= allowed; };
+    const auto varies = [&](const auto& entry) { return !steady(entry.first); };
+    return std::ranges::count_if(mistakes_, varies) == width_ || !tells_classes_apart(steady);
+  }
+
+  // After the last row: the columns of the copy, or none.
+  std::vector<int32_t> copies() const {
+    std::map<int32_t, int64_t> filled;
+    std::map<RowEntries::value_type, size_t> classes_with;
+    for (const auto& [label, members] : classes_) {
+      for (const auto& entry : members.usual) {
+        filled[entry.first] += members.count;
+        ++classes_with[entry];
+      }
+    }
+    const auto steady = [&](int32_t column) {
+      return mistakes_in(column) <= std::min(most_mistakes_, filled[column] / kRowsPerMistake);
+    };
+    if (!tells_classes_apart(steady) || !beyond_chance()) return {};
+    std::set<int32_t> columns;
+    for (const auto& [entry, count] : classes_with) {
+      if (count < classes_.size() && steady(entry.first)) columns.insert(entry.first);
+    }
+    return {columns.begin(), columns.end()};
+  }
+
+ private:
+  struct Members {
+    int64_t count = 0;
+    RowEntries usual;
+  };
+
+  void compare(const RowEntries& row, Members& members) {
+    ++members.count;
+    RowEntries differences;
+    std::ranges::set_symmetric_difference(row, members.usual, std::back_inserter(differences));
+    int32_t last = -1;
+    for (const auto& [column, value] : differences) {
+      if (std::exchange(last, column) != column) ++mistakes_[column];
+    }
+  }
+
+  int64_t mistakes_in(int32_t column) const {
+    const auto found = mistakes_.find(column);
+    return found == mistakes_.end() ? 0 : found->second;
+  }
+
+  bool tells_classes_apart(const std::function<bool(int32_t column)>& steady) const {
     std::set<RowEntries> distinct;
-    return std::ranges::count(varies_, false) == 0 ||
-           std::ranges::any_of(classes_, [&](const auto& entry) {
-             return !distinct.insert(steady_entries(entry.second)).second;
-           });
+    for (auto [label, members] : classes_) {
+      std::erase_if(members.usual, [&](const auto& entry) { return !steady(entry.first); });
+      if (!distinct.insert(std::move(members.usual)).second) return false;
+    }
+    return true;
   }
 
   // Among few nodes, some column may follow the labels by chance.
@@ -60,37 +132,16 @@ class CopyTrace {
         if (member > 1) log_arrangements += std::log(nodes) - std::log(member);
       }
     }
-    return log_arrangements > std::log(kOdds * static_cast<double>(varies_.size()));
-  }
-
-  std::vector<int32_t> telling_columns() const {
-    std::map<RowEntries::value_type, size_t> classes_with;
-    for (const auto& [label, members] : classes_) {
-      for (const auto& entry : steady_entries(members)) ++classes_with[entry];
-    }
-    std::set<int32_t> columns;
-    for (const auto& [entry, count] : classes_with) {
-      if (count < classes_.size()) columns.insert(entry.first);
-    }
-    return {columns.begin(), columns.end()};
-  }
-
- private:
-  struct Members {
-    int64_t count = 0;
-    RowEntries first_row;
-  };
-
-  RowEntries steady_entries(const Members& members) const {
-    RowEntries steady = members.first_row;
-    std::erase_if(steady, [&](const auto& entry) { return varies_[entry.first]; });
-    return steady;
+    return log_arrangements > std::log(kOdds * static_cast<double>(width_));
   }
 
   int64_t label_;  // Its column among the labels.
-  std::vector<bool> varies_;
+  int64_t width_;
+  int64_t most_mistakes_;
+  int64_t rows_ = 0;
   std::map<int32_t, Members> classes_;
-  RowEntries differences_;
+  std::map<int32_t, std::vector<RowEntries>> voters_;
+  std::unordered_map<int32_t, int64_t> mistakes_;
 };
 
 RowEntries entries_of(const Features& rows, int64_t row) {
@@ -122,41 +173,76 @@ void stream_found_features(const Source& source, const TakeFeatures& take) {
   }
 }
 
-// A trace for each label that varies, since any other would never be refuted.
-std::vector<CopyTrace> start_traces(const GraphSource& graph) {
-  const Labels& labels = graph.labels;
-  const std::vector<int64_t> sizes = class_sizes(labels);
-  const int64_t labelled =
-      graph.num_nodes - (std::ranges::count(labels.values, Labels::kUnlabeled) / labels.width());
-  const auto varies = [&](int64_t size) { return size > 0 && size < labelled; };
-  std::vector<CopyTrace> traces;
-  for (int64_t label = 0; label < labels.width(); ++label) {
-    if (labels.multi_label ? varies(sizes[label]) : std::ranges::any_of(sizes, varies))
-      traces.emplace_back(label, graph.feature_width);
+// Searches `width` columns, which the option `key` chooses, for a copy of any label.
+class CopySearch {
+ public:
+  CopySearch(const GraphSource& graph, std::string key, int64_t width) : graph_(graph), key_(std::move(key)) {
+    const Labels& labels = graph.labels;
+    const std::vector<int64_t> sizes = class_sizes(labels);
+    const int64_t labelled =
+        graph.num_nodes - (std::ranges::count(labels.values, Labels::kUnlabeled) / labels.width());
+    for (int64_t label = 0; label < labels.width() && width > 0 && labelled > 0; ++label) {
+      const int64_t largest = labels.multi_label ? std::max(sizes[label], labelled - sizes[label])
+                                                 : std::ranges::max(sizes);
+      // A label that does not vary would never be refuted.
+      if (largest < labelled) traces_.emplace_back(label, width, labelled - largest);
+    }
   }
-  return traces;
-}
 
-[[noreturn]] void refuse_label_copy(const GraphSource& graph, const CopyTrace& trace) {
-  constexpr size_t kMostShown = 8;
-  const auto names = graph.column_names.find("feature-columns");
-  const std::vector<int32_t> columns = trace.telling_columns();
-  std::vector<std::string> shown;
-  for (const int32_t column : std::span(columns).first(std::min(columns.size(), kMostShown))) {
-    const bool named = names != graph.column_names.end() && column < std::ssize(names->second);
-    shown.push_back(named ? fmt::format("'{}'", printable(names->second[column]))
-                          : std::to_string(column));
+  bool open() const { return !traces_.empty(); }
+
+  void add(NodeId node, const RowEntries& row) {
+    const Labels& labels = graph_.labels;
+    if (!labels.labeled(node) || std::ranges::binary_search(graph_.rowless, node)) return;
+    for (CopyTrace& trace : traces_)
+      trace.add(labels.values[(node * labels.width()) + trace.label()], row);
+    if (std::has_single_bit(++rows_)) drop_refuted();
   }
-  const bool one = columns.size() == 1;
-  throw InputError(
-      "{}: feature column{} {}{} {} a copy of the label{}, so any score would be false; leave {} "
-      "out of the features (for tables, with --feature-columns), or pass --allow-label-copy",
-      graph.name, one ? "" : "s", fmt::join(shown, ", "),
-      shown.size() < columns.size() ? " and more" : "", one ? "is" : "are",
-      graph.labels.multi_label
-          ? fmt::format(" '{}'", printable(name_of_class(graph.labels, trace.label())))
-          : "",
-      one ? "it" : "them");
+
+  void drop_refuted() { std::erase_if(traces_, std::mem_fn(&CopyTrace::refuted)); }
+
+  void finish() const {
+    for (const CopyTrace& trace : traces_) {
+      if (const std::vector<int32_t> columns = trace.copies(); !columns.empty()) refuse(trace.label(), columns);
+    }
+  }
+
+ private:
+  [[noreturn]] void refuse(int64_t label, std::span<const int32_t> columns) const {
+    constexpr size_t kMostShown = 8;
+    const auto names = graph_.column_names.find(key_);
+    std::vector<std::string> shown;
+    for (const int32_t column : columns.first(std::min(columns.size(), kMostShown))) {
+      const bool named = names != graph_.column_names.end() && column < std::ssize(names->second);
+      shown.push_back(named ? fmt::format("'{}'", printable(names->second[column]))
+                            : std::to_string(column));
+    }
+    const bool one = columns.size() == 1;
+    throw InputError(
+        "{}: {}feature column{} {}{} {} a copy of the label{} in all or nearly all rows, so any score "
+        "would be false; leave {} out (for tables, see --{}), or pass --allow-label-copy",
+        graph_.name, key_ == "id-features" ? "id " : "", one ? "" : "s", fmt::join(shown, ", "),
+        shown.size() < columns.size() ? " and more" : "", one ? "is" : "are",
+        graph_.labels.multi_label ? fmt::format(" '{}'", printable(name_of_class(graph_.labels, label))) : "",
+        one ? "it" : "them", key_);
+  }
+
+  const GraphSource& graph_;
+  std::string key_;
+  std::vector<CopyTrace> traces_;
+  uint64_t rows_ = 0;
+};
+
+void search_id_features(const GraphSource& graph) {
+  const IdFeatures& ids = graph.id_features;
+  CopySearch search(graph, "id-features", ids.width);
+  for (NodeId node = 0; node < graph.num_nodes && search.open(); ++node) {
+    RowEntries row;
+    for (int32_t column = 0; column < ids.width; ++column)
+      row.emplace_back(column, static_cast<double>(ids.values[(node * ids.width) + column]));
+    search.add(node, row);
+  }
+  search.finish();
 }
 
 }  // namespace
@@ -164,30 +250,24 @@ std::vector<CopyTrace> start_traces(const GraphSource& graph) {
 void require_no_label_copy(const Source& source) {
   struct AllRefuted : std::exception {};
   const GraphSource& graph = source.graph;
-  const Labels& labels = graph.labels;
-  if (graph.feature_width == 0 || labels.values.empty()) return;
-  std::vector<CopyTrace> traces = start_traces(graph);
-  if (traces.empty()) return;
+  if (graph.labels.values.empty()) return;
+  search_id_features(graph);
+  CopySearch search(graph, "feature-columns", graph.feature_width);
+  if (!search.open()) return;
   try {
     stream_found_features(source, [&](std::span<const NodeId> nodes, const Features& rows) {
-      for (int64_t row = 0; row < std::ssize(nodes); ++row) {
-        const NodeId node = nodes[row];
+      for (int64_t row = 0; row < std::ssize(nodes) && search.open(); ++row) {
         // An import refuses a stream that names other nodes.
-        if (node < 0 || node >= graph.num_nodes) throw AllRefuted();
-        if (!labels.labeled(node) || std::ranges::binary_search(graph.rowless, node)) continue;
-        const RowEntries entries = entries_of(rows, row);
-        for (CopyTrace& trace : traces)
-          trace.add(labels.values[(node * labels.width()) + trace.label()], entries);
+        if (nodes[row] < 0 || nodes[row] >= graph.num_nodes) throw AllRefuted();
+        search.add(nodes[row], entries_of(rows, row));
       }
-      std::erase_if(traces, [](const CopyTrace& trace) { return trace.refuted(); });
-      if (traces.empty()) throw AllRefuted();
+      search.drop_refuted();
+      if (!search.open()) throw AllRefuted();
     });
   } catch (const AllRefuted&) {
     return;
   }
-  for (const CopyTrace& trace : traces) {
-    if (trace.beyond_chance()) refuse_label_copy(graph, trace);
-  }
+  search.finish();
 }
 
 }  // namespace hindsight

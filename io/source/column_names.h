@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include <hindsight/io/table_options.h>
+#include <hindsight/io/stored/graph_source.h>
 
 namespace hindsight {
 
@@ -10,5 +10,8 @@ namespace hindsight {
 /// names. Throws InputError if an input has moved or has another name.
 void compare_column_names(std::string_view name, const ColumnNames& found,
                           const ColumnNames& trained);
+
+/// Where a stored graph has the `trained` columns in another order, puts them in theirs.
+void arrange_as_trained(GraphSource& graph, const ColumnNames& trained);
 
 }  // namespace hindsight

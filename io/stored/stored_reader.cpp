@@ -7,6 +7,7 @@
 #include <hindsight/core/memory.h>
 #include <hindsight/core/reorder.h>
 #include <hindsight/io/arrays/array_graph.h>
+#include <hindsight/io/source/column_names.h>
 #include <hindsight/io/source/source.h>
 #include <hindsight/io/stored/stored_dataset.h>
 #include <hindsight/io/stored/stored_parts.h>
@@ -93,6 +94,7 @@ Source read_stored_folder(const std::filesystem::path& folder, const LoadOptions
     return [subfolder, disk] { return read_stored_graph(subfolder, disk); };
   };
   Source source = read_stored_graph(folder, disk);
+  arrange_as_trained(source.graph, options.tables.trained_columns);
   source.read_val_data = reader_of(folder / "val");
   source.read_test_data = reader_of(folder / "test");
   return source;

@@ -25,38 +25,34 @@ std::optional<size_t> find_one_name(const Table& table, const Matches& matches) 
 
 // Whether it is a list that no number could be mistaken for, such as 1,5 or (2.50).
 bool is_plain_list(std::string_view cell, std::span<const std::string_view> items) {
+  // pandas and Polars cut numbers into ranges such as (0, 10].
+  if ((cell.starts_with('(') && cell.ends_with(']')) || (cell.starts_with('[') && cell.ends_with(')')))
+    return false;
   const bool bracketed = cell.find_first_of("[{") != std::string_view::npos;
   const auto numeric = [&](std::string_view item) {
     if (bracketed) return !text::is_word(item) || item == "..." || item == "None";
     const bool padded = item.size() > 1 && item[0] == '0' && text::is_digit(item[1]);
     return text::is_number(item) && !padded;
   };
-  return std::ranges::all_of(items, numeric) &&
-         (bracketed ||
-          (items.size() > 1 && !text::is_number(cell) && !text::groups_thousands(cell)));
+  return (bracketed ||
+          (items.size() > 1 && !text::is_number(cell) && !text::groups_thousands(cell))) && std::ranges::all_of(items, numeric);
 }
 
-ListShape find_list_shape(const std::vector<Row>& sample, size_t column) {
-  int64_t filled = 0;
-  int64_t lists = 0;
-  int64_t numbers = 0;
+ListShape find_list_shape(const Columns& table, size_t column) {
   std::vector<std::string_view> items;
-  for (const Row& row : sample) {
-    filled += text::is_missing(row[column]) ? 0 : 1;
-    if (text::is_number(row[column])) {
-      ++numbers;
-    } else if (split_list(row[column], items); is_plain_list(row[column], items)) {
-      ++lists;
-    }
-  }
+  const int64_t filled = table.count(column, std::not_fn(text::is_missing));
+  const int64_t lists = table.count(column, [&](std::string_view cell) {
+    split_list(cell, items);
+    return is_plain_list(cell, items);
+  });
   // A few among numbers or words are damaged cells.
-  if (lists == 0 || 8 * lists < filled || 2 * (lists + numbers) <= filled) return {};
+  if (lists == 0 || 8 * lists < filled || 2 * (lists + table.count(column, text::is_number)) <= filled) return {};
 
   ListShape shape;
   std::set<size_t> lengths;
   bool natural = true;
   float highest = 0;
-  for (const Row& row : sample) {
+  for (const Row& row : table.sample) {
     if (text::is_missing(row[column])) continue;
     split_list(row[column], items);
     if (shape.length == 0) shape.length = std::ssize(items);
@@ -98,12 +94,15 @@ std::string find_by_names(const Columns& table, const std::vector<std::string>& 
   return "";
 }
 
-// What pandas, Polars, SQL and R call them. Spark calls a first column without a name _c0, but
-// goes on with _c1 where the whole table has no names.
-bool names_row_numbers(const std::string& name, const Row& names) {
-  return name == "index" || name == "level_0" || name == "...1" ||
-         text::is_one_of(text::plain_name(name), {"rownr", "rownum", "rownumber", "rowindex"}) ||
-         (name == "_c0" && std::ranges::count(names, "_c1") == 0);
+// What pandas, Polars, SQL and R call an index; release 0.1 knew only the first three. Spark calls
+// a first column without a name _c0, but goes on with _c1 where the whole table has no names.
+bool names_an_index(const std::string& name, const Row& names, const LoadOptions& options) {
+  if (name.empty() || name.starts_with("Unnamed: ") || name.starts_with("__index_level_"))
+    return true;
+  return options.data_rules > 1 &&
+         (name == "index" || name == "level_0" || name == "...1" ||
+          text::is_one_of(text::plain_name(name), {"rownr", "rownum", "rownumber", "rowindex"}) ||
+          (name == "_c0" && std::ranges::count(names, "_c1") == 0));
 }
 
 }  // namespace
@@ -113,11 +112,8 @@ Columns with_sample(Table table, const LoadOptions& options) {
   constexpr size_t kEnoughBytes = size_t{4} << 20U;
   Columns sampled{std::move(table)};
   sampled.lists.resize(sampled.width);
-  for (const std::string& name : sampled.names) {
-    const bool reset = options.data_rules > 1 && names_row_numbers(name, sampled.names);
-    sampled.row_numbers.push_back(reset || name.empty() || name.starts_with("Unnamed: ") ||
-                                  name.starts_with("__index_level_"));
-  }
+  for (const std::string& name : sampled.names)
+    sampled.row_numbers.push_back(names_an_index(name, sampled.names, options));
   sampled.row_numbers.resize(sampled.width);
   if (sampled.width == 0) return sampled;
   RowReader reader(sampled, sampled.except({}), Reporter());
@@ -130,7 +126,7 @@ Columns with_sample(Table table, const LoadOptions& options) {
   }
   const bool reads_lists = options.data_rules > 1 || sampled.typed;
   for (size_t column = 0; column < sampled.width && reads_lists; ++column) {
-    sampled.lists[column] = find_list_shape(sampled.sample, column);
+    sampled.lists[column] = find_list_shape(sampled, column);
   }
   return sampled;
 }
@@ -147,6 +143,15 @@ bool names_any(const Columns& row, const std::vector<std::string>& given) {
   return std::ranges::any_of(given, [&](const std::string& column) {
     return !text::is_number(column) && row.find(column).has_value();
   });
+}
+
+int64_t Columns::count(size_t column, const CellTest& holds) const {
+  return std::ranges::count_if(sample, [&](const Row& row) { return holds(row[column]); });
+}
+
+bool Columns::distinct(size_t column) const {
+  std::set<std::string_view> seen;
+  return all(column, [&](std::string_view cell) { return seen.insert(cell).second; });
 }
 
 ColumnList Columns::except(const ColumnList& columns) const {
@@ -239,12 +244,14 @@ std::optional<size_t> Columns::find_usual(text::Words plain_names) const {
   return std::nullopt;
 }
 
-std::optional<size_t> Columns::find_trained(const std::string& key,
-                                            const TableOptions& options) const {
+std::optional<size_t> Columns::choose_one(const std::string& key, const std::string& given,
+                                          const TableOptions& options) const {
   const auto trained = options.trained_columns.find(key);
   ColumnList found;
-  if (trained != options.trained_columns.end()) find_by_names(*this, trained->second, found);
-  return found.empty() ? std::nullopt : std::optional(found.front());
+  if (trained != options.trained_columns.end() && (given.empty() || text::is_number(given)))
+    find_by_names(*this, trained->second, found);
+  if (!found.empty()) return found.front();
+  return given.empty() ? std::nullopt : std::optional(require(given, "--" + key));
 }
 
 ColumnList Columns::choose_inputs(const std::string& key, const std::vector<std::string>& items,

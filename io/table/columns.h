@@ -17,6 +17,7 @@ namespace hindsight::table {
 
 using text::Row;
 using ColumnList = std::vector<size_t>;
+using CellTest = std::function<bool(std::string_view)>;
 
 /// What the lists in a column's cells are like.
 struct ListShape {
@@ -33,6 +34,15 @@ struct Columns : Table {
   bool is_index(size_t column) const {
     return row_numbers[column] || std::ranges::count(index_columns, column) > 0;
   }
+  /// How many of the sample's cells in `column` pass a test, whether any does, and whether all do.
+  int64_t count(size_t column, const CellTest& holds) const;
+  bool any(size_t column, const CellTest& holds) const { return count(column, holds) > 0; }
+  bool all(size_t column, const CellTest& holds) const {
+    return count(column, holds) == std::ssize(sample);
+  }
+  /// Whether no two of them are equal.
+  bool distinct(size_t column) const;
+
   ColumnList except(const ColumnList& columns) const;
   /// The same without the indices.
   ColumnList spare(const ColumnList& used) const;
@@ -53,8 +63,10 @@ struct Columns : Table {
   ColumnList require_all(const std::vector<std::string>& items, std::string_view flag) const;
   /// The first of `plain_names` that a column has; see role_name.
   std::optional<size_t> find_usual(text::Words plain_names) const;
-  /// The column that the training graph had for the option `key`, if this table has it too.
-  std::optional<size_t> find_trained(const std::string& key, const TableOptions& options) const;
+  /// The column for the option `key`: the one that is `given` by name, or else the training
+  /// graph's, or else the one given by number.
+  std::optional<size_t> choose_one(const std::string& key, const std::string& given,
+                                   const TableOptions& options) const;
 
   /// The inputs for the option `key`: the training graph's by their names, or else `items`. Throws
   /// InputError if one of the training graph's is missing and `items` name no other in its place.

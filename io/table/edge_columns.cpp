@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <iterator>
 #include <set>
 
@@ -13,32 +12,29 @@ namespace {
 struct Ends {
   std::optional<size_t> source;
   std::optional<size_t> target;
+
+  bool both() const { return source && target; }
 };
 
+// Names that belong together win over a lone one, such as a `source` that says "web".
 Ends usual_ends(const Columns& table) {
-  // Names that belong together win over a lone one, such as a `source` that says "web".
-  for (const auto& [from, to] : {std::pair{"source", "target"},
-                                 {"src", "dst"},
-                                 {"from", "to"},
-                                 {"sourceid", "targetid"},
-                                 {"srcid", "dstid"},
-                                 {"fromid", "toid"},
-                                 {"fromnode", "tonode"},
-                                 {"startid", "endid"},
-                                 {"node1", "node2"}}) {
-    const Ends pair{table.find_usual({from}), table.find_usual({to})};
-    if (pair.source && pair.target) return pair;
+  Ends lone;
+  for (const auto& [from, to] : {std::pair{"source", "target"}, {"src", "dst"}, {"from", "to"}}) {
+    for (const std::string ending : {"", "id", "node", "nodeid"}) {
+      const Ends pair{table.find_usual({from + ending}), table.find_usual({to + ending})};
+      if (pair.both()) return pair;
+      lone = {lone.source ? lone.source : pair.source, lone.target ? lone.target : pair.target};
+    }
   }
-  const Ends ends{
-      table.find_usual({"source", "src", "from", "sourceid", "srcid", "fromid", "sourcenode",
-                        "fromnode", "fromnodeid", "startid", "node1", "id1"}),
-      table.find_usual({"target", "dst", "to", "dest", "destination", "targetid", "dstid", "toid",
-                        "targetnode", "tonode", "tonodeid", "endid", "node2", "id2"})};
-  if (ends.source || ends.target) return ends;
+  if (!lone.target) lone.target = table.find_usual({"dest", "destination"});
+  const Ends numbered{table.find_usual({"startid", "node1", "id1"}),
+                      table.find_usual({"endid", "node2", "id2"})};
+  if (numbered.both() || (!lone.source && !lone.target)) lone = numbered;
+  if (lone.source || lone.target) return lone;
   // These are ends only together.
   for (const auto& [from, to] : {std::pair{"u", "v"}, {"i", "j"}, {"head", "tail"}}) {
     const Ends pair{table.find_usual({from}), table.find_usual({to})};
-    if (pair.source && pair.target) return pair;
+    if (pair.both()) return pair;
   }
   return {};
 }
@@ -69,22 +65,22 @@ void refuse_adjacency_matrix(const Columns& table) {
   }
   throw InputError(
       "{} looks like an adjacency matrix, which is not read; save a row for each edge, or if it "
-      "has "
-      "that, pass --source-column and --target-column",
+      "has that, pass --source-column and --target-column",
       table.name);
 }
 
-// Without a header the ends come first, unless two other columns have far more ids in common.
-void check_unnamed_ends(const Columns& table, ColumnList columns) {
+// The first two `columns` pass for the ends. Without a header, two others that have far more ids in
+// common tell otherwise. With one, it takes two that share ids and have far more of them.
+void check_ends_by_ids(const Columns& table, ColumnList columns) {
   constexpr int64_t kRowsCompared = 1 << 15;
   constexpr size_t kFewestShared = 4;
   const auto fractional = [&](size_t column) {
-    return column > columns[1] && std::ranges::any_of(table.sample, [&](const Row& row) {
-             return text::is_number(row[column]) && !text::parse_integer(row[column]);
-           });
+    return table.any(column, [](std::string_view cell) {
+      return text::is_number(cell) && !text::parse_integer(cell);
+    });
   };
-  columns.resize(std::min<size_t>(columns.size(), 5));
   columns.erase(std::remove_if(columns.begin() + 2, columns.end(), fractional), columns.end());
+  columns.resize(std::min<size_t>(columns.size(), table.names.empty() ? 5 : 10));
   if (columns.size() < 3) return;
   std::vector<std::set<size_t>> ids(columns.size());
   RowReader reader(table, columns, Reporter());
@@ -93,7 +89,7 @@ void check_unnamed_ends(const Columns& table, ColumnList columns) {
       ids[at].insert(std::hash<std::string_view>()(reader.text(columns[at])));
     }
   }
-  // The share of all their ids that two columns have in common.
+  // How many in a thousand of their ids two columns have in common.
   const auto overlap = [&](size_t one, size_t other) {
     std::vector<size_t> shared;
     std::ranges::set_intersection(ids[one], ids[other], std::back_inserter(shared));
@@ -103,25 +99,37 @@ void check_unnamed_ends(const Columns& table, ColumnList columns) {
   for (size_t other = 2; other < columns.size(); ++other) {
     for (size_t one = 0; one < other; ++one) {
       const auto [fewer, more] = std::minmax({ids[one].size(), ids[other].size()});
-      if (2 * fewer < more || overlap(one, other) <= 2 * overlap(0, 1)) continue;
-      refuse_unknown_ends(table, fmt::format("since columns {} and {} have most ids in common",
-                                             columns[one] + 1, columns[other] + 1));
+      const bool rivals =
+          table.names.empty()
+              ? 2 * fewer >= more && overlap(one, other) > 2 * overlap(0, 1)
+              : fewer > 10 * std::max(ids[0].size(), ids[1].size()) && overlap(one, other) > 250;
+      if (!rivals) continue;
+      refuse_unknown_ends(table, fmt::format("since columns {} have most ids in common",
+                                             table.titles({columns[one], columns[other]})));
     }
   }
 }
 
-void refuse_lists_of_ends(const Columns& table, const EdgeColumns& chosen) {
-  for (const size_t end : {chosen.source, chosen.target}) {
-    const auto list = [&](const Row& row) {
-      return row[end] == "<list>" || row[end].find(';') != std::string::npos ||
-             (row[end].starts_with('[') && row[end].ends_with(']'));
-    };
-    const int64_t lists = std::ranges::count_if(table.sample, list);
-    if (!table.lists[end].sparse && 2 * lists <= std::ssize(table.sample)) continue;
-    throw InputError(
-        "{}: column {} holds lists, and adjacency lists are not read; save a row for each edge",
-        table.name, table.title(end));
-  }
+// Beside another pair of ends, `source` may be a channel and `target` a label.
+void refuse_rival_ends(const Columns& table, size_t source, size_t target, ColumnList spare) {
+  Columns others{{.name = table.name}};
+  for (const size_t column : spare) others.names.push_back(table.names[column]);
+  spare.insert(spare.begin(), {source, target});
+  if (usual_ends(others).both() || std::ranges::count_if(others.names, names_a_person) > 1)
+    refuse_unknown_ends(table, "of " + table.titles(spare));
+  if (role_name(table.names[source]) == "source" && spare.size() > 3)
+    check_ends_by_ids(table, spare);
+}
+
+void refuse_lists_of_ends(const Columns& table, size_t end) {
+  const auto list = [](std::string_view cell) {
+    return cell == "<list>" || cell.find(';') != std::string_view::npos ||
+           (cell.starts_with('[') && cell.ends_with(']'));
+  };
+  if (!table.lists[end].sparse && 2 * table.count(end, list) <= std::ssize(table.sample)) return;
+  throw InputError(
+      "{}: column {} holds lists, and adjacency lists are not read; save a row for each edge",
+      table.name, table.title(end));
 }
 
 // Of the columns that have no other role.
@@ -132,7 +140,7 @@ Ends unnamed_ends(const Columns& table, const ColumnList& spare, const LoadOptio
   if (table.find_usual({"id", "edgeid", "label", "class"}) && table.width == 2) {
     refuse_unknown_ends(table, "of " + table.titles(spare));
   }
-  if (table.names.empty()) check_unnamed_ends(table, spare);
+  if (table.names.empty()) check_ends_by_ids(table, spare);
   if (table.names.empty() || spare.size() == 2) return {spare[0], spare[1]};
   ColumnList ids = spare;
   std::erase_if(ids, [&](size_t column) {
@@ -145,13 +153,10 @@ Ends unnamed_ends(const Columns& table, const ColumnList& spare, const LoadOptio
 }
 
 void choose_ends(const Columns& table, EdgeColumns& chosen, const LoadOptions& options) {
-  const auto given = [&](const std::string& column, const std::string& key) {
-    const std::optional<size_t> trained = table.find_trained(key, options.tables);
-    if (column.empty() || (trained && text::is_number(column))) return trained;
-    return std::optional(table.require(column, "--" + key));
-  };
-  Ends ends{given(options.tables.source_column, "source-column"),
-            given(options.tables.target_column, "target-column")};
+  const TableOptions& given = options.tables;
+  Ends ends{table.choose_one("source-column", given.source_column, given),
+            table.choose_one("target-column", given.target_column, given)};
+  const bool guessed = !ends.source && !ends.target && options.data_rules > 1;
   const Ends usual = usual_ends(table);
   if (!ends.source && usual.source != ends.target) ends.source = usual.source;
   if (!ends.target && usual.target != ends.source) ends.target = usual.target;
@@ -161,6 +166,7 @@ void choose_ends(const Columns& table, EdgeColumns& chosen, const LoadOptions& o
     if (column) used.push_back(*column);
   }
   const ColumnList spare = table.spare(used);
+  if (guessed && ends.source && ends.target) refuse_rival_ends(table, *ends.source, *ends.target, spare);
   if (!ends.source && !ends.target && spare.size() >= 2) ends = unnamed_ends(table, spare, options);
   if (!ends.source && ends.target && spare.size() == 1) ends.source = spare.front();
   if (!ends.target && ends.source && spare.size() == 1) ends.target = spare.front();
@@ -173,9 +179,7 @@ void choose_ends(const Columns& table, EdgeColumns& chosen, const LoadOptions& o
 std::optional<size_t> named_weight(const Columns& table, const LoadOptions& options) {
   const std::string& given = options.tables.weight_column;
   if (given == "none") return std::nullopt;
-  const std::optional<size_t> trained = table.find_trained("weight-column", options.tables);
-  if (trained && (given.empty() || text::is_number(given))) return trained;
-  if (!given.empty()) return table.require(given, "--weight-column");
+  if (const auto chosen = table.choose_one("weight-column", given, options.tables)) return chosen;
   if (table.typed && options.data_rules == 1) return std::nullopt;
   return table.find_usual({"weight", "weights", "edgeweight", "w"});
 }
@@ -191,14 +195,12 @@ std::optional<size_t> unnamed_weight(const Columns& table, const ColumnList& unu
         table.name, table.width);
   }
   const size_t column = unused.front();
-  const auto all = [&](const auto& holds) {
-    return std::ranges::all_of(table.sample, [&](const Row& row) { return holds(row[column]); });
+  const auto time = [](std::string_view cell) {
+    return text::parse_integer(cell).value_or(0) >= kEarlyTimestamp;
   };
   // NetworkX writes an edge without attributes so.
-  if (all([](const std::string& cell) { return cell == "{}"; })) return std::nullopt;
-  if (all([](const std::string& cell) {
-        return text::parse_integer(cell).value_or(0) >= kEarlyTimestamp;
-      })) {
+  if (table.all(column, [](std::string_view cell) { return cell == "{}"; })) return std::nullopt;
+  if (table.all(column, time)) {
     throw InputError("{}: column {} may hold weights or times; pass --weight-column {} or none",
                      table.name, column + 1, column + 1);
   }
@@ -245,7 +247,7 @@ EdgeColumns choose_edge_columns(const Columns& table, const LoadOptions& options
   if (std::ranges::count(used, chosen.source) > 1 || std::ranges::count(used, chosen.target) > 1) {
     throw InputError("{}: the source and the target each need a column of their own", table.name);
   }
-  refuse_lists_of_ends(table, chosen);
+  for (const size_t end : {chosen.source, chosen.target}) refuse_lists_of_ends(table, end);
   if (!given.one_node_type) require_one_node_type(table, chosen.source, chosen.target);
   if (table.names.empty() && !chosen.weight && given.weight_column.empty()) {
     chosen.weight = unnamed_weight(table, table.except(used));

@@ -33,13 +33,11 @@ void read_edge_attributes(RowReader& reader, const Columns& table, const ColumnL
 // A first row that may be a header is an edge only if the other rows and files bear that out.
 void check_first_edge(const Columns& table, const IdSet& in_first, const IdSet& known,
                       const IdSet& in_later) {
-  IdSet met = known;
-  met.insert(in_later);
-  const int64_t strangers = in_first.count_outside(met);
+  const int64_t strangers = in_first.without(known).without(in_later).size();
   if (table.text.first_row_in_doubt && strangers == in_first.size()) {
     table.refuse_doubtful_header("--edge-header");
   }
-  const bool all_known = known.size() > 0 && in_later.count_outside(known) == 0;
+  const bool all_known = known.size() > 0 && in_later.without(known).size() == 0;
   if (table.text.first_row_counts && all_known && strangers > 0) {
     table.refuse_doubtful_header("--edge-header", "only it has an id that the node tables lack");
   }
@@ -67,11 +65,9 @@ void refuse_count_line(const Columns& table, const IdSet& in_later, int64_t late
 
 }  // namespace
 
-ListedEdges read_edge_list(const Columns& table, const IdSet& known, IdDictionary& ids,
+ListedEdges read_edge_list(const Columns& table, const EdgeColumns& columns, const IdSet& known, IdDictionary& ids,
                            const LoadOptions& options) {
-  if (table.width == 0) return {.edges = EdgeSpool(false, options.disk)};
   const TableOptions& given = options.tables;
-  const EdgeColumns columns = choose_edge_columns(table, options);
   ListedEdges listed{.edges = EdgeSpool(columns.weight.has_value(), options.disk,
                                         table.count_values(columns.attributes))};
   table.add_names(listed.names, "source-column", {columns.source});
@@ -85,24 +81,24 @@ ListedEdges read_edge_list(const Columns& table, const IdSet& known, IdDictionar
   RowReader reader(table, columns.all(), options.reporter);
   std::vector<float> attributes;
   IdSet in_first;
-  NumberRange sources;
-  NumberRange targets;
-  for (IdSet* nodes = &in_first; reader.next(); nodes = &listed.nodes) {
+  EndIds ends;
+  for (bool first = true; reader.next(); first = false) {
     const IdCode source = reader.id(columns.source, ids);
     const IdCode target = reader.id(columns.target, ids);
     const float weight = columns.weight ? read_edge_weight(reader, *columns.weight) : 1;
     if (!columns.attributes.empty()) {
       read_edge_attributes(reader, table, columns.attributes, attributes);
     }
-    sources.add(source);
-    targets.add(target);
-    nodes->insert(source);
-    nodes->insert(target);
+    (first ? in_first : ends.sources).insert(source);
+    (first ? in_first : ends.targets).insert(target);
+    ends.loops = ends.loops || source == target;
     listed.edges.add(source, target, weight, attributes);
   }
   // Training has settled it for the graphs that follow, whose ranges may be any.
   if (!given.one_node_type && given.trained_columns.empty() && options.data_rules > 1)
-    require_one_numbering(table, columns, sources, targets);
+    require_one_numbering(table, columns, ends, ids);
+  listed.nodes = std::move(ends.sources);
+  listed.nodes.insert(ends.targets);
   if (table.names.empty() && !table.sample.empty()) {
     check_first_edge(table, in_first, known, listed.nodes);
     if (!given.count_line.has_value()) {

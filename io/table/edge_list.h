@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <optional>
 
 #include <hindsight/io/stored/edge_spool.h>
@@ -25,18 +24,11 @@ struct ListedEdges {
   ColumnNames names;
 };
 
-/// The ids of a column that are plain numbers.
-struct NumberRange {
-  int64_t lowest = kSmallIds;
-  int64_t highest = 0;
-  int64_t count = 0;
-
-  void add(IdCode id) {
-    if (!is_small(id)) return;
-    lowest = std::min<int64_t>(lowest, id / 2);
-    highest = std::max<int64_t>(highest, id / 2);
-    ++count;
-  }
+/// The ids at either end of a table's edges.
+struct EndIds {
+  IdSet sources;
+  IdSet targets;
+  bool loops = false;  ///< Whether some row has one id at both.
 };
 
 text::HeaderRule edge_header_rule(const text::TextFile& file, const TableOptions& options);
@@ -46,15 +38,16 @@ EdgeColumns choose_edge_columns(const Columns& table, const LoadOptions& options
 
 /// Whether a cell is a usual name for a kind or a role of node, such as `user_id` or `payer`.
 bool names_an_end(const std::string& cell);
+bool names_a_person(const std::string& cell);
 /// Throws InputError if the names of the two columns tell of two kinds of node.
 void require_one_node_type(const Columns& table, size_t source, size_t target);
-/// The same if their names leave it open, and their ids tell so.
-void require_one_numbering(const Columns& table, const EdgeColumns& columns,
-                           const NumberRange& sources, const NumberRange& targets);
+/// The same if their names leave it open, and their ids do not show that they are of one kind.
+void require_one_numbering(const Columns& table, const EdgeColumns& columns, const EndIds& ends,
+                           const IdDictionary& ids);
 [[noreturn]] void refuse_two_node_types(std::string_view table, std::string_view evidence);
 
 /// `known` holds the ids of the node tables, which help to tell a header from an edge.
-ListedEdges read_edge_list(const Columns& table, const IdSet& known, IdDictionary& ids,
+ListedEdges read_edge_list(const Columns& table, const EdgeColumns& columns, const IdSet& known, IdDictionary& ids,
                            const LoadOptions& options);
 
 bool is_matrix_market(const text::TextFile& file);

@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <cstdint>
-#include <map>
 #include <string>
 
 #include <hindsight/io/table/folder_files.h>
@@ -34,8 +32,6 @@ bool begins_with_column_list(const text::TextFile& file) {
   return rest.size() > 2 && rest.starts_with(":[") && (rest[2] == ']' || text::is_digit(rest[2]));
 }
 
-enum class FilePart : uint8_t { kEdges, kFeatures, kLabels, kNodes, kOther };
-
 // An extension may name the part, as in karate.edges or karate.node_labels.
 bool may_hold_table(const std::filesystem::path& path, const std::string& extension) {
   const bool known = name_has_word(
@@ -44,7 +40,9 @@ bool may_hold_table(const std::filesystem::path& path, const std::string& extens
   return (known && std::filesystem::is_regular_file(path)) || is_table_path(path);
 }
 
-FilePart part_by_name(const std::filesystem::path& path, const std::string& extension) {
+// The list in `found` for the part that a file's name gives it, or null.
+std::vector<std::filesystem::path>* list_for(const std::filesystem::path& path,
+                                             const std::string& extension, FolderFiles& found) {
   const bool edges = text::is_one_of(extension, {".el", ".mtx", ".cites"}) ||
                      name_has_word(path, {"edge", "edges", "edgelist", "links"});
   const bool features =
@@ -53,35 +51,32 @@ FilePart part_by_name(const std::filesystem::path& path, const std::string& exte
   if (extension == ".json" && std::filesystem::is_regular_file(path)) {
     const bool lists =
         !edges && !labels && (features || begins_with_column_list(text::text_file(path)));
-    return lists ? FilePart::kFeatures : FilePart::kOther;
+    return lists ? &found.features : nullptr;
   }
-  if (edges) return features || labels ? FilePart::kOther : FilePart::kEdges;
-  if (features) return FilePart::kFeatures;
-  if (labels) return extension == ".graph_labels" ? FilePart::kOther : FilePart::kLabels;
-  return name_has_word(path, {"node", "nodes", "vertices"}) ? FilePart::kNodes : FilePart::kOther;
+  if (edges) return features || labels ? nullptr : &found.edges;
+  if (features) return &found.features;
+  if (labels) return extension == ".graph_labels" ? nullptr : &found.labels;
+  return name_has_word(path, {"node", "nodes", "vertices"}) ? &found.nodes : nullptr;
 }
 
 }  // namespace
 
 FolderFiles find_folder_files(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> all;
+  FolderFiles found;
   for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder)) {
     const bool hidden = path.filename().string().starts_with('.');
-    if (!hidden && !name_has_word(path, {"readme", "license", "licence"})) all.push_back(path);
+    if (!hidden && !name_has_word(path, {"readme", "license", "licence"})) found.all.push_back(path);
   }
-  std::ranges::sort(all);
-  std::map<FilePart, std::vector<std::filesystem::path>> parts;
-  for (const std::filesystem::path& path : all) {
+  std::ranges::sort(found.all);
+  for (const std::filesystem::path& path : found.all) {
     const std::string extension = text::extension_of(path.string());
-    const FilePart part = part_by_name(path, extension);
-    if (part != FilePart::kOther && may_hold_table(path, extension)) parts[part].push_back(path);
+    auto* const list = list_for(path, extension, found);
+    if (list != nullptr && may_hold_table(path, extension)) list->push_back(path);
   }
   // A table named after the nodes takes the first part that is vacant.
-  for (const FilePart part : {FilePart::kFeatures, FilePart::kLabels}) {
-    if (parts[part].empty()) parts[part].swap(parts[FilePart::kNodes]);
-  }
-  return {parts[FilePart::kEdges], parts[FilePart::kFeatures], parts[FilePart::kLabels],
-          parts[FilePart::kNodes], all};
+  if (found.features.empty()) found.features.swap(found.nodes);
+  if (found.labels.empty()) found.labels.swap(found.nodes);
+  return found;
 }
 
 }  // namespace hindsight::table

@@ -29,7 +29,7 @@ std::optional<std::string> integer_with_decimals(std::string_view id) {
   if (mark == std::string_view::npos || !is_natural(id.substr(0, mark))) return std::nullopt;
   const std::string_view zeros = id.substr(mark + 1);
   if (zeros.empty() || zeros.find_first_not_of('0') != std::string_view::npos) return std::nullopt;
-  if (zeros.size() == 3 && mark <= 3 && id.front() != '0') {
+  if (text::groups_thousands(id)) {
     throw InputError("'{}' may have decimals or a thousands separator; write plain integers", id);
   }
   return std::string(id.substr(0, mark));
@@ -92,13 +92,6 @@ std::string IdDictionary::text(IdCode code) const {
   return is_small(code) ? std::to_string(code / 2) : std::string(word(code / 2));
 }
 
-std::optional<std::string_view> IdDictionary::find_word(bool (*matches)(std::string_view)) const {
-  for (int64_t index = 0; index < words(); ++index) {
-    if (matches(word(index))) return word(index);
-  }
-  return std::nullopt;
-}
-
 IdCode IdDictionary::add_word(std::string_view id) {
   constexpr size_t kBlockBytes = UINT16_MAX;
   constexpr int64_t kMostWords = int64_t{1} << 30;
@@ -128,11 +121,8 @@ IdCode IdDictionary::add_word(std::string_view id) {
 void IdDictionary::require_room(int64_t bytes) const {
   // A budget too small for this little is left to the planner, which can tell what would do.
   constexpr int64_t kSlack = 4 * kMiB;
-  if (!memory_ || bytes_ + bytes < kSlack || resident_bytes() + bytes + kSlack <= *memory_) return;
-  throw InputError(
-      "memory is {}, which is too little for the ids: the {} read so far take {}, and twice that "
-      "while they are sorted; raise --memory, or give the nodes shorter ids or numbers",
-      readable_bytes(*memory_), words(), readable_bytes(bytes_ + (32 * words())));
+  if (memory_ && bytes_ + bytes >= kSlack && resident_bytes() + bytes + kSlack > *memory_)
+    throw IdsOutgrowMemory();
 }
 
 void IdDictionary::grow() {
@@ -153,19 +143,22 @@ void IdSet::insert(const IdSet& other) {
   for (size_t at = 0; at < other.blocks(); ++at) bits_[at] |= other.bits_[at];
 }
 
-int64_t IdSet::count_outside(const IdSet& other) const {
+int64_t IdSet::size() const {
   int64_t count = 0;
-  for (size_t at = 0; at < blocks(); ++at) count += std::popcount(bits_[at] & ~other.block(at));
+  for (const uint64_t bits : bits_) count += std::popcount(bits);
   return count;
 }
 
-std::optional<IdCode> IdSet::first_outside(const IdSet& other, int64_t start) const {
-  uint64_t wanted = ~uint64_t{0} << (static_cast<uint64_t>(start) % 64);
-  for (size_t at = start / 64; at < blocks(); ++at) {
-    const uint64_t outside = bits_[at] & ~other.block(at) & std::exchange(wanted, ~uint64_t{0});
-    if (outside != 0) return static_cast<IdCode>((64 * at) + std::countr_zero(outside));
-  }
-  return std::nullopt;
+IdSet IdSet::without(const IdSet& other) const {
+  IdSet rest = *this;
+  for (size_t at = 0; at < blocks(); ++at) rest.bits_[at] &= ~other.block(at);
+  return rest;
+}
+
+IdCode IdSet::first() const {
+  const auto bits = std::ranges::find_if(bits_, [](uint64_t some) { return some != 0; });
+  if (bits == bits_.end()) return 0;
+  return static_cast<IdCode>((64 * (bits - bits_.begin())) + std::countr_zero(*bits));
 }
 
 }  // namespace hindsight::table

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,9 @@ constexpr bool is_small(IdCode code) { return code % 2 == 0; }
 /// InputError, which names no place, if it may have lost some.
 std::optional<std::string> integer_saved_as_float(std::string_view id);
 
+/// It is no InputError, since only the reader of the whole graph can tell what would do.
+struct IdsOutgrowMemory : std::exception {};
+
 /// The ids, or the class names, that have been met. Whole numbers that were saved as floats, such
 /// as `7.0`, count as the integer.
 class IdDictionary {
@@ -42,17 +46,19 @@ class IdDictionary {
 
   /// Such as "'7.0' is read as '7'", for the first id that was; otherwise empty.
   const std::string& respelling() const { return respelling_; }
-  /// The first word that `matches`.
-  std::optional<std::string_view> find_word(bool (*matches)(std::string_view)) const;
 
   int64_t words() const { return std::ssize(places_); }
   std::string_view word(int64_t index) const {
     const Place place = places_[index];
     return std::string_view(blocks_[place.block]).substr(place.start, place.length);
   }
+  auto all_words() const {
+    return std::views::iota(int64_t{0}, words()) |
+           std::views::transform([this](int64_t index) { return word(index); });
+  }
   int64_t bytes() const { return bytes_; }  ///< Of all words.
 
-  /// Throws InputError if `bytes` more would take the process beyond its bound.
+  /// Throws IdsOutgrowMemory if `bytes` more would take the process beyond its bound.
   void require_room(int64_t bytes) const;
 
  private:
@@ -93,10 +99,18 @@ class IdSet {
   void insert(const IdSet& other);
 
   bool contains(IdCode code) const { return (block(code / 64) & bit_of(code)) != 0; }
-  int64_t size() const { return count_outside({}); }
-  int64_t count_outside(const IdSet& other) const;
-  /// From `start` on.
-  std::optional<IdCode> first_outside(const IdSet& other, int64_t start = 0) const;
+  int64_t size() const;
+  IdSet without(const IdSet& other) const;
+  /// Calls `visit` with each code, as they rise.
+  template <typename Visit>
+  void for_each(const Visit& visit) const {
+    for (size_t at = 0; at < blocks(); ++at) {
+      for (uint64_t left = bits_[at]; left != 0; left &= left - 1)
+        visit(static_cast<IdCode>((64 * at) + std::countr_zero(left)));
+    }
+  }
+  /// The lowest code, or 0 if there is none.
+  IdCode first() const;
 
   /// Block `at` holds the codes from 64 times `at`, from its lowest bit.
   uint64_t block(size_t at) const { return at < bits_.size() ? bits_[at] : 0; }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 #include <utility>
 
@@ -9,6 +10,9 @@
 
 namespace hindsight::table {
 namespace {
+
+// Fewer may all differ by chance.
+constexpr size_t kFewestNumberedRows = 50;
 
 bool has_column(const ColumnList& columns, size_t column) {
   return std::ranges::count(columns, column) > 0;
@@ -46,9 +50,7 @@ bool has_listed(const Columns& table, const std::string& given) {
 // Whether each row has a number of its own in the column, with few left out. That is an id or an
 // index, and as a feature it would give away the labels of a table that was once sorted by them.
 bool numbers_the_rows(const Columns& table, size_t column) {
-  constexpr size_t kFewestRows = 50;
-  const auto natural = [&](const Row& row) { return text::is_natural(row[column]); };
-  if (table.sample.size() < kFewestRows || !std::ranges::all_of(table.sample, natural))
+  if (table.sample.size() < kFewestNumberedRows || !table.all(column, text::is_natural) || !table.distinct(column))
     return false;
   // Any other column soon repeats a value, which ends the pass.
   std::vector<bool> seen;
@@ -63,34 +65,34 @@ bool numbers_the_rows(const Columns& table, size_t column) {
   return seen.size() <= 2 * rows;
 }
 
-// A column that may hold the ids in place of the index `first`.
-std::optional<size_t> rival_id(const Columns& table, size_t first, const LoadOptions& options) {
-  if (!table.row_numbers[first]) return std::nullopt;
-  for (const size_t column : table.except({first})) {
-    const std::string& name = table.names[column];
-    if (text::plain_name(name).ends_with("id") || text::is_one_of(name, {"name", "user"}))
-      return column;
-    const auto agrees = [&](const Row& row) { return row[column] == row[first]; };
-    if (options.data_rules > 1 && !table.is_index(column) &&
-        !std::ranges::all_of(table.sample, agrees) && numbers_the_rows(table, column)) {
-      return column;
-    }
-  }
-  return std::nullopt;
+// Whether it begins 0, 1, 2 and so on.
+bool counts_the_rows(const Columns& table, size_t column) {
+  int64_t next = 0;
+  return table.sample.size() >= kFewestNumberedRows &&
+         table.all(column, [&](std::string_view cell) { return text::parse_integer(cell) == next++; });
 }
 
-std::optional<size_t> choose_id(const Columns& table, const LoadOptions& load) {
-  const TableOptions& options = load.tables;
-  const std::string& given = options.id_column;
+std::optional<size_t> choose_id(const Columns& table, bool text_ids, const LoadOptions& options) {
+  const std::string& given = options.tables.id_column;
   if (given == "none" || table.width == 1) return std::nullopt;
-  const std::optional<size_t> trained = table.find_trained("id-column", options);
-  if (trained && (given.empty() || text::is_number(given))) return trained;
-  if (const auto named = table.find(given)) return named;
+  // The name may be meant for the other table.
+  if (const auto chosen = table.choose_one("id-column", table.find(given) ? given : "", options.tables)) return chosen;
   if (const auto usual = usual_id(table)) return usual;
   const size_t first = table.index_columns.empty() ? 0 : table.index_columns.front();
-  if (const std::optional<size_t> other = rival_id(table, first, load)) {
-    throw InputError("{}: the ids may be in the index or in {}; pass --id-column", table.name,
-                     table.title(*other));
+  if (!table.row_numbers[first]) return first;
+  const ColumnList others = table.except({first});
+  for (const size_t column : text_ids && table.all(first, text::is_natural) ? others : ColumnList()) {
+    if (table.all(column, text::is_word) && table.distinct(column)) return column;
+  }
+  for (const size_t column : others) {
+    const std::string& name = table.names[column];
+    const auto agrees = [&](const Row& row) { return row[column] == row[first]; };
+    if (text::plain_name(name).ends_with("id") || text::is_one_of(name, {"name", "user"}) ||
+        (options.data_rules > 1 && !table.is_index(column) &&
+         !std::ranges::all_of(table.sample, agrees) && numbers_the_rows(table, column))) {
+      throw InputError("{}: the ids may be in the index or in {}; pass --id-column", table.name,
+                       table.title(column));
+    }
   }
   return first;
 }
@@ -117,14 +119,14 @@ std::optional<size_t> marked_split(const Columns& table, size_t column) {
     std::erase_if(name, text::is_digit);
   }
   const std::optional<size_t> split = named_split(name);
-  const auto flag = [&](const Row& row) {
-    return text::parse_truth(row[column]).has_value() || row[column] == "0" || row[column] == "1";
+  const auto flag = [](std::string_view cell) {
+    return text::parse_truth(cell).has_value() || cell == "0" || cell == "1";
   };
   if (says_mask || !split) return split;
   // A lone column named test may as well be the result of one.
   const bool trains = std::ranges::any_of(
       table.names, [](const std::string& other) { return named_split(role_name(other)) == 0U; });
-  return trains && std::ranges::all_of(table.sample, flag) ? split : std::nullopt;
+  return trains && table.all(column, flag) ? split : std::nullopt;
 }
 
 // A column of any name that says only train, val or test, and is not the labels.
@@ -133,16 +135,10 @@ std::optional<size_t> split_by_content(const NodeColumns& chosen, const LoadOpti
   const std::string& labels = options.tables.label_column;
   ColumnList found = table.spare(joined_columns(
       {chosen.all(),
-       listed_column(labels.empty() ? usual_label_column(table) : table.find(labels))}));
+       listed_column(labels.empty() ? usual_label_column(table, options) : table.find(labels))}));
   std::erase_if(found, [&](size_t column) {
-    const auto names_one = [&](const Row& row) {
-      return text::parse_split(row[column]).has_value();
-    };
-    const auto fits = [&](const Row& row) {
-      return names_one(row) || text::is_missing(row[column]);
-    };
-    return std::ranges::none_of(table.sample, names_one) ||
-           !std::ranges::all_of(table.sample, fits);
+    const int64_t named = table.count(column, [](std::string_view cell) { return text::parse_split(cell).has_value(); });
+    return named == 0 || named + table.count(column, text::is_missing) < std::ssize(table.sample);
   });
   if (found.size() > 1) {
     throw InputError("{}: the columns {} each hold a split; name one in --split-column", table.name,
@@ -181,8 +177,7 @@ void choose_split(NodeColumns& chosen, const LoadOptions& options) {
 // The class comes last. Numbers before an empty column may be that, or the last feature.
 ColumnList linqs_labels(const Columns& table, bool read_labels) {
   const size_t last = table.width - 1;
-  const auto number = [&](const Row& row) { return text::is_number(row[last]); };
-  if (!table.text.ends_in_empty_column || !std::ranges::all_of(table.sample, number)) return {last};
+  if (!table.text.ends_in_empty_column || !table.all(last, text::is_number)) return {last};
   if (!read_labels) return {};
   throw InputError(
       "{}: the last column, which should hold the classes, is empty in the first rows; fill it, "
@@ -200,20 +195,25 @@ ColumnList choose_labels(const NodeColumns& chosen, bool must_hold_them,
   }
   if (is_linqs_content(table.name)) return linqs_labels(table, options.read_labels);
   // A feature may well be named y.
-  const std::optional<size_t> usual = usual_label_column(table);
+  const std::optional<size_t> usual = usual_label_column(table, options);
   if (usual && (options.read_labels || !has_column(chosen.inputs(), *usual))) return {*usual};
   ColumnList unused = table.spare(chosen.all());
   if (must_hold_them && unused.size() == 1) return unused;
-  if (!must_hold_them || !options.read_labels) return {};
+  // A y that may be a coordinate holds the labels only if no column but x could.
+  const std::optional<size_t> y = table.find_usual({"y"});
+  const bool y_is_spare = y && has_column(unused, *y);
+  const auto rivals_y = [&](size_t column) { return column != y && column != table.find_usual({"x"}); };
+  if (y_is_spare && std::ranges::none_of(unused, rivals_y)) return listed_column(y);
+  if ((!must_hold_them && !y_is_spare) || !options.read_labels) return {};
   throw InputError("{}: cannot tell which column holds the labels{}; pass --label-column",
                    table.name, unused.empty() ? "" : ", of " + table.titles(unused));
 }
 
 // The columns of the features' table that are named as labels are, beside another table's labels.
 ColumnList rival_labels(const NodeColumns& chosen, const NodeColumns& labelled,
-                        const TableOptions& options) {
+                        const LoadOptions& options) {
   ColumnList rivals;
-  if (options.label_column.empty()) rivals = listed_column(usual_label_column(chosen.table));
+  if (options.tables.label_column.empty()) rivals = listed_column(usual_label_column(chosen.table, options));
   for (const size_t label : labelled.labels) {
     if (labelled.table.names.empty() || text::is_number(labelled.table.names[label])) continue;
     if (const auto same = chosen.table.find(labelled.table.names[label])) rivals.push_back(*same);
@@ -224,13 +224,9 @@ ColumnList rival_labels(const NodeColumns& chosen, const NodeColumns& labelled,
 
 // Prices and percentages count as text, which their owner may not expect.
 bool holds_text(const Columns& table, size_t column, const Reporter& reporter) {
-  const auto word = [&](const Row& row) { return text::is_word(row[column]); };
-  const auto number = [&](const Row& row) {
-    return text::is_number(row[column]) || text::groups_thousands(row[column]);
-  };
-  const auto example = std::ranges::find_if(table.sample, word);
-  if (table.lists[column].length > 0 || table.lists[column].sparse ||
-      example == table.sample.end() || std::ranges::any_of(table.sample, number)) {
+  const auto example = std::ranges::find_if(table.sample, [&](const Row& row) { return text::is_word(row[column]); });
+  if (table.lists[column].length > 0 || table.lists[column].sparse || example == table.sample.end() ||
+      table.any(column, text::is_number) || table.any(column, text::groups_thousands)) {
     return false;
   }
   if (std::ranges::any_of((*example)[column], text::is_digit)) {
@@ -242,10 +238,8 @@ bool holds_text(const Columns& table, size_t column, const Reporter& reporter) {
 
 // Only 0, 1, 2 and so on is sure to be no feature. Other such numbers may be a rank.
 bool is_row_counter(const Columns& table, size_t column) {
+  if (counts_the_rows(table, column)) return true;
   if (!numbers_the_rows(table, column)) return false;
-  int64_t next = 0;
-  const auto counts = [&](const Row& row) { return text::parse_integer(row[column]) == next++; };
-  if (std::ranges::all_of(table.sample, counts)) return true;
   throw InputError(
       "{}: column {} has a number of its own for each row. It may be a feature, such as a rank, or "
       "an old index, which can give the labels away; list the features in --feature-columns",
@@ -286,8 +280,7 @@ void set_sparse_column_apart(NodeColumns& chosen, const TableOptions& options) {
   });
 }
 
-void check_and_report(const NodeColumns& chosen, const TableOptions& options,
-                      const Reporter& reporter) {
+void check_and_report(const NodeColumns& chosen, const LoadOptions& options) {
   const Columns& table = chosen.table;
   for (const size_t label : chosen.labels) {
     if (label != chosen.id && !has_column(chosen.inputs(), label)) continue;
@@ -295,8 +288,8 @@ void check_and_report(const NodeColumns& chosen, const TableOptions& options,
                      table.title(label),
                      label == chosen.id ? "the ids; pass --id-column" : "a feature");
   }
-  const int64_t first = options.first_id.value_or(0);
-  reporter.notice(fmt::format(
+  const int64_t first = options.tables.first_id.value_or(0);
+  options.reporter.notice(fmt::format(
       "{}: {}{}{}{}{}{}{}", table.name,
       chosen.id ? "the ids are in column " + table.title(*chosen.id)
                 : fmt::format("the rows are the nodes {}, {} and so on", first, first + 1),
@@ -313,13 +306,9 @@ void require_in_some_table(const std::vector<NodeColumns>& tables, const std::st
   if (!given.empty() && std::ranges::none_of(tables, has)) tables.back().table.require(given, flag);
 }
 
-bool takes_no_features(const Columns& table, const TableOptions& given) {
-  return given.feature_columns == std::vector<std::string>{"none"} && !table.find("none");
-}
-
 void choose_inputs(NodeColumns& chosen, const TableOptions& given) {
   const Columns& table = chosen.table;
-  if (!takes_no_features(table, given)) {
+  if (given.feature_columns != Row{"none"} || table.find("none")) {
     chosen.features = table.choose_inputs("feature-columns", given.feature_columns, given);
   }
   chosen.id_features = table.choose_inputs("id-features", given.id_features, given);
@@ -345,8 +334,17 @@ ColumnList NodeColumns::all() const {
   return joined_columns({listed_column(id), labels, splits(), inputs()});
 }
 
-std::optional<size_t> usual_label_column(const Columns& table) {
-  return table.find_usual({"label", "labels", "class", "target", "y", "category"});
+std::optional<size_t> usual_label_column(const Columns& table, const LoadOptions& options) {
+  const auto named = table.find_usual({"label", "labels", "class", "target", "y", "category"});
+  if (!named || role_name(table.names[*named]) != "y" || options.data_rules == 1) return named;
+  // Numbers other than 0 and 1 beside a single x may be coordinates.
+  const auto x = table.find_usual({"x"});
+  const auto no_flag = [](std::string_view cell) {
+    const float size = std::abs(text::parse_decimal(cell).value_or(0));
+    return size > 0 && size != 1;
+  };
+  const bool coordinate = x && table.lists[*x].length == 0 && table.any(*named, no_flag);
+  return coordinate ? table.find_usual({"category"}) : named;
 }
 
 void refuse_two_label_sources(const Columns& table, size_t column, std::string_view labels) {
@@ -372,7 +370,7 @@ text::HeaderRule node_header_rule(const text::TextFile& file, const TableOptions
 }
 
 std::vector<NodeColumns> choose_node_columns(std::optional<Columns> features,
-                                             std::optional<Columns> labels, bool labels_named,
+                                             std::optional<Columns> labels, bool labels_named, bool text_ids,
                                              const LoadOptions& options) {
   const TableOptions& given = options.tables;
   std::vector<NodeColumns> tables;
@@ -385,11 +383,11 @@ std::vector<NodeColumns> choose_node_columns(std::optional<Columns> features,
   NodeColumns& first = tables.front();
   choose_inputs(first, given);
   for (NodeColumns& chosen : tables) {
-    chosen.id = choose_id(chosen.table, options);
+    chosen.id = choose_id(chosen.table, text_ids, options);
     choose_split(chosen, options);
   }
   tables.back().labels = choose_labels(tables.back(), labels || labels_named, options);
-  const ColumnList rivals = rival_labels(first, tables.back(), given);
+  const ColumnList rivals = rival_labels(first, tables.back(), options);
   if (tables.size() == 2 && !rivals.empty() && !labels_named && options.read_labels &&
       options.data_rules > 1) {
     refuse_two_label_sources(first.table, rivals.front(), tables.back().table.name);
@@ -401,7 +399,7 @@ std::vector<NodeColumns> choose_node_columns(std::optional<Columns> features,
     first.features = usual_features(first, rivals, options);
   }
   set_sparse_column_apart(first, given);
-  for (const NodeColumns& chosen : tables) check_and_report(chosen, given, options.reporter);
+  for (const NodeColumns& chosen : tables) check_and_report(chosen, options);
   return tables;
 }
 

@@ -26,15 +26,15 @@ struct NodeColumns {
 
 text::HeaderRule node_header_rule(const text::TextFile& file, const TableOptions& options);
 
-std::optional<size_t> usual_label_column(const Columns& table);
+std::optional<size_t> usual_label_column(const Columns& table, const LoadOptions& options);
 [[noreturn]] void refuse_two_label_sources(const Columns& table, size_t column,
                                            std::string_view labels);
 
 /// Shares the options out between the features' table and the labels' table, either of which may be
-/// absent, and says what it chose. `labels_named` tells that the user said where the labels are.
-/// Throws InputError where the choice is ambiguous.
+/// absent, and says what it chose. `labels_named` tells that the user said where the labels are,
+/// and `text_ids` that the edges name their nodes by words. Throws InputError where the choice is ambiguous.
 std::vector<NodeColumns> choose_node_columns(std::optional<Columns> features,
-                                             std::optional<Columns> labels, bool labels_named,
+                                             std::optional<Columns> labels, bool labels_named, bool text_ids,
                                              const LoadOptions& options);
 
 }  // namespace hindsight::table

@@ -109,7 +109,7 @@ RowReader feature_reader(const NodeColumns& columns) {
 void read_sparse_row(RowReader& reader, const NodeColumns& columns, size_t list, IdCode id,
                      ListedFeatures& listed) {
   std::vector<float> values;
-  read_features(reader, columns, {}, values);
+  read_features(reader, columns, listed.bases, values);
   const auto dense = static_cast<int32_t>(values.size());
   for (int32_t column = 0; column < dense; ++column) listed.add(id, column, values[column]);
   const bool finite = reader.append_list(list, values);
@@ -256,7 +256,7 @@ NodeTable read_node_table(NodeColumns columns, IdDictionary& ids, const LoadOpti
   LabelReader labels(table, options.read_labels ? chosen.labels : ColumnList(), options);
   NodeColumns at_once = chosen;
   if (chosen.sparse) {
-    read.sparse = {.name = table.name, .entries = EdgeSpool(true, options.disk)};
+    read.sparse = {.name = table.name, .entries = EdgeSpool(true, options.disk), .bases = find_bases(chosen, options)};
   } else {
     at_once.features.clear();
   }

@@ -74,11 +74,9 @@ Numbering::Numbering(const IdDictionary& dictionary, IdSet used, const Reporter&
   dictionary.require_room(bytes + (12 * (size_ + dictionary.words())));
   std::string text;
   text.reserve(bytes);
-  for (size_t at = 0; at < used_.blocks(); ++at) {
-    for (uint64_t small = used_.block(at) & kSmallBits; small != 0; small &= small - 1) {
-      (text += fmt::format_int(((64 * at) + std::countr_zero(small)) / 2).c_str()) += '\0';
-    }
-  }
+  used_.for_each([&](IdCode id) {
+    if (is_small(id)) (text += fmt::format_int(id / 2).c_str()) += '\0';
+  });
   for (const int32_t word : sorted_words(dictionary, reporter)) {
     word_numbers_[word] = size_++;
     (text += dictionary.word(word)) += '\0';

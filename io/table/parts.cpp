@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include <fmt/ranges.h>
@@ -11,32 +10,49 @@
 namespace hindsight::table {
 namespace {
 
-struct Part {
+// A part's own place for a column of the whole, or else the column's text in all its rows.
+using PartColumn = std::variant<size_t, std::string>;
+
+struct MatchedPart {
   Table table;
-  std::vector<size_t> columns;  ///< Its own place for each column of the whole.
+  std::vector<PartColumn> columns;
 };
 
-Part matched_part(Table part, const Table& first) {
-  std::vector<size_t> columns(first.width);
-  std::iota(columns.begin(), columns.end(), 0);
-  if (part.width != first.width || !std::ranges::is_permutation(part.names, first.names)) {
+Table with_constants(const Part& part) {
+  Table table = part.table;
+  for (const auto& [name, text] : part.constants) {
+    if (table.names.empty()) {
+      throw InputError("{} has no header to add its folder's column '{}' to; save it with one",
+                       table.name, printable(name));
+    }
+    table.names.push_back(name);
+    ++table.width;
+  }
+  return table;
+}
+
+MatchedPart matched_part(const Part& part, const Table& first) {
+  const Table own = with_constants(part);
+  if (own.width != first.width || !std::ranges::is_permutation(own.names, first.names)) {
     const auto shown = [](const Table& table) {
       return table.names.empty() ? fmt::format("{} without a header", table.width)
                                  : printable(fmt::to_string(fmt::join(table.names, ",")));
     };
     throw InputError("{} has other columns than {}: {} against {}; give all parts the same",
-                     part.name, first.name, shown(part), shown(first));
+                     own.name, first.name, shown(own), shown(first));
   }
-  for (size_t at = 0; at < first.names.size(); ++at) {
-    if (part.names[at] == first.names[at]) continue;
-    columns[at] = std::ranges::find(part.names, first.names[at]) - part.names.begin();
+  MatchedPart matched{part.table};
+  for (size_t at = 0; at < first.width; ++at) {
+    const bool moved = !own.names.empty() && own.names[at] != first.names[at];
+    const size_t column = moved ? std::ranges::find(own.names, first.names[at]) - own.names.begin() : at;
+    matched.columns.push_back(column < part.table.width ? PartColumn(column) : part.constants.at(own.names[column]));
   }
-  return {std::move(part), std::move(columns)};
+  return matched;
 }
 
 class RowsOfParts final : public Rows {
  public:
-  RowsOfParts(std::shared_ptr<const std::vector<Part>> parts, std::span<const size_t> wanted,
+  RowsOfParts(std::shared_ptr<const std::vector<MatchedPart>> parts, std::span<const size_t> wanted,
               Reporter reporter)
       : Rows(parts->front().columns.size()),
         parts_(std::move(parts)),
@@ -51,82 +67,53 @@ class RowsOfParts final : public Rows {
       ++part_;
       open_part();
     }
-    const std::vector<size_t>& own = (*parts_)[part_].columns;
-    for (const size_t column : wanted_) cells_[column] = rows_->cells()[own[column]];
+    for (const auto& [column, own] : copied_) cells_[column] = rows_->cells()[own];
     return true;
   }
   std::string place() const override { return rows_->place(); }
 
  private:
   void open_part() {
-    const Part& part = (*parts_)[part_];
-    std::vector<size_t> own = wanted_;
-    for (size_t& column : own) column = part.columns[column];
+    const MatchedPart& part = (*parts_)[part_];
+    std::vector<size_t> own;
+    copied_.clear();
+    for (const size_t column : wanted_) {
+      if (const auto* place = std::get_if<size_t>(&part.columns[column])) {
+        copied_.emplace_back(column, own.emplace_back(*place));
+      } else {
+        cells_[column] = std::string_view(std::get<std::string>(part.columns[column]));
+      }
+    }
     std::ranges::sort(own);
     rows_.reset();
     rows_ = part.table.open(own, reporter_);
   }
 
-  std::shared_ptr<const std::vector<Part>> parts_;
+  std::shared_ptr<const std::vector<MatchedPart>> parts_;
   std::vector<size_t> wanted_;
+  std::vector<std::pair<size_t, size_t>> copied_;  ///< Each column with its place in the part.
   Reporter reporter_;
   size_t part_ = 0;
   std::unique_ptr<Rows> rows_;
 };
 
-class RowsWithConstant final : public Rows {
- public:
-  RowsWithConstant(std::unique_ptr<Rows> rows, std::string text)
-      : Rows(rows->cells().size() + 1), rows_(std::move(rows)), text_(std::move(text)) {
-    cells_.back() = std::string_view(text_);
-  }
-
-  bool next() override {
-    if (!rows_->next()) return false;
-    std::ranges::copy(rows_->cells(), cells_.begin());
-    return true;
-  }
-  std::string place() const override { return rows_->place(); }
-
- private:
-  std::unique_ptr<Rows> rows_;
-  std::string text_;
-};
-
 }  // namespace
 
-Table concatenate(std::string name, std::vector<Table> parts) {
-  const auto first = std::ranges::find_if(parts, [](const Table& part) { return part.width > 0; });
-  const Table model = first == parts.end() ? Table() : *first;
-  Table whole = model;
-  whole.name = std::move(name);
+Table concatenate(std::string name, const std::vector<Part>& parts) {
+  const auto first = std::ranges::find_if(parts, [](const Part& part) { return part.table.width > 0; });
+  Table whole = first == parts.end() ? Table() : with_constants(*first);
   whole.files.clear();
-  const auto matched = std::make_shared<std::vector<Part>>();
-  for (Table& part : parts) {
-    whole.files.insert(whole.files.end(), part.files.begin(), part.files.end());
-    if (part.width > 0) matched->push_back(matched_part(std::move(part), model));
+  const auto matched = std::make_shared<std::vector<MatchedPart>>();
+  for (const Part& part : parts) {
+    whole.files.insert(whole.files.end(), part.table.files.begin(), part.table.files.end());
+    if (part.table.width > 0) matched->push_back(matched_part(part, whole));
   }
-  if (matched->size() < 2) return whole;
+  whole.name = std::move(name);
+  if (matched->empty() || (matched->size() == 1 && first->constants.empty())) return whole;
   whole.open = [matched](std::span<const size_t> wanted, const Reporter& reporter) {
     return std::make_unique<RowsOfParts>(matched, wanted, reporter);
   };
   return whole;
-}
-
-Table with_constant_column(Table table, std::string name, std::string text) {
-  if (table.width == 0) return table;
-  if (table.names.empty()) {
-    throw InputError("{} has no header to add its folder's column '{}' to; save it with one",
-                     table.name, printable(name));
-  }
-  table.names.push_back(std::move(name));
-  table.open = [open = table.open, added = table.width, text = std::move(text)](
-                   std::span<const size_t> wanted, const Reporter& reporter) {
-    if (!wanted.empty() && wanted.back() == added) wanted = wanted.first(wanted.size() - 1);
-    return std::make_unique<RowsWithConstant>(open(wanted, reporter), text);
-  };
-  ++table.width;
-  return table;
 }
 
 }  // namespace hindsight::table

@@ -11,18 +11,10 @@
 namespace hindsight::table {
 namespace {
 
-// As in 1,234 or 12.500.
-bool may_group_thousands(std::string_view number, char mark) {
-  if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
-  const size_t at = number.find(mark);
-  return at >= 1 && at <= 3 && number.size() == at + 4 && number.front() != '0' &&
-         std::ranges::all_of(number.substr(at + 1), text::is_digit);
-}
-
 bool shows_decimal_mark(const Columns& table, char mark) {
   const auto shows = [&](std::string_view cell) {
     return cell.find(mark) != std::string_view::npos && text::is_number(cell) &&
-           !may_group_thousands(cell, mark);
+           !text::groups_thousands(cell);
   };
   return std::ranges::any_of(table.sample,
                              [&](const Row& row) { return std::ranges::any_of(row, shows); });
@@ -199,7 +191,7 @@ void RowReader::check_decimal_mark(std::string_view written, char mark) {
         printable(written), decimal_mark_ == ',' ? "commas" : "points");
   }
   const bool usual = mark == '.' && !table_->text.points_may_group;
-  if (!usual && may_group_thousands(written, mark) && !shows_decimal_mark(*table_, mark)) {
+  if (!usual && text::groups_thousands(written) && !shows_decimal_mark(*table_, mark)) {
     refuse(
         "'{}' may have decimals or a thousands separator; pass --decimal {}, or remove such "
         "separators",

@@ -93,6 +93,8 @@ void add_sparse_features(const ListedFeatures& listed, const Numbering& numberin
   const auto sorted =
       std::make_shared<const EdgeSpool>(sort_feature_entries(listed, numbering, options));
   graph.feature_width = width;
+  graph.feature_bases = listed.bases;
+  if (!listed.bases.empty()) graph.feature_bases.resize(width);
   graph.feature_entries = sorted->size();
   graph.held_bytes += sorted->held_bytes();
   graph.features = [sorted, nodes = graph.num_nodes, width](const TakeFeatures& take) {

@@ -25,6 +25,7 @@ struct ListedFeatures {
   EdgeSpool entries;  ///< With columns for sources, and the codes of ids for targets.
   IdSet nodes;
   int64_t width = 0;
+  std::vector<double> bases;  ///< What was taken off the first columns; see choose_bases.
 
   void add(IdCode id, int32_t column, float value) {
     entries.add(column, id, value);

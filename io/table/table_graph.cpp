@@ -1,18 +1,29 @@
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <memory>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include <hindsight/core/budget.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/io/files/hash_text.h>
 #include <hindsight/io/files/input_file.h>
 #include <hindsight/io/table/edge_list.h>
 #include <hindsight/io/table/node_table.h>
+#include <hindsight/io/table/row_reader.h>
 #include <hindsight/io/table/table_graph.h>
 
 namespace hindsight::table {
 namespace {
+
+// What is to be taken from a graph's tables.
+struct ChosenColumns {
+  std::optional<EdgeColumns> edges;
+  bool triples = false;
+  std::vector<NodeColumns> nodes;
+};
 
 // What a graph's tables hold, by the codes of their ids.
 struct ReadTables {
@@ -24,64 +35,98 @@ struct ReadTables {
   ListedEdges edges{.edges = EdgeSpool(false, {})};
 
   std::string first_outside(const IdSet& some, const IdSet& others) const {
-    return printable(ids.text(some.first_outside(others).value_or(0)));
+    return printable(ids.text(some.without(others).first()));
   }
 };
 
-void refuse_unused_options(const ReadTables& read, const LoadOptions& options) {
+ChosenColumns choose_columns(const GraphTables& tables, const LoadOptions& options) {
   const TableOptions& given = options.tables;
+  ChosenColumns chosen{.triples = tables.features && holds_triples(*tables.features, given)};
+  bool text_ids = false;
+  if (tables.edges && tables.edges->width > 0) {
+    chosen.edges = choose_edge_columns(*tables.edges, options);
+    text_ids = tables.edges->all(chosen.edges->source, text::is_word);
+  }
+  chosen.nodes = choose_node_columns(chosen.triples ? std::nullopt : tables.features, tables.labels,
+                                     tables.labels_named, text_ids, options);
   const bool dense = !given.feature_columns.empty() || !given.sparse_column.empty();
-  if (read.sparse && dense) {
+  if (dense && (tables.json || chosen.triples)) {
     throw InputError("{} holds sparse features, which --feature-columns cannot choose from",
-                     read.sparse->name);
+                     tables.features ? tables.features->name : tables.json.name);
   }
   const bool labels = !given.label_column.empty() || !given.split_column.empty();
-  if (read.tables.empty() &&
+  if (chosen.nodes.empty() &&
       ((labels && options.read_labels) || dense || !given.id_features.empty())) {
     throw InputError(
         "columns are named, but there is no node table; pass --features or --labels, or for a "
         "separate graph, name a folder that holds its tables");
   }
+  return chosen;
 }
 
-ReadTables read_all_tables(const GraphTables& given, bool exact_ids, const LoadOptions& options) {
+ReadTables read_all_tables(const GraphTables& given, const ChosenColumns& chosen, bool exact_ids,
+                           const LoadOptions& options) {
   ReadTables read{.ids = IdDictionary(options.memory, exact_ids),
                   .edge_name = given.edges ? given.edges->name : given.matrix.name};
-  std::optional<Columns> features = given.features;
   if (given.json) read.sparse = read_json_features(given.json, read.ids, options);
-  if (features && holds_triples(*features, options.tables)) {
-    read.sparse = read_feature_triples(*features, read.ids, options);
-    features.reset();
-  }
+  if (given.features && chosen.triples) read.sparse = read_feature_triples(*given.features, read.ids, options);
   if (read.sparse) read.with_rows = read.sparse->nodes;
-  for (NodeColumns& columns :
-       choose_node_columns(std::move(features), given.labels, given.labels_named, options)) {
-    read.tables.push_back(read_node_table(std::move(columns), read.ids, options));
+  for (const NodeColumns& columns : chosen.nodes) {
+    read.tables.push_back(read_node_table(columns, read.ids, options));
     read.with_rows.insert(read.tables.back().nodes);
   }
-  refuse_unused_options(read, options);
-  read.edges = given.edges ? read_edge_list(*given.edges, read.with_rows, read.ids, options)
-                           : read_matrix_market(given.matrix, options);
+  if (given.matrix) read.edges = read_matrix_market(given.matrix, options);
+  if (given.edges && chosen.edges)
+    read.edges = read_edge_list(*given.edges, *chosen.edges, read.with_rows, read.ids, options);
   return read;
 }
 
 // Beside an id such as 1.5, 1.0 is no integer that was saved as a float.
-ReadTables read_as_spelt(const GraphTables& given, LoadOptions options) {
+ReadTables read_as_spelt(const GraphTables& given, const ChosenColumns& chosen, LoadOptions options) {
   const auto has_decimals = [](std::string_view id) {
     return id.find_first_of(".,") != std::string_view::npos && text::is_number(id);
   };
   {
-    ReadTables read = read_all_tables(given, false, options);
-    if (read.ids.respelling().empty() || !read.ids.find_word(has_decimals)) return read;
+    ReadTables read = read_all_tables(given, chosen, false, options);
+    if (read.ids.respelling().empty() || std::ranges::none_of(read.ids.all_words(), has_decimals)) return read;
   }
   options.reporter = options.reporter.progress_only();
-  return read_all_tables(given, true, options);
+  return read_all_tables(given, chosen, true, options);
+}
+
+// What reading all ids and class names takes at most. Those with the lowest hashes are a fair
+// sample of them, and how low their hashes are tells its share.
+int64_t memory_for_ids(const GraphTables& given, const ChosenColumns& chosen) {
+  constexpr size_t kSampled = 4096;
+  constexpr int64_t kBytesPerId = 96;
+  constexpr int64_t kBuffers = 32 * kMiB;
+  std::map<size_t, int64_t> sample;
+  const auto add = [&](const Columns& table, size_t column) {
+    for (RowReader reader(table, {column}, Reporter()); reader.next();) {
+      const std::string_view id = reader.text(column);
+      const size_t hash = std::hash<std::string_view>()(id);
+      if (sample.size() == kSampled && hash >= sample.rbegin()->first) continue;
+      sample.emplace(hash, (2 * std::ssize(id)) + kBytesPerId);
+      if (sample.size() > kSampled) sample.erase(sample.rbegin()->first);
+    }
+  };
+  if (given.edges && chosen.edges) {
+    for (const size_t end : {chosen.edges->source, chosen.edges->target}) add(*given.edges, end);
+  }
+  for (const NodeColumns& own : chosen.nodes) {
+    if (own.id) add(own.table, *own.id);
+    if (own.labels.size() == 1) add(own.table, own.labels.front());
+  }
+  double bytes = 0;
+  for (const auto& [hash, own] : sample) bytes += static_cast<double>(own);
+  if (sample.size() == kSampled) bytes /= std::ldexp(sample.rbegin()->first, -64);
+  return kBuffers + std::llround(1.1 * bytes);
 }
 
 void require_overlap(const ReadTables& read, const std::string& name, const IdSet& nodes,
                      bool chosen) {
   const IdSet& in_edges = read.edges.nodes;
-  const int64_t shared = nodes.size() - nodes.count_outside(in_edges);
+  const int64_t shared = nodes.size() - nodes.without(in_edges).size();
   if (2 * shared >= std::min(nodes.size(), in_edges.size()) || (chosen && shared > 0)) return;
   throw InputError(
       "{} and {} share only {} ids: the first has '{}' and the second '{}'; if the ids are in "
@@ -114,17 +159,18 @@ void check_first_id(const ReadTables& read, const NodeTable& own, const TableOpt
   const IdSet& in_edges = read.edges.nodes;
   const std::string& name = own.columns.table.name;
   const int64_t rows = std::ssize(own.rows);
+  const int64_t rowless = in_edges.without(own.nodes).size();
   const auto has = [](const IdSet& ids, int64_t id) {
     return id < kSmallIds && ids.contains(code_of_small(id));
   };
   if (own.counts_rows() && !given.first_id && has(own.nodes, 0) && !has(in_edges, 0) &&
-      in_edges.count_outside(own.nodes) < in_edges.size()) {
+      rowless < in_edges.size()) {
     throw InputError(
         "{} has no ids but the numbers of its rows, and {} does not name node 0, so its ids may be "
         "1-based; pass --first-id 1{} if the first row is node 1, or else --first-id 0",
         name, read.edge_name, own.columns.table.text.first_row_counts ? " --node-header no" : "");
   }
-  if (!own.columns.id && in_edges.count_outside(own.nodes) > 0) {
+  if (!own.columns.id && rowless > 0) {
     throw InputError(
         "{} has no ids, and no row for node '{}' of {}; add a column of ids, or if they are "
         "1-based, pass --first-id 1",
@@ -133,12 +179,11 @@ void check_first_id(const ReadTables& read, const NodeTable& own, const TableOpt
   const auto lacks_last = [&](const IdSet& from_0, const IdSet& from_1) {
     return has(from_0, 0) && !has(from_0, rows) && has(from_1, rows) && !has(from_1, 0);
   };
-  if (given.id_column.empty() && !given.first_id && in_edges.count_outside(own.nodes) == 1 &&
+  if (given.id_column.empty() && !given.first_id && rowless == 1 &&
       (lacks_last(own.nodes, in_edges) || lacks_last(in_edges, own.nodes))) {
     throw InputError(
         "one of {} and {} seems to count its nodes from 0, and the other from 1; number them "
-        "alike, "
-        "or if the ids are right as they are, pass --id-column",
+        "alike, or if the ids are right as they are, pass --id-column",
         name, read.edge_name);
   }
 }
@@ -155,37 +200,47 @@ std::string loose_spelling(std::string id) {
 // A node whose edges spell its id in one way, and whose row in another, would fall into two.
 void refuse_two_spellings(const ReadTables& read) {
   constexpr size_t kMostCompared = size_t{1} << 16U;
-  const IdSet& in_edges = read.edges.nodes;
-  const IdSet& with_rows = read.with_rows;
-  if (read.ids.words() == 0 || !in_edges.first_outside(with_rows)) return;
-  std::unordered_map<size_t, IdCode> without_edges;
+  const IdSet rowless = read.edges.nodes.without(read.with_rows);
+  if (read.ids.words() == 0 || rowless.size() == 0) return;
+  std::unordered_map<size_t, IdCode> edgeless;
   const auto key = [&](IdCode id) {
     return std::hash<std::string>()(loose_spelling(read.ids.text(id)));
   };
-  for (auto id = with_rows.first_outside(in_edges); id && without_edges.size() < kMostCompared;
-       id = with_rows.first_outside(in_edges, int64_t{*id} + 1)) {
-    without_edges.emplace(key(*id), *id);
-  }
-  for (auto id = in_edges.first_outside(with_rows); id && !without_edges.empty();
-       id = in_edges.first_outside(with_rows, int64_t{*id} + 1)) {
-    const auto other = without_edges.find(key(*id));
-    if (other == without_edges.end()) continue;
+  read.with_rows.without(read.edges.nodes).for_each([&](IdCode id) {
+    if (edgeless.size() < kMostCompared) edgeless.emplace(key(id), id);
+  });
+  rowless.for_each([&](IdCode id) {
+    const auto other = edgeless.empty() ? edgeless.end() : edgeless.find(key(id));
+    if (other == edgeless.end()) return;
     throw InputError(
         "{} has node '{}', which has no row, while '{}' has a row but no edge; spell them alike, "
-        "or "
-        "if they are two nodes, pass --id-column",
-        read.edge_name, printable(read.ids.text(*id)), printable(read.ids.text(other->second)));
-  }
+        "or if they are two nodes, pass --id-column",
+        read.edge_name, printable(read.ids.text(id)), printable(read.ids.text(other->second)));
+  });
+}
+
+// An end such as NULL, or the one negative number, would join all the nodes that have no partner.
+void refuse_missing_ends(const ReadTables& read) {
+  const auto negative = [](std::string_view id) { return id.starts_with('-') && text::is_number(id); };
+  const bool lone = std::ranges::count_if(read.ids.all_words(), negative) == 1;
+  read.edges.nodes.without(read.with_rows).for_each([&](IdCode code) {
+    const std::string_view id = is_small(code) ? "0" : read.ids.word(code / 2);
+    if (!text::is_missing(id) && id != "None" && !(lone && negative(id))) return;
+    throw InputError(
+        "{} has the id '{}', which may stand for a missing value; remove its rows, or if it is a "
+        "node, give it a row in a node table",
+        read.edge_name, id);
+  });
 }
 
 // Holds the ids of the node tables against those of the edges, and returns them all.
-IdSet compare_ids(ReadTables& read, const LoadOptions& options) {
+IdSet compare_ids(const ReadTables& read, const LoadOptions& options) {
   const Reporter& reporter = options.reporter;
   const IdSet& in_edges = read.edges.nodes;
   IdSet all = read.with_rows;
   all.insert(in_edges);
   const auto report_outside = [&](const std::string& name, const char* what, const IdSet& nodes) {
-    if (const int64_t count = all.count_outside(nodes); count > 0) {
+    if (const int64_t count = all.without(nodes).size(); count > 0) {
       reporter.notice(fmt::format("{}: {}: {}, such as '{}'", name, what, count,
                                   read.first_outside(all, nodes)));
     }
@@ -206,19 +261,13 @@ IdSet compare_ids(ReadTables& read, const LoadOptions& options) {
   }
   report_outside(read.edge_name, "nodes that no edge names", in_edges);
 
-  if (read.ids.find_word([](std::string_view id) { return id == "{}"; })) {
+  if (std::ranges::count(read.ids.all_words(), "{}") > 0) {
     throw InputError(
         "{} looks like NetworkX's multiline adjacency list, which is not read; save it with "
         "write_edgelist(data=False)",
         read.edge_name);
   }
-  const auto marker = read.ids.find_word(text::is_missing);
-  if (marker && options.data_rules > 1 && !read.with_rows.contains(read.ids.add(*marker))) {
-    throw InputError(
-        "{} has the id '{}', which may stand for a missing value; remove its rows, or if it is a "
-        "node, give it a row in a node table",
-        read.edge_name, *marker);
-  }
+  if (read.ids.words() > 0 && options.data_rules > 1) refuse_missing_ends(read);
   if (!read.ids.respelling().empty()) {
     reporter.notice(fmt::format("{}: ids that were saved as floats count as integers: {}",
                                 read.edge_name, read.ids.respelling()));
@@ -259,10 +308,8 @@ void report_gaps(const GraphSource& graph, const std::string& table, const Repor
   }
 }
 
-}  // namespace
-
-GraphSource read_table_graph(const GraphTables& tables, const LoadOptions& options) {
-  ReadTables read = read_as_spelt(tables, options);
+GraphSource read_graph(const GraphTables& tables, const ChosenColumns& chosen, const LoadOptions& options) {
+  ReadTables read = read_as_spelt(tables, chosen, options);
   if (read.edges.edges.size() == 0) {
     options.reporter.warn(fmt::format("{} lists no edges", read.edge_name));
   }
@@ -294,6 +341,21 @@ GraphSource read_table_graph(const GraphTables& tables, const LoadOptions& optio
   for (NodeTable& own : read.tables) add_node_table(std::move(own), *numbering, options, graph);
   report_gaps(graph, labelled, options.reporter);
   return graph;
+}
+
+}  // namespace
+
+GraphSource read_table_graph(const GraphTables& tables, const LoadOptions& options) {
+  const ChosenColumns chosen = choose_columns(tables, options);
+  const int64_t before = resident_bytes();
+  try {
+    return read_graph(tables, chosen, options);
+  } catch (const IdsOutgrowMemory&) {
+    throw InputError(
+        "memory is {}, which is too little for the ids, and {} would do to read them; raise "
+        "--memory, or give the nodes shorter ids or numbers",
+        readable_bytes(options.memory.value_or(0)), readable_bytes(before + memory_for_ids(tables, chosen)));
+  }
 }
 
 }  // namespace hindsight::table

@@ -1,8 +1,6 @@
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cstring>
-#include <numeric>
 #include <set>
 #include <string>
 #include <utility>
@@ -13,10 +11,10 @@
 #include <hindsight/core/error.h>
 #include <hindsight/io/arrow/parquet.h>
 #include <hindsight/io/files/input_file.h>
+#include <hindsight/io/table/columns.h>
 #include <hindsight/io/table/table_path.h>
 
 namespace hindsight::table {
-namespace part_folder {
 namespace {
 
 namespace fs = std::filesystem;
@@ -42,18 +40,13 @@ bool is_partition(const fs::path& folder) {
 bool is_no_part(const fs::path& path) {
   const std::string name = path.filename().string();
   if (name.starts_with('_')) return !is_partition(path);
-  const auto begins_with = [&](std::string_view word) {
-    return strncasecmp(name.c_str(), word.data(), word.size()) == 0;
-  };
-  return std::ranges::any_of(std::array{".", "readme", "license", "licence"}, begins_with) ||
-         path.extension() == ".crc";
+  return name.starts_with('.') || text::same_word(name.substr(0, 6), "readme") ||
+         text::is_one_of(name.substr(0, 7), {"license", "licence"}) || path.extension() == ".crc";
 }
 
 bool is_named_as_text(const fs::path& file) {
-  const fs::path extension = (file.extension() == ".gz" ? file.stem() : file).extension();
-  return std::ranges::any_of(
-      std::array{"", ".csv", ".tsv", ".txt", ".tab", ".dat", ".edges", ".edgelist", ".el"},
-      [&](const char* known) { return strcasecmp(extension.c_str(), known) == 0; });
+  return text::is_one_of(text::extension_of(file.string()), {"", ".csv", ".tsv", ".txt", ".tab",
+                                                             ".dat", ".edges", ".edgelist", ".el"});
 }
 
 // The kind of table, if a log in `folder` says which of the files count. Otherwise empty.
@@ -122,15 +115,15 @@ std::string unescaped(std::string_view name) {
 }
 
 // Adds the columns that a part has by its folders, such as `split=train`.
-Table with_folder_columns(Table part, const fs::path& folders) {
+Part with_folder_columns(Table table, const fs::path& folders) {
+  Part part{std::move(table)};
   for (const fs::path& folder : folders) {
     if (!is_partition(folder)) continue;
     const std::string name = folder.string();
-    std::string key = unescaped(name.substr(0, name.find('=')));
-    std::string value = unescaped(name.substr(name.find('=') + 1));
-    if (value == "__HIVE_DEFAULT_PARTITION__") value.clear();
-    if (std::ranges::count(part.names, key) == 0)
-      part = with_constant_column(std::move(part), std::move(key), std::move(value));
+    const std::string key = unescaped(name.substr(0, name.find('=')));
+    const std::string value = unescaped(name.substr(name.find('=') + 1));
+    if (std::ranges::count(part.table.names, key) == 0)
+      part.constants.emplace(key, value == "__HIVE_DEFAULT_PARTITION__" ? "" : value);
   }
   return part;
 }
@@ -181,19 +174,11 @@ void report_parts(const fs::path& folder, const Listing& listing, const Reporter
 }
 
 // A header that passed for a row would be found again in the next part, and so seem to be one.
-void refuse_repeated_first_row(const std::vector<Table>& parts) {
-  std::set<std::vector<std::string>> first_rows;
-  for (const Table& part : parts) {
+void refuse_repeated_first_row(const std::vector<Part>& parts) {
+  std::set<Row> first_rows;
+  for (const auto& [part, constants] : parts) {
     if (!part.text.first_row_in_doubt && !part.text.first_row_counts) continue;
-    std::vector<size_t> all(part.width);
-    std::iota(all.begin(), all.end(), 0);
-    const std::unique_ptr<Rows> rows = part.open(all, {});
-    if (!rows->next()) continue;
-    std::vector<std::string> row;
-    for (const Cell& cell : rows->cells()) {
-      if (const auto* text = std::get_if<std::string_view>(&cell)) row.emplace_back(*text);
-      if (const auto* number = std::get_if<int64_t>(&cell)) row.push_back(fmt::to_string(*number));
-    }
+    const Row row = with_sample(part, {}).sample.at(0);
     if (first_rows.insert(row).second) continue;
     throw InputError(
         "{} begins with '{}', as another part does; say whether that is a header with "
@@ -213,34 +198,30 @@ Table open_folder(const fs::path& folder, const OpenText& open_text, const Repor
   if (listing.parts.empty())
     throw InputError("{} has no Parquet or CSV file with anything in it", folder.string());
   report_parts(folder, listing, reporter);
-  std::vector<Table> parts;
+  std::vector<Part> parts;
   parts.reserve(listing.parts.size());
   for (const fs::path& file : listing.parts) {
     parts.push_back(with_folder_columns(open_file(file, open_text),
                                         file.lexically_relative(folder).parent_path()));
   }
   refuse_repeated_first_row(parts);
-  Table whole = concatenate(folder.string(), std::move(parts));
+  Table whole = concatenate(folder.string(), parts);
   // Their names are cells, so a prepared copy must notice when one is renamed.
   whole.files.insert(whole.files.end(), listing.partitions.begin(), listing.partitions.end());
   return whole;
 }
 
 }  // namespace
-}  // namespace part_folder
 
-bool is_table_path(const std::filesystem::path& path) {
+bool is_table_path(const fs::path& path) {
   std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored) ? part_folder::holds_parts(path, 0)
-                                                      : columnar::is_parquet(path);
+  return fs::is_directory(path, ignored) ? holds_parts(path, 0) : columnar::is_parquet(path);
 }
 
-Table open_table(const std::filesystem::path& path, const OpenText& open_text,
-                 const LoadOptions& options) {
+Table open_table(const fs::path& path, const OpenText& open_text, const LoadOptions& options) {
   std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored)
-             ? part_folder::open_folder(path, open_text, options.reporter)
-             : part_folder::open_file(path, open_text);
+  return fs::is_directory(path, ignored) ? open_folder(path, open_text, options.reporter)
+                                         : open_file(path, open_text);
 }
 
 }  // namespace hindsight::table

@@ -71,7 +71,7 @@ void refuse_unused_labels(const std::vector<fs::path>& nodes, const Places& plac
   for (const fs::path& path : nodes) {
     if (places.features.is(path) || places.labels.is(path) || places.edges.is(path)) continue;
     const Columns table = open_place({path}, false, {.tables = options.tables});
-    if (const auto column = usual_label_column(table)) {
+    if (const auto column = usual_label_column(table, options)) {
       refuse_two_label_sources(table, *column, places.labels.path.string());
     }
   }

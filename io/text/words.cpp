@@ -56,7 +56,7 @@ bool groups_thousands(std::string_view text) {
     text.remove_prefix(count);
     return count;
   };
-  if (text.starts_with('-')) text.remove_prefix(1);
+  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
   if (text.starts_with('0')) return false;
   if (const size_t first = take_digits(); first == 0 || first > 3) return false;
   const std::string_view mark = text.substr(0, text.find_first_of("0123456789"));

@@ -16,8 +16,8 @@ from hindsight._frames import Frame, LookedUp, Table, rows_per_chunk
 from hindsight._graph import Array, TableGraph
 from hindsight._sources import Stores
 
-# No property can have these names.
-_ENDS = ("`source", "`target")
+# No property can have these names, and they tell of one kind of node.
+_ENDS = ("`end 1", "`end 2")
 
 
 def _quoted(name: str) -> str:

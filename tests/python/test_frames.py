@@ -177,6 +177,14 @@ def test_nulls_are_no_label_and_other_types_are_named_as_unused(tmp_path, capsys
         train(hindsight.Tables(pa.table(nodes), PATH, features="place"))
 
 
+@pytest.mark.parametrize("right", [True, False])
+def test_ranges_from_cut_are_classes(tmp_path, right):
+    label = pd.cut(np.arange(ROWS) % 5, [0, 2, 4], right=right)
+    nodes = pd.DataFrame({"id": range(ROWS), "f": QUARTERS, "label": label})
+    facts = hindsight.import_dataset((nodes, PATH), tmp_path / "set", parts=1)
+    assert (facts["classes"], facts["unlabeled_nodes"]) == (2, 4)
+
+
 @pytest.mark.parametrize("saved", [False, True], ids=["frame", "parquet"])
 def test_the_index_of_pandas_may_be_the_ids_but_is_never_a_feature(tmp_path, saved):
     nodes = pd.DataFrame({"id": range(ROWS), "f": QUARTERS, "label": np.arange(ROWS) % 2})

@@ -76,6 +76,24 @@ TEST_F(ArrayLabelsTest, QuantitiesAreRefusedUnlessTheyAreDeclaredClasses) {
   }
 }
 
+TEST_F(ArrayLabelsTest, PercentagesAndCountsAreQuantities) {
+  put_labels([](int node) { return node % 101; });
+  EXPECT_THAT(loading(), Refuses("look like a quantity"));
+  // The sum of two dice, and a count with a long tail.
+  put_labels([](int node) { return (node % 8) + (node / 8 % 8); });
+  EXPECT_THAT(loading(), Refuses("look like a quantity"));
+  put_labels([](int node) { return node == 0 ? 11 : std::floor(-3 * std::log((node + 0.5) / kNodes)) + (node % 2); });
+  EXPECT_THAT(loading(), Refuses("look like a quantity"));
+}
+
+TEST_F(ArrayLabelsTest, ClassesOfUnequalSizesAreNoQuantity) {
+  for (const int step : {1, 7}) {
+    // Class k has 2k + 1 nodes, before the classes are renumbered by `step`.
+    put_labels([=](int node) { return step * std::min(static_cast<int>(std::sqrt(node)), 16) % 17; });
+    EXPECT_EQ(load().labels.num_classes, 17);
+  }
+}
+
 TEST_F(ArrayLabelsTest, ManyClassesAndAFewCodesAreNoQuantity) {
   put_labels([](int node) { return 1 + (node % 47); });
   EXPECT_EQ(load().labels.num_classes, 48);
@@ -144,7 +162,35 @@ TEST_F(ArrayLabelsTest, FeaturesThatOnlyHelpAreNoCopy) {
   EXPECT_NO_THROW(load());
   put_features(9, [](int node, int column) { return node % 9 == column ? 1 : 0; });
   EXPECT_NO_THROW(load());
-  put_features(1, [](int node, int) { return node == kNodes - 1 ? 7 : node % 3; });
+  put_features(1, [](int node, int) { return node % 20 == 0 ? 7 : node % 3; });
+  EXPECT_NO_THROW(load());
+  // A sign that all of a rare class show, and as many others.
+  put_labels([](int node) { return node % 60 == 0 ? 1 : 0; });
+  put_features(1, [](int node, int) { return node % 30 == 0 ? 1 : 0; });
+  EXPECT_NO_THROW(load());
+}
+
+TEST_F(ArrayLabelsTest, ACopyWithAFewMistakesIsRefused) {
+  put_labels([](int node) { return node % 3; });
+  for (const int wrong : {0, 4, kNodes - 1}) {
+    const auto copy = [=](int node) { return (node + (node == wrong ? 1 : 0)) % 3; };
+    put_features(2, [&](int node, int column) { return column == 0 ? node % 7 : copy(node); });
+    EXPECT_THAT(loading(), Refuses("feature column 1 is a copy")) << wrong;
+    put_features(3, [&](int node, int column) { return copy(node) == column ? 1 : 0; });
+    EXPECT_THAT(loading(), Refuses("feature columns 0, 1, 2 are a copy")) << wrong;
+  }
+}
+
+TEST_F(ArrayLabelsTest, ACopyAmongIdFeaturesIsRefused) {
+  put_labels([](int node) { return node % 3; });
+  const auto put_ids = [&](int values) {
+    std::vector<int64_t> ids;
+    for (int node = 0; node < kNodes; ++node) ids.insert(ids.end(), {node % 7, (int64_t{1} << 40) + (node % values)});
+    put("x_ids", ids, {kNodes, 2});
+  };
+  put_ids(3);
+  EXPECT_THAT(loading(), Refuses("id feature column 1 is a copy", "--allow-label-copy"));
+  put_ids(30);
   EXPECT_NO_THROW(load());
 }
 

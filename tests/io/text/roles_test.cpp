@@ -147,6 +147,65 @@ TEST_F(Roles, ColumnsAreFoundAgainByName) {
   EXPECT_EQ(as_trained(trained, renamed, {.feature_columns = {"years", "v"}}), expected);
 }
 
+TEST_F(Roles, ColumnsOfAnImportAreFoundAgainByName) {
+  const auto import_of = [&](const std::vector<std::string>& order) {
+    const Files files = {
+        {"edges.csv", "from,to,km,toll\n1,2,7,0\n2,3,8,1\n"},
+        {"nodes.csv",
+         "id,a,b,time,shop,zip\n1,5,0,1700000001,3,4\n2,0,6,1700000002,5,6\n3,1,2,1700000009,7,8\n"}};
+    return store(open_source(write(files), listening({.feature_columns = {order[0], order[1], order[2]},
+                                                      .id_features = {order[3], order[4]},
+                                                      .attribute_columns = {order[5], order[6]}})));
+  };
+  const std::string trained = import_of({"a", "b", "time", "shop", "zip", "km", "toll"});
+  const std::string moved = import_of({"time", "a", "b", "zip", "shop", "toll", "km"});
+  const LoadOptions options = listening({.trained_columns = open_source(trained).column_names});
+  const Dataset expected = load_dataset(trained);
+  for (const Dataset& found : {load_dataset(moved, options), load_dataset(store(open_source(moved, options)))}) {
+    EXPECT_TRUE(same_content(found, expected));
+    EXPECT_EQ(found.feature_bases, expected.feature_bases);
+    EXPECT_EQ(found.id_features.values, expected.id_features.values);
+    EXPECT_TRUE(std::ranges::equal(found.graph.attributes().values, expected.graph.attributes().values));
+  }
+  EXPECT_NE(open_source(moved, options).stamp, open_source(moved).stamp);
+}
+
+TEST_F(Roles, SparseColumnsOfAnImportAreFoundAgainByName) {
+  const Files files = nodes("id\ta\tb\twords\n1\t5\t0\t[90]\n2\t6\t7\t[]\n3\t0\t8\t[0, 2]\n");
+  const auto import_of = [&](const std::vector<std::string>& order) {
+    return store(open_source(write(files), listening({.feature_columns = order})));
+  };
+  const std::string trained = import_of({"a", "b", "words"});
+  const Dataset found = load_dataset(import_of({"b", "a", "words"}), {.tables = {.trained_columns = open_source(trained).column_names}});
+  EXPECT_TRUE(found.features.sparse());
+  EXPECT_EQ(nodes_of(found), nodes_of(load_dataset(trained)));
+}
+
+TEST_F(Roles, RangesAreClasses) {
+  for (const auto& [low, high] : Files{{"(0, 10]", "(10, 20]"}, {"[0.0, 0.5)", "[0.5, 1.0)"}})
+    EXPECT_THAT(load(nodes(labelled({low, high, low}))).labels.names, ElementsAre(low, high));
+}
+
+TEST_F(Roles, AYBesideAnXMayBeACoordinate) {
+  const auto with = [](const std::string& name) {
+    return nodes("id\tx\ty\t" + name + "\n1\t0\t3\ta\n2\t1\t4\tb\n3\t2\t3\tb\n");
+  };
+  EXPECT_THAT(loading(with("role")), Refuses("'y'", "'role'", "--label-column"));
+  EXPECT_EQ(nodes_of(load(with("role"), {.label_column = "role"})), "1[0 3]a 2[1 4]b 3[2 3]b");
+  EXPECT_EQ(nodes_of(load(with("category"))), "1[0 3]a 2[1 4]b 3[2 3]b");
+  Files files = nodes("id\tx\ty\n1\t0\t3\n2\t1\t4\n3\t2\t3\n");
+  EXPECT_EQ(nodes_of(load(files)), "1[0]3 2[1]4 3[2]3");
+  files["labels.tsv"] = labelled({"a", "b", "b"});
+  EXPECT_EQ(nodes_of(load(files)), "1[0 3]a 2[1 4]b 3[2 3]b");
+  EXPECT_EQ(nodes_of(load(nodes("id\tx\tz\ty\n1\t4\t3\t0\n2\t5\t4\t1\n"))), "1[4 3]0 2[5 4]1 3[0 0]");
+}
+
+TEST_F(Roles, AnIndexIsNoIdOfEdgesThatHaveWords) {
+  const Files files = {{"edges.csv", "from,to\nann,bo\nbo,cy\n"},
+                       {"nodes.csv", ",plan,account,age\n0,big,cy,7\n1,big,ann,8\n2,free,bo,9\n"}};
+  EXPECT_EQ(nodes_of(load(files)), "ann[8] bo[9] cy[7]");
+}
+
 TEST_F(Roles, EdgesAreReadAsTheTrainingGraphsWere) {
   const Files files = {{"edges.csv", "payee,weight,payer\n2,0.5,1\n"}};
   const ColumnNames trained = {
@@ -181,13 +240,13 @@ TEST_F(Roles, TypedCellsMeanWhatTheirTextWould) {
   const table::GivenTables given{
       .edges = typed_table({"to", "from"}, {{int64_t{2}, "1"sv}, {int64_t{3}, 2.0F}}),
       .features =
-          table::with_constant_column(table::concatenate("parts", {first, second}), "k", "4")};
+          table::concatenate("parts", {{first, {{"k", "4"}}}, {second, {{"k", "4"}}}})};
   const GraphSource source = open_source(
       [&](const LoadOptions& options) { return table::read_tables("", given, options); },
       listening());
   EXPECT_EQ(nodes_of(load_dataset(store(source))), "1[1 0.5 2 4]a 2[2.5 0.5 2 4]b 3[-3 0.5 2 4]");
   EXPECT_EQ(source.origin, "");
-  EXPECT_THAT([&] { table::concatenate("parts", {first, *given.edges}); },
+  EXPECT_THAT([&] { table::concatenate("parts", {{first}, {*given.edges}}); },
               Refuses("other columns"));
   const table::GivenTables gap{.edges = typed_table({"from", "to"}, {{int64_t{1}, {}}})};
   EXPECT_THAT([&] { table::read_tables("", gap, {}); }, Refuses("row 1", "empty"));

@@ -64,6 +64,26 @@ TEST_F(SparseText, BecomesDenseWhenOverAQuarterFull) {
   }
 }
 
+TEST_F(SparseText, KeepsTheSecondsOfUnixTimes) {
+  constexpr int64_t kTime = 1'700'000'000;
+  constexpr NodeId kWithoutTime = 7;
+  std::string listed = "node,feature,value\n";
+  std::string table = "id,time,words\n";
+  for (NodeId node = 0; node < 40; ++node) {
+    listed += fmt::format("{},{},1\n", node, 1 + node);
+    if (node != kWithoutTime) listed += fmt::format("{},0,{}\n", node, kTime + node);
+    table += fmt::format("{},{},[{}]\n", node, node == kWithoutTime ? 0 : kTime + node, node == 0 ? "" : std::to_string(node));
+  }
+  for (const std::string& text : {listed, table}) {
+    const Dataset data = load(triples(text));
+    EXPECT_TRUE(data.features.sparse());
+    for (NodeId node = 0; node < 40; ++node) {
+      const double time = data.feature_bases.at(0) + row_of(data, node)[0];
+      EXPECT_NEAR(time, node == kWithoutTime ? 0 : kTime + node, node == kWithoutTime ? 64 : 0);
+    }
+  }
+}
+
 TEST_F(SparseText, IsToldFromDenseFeaturesOrRefused) {
   const Files either = triples("1,0,5\n2,1,6\n");
   EXPECT_THAT(loading(either), Refuses("--feature-triples", "--feature-columns"));
