@@ -125,12 +125,13 @@ ReadCell decimal_cells(std::string_view format, const ArrowArray& array) {
   if (bits == 32) return scaled_cells<int32_t>(array, scale);
   if (bits == 64) return scaled_cells<int64_t>(array, scale);
   if (bits == 128) return scaled_cells<__int128>(array, scale);
-  return [value = values_of<Int256>(array), unit = std::pow(10.0L, scale)](int64_t row, Cell& cell) {
-    // With both halves signed, a small negative number loses no digits.
-    const auto [low, high] = value(row);
-    const long double upper = static_cast<long double>(high) + (low < 0 ? 1 : 0);
-    cell = static_cast<double>((std::ldexp(upper, 128) + static_cast<long double>(low)) / unit);
-  };
+  return
+      [value = values_of<Int256>(array), unit = std::pow(10.0L, scale)](int64_t row, Cell& cell) {
+        // With both halves signed, a small negative number loses no digits.
+        const auto [low, high] = value(row);
+        const long double upper = static_cast<long double>(high) + (low < 0 ? 1 : 0);
+        cell = static_cast<double>((std::ldexp(upper, 128) + static_cast<long double>(low)) / unit);
+      };
 }
 
 // Dates and times are written as pandas writes them, in UTC.
@@ -292,8 +293,8 @@ bool is_spark_vector(const ArrowSchema& type) {
 ReadCell spark_vector_cells(const ArrowSchema& type, const ArrowArray& array) {
   constexpr int64_t kLongest = int64_t{1} << 24;
   const auto field = [&](int at) { return cells_of(*type.children[at], *array.children[at]); };
-  return [read = std::array{field(1), field(2), field(3)},
-          first = array.offset, dense = std::vector<float>()](int64_t row, Cell& cell) mutable {
+  return [read = std::array{field(1), field(2), field(3)}, first = array.offset,
+          dense = std::vector<float>()](int64_t row, Cell& cell) mutable {
     std::array<Cell, 3> fields;
     for (size_t at = 0; at < fields.size(); ++at) read.at(at)(first + row, fields.at(at));
     const auto* size = std::get_if<int64_t>(&fields.front());
@@ -301,8 +302,9 @@ ReadCell spark_vector_cells(const ArrowSchema& type, const ArrowArray& array) {
     const auto* values = std::get_if<std::span<const float>>(&fields[2]);
     cell = size == nullptr ? fields[2] : Cell(std::string_view("<damaged vector>"));
     const auto outside = [&](int64_t place) { return place < 0 || place >= *size; };
-    if (size == nullptr || places == nullptr || values == nullptr || places->size() != values->size() || *size < 0 ||
-        *size > kLongest || std::ranges::any_of(*places, outside)) {
+    if (size == nullptr || places == nullptr || values == nullptr ||
+        places->size() != values->size() || *size < 0 || *size > kLongest ||
+        std::ranges::any_of(*places, outside)) {
       return;
     }
     dense.assign(*size, 0);

@@ -21,8 +21,9 @@ inline bool is_checked_on_reading(const GraphSource& graph, const LoadOptions& o
 /// quantities or names. The graphs must number their classes alike.
 void require_classes(std::span<GraphSource* const> graphs, const LoadOptions& options);
 
-/// Throws InputError if some features or id features have one value for each class, in all or nearly
-/// all rows. It stops reading once they cannot, which for most data is within the first piece.
+/// Throws InputError if some features or id features have one value for each class, in all or
+/// nearly all rows. It stops reading once they cannot, which for most data is within the first
+/// piece.
 void require_no_label_copy(const Source& source);
 
 }  // namespace hindsight

@@ -176,7 +176,8 @@ void stream_found_features(const Source& source, const TakeFeatures& take) {
 // Searches `width` columns, which the option `key` chooses, for a copy of any label.
 class CopySearch {
  public:
-  CopySearch(const GraphSource& graph, std::string key, int64_t width) : graph_(graph), key_(std::move(key)) {
+  CopySearch(const GraphSource& graph, std::string key, int64_t width)
+      : graph_(graph), key_(std::move(key)) {
     const Labels& labels = graph.labels;
     const std::vector<int64_t> sizes = class_sizes(labels);
     const int64_t labelled =
@@ -203,7 +204,8 @@ class CopySearch {
 
   void finish() const {
     for (const CopyTrace& trace : traces_) {
-      if (const std::vector<int32_t> columns = trace.copies(); !columns.empty()) refuse(trace.label(), columns);
+      if (const std::vector<int32_t> columns = trace.copies(); !columns.empty())
+        refuse(trace.label(), columns);
     }
   }
 
@@ -219,11 +221,14 @@ class CopySearch {
     }
     const bool one = columns.size() == 1;
     throw InputError(
-        "{}: {}feature column{} {}{} {} a copy of the label{} in all or nearly all rows, so any score "
+        "{}: {}feature column{} {}{} {} a copy of the label{} in all or nearly all rows, so any "
+        "score "
         "would be false; leave {} out (for tables, see --{}), or pass --allow-label-copy",
         graph_.name, key_ == "id-features" ? "id " : "", one ? "" : "s", fmt::join(shown, ", "),
         shown.size() < columns.size() ? " and more" : "", one ? "is" : "are",
-        graph_.labels.multi_label ? fmt::format(" '{}'", printable(name_of_class(graph_.labels, label))) : "",
+        graph_.labels.multi_label
+            ? fmt::format(" '{}'", printable(name_of_class(graph_.labels, label)))
+            : "",
         one ? "it" : "them", key_);
   }
 

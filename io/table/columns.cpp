@@ -26,7 +26,8 @@ std::optional<size_t> find_one_name(const Table& table, const Matches& matches) 
 // Whether it is a list that no number could be mistaken for, such as 1,5 or (2.50).
 bool is_plain_list(std::string_view cell, std::span<const std::string_view> items) {
   // pandas and Polars cut numbers into ranges such as (0, 10].
-  if ((cell.starts_with('(') && cell.ends_with(']')) || (cell.starts_with('[') && cell.ends_with(')')))
+  if ((cell.starts_with('(') && cell.ends_with(']')) ||
+      (cell.starts_with('[') && cell.ends_with(')')))
     return false;
   const bool bracketed = cell.find_first_of("[{") != std::string_view::npos;
   const auto numeric = [&](std::string_view item) {
@@ -35,7 +36,8 @@ bool is_plain_list(std::string_view cell, std::span<const std::string_view> item
     return text::is_number(item) && !padded;
   };
   return (bracketed ||
-          (items.size() > 1 && !text::is_number(cell) && !text::groups_thousands(cell))) && std::ranges::all_of(items, numeric);
+          (items.size() > 1 && !text::is_number(cell) && !text::groups_thousands(cell))) &&
+         std::ranges::all_of(items, numeric);
 }
 
 ListShape find_list_shape(const Columns& table, size_t column) {
@@ -46,7 +48,9 @@ ListShape find_list_shape(const Columns& table, size_t column) {
     return is_plain_list(cell, items);
   });
   // A few among numbers or words are damaged cells.
-  if (lists == 0 || 8 * lists < filled || 2 * (lists + table.count(column, text::is_number)) <= filled) return {};
+  if (lists == 0 || 8 * lists < filled ||
+      2 * (lists + table.count(column, text::is_number)) <= filled)
+    return {};
 
   ListShape shape;
   std::set<size_t> lengths;

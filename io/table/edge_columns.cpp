@@ -166,7 +166,8 @@ void choose_ends(const Columns& table, EdgeColumns& chosen, const LoadOptions& o
     if (column) used.push_back(*column);
   }
   const ColumnList spare = table.spare(used);
-  if (guessed && ends.source && ends.target) refuse_rival_ends(table, *ends.source, *ends.target, spare);
+  if (guessed && ends.source && ends.target)
+    refuse_rival_ends(table, *ends.source, *ends.target, spare);
   if (!ends.source && !ends.target && spare.size() >= 2) ends = unnamed_ends(table, spare, options);
   if (!ends.source && ends.target && spare.size() == 1) ends.source = spare.front();
   if (!ends.target && ends.source && spare.size() == 1) ends.target = spare.front();

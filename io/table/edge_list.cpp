@@ -65,8 +65,8 @@ void refuse_count_line(const Columns& table, const IdSet& in_later, int64_t late
 
 }  // namespace
 
-ListedEdges read_edge_list(const Columns& table, const EdgeColumns& columns, const IdSet& known, IdDictionary& ids,
-                           const LoadOptions& options) {
+ListedEdges read_edge_list(const Columns& table, const EdgeColumns& columns, const IdSet& known,
+                           IdDictionary& ids, const LoadOptions& options) {
   const TableOptions& given = options.tables;
   ListedEdges listed{.edges = EdgeSpool(columns.weight.has_value(), options.disk,
                                         table.count_values(columns.attributes))};

@@ -47,8 +47,8 @@ void require_one_numbering(const Columns& table, const EdgeColumns& columns, con
 [[noreturn]] void refuse_two_node_types(std::string_view table, std::string_view evidence);
 
 /// `known` holds the ids of the node tables, which help to tell a header from an edge.
-ListedEdges read_edge_list(const Columns& table, const EdgeColumns& columns, const IdSet& known, IdDictionary& ids,
-                           const LoadOptions& options);
+ListedEdges read_edge_list(const Columns& table, const EdgeColumns& columns, const IdSet& known,
+                           IdDictionary& ids, const LoadOptions& options);
 
 bool is_matrix_market(const text::TextFile& file);
 /// Entry (i, j) is an edge from i to j, and the ids are 1 to the number of rows.

@@ -65,7 +65,8 @@ FolderFiles find_folder_files(const std::filesystem::path& folder) {
   FolderFiles found;
   for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder)) {
     const bool hidden = path.filename().string().starts_with('.');
-    if (!hidden && !name_has_word(path, {"readme", "license", "licence"})) found.all.push_back(path);
+    if (!hidden && !name_has_word(path, {"readme", "license", "licence"}))
+      found.all.push_back(path);
   }
   std::ranges::sort(found.all);
   for (const std::filesystem::path& path : found.all) {

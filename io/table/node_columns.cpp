@@ -50,7 +50,8 @@ bool has_listed(const Columns& table, const std::string& given) {
 // Whether each row has a number of its own in the column, with few left out. That is an id or an
 // index, and as a feature it would give away the labels of a table that was once sorted by them.
 bool numbers_the_rows(const Columns& table, size_t column) {
-  if (table.sample.size() < kFewestNumberedRows || !table.all(column, text::is_natural) || !table.distinct(column))
+  if (table.sample.size() < kFewestNumberedRows || !table.all(column, text::is_natural) ||
+      !table.distinct(column))
     return false;
   // Any other column soon repeats a value, which ends the pass.
   std::vector<bool> seen;
@@ -69,19 +70,23 @@ bool numbers_the_rows(const Columns& table, size_t column) {
 bool counts_the_rows(const Columns& table, size_t column) {
   int64_t next = 0;
   return table.sample.size() >= kFewestNumberedRows &&
-         table.all(column, [&](std::string_view cell) { return text::parse_integer(cell) == next++; });
+         table.all(column,
+                   [&](std::string_view cell) { return text::parse_integer(cell) == next++; });
 }
 
 std::optional<size_t> choose_id(const Columns& table, bool text_ids, const LoadOptions& options) {
   const std::string& given = options.tables.id_column;
   if (given == "none" || table.width == 1) return std::nullopt;
   // The name may be meant for the other table.
-  if (const auto chosen = table.choose_one("id-column", table.find(given) ? given : "", options.tables)) return chosen;
+  if (const auto chosen =
+          table.choose_one("id-column", table.find(given) ? given : "", options.tables))
+    return chosen;
   if (const auto usual = usual_id(table)) return usual;
   const size_t first = table.index_columns.empty() ? 0 : table.index_columns.front();
   if (!table.row_numbers[first]) return first;
   const ColumnList others = table.except({first});
-  for (const size_t column : text_ids && table.all(first, text::is_natural) ? others : ColumnList()) {
+  for (const size_t column :
+       text_ids&& table.all(first, text::is_natural) ? others : ColumnList()) {
     if (table.all(column, text::is_word) && table.distinct(column)) return column;
   }
   for (const size_t column : others) {
@@ -137,7 +142,8 @@ std::optional<size_t> split_by_content(const NodeColumns& chosen, const LoadOpti
       {chosen.all(),
        listed_column(labels.empty() ? usual_label_column(table, options) : table.find(labels))}));
   std::erase_if(found, [&](size_t column) {
-    const int64_t named = table.count(column, [](std::string_view cell) { return text::parse_split(cell).has_value(); });
+    const int64_t named = table.count(
+        column, [](std::string_view cell) { return text::parse_split(cell).has_value(); });
     return named == 0 || named + table.count(column, text::is_missing) < std::ssize(table.sample);
   });
   if (found.size() > 1) {
@@ -202,7 +208,9 @@ ColumnList choose_labels(const NodeColumns& chosen, bool must_hold_them,
   // A y that may be a coordinate holds the labels only if no column but x could.
   const std::optional<size_t> y = table.find_usual({"y"});
   const bool y_is_spare = y && has_column(unused, *y);
-  const auto rivals_y = [&](size_t column) { return column != y && column != table.find_usual({"x"}); };
+  const auto rivals_y = [&](size_t column) {
+    return column != y && column != table.find_usual({"x"});
+  };
   if (y_is_spare && std::ranges::none_of(unused, rivals_y)) return listed_column(y);
   if ((!must_hold_them && !y_is_spare) || !options.read_labels) return {};
   throw InputError("{}: cannot tell which column holds the labels{}; pass --label-column",
@@ -213,7 +221,8 @@ ColumnList choose_labels(const NodeColumns& chosen, bool must_hold_them,
 ColumnList rival_labels(const NodeColumns& chosen, const NodeColumns& labelled,
                         const LoadOptions& options) {
   ColumnList rivals;
-  if (options.tables.label_column.empty()) rivals = listed_column(usual_label_column(chosen.table, options));
+  if (options.tables.label_column.empty())
+    rivals = listed_column(usual_label_column(chosen.table, options));
   for (const size_t label : labelled.labels) {
     if (labelled.table.names.empty() || text::is_number(labelled.table.names[label])) continue;
     if (const auto same = chosen.table.find(labelled.table.names[label])) rivals.push_back(*same);
@@ -224,9 +233,11 @@ ColumnList rival_labels(const NodeColumns& chosen, const NodeColumns& labelled,
 
 // Prices and percentages count as text, which their owner may not expect.
 bool holds_text(const Columns& table, size_t column, const Reporter& reporter) {
-  const auto example = std::ranges::find_if(table.sample, [&](const Row& row) { return text::is_word(row[column]); });
-  if (table.lists[column].length > 0 || table.lists[column].sparse || example == table.sample.end() ||
-      table.any(column, text::is_number) || table.any(column, text::groups_thousands)) {
+  const auto example = std::ranges::find_if(
+      table.sample, [&](const Row& row) { return text::is_word(row[column]); });
+  if (table.lists[column].length > 0 || table.lists[column].sparse ||
+      example == table.sample.end() || table.any(column, text::is_number) ||
+      table.any(column, text::groups_thousands)) {
     return false;
   }
   if (std::ranges::any_of((*example)[column], text::is_digit)) {
@@ -370,8 +381,8 @@ text::HeaderRule node_header_rule(const text::TextFile& file, const TableOptions
 }
 
 std::vector<NodeColumns> choose_node_columns(std::optional<Columns> features,
-                                             std::optional<Columns> labels, bool labels_named, bool text_ids,
-                                             const LoadOptions& options) {
+                                             std::optional<Columns> labels, bool labels_named,
+                                             bool text_ids, const LoadOptions& options) {
   const TableOptions& given = options.tables;
   std::vector<NodeColumns> tables;
   if (features) tables.push_back({.table = std::move(*features)});

@@ -32,9 +32,10 @@ std::optional<size_t> usual_label_column(const Columns& table, const LoadOptions
 
 /// Shares the options out between the features' table and the labels' table, either of which may be
 /// absent, and says what it chose. `labels_named` tells that the user said where the labels are,
-/// and `text_ids` that the edges name their nodes by words. Throws InputError where the choice is ambiguous.
+/// and `text_ids` that the edges name their nodes by words. Throws InputError where the choice is
+/// ambiguous.
 std::vector<NodeColumns> choose_node_columns(std::optional<Columns> features,
-                                             std::optional<Columns> labels, bool labels_named, bool text_ids,
-                                             const LoadOptions& options);
+                                             std::optional<Columns> labels, bool labels_named,
+                                             bool text_ids, const LoadOptions& options);
 
 }  // namespace hindsight::table

@@ -256,7 +256,9 @@ NodeTable read_node_table(NodeColumns columns, IdDictionary& ids, const LoadOpti
   LabelReader labels(table, options.read_labels ? chosen.labels : ColumnList(), options);
   NodeColumns at_once = chosen;
   if (chosen.sparse) {
-    read.sparse = {.name = table.name, .entries = EdgeSpool(true, options.disk), .bases = find_bases(chosen, options)};
+    read.sparse = {.name = table.name,
+                   .entries = EdgeSpool(true, options.disk),
+                   .bases = find_bases(chosen, options)};
   } else {
     at_once.features.clear();
   }

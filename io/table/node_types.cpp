@@ -26,10 +26,11 @@ Noun noun_of(const std::string& word) {
   if (among(" user customer client person member author actor student patient player employee "
             "worker reviewer viewer visitor reader account doctor investor u "))
     return Noun::kPerson;
-  return among(" item product movie film book song track album artist video game app paper article "
-               "document page post word tag topic subject genre category venue course drug disease "
-               "gene protein business merchant shop store company group team club project repo "
-               "device order hotel restaurant playlist startup asin sku isbn stockcode ")
+  return among(
+             " item product movie film book song track album artist video game app paper article "
+             "document page post word tag topic subject genre category venue course drug disease "
+             "gene protein business merchant shop store company group team club project repo "
+             "device order hotel restaurant playlist startup asin sku isbn stockcode ")
              ? Noun::kThing
              : Noun::kUnknown;
 }

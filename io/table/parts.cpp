@@ -44,8 +44,10 @@ MatchedPart matched_part(const Part& part, const Table& first) {
   MatchedPart matched{part.table};
   for (size_t at = 0; at < first.width; ++at) {
     const bool moved = !own.names.empty() && own.names[at] != first.names[at];
-    const size_t column = moved ? std::ranges::find(own.names, first.names[at]) - own.names.begin() : at;
-    matched.columns.push_back(column < part.table.width ? PartColumn(column) : part.constants.at(own.names[column]));
+    const size_t column =
+        moved ? std::ranges::find(own.names, first.names[at]) - own.names.begin() : at;
+    matched.columns.push_back(column < part.table.width ? PartColumn(column)
+                                                        : part.constants.at(own.names[column]));
   }
   return matched;
 }
@@ -100,7 +102,8 @@ class RowsOfParts final : public Rows {
 }  // namespace
 
 Table concatenate(std::string name, const std::vector<Part>& parts) {
-  const auto first = std::ranges::find_if(parts, [](const Part& part) { return part.table.width > 0; });
+  const auto first =
+      std::ranges::find_if(parts, [](const Part& part) { return part.table.width > 0; });
   Table whole = first == parts.end() ? Table() : with_constants(*first);
   whole.files.clear();
   const auto matched = std::make_shared<std::vector<MatchedPart>>();

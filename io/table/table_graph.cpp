@@ -69,7 +69,8 @@ ReadTables read_all_tables(const GraphTables& given, const ChosenColumns& chosen
   ReadTables read{.ids = IdDictionary(options.memory, exact_ids),
                   .edge_name = given.edges ? given.edges->name : given.matrix.name};
   if (given.json) read.sparse = read_json_features(given.json, read.ids, options);
-  if (given.features && chosen.triples) read.sparse = read_feature_triples(*given.features, read.ids, options);
+  if (given.features && chosen.triples)
+    read.sparse = read_feature_triples(*given.features, read.ids, options);
   if (read.sparse) read.with_rows = read.sparse->nodes;
   for (const NodeColumns& columns : chosen.nodes) {
     read.tables.push_back(read_node_table(columns, read.ids, options));
@@ -82,13 +83,15 @@ ReadTables read_all_tables(const GraphTables& given, const ChosenColumns& chosen
 }
 
 // Beside an id such as 1.5, 1.0 is no integer that was saved as a float.
-ReadTables read_as_spelt(const GraphTables& given, const ChosenColumns& chosen, LoadOptions options) {
+ReadTables read_as_spelt(const GraphTables& given, const ChosenColumns& chosen,
+                         LoadOptions options) {
   const auto has_decimals = [](std::string_view id) {
     return id.find_first_of(".,") != std::string_view::npos && text::is_number(id);
   };
   {
     ReadTables read = read_all_tables(given, chosen, false, options);
-    if (read.ids.respelling().empty() || std::ranges::none_of(read.ids.all_words(), has_decimals)) return read;
+    if (read.ids.respelling().empty() || std::ranges::none_of(read.ids.all_words(), has_decimals))
+      return read;
   }
   options.reporter = options.reporter.progress_only();
   return read_all_tables(given, chosen, true, options);
@@ -221,7 +224,9 @@ void refuse_two_spellings(const ReadTables& read) {
 
 // An end such as NULL, or the one negative number, would join all the nodes that have no partner.
 void refuse_missing_ends(const ReadTables& read) {
-  const auto negative = [](std::string_view id) { return id.starts_with('-') && text::is_number(id); };
+  const auto negative = [](std::string_view id) {
+    return id.starts_with('-') && text::is_number(id);
+  };
   const bool lone = std::ranges::count_if(read.ids.all_words(), negative) == 1;
   read.edges.nodes.without(read.with_rows).for_each([&](IdCode code) {
     const std::string_view id = is_small(code) ? "0" : read.ids.word(code / 2);
@@ -308,7 +313,8 @@ void report_gaps(const GraphSource& graph, const std::string& table, const Repor
   }
 }
 
-GraphSource read_graph(const GraphTables& tables, const ChosenColumns& chosen, const LoadOptions& options) {
+GraphSource read_graph(const GraphTables& tables, const ChosenColumns& chosen,
+                       const LoadOptions& options) {
   ReadTables read = read_as_spelt(tables, chosen, options);
   if (read.edges.edges.size() == 0) {
     options.reporter.warn(fmt::format("{} lists no edges", read.edge_name));
@@ -354,7 +360,8 @@ GraphSource read_table_graph(const GraphTables& tables, const LoadOptions& optio
     throw InputError(
         "memory is {}, which is too little for the ids, and {} would do to read them; raise "
         "--memory, or give the nodes shorter ids or numbers",
-        readable_bytes(options.memory.value_or(0)), readable_bytes(before + memory_for_ids(tables, chosen)));
+        readable_bytes(options.memory.value_or(0)),
+        readable_bytes(before + memory_for_ids(tables, chosen)));
   }
 }
 

@@ -1,4 +1,3 @@
-hindsight_tests(arrow
-  SOURCES parquet_test.cpp part_folder_test.cpp LIBRARIES hindsight_io Libzip::Libzip ZLIB::ZLIB)
+hindsight_tests(arrow SOURCES parquet_test.cpp LIBRARIES hindsight_io)
 target_compile_definitions(arrow_tests PRIVATE
   HINDSIGHT_READS_PARQUET=$<BOOL:${HINDSIGHT_READS_PARQUET}>)

@@ -82,14 +82,17 @@ TEST_F(ArrayLabelsTest, PercentagesAndCountsAreQuantities) {
   // The sum of two dice, and a count with a long tail.
   put_labels([](int node) { return (node % 8) + (node / 8 % 8); });
   EXPECT_THAT(loading(), Refuses("look like a quantity"));
-  put_labels([](int node) { return node == 0 ? 11 : std::floor(-3 * std::log((node + 0.5) / kNodes)) + (node % 2); });
+  put_labels([](int node) {
+    return node == 0 ? 11 : std::floor(-3 * std::log((node + 0.5) / kNodes)) + (node % 2);
+  });
   EXPECT_THAT(loading(), Refuses("look like a quantity"));
 }
 
 TEST_F(ArrayLabelsTest, ClassesOfUnequalSizesAreNoQuantity) {
   for (const int step : {1, 7}) {
     // Class k has 2k + 1 nodes, before the classes are renumbered by `step`.
-    put_labels([=](int node) { return step * std::min(static_cast<int>(std::sqrt(node)), 16) % 17; });
+    put_labels(
+        [=](int node) { return step * std::min(static_cast<int>(std::sqrt(node)), 16) % 17; });
     EXPECT_EQ(load().labels.num_classes, 17);
   }
 }
@@ -185,7 +188,8 @@ TEST_F(ArrayLabelsTest, ACopyAmongIdFeaturesIsRefused) {
   put_labels([](int node) { return node % 3; });
   const auto put_ids = [&](int values) {
     std::vector<int64_t> ids;
-    for (int node = 0; node < kNodes; ++node) ids.insert(ids.end(), {node % 7, (int64_t{1} << 40) + (node % values)});
+    for (int node = 0; node < kNodes; ++node)
+      ids.insert(ids.end(), {node % 7, (int64_t{1} << 40) + (node % values)});
     put("x_ids", ids, {kNodes, 2});
   };
   put_ids(3);

@@ -1,5 +1,2 @@
 hindsight_tests(text
-  SOURCES csv_names_test.cpp dialects_test.cpp edge_list_test.cpp extra_columns_test.cpp
-          id_list_test.cpp lines_test.cpp node_table_test.cpp published_test.cpp refusals_test.cpp
-          roles_test.cpp sparse_features_test.cpp writers_test.cpp
-  LIBRARIES hindsight_io)
+  SOURCES csv_names_test.cpp dialects_test.cpp lines_test.cpp LIBRARIES hindsight_io)

@@ -1,6 +1,6 @@
 #include <string>
 
-#include <hindsight/tests/io/text/text_support.h>
+#include <hindsight/tests/io/table/table_support.h>
 
 namespace hindsight::test {
 namespace {
@@ -72,7 +72,8 @@ TEST_F(SparseText, KeepsTheSecondsOfUnixTimes) {
   for (NodeId node = 0; node < 40; ++node) {
     listed += fmt::format("{},{},1\n", node, 1 + node);
     if (node != kWithoutTime) listed += fmt::format("{},0,{}\n", node, kTime + node);
-    table += fmt::format("{},{},[{}]\n", node, node == kWithoutTime ? 0 : kTime + node, node == 0 ? "" : std::to_string(node));
+    table += fmt::format("{},{},[{}]\n", node, node == kWithoutTime ? 0 : kTime + node,
+                         node == 0 ? "" : std::to_string(node));
   }
   for (const std::string& text : {listed, table}) {
     const Dataset data = load(triples(text));

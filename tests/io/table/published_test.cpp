@@ -1,7 +1,7 @@
 #include <string>
 #include <vector>
 
-#include <hindsight/tests/io/text/text_support.h>
+#include <hindsight/tests/io/table/table_support.h>
 
 namespace hindsight::test {
 namespace {

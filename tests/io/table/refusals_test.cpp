@@ -1,6 +1,6 @@
 #include <hindsight/core/budget.h>
 #include <hindsight/core/memory.h>
-#include <hindsight/tests/io/text/text_support.h>
+#include <hindsight/tests/io/table/table_support.h>
 
 // Files that would give a wrong graph without a sign of it, if the reader guessed.
 
@@ -52,8 +52,9 @@ TEST_F(Refusals, SpareEndsThatAre) {
 
 TEST_F(Refusals, OfTwoKindsOfNode) {
   const std::string rows = ring("{0},{1}");
-  for (const std::string header : {"userId,movieId", "paper,author", "bee_id,flower_id", "uid,iid", "patient,doctor", "seller_id,product_id",
-                                   ":START_ID(Bee),:END_ID(Flower)", "% bip unweighted"}) {
+  for (const std::string header :
+       {"userId,movieId", "paper,author", "bee_id,flower_id", "uid,iid", "patient,doctor",
+        "seller_id,product_id", ":START_ID(Bee),:END_ID(Flower)", "% bip unweighted"}) {
     const Files files = edges(fmt::format("{}\n{}", header, rows));
     EXPECT_THAT(loading(files), Refuses("two kinds", "--one-node-type")) << header;
     EXPECT_EQ(load(files, {.one_node_type = true}).num_nodes(), 8) << header;
@@ -64,7 +65,8 @@ TEST_F(Refusals, OfTwoKindsOfNode) {
   EXPECT_EQ(load(rated, {.one_node_type = true}).num_nodes(), 8);
   for (const std::string header :
        {"payer,payee", "payer_id,payee_id", "user_id,friend_id", "citing_id,cited_id",
-        "from_user_id,to_user_id", "txId1,txId2", "employee_id,manager_id", "id_1,id_2", "referrer_id,user_id", "paper_id,reference_id", "worker,boss", "`end 1,`end 2"}) {
+        "from_user_id,to_user_id", "txId1,txId2", "employee_id,manager_id", "id_1,id_2",
+        "referrer_id,user_id", "paper_id,reference_id", "worker,boss", "`end 1,`end 2"}) {
     EXPECT_EQ(load(edges(fmt::format("{}\n{}", header, rows))).num_nodes(), 8) << header;
   }
 }
@@ -78,14 +80,17 @@ std::string many_rows(const std::function<std::string(int)>& row) {
 
 TEST_F(Refusals, OfEndsOfUnknownNamesThatMayBeNumberedApart) {
   const auto rows = [](int first, int count, int step = 1) {
-    return many_rows([=](int row) { return fmt::format("{},{}", step * row, first + (step * (7 * row % count))); });
+    return many_rows([=](int row) {
+      return fmt::format("{},{}", step * row, first + (step * (7 * row % count)));
+    });
   };
   for (const int flowers : {30, 190, 200}) {
     const Files apart = edges("bee,flower\n" + rows(0, flowers));
     EXPECT_THAT(loading(apart), Refuses("'bee', 'flower'", "two kinds", "--one-node-type"));
     EXPECT_EQ(load(apart, {.one_node_type = true}).num_nodes(), 200);
   }
-  EXPECT_THAT(loading(edges("bee,flower\n001,001\n001,002\n002,001\n003,002\n")), Refuses("two kinds"));
+  EXPECT_THAT(loading(edges("bee,flower\n001,001\n001,002\n002,001\n003,002\n")),
+              Refuses("two kinds"));
   EXPECT_EQ(load(edges("bee,flower\n" + rows(200, 30))).num_nodes(), 230);
   EXPECT_EQ(load(edges("hunter,quarry\n" + rows(1, 200))).num_nodes(), 201);
   EXPECT_EQ(load(edges("hunter,quarry\n" + rows(0, 30, 1009))).num_nodes(), 200);
@@ -96,7 +101,8 @@ TEST_F(Refusals, OfTwoPairsOfEnds) {
   const std::string rows = many_rows([](int row) {
     return fmt::format("{},{},{},{}", row, (row + 1) % 200, row % 2 == 0 ? "web" : "app", row % 3);
   });
-  for (const std::string header : {"payer,payee,source,target", "from,to,source,target", "giver,taker,source,target", "payer,payee,from,to"}) {
+  for (const std::string header : {"payer,payee,source,target", "from,to,source,target",
+                                   "giver,taker,source,target", "payer,payee,from,to"}) {
     const Files files = edges(fmt::format("{}\n{}", header, rows));
     EXPECT_THAT(loading(files), Refuses("--source-column", "--target-column")) << header;
     EXPECT_EQ(load(files, {.source_column = "1", .target_column = "2"}).num_nodes(), 200) << header;
@@ -107,10 +113,12 @@ TEST_F(Refusals, OfTwoPairsOfEnds) {
 
 TEST_F(Refusals, OfAnEndThatStandsForNone) {
   for (const std::string none : {"-1", "-1.0", "-999", "None"}) {
-    EXPECT_THAT(loading(edges(fmt::format("child,parent\n0,{0}\n1,0\n2,{0}\n", none))), Refuses(none, "missing value"));
+    EXPECT_THAT(loading(edges(fmt::format("child,parent\n0,{0}\n1,0\n2,{0}\n", none))),
+                Refuses(none, "missing value"));
   }
   EXPECT_EQ(load(edges("from,to\n0,-1\n-1,-2\n")).num_nodes(), 3);
-  EXPECT_EQ(load({{"edges.csv", "from,to\n0,-1\n"}, {"nodes.csv", "id,x\n-1,5\n0,6\n"}}).num_nodes(), 2);
+  EXPECT_EQ(
+      load({{"edges.csv", "from,to\n0,-1\n"}, {"nodes.csv", "id,x\n-1,5\n0,6\n"}}).num_nodes(), 2);
 }
 
 class NodeColumnsOfAnyName : public Refusals {

@@ -1,7 +1,7 @@
 #include <hindsight/io/loading/formats.h>
 #include <hindsight/io/source/column_names.h>
 #include <hindsight/io/table/table_source.h>
-#include <hindsight/tests/io/text/text_support.h>
+#include <hindsight/tests/io/table/table_support.h>
 
 // What each column is taken for, whatever format its cells come in.
 
@@ -149,23 +149,26 @@ TEST_F(Roles, ColumnsAreFoundAgainByName) {
 
 TEST_F(Roles, ColumnsOfAnImportAreFoundAgainByName) {
   const auto import_of = [&](const std::vector<std::string>& order) {
-    const Files files = {
-        {"edges.csv", "from,to,km,toll\n1,2,7,0\n2,3,8,1\n"},
-        {"nodes.csv",
-         "id,a,b,time,shop,zip\n1,5,0,1700000001,3,4\n2,0,6,1700000002,5,6\n3,1,2,1700000009,7,8\n"}};
-    return store(open_source(write(files), listening({.feature_columns = {order[0], order[1], order[2]},
-                                                      .id_features = {order[3], order[4]},
-                                                      .attribute_columns = {order[5], order[6]}})));
+    const Files files = {{"edges.csv", "from,to,km,toll\n1,2,7,0\n2,3,8,1\n"},
+                         {"nodes.csv",
+                          "id,a,b,time,shop,zip\n1,5,0,1700000001,3,4\n2,0,6,1700000002,5,6\n3,1,2,"
+                          "1700000009,7,8\n"}};
+    return store(
+        open_source(write(files), listening({.feature_columns = {order[0], order[1], order[2]},
+                                             .id_features = {order[3], order[4]},
+                                             .attribute_columns = {order[5], order[6]}})));
   };
   const std::string trained = import_of({"a", "b", "time", "shop", "zip", "km", "toll"});
   const std::string moved = import_of({"time", "a", "b", "zip", "shop", "toll", "km"});
   const LoadOptions options = listening({.trained_columns = open_source(trained).column_names});
   const Dataset expected = load_dataset(trained);
-  for (const Dataset& found : {load_dataset(moved, options), load_dataset(store(open_source(moved, options)))}) {
+  for (const Dataset& found :
+       {load_dataset(moved, options), load_dataset(store(open_source(moved, options)))}) {
     EXPECT_TRUE(same_content(found, expected));
     EXPECT_EQ(found.feature_bases, expected.feature_bases);
     EXPECT_EQ(found.id_features.values, expected.id_features.values);
-    EXPECT_TRUE(std::ranges::equal(found.graph.attributes().values, expected.graph.attributes().values));
+    EXPECT_TRUE(
+        std::ranges::equal(found.graph.attributes().values, expected.graph.attributes().values));
   }
   EXPECT_NE(open_source(moved, options).stamp, open_source(moved).stamp);
 }
@@ -176,7 +179,9 @@ TEST_F(Roles, SparseColumnsOfAnImportAreFoundAgainByName) {
     return store(open_source(write(files), listening({.feature_columns = order})));
   };
   const std::string trained = import_of({"a", "b", "words"});
-  const Dataset found = load_dataset(import_of({"b", "a", "words"}), {.tables = {.trained_columns = open_source(trained).column_names}});
+  const Dataset found =
+      load_dataset(import_of({"b", "a", "words"}),
+                   {.tables = {.trained_columns = open_source(trained).column_names}});
   EXPECT_TRUE(found.features.sparse());
   EXPECT_EQ(nodes_of(found), nodes_of(load_dataset(trained)));
 }
@@ -197,7 +202,8 @@ TEST_F(Roles, AYBesideAnXMayBeACoordinate) {
   EXPECT_EQ(nodes_of(load(files)), "1[0]3 2[1]4 3[2]3");
   files["labels.tsv"] = labelled({"a", "b", "b"});
   EXPECT_EQ(nodes_of(load(files)), "1[0 3]a 2[1 4]b 3[2 3]b");
-  EXPECT_EQ(nodes_of(load(nodes("id\tx\tz\ty\n1\t4\t3\t0\n2\t5\t4\t1\n"))), "1[4 3]0 2[5 4]1 3[0 0]");
+  EXPECT_EQ(nodes_of(load(nodes("id\tx\tz\ty\n1\t4\t3\t0\n2\t5\t4\t1\n"))),
+            "1[4 3]0 2[5 4]1 3[0 0]");
 }
 
 TEST_F(Roles, AnIndexIsNoIdOfEdgesThatHaveWords) {
@@ -239,8 +245,7 @@ TEST_F(Roles, TypedCellsMeanWhatTheirTextWould) {
                                   {{"b"sv, list, "2.5"sv, int64_t{2}}, {{}, list, -3.0F, " 3"sv}});
   const table::GivenTables given{
       .edges = typed_table({"to", "from"}, {{int64_t{2}, "1"sv}, {int64_t{3}, 2.0F}}),
-      .features =
-          table::concatenate("parts", {{first, {{"k", "4"}}}, {second, {{"k", "4"}}}})};
+      .features = table::concatenate("parts", {{first, {{"k", "4"}}}, {second, {{"k", "4"}}}})};
   const GraphSource source = open_source(
       [&](const LoadOptions& options) { return table::read_tables("", given, options); },
       listening());

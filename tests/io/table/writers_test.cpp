@@ -1,4 +1,4 @@
-#include <hindsight/tests/io/text/text_support.h>
+#include <hindsight/tests/io/table/table_support.h>
 
 // Tables as pandas, R and NumPy write them by default.
 

@@ -2,7 +2,7 @@
 #include <vector>
 
 #include <hindsight/io/stored/edge_spool.h>
-#include <hindsight/tests/io/text/text_support.h>
+#include <hindsight/tests/io/table/table_support.h>
 
 namespace hindsight::test {
 namespace {
