@@ -209,11 +209,8 @@ void warn_of_untrained_classes(const GraphSource& data, const Reporter& reporter
   const Labels& labels = data.labels;
   std::vector<bool> trained(labels.num_classes);
   for (const NodeId node : data.splits.train) {
-    if (!labels.multi_label) {
-      trained[labels.values[node]] = true;
-      continue;
-    }
-    for (int64_t label = 0; label < labels.num_classes; ++label) {
+    if (!labels.multi_label) trained[labels.values[node]] = true;
+    for (int64_t label = 0; label < labels.num_classes && labels.multi_label; ++label) {
       if (labels.values[(node * labels.num_classes) + label] == 1) trained[label] = true;
     }
   }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <iterator>
 #include <map>
+#include <ranges>
 #include <set>
 #include <string>
 #include <unordered_map>
@@ -71,7 +72,7 @@ class CopyTrace {
   }
 
   // After the last row: the columns of the copy, or none.
-  std::vector<int32_t> copies() const {
+  std::set<int32_t> copies() const {
     std::map<int32_t, int64_t> filled;
     std::map<RowEntries::value_type, size_t> classes_with;
     for (const auto& [label, members] : classes_) {
@@ -88,7 +89,7 @@ class CopyTrace {
     for (const auto& [entry, count] : classes_with) {
       if (count < classes_.size() && steady(entry.first)) columns.insert(entry.first);
     }
-    return {columns.begin(), columns.end()};
+    return columns;
   }
 
  private:
@@ -144,7 +145,8 @@ class CopyTrace {
   std::unordered_map<int32_t, int64_t> mistakes_;
 };
 
-RowEntries entries_of(const Features& rows, int64_t row) {
+// The id features follow the other columns.
+RowEntries entries_of(const GraphSource& graph, NodeId node, const Features& rows, int64_t row) {
   const int64_t begin = rows.sparse() ? rows.offsets[row] : row * rows.width;
   const int64_t end = rows.sparse() ? rows.offsets[row + 1] : begin + rows.width;
   RowEntries entries;
@@ -154,100 +156,73 @@ RowEntries entries_of(const Features& rows, int64_t row) {
     if (rows.values[at] != 0 && std::isfinite(rows.values[at]))
       entries.emplace_back(column, rows.values[at]);
   }
+  const IdFeatures& ids = graph.id_features;
+  for (int64_t column = 0; column < ids.width; ++column)
+    entries.emplace_back(graph.feature_width + column, ids.values[(node * ids.width) + column]);
   return entries;
 }
 
 void stream_found_features(const Source& source, const TakeFeatures& take) {
   const GraphSource& graph = source.graph;
-  if (source.held) {
+  if (source.held && graph.feature_width > 0) {
     stream_rows(source.held->features, graph.num_nodes, take);
-  } else if (!graph.feature_lookup) {
+  } else if (!graph.feature_lookup && graph.feature_width > 0) {
     graph.features(take);
   } else {
     for (NodeRange rows; rows.end < graph.num_nodes;) {
-      rows = next_dense_piece(graph.num_nodes, graph.feature_width, rows.end);
+      rows = next_dense_piece(graph.num_nodes, graph.feature_width + graph.id_features.width,
+                              rows.end);
       std::vector<NodeId> nodes = ids_in(rows);
       std::erase_if(nodes, [&](NodeId node) { return !graph.labels.labeled(node); });
-      if (!nodes.empty()) take(nodes, graph.feature_lookup(nodes));
+      if (!nodes.empty())
+        take(nodes, graph.feature_width > 0 ? graph.feature_lookup(nodes) : Features());
     }
   }
 }
 
-// Searches `width` columns, which the option `key` chooses, for a copy of any label.
-class CopySearch {
- public:
-  CopySearch(const GraphSource& graph, std::string key, int64_t width)
-      : graph_(graph), key_(std::move(key)) {
-    const Labels& labels = graph.labels;
-    const std::vector<int64_t> sizes = class_sizes(labels);
-    const int64_t labelled =
-        graph.num_nodes - (std::ranges::count(labels.values, Labels::kUnlabeled) / labels.width());
-    for (int64_t label = 0; label < labels.width() && width > 0 && labelled > 0; ++label) {
-      const int64_t largest = labels.multi_label ? std::max(sizes[label], labelled - sizes[label])
-                                                 : std::ranges::max(sizes);
-      // A label that does not vary would never be refuted.
-      if (largest < labelled) traces_.emplace_back(label, width, labelled - largest);
-    }
+// A trace for each label that varies, since any other would never be refuted.
+std::vector<CopyTrace> start_traces(const GraphSource& graph) {
+  const Labels& labels = graph.labels;
+  const std::vector<int64_t> sizes = class_sizes(labels);
+  const int64_t width = graph.feature_width + graph.id_features.width;
+  const int64_t labelled =
+      graph.num_nodes - (std::ranges::count(labels.values, Labels::kUnlabeled) / labels.width());
+  std::vector<CopyTrace> traces;
+  for (int64_t label = 0; label < labels.width() && width > 0 && labelled > 0; ++label) {
+    const int64_t largest = labels.multi_label ? std::max(sizes[label], labelled - sizes[label])
+                                               : std::ranges::max(sizes);
+    if (largest < labelled) traces.emplace_back(label, width, labelled - largest);
   }
+  return traces;
+}
 
-  bool open() const { return !traces_.empty(); }
+std::string shown_column(const GraphSource& graph, int64_t column) {
+  const bool id = column >= graph.feature_width;
+  const auto names = graph.column_names.find(id ? "id-features" : "feature-columns");
+  if (id) column -= graph.feature_width;
+  if (names != graph.column_names.end() && column < std::ssize(names->second))
+    return fmt::format("'{}'", printable(names->second[column]));
+  return fmt::format("{}{}", column, id ? " of the id features" : "");
+}
 
-  void add(NodeId node, const RowEntries& row) {
-    const Labels& labels = graph_.labels;
-    if (!labels.labeled(node) || std::ranges::binary_search(graph_.rowless, node)) return;
-    for (CopyTrace& trace : traces_)
-      trace.add(labels.values[(node * labels.width()) + trace.label()], row);
-    if (std::has_single_bit(++rows_)) drop_refuted();
-  }
-
-  void drop_refuted() { std::erase_if(traces_, std::mem_fn(&CopyTrace::refuted)); }
-
-  void finish() const {
-    for (const CopyTrace& trace : traces_) {
-      if (const std::vector<int32_t> columns = trace.copies(); !columns.empty())
-        refuse(trace.label(), columns);
-    }
-  }
-
- private:
-  [[noreturn]] void refuse(int64_t label, std::span<const int32_t> columns) const {
-    constexpr size_t kMostShown = 8;
-    const auto names = graph_.column_names.find(key_);
-    std::vector<std::string> shown;
-    for (const int32_t column : columns.first(std::min(columns.size(), kMostShown))) {
-      const bool named = names != graph_.column_names.end() && column < std::ssize(names->second);
-      shown.push_back(named ? fmt::format("'{}'", printable(names->second[column]))
-                            : std::to_string(column));
-    }
-    const bool one = columns.size() == 1;
-    throw InputError(
-        "{}: {}feature column{} {}{} {} a copy of the label{} in all or nearly all rows, so any "
-        "score "
-        "would be false; leave {} out (for tables, see --{}), or pass --allow-label-copy",
-        graph_.name, key_ == "id-features" ? "id " : "", one ? "" : "s", fmt::join(shown, ", "),
-        shown.size() < columns.size() ? " and more" : "", one ? "is" : "are",
-        graph_.labels.multi_label
-            ? fmt::format(" '{}'", printable(name_of_class(graph_.labels, label)))
-            : "",
-        one ? "it" : "them", key_);
-  }
-
-  const GraphSource& graph_;
-  std::string key_;
-  std::vector<CopyTrace> traces_;
-  uint64_t rows_ = 0;
-};
-
-void search_id_features(const GraphSource& graph) {
-  const IdFeatures& ids = graph.id_features;
-  CopySearch search(graph, "id-features", ids.width);
-  for (NodeId node = 0; node < graph.num_nodes && search.open(); ++node) {
-    RowEntries row;
-    for (int32_t column = 0; column < ids.width; ++column)
-      row.emplace_back(column, static_cast<double>(ids.values[(node * ids.width) + column]));
-    search.add(node, row);
-  }
-  search.finish();
+void refuse_if_copied(const GraphSource& graph, const CopyTrace& trace) {
+  constexpr size_t kMostShown = 8;
+  const std::set<int32_t> columns = trace.copies();
+  if (columns.empty()) return;
+  std::vector<std::string> shown;
+  for (const int32_t column : std::views::take(columns, kMostShown))
+    shown.push_back(shown_column(graph, column));
+  const bool one = columns.size() == 1;
+  throw InputError(
+      "{}: feature column{} {}{} {} a copy of the label{} in all or nearly all rows, so any score "
+      "would be false; leave {} out (for tables, of --feature-columns or --id-features), or pass "
+      "--allow-label-copy",
+      graph.name, one ? "" : "s", fmt::join(shown, ", "),
+      shown.size() < columns.size() ? " and more" : "", one ? "is" : "are",
+      graph.labels.multi_label
+          ? fmt::format(" '{}'", printable(name_of_class(graph.labels, trace.label())))
+          : "",
+      one ? "it" : "them");
 }
 
 }  // namespace
@@ -255,24 +230,30 @@ void search_id_features(const GraphSource& graph) {
 void require_no_label_copy(const Source& source) {
   struct AllRefuted : std::exception {};
   const GraphSource& graph = source.graph;
-  if (graph.labels.values.empty()) return;
-  search_id_features(graph);
-  CopySearch search(graph, "feature-columns", graph.feature_width);
-  if (!search.open()) return;
+  const Labels& labels = graph.labels;
+  if (labels.values.empty()) return;
+  std::vector<CopyTrace> traces = start_traces(graph);
+  if (traces.empty()) return;
   try {
     stream_found_features(source, [&](std::span<const NodeId> nodes, const Features& rows) {
-      for (int64_t row = 0; row < std::ssize(nodes) && search.open(); ++row) {
+      for (int64_t row = 0; row < std::ssize(nodes); ++row) {
+        const NodeId node = nodes[row];
         // An import refuses a stream that names other nodes.
-        if (nodes[row] < 0 || nodes[row] >= graph.num_nodes) throw AllRefuted();
-        search.add(nodes[row], entries_of(rows, row));
+        if (node < 0 || node >= graph.num_nodes || traces.empty()) throw AllRefuted();
+        if (!labels.labeled(node) || std::ranges::binary_search(graph.rowless, node)) continue;
+        const RowEntries entries = entries_of(graph, node, rows, row);
+        for (CopyTrace& trace : traces)
+          trace.add(labels.values[(node * labels.width()) + trace.label()], entries);
+        if (std::has_single_bit(static_cast<uint64_t>(row)))
+          std::erase_if(traces, std::mem_fn(&CopyTrace::refuted));
       }
-      search.drop_refuted();
-      if (!search.open()) throw AllRefuted();
+      std::erase_if(traces, std::mem_fn(&CopyTrace::refuted));
+      if (traces.empty()) throw AllRefuted();
     });
   } catch (const AllRefuted&) {
     return;
   }
-  search.finish();
+  for (const CopyTrace& trace : traces) refuse_if_copied(graph, trace);
 }
 
 }  // namespace hindsight

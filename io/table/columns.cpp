@@ -143,12 +143,6 @@ std::string role_name(std::string_view name) {
   return text::plain_name(typed ? name.substr(0, colon) : name);
 }
 
-bool names_any(const Columns& row, const std::vector<std::string>& given) {
-  return std::ranges::any_of(given, [&](const std::string& column) {
-    return !text::is_number(column) && row.find(column).has_value();
-  });
-}
-
 int64_t Columns::count(size_t column, const CellTest& holds) const {
   return std::ranges::count_if(sample, [&](const Row& row) { return holds(row[column]); });
 }
@@ -265,7 +259,7 @@ ColumnList Columns::choose_inputs(const std::string& key, const std::vector<std:
   ColumnList columns;
   const std::string missing = find_by_names(*this, trained->second, columns);
   // Numbers and ranges that a run recorded tell where the columns were, and not where they are.
-  const auto is_name = [&](const std::string& item) { return names_any(*this, {item}); };
+  const auto is_name = [&](const std::string& item) { return has_named(item); };
   if (missing.empty() && (items.empty() || !std::ranges::all_of(items, is_name))) return columns;
   if (!items.empty()) return require_all(items, "--" + key);
   throw InputError(
@@ -282,8 +276,7 @@ void Columns::add_names(ColumnNames& to, const std::string& key, const ColumnLis
     const std::string own = printable(names[column]);
     const int64_t length = key.ends_with('s') ? lists[column].length : 0;
     if (length == 0) listed.push_back(own);
-    for (int64_t item = 0; item < length; ++item)
-      listed.push_back(fmt::format("{}[{}]", own, item));
+    for (int64_t at = 0; at < length; ++at) listed.push_back(fmt::format("{}[{}]", own, at));
   }
   const auto trained = options.trained_columns.find(key);
   if (trained == options.trained_columns.end() || trained->second.size() != listed.size()) return;

@@ -61,6 +61,8 @@ struct Columns : Table {
   size_t require(std::string_view column, std::string_view flag) const;
   /// The columns of a list whose items are columns or ranges `first:last`.
   ColumnList require_all(const std::vector<std::string>& items, std::string_view flag) const;
+  /// Whether it has a column that is `given` by name.
+  bool has_named(const std::string& given) const { return !text::is_number(given) && find(given); }
   /// The first of `plain_names` that a column has; see role_name.
   std::optional<size_t> find_usual(text::Words plain_names) const;
   /// The column for the option `key`: the one that is `given` by name, or else the training
@@ -86,8 +88,5 @@ Columns with_sample(Table table, const LoadOptions& options);
 
 /// A column's plain name, without what graph databases add to it, as in `~from` or `weight:float`.
 std::string role_name(std::string_view name);
-
-/// For a HeaderRule: whether one of the `given` columns is named in `row`.
-bool names_any(const Columns& row, const std::vector<std::string>& given);
 
 }  // namespace hindsight::table

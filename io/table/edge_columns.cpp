@@ -39,8 +39,6 @@ Ends usual_ends(const Columns& table) {
   return {};
 }
 
-bool is_linqs_citations(const std::string& file) { return text::extension_of(file) == ".cites"; }
-
 [[noreturn]] void refuse_unknown_ends(const Columns& table, std::string_view reason) {
   throw InputError(
       "{}: cannot tell which columns hold the ends of an edge, {}; pass --source-column and "
@@ -134,7 +132,7 @@ void refuse_lists_of_ends(const Columns& table, size_t end) {
 
 // Of the columns that have no other role.
 Ends unnamed_ends(const Columns& table, const ColumnList& spare, const LoadOptions& options) {
-  if (is_linqs_citations(table.name)) return {.source = 1, .target = 0};
+  if (text::extension_of(table.name) == ".cites") return {.source = 1, .target = 0};
   if (options.data_rules == 1) return {spare[0], spare[1]};
   refuse_adjacency_matrix(table);
   if (table.find_usual({"id", "edgeid", "label", "class"}) && table.width == 2) {
@@ -217,19 +215,11 @@ ColumnList EdgeColumns::all() const {
   return used;
 }
 
-text::HeaderRule edge_header_rule(const text::TextFile& file, const TableOptions& options) {
-  std::vector<std::string> given = options.attribute_columns;
-  given.insert(given.end(), {options.source_column, options.target_column, options.weight_column});
-  const auto names_ends = [name = file.name, given](const Row& row) {
-    const Columns named{{.name = name, .names = row}};
-    if (std::ranges::any_of(row, text::is_number)) return false;
-    // Single letters may well be ids.
-    const Ends ends = usual_ends(named);
-    return (ends.source && ends.target && row[*ends.source].size() > 1) ||
-           names_any(named, given) || std::ranges::count_if(row, names_an_end) > 1;
-  };
-  const bool bare = is_linqs_citations(file.name) && !options.edge_header.has_value();
-  return {true, bare ? false : options.edge_header, names_ends};
+bool names_edge_columns(const Columns& row) {
+  // Single letters may well be ids.
+  const Ends ends = usual_ends(row);
+  return (ends.source && ends.target && row.names[*ends.source].size() > 1) ||
+         std::ranges::count_if(row.names, names_an_end) > 1;
 }
 
 EdgeColumns choose_edge_columns(const Columns& table, const LoadOptions& options) {

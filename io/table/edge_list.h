@@ -31,7 +31,8 @@ struct EndIds {
   bool loops = false;  ///< Whether some row has one id at both.
 };
 
-text::HeaderRule edge_header_rule(const text::TextFile& file, const TableOptions& options);
+/// Whether a row of words is the header of an edge list.
+bool names_edge_columns(const Columns& row);
 
 /// Says what it chose where there was a choice. Throws InputError where that is ambiguous.
 EdgeColumns choose_edge_columns(const Columns& table, const LoadOptions& options);

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <string>
 
-#include <hindsight/io/table/folder_files.h>
 #include <hindsight/io/table/table_path.h>
 #include <hindsight/io/text/text_file.h>
 #include <hindsight/io/text/words.h>

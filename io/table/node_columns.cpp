@@ -1,18 +1,14 @@
 #include <algorithm>
-#include <cmath>
 #include <ranges>
 #include <utility>
 
 #include <hindsight/io/files/input_file.h>
-#include <hindsight/io/table/node_columns.h>
+#include <hindsight/io/table/node_table.h>
 #include <hindsight/io/table/row_reader.h>
 #include <hindsight/io/text/numbers.h>
 
 namespace hindsight::table {
 namespace {
-
-// Fewer may all differ by chance.
-constexpr size_t kFewestNumberedRows = 50;
 
 bool has_column(const ColumnList& columns, size_t column) {
   return std::ranges::count(columns, column) > 0;
@@ -32,8 +28,6 @@ std::optional<size_t> usual_id(const Columns& table) {
   return table.find_usual({"id", "nodeid", "node", "vertexid", "vertex"});
 }
 
-bool is_linqs_content(const std::string& file) { return text::extension_of(file) == ".content"; }
-
 // The columns of a flag that takes one, or several with commas between them.
 ColumnList require_listed(const Columns& table, const std::string& given, std::string_view flag) {
   if (const auto one = table.find(given)) return {*one};
@@ -50,7 +44,8 @@ bool has_listed(const Columns& table, const std::string& given) {
 // Whether each row has a number of its own in the column, with few left out. That is an id or an
 // index, and as a feature it would give away the labels of a table that was once sorted by them.
 bool numbers_the_rows(const Columns& table, size_t column) {
-  if (table.sample.size() < kFewestNumberedRows || !table.all(column, text::is_natural) ||
+  constexpr size_t kFewestRows = 50;
+  if (table.sample.size() < kFewestRows || !table.all(column, text::is_natural) ||
       !table.distinct(column))
     return false;
   // Any other column soon repeats a value, which ends the pass.
@@ -66,29 +61,19 @@ bool numbers_the_rows(const Columns& table, size_t column) {
   return seen.size() <= 2 * rows;
 }
 
-// Whether it begins 0, 1, 2 and so on.
-bool counts_the_rows(const Columns& table, size_t column) {
-  int64_t next = 0;
-  return table.sample.size() >= kFewestNumberedRows &&
-         table.all(column,
-                   [&](std::string_view cell) { return text::parse_integer(cell) == next++; });
-}
-
 std::optional<size_t> choose_id(const Columns& table, bool text_ids, const LoadOptions& options) {
   const std::string& given = options.tables.id_column;
   if (given == "none" || table.width == 1) return std::nullopt;
-  // The name may be meant for the other table.
-  if (const auto chosen =
-          table.choose_one("id-column", table.find(given) ? given : "", options.tables))
-    return chosen;
+  const std::string own = table.find(given) ? given : "";  // It may be meant for the other table.
+  if (const auto chosen = table.choose_one("id-column", own, options.tables)) return chosen;
   if (const auto usual = usual_id(table)) return usual;
   const size_t first = table.index_columns.empty() ? 0 : table.index_columns.front();
   if (!table.row_numbers[first]) return first;
   const ColumnList others = table.except({first});
-  for (const size_t column :
-       text_ids&& table.all(first, text::is_natural) ? others : ColumnList()) {
-    if (table.all(column, text::is_word) && table.distinct(column)) return column;
-  }
+  const auto words = std::ranges::find_if(others, [&](size_t column) {
+    return table.all(column, text::is_word) && table.distinct(column);
+  });
+  if (text_ids && words != others.end() && table.all(first, text::is_natural)) return *words;
   for (const size_t column : others) {
     const std::string& name = table.names[column];
     const auto agrees = [&](const Row& row) { return row[column] == row[first]; };
@@ -138,13 +123,13 @@ std::optional<size_t> marked_split(const Columns& table, size_t column) {
 std::optional<size_t> split_by_content(const NodeColumns& chosen, const LoadOptions& options) {
   const Columns& table = chosen.table;
   const std::string& labels = options.tables.label_column;
-  ColumnList found = table.spare(joined_columns(
-      {chosen.all(),
-       listed_column(labels.empty() ? usual_label_column(table, options) : table.find(labels))}));
+  const auto label = labels.empty() ? usual_label_column(table, options) : table.find(labels);
+  ColumnList found = table.spare(chosen.all());
   std::erase_if(found, [&](size_t column) {
     const int64_t named = table.count(
         column, [](std::string_view cell) { return text::parse_split(cell).has_value(); });
-    return named == 0 || named + table.count(column, text::is_missing) < std::ssize(table.sample);
+    return column == label || named == 0 ||
+           named + table.count(column, text::is_missing) < std::ssize(table.sample);
   });
   if (found.size() > 1) {
     throw InputError("{}: the columns {} each hold a split; name one in --split-column", table.name,
@@ -199,19 +184,17 @@ ColumnList choose_labels(const NodeColumns& chosen, bool must_hold_them,
     if (!options.read_labels && (!has_listed(table, given) || !chosen.inputs().empty())) return {};
     return require_listed(table, given, "--label-column");
   }
-  if (is_linqs_content(table.name)) return linqs_labels(table, options.read_labels);
+  if (text::extension_of(table.name) == ".content") return linqs_labels(table, options.read_labels);
   // A feature may well be named y.
   const std::optional<size_t> usual = usual_label_column(table, options);
   if (usual && (options.read_labels || !has_column(chosen.inputs(), *usual))) return {*usual};
   ColumnList unused = table.spare(chosen.all());
   if (must_hold_them && unused.size() == 1) return unused;
   // A y that may be a coordinate holds the labels only if no column but x could.
-  const std::optional<size_t> y = table.find_usual({"y"});
-  const bool y_is_spare = y && has_column(unused, *y);
-  const auto rivals_y = [&](size_t column) {
-    return column != y && column != table.find_usual({"x"});
-  };
-  if (y_is_spare && std::ranges::none_of(unused, rivals_y)) return listed_column(y);
+  const ColumnList y = listed_column(table.find_usual({"y"}));
+  const bool y_is_spare = !y.empty() && has_column(unused, y.front());
+  std::erase(unused, table.find_usual({"x"}));
+  if (y_is_spare && unused == y) return y;
   if ((!must_hold_them && !y_is_spare) || !options.read_labels) return {};
   throw InputError("{}: cannot tell which column holds the labels{}; pass --label-column",
                    table.name, unused.empty() ? "" : ", of " + table.titles(unused));
@@ -249,8 +232,10 @@ bool holds_text(const Columns& table, size_t column, const Reporter& reporter) {
 
 // Only 0, 1, 2 and so on is sure to be no feature. Other such numbers may be a rank.
 bool is_row_counter(const Columns& table, size_t column) {
-  if (counts_the_rows(table, column)) return true;
   if (!numbers_the_rows(table, column)) return false;
+  int64_t next = 0;
+  if (table.all(column, [&](auto cell) { return text::parse_integer(cell) == next++; }))
+    return true;
   throw InputError(
       "{}: column {} has a number of its own for each row. It may be a feature, such as a rank, or "
       "an old index, which can give the labels away; list the features in --feature-columns",
@@ -323,11 +308,8 @@ void choose_inputs(NodeColumns& chosen, const TableOptions& given) {
     chosen.features = table.choose_inputs("feature-columns", given.feature_columns, given);
   }
   chosen.id_features = table.choose_inputs("id-features", given.id_features, given);
-  std::vector<std::string> sparse = {given.sparse_column};
-  std::erase(sparse, "");
-  for (const size_t column : table.choose_inputs("sparse-column", sparse, given)) {
-    chosen.sparse = column;
-  }
+  const Row named = given.sparse_column.empty() ? Row() : Row{given.sparse_column};
+  for (const size_t own : table.choose_inputs("sparse-column", named, given)) chosen.sparse = own;
 }
 
 }  // namespace
@@ -350,11 +332,10 @@ std::optional<size_t> usual_label_column(const Columns& table, const LoadOptions
   if (!named || role_name(table.names[*named]) != "y" || options.data_rules == 1) return named;
   // Numbers other than 0 and 1 beside a single x may be coordinates.
   const auto x = table.find_usual({"x"});
-  const auto no_flag = [](std::string_view cell) {
-    const float size = std::abs(text::parse_decimal(cell).value_or(0));
-    return size > 0 && size != 1;
+  const auto flag = [](std::string_view cell) {
+    return !text::is_number(cell) || text::is_one_of(cell, {"0", "1", "-1", "0.0", "1.0"});
   };
-  const bool coordinate = x && table.lists[*x].length == 0 && table.any(*named, no_flag);
+  const bool coordinate = x && table.lists[*x].length == 0 && !table.all(*named, flag);
   return coordinate ? table.find_usual({"category"}) : named;
 }
 
@@ -364,20 +345,10 @@ void refuse_two_label_sources(const Columns& table, size_t column, std::string_v
       table.title(column), table.name, labels);
 }
 
-text::HeaderRule node_header_rule(const text::TextFile& file, const TableOptions& options) {
-  std::vector given = {options.id_column, options.label_column, options.split_column};
-  for (const auto* more : {&options.feature_columns, &options.id_features}) {
-    given.insert(given.end(), more->begin(), more->end());
-  }
-  std::erase(given, "none");
-  const auto names_columns = [name = file.name, given](const Row& row) {
-    const Columns named{{.name = name, .names = row}};
-    // Rows of data may well have the class y or the text "label" in them.
-    return usual_id(named) || names_any(named, given) ||
-           (std::ranges::none_of(row, text::is_number) && named.find_usual({"label", "class"}));
-  };
-  const bool bare = is_linqs_content(file.name) && !options.node_header.has_value();
-  return {false, bare ? false : options.node_header, names_columns};
+bool names_node_columns(const Columns& row) {
+  // Rows of data may well have the class y or the text "label" in them.
+  return usual_id(row) ||
+         (std::ranges::none_of(row.names, text::is_number) && row.find_usual({"label", "class"}));
 }
 
 std::vector<NodeColumns> choose_node_columns(std::optional<Columns> features,

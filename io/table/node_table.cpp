@@ -153,25 +153,24 @@ struct TableFeatures {
   std::vector<double> bases;
   std::vector<NodeId> nodes;
   int64_t rows = 0;
+  std::vector<NodeId> place_of;  ///< Each node's among `nodes`, if the table can look rows up.
 
   void read_next(RowReader& reader, std::vector<float>& values) const {
     if (!reader.next()) reader.refuse("the table changed while it was being read; try again");
     read_features(reader, columns, bases, values);
   }
 
-  // `places` are among `nodes`.
-  Features look_up(std::span<const int64_t> places) const {
-    std::vector<int64_t> listed(places.begin(), places.end());
-    std::erase_if(listed, [&](int64_t place) { return place >= rows; });
+  Features look_up(std::span<const NodeId> some) const {
+    std::vector<int64_t> listed;
+    for (const NodeId node : some) {
+      if (place_of[node] < rows) listed.push_back(place_of[node]);
+    }
     RowReader reader(columns.table, feature_columns(columns), listed);
     Features found{.width = columns.table.count_values(columns.features)};
-    found.values.reserve(places.size() * found.width);
-    for (const int64_t place : places) {
-      if (place < rows) {
-        read_next(reader, found.values);
-      } else {
-        found.values.resize(found.values.size() + found.width);
-      }
+    found.values.reserve(some.size() * found.width);
+    for (size_t row = 0; row < some.size(); ++row) {
+      if (place_of[some[row]] < rows) read_next(reader, found.values);
+      found.values.resize((row + 1) * found.width);
     }
     return found;
   }
@@ -204,21 +203,14 @@ void add_table_features(NodeColumns columns, std::vector<NodeId> nodes, const Lo
   graph.feature_width = columns.table.count_values(columns.features);
   if (columns.table.typed && !columns.table.look_up) graph.pass_bytes = measure_pass(columns);
   graph.feature_bases = find_bases(columns, options);
-  graph.held_bytes += int64_t{sizeof(NodeId)} * graph.num_nodes;
-  const auto features = std::make_shared<const TableFeatures>(
-      TableFeatures{std::move(columns), graph.feature_bases, std::move(nodes), rows});
-  graph.features = [features](const TakeFeatures& take) { features->stream(take); };
-  if (!features->columns.table.look_up) return;
-  const auto place_of = std::make_shared<std::vector<NodeId>>(graph.num_nodes);
-  for (NodeId place = 0; place < graph.num_nodes; ++place)
-    (*place_of)[features->nodes[place]] = place;
-  graph.held_bytes += int64_t{sizeof(NodeId)} * graph.num_nodes;
-  graph.feature_lookup = [features, place_of](std::span<const NodeId> some) {
-    std::vector<int64_t> places;
-    places.reserve(some.size());
-    for (const NodeId node : some) places.push_back((*place_of)[node]);
-    return features->look_up(places);
-  };
+  std::vector<NodeId> place_of(columns.table.look_up ? graph.num_nodes : 0);
+  for (NodeId place = 0; place < std::ssize(place_of); ++place) place_of[nodes[place]] = place;
+  graph.held_bytes += int64_t{sizeof(NodeId)} * (graph.num_nodes + std::ssize(place_of));
+  const auto features = std::make_shared<const TableFeatures>(TableFeatures{
+      std::move(columns), graph.feature_bases, std::move(nodes), rows, std::move(place_of)});
+  graph.features = std::bind_front(&TableFeatures::stream, features);
+  if (features->columns.table.look_up)
+    graph.feature_lookup = std::bind_front(&TableFeatures::look_up, features);
 }
 
 template <typename T>

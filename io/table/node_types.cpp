@@ -21,7 +21,7 @@ Noun noun_of(const std::string& word) {
     return Noun::kSide;
   if (among(" sender receiver recipient friend follower contact manager supervisor boss buyer "
             "seller lender borrower winner loser payer payee referrer referee referral referredby "
-            "inviter invitee invitedby reportsto sponsor mentor pupil "))
+            "inviter invitee invitedby reportsto sponsor mentor "))
     return Noun::kRole;
   if (among(" user customer client person member author actor student patient player employee "
             "worker reviewer viewer visitor reader account doctor investor u "))

@@ -39,22 +39,6 @@ std::optional<NodeId> find_lookalike(const NodeNames& names, NodeId node) {
   return is_natural(bare) ? names.find(bare) : std::nullopt;
 }
 
-// In UTF-8, Latin letters with accents begin with these bytes, and accents on their own with those.
-bool has_accented_letter(std::string_view name) {
-  return name.find_first_of("\xc3\xc4\xc5") != std::string_view::npos;
-}
-bool has_separate_accent(std::string_view name) {
-  return name.find('\xcc') != std::string_view::npos;
-}
-
-std::optional<std::string> first_name_that(bool (*holds)(std::string_view), const NodeNames& names,
-                                           NodeId from) {
-  for (NodeId node = from; node < names.size(); ++node) {
-    if (holds(names.name(node))) return printable(names.name(node));
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 Numbering::Numbering(const IdDictionary& dictionary, IdSet used, const Reporter& reporter)
@@ -93,25 +77,31 @@ void warn_of_odd_names(const NodeNames& names, std::string_view source, std::str
   constexpr NodeId kFewWords = 3;
   NodeId numbers = names.size();
   while (numbers > 0 && !is_natural(names.name(numbers - 1))) --numbers;
-  const NodeId words = names.size() - numbers;
-  if (words > 0 && words <= kFewWords && numbers > kFewWords * words) {
+  const auto words = std::views::iota(numbers, names.size()) |
+                     std::views::transform([&](NodeId node) { return names.name(node); });
+  if (!words.empty() && std::ssize(words) <= kFewWords && numbers > kFewWords * std::ssize(words)) {
     reporter.warn(
         fmt::format("{}: all but {} of the {} are natural numbers; check the rows with '{}'",
-                    source, words, what, printable(names.name(numbers))));
+                    source, words.size(), what, printable(words.front())));
   }
-  if (const auto grouped = first_name_that(text::groups_thousands, names, numbers);
-      grouped && numbers > 0) {
+  if (const auto grouped = std::ranges::find_if(words, text::groups_thousands);
+      grouped != words.end() && numbers > 0) {
     reporter.warn(
         fmt::format("{}: {} such as '{}' count as text; if they are numbers, save them without "
                     "thousands separators",
-                    source, what, *grouped));
+                    source, what, printable(*grouped)));
   }
-  if (const auto apart = first_name_that(has_separate_accent, names, numbers);
-      apart && first_name_that(has_accented_letter, names, numbers)) {
+  // In UTF-8, accents on their own begin with 0xcc, and Latin letters with accents with 0xc3 to
+  // 0xc5.
+  const auto has = [](const char* bytes) {
+    return [=](std::string_view name) { return name.find_first_of(bytes) != std::string::npos; };
+  };
+  if (const auto apart = std::ranges::find_if(words, has("\xcc"));
+      apart != words.end() && std::ranges::any_of(words, has("\xc3\xc4\xc5"))) {
     reporter.warn(fmt::format(
         "{}: '{}' has its accent apart from its letter and other {} do not, so one name "
         "may count as two; convert the files to Unicode's form NFC",
-        source, *apart, what));
+        source, printable(*apart), what));
   }
   for (NodeId node = numbers; node < names.size(); ++node) {
     const std::optional<NodeId> other = find_lookalike(names, node);

@@ -76,16 +76,10 @@ void split_list(std::string_view list, std::vector<std::string_view>& items) {
 }
 
 RowReader::RowReader(const Columns& table, ColumnList wanted, const Reporter& reporter)
-    : table_(&table),
-      rows_(table.open(rising(std::move(wanted)), reporter)),
-      cells_(rows_->cells()),
-      decimal_mark_(table.text.decimal_mark) {}
+    : table_(&table), rows_(table.open(rising(std::move(wanted)), reporter)) {}
 
 RowReader::RowReader(const Columns& table, ColumnList wanted, std::span<const int64_t> rows)
-    : table_(&table),
-      rows_(table.look_up(rows, rising(std::move(wanted)))),
-      cells_(rows_->cells()),
-      decimal_mark_(table.text.decimal_mark) {}
+    : table_(&table), rows_(table.look_up(rows, rising(std::move(wanted)))) {}
 
 std::span<const std::string_view> RowReader::items(size_t column) {
   const std::string_view written = text(column);

@@ -66,10 +66,10 @@ class RowReader {
 
   const Columns* table_;
   std::unique_ptr<Rows> rows_;
-  std::span<const Cell> cells_;
+  std::span<const Cell> cells_ = rows_->cells();
   std::string buffer_;
   std::vector<std::string_view> items_;
-  char decimal_mark_;
+  char decimal_mark_ = table_->text.decimal_mark;
 };
 
 }  // namespace hindsight::table

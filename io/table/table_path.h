@@ -2,11 +2,23 @@
 
 #include <filesystem>
 #include <functional>
+#include <vector>
 
 #include <hindsight/io/load.h>
 #include <hindsight/io/table.h>
 
 namespace hindsight::table {
+
+/// The files of a folder, by the part that their names give them.
+struct FolderFiles {
+  std::vector<std::filesystem::path> edges;
+  std::vector<std::filesystem::path> features;
+  std::vector<std::filesystem::path> labels;
+  std::vector<std::filesystem::path> nodes;  ///< Named after the nodes, with no part left for them.
+  std::vector<std::filesystem::path> all;    ///< But for hidden files, licences and READMEs.
+};
+
+FolderFiles find_folder_files(const std::filesystem::path& folder);
 
 /// Opens a text file as the edge list or the node table that the caller expects.
 using OpenText = std::function<Table(const std::filesystem::path& file)>;

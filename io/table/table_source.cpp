@@ -1,3 +1,4 @@
+#include <ranges>
 #include <set>
 #include <string>
 #include <utility>
@@ -7,7 +8,6 @@
 
 #include <hindsight/io/arrays/array_graph.h>
 #include <hindsight/io/table/edge_list.h>
-#include <hindsight/io/table/folder_files.h>
 #include <hindsight/io/table/node_table.h>
 #include <hindsight/io/table/table_graph.h>
 #include <hindsight/io/table/table_path.h>
@@ -37,13 +37,34 @@ struct Places {
   Place features;
   Place labels;
   bool labels_named = false;
+
+  bool uses(const fs::path& path) const {
+    return edges.is(path) || features.is(path) || labels.is(path);
+  }
 };
 
 std::string joined_file_names(const std::vector<fs::path>& paths) {
-  std::vector<std::string> names;
-  names.reserve(paths.size());
-  for (const fs::path& path : paths) names.push_back(path.filename().string());
-  return fmt::to_string(fmt::join(names, ", "));
+  const auto name = [](const fs::path& path) { return path.filename().string(); };
+  return fmt::to_string(fmt::join(std::views::transform(paths, name), ", "));
+}
+
+text::HeaderRule header_rule(const std::string& file, bool of_edges, const TableOptions& options) {
+  Row given = {options.source_column, options.target_column, options.weight_column};
+  if (!of_edges) given = {options.id_column, options.label_column, options.split_column};
+  const auto add = [&](const Row& more) { given.insert(given.end(), more.begin(), more.end()); };
+  add(of_edges ? options.attribute_columns : options.feature_columns);
+  if (!of_edges) add(options.id_features);
+  std::erase(given, "none");
+  const auto names_columns = [=](const Row& names) {
+    const Columns row{{.name = file, .names = names}};
+    if (of_edges && std::ranges::any_of(names, text::is_number)) return false;
+    return (of_edges ? names_edge_columns(row) : names_node_columns(row)) ||
+           std::ranges::any_of(given, std::bind_front(&Columns::has_named, &row));
+  };
+  std::optional<bool> present = of_edges ? options.edge_header : options.node_header;
+  if (text::extension_of(file) == (of_edges ? ".cites" : ".content"))
+    present = present.value_or(false);
+  return {of_edges, present, names_columns};
 }
 
 Columns open_place(const Place& place, bool of_edges, const LoadOptions& options) {
@@ -53,8 +74,7 @@ Columns open_place(const Place& place, bool of_edges, const LoadOptions& options
     if (of_edges && !options.tables.one_node_type && file.beginning().starts_with("% bip")) {
       refuse_two_node_types(file.name, "its first line, '% bip', declares");
     }
-    const auto rule = of_edges ? edge_header_rule : node_header_rule;
-    return text::open_text_table(file, rule(file, options.tables), options);
+    return text::open_text_table(file, header_rule(file.name, of_edges, options.tables), options);
   };
   Columns table =
       with_sample(place.given ? *place.given : open_table(place.path, open_text, options), options);
@@ -69,7 +89,7 @@ void refuse_unused_labels(const std::vector<fs::path>& nodes, const Places& plac
                           const LoadOptions& options) {
   if (places.labels_named || !options.read_labels || options.data_rules == 1) return;
   for (const fs::path& path : nodes) {
-    if (places.features.is(path) || places.labels.is(path) || places.edges.is(path)) continue;
+    if (places.uses(path)) continue;
     const Columns table = open_place({path}, false, {.tables = options.tables});
     if (const auto column = usual_label_column(table, options)) {
       refuse_two_label_sources(table, *column, places.labels.path.string());
@@ -83,8 +103,7 @@ void fill_from_folder(const fs::path& folder, Places& places, const LoadOptions&
     // The table that --labels names may hold the features too.
     const bool shares = part == "features" && options.data_rules > 1;
     std::erase_if(files, [&](const fs::path& path) {
-      return places.edges.is(path) || places.features.is(path) ||
-             (places.labels.is(path) && !shares);
+      return places.uses(path) && !(shares && places.labels.is(path));
     });
     if (!place.vacant() || files.empty()) return;
     if (files.size() > 1) {
@@ -99,9 +118,7 @@ void fill_from_folder(const fs::path& folder, Places& places, const LoadOptions&
   if (places.edges.vacant()) return;
   if (!places.labels.vacant()) refuse_unused_labels(found.nodes, places, options);
   std::vector<fs::path> unused = found.all;
-  std::erase_if(unused, [&](const fs::path& path) {
-    return places.edges.is(path) || places.features.is(path) || places.labels.is(path);
-  });
+  std::erase_if(unused, [&](const fs::path& path) { return places.uses(path); });
   if (unused.empty()) return;
   options.reporter.notice(
       fmt::format("{}: not used: {}", folder.string(), joined_file_names(unused)));

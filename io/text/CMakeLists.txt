@@ -10,5 +10,5 @@ add_library(hindsight_text OBJECT
   cells.cpp csv_names.cpp header.cpp node_names.cpp sample.cpp text_file.cpp text_table.cpp
   words.cpp)
 hindsight_configure(hindsight_text)
-target_link_libraries(hindsight_text PRIVATE hindsight_core nlohmann_json::nlohmann_json)
+target_link_libraries(hindsight_text PRIVATE hindsight_core)
 target_sources(hindsight_io PRIVATE $<TARGET_OBJECTS:hindsight_text>)

@@ -13,10 +13,6 @@ namespace {
 
 constexpr size_t kMostTitleRows = 10;
 
-std::string_view cell_at(const Row& row, size_t cell) {
-  return cell < row.size() ? std::string_view(row[cell]) : std::string_view();
-}
-
 bool is_filled(const std::string& cell) { return !cell.empty(); }
 
 bool begins_with_number(const Row& row) { return is_number(*std::ranges::find_if(row, is_filled)); }
@@ -48,19 +44,19 @@ size_t count_possible_titles(const Sample& sample) {
   return titles;
 }
 
+int64_t count_below(std::span<const Row> rows, size_t cell, bool (*holds)(std::string_view)) {
+  return std::ranges::count_if(rows.subspan(1), [&](const Row& row) {
+    return holds(cell < row.size() ? std::string_view(row[cell]) : "");
+  });
+}
+
 bool is_word_above_numbers(std::span<const Row> rows, size_t cell) {
-  if (!is_word(rows.front()[cell])) return false;
-  const auto word = [&](const Row& row) { return is_word(cell_at(row, cell)); };
-  const auto missing = [&](const Row& row) { return is_missing(cell_at(row, cell)); };
-  return std::ranges::none_of(rows.subspan(1), word) &&
-         !std::ranges::all_of(rows.subspan(1), missing);
+  return is_word(rows.front()[cell]) && count_below(rows, cell, is_word) == 0 &&
+         count_below(rows, cell, is_missing) + 1 < std::ssize(rows);
 }
 
 bool is_number_above_words(std::span<const Row> rows, size_t cell) {
-  const auto word = [&](const Row& row) { return is_word(cell_at(row, cell)); };
-  const auto number = [&](const Row& row) { return is_number(cell_at(row, cell)); };
-  return std::ranges::count_if(rows.subspan(1), word) > 1 &&
-         std::ranges::none_of(rows.subspan(1), number);
+  return count_below(rows, cell, is_word) > 1 && count_below(rows, cell, is_number) == 0;
 }
 
 // pandas and R give no name to the column of row labels, and pandas numbers the others from 0.
@@ -74,36 +70,22 @@ bool leaves_index_unnamed(std::span<const Row> rows) {
          std::ranges::none_of(rows.subspan(1), begins_empty);
 }
 
-bool is_header_of_numbers(std::span<const Row> rows, const std::string& file,
-                          const HeaderRule& rule) {
-  const Row& first = rows.front();
-  for (size_t cell = 0; cell < first.size(); ++cell) {
-    if (!is_number_above_words(rows, cell)) continue;
-    if (counts_from_zero(first)) return true;
-    throw InputError(
-        "{}: the first row may be a header or data, since it is all numbers, but '{}' is above "
-        "words; pass {} yes or no",
-        file, printable(first[cell]), rule.flag());
-  }
-  return false;
-}
-
 // Whether the first of `rows` is a header, if its content tells.
 std::optional<bool> looks_like_header(std::span<const Row> rows, const std::string& file,
                                       const HeaderRule& rule) {
   const Row& first = rows.front();
   if (leaves_index_unnamed(rows)) return true;
-  if (std::ranges::all_of(first, is_number)) return is_header_of_numbers(rows, file, rule);
-  const bool has_number = std::ranges::any_of(first, is_number);
+  const size_t numbers = std::ranges::count_if(first, is_number);
+  const bool all_numbers = numbers == first.size();
   for (size_t cell = 0; cell < first.size(); ++cell) {
-    if (!is_word_above_numbers(rows, cell)) continue;
-    if (!has_number) return true;
+    if (!(all_numbers ? is_number_above_words : is_word_above_numbers)(rows, cell)) continue;
+    if (numbers == 0 || counts_from_zero(first)) return true;
     throw InputError(
-        "{}: the first row may be a header or data, since it has numbers, but also '{}' above "
-        "numbers; pass {} yes or no",
-        file, printable(first[cell]), rule.flag());
+        "{}: the first row may be a header or data, since it has numbers, but '{}' is above {}; "
+        "pass {} yes or no",
+        file, printable(first[cell]), all_numbers ? "words" : "numbers", rule.flag());
   }
-  return has_number ? std::optional(false) : std::nullopt;
+  return numbers > 0 ? std::optional(false) : std::nullopt;
 }
 
 // R's write.table numbers the rows from 1, and gives that column no cell in the header.

@@ -6,7 +6,7 @@
 
 #include <hindsight/io/files/input_file.h>
 #include <hindsight/io/text/cells.h>
-#include <hindsight/io/text/sample.h>
+#include <hindsight/io/text/text_table.h>
 #include <hindsight/io/text/words.h>
 
 namespace hindsight::text {

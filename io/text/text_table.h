@@ -7,9 +7,24 @@
 
 #include <hindsight/io/load.h>
 #include <hindsight/io/table.h>
-#include <hindsight/io/text/sample.h>
+#include <hindsight/io/text/text_file.h>
 
 namespace hindsight::text {
+
+using Row = std::vector<std::string>;
+
+/// The first rows of a table, from which its layout is told.
+struct Sample {
+  char separator = 0;
+  std::vector<Row> rows;
+  std::vector<int64_t> lines;  ///< Where each row ends.
+  size_t width = 1;            ///< The commonest number of cells, where there are several.
+  bool broke_off = false;      ///< At a fault, such as a stray quote.
+  Row comment;  ///< The cells of the comment above the first row, which may be its header.
+};
+
+/// Unless `options` name a separator, it takes the one that cuts the rows most evenly.
+Sample take_sample(const TextFile& file, const TableOptions& options);
 
 /// What tells the header of one kind of table.
 struct HeaderRule {

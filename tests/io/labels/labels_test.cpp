@@ -193,7 +193,7 @@ TEST_F(ArrayLabelsTest, ACopyAmongIdFeaturesIsRefused) {
     put("x_ids", ids, {kNodes, 2});
   };
   put_ids(3);
-  EXPECT_THAT(loading(), Refuses("id feature column 1 is a copy", "--allow-label-copy"));
+  EXPECT_THAT(loading(), Refuses("column 1 of the id features is a copy", "--allow-label-copy"));
   put_ids(30);
   EXPECT_NO_THROW(load());
 }
