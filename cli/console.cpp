@@ -1,14 +1,14 @@
 #include <algorithm>
-#include <chrono>
-#include <cstdlib>
 #include <iostream>
-#include <thread>
+#include <utility>
 
 #include <unistd.h>
 
 #include <hindsight/cli/console.h>
+#include <hindsight/core/environment.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/plain_text.h>
+#include <hindsight/runtime/mpi_world.h>
 
 namespace hindsight {
 
@@ -45,8 +45,7 @@ void Console::error(std::string_view message) {
     notice(fmt::format("error: {}", message));
     return;
   }
-  // Most errors are every rank's. The first then ends the job before the others repeat it.
-  std::this_thread::sleep_for(std::chrono::milliseconds(1800));
+  await_turn_to_report();
   *err_ << fmt::format("hindsight: rank {}: error: {}\n", ranks.rank(), plain_message(message))
         << std::flush;
 }
@@ -95,9 +94,9 @@ void Console::clear_bar() {
 }
 
 bool shows_progress_bars(const std::ostream& stream) {
-  const char* terminal = std::getenv("TERM");  // NOLINT(concurrency-mt-unsafe): nothing sets it
-  return &stream == &std::cerr && isatty(STDERR_FILENO) == 1 && terminal != nullptr &&
-         std::string_view(terminal) != "dumb";
+  const std::string_view terminal = environment_variable("TERM");
+  return &stream == &std::cerr && isatty(STDERR_FILENO) == 1 && !terminal.empty() &&
+         terminal != "dumb";
 }
 
 }  // namespace hindsight

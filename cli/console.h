@@ -33,7 +33,8 @@ class Console {
   void members(const Json& value);
   void notice(std::string_view message);
   void warn(std::string_view message);
-  /// Why the command has failed. Any rank may say so.
+  /// Why the command has failed. Of several ranks that fail, one prints and the others never
+  /// return.
   void error(std::string_view message);
   /// Throws once `stop` is set. All long work reports progress, so this is how it is stopped.
   virtual void progress(std::string_view task, int64_t done, int64_t total);

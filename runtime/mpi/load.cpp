@@ -19,4 +19,9 @@ std::shared_ptr<Collectives> mpi_world() {
   return {std::shared_ptr<void>(), world};
 }
 
+void await_turn_to_report() {
+  reinterpret_cast<decltype(&hindsight_await_turn_to_report)>(
+      kMpi.symbol("hindsight_await_turn_to_report"))(mpi_world().get());
+}
+
 }  // namespace hindsight

@@ -7,3 +7,7 @@
 
 /// Starts MPI, unless the program has. Call it once; the world ends with the process.
 extern "C" [[gnu::visibility("default")]] hindsight::Collectives* hindsight_start_mpi();
+
+/// As await_turn_to_report, in the `world` that was started.
+extern "C" [[gnu::visibility("default")]] void hindsight_await_turn_to_report(
+    hindsight::Collectives* world);

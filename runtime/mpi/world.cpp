@@ -3,7 +3,9 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdlib>
+#include <functional>
 #include <list>
+#include <map>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -22,6 +24,11 @@ namespace {
 
 // MPI counts in ints.
 constexpr int64_t kLongestMessage = int64_t{1} << 30;
+
+// The tags of messages: a collective's data, a failed rank's request to report, and the answer.
+constexpr int kData = 0;
+constexpr int kMayIReport = 1;
+constexpr int kReport = 2;
 
 void check_mpi(int status) {
   if (status == MPI_SUCCESS) return;
@@ -42,8 +49,19 @@ MpiNumber mpi_number(Collectives::Number number) {
   return numbers.at(static_cast<size_t>(number));
 }
 
+// For a process that is ending anyway, and has no use for another error.
+bool succeeds(const std::function<void()>& communicate) {
+  try {
+    communicate();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 // An operation is one or more requests.
 struct Operation {
+  int64_t number = 0;  // How many this rank started before it; the same on every rank.
   std::vector<MPI_Request> requests;
   int status = MPI_SUCCESS;
   bool over = false;
@@ -91,12 +109,27 @@ class MpiWorld final : public Collectives {
 
   // To finalise after a failure would be to wait for ranks that are waiting for this one.
   void leave(int exit_status) {
-    const std::scoped_lock lock(mutex_);
     if (!started_here_) return;
-    if (exit_status != 0) MPI_Abort(MPI_COMM_WORLD, exit_status);
+    // A failed rank may be waiting for its turn, which the first gives only while it waits itself.
+    const bool together = exit_status == 0 && succeeds([this] { barrier()(); });
+    const std::scoped_lock lock(mutex_);
+    if (!together) MPI_Abort(MPI_COMM_WORLD, std::max(exit_status, 1));
     while (!under_way_.empty()) advance();
     MPI_Comm_free(&world_);
     MPI_Finalize();
+  }
+
+  // Where the program has started MPI, the first rank's exit may not end the job, so none waits.
+  void await_turn_to_report() {
+    if (rank_ == 0 || !started_here_) return;
+    succeeds([this] {
+      start([&](Operation& asking) {
+        check_mpi(MPI_Isend(&asking.number, 1, MPI_INT64_T, 0, kMayIReport, world_,
+                            &asking.requests.emplace_back()));
+        check_mpi(
+            MPI_Irecv(nullptr, 0, MPI_BYTE, 0, kReport, world_, &asking.requests.emplace_back()));
+      })();
+    });
   }
 
   int rank() const override { return rank_; }
@@ -119,11 +152,11 @@ class MpiWorld final : public Collectives {
       for (int peer = 0; peer < size_; ++peer) {
         operation.add(received.first(received_bytes[peer]),
                       [&](std::byte* data, int bytes, MPI_Request* request) {
-                        return MPI_Irecv(data, bytes, MPI_BYTE, peer, 0, world_, request);
+                        return MPI_Irecv(data, bytes, MPI_BYTE, peer, kData, world_, request);
                       });
         operation.add(sent.first(sent_bytes[peer]),
                       [&](const std::byte* data, int bytes, MPI_Request* request) {
-                        return MPI_Isend(data, bytes, MPI_BYTE, peer, 0, world_, request);
+                        return MPI_Isend(data, bytes, MPI_BYTE, peer, kData, world_, request);
                       });
         received = received.subspan(received_bytes[peer]);
         sent = sent.subspan(sent_bytes[peer]);
@@ -150,13 +183,14 @@ class MpiWorld final : public Collectives {
   Wait start(const Post& post) {
     const auto operation = std::make_shared<Operation>();
     const std::scoped_lock lock(mutex_);
+    operation->number = started_++;
     post(*operation);
     under_way_.push_back(operation);
     busy_.notify_one();
     return [this, operation] { await(*operation); };
   }
 
-  // With the lock held.
+  // Lets MPI work, and marks the operations that are over. The caller holds the lock.
   void advance() {
     std::erase_if(under_way_, [](const std::shared_ptr<Operation>& operation) {
       int done = 0;
@@ -175,10 +209,28 @@ class MpiWorld final : public Collectives {
       if (watch.seconds() < kEagerSeconds) {
         std::this_thread::yield();
       } else {
+        if (rank_ == 0) let_failed_rank_report(operation);
         std::this_thread::sleep_for(std::chrono::microseconds(100));
       }
     }
     check_mpi(operation.status);
+  }
+
+  // A rank that failed before it started `awaited` has an error that this one did not meet. One
+  // that failed later may have an error that this one is about to meet, and to report for all.
+  void let_failed_rank_report(const Operation& awaited) {
+    int asked = 0;
+    MPI_Status from{};
+    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, kMayIReport, world_, &asked, &from));
+    if (asked != 0) {
+      int64_t started = 0;
+      check_mpi(MPI_Recv(&started, 1, MPI_INT64_T, from.MPI_SOURCE, kMayIReport, world_,
+                         MPI_STATUS_IGNORE));
+      failed_.emplace(started, from.MPI_SOURCE);
+    }
+    if (answered_ || failed_.empty() || failed_.begin()->first > awaited.number) return;
+    answered_ = true;
+    check_mpi(MPI_Send(nullptr, 0, MPI_BYTE, failed_.begin()->second, kReport, world_));
   }
 
   [[noreturn]] void keep_moving() {
@@ -197,6 +249,10 @@ class MpiWorld final : public Collectives {
   std::mutex mutex_;
   std::condition_variable busy_;
   std::list<std::shared_ptr<Operation>> under_way_;
+  int64_t started_ = 0;
+  // Ranks that wait to report, by how many operations they started.
+  std::map<int64_t, int> failed_;
+  bool answered_ = false;
 };
 
 }  // namespace
@@ -207,4 +263,8 @@ hindsight::Collectives* hindsight_start_mpi() {
   auto* world = new MpiWorld();
   on_exit([](int status, void* left) { static_cast<MpiWorld*>(left)->leave(status); }, world);
   return world;
+}
+
+void hindsight_await_turn_to_report(hindsight::Collectives* world) {
+  dynamic_cast<hindsight::MpiWorld&>(*world).await_turn_to_report();
 }

@@ -145,22 +145,34 @@ TEST_F(Jobs, OnlyTheFirstRankPrintsAndWrites) {
       ::testing::Pointwise(::testing::DoubleNear(1e-4), open_npy(path("alone.npy")).read_all()));
 }
 
-TEST_F(Jobs, AnErrorOnOneRankEndsAllWithItsCause) {
-  // The second rank alone cannot find its data, while the first waits for it.
+TEST_F(Jobs, AnErrorOnOtherRanksEndsAllWithOneMessage) {
+  for (const char* others : {"1", "2"}) {
+    // They cannot find their data, while the first rank waits for them.
+    const Arguments first =
+        launcher(1) + Arguments{HINDSIGHT_PROGRAM} + train() + Arguments{":", "-n", others};
+    const Outcome outcome = job(first, {"train", path("missing")});
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, ::testing::ContainsRegex("rank [12]: error: .*missing"));
+    EXPECT_EQ(occurrences(outcome.err, ": error: "), 1) << outcome.err;
+  }
+}
+
+TEST_F(Jobs, AnErrorIsReportedEvenIfTheFirstRankHasFinished) {
   const Arguments first =
-      launcher(1) + Arguments{HINDSIGHT_PROGRAM} + train() + Arguments{":", "-n", "1"};
+      launcher(1) + Arguments{HINDSIGHT_PROGRAM, "train", "--help", ":", "-n", "1"};
   const Outcome outcome = job(first, {"train", path("missing")});
   EXPECT_EQ(outcome.status, 2);
   EXPECT_THAT(outcome.err, ::testing::ContainsRegex("rank 1: error: .*missing"));
 }
 
-TEST_F(Jobs, AnErrorOnAllRanksKeepsItsStatus) {
+TEST_F(Jobs, AnErrorOnAllRanksIsTheFirstsToReportAndKeepsItsStatus) {
   const Outcome usage = job(launcher(3), train({"--no-such-flag"}));
   EXPECT_EQ(usage.status, 2);
-  EXPECT_THAT(usage.err, HasSubstr("no-such-flag"));
+  EXPECT_THAT(usage.err, ::testing::ContainsRegex("hindsight: error: .*no-such-flag"));
+  EXPECT_EQ(occurrences(usage.err, "no-such-flag"), 1) << usage.err;
   const Outcome diverged = job(launcher(2), train({"--lr", "1e30", "--optimizer", "sgd"}));
   EXPECT_EQ(diverged.status, 1);
-  EXPECT_THAT(diverged.err, HasSubstr("lower lr"));
+  EXPECT_EQ(occurrences(diverged.err, "lower lr"), 1) << diverged.err;
 }
 
 TEST_F(Jobs, SampledRecipesRunUnderEveryCachePolicy) {
