@@ -41,16 +41,25 @@ double process_seconds() {
   return seconds_since_boot() - start;
 }
 
-PhaseTimer::PhaseTimer(Phase phase)
-    : enclosing_(std::exchange(innermost_timer(), this)),
-      profile_(enclosing_ != nullptr ? enclosing_->profile_ : nullptr),
-      phase_(phase) {}
+PhaseTimer::PhaseTimer(Phase phase) : enclosing_(innermost_timer()), phase_(phase) {
+  if (enclosing_ == nullptr) return;
+  profile_ = enclosing_->profile_;
+  clock_ = enclosing_->clock_;
+  start_ = clock_();
+  innermost_timer() = this;
+}
 
-PhaseTimer::PhaseTimer(Profile& profile) : PhaseTimer(Phase::kRest) { profile_ = &profile; }
+PhaseTimer::PhaseTimer(Profile& profile, Clock clock)
+    : enclosing_(std::exchange(innermost_timer(), this)),
+      profile_(&profile),
+      clock_(clock),
+      phase_(Phase::kRest),
+      start_(clock()) {}
 
 PhaseTimer::~PhaseTimer() {
-  const double seconds = watch_.seconds();
-  if (profile_ != nullptr) (*profile_)[phase_] += seconds - claimed_;
+  if (profile_ == nullptr) return;
+  const double seconds = clock_() - start_;
+  (*profile_)[phase_] += seconds - claimed_;
   if (enclosing_ != nullptr) enclosing_->claimed_ += seconds;
   innermost_timer() = enclosing_;
 }

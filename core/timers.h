@@ -21,10 +21,13 @@ double process_seconds();
 /// Charges the calling thread's time to a phase while it lives, less that of timers inside it.
 class PhaseTimer {
  public:
+  using Clock = double (*)();  ///< Seconds since any fixed moment.
+
   /// Records into the profile of the enclosing timer; without one, does nothing.
   explicit PhaseTimer(Phase phase);
-  /// Starts recording into `profile`. Time that no inner timer claims is Phase::kRest.
-  explicit PhaseTimer(Profile& profile);
+  /// Starts recording into `profile`. Time that no inner timer claims is Phase::kRest. The inner
+  /// timers read `clock` too.
+  explicit PhaseTimer(Profile& profile, Clock clock = process_seconds);
   PhaseTimer(const PhaseTimer&) = delete;
   PhaseTimer& operator=(const PhaseTimer&) = delete;
   ~PhaseTimer();
@@ -34,10 +37,11 @@ class PhaseTimer {
 
  private:
   PhaseTimer* enclosing_;
-  Profile* profile_;
+  Profile* profile_ = nullptr;
+  Clock clock_ = nullptr;
   Phase phase_;
-  Stopwatch watch_;
-  double claimed_ = 0;
+  double start_ = 0;
+  double claimed_ = 0;  // By inner timers and add_products.
 };
 
 }  // namespace hindsight

@@ -46,6 +46,15 @@ class Process {
     while (running() && !condition()) std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
   bool send(int signal) { return running() && kill(id_, signal) == 0; }
+  // Kills it at a moment when `condition` holds, unless it ends first. It is halted while the
+  // condition is checked once more, so that it cannot move on before the kill.
+  void kill_when(const std::function<bool()>& condition) {
+    for (run_until(condition); send(SIGSTOP); run_until(condition)) {
+      ended_ = waitpid(id_, &status_, WUNTRACED) == id_ && !WIFSTOPPED(status_);
+      if (condition() && send(SIGKILL)) return;
+      send(SIGCONT);
+    }
+  }
   // The status is negative for a death by signal.
   Outcome finish() {
     run_until([] { return false; });

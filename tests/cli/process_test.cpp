@@ -1,5 +1,7 @@
 // What only a real process shows: signals, kills, sharing and resident memory.
 
+#include <array>
+
 #include <hindsight/tests/cli/process.h>
 
 namespace hindsight::test {
@@ -33,43 +35,43 @@ class RealProcess : public CommandLine {
 TEST_F(RealProcess, KilledAtFiftyRandomMomentsItResumesToTheSameNumbers) {
   run_json(resumable("unbroken"));
   Random random(RandomKey(0).with("kills"));
+  const auto epochs_done = [&] { return std::ranges::count(text_of(path("log.out")), '\n'); };
+  int64_t least_epochs = 0;
+  const std::array<std::function<bool()>, 3> moments{
+      [&] { return drafts_in(path("cache/datasets")) > 0; },
+      // Between the first epoch and the last, the only draft in a run's folder is the checkpoint's.
+      [&] {
+        return drafts_in(path("run")) > 0 && epochs_done() >= least_epochs && epochs_done() < 8;
+      },
+      [&] { return fs::exists(path("run")); }};
   int while_importing = 0;
   int while_saving = 0;
   int after_a_checkpoint = 0;
+  // A run that ends before its moment is tried again, so a third of the kills hit each of the
+  // three.
   for (int kills = 0, trial = 0; kills < 50; ++trial) {
     ASSERT_LT(trial, 500) << "the run keeps ending before its kill";
     fs::remove_all(path("run"));
     fs::remove_all(path("cache"));
     Process process(resumable("run"), path("log"));
-    // Drafts live for milliseconds, so two kills in three lie in wait for one.
-    const int64_t epoch = random.below(7);
-    const auto after_epoch = [&] {
-      return std::ranges::count(text_of(path("log.out")), '\n') > epoch;
-    };
-    if (trial % 3 == 0) {
-      process.run_until([&] { return drafts_in(path("cache/datasets")) > 0 || after_epoch(); });
-    } else if (trial % 3 == 1) {
-      process.run_until(after_epoch);
-      process.run_until([&] { return drafts_in(path("run")) > 0; });
-    } else {
-      process.run_until([&] { return fs::exists(path("run")); });
-    }
+    const int moment = kills % 3;
+    least_epochs = 1 + random.below(6);
+    process.run_until(moments.at(moment));
     std::this_thread::sleep_for(
-        std::chrono::microseconds(random.below(trial % 3 == 2 ? 150000 : 1000)));
-    process.send(SIGKILL);
+        std::chrono::microseconds(random.below(moment == 2 ? 150000 : 1000)));
+    process.kill_when(moments.at(moment));
     if (process.finish().status != -SIGKILL) continue;
     ++kills;
-    while_importing += drafts_in(path("cache/datasets"));
-    while_saving += drafts_in(path("run"));
+    while_importing += moment == 0 && drafts_in(path("cache/datasets")) > 0 ? 1 : 0;
+    while_saving += moment == 1 && drafts_in(path("run")) > 0 ? 1 : 0;
     after_a_checkpoint += fs::exists(path("run/checkpoint")) ? 1 : 0;
 
     run_json(resumable("run"));
     ASSERT_EQ(figures_in("run"), figures_in("unbroken")) << "trial " << trial;
     ASSERT_EQ(drafts_in(path("run")) + drafts_in(path("cache/datasets")), 0) << "trial " << trial;
   }
-  RecordProperty("while_importing", while_importing);
-  RecordProperty("while_saving", while_saving);
-  RecordProperty("after_a_checkpoint", after_a_checkpoint);
+  EXPECT_EQ(while_importing, 17);
+  EXPECT_EQ(while_saving, 17);
   EXPECT_GT(after_a_checkpoint, 0);
 }
 

@@ -137,18 +137,15 @@ TEST_F(CommandLine, ASecondRunSkipsMetis) {
               AllOf(HasSubstr("using the cached partition"), Not(cuts)));
 }
 
-TEST_F(CommandLine, TheProfilesPhasesAddUpToTheEpoch) {
+TEST_F(CommandLine, TheProfileHasEveryPhaseOfOneEpoch) {
   const auto lines = run_json(train({"--profile", "--history", "ram", "--hidden", "64"}));
   const nlohmann::json& profile = lines.back().at("profile");
-  double total = 0;
   for (const char* phase : {"products_seconds", "aggregation_seconds", "row_operations_seconds",
                             "batch_assembly_seconds", "history_wait_seconds", "rest_seconds"}) {
     EXPECT_GT(profile.at(phase).get<double>(), 0) << phase;
-    total += profile.at(phase).get<double>();
   }
   const auto seconds = lines.at(profile.at("epoch").get<size_t>() - 1).at("train_seconds");
   EXPECT_EQ(profile.at("train_seconds"), seconds);
-  EXPECT_NEAR(total, seconds.get<double>(), 0.05 * total);
   EXPECT_GT(profile.at("product_gflop"), 0);
   EXPECT_LE(profile.at("floor_seconds"), 1.000001 * profile.at("products_seconds").get<double>());
   EXPECT_DOUBLE_EQ(

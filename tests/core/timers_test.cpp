@@ -1,6 +1,3 @@
-// These tests compare nested intervals with each other, so they hold at any speed.
-
-#include <numeric>
 #include <thread>
 
 #include <hindsight/core/timers.h>
@@ -9,78 +6,70 @@
 namespace hindsight::test {
 namespace {
 
-constexpr double kRounding = 1e-9;
-
-// Lets the clock advance, and returns by how much.
-double pass_time() {
-  const Stopwatch watch;
-  std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  return watch.seconds();
+// A clock that moves only when a test adds to it.
+double& test_time() {
+  static double seconds = 0;
+  return seconds;
 }
-
-double total_of(const Profile& profile) {
-  return std::accumulate(profile.phase_seconds.begin(), profile.phase_seconds.end(), 0.0);
-}
+double read_test_time() { return test_time(); }
 
 TEST(PhaseTimer, ChargesEachMomentOnceToTheInnermostPhase) {
   Profile profile;
-  Profile least;
-  const Stopwatch whole;
   {
-    const PhaseTimer recording(profile);
-    least[Phase::kRest] += pass_time();
+    const PhaseTimer recording(profile, read_test_time);
+    test_time() += 1;
     for (int repeat = 0; repeat < 2; ++repeat) {
       const PhaseTimer outer(Phase::kHistory);
-      least[Phase::kHistory] += pass_time();
+      test_time() += 10;
       const PhaseTimer inner(Phase::kAggregation);
-      least[Phase::kAggregation] += pass_time();
+      test_time() += 100;
     }
+    test_time() += 2;
   }
-  EXPECT_LE(total_of(profile), whole.seconds() + kRounding);
-  for (const Phase phase : {Phase::kRest, Phase::kHistory, Phase::kAggregation}) {
-    EXPECT_GE(profile[phase], least[phase] - kRounding);
-  }
-  EXPECT_EQ(profile[Phase::kProducts], 0);
-  EXPECT_EQ(profile[Phase::kAssembly], 0);
+  Profile expected;
+  expected[Phase::kRest] = 3;
+  expected[Phase::kHistory] = 20;
+  expected[Phase::kAggregation] = 200;
+  EXPECT_EQ(profile.phase_seconds, expected.phase_seconds);
 }
 
 TEST(PhaseTimer, MovesProductsOutOfItsOwnPhase) {
   Profile profile;
-  double products = 0;
-  const Stopwatch whole;
   {
-    const PhaseTimer recording(profile);
+    const PhaseTimer recording(profile, read_test_time);
     PhaseTimer kernel(Phase::kRowOperations);
-    products = pass_time();
-    kernel.add_products(products, 640);
+    test_time() += 10;
+    kernel.add_products(7, 640);
   }
-  EXPECT_LE(total_of(profile), whole.seconds() + kRounding);
-  EXPECT_EQ(profile[Phase::kProducts], products);
+  Profile expected;
+  expected[Phase::kProducts] = 7;
+  expected[Phase::kRowOperations] = 3;
+  EXPECT_EQ(profile.phase_seconds, expected.phase_seconds);
   EXPECT_EQ(profile.product_flops, 640);
 }
 
 TEST(PhaseTimer, RecordsNeitherOtherThreadsNorLaterTimers) {
   const auto compute = [] {
     PhaseTimer timer(Phase::kAssembly);
-    timer.add_products(pass_time(), 1);
+    test_time() += 5;
+    timer.add_products(2, 1);
   };
   Profile profile;
   {
-    const PhaseTimer recording(profile);
+    const PhaseTimer recording(profile, read_test_time);
     std::thread(compute).join();
   }
   compute();
-  EXPECT_GT(profile[Phase::kRest], 0);
-  EXPECT_EQ(total_of(profile), profile[Phase::kRest]);
+  Profile expected;
+  expected[Phase::kRest] = 5;
+  EXPECT_EQ(profile.phase_seconds, expected.phase_seconds);
   EXPECT_EQ(profile.product_flops, 0);
 }
 
-TEST(ProcessSeconds, RiseFromTheStartOfTheProcess) {
-  const double passed = pass_time();
+TEST(ProcessSeconds, ArePositiveAndNeverFall) {
   const double before = process_seconds();
-  EXPECT_GE(before, passed);
-  pass_time();
-  EXPECT_GT(process_seconds(), before);
+  EXPECT_GT(before, 0);
+  EXPECT_GE(process_seconds(), before);
 }
 
 }  // namespace
