@@ -18,10 +18,12 @@ struct Adjacency {
   Csr outer;
   bool symmetric = false;  ///< Whether `inner` serves as its own transpose.
   bool distinct = false;   ///< Whether it is certain that no edge is listed twice.
-  /// If the rules ask for them: for each row in turn, those of its inner and then its outer edges.
+  /// Empty unless the EdgeRules ask for them. They lie row by row, and within a row the inner edges
+  /// come before the outer ones.
   EdgeAttributes attributes;
-  float mean_log_degree = 0;  ///< Of log(1 + in-degree), over the whole graph.
-  /// In a sample whose weights are not normalised: for each row, its edges over those drawn.
+  float mean_log_degree = 0;  ///< The mean of log(1 + in-degree) over the whole graph.
+  /// Only for a sample whose weights are not normalised: each row's number of edges in the graph,
+  /// divided by the number drawn.
   std::vector<float> sum_scales;
 };
 
@@ -33,7 +35,8 @@ void for_each_piece(const Topology& graph, std::span<const NodeRange> ranges,
 /// Cuts batches' adjacencies out of a graph. One thread at a time may call `build`.
 class AdjacencyBuilder {
  public:
-  /// `degrees` are those of the whole graph under `rules`, where `graph` has only some of its rows.
+  /// If `graph` holds only some rows of the whole graph, pass the whole graph's `degrees`, measured
+  /// under the same `rules`.
   AdjacencyBuilder(std::shared_ptr<const Topology> graph, const EdgeRules& rules,
                    std::shared_ptr<const Degrees> degrees = nullptr);
 

@@ -7,11 +7,12 @@
 
 #include <hindsight/core/graph.h>
 
-// Edges between one pair of nodes go by their attributes and then their weight, in RAM and on disk.
+// Several edges between one pair of nodes are sorted by their attributes and then by their weight.
+// The sorts in RAM and on disk share these functions, and so agree.
 
 namespace hindsight {
 
-/// 0 for a chunk without edges.
+/// The number of attributes of each edge; 0 for a chunk without edges.
 inline int64_t attribute_width_of(const EdgeChunk& edges) {
   return edges.sources.empty() ? 0 : std::ssize(edges.attributes) / std::ssize(edges.sources);
 }
@@ -21,14 +22,14 @@ inline std::span<const float> attribute_row(std::span<const float> all, int64_t 
   return all.subspan(edge * width, width);
 }
 
-/// Column by column. -0 equals 0.
+/// Compares two rows column by column. -0 equals 0.
 std::weak_ordering compare_attributes(std::span<const float> a, std::span<const float> b);
 
 /// Turns -0 into 0, so that it does not matter which of two equal rows is kept.
 void copy_attribute_row(std::span<const float> row, float* to);
 
-/// Summed over edges, it is 0 exactly when each has a reverse of equal weight and attributes (but
-/// for a chance of 2^-64).
+/// A hash that an edge and its reverse cancel. Its sum over a graph is 0 exactly when each edge has
+/// a reverse of equal weight and attributes (but for a chance of 2^-64).
 uint64_t edge_imbalance(NodeId source, NodeId target, float weight,
                         std::span<const float> attributes);
 

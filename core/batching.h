@@ -28,7 +28,7 @@ enum class Batching : uint8_t {
   /// Consecutive clusters, which the partitioner has shuffled; each epoch shuffles the batches.
   /// Inference has the same batches, so one layout on disk serves both.
   kFixed,
-  kInOrder,  ///< The same batches, in order. For inference.
+  kInOrder,  ///< The batches of kFixed, never shuffled. For inference.
   /// As kRegroup, but each batch gets a like share of every class, and of the training nodes.
   kBalanced,
 };
@@ -37,7 +37,7 @@ enum class Batching : uint8_t {
 /// applies to whole batches.
 enum class Unlabeled : uint8_t {
   kKeep,  ///< They are batched like any other.
-  /// Those within reach of a training node form batches of their own, which only push.
+  /// Those that a training node depends on form batches of their own, which only refresh histories.
   kRefresh,
   kSkip,  ///< They are left to layer-wise inference.
 };
@@ -53,7 +53,7 @@ struct BatchNodes {
 struct SamplingOptions {
   /// The neighbours drawn for a node in each hop, from the seeds outwards; -1 for all.
   std::vector<int64_t> fanout;
-  bool replace = false;  ///< Draws exactly that many, so that a neighbour may come twice.
+  bool replace = false;  ///< Draws with replacement, so that a neighbour may come twice.
   /// Keeps every edge between the nodes that were drawn, and takes degrees from that subgraph.
   bool induced = false;
 };

@@ -47,10 +47,10 @@ ClusterBatches::ClusterBatches(const Topology& graph, Clusters clusters,
 }
 
 ClusterBatches ClusterBatches::with(const GroupingOptions& options) const {
-  ClusterBatches plan = *this;
-  plan.options_ = options;
-  plan.measure_batches();
-  return plan;
+  ClusterBatches batches = *this;
+  batches.options_ = options;
+  batches.measure_batches();
+  return batches;
 }
 
 ClusterBatches::Halos ClusterBatches::find_halos(const Topology& graph, const Clusters& clusters,
@@ -87,8 +87,9 @@ ClusterBatches::Halos ClusterBatches::find_halos(const Topology& graph, const Cl
   return halos;
 }
 
-// As many as one process would take, or more if a rank's part would otherwise be larger than it is
-// when all clusters are chosen: that is what its memory is planned for.
+// The number of batches in an epoch over the `chosen` clusters. It is what one process would need,
+// unless some rank's part of a batch would then be larger than when all clusters are chosen. Each
+// rank has memory only for that size, so the epoch gets more batches instead.
 int64_t ClusterBatches::steps_for(const std::function<bool(int32_t)>& chosen) const {
   const ClusterShare& share = halos_->share;
   std::vector<int64_t> held(share.ranks);
@@ -111,7 +112,7 @@ void ClusterBatches::assign_roles() {
   const ClusterLabels* labels = options_.labels.get();
   if (labels != nullptr && (std::ssize(labels->counts) != clusters_.count() ||
                             std::ssize(labels->main_classes) != clusters_.count())) {
-    throw InputError("a plan of {} clusters got labels for {}", clusters_.count(),
+    throw InputError("there are {} clusters, but labels for {}", clusters_.count(),
                      labels->counts.size());
   }
   const bool keeps_all = labels == nullptr || options_.unlabeled == Unlabeled::kKeep;
@@ -130,7 +131,7 @@ void ClusterBatches::assign_roles() {
                     steps_for([&](int32_t cluster) { return refreshes && !has_role[cluster]; })};
   }
   if (!refreshes) return;
-  if (divided()) {  // Any of them may be within reach of another rank's labels.
+  if (divided()) {  // Any cluster may be within reach of another rank's labels.
     std::ranges::set_difference(roles_.all, roles_.trained, std::back_inserter(roles_.refreshed));
   } else {
     refresh_within_reach(std::move(has_role));

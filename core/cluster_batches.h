@@ -16,7 +16,7 @@ namespace hindsight {
 struct ClusterShare {
   int rank = 0;
   int ranks = 1;
-  std::vector<int32_t> owners;  ///< Of each cluster.
+  std::vector<int32_t> owners;  ///< The rank that owns each cluster.
   /// Replaces each value by the largest on any rank.
   std::function<void(std::span<NodeId>)> largest;
 };
@@ -40,11 +40,11 @@ class ClusterBatches {
 
   const Clusters& clusters() const { return clusters_; }
   const GroupingOptions& options() const { return options_; }
-  bool divided() const { return halos_->share.ranks > 1; }  ///< Among ranks.
+  bool divided() const { return halos_->share.ranks > 1; }  ///< Whether ranks share the clusters.
   bool owns(int32_t cluster) const { return halos_->share.owners[cluster] == halos_->share.rank; }
   NodeId own_nodes() const { return halos_->own_nodes; }
   int64_t num_batches() const { return num_batches_; }
-  /// A rank's part of a batch, on average.
+  /// How many of a batch's clusters a rank has, on average.
   int64_t clusters_per_rank() const {
     return std::max<int64_t>(options_.batch_size / halos_->share.ranks, 1);
   }
@@ -63,11 +63,12 @@ class ClusterBatches {
   /// The edges into the nodes of `group`.
   EdgeId num_edges(const Group& group) const;
 
-  /// The length of the shortest prefix of `cluster` that holds all its nodes that others read.
+  /// How many of the first nodes of `cluster` a history must keep, so that it has all those that
+  /// other clusters read.
   NodeId shared_prefix(int32_t cluster) const { return halos_->shared_prefix[cluster]; }
-  /// Their sum over all clusters, owned or not.
+  /// The sum of shared_prefix over all clusters, also those of other ranks.
   NodeId shared_nodes() const { return halos_->shared_nodes; }
-  /// The places of those prefixes among a batch's own nodes.
+  /// The places, among a batch's own nodes, of the nodes in its clusters' shared prefixes.
   std::vector<int64_t> shared_rows(const BatchNodes& batch) const;
 
  private:

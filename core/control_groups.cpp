@@ -20,8 +20,8 @@ CgroupMount find_cgroup_mount(const std::filesystem::path& root, const std::stri
   const std::filesystem::path usual =
       version == 2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/" + resource;
   CgroupMount mount{"/", usual};
-  std::ifstream table(root / "proc/self/mountinfo");
-  for (std::string line; std::getline(table, line);) {
+  std::ifstream mounts(root / "proc/self/mountinfo");
+  for (std::string line; std::getline(mounts, line);) {
     const size_t dash = line.find(" - ");
     if (dash == std::string::npos) continue;
     std::string skipped;

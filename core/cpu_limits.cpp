@@ -1,20 +1,19 @@
 #include <algorithm>
 #include <climits>
-#include <cstdlib>
 #include <fstream>
 #include <sstream>
 
 #include <hindsight/core/control_groups.h>
 #include <hindsight/core/cpu_limits.h>
+#include <hindsight/core/environment.h>
 
 namespace hindsight {
 namespace {
 
-// It may be a list, whose first number is for the outermost loops.
+// The variable may hold a list, whose first number is for the outermost loops.
 std::optional<int> threads_in_environment() {
-  const char* text = std::getenv("OMP_NUM_THREADS");  // NOLINT(concurrency-mt-unsafe): only read
-  int threads = 0;
-  if (text != nullptr && std::istringstream(text) >> threads && threads > 0) return threads;
+  std::istringstream text(std::string(environment_variable("OMP_NUM_THREADS")));
+  if (int threads = 0; text >> threads && threads > 0) return threads;
   return {};
 }
 

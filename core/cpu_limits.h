@@ -14,8 +14,8 @@ int cpu_quota();
 /// OMP_NUM_THREADS is set, which OpenMP follows by itself.
 int thread_limit();
 
-/// The threads for one of so many `processes` on this machine, which has `cores` to itself.
-/// OMP_NUM_THREADS holds even if it is more.
+/// How many threads a process takes by default, if it has `cores` to itself and shares the quota
+/// with so many `processes` in all. OMP_NUM_THREADS overrides that, even if it is more.
 int usual_threads(int cores, int processes = 1);
 
 }  // namespace hindsight

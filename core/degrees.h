@@ -11,12 +11,14 @@ namespace hindsight {
 
 /// What every batch needs to know of the whole graph.
 struct Degrees {
-  std::vector<uint32_t> counts;      ///< The edges into each node, added loops included.
-  std::vector<float> inverse_roots;  ///< Of the weighted degrees; only with `normalize`.
-  float mean_log = 0;                ///< Of log(1 + count).
-  bool distinct = true;              ///< Whether no edge is listed twice.
+  std::vector<uint32_t> counts;  ///< The edges into each node, added loops included.
+  /// 1 / sqrt(weighted in-degree) of each node. Empty unless the rules normalise.
+  std::vector<float> inverse_roots;
+  float mean_log = 0;    ///< The mean of log(1 + count).
+  bool distinct = true;  ///< Whether no edge is listed twice.
 
-  /// The two roots are multiplied first, so that an edge and its reverse round alike.
+  /// The factor that normalises an edge's weight. The two roots are multiplied first, so that an
+  /// edge and its reverse round alike.
   float scale(NodeId source, NodeId target) const {
     return inverse_roots.empty() ? 1.0F : inverse_roots[target] * inverse_roots[source];
   }

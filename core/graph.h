@@ -32,7 +32,7 @@ struct EdgeBlock {
     if (weights.empty()) return {};
     return weights.subspan(offsets[row] - offsets[0], offsets[row + 1] - offsets[row]);
   }
-  /// So many of its nodes, from the `row`-th on.
+  /// The edges of `rows` of the block's nodes, from the `row`-th on.
   EdgeBlock slice(int64_t row, int64_t rows) const {
     const EdgeId first = offsets[row] - offsets[0];
     const EdgeId count = offsets[row + rows] - offsets[row];
@@ -51,13 +51,15 @@ class Topology {
   /// Whether every edge has a reverse of equal weight. The backward pass then needs no transpose.
   virtual bool symmetric() const = 0;
   virtual EdgeBlock incoming(NodeRange nodes) const = 0;
-  /// The same for scattered nodes, which rise. Sampling asks so. By default, run by run.
+  /// The edges into scattered, rising `nodes`, as sampling needs them. By default it calls
+  /// `incoming` for each run of consecutive nodes.
   virtual EdgeBlock incoming_of(std::span<const NodeId> nodes) const;
   /// Whether `incoming` only views the edges, so that any range is as cheap as one node.
   virtual bool in_memory() const { return false; }
 
   virtual int64_t attribute_width() const { return 0; }
-  /// A row for each edge of `incoming(nodes)`. They are apart, since few readers need them.
+  /// A row for each edge of `incoming(nodes)`. EdgeBlock leaves them out, since few readers need
+  /// them.
   virtual EdgeAttributes incoming_attributes(NodeRange /*nodes*/) const { return {}; }
 };
 

@@ -28,7 +28,7 @@ struct CsrArrays {
   }
 };
 
-// What edges have beside their ends.
+// Whether the edges have weights, and how many attributes.
 struct EdgeLoad {
   bool weighted = false;
   int64_t attribute_width = 0;
@@ -89,7 +89,8 @@ CsrArrays group_by_target(NodeId num_nodes, const EdgeLoad& load,
     csr.sources[edge] = source;
     if (!csr.weights.empty()) csr.weights[edge] = weight;
   };
-  // The plain loop stays apart, since it is the faster the more cache misses it has in flight.
+  // Edges without attributes get a loop of their own: the shorter its body, the more cache misses
+  // overlap.
   if (width == 0) {
     for_each_edge(place);
   } else {

@@ -28,7 +28,7 @@ struct GroupingOptions {
   int64_t batch_size = 1;  ///< Clusters in a batch; the last batch of a grouping may have fewer.
   Batching batching = Batching::kRegroup;
   uint64_t seed = 0;
-  /// Without these, kBalanced is kRegroup, and every cluster is kept.
+  /// Without labels, kBalanced acts as kRegroup, and `unlabeled` as kKeep.
   std::shared_ptr<const ClusterLabels> labels;
   Unlabeled unlabeled = Unlabeled::kKeep;
   int64_t reach = 1;  ///< For kRefresh: the hops that matter, one for each history.
@@ -37,13 +37,14 @@ struct GroupingOptions {
 /// The rising clusters of a batch.
 using ClusterGroup = std::vector<int32_t>;
 
-/// A plan's clusters, those that an epoch trains on, and those that it only refreshes. All rise.
+/// All clusters of this rank, those that an epoch trains on, and those whose histories it only
+/// refreshes. Each list rises.
 struct ClusterRoles {
   std::vector<int32_t> all;
   std::vector<int32_t> trained;
   std::vector<int32_t> refreshed;
 
-  /// Where ranks divide the clusters, each spreads those of each list evenly over so many batches.
+  /// Only on several ranks: over how many batches each rank spreads the clusters of each list.
   struct Steps {
     int64_t all = 0;
     int64_t trained = 0;

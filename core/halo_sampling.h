@@ -10,8 +10,8 @@ namespace hindsight {
 /// `batch`, keeping each halo node with the chance `rate`.
 BatchNodes with_sampled_halo(BatchNodes batch, double rate, RandomKey key);
 
-/// `edges`, whose halo is `all`, without those from nodes that `kept` lacks. The weights of the
-/// halo's other edges are multiplied by `scale`.
+/// Shrinks the halo of `edges` from the nodes `all` to the nodes `kept`. Edges from the others are
+/// dropped, and the weights of the halo's remaining edges are multiplied by `scale`.
 Adjacency with_halo(Adjacency edges, std::span<const NodeId> all, std::span<const NodeId> kept,
                     float scale);
 

@@ -11,7 +11,7 @@ enum class Phase : uint8_t { kProducts, kAggregation, kRowOperations, kAssembly,
 /// Where the computing thread's wall time went. The phases add up to the whole.
 struct Profile {
   std::array<double, 6> phase_seconds{};
-  double product_flops = 0;  ///< Of the dense products in Hindsight's kernels.
+  double product_flops = 0;  ///< Operations in the dense products of Hindsight's kernels.
 
   double& operator[](Phase phase) { return phase_seconds.at(static_cast<size_t>(phase)); }
   double operator[](Phase phase) const { return phase_seconds.at(static_cast<size_t>(phase)); }

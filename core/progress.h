@@ -19,7 +19,7 @@ class Progress {
     reporter_.progress(task_, 0, total_);
   }
 
-  /// With no steps, it only gives the reporter its chance to stop the task.
+  /// With no steps, it only calls the reporter, which may throw to stop the task.
   void advance(int64_t steps = 0) {
     done_ = std::min(done_ + steps, total_ - 1);
     const Clock::time_point now = Clock::now();

@@ -231,7 +231,8 @@ void NeighborSampler::write_row(NodeId target, const EdgeBlock& edges, int64_t f
     std::iota(picks.begin(), picks.end(), 0);
   }
   if (rules_.self_loops) {
-    // The graph's own loop is no candidate. An added one lies just past the list.
+    // If the rules add loops, a node's loop is always kept, so it is not among those to draw from.
+    // A loop that the graph lacks has the place just past the node's list.
     pick_loop(
         listed > among ? std::ranges::find(edges.sources, target) - edges.sources.begin() : listed,
         picks);

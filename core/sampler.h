@@ -26,7 +26,7 @@ struct Sample {
   /// The seeds, and then the nodes that each hop reached first. Each of those parts rises.
   std::vector<NodeId> nodes;
   std::vector<int64_t> reached;  ///< How many lie within 0 hops, within 1, and so on.
-  std::vector<NodeId> rising;    ///< The same nodes in order, as stores want them.
+  std::vector<NodeId> rising;    ///< The same nodes sorted by id, as stores want them.
   std::vector<NodeId> places;    ///< Where each of `nodes` is in `rising`.
   std::vector<float> degrees;
   /// A row for each node that is not in the last hop. The columns are places in `nodes`.
@@ -34,10 +34,10 @@ struct Sample {
   EdgeAttributes attributes;
 };
 
-/// Draws neighbours (Hamilton, Ying and Leskovec, 2017). A node's are drawn once, in the hop that
-/// first reaches it, and serve every layer. They depend on the key and the node alone, and so not
-/// on the threads. A loop that the rules ask for is always kept, and normalised weights are
-/// multiplied by neighbours over drawn, which leaves their sum unbiased. Thread-safe.
+/// Draws neighbours (Hamilton, Ying and Leskovec, 2017). A node's neighbours are drawn once, in the
+/// hop that first reaches it, and serve every layer. The draw depends only on the key and the node,
+/// not on the threads. A loop that the rules ask for is always kept. Normalised weights are
+/// multiplied by (neighbours / neighbours drawn), which leaves their sum unbiased. Thread-safe.
 class NeighborSampler {
  public:
   /// `degrees` are those of `graph` under `rules`.
@@ -64,7 +64,8 @@ class NeighborSampler {
 
   const SamplingOptions& options() const { return options_; }
   EdgeLists no_lists() const;
-  /// Whether the lists of `edges_from` have values, and whether those of `draw` do.
+  /// `weighted` tells whether the lists from `edges_from` have weights, and `weighs_draws` whether
+  /// those from `draw` do.
   bool weighted() const { return graph_->weighted(); }
   bool weighs_draws() const { return rules_.normalize || weighted(); }
 

@@ -9,12 +9,12 @@ hindsight_library(io
     files/atomic_file.cpp files/file_stamps.cpp files/hash_text.cpp
     source/column_names.cpp source/dataset_checks.cpp source/edge_changes.cpp
     source/feature_bases.cpp source/feature_moments.cpp source/feature_rows.cpp source/pieces.cpp
-    source/source.cpp source/value_checks.cpp
+    source/source.cpp
     labels/classes.cpp labels/label_checks.cpp labels/label_copy.cpp labels/missing_labels.cpp
     labels/splits.cpp
     generators/graph_sets.cpp generators/sbm.cpp
     arrays/array.cpp arrays/array_fields.cpp arrays/array_graph.cpp arrays/array_labels.cpp
-    arrays/array_set.cpp arrays/attributes.cpp arrays/npy.cpp arrays/npy_strings.cpp
+    arrays/array_set.cpp arrays/attributes.cpp arrays/npy.cpp
     cache/cache.cpp cache/catalog.cpp cache/prepared_entry.cpp
     loading/formats.cpp loading/load_dataset.cpp loading/open_source.cpp loading/settled_source.cpp
   PUBLIC hindsight_core hindsight_disk)

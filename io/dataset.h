@@ -47,7 +47,7 @@ struct Features {
   bool sparse() const { return !offsets.empty(); }
 };
 
-/// Integers that stand for rows of a learned table: `width` for each node, row-major.
+/// Integers that each stand for a learned embedding: `width` for each node, row-major.
 struct IdFeatures {
   static constexpr int64_t kMissing = -1;
 

@@ -7,7 +7,6 @@ hindsight_public_headers(
   ready_models.h sage.h sage_jk.h)
 
 hindsight_library(models
-  SOURCES architecture.cpp attention_conv.cpp conv_stack.cpp convolutions.cpp dense.cpp gin.cpp
-          lipschitz.cpp pna_conv.cpp ready_models.cpp residual_convs.cpp
+  SOURCES conv_stack.cpp convolutions.cpp dense.cpp gin.cpp lipschitz.cpp ready_models.cpp
   PUBLIC hindsight_engine)
 add_library(Hindsight::hindsight ALIAS hindsight_models)

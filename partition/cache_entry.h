@@ -11,7 +11,8 @@
 
 namespace hindsight {
 
-/// The file that holds METIS's answer to one question, named by a hash of that question.
+/// The file that holds METIS's parts for one graph, number of parts and seed. A hash of those names
+/// it.
 class CacheEntry {
  public:
   using Key = std::array<uint64_t, 2>;

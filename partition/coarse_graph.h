@@ -21,7 +21,7 @@ struct CoarseGraph {
   WeightedRow row(NodeId node) const;
 };
 
-/// Passes over `graph`, as rows_of gives for a Topology.
+/// Reads a coarse graph row by row, as the other rows_of reads a Topology.
 RowPass rows_of(const CoarseGraph& graph, const Reporter& reporter, std::string_view task);
 
 /// Renumbers `labels`, which are below their count, from 0 without gaps. Returns how many differ.

@@ -19,8 +19,8 @@ int64_t numbering_bytes(int64_t nodes, int64_t parts) { return (13 * nodes) + (1
 // survives through most of them.
 int64_t metis_bytes(int64_t nodes, EdgeId edges) { return (140 * nodes) + (49 * edges); }
 
-// The worst for grouping is that next to no nodes join, and for cutting that the coarse graph is as
-// large as it may be and has no structure.
+// The larger of the two phases' worst cases. Grouping takes most if hardly any nodes join. Cutting
+// takes most if the coarse graph is as large as its limits allow, and has no structure.
 int64_t streaming_bytes(int64_t nodes, EdgeId edges, int64_t parts) {
   const CoarseLimits limits = coarse_limits(nodes, parts);
   const EdgeId coarse_edges = std::min(edges, 2 * limits.edges);

@@ -22,7 +22,7 @@ class LabelPropagation {
  public:
   struct Outcome {
     int64_t gain = 0;  ///< By how much the cut fell, before any node was forced out.
-    int64_t cut = 0;   ///< Roughly what is left of it.
+    int64_t cut = 0;   ///< Roughly the cut that is left.
     int64_t forced = 0;
   };
 
@@ -44,10 +44,11 @@ class LabelPropagation {
   std::vector<int32_t> labels() && { return std::move(labels_); }
 
  private:
-  // Side by side, since a visit reads both at a place that is not in the cache.
+  // A label's total weight and its ties lie side by side, since a visit reads both, and so pays for
+  // one cache miss.
   struct Tally {
     int32_t size = 0;
-    int32_t ties = 0;  // To the node being visited, and otherwise 0.
+    int32_t ties = 0;  // The weight of its edges to the node being visited; 0 between visits.
   };
   struct Move {
     int32_t loss = 0;

@@ -23,8 +23,9 @@ struct Partition {
   std::vector<NodeId> new_id;  ///< Indexed by old id: the inverse of `old_id`.
 };
 
-/// The partition that puts node `v` in part `part_of[v]`. Parts without nodes are left out.
-/// Like all here that takes a Topology, it reads the edges in order and holds only a block of them.
+/// The partition that puts node `v` in part `part_of[v]`. Parts without nodes are left out. Like
+/// every function here that takes a Topology, it reads the edges in order and holds only a block of
+/// them.
 Partition make_partition(const Topology& graph, const std::vector<int32_t>& part_of,
                          const Reporter& reporter = {});
 
@@ -46,7 +47,7 @@ Partition random_parts(const Topology& graph, int64_t parts, uint64_t seed = 0,
 Partition connected_components(const Topology& graph);
 
 enum class Partitioner : uint8_t {
-  kAuto,       ///< To partition_graph: METIS, unless its indices could overflow.
+  kAuto,       ///< partition_graph takes METIS, unless its indices could overflow.
   kMetis,      ///< Holds the graph in RAM many times over.
   kStreaming,  ///< Reads the edges about a dozen times, and holds a few numbers a node.
   kRandom,
@@ -93,7 +94,7 @@ struct PartitionStats {
   // Where ranks divide the clusters.
   double rank_cut = 0;         ///< As `edge_cut`, for the edges between ranks.
   double rank_share = 1;       ///< The largest fraction of the nodes that one owns.
-  double rank_edge_share = 1;  ///< The same of the edges.
+  double rank_edge_share = 1;  ///< The largest fraction of the edges that one owns.
 };
 
 /// Measures `partition` on the graph that it was made from, not the permuted one. It reads a

@@ -10,7 +10,8 @@ namespace hindsight {
 
 std::vector<int32_t> divide_among_ranks(const Topology& graph, const Clusters& clusters, int ranks,
                                         const Reporter& reporter) {
-  constexpr double kEdgesPerNode = 16;  // That cost as much as its products, at usual widths.
+  // At usual widths, a node's matrix products cost as much as so many edges.
+  constexpr double kEdgesPerNode = 16;
   constexpr double kTotalWeight = 1 << 28;
   constexpr double kTolerance = 1.005;
   std::vector<int32_t> owners(clusters.count());

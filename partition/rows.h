@@ -22,8 +22,8 @@ using RowVisitor = std::function<void(const WeightedRow&)>;
 /// One pass over a graph: hands over every row, in order.
 using RowPass = std::function<void(const RowVisitor&)>;
 
-/// Passes over a symmetric graph that leave out its weights, its loops and the repeats in its
-/// sorted rows. Each reports its progress as `task`. All three arguments must outlive the result.
+/// Reads a symmetric graph row by row, without its weights, its loops and the repeats in its sorted
+/// rows. Each pass reports its progress as `task`. All three arguments must outlive the result.
 RowPass rows_of(const Topology& graph, const Reporter& reporter, std::string_view task);
 
 }  // namespace hindsight

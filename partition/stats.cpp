@@ -30,7 +30,7 @@ struct CutCounts {
     halo[cluster] += added;
   }
 
-  EdgeId edges = 0;         // But loops.
+  EdgeId edges = 0;         // Without loops.
   std::vector<EdgeId> cut;  // Into each cluster.
   std::vector<NodeId> halo;
   std::vector<int32_t> last_reader;

@@ -14,7 +14,7 @@ struct CoarseLimits {
   int64_t edges = 0;  ///< Undirected ones.
 };
 
-/// They depend on nothing else, so the memory on offer changes no partition.
+/// The limits depend only on these two numbers, so the memory on offer changes no partition.
 CoarseLimits coarse_limits(int64_t nodes, int64_t parts);
 
 /// Each node's part, for a symmetric graph that is only ever read in order: label propagation

@@ -40,8 +40,9 @@ class Accelerator : public Device {
 /// Throws InputError if no machine could have a device of this name.
 void validate_device_name(std::string_view name);
 
-/// For "auto" and "cuda" among several ranks, the GPU of this one's number on its machine, counted
-/// round; otherwise `name`. Warns if that keeps ranks from the other GPUs.
+/// The device that this rank should open. Among several ranks, "auto" and "cuda" become GPU number
+/// (local rank modulo the number of GPUs); any other `name` stays. Warns if `name` puts all ranks
+/// on one of several GPUs.
 std::string device_of_rank(const std::string& name, const Ranks& ranks,
                            const Reporter& reporter = {}, GpuSupport (*support)() = gpu_support);
 

@@ -37,7 +37,7 @@ class Arena {
     std::map<std::byte*, int64_t> used;
 
     std::byte* allocate(int64_t bytes);
-    bool release(std::byte* block);  // Returns false for a stranger.
+    bool release(std::byte* block);  // Returns false if `block` is not of this segment.
   };
 
   std::byte* find_room(int64_t bytes);

@@ -25,7 +25,7 @@ class Collectives {
   virtual int rank() const = 0;
   virtual int size() const = 0;
 
-  /// In place. Every rank must get the same bits.
+  /// Reduces `values` in place. Every rank must get the same bits.
   virtual Wait all_reduce(std::span<std::byte> values, Number type, Reduction reduction) = 0;
   /// Each buffer has a part for each rank in turn, this one included, of the sizes given.
   virtual Wait all_to_all(std::span<const std::byte> sent, std::span<const int64_t> sent_bytes,

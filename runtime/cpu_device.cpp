@@ -7,7 +7,7 @@
 namespace hindsight {
 namespace {
 
-// Work is over, or has thrown, by the time that it is queued.
+// Runs work at once, so it is over, or has thrown, when the call that queues it returns.
 class InlineStream final : public Stream {
  public:
   void run(std::function<void()> task) override { task(); }

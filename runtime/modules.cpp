@@ -11,7 +11,7 @@
 namespace hindsight {
 namespace {
 
-// Of the program or shared library that this code is part of.
+// The folder of the program or shared library that this code is part of.
 std::filesystem::path own_folder() {
   Dl_info symbol{};
   void* found = nullptr;

@@ -8,7 +8,7 @@
 namespace hindsight {
 
 struct Module {
-  std::string_view name;     ///< As in CMake.
+  std::string_view name;     ///< The name that hindsight_module was given.
   std::string_view wanting;  ///< Begins the message if it is absent: "several ranks need".
   /// Whether libraries that are loaded later may use the symbols of those that it links.
   bool shares_symbols = false;

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <exception>
 #include <mutex>
 #include <utility>
@@ -8,6 +7,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <hindsight/core/environment.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/core/random.h>
@@ -49,16 +49,11 @@ Whereabouts whereabouts() {
   return {machine.bits(), machine.with(mask).bits()};
 }
 
-std::string_view variable_or_empty(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): read at the start
-  return value != nullptr ? value : "";
-}
-
 // The count that Open MPI's launcher, MPICH's or Slurm's has left; empty if it is one.
 std::string_view launched_count() {
-  if (variable_or_empty("HINDSIGHT_MPI") == "off") return {};
+  if (environment_variable("HINDSIGHT_MPI") == "off") return {};
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    const std::string_view count = variable_or_empty(name);
+    const std::string_view count = environment_variable(name);
     if (!count.empty()) return count == "1" ? std::string_view() : count;
   }
   return {};

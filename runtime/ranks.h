@@ -15,7 +15,8 @@ namespace hindsight {
 /// What a process has sent to other ranks, and how long it has waited for them.
 struct RankTraffic {
   int64_t exchanged_bytes = 0;
-  int64_t reduced_bytes = 0;  ///< As a ring would send them: nearly twice those of the values.
+  /// Counted as a ring all-reduce would send them: nearly twice the size of the values.
+  int64_t reduced_bytes = 0;
   double wait_seconds = 0;
 
   RankTraffic operator-(const RankTraffic& before) const {
@@ -69,10 +70,11 @@ class Ranks {
   int size() const;
   bool first() const { return rank() == 0; }
   bool several() const { return size() > 1; }
-  /// Among the ranks on this machine.
+  /// This rank's number among the ranks on its machine, and how many those are.
   int local_rank() const;
   int local_size() const;
-  /// Those that this process may run on, divided among the ranks that may run on the same.
+  /// This rank's share of the cores: those that it may run on, divided by the number of ranks that
+  /// may run on the same ones.
   int cores() const;
   RankTraffic traffic() const;
 
@@ -106,7 +108,7 @@ class Ranks {
   /// Whether every rank has this text.
   bool agree(std::string_view text) const;
 
-  /// From the first rank.
+  /// Gives every rank the first rank's bytes.
   void broadcast(std::span<std::byte> bytes) const;
   template <typename T>
   void broadcast(std::vector<T>& values) const {
@@ -146,7 +148,7 @@ class Ranks {
     return reduce(std::as_writable_bytes(values), number<T>(), Collectives::Reduction::kSum,
                   std::move(buffers));
   }
-  /// The counts are of items, by rank.
+  /// The counts are of items, not bytes, and have an entry for each rank.
   std::unique_ptr<InFlight> start_exchange(std::span<const std::byte> sent,
                                            std::vector<int64_t> sent_counts,
                                            std::span<std::byte> received,

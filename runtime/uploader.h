@@ -48,7 +48,7 @@ class Uploader {
   std::array<Buffer, kBuffers> ring_;
   size_t current_ = 0;
   int64_t used_ = 0;  // The bytes of the current buffer that are taken.
-  // They come after the ring, so that they finish before it is freed.
+  // The streams are declared after the ring, so that they finish before it is freed.
   std::unique_ptr<Stream> fills_;
   std::unique_ptr<Stream> copies_;
 };

@@ -98,7 +98,7 @@ Array::Array(std::string name, ArrayLayout layout, int64_t available_bytes, Byte
   }
 }
 
-// A pass that was broken off leaves a second set of cursors.
+// It counts two sets of cursors, since a pass that was broken off leaves its own behind.
 int64_t Array::held_bytes() const {
   if (!layout_.fortran_order || size() == 0) return 0;
   return 2 * columns() * std::min(bytes_per_cursor_, rows() * element_bytes_);

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <hindsight/io/archive/seekable.h>
+
 namespace hindsight {
 
 /// What NumPy records about an array.
@@ -21,7 +23,6 @@ struct ArrayLayout {
 /// they cast it. A vector counts as one column.
 class Array {
  public:
-  using ByteReader = std::function<void(int64_t offset, std::span<std::byte> out)>;
   using BlockVisitor = std::function<void(int64_t first_row, std::span<const double> rows)>;
 
   /// Throws InputError for any other kind of array, or if it needs more than `available_bytes`.

@@ -46,17 +46,17 @@ void read_weights(const Array& weights, int64_t first_edge, std::span<float> out
 // Reads all the masks in the order of their bytes, since by columns an archive would be slow.
 std::vector<NodeId> read_one_mask(const Array& masks, NodeId num_nodes, int64_t which) {
   const bool node_per_column = (masks.columns() == num_nodes) != masks.fortran_order();
-  const Array table = masks.fortran_order() ? masks.transposed() : masks;
+  const Array by_rows = masks.fortran_order() ? masks.transposed() : masks;
   std::vector<NodeId> ids;
-  table.for_each_block([&](int64_t first_row, std::span<const double> block) {
+  by_rows.for_each_block([&](int64_t first_row, std::span<const double> block) {
     for (int64_t i = 0; i < std::ssize(block); ++i) {
       if (block[i] == 0) continue;
       if (block[i] != 1) {
         throw InputError("{} holds {}, but shape {} means masks of 0 and 1", masks.name(), block[i],
                          masks.shape_text());
       }
-      const int64_t row = first_row + (i / table.columns());
-      const int64_t column = i % table.columns();
+      const int64_t row = first_row + (i / by_rows.columns());
+      const int64_t column = i % by_rows.columns();
       if ((node_per_column ? row : column) != which) continue;
       ids.push_back(static_cast<NodeId>(node_per_column ? column : row));
     }

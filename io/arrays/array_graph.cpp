@@ -37,18 +37,18 @@ Array take_edge_index(ArraySet& arrays) {
 
 }  // namespace
 
-void require_row_per_node(const Array& table, NodeId num_nodes) {
-  if (count_rows(table) == num_nodes) return;
-  throw InputError("{} has shape {}, but there are {} nodes; give it a row per node", table.name(),
-                   table.shape_text(), num_nodes);
+void require_row_per_node(const Array& array, NodeId num_nodes) {
+  if (count_rows(array) == num_nodes) return;
+  throw InputError("{} has shape {}, but there are {} nodes; give it a row per node", array.name(),
+                   array.shape_text(), num_nodes);
 }
 
-NodeId count_rows(const Array& table) {
-  if (table.size() == 0) {
+NodeId count_rows(const Array& array) {
+  if (array.size() == 0) {
     throw InputError("{} is empty, with shape {}; give it a row per node or remove it",
-                     table.name(), table.shape_text());
+                     array.name(), array.shape_text());
   }
-  return checked_node_count(table.rows());
+  return checked_node_count(array.rows());
 }
 
 void set_edges(GraphSource& graph, const Array& edges, const std::optional<Array>& weights) {
@@ -86,7 +86,8 @@ int64_t chosen_split(const std::string& name, int64_t count, const LoadOptions& 
   return options.split;
 }
 
-// Where one array holds several splits, all do, but one of a single split is shared by them all.
+// An array of masks may hold several splits. All such arrays must hold equally many, and an array
+// with only one serves every split.
 Splits read_array_splits(ArraySet& arrays, NodeId num_nodes, const LoadOptions& options) {
   std::optional<Array> val = arrays.take({"val_idx", "valid_idx", "val_mask", "val_masks"});
   if (!val && options.data_rules > 1) val = arrays.take({"valid_mask", "valid_masks"});

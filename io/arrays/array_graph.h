@@ -9,11 +9,11 @@
 
 namespace hindsight {
 
-/// Throws InputError unless `table` has a row for each of `num_nodes` nodes.
-void require_row_per_node(const Array& table, NodeId num_nodes);
+/// Throws InputError unless `array` has a row for each of `num_nodes` nodes.
+void require_row_per_node(const Array& array, NodeId num_nodes);
 
-/// The number of nodes, if `table` has a row for each. Throws InputError if it is empty.
-NodeId count_rows(const Array& table);
+/// The number of nodes, if `array` has a row for each. Throws InputError if it is empty.
+NodeId count_rows(const Array& array);
 
 // These fill in a graph whose node count is known. The edges and features stay in their arrays.
 void set_edges(GraphSource& graph, const Array& edges, const std::optional<Array>& weights = {});

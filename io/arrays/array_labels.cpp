@@ -52,7 +52,7 @@ void ArrayLabels::add(const Array& y, const Reporter& reporter) {
   progress.finish();
 }
 
-// They rise, and NaN comes last.
+// The values come sorted, with NaN last.
 std::vector<double> ArrayLabels::distinct_values() const {
   std::vector<double> values;
   values.reserve(other_values_.size() + plain_values_.size());

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <fstream>
 #include <optional>
 
@@ -9,9 +8,11 @@
 #include <unistd.h>
 
 #include <hindsight/core/budget.h>
+#include <hindsight/core/environment.h>
 #include <hindsight/core/error.h>
 #include <hindsight/io/cache/cache.h>
 #include <hindsight/io/cache/catalog.h>
+#include <hindsight/io/disk/disk.h>
 #include <hindsight/io/disk/file_lock.h>
 #include <hindsight/io/disk/private_folder.h>
 #include <hindsight/io/files/atomic_file.h>
@@ -35,7 +36,7 @@ bool is_named_by_hashes(const fs::path& path, size_t hashes, size_t digits,
   return true;
 }
 
-// Never links, since what they lead to is the user's. Others may change the folder meanwhile.
+// Leaves out links, since what they lead to is the user's. Others may change the folder meanwhile.
 std::vector<fs::path> entries_of_type(const fs::path& folder, fs::file_type type) {
   std::vector<fs::path> found;
   std::error_code error;
@@ -131,7 +132,7 @@ void remove_cache_leftovers(const fs::path& root) {
 
 }  // namespace
 
-// A root that the user has named may have other uses, as /tmp has.
+// A root that the user has named keeps its rights, since it may have other uses, as /tmp has.
 void make_cache_private(const fs::path& root) {
   if (root.filename() == "hindsight") make_private(root);
   for (const std::string_view name : {kCachedDatasets, kCachedPartitions, kCachedDownloads})
@@ -169,16 +170,13 @@ std::vector<CachedItem> list_cache(const fs::path& root) {
 }
 
 int64_t cache_limit(const fs::path& root) {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): we never call setenv
-  if (const char* text = std::getenv("HINDSIGHT_CACHE_SIZE"); text != nullptr && *text != '\0') {
+  if (const std::string_view text = environment_variable("HINDSIGHT_CACHE_SIZE"); !text.empty()) {
     if (const std::optional<int64_t> bytes = parse_bytes(text)) return *bytes;
     throw InputError("HINDSIGHT_CACHE_SIZE must be a size such as 20GiB; got '{}'", text);
   }
   constexpr uintmax_t kMost = uintmax_t{100} << 30U;
   std::error_code error;
-  fs::path place = fs::absolute(root, error);
-  while (place.has_relative_path() && !fs::exists(place, error)) place = place.parent_path();
-  const uintmax_t disk = fs::space(place, error).capacity;
+  const uintmax_t disk = fs::space(nearest_existing(root), error).capacity;
   return static_cast<int64_t>(error || disk == 0 ? kMost : std::min(disk / 10, kMost));
 }
 

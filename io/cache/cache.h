@@ -36,7 +36,7 @@ struct CachedItem {
 /// Makes one of the cache's three folders, given as `root / name`, and makes the cache private.
 /// Returns why nothing can be written there, if that is so.
 std::error_code open_cache_folder(const std::filesystem::path& folder);
-/// Only the second, for a cache that an earlier release or another umask may have left open.
+/// Makes the cache private, in case an earlier release or another umask has left it open.
 void make_cache_private(const std::filesystem::path& root);
 
 /// Records that the item with this `marker` is used now, and keeps it from being removed while the

@@ -25,7 +25,7 @@ struct NamedDataset {
 
 std::vector<NamedDataset> named_datasets();
 
-/// Throws InputError for any other word, which the caller has found not to be a path either.
+/// Throws InputError if no dataset has this name. The message assumes that it is no path either.
 NamedDataset find_named_dataset(std::string_view name);
 
 }  // namespace hindsight::fetch

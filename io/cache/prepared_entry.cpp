@@ -23,7 +23,8 @@ namespace fs = std::filesystem;
 constexpr size_t kOriginLetters = 16;
 constexpr size_t kStateLetters = 33;
 
-// Every open file holds its disk, so the `use` that comes with the disk ends with the last of them.
+// Ties `use` to the Disk that the copy's files share, so that it lasts until the last of them is
+// closed.
 std::shared_ptr<const StoredDataset> open_prepared(const fs::path& folder,
                                                    const std::shared_ptr<Disk>& disk,
                                                    std::shared_ptr<const void> use) {
@@ -52,7 +53,8 @@ FileLock wait_for_lock(const fs::path& folder, const Reporter& reporter) {
   }
 }
 
-// Whatever is in use or cannot be removed only takes room.
+// Removes the copies of the source's earlier states. Failures are ignored: a copy that stays only
+// takes room.
 void remove_earlier_states(const fs::path& folder) {
   const std::string own = folder.filename().string();
   std::error_code error;

@@ -1,7 +1,7 @@
 hindsight_library(disk
   SOURCES block_checksum.cpp block_file.cpp checked_blocks.cpp disk.cpp disk_context.cpp
-          extent_window.cpp file_lock.cpp opened_files.cpp pread_pool.cpp private_folder.cpp
-          raw_file.cpp seal.cpp transfers.cpp uring_queue.cpp
+          file_lock.cpp opened_files.cpp pread_pool.cpp private_folder.cpp raw_file.cpp seal.cpp
+          transfers.cpp uring_queue.cpp
   PUBLIC hindsight_core
   PRIVATE Uring::Uring)
 target_include_directories(hindsight_disk SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")

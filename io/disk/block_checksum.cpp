@@ -25,7 +25,7 @@ uint32_t block_checksum(const std::byte* block, int64_t index) {
   return std::max(static_cast<uint32_t>(mixed), kLost + 1);
 }
 
-uint64_t table_checksum(std::span<const uint32_t> checksums, int64_t size) {
+uint64_t file_checksum(std::span<const uint32_t> checksums, int64_t size) {
   return XXH3_64bits_withSeed(checksums.data(), checksums.size_bytes(), size);
 }
 

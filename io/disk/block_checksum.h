@@ -6,14 +6,14 @@
 
 namespace hindsight::disk_io {
 
-/// Values that no block's checksum takes.
+/// No block's checksum takes these two values, which mark a block as never written or as lost.
 inline constexpr uint32_t kNeverWritten = 0;
-inline constexpr uint32_t kLost = 1;  ///< To a write that failed.
+inline constexpr uint32_t kLost = 1;  ///< A write to the block failed.
 
 /// Depends on `index` too, so that a block in the wrong place shows.
 uint32_t block_checksum(const std::byte* block, int64_t index);
 
-/// Of the checksums of a file of `size` bytes.
-uint64_t table_checksum(std::span<const uint32_t> checksums, int64_t size);
+/// A hash of all the block checksums of a file of `size` bytes.
+uint64_t file_checksum(std::span<const uint32_t> checksums, int64_t size);
 
 }  // namespace hindsight::disk_io

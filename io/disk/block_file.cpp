@@ -49,7 +49,8 @@ std::vector<Extent> cut_at_blocks(int64_t offset, int64_t bytes) {
   return pieces;
 }
 
-// Old bytes would pass their checksums, and be taken for what the failed write meant to put there.
+// Marks the blocks of a failed write as unreadable. Their old bytes would pass their checksums, and
+// be taken for what the write meant to put there.
 void mark_lost(std::span<uint32_t> checksums, std::span<const Extent> extents) {
   for (const Extent& extent : extents) {
     if (extent.bytes == 0) continue;
@@ -109,7 +110,7 @@ std::shared_ptr<BlockFile> BlockFile::open(std::shared_ptr<Disk> disk,
   if (!remedy.empty()) file.set_remedy(remedy);
   auto state = std::make_unique<State>(State{std::move(disk), std::move(file)});
   state->index = disk_io::read_seal(state->file);
-  state->checksum = disk_io::table_checksum(state->index.checksums, state->index.size);
+  state->checksum = disk_io::file_checksum(state->index.checksums, state->index.size);
   return std::shared_ptr<BlockFile>(new BlockFile(std::move(state)));
 }
 
@@ -174,7 +175,7 @@ void BlockFile::seal() {
   }
   disk_io::write_seal(state.file, state.index);
   state.file.seal();
-  state.checksum = disk_io::table_checksum(checksums, size());
+  state.checksum = disk_io::file_checksum(checksums, size());
 }
 
 uint64_t BlockFile::checksum() const {

@@ -1,15 +1,114 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <deque>
+#include <span>
 
 #include <hindsight/core/error.h>
+#include <hindsight/core/memory.h>
 #include <hindsight/io/disk/block_checksum.h>
+#include <hindsight/io/disk/blocks.h>
 #include <hindsight/io/disk/checked_blocks.h>
-#include <hindsight/io/disk/extent_window.h>
 #include <hindsight/io/disk/transfers.h>
 
 namespace hindsight::disk_io {
 namespace {
+
+/// Consecutive extents that travel together, and the blocks that hold them.
+struct ExtentGroup {
+  size_t first_extent = 0;
+  size_t end_extent = 0;
+  int64_t first_block = 0;
+  int64_t end_block = 0;
+  bool shares_first_block = false;  ///< Whether the group before has it too.
+  bool shares_last_block = false;   ///< Whether the group after has it too.
+  std::byte* data = nullptr;        ///< The place of the first block in the buffer.
+  int pending = 0;                  ///< Requests that are not finished.
+
+  int64_t bytes() const { return (end_block - first_block) * kBlock; }
+  std::byte* block(int64_t index) const { return data + (index - first_block) * kBlock; }
+  std::span<std::byte> bytes_of(const Extent& extent) const {
+    if (extent.bytes == 0) return {};
+    return {data + (extent.offset - first_block * kBlock), static_cast<size_t>(extent.bytes)};
+  }
+};
+
+/// Merges extents into groups, and lends each a piece of a circular buffer. Groups enter and leave
+/// in order, and stay where they are in between.
+class ExtentWindow {
+ public:
+  /// The least that the buffer must hold.
+  static int64_t buffer_bytes(std::span<const Extent> extents);
+
+  ExtentWindow(std::span<const Extent> extents, const PageBuffer& buffer);
+
+  /// The next group; null if there is none, or no room for it yet.
+  ExtentGroup* admit();
+  void retire_oldest() { groups_.pop_front(); }
+
+  bool finished() const { return groups_.empty() && next_.first_extent == extents_.size(); }
+  size_t size() const { return groups_.size(); }
+  /// The groups that are in the window, the oldest first.
+  ExtentGroup& operator[](size_t index) { return groups_[index]; }
+
+ private:
+  ExtentGroup group_from(size_t first_extent) const;
+  std::byte* find_room(int64_t bytes) const;
+
+  std::span<const Extent> extents_;
+  std::span<std::byte> buffer_;
+  std::deque<ExtentGroup> groups_;
+  ExtentGroup next_;
+};
+
+int64_t ExtentWindow::buffer_bytes(std::span<const Extent> extents) {
+  int64_t longest = kRequestBytes;
+  for (const Extent& extent : extents) {
+    longest = std::max(longest, extent.offset % kBlock + extent.bytes);
+  }
+  return padded(longest);
+}
+
+ExtentWindow::ExtentWindow(std::span<const Extent> extents, const PageBuffer& buffer)
+    : extents_(extents), buffer_(buffer.data(), buffer.size()), next_(group_from(0)) {}
+
+ExtentGroup ExtentWindow::group_from(size_t first_extent) const {
+  ExtentGroup group{.first_extent = first_extent, .end_extent = first_extent};
+  for (; group.end_extent < extents_.size(); ++group.end_extent) {
+    const Extent& extent = extents_[group.end_extent];
+    if (extent.bytes == 0) continue;
+    const int64_t first = extent.offset / kBlock;
+    const int64_t end = blocks_for(end_of(extent));
+    if (group.bytes() == 0) {
+      group.first_block = first;
+    } else if (first > group.end_block ||
+               (end > group.end_block && (end - group.first_block) * kBlock > kRequestBytes)) {
+      group.shares_last_block = first < group.end_block;
+      break;
+    }
+    group.end_block = end;
+  }
+  return group;
+}
+
+std::byte* ExtentWindow::find_room(int64_t bytes) const {
+  if (groups_.empty()) return buffer_.data();
+  std::byte* oldest = groups_.front().data;
+  std::byte* free = groups_.back().data + groups_.back().bytes();
+  if (free <= oldest) return oldest - free >= bytes ? free : nullptr;
+  if (buffer_.data() + buffer_.size() - free >= bytes) return free;
+  return oldest - buffer_.data() >= bytes ? buffer_.data() : nullptr;
+}
+
+ExtentGroup* ExtentWindow::admit() {
+  if (next_.first_extent == extents_.size()) return nullptr;
+  next_.data = find_room(next_.bytes());
+  if (next_.data == nullptr) return nullptr;
+  ExtentGroup& group = groups_.emplace_back(next_);
+  next_ = group_from(group.end_extent);
+  next_.shares_first_block = group.shares_last_block;
+  return &group;
+}
 
 // One read or write of many extents, as a pipeline: the disk works on some groups while the calling
 // thread checks, empties or fills others.

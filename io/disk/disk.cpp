@@ -1,10 +1,10 @@
 #include <cerrno>
-#include <cstdlib>
 #include <system_error>
 #include <utility>
 
 #include <sys/stat.h>
 
+#include <hindsight/core/environment.h>
 #include <hindsight/core/error.h>
 #include <hindsight/io/disk/descriptor.h>
 #include <hindsight/io/disk/disk.h>
@@ -12,20 +12,6 @@
 
 namespace hindsight {
 namespace {
-
-std::filesystem::path folder_in_variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never call setenv
-  return value != nullptr ? value : "";
-}
-
-std::filesystem::path nearest_existing(const std::filesystem::path& path) {
-  std::error_code ignored;
-  std::filesystem::path nearest = std::filesystem::absolute(path.empty() ? "." : path, ignored);
-  while (nearest.has_relative_path() && !std::filesystem::exists(nearest, ignored)) {
-    nearest = nearest.parent_path();
-  }
-  return nearest;
-}
 
 dev_t device_of(const std::filesystem::path& path) {
   struct stat status{};
@@ -37,10 +23,22 @@ dev_t device_of(const std::filesystem::path& path) {
 
 }  // namespace
 
+std::filesystem::path nearest_existing(const std::filesystem::path& path) {
+  std::error_code ignored;
+  std::filesystem::path nearest = std::filesystem::absolute(path.empty() ? "." : path, ignored);
+  while (nearest.has_relative_path() && !std::filesystem::exists(nearest, ignored)) {
+    nearest = nearest.parent_path();
+  }
+  return nearest;
+}
+
 std::filesystem::path cache_folder() {
-  if (auto own = folder_in_variable("HINDSIGHT_CACHE"); !own.empty()) return own;
-  if (const auto xdg = folder_in_variable("XDG_CACHE_HOME"); !xdg.empty()) return xdg / "hindsight";
-  if (const auto home = folder_in_variable("HOME"); !home.empty()) return home / ".cache/hindsight";
+  using std::filesystem::path;
+  if (path own = environment_variable("HINDSIGHT_CACHE"); !own.empty()) return own;
+  if (const path xdg = environment_variable("XDG_CACHE_HOME"); !xdg.empty())
+    return xdg / "hindsight";
+  if (const path home = environment_variable("HOME"); !home.empty())
+    return home / ".cache/hindsight";
   return {};
 }
 

@@ -12,6 +12,9 @@ namespace hindsight {
 /// $HINDSIGHT_CACHE, else $XDG_CACHE_HOME/hindsight, else ~/.cache/hindsight; empty without a home.
 std::filesystem::path cache_folder();
 
+/// `path` if it exists, and otherwise the closest folder above it that does.
+std::filesystem::path nearest_existing(const std::filesystem::path& path);
+
 /// The bytes that this user may still write where `path` is, or would be made.
 int64_t free_disk_bytes(const std::filesystem::path& path);
 /// Whether two paths, which need not exist yet, draw on the same free bytes.

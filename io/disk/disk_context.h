@@ -42,7 +42,7 @@ class DiskContext {
     return options_.faults ? (*options_.faults)({kind, file, offset, bytes}) : DiskFault{};
   }
 
-  /// Each gives its notice once.
+  /// Each of these gives a notice the first time that it is called.
   void note_buffered(const std::filesystem::path& path);
   void note_scratch_in_ram();
 

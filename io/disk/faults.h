@@ -10,8 +10,8 @@
 
 namespace hindsight {
 
-/// One system call on a file, as a fault injector sees it. kOpenDirect comes twice: for
-/// the flag, and then, with `bytes` set, for a trial of it.
+/// One system call on a file, as a fault injector sees it. kOpenDirect comes twice: when O_DIRECT
+/// is set, and then, with `bytes` set, when a first transfer tries it out.
 struct DiskCall {
   enum class Kind : uint8_t { kStartRing, kOpenDirect, kReserve, kRead, kWrite, kSync };
 
@@ -25,7 +25,7 @@ struct DiskCall {
 struct DiskFault {
   int error = 0;                   ///< Fails with this errno.
   int64_t most_bytes = INT64_MAX;  ///< Reports no more than this as moved.
-  int64_t flipped_bit = -1;        ///< Of the bytes that a read returns, modulo their number.
+  int64_t flipped_bit = -1;        ///< The bit of a read's result to flip, modulo its length.
 };
 
 /// Is asked before each system call, from any thread, what is to become of it.

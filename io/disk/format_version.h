@@ -7,7 +7,8 @@
 
 namespace hindsight {
 
-/// Unlike damage, it is no reason to make the file again, or to count its run as failed.
+/// A file was written by a later release. Unlike damage, that is no reason to make the file again,
+/// or to count its run as failed.
 class LaterVersionError : public InputError {
  public:
   using InputError::InputError;

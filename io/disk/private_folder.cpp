@@ -1,14 +1,10 @@
-#include <cstdlib>
-#include <string_view>
-
+#include <hindsight/core/environment.h>
 #include <hindsight/io/disk/private_folder.h>
 
 namespace hindsight {
 
 void make_private(const std::filesystem::path& path) {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): we never call setenv
-  const char* shared = std::getenv("HINDSIGHT_CACHE_SHARED");
-  if (shared != nullptr && std::string_view(shared) == "1") return;
+  if (environment_variable("HINDSIGHT_CACHE_SHARED") == "1") return;
   using std::filesystem::perms;
   std::error_code not_ours;
   std::filesystem::permissions(path, perms::group_all | perms::others_all,

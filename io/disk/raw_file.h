@@ -31,7 +31,7 @@ class RawFile {
 
   /// Allocates a range, where the file system can.
   void reserve(int64_t offset, int64_t bytes) const;
-  /// Syncs. Damage is the user's to mend from then on.
+  /// Syncs the file. From then on, damage to it is reported as an InputError.
   void seal();
   /// The same file without O_DIRECT.
   Descriptor reopen_buffered() const;
@@ -53,7 +53,8 @@ class RawFile {
   Role role_;
   Descriptor descriptor_;
   bool direct_ = false;
-  std::string remedy_ = "restore it or make it again";  ///< For damage once sealed.
+  /// Ends the message on damage to a sealed file.
+  std::string remedy_ = "restore it or make it again";
 };
 
 }  // namespace hindsight::disk_io

@@ -24,15 +24,15 @@ static_assert(kTrailerBytes == 32 && std::endian::native == std::endian::little)
 
 int64_t seal_bytes(int64_t size) { return padded(BlockFile::index_bytes(size) + kTrailerBytes); }
 
-// Visits the seal in pieces that fit a buffer: where the piece lies in the file, its part of the
-// table, and whether it ends in the trailer.
+// Visits the seal in pieces that fit a buffer. `visit` gets where the piece lies in the file, its
+// part of the block checksums, and whether it ends in the trailer.
 template <typename Byte, typename Visit>
-void for_each_seal_piece(int64_t size, std::span<Byte> table, const Visit& visit) {
+void for_each_seal_piece(int64_t size, std::span<Byte> checksums, const Visit& visit) {
   const int64_t total = seal_bytes(size);
   for (int64_t done = 0; done < total; done += DiskContext::kLaneBytes) {
     const int64_t bytes = std::min(DiskContext::kLaneBytes, total - done);
-    const std::span<Byte> part = table.first(std::min(bytes, std::ssize(table)));
-    table = table.subspan(part.size());
+    const std::span<Byte> part = checksums.first(std::min(bytes, std::ssize(checksums)));
+    checksums = checksums.subspan(part.size());
     visit(Extent{padded(size) + done, bytes}, part, done + bytes == total);
   }
 }
@@ -66,12 +66,11 @@ Trailer read_trailer(const RawFile& file, Transfers& transfers) {
 }  // namespace
 
 void write_seal(const RawFile& file, const BlockIndex& index) {
-  const Trailer trailer{.size = index.size,
-                        .checksum = table_checksum(index.checksums, index.size)};
+  const Trailer trailer{.size = index.size, .checksum = file_checksum(index.checksums, index.size)};
   Transfers transfers(file);
   std::byte* buffer = transfers.buffer().data();
-  const auto write_piece = [&](Extent piece, std::span<const std::byte> table, bool last) {
-    std::fill(std::ranges::copy(table, buffer).out, buffer + piece.bytes, std::byte{0});
+  const auto write_piece = [&](Extent piece, std::span<const std::byte> checksums, bool last) {
+    std::fill(std::ranges::copy(checksums, buffer).out, buffer + piece.bytes, std::byte{0});
     if (last) std::memcpy(buffer + piece.bytes - kTrailerBytes, &trailer, kTrailerBytes);
     transfers.move(Direction::kWrite, piece.offset, piece.bytes);
   };
@@ -84,15 +83,15 @@ BlockIndex read_seal(const RawFile& file) {
   BlockIndex index{trailer.size, std::vector<uint32_t>(blocks_for(trailer.size))};
   const std::byte* buffer = transfers.buffer().data();
   bool intact = true;
-  const auto read_piece = [&](Extent piece, std::span<std::byte> table, bool last) {
+  const auto read_piece = [&](Extent piece, std::span<std::byte> checksums, bool last) {
     transfers.move(Direction::kRead, piece.offset, piece.bytes);
-    std::copy_n(buffer, table.size(), table.begin());
+    std::copy_n(buffer, checksums.size(), checksums.begin());
     const std::byte* padding_end = buffer + piece.bytes - (last ? kTrailerBytes : 0);
-    intact = intact && std::all_of(buffer + table.size(), padding_end,
+    intact = intact && std::all_of(buffer + checksums.size(), padding_end,
                                    [](std::byte byte) { return byte == std::byte{0}; });
   };
   for_each_seal_piece(index.size, std::as_writable_bytes(std::span(index.checksums)), read_piece);
-  if (!intact || table_checksum(index.checksums, index.size) != trailer.checksum) {
+  if (!intact || file_checksum(index.checksums, index.size) != trailer.checksum) {
     file.fail_damaged("is damaged: its seal fails its checksum");
   }
   return index;

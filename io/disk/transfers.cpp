@@ -37,7 +37,7 @@ Transfers::~Transfers() {
     file_.context().add_traffic(traffic_);
     file_.context().return_lane(std::move(lane_));
   } catch (...) {
-    // The queue itself is broken, and may yet write to the buffer: that must never be reused.
+    // The queue itself is broken, and may yet write to the buffer, so the buffer is leaked.
     std::ignore = lane_.release();
   }
 }

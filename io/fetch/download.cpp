@@ -75,7 +75,7 @@ class Downloader {
     }
   }
 
-  // Why the file is still not all there, if it is not.
+  // Makes one request. Returns why the file is still incomplete, or nothing if it is whole.
   std::string request() {
     const int64_t first_byte = partial_.size();
     receiving_ = part_is_stale_ = false;

@@ -35,7 +35,7 @@ Edition parse_edition(std::string_view record) {
                         end);
   if (!rest.starts_with(' ') || !rest.ends_with('\n')) return {};
   edition.version = rest.substr(1, rest.size() - 2);
-  // It goes into a header of the next request.
+  // The version goes into a header of the next request, so it must hold no control character.
   const auto is_control = [](unsigned char letter) { return letter < ' '; };
   return std::ranges::any_of(edition.version, is_control) ? Edition() : edition;
 }

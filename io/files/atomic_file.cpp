@@ -47,7 +47,7 @@ constexpr std::string_view kDraftPrefix = ".hindsight-";
 constexpr std::string_view kDraftSuffix = ".tmp";
 constexpr std::string_view kLockSuffix = ".lock";
 
-// Or a lock file, which is as short-lived.
+// Whether `entry` is a draft, or the lock file of one.
 bool is_draft(const fs::directory_entry& entry) {
   const std::string name = entry.path().filename().string();
   std::error_code ignored;

@@ -22,7 +22,7 @@ InputError cannot_read(const std::string& name, int cause) {
 InputFile::InputFile(const std::filesystem::path& path) : name_(path.string()) {
   OpenedFiles::note(path);
   std::error_code error;
-  // Asked first, because it fails for a pipe, whose opening would block.
+  // The size is asked first, because that fails for a pipe, whose opening would block.
   size_ = static_cast<int64_t>(std::filesystem::file_size(path, error));
   if (error == std::errc::not_supported) throw InputError("{} is not a regular file", name_);
   if (error) throw cannot_read(name_, error.value());

@@ -154,7 +154,7 @@ Dataset draw_and_join(const GraphFamily& family, std::string name, int64_t count
 }
 
 Dataset generate_graph_set(const GraphFamily& family, const GraphSetOptions& options) {
-  constexpr int64_t kMostGraphs = 10'000'000;  // Whose nodes always fit 32-bit ids.
+  constexpr int64_t kMostGraphs = 10'000'000;  // The nodes of so many graphs always fit 32-bit ids.
   if (options.graphs < 1 || options.graphs > kMostGraphs) {
     throw InputError("{}: graphs must be from 1 to {}, but is {}", family.name, kMostGraphs,
                      options.graphs);

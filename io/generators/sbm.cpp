@@ -41,7 +41,7 @@ void check_sbm_options(const SbmOptions& options) {
   }
 }
 
-// A set of undirected edges in one flat table, which then serves as the edge list.
+// A hash set of undirected edges in one flat array, which then serves as the edge list.
 class PairSet {
  public:
   explicit PairSet(int64_t capacity) : slots_((capacity * 3 / 2) + 1) {}

@@ -64,11 +64,6 @@ bool is_one_hot(const Labels& labels) {
   return true;
 }
 
-template <typename T>
-std::string hash_values(const std::vector<T>& values) {
-  return hash_text({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
-}
-
 }  // namespace
 
 std::string name_of_class(const Labels& labels, int64_t label) {

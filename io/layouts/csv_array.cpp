@@ -25,7 +25,7 @@ class CsvRows {
     const int64_t row_bytes = columns_ * int64_t{sizeof(T)};
     const int64_t first = offset / row_bytes;
     const int64_t end = first + (std::ssize(out) / row_bytes);
-    // Put back only if all goes well, and there is more to read.
+    // The reader is put back only if this read succeeds and there is more to read.
     std::unique_ptr<text::LineReader> lines = std::move(lines_);
     if (!lines || first < next_row_) {
       lines = std::make_unique<text::LineReader>(open_());

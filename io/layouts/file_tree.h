@@ -32,8 +32,9 @@ class FileTree {
   Array npy(const std::string& file, const Reporter& reporter) const;
   ArraySet npz(const std::string& file, const Reporter& reporter) const;
 
-  /// A source with only its name, its origin, which `layout` tells from others in this tree, and
-  /// the stamps of the `files` that its edges and features are about to be read from.
+  /// Starts a Source with its name, origin and stamps. `layout` tells its origin from those of
+  /// other sources in this tree, and `files` are those that its edges and features will be read
+  /// from.
   Source start_source(const std::string& layout, std::initializer_list<std::string> files) const;
 
  private:

@@ -57,8 +57,8 @@ Labels read_one_hot(const std::string& path) {
 }
 
 // The features and labels of some nodes: `allx` and `ally`, or `tx` and `ty`.
-struct NodeTable {
-  NodeTable(const std::string& x_path, const std::string& y_path)
+struct NodeRows {
+  NodeRows(const std::string& x_path, const std::string& y_path)
       : x(read_pickled_csr(x_path)), y(read_one_hot(y_path)) {
     if (std::ssize(x.offsets) - 1 != rows()) {
       throw InputError("{} has {} rows, but {} has {}; they must agree", x_path,
@@ -95,7 +95,7 @@ Graph graph_of_lists(const std::vector<KeyedList>& lists, NodeId num_nodes,
 
 // The first nodes are the rows of `known`, and row i of `test` is node `splits.test[i]`. Any other
 // node has neither features nor a label.
-void place_rows(const NodeTable& known, const NodeTable& test, const std::string& index_path,
+void place_rows(const NodeRows& known, const NodeRows& test, const std::string& index_path,
                 Dataset& data) {
   if (std::ssize(data.splits.test) != test.rows()) {
     throw InputError("{} lists {} nodes, but there are {} test rows; they must agree", index_path,
@@ -142,8 +142,8 @@ Source read_planetoid(const fs::path& path, const LoadOptions& options) {
   for (const char* part : {".allx", ".ally", ".tx", ".ty", ".y", ".graph", ".test.index"}) {
     files.add(prefix + part);
   }
-  const NodeTable known(prefix + ".allx", prefix + ".ally");
-  const NodeTable test(prefix + ".tx", prefix + ".ty");
+  const NodeRows known(prefix + ".allx", prefix + ".ally");
+  const NodeRows test(prefix + ".tx", prefix + ".ty");
   if (known.x.width != test.x.width || known.y.num_classes != test.y.num_classes) {
     throw InputError("{}: allx and ally have {} and {} columns, but tx and ty have {} and {}",
                      prefix, known.x.width, known.y.num_classes, test.x.width, test.y.num_classes);

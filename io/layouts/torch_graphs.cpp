@@ -37,7 +37,7 @@ struct JoinedGraphs {
     return rows * columns / 2;
   }
 
-  // A graph without edges says nothing of it, unless none has any.
+  // The width of the edge attributes. Graphs without edges are ignored, unless no graph has any.
   int64_t attribute_width() const {
     const auto width_of = [&](size_t graph) {
       return graphs[graph].edge_attr.storage ? graphs[graph].edge_attr.shape[1] : 0;

@@ -15,7 +15,8 @@
 namespace hindsight {
 namespace {
 
-// Of `cluster` or `pattern`, or with a number of training graphs such as `cluster-1000`.
+// The options that a name such as `cluster`, `pattern` or `cluster-1000` stands for, where the
+// number counts training graphs. Empty for any other name.
 std::optional<GraphSetOptions> generated_set(std::string_view name) {
   const size_t hyphen = std::min(name.find('-'), name.size());
   if (name.substr(0, hyphen) != "cluster" && name.substr(0, hyphen) != "pattern")

@@ -74,12 +74,12 @@ Graph collect_edges(const GraphSource& source, const Reporter& reporter) {
   });
   progress.finish();
   if (graph.num_edges() > 0) return graph;
-  // No chunk has told the width.
+  // Without edges, no chunk has told the width of the attributes.
   return {
       {graph.offsets().begin(), graph.offsets().end()}, {}, {}, {.width = source.attribute_width}};
 }
 
-// Each is counted at the end with the larger id.
+// The pairs of nodes that have several edges. A pair is counted at its node with the larger id.
 EdgeId count_mixed_pairs(const Graph& undirected) {
   EdgeId pairs = 0;
   for (NodeId node = 0; node < undirected.num_nodes(); ++node) {

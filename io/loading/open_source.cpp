@@ -67,7 +67,8 @@ GraphSource source_in_ram(const std::shared_ptr<const Dataset>& data, IdFeatures
   return source;
 }
 
-// The non-zeros of dense features that are better sparse. Of others it reads about a tenth.
+// Counts the non-zeros of dense features, if they would be faster in sparse form. Otherwise it
+// gives up early, which for features without zeros is after about a tenth.
 std::optional<int64_t> count_if_better_sparse(const GraphSource& source, const Reporter& reporter) {
   struct TooDense : std::exception {};
   const int64_t most = most_sparse_entries(source.num_nodes, source.feature_width);
@@ -138,9 +139,7 @@ Stream watching(FileStamps files, Stream stream) {
 
 // A prepared copy holds the id features too, whichever file they came from.
 std::string stamp_of_ids(const IdFeatures& ids) {
-  const auto bytes = std::as_bytes(std::span(ids.values));
-  return fmt::format("{} id features {}", ids.width,
-                     hash_text({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
+  return fmt::format("{} id features {}", ids.width, hash_values(ids.values));
 }
 
 GraphSource open_streams(Source found, const SettledSource& settled, const Reporter& reporter) {

@@ -93,7 +93,7 @@ void settle_nodes(SettledSource& settled, const LoadOptions& options) {
   for (GraphSource* separate : std::span(graphs).subspan(1))
     score_all_labelled_nodes(*separate, options.reporter);
 
-  // Lent without ownership, for these checks alone.
+  // The separate graphs are attached without ownership, for these two calls alone.
   graph.val_data = {std::shared_ptr<void>(), val};
   graph.test_data = {std::shared_ptr<void>(), test};
   settle_splits(graph, reconsider_drawn_splits(graph, options), options);

@@ -34,7 +34,7 @@ std::shared_ptr<const ReadSchedule> ReadSchedule::only(std::function<bool(NodeId
 }
 
 std::optional<int32_t> ReadSchedule::find(std::span<const NodeId> rows, int32_t earliest) const {
-  const Tables& known = tables();
+  const Lookups& known = lookups();
   const auto alike = std::ranges::equal_range(known.by_fingerprint, fingerprint_rows(rows), {},
                                               &std::pair<uint64_t, int32_t>::first);
   if (alike.empty()) return std::nullopt;
@@ -46,19 +46,19 @@ std::optional<int32_t> ReadSchedule::find(std::span<const NodeId> rows, int32_t 
   return step;
 }
 
-const ReadSchedule::Tables& ReadSchedule::tables() const {
+const ReadSchedule::Lookups& ReadSchedule::lookups() const {
   const std::scoped_lock lock(mutex_);
-  if (!tables_) {
+  if (!lookups_) {
     release_free_heap();  // An earlier schedule may lie freed in the heap of another thread.
-    tables_ = work_out();
+    lookups_ = work_out();
   }
-  return *tables_;
+  return *lookups_;
 }
 
 // From the last step back, so that `first_steps` always holds each row's next read.
-ReadSchedule::Tables ReadSchedule::work_out() const {
-  Tables made{.first_steps = std::vector<int32_t>(rows_, kNever),
-              .next_steps = std::vector<std::vector<int32_t>>(steps_)};
+ReadSchedule::Lookups ReadSchedule::work_out() const {
+  Lookups made{.first_steps = std::vector<int32_t>(rows_, kNever),
+               .next_steps = std::vector<std::vector<int32_t>>(steps_)};
   for (auto step = static_cast<int32_t>(steps_ - 1); step >= 0; --step) {
     const std::vector<NodeId> rows = rows_of_(step);
     made.by_fingerprint.emplace_back(fingerprint_rows(rows), step);

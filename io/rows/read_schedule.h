@@ -36,25 +36,25 @@ class ReadSchedule {
   /// The step that reads exactly `rows`. Of several, the first from `earliest` on, if there is one.
   std::optional<int32_t> find(std::span<const NodeId> rows, int32_t earliest) const;
   /// For each row of `step`, the next step that reads it, or kNever.
-  std::span<const int32_t> next_steps(int32_t step) const { return tables().next_steps[step]; }
+  std::span<const int32_t> next_steps(int32_t step) const { return lookups().next_steps[step]; }
   /// For each row, the first step that reads it, or kNever.
-  std::span<const int32_t> first_steps() const { return tables().first_steps; }
+  std::span<const int32_t> first_steps() const { return lookups().first_steps; }
 
  private:
-  struct Tables {
+  struct Lookups {
     std::vector<int32_t> first_steps;
     std::vector<std::vector<int32_t>> next_steps;
     std::vector<std::pair<uint64_t, int32_t>> by_fingerprint;
   };
 
-  const Tables& tables() const;
-  Tables work_out() const;
+  const Lookups& lookups() const;
+  Lookups work_out() const;
 
   int64_t rows_;
   int64_t steps_;
   std::function<std::vector<NodeId>(int64_t)> rows_of_;
   mutable std::mutex mutex_;
-  mutable std::optional<Tables> tables_;
+  mutable std::optional<Lookups> lookups_;
 };
 
 }  // namespace hindsight

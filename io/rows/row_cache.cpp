@@ -6,7 +6,7 @@
 namespace hindsight {
 namespace {
 
-// Without a plan, a row's worth is its hits times this, plus the time of its last use.
+// Without a schedule, a row's worth is its hits times this, plus the time of its last use.
 constexpr int64_t kWorthOfHit = int64_t{1} << 44U;
 constexpr int64_t kPermanentHits = 10;
 
@@ -15,12 +15,12 @@ int64_t most_counted_hits(CachePolicy policy) {
   return policy == CachePolicy::kLfuOpt ? kPermanentHits : INT64_MAX / kWorthOfHit;
 }
 
-int64_t planned_worth(int32_t next_step) { return -int64_t{next_step}; }
+int64_t scheduled_worth(int32_t next_step) { return -int64_t{next_step}; }
 
-int64_t usable_capacity(int64_t capacity, int64_t table_rows) {
-  require_range<int64_t>("a cached table's rows", table_rows, 0, INT32_MAX);
+int64_t usable_capacity(int64_t capacity, int64_t store_rows) {
+  require_range<int64_t>("a cached store's rows", store_rows, 0, INT32_MAX);
   require_range<int64_t>("a cache's rows", capacity, 0, INT64_MAX);
-  return std::min(capacity, table_rows);
+  return std::min(capacity, store_rows);
 }
 
 std::vector<bool> in_long_runs(std::span<const NodeId> rows, int64_t long_run) {
@@ -34,21 +34,21 @@ std::vector<bool> in_long_runs(std::span<const NodeId> rows, int64_t long_run) {
 
 }  // namespace
 
-RowCache::RowCache(CachePolicy policy, int64_t capacity, int64_t table_rows, int64_t row_bytes,
+RowCache::RowCache(CachePolicy policy, int64_t capacity, int64_t store_rows, int64_t row_bytes,
                    int64_t long_run)
     : policy_(policy),
-      capacity_(usable_capacity(capacity, table_rows)),
+      capacity_(usable_capacity(capacity, store_rows)),
       row_bytes_(row_bytes),
       long_run_(long_run),
       memory_(capacity_ * row_bytes),
-      slot_of_(table_rows, kNoSlot),
+      slot_of_(store_rows, kNoSlot),
       row_in_(capacity_),
       slots_(capacity_) {}
 
-int64_t RowCache::bytes(int64_t capacity, int64_t table_rows, int64_t row_bytes) {
+int64_t RowCache::bytes(int64_t capacity, int64_t store_rows, int64_t row_bytes) {
   constexpr int64_t kIndex = sizeof(int32_t);
-  return (usable_capacity(capacity, table_rows) * (row_bytes + kIndex + SlotHeap::kBytesPerSlot)) +
-         (table_rows * kIndex);
+  return (usable_capacity(capacity, store_rows) * (row_bytes + kIndex + SlotHeap::kBytesPerSlot)) +
+         (store_rows * kIndex);
 }
 
 void RowCache::expect(std::shared_ptr<const ReadSchedule> schedule) {
@@ -59,7 +59,7 @@ void RowCache::expect(std::shared_ptr<const ReadSchedule> schedule) {
   for (int32_t slot = 0; slot < slots_.size(); ++slot) {
     const NodeId row = row_in_[slot];
     const int32_t first = row < std::ssize(first_steps) ? first_steps[row] : ReadSchedule::kNever;
-    slots_.set_worth(slot, planned_worth(first));
+    slots_.set_worth(slot, scheduled_worth(first));
   }
 }
 
@@ -72,7 +72,7 @@ std::vector<int64_t> RowCache::serve(std::span<const NodeId> rows, const Hit& hi
     const int32_t slot = slot_of_[rows[i]];
     // In a long run too, or the row would wait for a step that has passed.
     if (slot != kNoSlot && !next_steps.empty())
-      slots_.set_worth(slot, planned_worth(next_steps[i]));
+      slots_.set_worth(slot, scheduled_worth(next_steps[i]));
     if (!bypass[i]) ++counts_.requests;
     if (slot == kNoSlot || bypass[i]) {
       missing.push_back(i);
@@ -112,7 +112,7 @@ void RowCache::admit(NodeId row, std::optional<int32_t> next_step) {
   if (capacity_ == 0) return;
   const bool planned = policy_ == CachePolicy::kPlanned;
   const int64_t worth =
-      planned ? planned_worth(next_step.value_or(ReadSchedule::kNever)) : ++clock_ % kWorthOfHit;
+      planned ? scheduled_worth(next_step.value_or(ReadSchedule::kNever)) : ++clock_ % kWorthOfHit;
   int32_t slot = kNoSlot;
   if (slots_.size() < capacity_) {
     slot = slots_.add(worth);

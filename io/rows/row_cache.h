@@ -15,7 +15,7 @@
 
 namespace hindsight {
 
-/// Some rows of a table, as raw bytes. Not thread-safe.
+/// Keeps some rows of a store, as raw bytes. Not thread-safe.
 ///
 /// Every policy gives each cached row a worth, and evicts the row of least worth. kPlanned is
 /// Belady's rule: it keeps the rows whose next reads come soonest. In a gather that its schedule
@@ -26,14 +26,16 @@ class RowCache {
   /// counted, so that a batch's own rows do not drive out the scattered ones.
   static constexpr int64_t kLongRun = 64;
 
-  /// Holds up to `capacity` rows. Where a run costs as much as its rows, no run is long.
-  RowCache(CachePolicy policy, int64_t capacity, int64_t table_rows, int64_t row_bytes,
+  /// Holds up to `capacity` of the store's rows. Where consecutive rows cost as much to read as
+  /// scattered ones, pass a `long_run` that no run reaches.
+  RowCache(CachePolicy policy, int64_t capacity, int64_t store_rows, int64_t row_bytes,
            int64_t long_run = kLongRun);
 
   /// The RAM that such a cache takes when it is full.
-  static int64_t bytes(int64_t capacity, int64_t table_rows, int64_t row_bytes);
+  static int64_t bytes(int64_t capacity, int64_t store_rows, int64_t row_bytes);
 
-  /// Starts a pass. Only kPlanned takes notice; null stands for a pass that is not known.
+  /// Starts a pass that will read as `schedule` says, or in an unknown order if that is null. Only
+  /// kPlanned uses it.
   void expect(std::shared_ptr<const ReadSchedule> schedule);
 
   using Hit = std::function<void(int64_t index, const std::byte* row)>;

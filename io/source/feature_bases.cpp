@@ -7,7 +7,8 @@
 namespace hindsight {
 namespace {
 
-// Quantiles, since a column of times may hold a few zeros for "never".
+// The median, if the values are too large for float32 to keep their differences; otherwise 0. It
+// uses quantiles, since a column of times may hold a few zeros for "never".
 double base_of(std::vector<double> values) {
   constexpr double kLastExactInteger = 1 << 24;
   constexpr double kSizePerSpread = 1 << 16;  // This leaves the spread 8 of float32's 24 bits.

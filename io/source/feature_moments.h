@@ -15,7 +15,7 @@ struct ColumnMoments {
   double mean = 0;
   double squares = 0;  ///< Of their distances from that mean.
 
-  /// The same with as many zeros as make `rows` values.
+  /// The moments of the whole column, given that zeros fill it up to `rows` values.
   ColumnMoments among(double rows) const;
 };
 

@@ -28,7 +28,8 @@ struct WeightedEdge : PlainEdge {
 
   float weight;
 
-  // Unlike floats, these tell -0 from 0, so that no tie is left to the size of a run.
+  // The weight as an integer of the same order. Unlike floats, these tell -0 from 0, so that the
+  // order of two edges never depends on how the runs were cut.
   int32_t weight_rank() const {
     const auto bits = std::bit_cast<int32_t>(weight);
     return bits < 0 ? INT32_MIN - bits - 1 : bits;

@@ -25,7 +25,8 @@ int64_t aligned_edges(int64_t edges) {
   return (edges + kAlignedEdges - 1) / kAlignedEdges * kAlignedEdges;
 }
 
-// The memory holds two runs. With runs this long, the merge has 4,096 edges of it for each.
+// The shortest run with which one merge is enough. The memory holds two runs, which leaves the
+// merge a buffer of 4,096 edges for each.
 int64_t shortest_run(EdgeId edges) {
   const auto root = static_cast<int64_t>(std::sqrt(2048 * static_cast<double>(edges)));
   return aligned_edges(std::max<int64_t>(std::min(root, edges), 1));

@@ -28,19 +28,20 @@ using FeatureLookup = std::function<Features(std::span<const NodeId> nodes)>;
 struct GraphSource {
   std::string name;  ///< For messages: the path or name that the user gave.
   NodeId num_nodes = 0;
-  int64_t unknown_nodes = 0;  ///< Those that edges name, but no node table has.
+  int64_t unknown_nodes = 0;  ///< Nodes that edges name, but that no node table has.
 
   EdgeStream edges;  ///< As they are listed.
   EdgeId listed_edges = 0;
   bool weighted = false;
-  int64_t attribute_width = 0;  ///< Of the edges.
+  int64_t attribute_width = 0;  ///< The number of attributes of each edge.
   bool directed = false;        ///< Otherwise an import makes the edges undirected.
 
   FeatureStream features;
   int64_t feature_width = 0;
   ColumnNames column_names;
-  std::optional<int64_t> feature_entries;  ///< Of features that are known to be sparse.
-  bool normalized = false;                 ///< Whether each streamed row is scaled to sum 1.
+  /// The number of non-zeros, if the features are known to be sparse.
+  std::optional<int64_t> feature_entries;
+  bool normalized = false;  ///< Whether each streamed row is scaled to sum 1.
   /// If set, the features stay where they are: `features` is not read, and each batch fetches its
   /// rows through the row cache.
   FeatureLookup feature_lookup;
@@ -48,7 +49,7 @@ struct GraphSource {
   IdFeatures id_features;
   Labels labels;
   Splits splits;
-  std::optional<uint64_t> split_seed;  ///< If the splits were drawn, not given.
+  std::optional<uint64_t> split_seed;  ///< Set if the splits were drawn, not given.
   std::shared_ptr<const GraphSource> val_data;
   std::shared_ptr<const GraphSource> test_data;
 
@@ -77,8 +78,9 @@ struct GraphSource {
 /// As load_dataset, for anything that it reads. Throws InputError.
 GraphSource open_source(const std::string& source, const LoadOptions& options = {});
 
-/// Streams a dataset that is in RAM, with its edges, features and numbering as they are: its
-/// `user_ids` are left to the caller, and where it has any, so are its `node_names`.
+/// Streams a dataset that is in RAM, with its edges, features and numbering as they are. If it has
+/// been renumbered, the source has neither its `user_ids` nor its `node_names`, so the caller must
+/// keep those.
 GraphSource as_source(Dataset data);
 
 }  // namespace hindsight

@@ -15,8 +15,9 @@ namespace hindsight {
 struct UnorderedGraph {
   std::shared_ptr<const Topology> edges;  ///< As training will see them, with sorted rows.
   EdgeId num_edges = 0;
-  /// The same both ways and without repeats. Made on request, without weights, if `edges` are
-  /// not so already; that sort takes ImportOptions::memory. Call it only during `order`.
+  /// Gives the graph with every edge in both directions and without repeats. Unless `edges` are so
+  /// already, that takes a sort within ImportOptions::memory, and drops the weights. Call it only
+  /// from ImportOptions::order.
   std::function<std::shared_ptr<const Topology>()> undirected;
 };
 
@@ -39,7 +40,8 @@ struct ImportOptions {
   int64_t memory = int64_t{256} << 20;
   std::shared_ptr<Disk> disk;
   Reporter reporter;  ///< Its progress is called at least every second, and may throw to stop.
-  /// Tells `order` from others with the same `cut`, if it is not the one that this build computes.
+  /// Part of a prepared copy's name. Set it if `order` is not the one that this build would compute
+  /// from `cut`, as with clusters that come from a checkpoint.
   std::string order_name;
 };
 

@@ -41,10 +41,11 @@ enum class Pairing : uint8_t {
   kUndirected,  ///< As to_undirected does.
 };
 
-/// A stored dataset that is undirected is so as listed.
+/// How to pair the edges of `source`. A stored dataset needs no pairing: if it is undirected, it
+/// lists both directions.
 Pairing pairing_of(const GraphSource& source);
 MatrixShape listed_shape(const GraphSource& source);
-/// What goes through the sorter.
+/// The shape of what the sorter gets, which has each edge twice if it is to be made undirected.
 MatrixShape sorted_shape(MatrixShape listed, Pairing pairing);
 
 /// Streams the edges of `source`. Throws InputError unless they are as it says.

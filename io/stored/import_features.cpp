@@ -16,7 +16,7 @@
 namespace hindsight {
 namespace {
 
-// The least size that rounds to infinity.
+// The least magnitude that `type` rounds to infinity.
 float overflow_size(RowType type) {
   if (type == RowType::kFp16) return 65520.0F;
   return type == RowType::kBf16 ? 0x1.ffp127F : std::numeric_limits<float>::infinity();

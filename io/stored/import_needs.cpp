@@ -33,8 +33,8 @@ int64_t scratch_graph_bytes(const MatrixShape& shape) {
          in_whole_blocks(shape.entries * shape.attribute_width * int64_t{sizeof(float)});
 }
 
-// Buffers for the disk, the streams and the writers, and the checksums of every open file. Of a
-// small graph, they are never filled.
+// The RAM that an import takes beside its sorter: buffers for the disk, the streams and the
+// writers, and the checksums of every open file. A small graph never fills the buffers.
 int64_t import_overhead(const GraphSource& source, const ImportOptions& options) {
   constexpr int64_t kPiecesBytes = 3 * kMiB;
   constexpr int64_t kBuffersBytes = Disk::kBytesPerCall + (3 * ArrayWriter::kBufferBytes);

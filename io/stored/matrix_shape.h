@@ -6,8 +6,8 @@
 
 namespace hindsight {
 
-/// Of a sparse matrix: a graph's edges, with targets for rows and sources for columns, or sparse
-/// features. Its entries travel as edges either way.
+/// The shape of a sparse matrix, which is either a graph's edges, with targets for rows and sources
+/// for columns, or sparse features. Its entries are handed over as edges in both cases.
 struct MatrixShape {
   int64_t rows = 0;
   int64_t columns = 0;

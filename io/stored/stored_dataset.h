@@ -34,18 +34,18 @@ struct DatasetFacts {
   EdgeId loops = 0;
   NodeId isolated = 0;  ///< With no edge from another node.
   bool weighted = false;
-  int64_t attribute_width = 0;  ///< Of the edges.
+  int64_t attribute_width = 0;  ///< The number of attributes of each edge.
   bool directed = false;
   bool symmetric = false;
   int64_t feature_width = 0;
   ColumnNames column_names;
-  std::optional<int64_t> feature_entries;  ///< If they are sparse.
+  std::optional<int64_t> feature_entries;  ///< The number of non-zeros, if the features are sparse.
   int64_t id_feature_width = 0;
   RowType feature_type = RowType::kFp32;
   bool normalized = false;
   std::vector<double> feature_bases;  ///< As in a Dataset.
   CutRecord cut;
-  /// Of the clusters, edges, features and id map, as 16 hexadecimal digits.
+  /// A hash of the clusters, edges, features and id map, as 16 hexadecimal digits.
   std::string checksum;
 };
 
@@ -66,7 +66,7 @@ class StoredDataset {
 
   const DatasetFacts& facts() const;
   const Clusters& clusters() const;
-  /// If the splits were drawn, not given.
+  /// The seed of the splits, if they were drawn and not given.
   std::optional<uint64_t> split_seed() const;
 
   // Each of these reads its part into RAM, and takes little more than the result.

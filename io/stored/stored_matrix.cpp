@@ -85,7 +85,8 @@ struct EntryRun {
   EdgeId to = 0;
 };
 
-// Also fills `result_offsets`, which holds a zero.
+// The runs of entries of the rising `rows`. It also appends the rows' offsets to `result_offsets`,
+// which comes with its first zero.
 std::vector<EntryRun> find_entry_runs(const StoredMatrix& matrix, std::span<const NodeId> rows,
                                       std::vector<EdgeId>& result_offsets) {
   // Each run of neighbouring rows has one offset more than it has rows.
@@ -212,6 +213,76 @@ void StoredMatrix::stream_rows(const TakeFeatures& take) const {
       take(ids_in({first_row + rows.begin, first_row + rows.end}), piece);
     }
   });
+}
+
+MatrixWriter::MatrixWriter(const StoredMatrix& empty)
+    : matrix_(empty),
+      offsets_(empty.offsets),
+      columns_(empty.columns),
+      values_(empty.values),
+      attributes_(empty.attributes) {
+  matrix_.shape.entries = 0;
+}
+
+void MatrixWriter::add(const EdgeChunk& entries) {
+  for (int64_t i = 0; i < std::ssize(entries.targets); ++i) {
+    start_rows_through(entries.targets[i], matrix_.shape.entries + i);
+  }
+  matrix_.shape.entries += std::ssize(entries.targets);
+  columns_.append_values(entries.sources);
+  attributes_.append_values(entries.attributes);
+  if (entries.weights.empty()) return;
+  encoded_.resize(row_bytes(matrix_.value_type, std::ssize(entries.weights)));
+  encode_row(matrix_.value_type, entries.weights, encoded_.data());
+  values_.append(encoded_);
+}
+
+StoredMatrix MatrixWriter::finish() {
+  start_rows_through(matrix_.shape.rows, matrix_.shape.entries);
+  for (ArrayWriter* array : {&offsets_, &columns_, &values_, &attributes_}) array->finish();
+  return matrix_;
+}
+
+void MatrixWriter::start_rows_through(int64_t row, EdgeId entry) {
+  for (; started_rows_ <= row; ++started_rows_) offsets_.append_values(std::span(&entry, 1));
+}
+
+namespace {
+
+EdgeBlock block_of(StoredMatrix::Rows read) {
+  const auto rows = std::make_shared<const StoredMatrix::Rows>(std::move(read));
+  return {
+      .offsets = rows->offsets, .sources = rows->columns, .weights = rows->values, .owner = rows};
+}
+
+class StoredTopology final : public Topology {
+ public:
+  StoredTopology(StoredMatrix matrix, bool symmetric)
+      : matrix_(std::move(matrix)), symmetric_(symmetric) {}
+
+  NodeId num_nodes() const override { return static_cast<NodeId>(matrix_.shape.rows); }
+  bool weighted() const override { return matrix_.shape.valued; }
+  bool symmetric() const override { return symmetric_; }
+
+  EdgeBlock incoming(NodeRange nodes) const override { return block_of(matrix_.read(nodes)); }
+  EdgeBlock incoming_of(std::span<const NodeId> nodes) const override {
+    return block_of(matrix_.read_scattered(nodes));
+  }
+
+  int64_t attribute_width() const override { return matrix_.shape.attribute_width; }
+  EdgeAttributes incoming_attributes(NodeRange nodes) const override {
+    return matrix_.read_attributes(nodes);
+  }
+
+ private:
+  StoredMatrix matrix_;
+  bool symmetric_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Topology> stored_topology(StoredMatrix matrix, bool symmetric) {
+  return std::make_shared<const StoredTopology>(std::move(matrix), symmetric);
 }
 
 }  // namespace hindsight

@@ -71,8 +71,8 @@ Source read_stored_graph(const std::filesystem::path& folder, const std::shared_
                                   (names ? names->held_bytes() : 0)}};
 }
 
-// A budget that is broken already, or only by a few names, is left to the planner, which can tell
-// what would do.
+// Refuses node names that would break the budget before they are read. If the budget is broken
+// already, or the names are few, the planner refuses later, and can then tell what budget would do.
 void require_room_for_names(const std::filesystem::path& folder, std::optional<int64_t> memory) {
   std::error_code absent;
   const auto bytes =

@@ -16,7 +16,7 @@ std::string sealed(std::string contents) {
   contents += test::bytes_of(checksums);
   contents.resize(disk_io::padded(std::ssize(contents) + int64_t{kTrailerBytes}) - kTrailerBytes);
   return contents + "HSBLOCKS" + test::bytes_of<int64_t>({1, size}) +
-         test::bytes_of<uint64_t>({disk_io::table_checksum(checksums, size)});
+         test::bytes_of<uint64_t>({disk_io::file_checksum(checksums, size)});
 }
 
 std::string contents_of(const std::filesystem::path& block_file) {
