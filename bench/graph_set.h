@@ -9,7 +9,7 @@
 #include <CLI/CLI.hpp>
 
 #include <hindsight/cli/console.h>
-#include <hindsight/engine/recipe.h>
+#include <hindsight/engine/recipe/recipe.h>
 #include <hindsight/io/generators.h>
 
 namespace hindsight::bench {

@@ -2,7 +2,7 @@
 
 // Training as the benchmark programs see it. Only this header's source needs LibTorch.
 
-#include <hindsight/engine/recipe.h>
+#include <hindsight/engine/recipe/recipe.h>
 #include <hindsight/partition/partition.h>
 
 namespace hindsight::bench {

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include <hindsight/engine/model_registry.h>
-#include <hindsight/engine/sweep/sweep.h>
+#include <hindsight/engine/recipe/model_registry.h>
+#include <hindsight/sweep/sweep.h>
 
 // These come before all other work on a folder, which would misread or change one of a later
 // version. They throw InputError.

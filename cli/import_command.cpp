@@ -1,7 +1,7 @@
 #include <hindsight/cli/commands.h>
 #include <hindsight/cli/recipe_flags.h>
 #include <hindsight/core/memory.h>
-#include <hindsight/engine/dataset_import.h>
+#include <hindsight/engine/prepare/dataset_import.h>
 
 namespace hindsight {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <hindsight/cli/plan_report.h>
 #include <hindsight/core/budget.h>
-#include <hindsight/engine/recipe.h>
+#include <hindsight/engine/recipe/recipe.h>
 
 namespace hindsight {
 namespace {

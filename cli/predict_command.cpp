@@ -110,9 +110,9 @@ std::filesystem::path place_of_output(const std::string& name) {
 
 void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
                  const ModelRegistry& models, Console& console) {
-  const TableFormat format = format_of(arguments.out);
+  const OutputFormat format = format_of(arguments.out);
   PredictOptions options{.embeddings = !arguments.embeddings.empty()};
-  const TableFormat embedding_format =
+  const OutputFormat embedding_format =
       options.embeddings ? format_of(arguments.embeddings) : format;
   if (options.embeddings &&
       place_of_output(arguments.out) == place_of_output(arguments.embeddings)) {

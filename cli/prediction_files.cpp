@@ -74,19 +74,19 @@ void write_csv_rows(const PredictedRows& rows, const PredictionWriter& writer, C
 
 }  // namespace
 
-TableFormat format_of(const std::filesystem::path& file) {
+OutputFormat format_of(const std::filesystem::path& file) {
   std::string ending = file.extension().string();
   for (char& letter : ending)
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  if (ending == ".npy") return TableFormat::kNpy;
-  if (ending == ".csv") return TableFormat::kCsv;
+  if (ending == ".npy") return OutputFormat::kNpy;
+  if (ending == ".csv") return OutputFormat::kCsv;
   throw InputError("cannot tell what to write to '{}'; end its name in .npy or .csv",
                    file.string());
 }
 
 void PredictionWriter::scores(const PredictedRows& rows, const TrainedGraph& graph,
-                              TableFormat format, std::ostream& out) const {
-  if (format == TableFormat::kNpy) {
+                              OutputFormat format, std::ostream& out) const {
+  if (format == OutputFormat::kNpy) {
     write_npy_rows(rows, reporter, out);
     return;
   }
@@ -99,9 +99,9 @@ void PredictionWriter::scores(const PredictedRows& rows, const TrainedGraph& gra
   });
 }
 
-void PredictionWriter::embeddings(const PredictedRows& rows, TableFormat format,
+void PredictionWriter::embeddings(const PredictedRows& rows, OutputFormat format,
                                   std::ostream& out) const {
-  if (format == TableFormat::kNpy) {
+  if (format == OutputFormat::kNpy) {
     write_npy_rows(rows, reporter, out);
     return;
   }

@@ -10,10 +10,10 @@
 
 namespace hindsight {
 
-enum class TableFormat : uint8_t { kNpy, kCsv };
+enum class OutputFormat : uint8_t { kNpy, kCsv };
 
 /// By the name's ending. Throws InputError for any other.
-TableFormat format_of(const std::filesystem::path& file);
+OutputFormat format_of(const std::filesystem::path& file);
 
 /// Writes one result of `predict`. `nodes` are those that were asked for, if not all.
 struct PredictionWriter {
@@ -23,9 +23,9 @@ struct PredictionWriter {
   CsvStyle style = CsvStyle::kGuarded;
 
   /// As .npy the scores themselves; as CSV each node's label, and the model's confidence in it.
-  void scores(const PredictedRows& rows, const TrainedGraph& graph, TableFormat format,
+  void scores(const PredictedRows& rows, const TrainedGraph& graph, OutputFormat format,
               std::ostream& out) const;
-  void embeddings(const PredictedRows& rows, TableFormat format, std::ostream& out) const;
+  void embeddings(const PredictedRows& rows, OutputFormat format, std::ostream& out) const;
 };
 
 }  // namespace hindsight

@@ -7,7 +7,7 @@
 
 #include <hindsight/cli/protected_files.h>
 #include <hindsight/core/error.h>
-#include <hindsight/engine/sweep/run_record.h>
+#include <hindsight/sweep/run_record.h>
 
 namespace hindsight {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include <hindsight/cli/console.h>
-#include <hindsight/engine/recipe.h>
+#include <hindsight/engine/recipe/recipe.h>
 
 namespace hindsight {
 

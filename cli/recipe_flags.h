@@ -7,7 +7,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include <hindsight/engine/recipe.h>
+#include <hindsight/engine/recipe/recipe.h>
 
 namespace hindsight {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <hindsight/engine/predictor.h>
-#include <hindsight/engine/recipe.h>
+#include <hindsight/engine/recipe/recipe.h>
 #include <hindsight/models/ready_models.h>
 
 namespace hindsight {

@@ -5,8 +5,8 @@
 
 #include <hindsight/cli/recipe_prediction.h>
 #include <hindsight/cli/recipe_run.h>
-#include <hindsight/engine/absent_weights.h>
-#include <hindsight/engine/preparation.h>
+#include <hindsight/engine/probes/absent_weights.h>
+#include <hindsight/engine/prepare/preparation.h>
 #include <hindsight/runtime/accelerator.h>
 
 namespace hindsight {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include <hindsight/engine/recipe.h>
+#include <hindsight/engine/recipe/recipe.h>
 #include <hindsight/engine/trainer.h>
 #include <hindsight/models/ready_models.h>
 

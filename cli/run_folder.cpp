@@ -7,9 +7,9 @@
 #include <hindsight/cli/protected_files.h>
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/core/error.h>
-#include <hindsight/engine/recipe_paths.h>
-#include <hindsight/engine/report/report.h>
-#include <hindsight/engine/trained_graph.h>
+#include <hindsight/engine/recipe/recipe_paths.h>
+#include <hindsight/report/report.h>
+#include <hindsight/engine/checkpoint/trained_graph.h>
 #include <hindsight/io/files/atomic_file.h>
 #include <hindsight/io/files/hash_text.h>
 #include <hindsight/io/stored/manifest.h>

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include <hindsight/cli/console.h>
-#include <hindsight/engine/recipe.h>
-#include <hindsight/engine/sweep/run_record.h>
+#include <hindsight/engine/recipe/recipe.h>
+#include <hindsight/sweep/run_record.h>
 #include <hindsight/io/disk/file_lock.h>
 
 namespace hindsight {

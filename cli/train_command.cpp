@@ -7,7 +7,7 @@
 #include <hindsight/cli/recipe_run.h>
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/cli/train_report.h>
-#include <hindsight/engine/recipe_paths.h>
+#include <hindsight/engine/recipe/recipe_paths.h>
 #include <hindsight/io/disk/opened_files.h>
 #include <hindsight/io/labels/classes.h>
 

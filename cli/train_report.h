@@ -3,7 +3,7 @@
 #include <string>
 
 #include <hindsight/cli/console.h>
-#include <hindsight/engine/recipe.h>
+#include <hindsight/engine/recipe/recipe.h>
 #include <hindsight/partition/partition.h>
 
 namespace hindsight {

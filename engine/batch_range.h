@@ -6,7 +6,7 @@
 #include <memory>
 #include <utility>
 
-#include <hindsight/engine/batch.h>
+#include <hindsight/engine/graph/batch.h>
 
 namespace hindsight {
 

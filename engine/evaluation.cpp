@@ -3,8 +3,8 @@
 
 #include <hindsight/core/parallel.h>
 #include <hindsight/engine/evaluation.h>
-#include <hindsight/engine/mode_scope.h>
-#include <hindsight/engine/scorer.h>
+#include <hindsight/engine/model/mode_scope.h>
+#include <hindsight/engine/tasks/class_tally.h>
 #include <hindsight/kernels/front.h>
 
 namespace hindsight {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <hindsight/engine/neighbor_loader.h>
-#include <hindsight/engine/scalable_gnn.h>
+#include <hindsight/engine/loading/loader.h>
+#include <hindsight/engine/model/scalable_gnn.h>
 #include <hindsight/engine/train_options.h>
 
 namespace hindsight {

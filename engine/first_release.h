@@ -1,6 +1,6 @@
 #pragma once
 
-#include <hindsight/engine/recipe.h>
+#include <hindsight/engine/recipe/recipe.h>
 
 namespace hindsight {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <hindsight/engine/clustered_graph.h>
+#include <hindsight/engine/graph/clustered_graph.h>
 #include <hindsight/engine/train_options.h>
 
 namespace hindsight {

@@ -1,11 +1,11 @@
 #include <hindsight/engine/model_workload.h>
 #include <hindsight/engine/ranks/rank_sizes.h>
-#include <hindsight/engine/step_probe.h>
+#include <hindsight/engine/probes/step_probe.h>
 #include <hindsight/runtime/accelerator.h>
 
 namespace hindsight {
 
-Workload workload_of(ScalableGNN& model, const GraphSize& graph, int64_t classes,
+Workload workload_of(ScalableGNN& model, const Schema& graph, int64_t classes,
                      const TrainOptions& options, const Resources& resources, bool trains) {
   const int64_t for_probes =
       resources.absent_bytes > 0 ? 0 : resources.allowance - resources.held_bytes;

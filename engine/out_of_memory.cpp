@@ -1,9 +1,9 @@
 #include <fmt/ranges.h>
 
-#include <hindsight/engine/defaults.h>
+#include <hindsight/engine/plan/defaults.h>
 #include <hindsight/engine/out_of_memory.h>
-#include <hindsight/engine/running_statistics.h>
-#include <hindsight/engine/training_steps.h>
+#include <hindsight/engine/model/scalable_gnn.h>
+#include <hindsight/engine/learn/learner.h>
 
 namespace hindsight {
 namespace {

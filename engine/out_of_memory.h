@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include <hindsight/engine/scalable_gnn.h>
+#include <hindsight/engine/model/scalable_gnn.h>
 #include <hindsight/engine/train_options.h>
 
 namespace hindsight {

@@ -1,13 +1,13 @@
 #include <utility>
 
-#include <hindsight/engine/defaults.h>
-#include <hindsight/engine/embedding_table.h>
-#include <hindsight/engine/feature_scale.h>
+#include <hindsight/engine/plan/defaults.h>
+#include <hindsight/engine/embeddings/embedding_table.h>
+#include <hindsight/engine/graph/feature_scale.h>
 #include <hindsight/engine/placed_loader.h>
 #include <hindsight/engine/ranks/exchange_needs.h>
-#include <hindsight/engine/ranks/remote_features.h>
-#include <hindsight/engine/stored_graph.h>
-#include <hindsight/engine/vocabulary.h>
+#include <hindsight/engine/graph/remote_features.h>
+#include <hindsight/engine/prepare/placed_features.h>
+#include <hindsight/engine/embeddings/vocabulary.h>
 #include <hindsight/io/source/feature_rows.h>
 
 namespace hindsight {

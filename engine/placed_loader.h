@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include <hindsight/engine/scalable_gnn.h>
-#include <hindsight/engine/source_plan.h>
-#include <hindsight/engine/trained_graph.h>
+#include <hindsight/engine/model/scalable_gnn.h>
+#include <hindsight/engine/prepare/planner.h>
+#include <hindsight/engine/checkpoint/trained_graph.h>
 
 namespace hindsight {
 

@@ -3,18 +3,18 @@
 #include <hindsight/core/budget.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
-#include <hindsight/engine/absent_weights.h>
-#include <hindsight/engine/defaults.h>
-#include <hindsight/engine/input_widths.h>
+#include <hindsight/engine/probes/absent_weights.h>
+#include <hindsight/engine/plan/defaults.h>
+#include <hindsight/engine/schema.h>
 #include <hindsight/engine/model_workload.h>
-#include <hindsight/engine/neighborhood_pass.h>
+#include <hindsight/engine/model/neighborhood_pass.h>
 #include <hindsight/engine/placed_loader.h>
-#include <hindsight/engine/prediction_output.h>
+#include <hindsight/engine/predict/prediction_output.h>
 #include <hindsight/engine/predictor.h>
 #include <hindsight/engine/ranks/agreement.h>
-#include <hindsight/engine/table_state.h>
-#include <hindsight/engine/threads.h>
-#include <hindsight/engine/training_state.h>
+#include <hindsight/engine/embeddings/embedding_state.h>
+#include <hindsight/engine/ranks/threads.h>
+#include <hindsight/engine/learn/training_state.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/io/source/column_names.h>
 #include <hindsight/io/table_options.h>
@@ -60,7 +60,7 @@ NeighborhoodPass::MakeStore neighborhood_stores(const PlacedDataset& placed) {
   return [stores = placed.placement.histories_on_disk ? placed.stores : nullptr](
              int64_t rows, int64_t width, RowType type) {
     const bool small = rows * row_bytes(type, width) <= Disk::kBytesPerCall;
-    return stores && !small ? scratch_table(stores->disk(), rows, width, type)
+    return stores && !small ? scratch_store(stores->disk(), rows, width, type)
                             : packed_store(rows, width, type);
   };
 }
@@ -96,7 +96,7 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   Workload work =
       workload_of(model, size_of(source, run), trained.classes, run, resources, /*trains=*/false);
   work.table = trained.table;
-  work.table_name_bytes = checkpoint.contents.table.name_bytes;
+  work.embedding_name_bytes = checkpoint.contents.table.name_bytes;
   scores.add_to(work);
   if (embeddings) embeddings->add_to(work);
   // The nodes that two layers need, and the rows that were asked for.
@@ -127,7 +127,7 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   const std::vector<NodeId> user_ids =
       placed.division ? placed.stored->user_ids() : std::vector<NodeId>();
   const auto table =
-      load_best_table(checkpoint, run, resources.disk, placed.placement.cached_table_rows,
+      load_best_embedding(checkpoint, run, resources.disk, placed.placement.cached_embedding_rows,
                       NodeIds(source, user_ids), placed.shard());
   const SharedInputs inputs{.table = table, .scale = trained.feature_scale};
   const SubgraphLoader batches = open_loader(placed, source, {}, {}, inputs, model, run);

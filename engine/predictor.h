@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <hindsight/engine/train_options.h>
-#include <hindsight/engine/trained_graph.h>
+#include <hindsight/engine/checkpoint/trained_graph.h>
 #include <hindsight/io/stored/graph_source.h>
 
 namespace hindsight {

@@ -10,8 +10,8 @@
 
 #include <hindsight/core/batching.h>
 #include <hindsight/core/reporter.h>
-#include <hindsight/engine/history_options.h>
-#include <hindsight/engine/storage_options.h>
+#include <hindsight/engine/train_options.h>
+#include <hindsight/engine/train_options.h>
 #include <hindsight/engine/train_result.h>
 #include <hindsight/partition/partition.h>
 #include <hindsight/runtime/devices.h>

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <hindsight/core/profile.h>
-#include <hindsight/engine/metrics.h>
+#include <hindsight/engine/train_result.h>
 #include <hindsight/io/storage.h>
 #include <hindsight/runtime/ranks.h>
 

@@ -2,27 +2,27 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/timers.h>
-#include <hindsight/engine/absent_weights.h>
-#include <hindsight/engine/defaults.h>
+#include <hindsight/engine/probes/absent_weights.h>
+#include <hindsight/engine/plan/defaults.h>
 #include <hindsight/engine/evaluation.h>
-#include <hindsight/engine/graph_description.h>
-#include <hindsight/engine/history_snapshot.h>
-#include <hindsight/engine/input_widths.h>
-#include <hindsight/engine/kept_cut.h>
-#include <hindsight/engine/lipschitz_probe.h>
+#include <hindsight/engine/train/run_checkpoint.h>
+#include <hindsight/engine/model/history_snapshot.h>
+#include <hindsight/engine/schema.h>
+#include <hindsight/engine/plan/kept_cut.h>
+#include <hindsight/engine/probes/lipschitz_probe.h>
 #include <hindsight/engine/loss.h>
-#include <hindsight/engine/optimizer.h>
+#include <hindsight/engine/learn/optimizer.h>
 #include <hindsight/engine/option_checks.h>
 #include <hindsight/engine/out_of_memory.h>
 #include <hindsight/engine/ranks/agreement.h>
-#include <hindsight/engine/run_counters.h>
-#include <hindsight/engine/table_rows.h>
-#include <hindsight/engine/threads.h>
+#include <hindsight/engine/train/run_counters.h>
+#include <hindsight/engine/embeddings/embedding_rows.h>
+#include <hindsight/engine/ranks/threads.h>
 #include <hindsight/engine/trainer.h>
-#include <hindsight/engine/training_data.h>
-#include <hindsight/engine/training_state.h>
-#include <hindsight/engine/training_steps.h>
-#include <hindsight/engine/vocabulary.h>
+#include <hindsight/engine/prepare/prepared_run.h>
+#include <hindsight/engine/learn/training_state.h>
+#include <hindsight/engine/learn/learner.h>
+#include <hindsight/engine/embeddings/vocabulary.h>
 #include <hindsight/kernels/precision_scope.h>
 
 namespace hindsight {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <hindsight/engine/run_plan.h>
-#include <hindsight/engine/scalable_gnn.h>
+#include <hindsight/engine/model/scalable_gnn.h>
 #include <hindsight/engine/train_options.h>
 #include <hindsight/io/dataset.h>
 #include <hindsight/io/stored/graph_source.h>

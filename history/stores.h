@@ -27,7 +27,7 @@ int64_t cache_bytes(const CacheOptions& cache, int64_t table_rows, int64_t row_b
 
 /// Rows one after another in `file`, which may be a sealed one if they are only read. Scattered
 /// rows cost a read each, unless the cache has them. A long run of rows bypasses the cache.
-std::shared_ptr<RowStore> table_store(std::shared_ptr<BlockFile> file, int64_t rows, int64_t width,
+std::shared_ptr<RowStore> file_store(std::shared_ptr<BlockFile> file, int64_t rows, int64_t width,
                                       RowType type, const CacheOptions& cache = {});
 
 /// Gives the rising `rows`, one after another.

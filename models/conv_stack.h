@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <hindsight/engine/model_registry.h>
+#include <hindsight/engine/recipe/model_registry.h>
 #include <hindsight/models/dense.h>
 #include <hindsight/models/lipschitz.h>
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include <hindsight/engine/layer_state.h>
+#include <hindsight/engine/graph/layer_state.h>
 #include <hindsight/kernels/aggregate.h>
 #include <hindsight/kernels/subgraph.h>
 #include <hindsight/models/dense.h>

@@ -3,11 +3,11 @@
 // Everything needed to write and train a model.
 
 #include <hindsight/core/error.h>
-#include <hindsight/engine/embedding_table.h>
-#include <hindsight/engine/model_registry.h>
-#include <hindsight/engine/neighbor_loader.h>
+#include <hindsight/engine/embeddings/embedding_table.h>
+#include <hindsight/engine/recipe/model_registry.h>
+#include <hindsight/engine/loading/loader.h>
 #include <hindsight/engine/predictor.h>
-#include <hindsight/engine/running_statistics.h>
+#include <hindsight/engine/model/scalable_gnn.h>
 #include <hindsight/engine/trainer.h>
 #include <hindsight/io/generators.h>
 #include <hindsight/io/load.h>

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <hindsight/engine/running_statistics.h>
+#include <hindsight/engine/model/scalable_gnn.h>
 #include <hindsight/kernels/noise.h>
 #include <hindsight/kernels/rows.h>
 #include <hindsight/models/lipschitz.h>

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include <hindsight/engine/scalable_gnn.h>
+#include <hindsight/engine/model/scalable_gnn.h>
 
 namespace hindsight {
 

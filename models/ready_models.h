@@ -1,6 +1,6 @@
 #pragma once
 
-#include <hindsight/engine/model_registry.h>
+#include <hindsight/engine/recipe/model_registry.h>
 
 namespace hindsight {
 

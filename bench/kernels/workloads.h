@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include <hindsight/engine/loader.h>
+#include <hindsight/engine/loading/loader.h>
 
 namespace hindsight::bench {
 

@@ -2,7 +2,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/ranks/agreement.h>
-#include <hindsight/engine/recipe.h>
+#include <hindsight/engine/recipe/recipe.h>
 
 namespace hindsight {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include <hindsight/engine/checkpoint_file.h>
+#include <hindsight/engine/checkpoint/checkpoint_file.h>
 #include <hindsight/engine/train_options.h>
 #include <hindsight/io/stored/graph_source.h>
 

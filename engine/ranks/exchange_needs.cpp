@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <hindsight/engine/defaults.h>
+#include <hindsight/engine/plan/defaults.h>
 #include <hindsight/engine/ranks/exchange_needs.h>
 #include <hindsight/io/rows/row_cache.h>
 #include <hindsight/io/rows/row_codec.h>
@@ -10,7 +10,7 @@ namespace hindsight {
 int64_t exchange_bytes(const Workload& work, const TrainOptions& options,
                        const ExchangeSizes& sizes) {
   constexpr int64_t kRouteBytesPerRow = 64;
-  const GraphSize& graph = work.graph;
+  const Schema& graph = work.graph;
   const int64_t rows = std::max(sizes.halo, sizes.sampled_nodes);
   const int64_t waiting = kRoutedAhead * (sizes.adjacency_bytes + (rows * kRouteBytesPerRow));
   // Sent, received and assembled, for two batches; and as they are read for a third.
@@ -33,7 +33,7 @@ RowType remote_feature_type(RowType stored, bool scaled) {
   return scaled ? RowType::kFp32 : stored;
 }
 
-int64_t remote_cache_bytes(const GraphSize& graph, const TrainOptions& options, int64_t rows,
+int64_t remote_cache_bytes(const Schema& graph, const TrainOptions& options, int64_t rows,
                            int64_t reads) {
   if (rows == 0) return 0;
   // Whether to standardise may be decided only after the plan.

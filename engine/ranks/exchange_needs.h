@@ -1,7 +1,7 @@
 #pragma once
 
 #include <hindsight/engine/train_options.h>
-#include <hindsight/engine/workload.h>
+#include <hindsight/engine/storage/workload.h>
 
 // What several ranks add to the footprint of each.
 
@@ -30,7 +30,7 @@ int64_t exchange_bytes(const Workload& work, const TrainOptions& options,
 RowType remote_feature_type(RowType stored, bool scaled);
 
 /// Of a cache of so many `rows`, in an epoch with so many `reads`.
-int64_t remote_cache_bytes(const GraphSize& graph, const TrainOptions& options, int64_t rows,
+int64_t remote_cache_bytes(const Schema& graph, const TrainOptions& options, int64_t rows,
                            int64_t reads);
 
 }  // namespace hindsight

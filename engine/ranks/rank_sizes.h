@@ -1,6 +1,6 @@
 #pragma once
 
-#include <hindsight/engine/workload.h>
+#include <hindsight/engine/storage/workload.h>
 #include <hindsight/runtime/ranks.h>
 
 // Every rank plans for the largest share on any, so that all make the same choices. They must

@@ -6,7 +6,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/engine/ranks/replicas.h>
-#include <hindsight/engine/tensor_bytes.h>
+#include <hindsight/engine/checkpoint/tensor_bytes.h>
 
 namespace hindsight {
 namespace {

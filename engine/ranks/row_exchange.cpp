@@ -9,7 +9,7 @@
 
 #include <hindsight/core/parallel.h>
 #include <hindsight/engine/ranks/row_exchange.h>
-#include <hindsight/engine/tensor_bytes.h>
+#include <hindsight/engine/checkpoint/tensor_bytes.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/row_form.h>

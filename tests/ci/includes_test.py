@@ -42,7 +42,7 @@ class Includes(unittest.TestCase):
     def test_each_fault_is_named_with_its_line(self):
         for file, included, reason in [
             ("core/csr.cpp", "<hindsight/io/load.h>", "may not include from io/"),
-            ("kernels/cuda/launch.cu", "<hindsight/engine/batch.h>", "may not include"),
+            ("kernels/cuda/launch.cu", "<hindsight/engine/graph/batch.h>", "may not include"),
             ("cli/cli.cpp", "<hindsight/bench/program.h>", "may not include"),
             ("bench/main.cpp", "<hindsight/tests/support/devices.h>", "may not include"),
             ("core/csr.cpp", '"../io/load.h"', "write it as"),

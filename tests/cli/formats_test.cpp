@@ -5,10 +5,10 @@
 
 #include <torch/serialize.h>
 
-#include <hindsight/engine/checkpoint_file.h>
-#include <hindsight/engine/recipe.h>
-#include <hindsight/engine/scalable_gnn.h>
-#include <hindsight/engine/training_state.h>
+#include <hindsight/engine/checkpoint/checkpoint_file.h>
+#include <hindsight/engine/recipe/recipe.h>
+#include <hindsight/engine/model/scalable_gnn.h>
+#include <hindsight/engine/learn/training_state.h>
 #include <hindsight/io/arrays/npy.h>
 #include <hindsight/io/disk/block_file.h>
 #include <hindsight/kernels/simd_level.h>

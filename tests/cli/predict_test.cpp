@@ -1,4 +1,4 @@
-#include <hindsight/engine/dataset_import.h>
+#include <hindsight/engine/prepare/dataset_import.h>
 #include <hindsight/io/arrays/npy.h>
 #include <hindsight/io/labels/splits.h>
 #include <hindsight/io/load.h>

@@ -3,7 +3,7 @@
 #include <functional>
 #include <regex>
 
-#include <hindsight/engine/dataset_import.h>
+#include <hindsight/engine/prepare/dataset_import.h>
 #include <hindsight/io/arrays/npy.h>
 #include <hindsight/tests/cli/command_line.h>
 

@@ -1,7 +1,7 @@
 #include <hindsight/core/budget.h>
-#include <hindsight/engine/defaults.h>
-#include <hindsight/engine/planner.h>
-#include <hindsight/engine/sample_sizes.h>
+#include <hindsight/engine/plan/defaults.h>
+#include <hindsight/engine/plan/placement_search.h>
+#include <hindsight/engine/methods/sample_sizes.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::test {

@@ -1,5 +1,5 @@
-#include <hindsight/engine/fused_adam.h>
-#include <hindsight/engine/optimizer.h>
+#include <hindsight/engine/learn/fused_adam.h>
+#include <hindsight/engine/learn/optimizer.h>
 #include <hindsight/tests/engine/problems.h>
 #include <hindsight/tests/support/stand_in_tensors.h>
 

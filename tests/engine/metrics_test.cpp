@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include <hindsight/engine/metrics.h>
-#include <hindsight/engine/scorer.h>
+#include <hindsight/engine/train_result.h>
+#include <hindsight/engine/tasks/class_tally.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::test {

@@ -1,7 +1,7 @@
 #include <hindsight/core/budget.h>
-#include <hindsight/engine/planner.h>
+#include <hindsight/engine/plan/placement_search.h>
 #include <hindsight/engine/ranks/exchange_needs.h>
-#include <hindsight/engine/step_probe.h>
+#include <hindsight/engine/probes/step_probe.h>
 #include <hindsight/tests/engine/problems.h>
 
 namespace hindsight::test {
@@ -103,7 +103,7 @@ TEST(StepProbe, SeesWhatALayerAllocatesAndLeavesTheModelAlone) {
 #ifdef __SANITIZE_ADDRESS__
   GTEST_SKIP() << "tensors bypass the arena, which does the measuring";
 #endif
-  const GraphSize graph{.nodes = 1'000'000, .edges = 10'000'000, .feature_width = kFeatures};
+  const Schema graph{.nodes = 1'000'000, .edges = 10'000'000, .feature_width = kFeatures};
   const BatchShape shape{.own = 100'000, .halo = 50'000, .edges = 1'000'000};
   const auto bytes_with = [&](int64_t columns) {
     Scripted model;
@@ -125,7 +125,7 @@ TEST(StepProbe, SeesWhatALayerAllocatesAndLeavesTheModelAlone) {
 }
 
 TEST(StepProbe, NoModelRemembersItsMadeUpBatch) {
-  const GraphSize graph{.nodes = 1000, .edges = 10'000, .feature_width = kFeatures};
+  const Schema graph{.nodes = 1000, .edges = 10'000, .feature_width = kFeatures};
   int64_t compared = 0;
   for (const std::string& name : ready_models().names()) {
     const auto model = ready_models().make({name}, kShape);
@@ -140,10 +140,10 @@ TEST(StepProbe, NoModelRemembersItsMadeUpBatch) {
 }
 
 TEST(Planner, BatchesOfASparseGraphAreDenseWhereTheyMayBeStandardised) {
-  const GraphSize dense = large_workload().graph;
-  GraphSize sparse = dense;
+  const Schema dense = large_workload().graph;
+  Schema sparse = dense;
   sparse.feature_entries = 4 * sparse.nodes;
-  const auto bytes = [&](const GraphSize& trained, std::optional<bool> standardize) {
+  const auto bytes = [&](const Schema& trained, std::optional<bool> standardize) {
     return sparse.scored_beside(trained, standardize).batch_feature_bytes(100);
   };
   EXPECT_EQ(bytes(dense, true), dense.batch_feature_bytes(100));
@@ -154,7 +154,7 @@ TEST(Planner, BatchesOfASparseGraphAreDenseWhereTheyMayBeStandardised) {
 
 TEST(Planner, TheRemoteCacheHasRoomForRowsThatMayYetBeStandardised) {
   constexpr int64_t kRows = 1000;
-  GraphSize graph = large_workload().graph;
+  Schema graph = large_workload().graph;
   graph.feature_type = RowType::kBf16;
   const auto bytes = [&](std::optional<bool> standardize) {
     return remote_cache_bytes(graph, {.standardize_features = standardize}, kRows, 0);

@@ -1,7 +1,7 @@
 #include <fstream>
 
 #include <hindsight/core/budget.h>
-#include <hindsight/engine/recipe.h>
+#include <hindsight/engine/recipe/recipe.h>
 #include <hindsight/models/ready_models.h>
 #include <hindsight/tests/support/test_support.h>
 

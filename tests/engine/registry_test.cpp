@@ -1,6 +1,6 @@
 #include <fstream>
 
-#include <hindsight/engine/recipe.h>
+#include <hindsight/engine/recipe/recipe.h>
 #include <hindsight/tests/engine/problems.h>
 
 namespace hindsight::test {

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include <hindsight/engine/weight_average.h>
+#include <hindsight/engine/learn/weight_average.h>
 #include <hindsight/tests/engine/problems.h>
 
 namespace hindsight::test {

@@ -1,8 +1,8 @@
 // Whole runs with a learned table: its places, its checkpoints, other graphs and the plan.
 
 #include <hindsight/core/budget.h>
-#include <hindsight/engine/planner.h>
-#include <hindsight/engine/table_needs.h>
+#include <hindsight/engine/plan/placement_search.h>
+#include <hindsight/engine/embeddings/embedding_needs.h>
 #include <hindsight/tests/engine/id_problems.h>
 #include <hindsight/tests/support/stand_in_tensors.h>
 
@@ -69,7 +69,7 @@ TEST_P(TableRuns, RowsOfManyBuffersTravelWhole) {
   require_repeatable_bits();
   const Dataset data = id_problem(Inputs::kNone, 40);
   TrainOptions options = checkpointed(2);
-  options.embedding.dim = kTableBufferBytes / 4 / 16;
+  options.embedding.dim = kEmbeddingBufferBytes / 4 / 16;
   options.embedding.place = Place::kDevice;
   const Ending expected = train(data, options);
   std::filesystem::remove(options.checkpoint);
@@ -233,7 +233,7 @@ TEST_P(CountedTableRuns, AnEpochReadsBackOnlyItsLossAndStaleness) {
 
 Choice table_choice(int64_t mib, const TrainOptions& options = {},
                     std::optional<int64_t> device = {}) {
-  const GraphSize graph{.nodes = 2'000'000, .edges = 10'000'000};
+  const Schema graph{.nodes = 2'000'000, .edges = 10'000'000};
   const Workload work{.graph = graph.with_table(128),
                       .model = {.history_widths = {16},
                                 .classes = 4,
@@ -247,14 +247,14 @@ Choice table_choice(int64_t mib, const TrainOptions& options = {},
 TEST(TablePlan, CountsFourCopiesAndGoesToDiskWhenTheyDoNotFit) {
   constexpr int64_t kCopy = int64_t{2'000'000} * 128 * 4;
   const Choice roomy = table_choice(8000);
-  EXPECT_EQ(roomy.placement.table_place, Place::kRam);
+  EXPECT_EQ(roomy.placement.embedding_place, Place::kRam);
   EXPECT_GT(roomy.footprint.total().ram_bytes, 4 * kCopy);
   EXPECT_LT(table_choice(8000, {.optimizer = Optimizer::kSgd}).footprint.total().ram_bytes,
             3 * kCopy);
 
   const Choice tight = table_choice(2000, {.checkpoint = "somewhere"});
-  EXPECT_TRUE(tight.placement.table_on_disk() && !tight.placement.rows_on_disk());
-  EXPECT_GT(tight.placement.cached_table_rows, 0);
+  EXPECT_TRUE(tight.placement.embedding_on_disk() && !tight.placement.rows_on_disk());
+  EXPECT_GT(tight.placement.cached_embedding_rows, 0);
   EXPECT_LE(tight.footprint.total().ram_bytes, 2000 * kMiB);
   EXPECT_GE(tight.footprint.total().disk_bytes, 12 * kCopy) << "with two checkpoints";
   EXPECT_EQ(with_choice({}, tight).embedding.place, Place::kDisk);
@@ -262,9 +262,9 @@ TEST(TablePlan, CountsFourCopiesAndGoesToDiskWhenTheyDoNotFit) {
 
 TEST(TablePlan, PutsItOnADeviceOnlyIfThereIsRoomToSpare) {
   const Choice large = table_choice(8000, {}, 16000 * kMiB);
-  EXPECT_EQ(large.placement.table_place, Place::kDevice);
+  EXPECT_EQ(large.placement.embedding_place, Place::kDevice);
   EXPECT_GT(large.footprint.total().device_bytes, 2900 * kMiB);
-  EXPECT_EQ(table_choice(8000, {}, 8000 * kMiB).placement.table_place, Place::kRam);
+  EXPECT_EQ(table_choice(8000, {}, 8000 * kMiB).placement.embedding_place, Place::kRam);
   EXPECT_THAT([] { table_choice(8000, {.embedding = {.place = Place::kDevice}}, 2000 * kMiB); },
               Refuses("set embedding-store to ram"));
 }

@@ -1,4 +1,4 @@
-#include <hindsight/engine/recipe.h>
+#include <hindsight/engine/recipe/recipe.h>
 #include <hindsight/tests/fuzz/targets.h>
 #include <hindsight/tests/io/test_files.h>
 

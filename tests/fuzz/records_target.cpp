@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include <hindsight/engine/checkpoint_file.h>
+#include <hindsight/engine/checkpoint/checkpoint_file.h>
 #include <hindsight/io/disk/blocks.h>
 #include <hindsight/io/fetch/partial_file.h>
 #include <hindsight/io/fetch/unpack.h>

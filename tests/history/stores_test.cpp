@@ -116,7 +116,7 @@ class DiskStores : public ::testing::TestWithParam<IoMethod> {
   }
 
   Store table(int64_t rows, int64_t width, RowType type, const CacheOptions& cache = {}) const {
-    return table_store(BlockFile::scratch(disk_, rows * row_bytes(type, width)), rows, width, type,
+    return file_store(BlockFile::scratch(disk_, rows * row_bytes(type, width)), rows, width, type,
                        cache);
   }
 

@@ -1,4 +1,4 @@
-#include <hindsight/engine/history_snapshot.h>
+#include <hindsight/engine/model/history_snapshot.h>
 #include <hindsight/tests/engine/id_problems.h>
 #include <hindsight/tests/ranks/world.h>
 

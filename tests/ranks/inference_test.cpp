@@ -1,4 +1,4 @@
-#include <hindsight/engine/scorer.h>
+#include <hindsight/engine/tasks/class_tally.h>
 #include <hindsight/tests/engine/id_problems.h>
 #include <hindsight/tests/models/cases.h>
 #include <hindsight/tests/ranks/world.h>

@@ -1,7 +1,7 @@
 #include <hindsight/engine/loss.h>
-#include <hindsight/engine/optimizer.h>
-#include <hindsight/engine/scorer.h>
-#include <hindsight/engine/training_steps.h>
+#include <hindsight/engine/learn/optimizer.h>
+#include <hindsight/engine/tasks/class_tally.h>
+#include <hindsight/engine/learn/learner.h>
 #include <hindsight/tests/engine/id_problems.h>
 #include <hindsight/tests/models/cases.h>
 #include <hindsight/tests/ranks/world.h>

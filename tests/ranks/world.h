@@ -4,7 +4,7 @@
 // of them, and its reference is a run that each rank makes alone.
 
 #include <hindsight/engine/ranks/shard.h>
-#include <hindsight/engine/training_data.h>
+#include <hindsight/engine/prepare/prepared_run.h>
 #include <hindsight/tests/engine/problems.h>
 
 namespace hindsight::test {

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include <hindsight/engine/graph/batch.h>
+#include <hindsight/engine/train_options.h>
+#include <hindsight/engine/checkpoint/trained_graph.h>
+
+namespace hindsight {
+
+class Shard;
+class EmbeddingHome;
+class EmbeddingRows;
+class Vocabulary;
+
+/// A learned vector for each id in a graph's id features or, if it has none, for each of its nodes.
+/// Loaders put the vectors after a node's features. A Trainer makes its own. One thread uses it.
+class EmbeddingTable {
+ public:
+  /// For the ids of `data`, best after `permute`. Of `options` it reads `embedding`, `seed` and
+  /// `accelerator`, and for a disk `storage.disk`.
+  explicit EmbeddingTable(const Dataset& data, const TrainOptions& options = {});
+  ~EmbeddingTable();
+
+  const EmbeddingShape& shape() const { return shape_; }
+  /// What it adds to each node of `data`, on the CPU. An id that it lacks gives zeros.
+  at::Tensor vectors(const Dataset& data);
+
+  // Internal.
+  /// A table of zeros, of which this rank holds its `shard`. Every rank then reads it together.
+  EmbeddingTable(Vocabulary vocabulary, std::shared_ptr<const Shard> shard, int64_t dim,
+                 EmbeddingHome home);
+  /// Draws each row from the seed and the user's id alone.
+  void initialize(uint64_t seed, const Reporter& reporter);
+  /// Reads `batch.learned` as it is now, and joins the vectors to `batch.x`.
+  void complete(Batch& batch);
+  /// Follows a backward pass across ranks: replaces `batch.learned` by the rows of this rank that
+  /// any has a gradient for, with the sum of those.
+  void hand_to_owners(Batch& batch);
+
+  const Vocabulary& vocabulary() const { return *vocabulary_; }
+  const Shard& shard() const { return *shard_; }
+  EmbeddingHome& home() { return *home_; }
+  EmbeddingRows& rows() { return *rows_; }
+
+ private:
+  void make_rows(int64_t dim, EmbeddingHome home);
+  at::Tensor pull(const std::vector<NodeId>& ids);
+  at::Tensor look_up(LearnedRows& learned);
+
+  EmbeddingShape shape_;
+  std::unique_ptr<Vocabulary> vocabulary_;
+  std::shared_ptr<const Shard> shard_;
+  std::unique_ptr<EmbeddingHome> home_;
+  std::unique_ptr<EmbeddingRows> rows_;
+};
+
+/// As `clustered`, with the vectors of `table`, which may be another graph's. Ids are matched as
+/// the user wrote them; those that it lacks give zeros, and `reporter` one warning.
+std::shared_ptr<const ClusteredGraph> clustered(Dataset permuted, Clusters clusters,
+                                                std::shared_ptr<EmbeddingTable> table,
+                                                const Reporter& reporter = {});
+
+/// Adam or SGD for a table. A step changes only the rows of its batch, and only their state.
+class TableOptimizer {
+ public:
+  /// Of `options` it reads `optimizer`, `momentum`, `weight_decay`, and `embedding.lr` or `lr`.
+  TableOptimizer(std::shared_ptr<EmbeddingTable> table, const TrainOptions& options);
+  ~TableOptimizer();
+
+  /// Applies and clears the gradient that a backward pass left in `batch.learned.values`.
+  void step(Batch& batch);
+  void set_lr(double lr) { lr_ = lr; }
+
+ private:
+  friend class EmbeddingState;
+
+  at::Tensor adam_update(std::span<const NodeId> ids, const at::Tensor& gradient);
+  at::Tensor sgd_update(std::span<const NodeId> ids, const at::Tensor& gradient);
+
+  std::shared_ptr<EmbeddingTable> table_;
+  Optimizer kind_;
+  double lr_;
+  double momentum_;
+  double weight_decay_;
+  int64_t steps_ = 0;
+  std::unique_ptr<EmbeddingRows> moments_;  // Side by side in one row; null for plain SGD.
+};
+
+}  // namespace hindsight

@@ -1,0 +1,194 @@
+#include <algorithm>
+
+#include <ATen/ops/empty.h>
+
+#include <hindsight/core/error.h>
+#include <hindsight/core/halo_sampling.h>
+#include <hindsight/core/node_runs.h>
+#include <hindsight/engine/loading/batch_assembler.h>
+#include <hindsight/engine/embeddings/embedding_table.h>
+#include <hindsight/engine/schema.h>
+#include <hindsight/engine/ranks/graph_division.h>
+#include <hindsight/engine/embeddings/embedding_lookup.h>
+
+namespace hindsight {
+namespace {
+
+int64_t rows_per_node(const ClusteredGraph& graph) {
+  return std::max<int64_t>(graph.table->shape().id_width, 1);
+}
+
+std::shared_ptr<const ClusteredGraph> checked_graph(std::shared_ptr<const ClusteredGraph> graph,
+                                                    const EdgeRules& rules) {
+  if (!graph || !graph->topology || !graph->features) {
+    throw InputError("a loader needs a graph with a topology and features");
+  }
+  require_attributes("the loader's graph", graph->topology->attribute_width(), rules);
+  if (graph->table && std::ssize(graph->table_rows) != graph->num_nodes() * rows_per_node(*graph)) {
+    throw InputError("a loader needs {} table_rows for each of {} nodes, got {}",
+                     rows_per_node(*graph), graph->num_nodes(), graph->table_rows.size());
+  }
+  return graph;
+}
+
+std::shared_ptr<const Degrees> whole_graph_degrees(const ClusteredGraph& graph,
+                                                   const EdgeRules& rules) {
+  return std::make_shared<const Degrees>(graph.shard
+                                             ? measure_degrees(*graph.topology, rules, *graph.shard)
+                                             : measure_degrees(*graph.topology, rules));
+}
+
+LearnedRows learned_rows_of(const ClusteredGraph& graph, const BatchNodes& nodes) {
+  const int64_t width = rows_per_node(graph);
+  std::vector<NodeId> rows;
+  rows.reserve((nodes.own.size() + nodes.halo.size()) * width);
+  for (const std::vector<NodeId>* part : {&nodes.own, &nodes.halo}) {
+    for (const NodeId node : *part) {
+      std::copy_n(graph.table_rows.begin() + (node * width), width, std::back_inserter(rows));
+    }
+  }
+  return lookup_of(std::move(rows));
+}
+
+template <typename T>
+at::Tensor labels_of(const Labels& labels, const BatchNodes& nodes,
+                     const std::vector<int64_t>& rows) {
+  const int64_t width = labels.width();
+  at::Tensor result = at::empty({std::ssize(rows), width}, c10::CppTypeToScalarType<T>::value);
+  T* next = result.data_ptr<T>();
+  for (const int64_t row : rows) {
+    for (int64_t c = 0; c < width; ++c) {
+      *next++ = static_cast<T>(labels.values[(nodes.own[row] * width) + c]);
+    }
+  }
+  return result;
+}
+
+Embeddings inputs_of(const HostBatch& host) {
+  const Rows rows = host.own_features();
+  if (host.layers.empty()) return {rows, host.halo_features()};
+  const std::span places(host.places);
+  const int64_t own = host.layers.front().num_own();
+  return {rows.picked(places.first(own)), rows.picked(places.subspan(own))};
+}
+
+}  // namespace
+
+BatchAssembler::BatchAssembler(std::shared_ptr<const ClusteredGraph> graph, const EdgeRules& rules)
+    : graph_(checked_graph(std::move(graph), rules)),
+      rules_(rules),
+      degrees_(whole_graph_degrees(*graph_, rules)) {}
+
+AdjacencyBuilder BatchAssembler::take_builder() {
+  const std::scoped_lock lock(builders_mutex_);
+  if (idle_builders_.empty()) return {graph_->topology, rules_, degrees_};
+  AdjacencyBuilder builder = std::move(idle_builders_.back());
+  idle_builders_.pop_back();
+  return builder;
+}
+
+Adjacency BatchAssembler::build(const BatchNodes& nodes) {
+  AdjacencyBuilder builder = take_builder();
+  Adjacency edges = builder.build(nodes);
+  const std::scoped_lock lock(builders_mutex_);
+  idle_builders_.push_back(std::move(builder));
+  return edges;
+}
+
+BatchStructure BatchAssembler::structure(std::shared_ptr<const BatchNodes> nodes) {
+  Adjacency edges = build(*nodes);
+  return with_edges(std::move(nodes), std::move(edges));
+}
+
+BatchStructure BatchAssembler::structure(const BatchNodes& all,
+                                         std::shared_ptr<const BatchNodes> kept, double rate) {
+  // As under sampling, only normalised weights make up for the edges that are left out.
+  const bool scales = rate > 0 && !degrees()->inverse_roots.empty();
+  Adjacency edges =
+      with_halo(build(all), all.halo, kept->halo, scales ? static_cast<float>(1 / rate) : 1);
+  return with_edges(std::move(kept), std::move(edges));
+}
+
+BatchStructure BatchAssembler::with_edges(std::shared_ptr<const BatchNodes> nodes,
+                                          Adjacency edges) const {
+  const std::vector<uint32_t>& all_degrees = degrees_->counts;
+  std::vector<float> degrees(nodes->own.size() + nodes->halo.size());
+  std::vector<NodeId> user_ids(degrees.size());
+  size_t next = 0;
+  for (const std::vector<NodeId>* part : {&nodes->own, &nodes->halo}) {
+    for (const NodeId node : *part) {
+      degrees[next] = static_cast<float>(all_degrees[node]);
+      user_ids[next++] = graph_->user_id(node);
+    }
+  }
+  Subgraph graph(std::move(edges), std::move(degrees), std::move(user_ids));
+  return {std::move(nodes), std::move(graph)};
+}
+
+HostBatch BatchAssembler::fetch(BatchStructure structure, bool with_features,
+                                Lookahead ahead) const {
+  if (with_features && ahead.halos && !graph_->shard) graph_->features->expect(ahead.halos);
+  const std::shared_ptr<const BatchNodes> nodes = structure.nodes;
+  const auto features_of = [&](const std::vector<NodeId>& ids) -> std::function<Rows()> {
+    if (with_features) return graph_->features->fetch({nodes, &ids});
+    return [rows = std::ssize(ids)] { return at::empty({rows, 0}, at::kFloat); };
+  };
+  return {
+      .structure = std::move(structure),
+      .own_features = features_of(nodes->own),
+      .halo_features =
+          with_features && graph_->remote_features ? nullptr : features_of(nodes->halo),
+      .train_rows = rows_among(graph_->splits.train, nodes->ranges),
+      .ahead = std::move(ahead),
+      .learned = with_features && graph_->table ? learned_rows_of(*graph_, *nodes) : LearnedRows()};
+}
+
+HostBatch BatchAssembler::sampled(Sample sample, const NeighborSampler& sampler) const {
+  std::vector<NodeId> user_ids = sample.nodes;
+  for (NodeId& node : user_ids) node = graph_->user_id(node);
+  std::vector<Subgraph> layers;
+  for (int64_t hops = std::ssize(sample.reached) - 2; hops >= 0; --hops) {
+    const int64_t count = sample.reached[hops + 1];
+    layers.emplace_back(sampler.edges_within(sample, hops),
+                        std::vector(sample.degrees.begin(), sample.degrees.begin() + count),
+                        std::vector(user_ids.begin(), user_ids.begin() + count));
+  }
+  const auto seeds = std::span(sample.nodes).first(sample.reached.front());
+  const auto nodes = std::make_shared<const BatchNodes>(
+      BatchNodes{.ranges = runs_of(seeds), .own = {seeds.begin(), seeds.end()}});
+  return {.structure = {nodes, layers.front()},
+          .train_rows = rows_among(graph_->splits.train, nodes->ranges),
+          .learned = graph_->table ? learned_rows_of(*graph_, {.own = std::move(sample.nodes)})
+                                   : LearnedRows(),
+          .layers = std::move(layers),
+          .rising = std::make_shared<const std::vector<NodeId>>(std::move(sample.rising)),
+          .places = std::move(sample.places)};
+}
+
+HostBatch BatchAssembler::fetch_sampled(HostBatch host) const {
+  if (!graph_->remote_features) host.own_features = graph_->features->fetch(host.rising);
+  return host;
+}
+
+std::unique_ptr<Batch> BatchAssembler::finish(HostBatch host, RandomKey key) const {
+  const Labels& labels = graph_->labels;
+  const BatchNodes& nodes = *host.structure.nodes;
+  const at::Tensor train_rows = at::empty({std::ssize(host.train_rows)}, at::kLong);
+  std::ranges::copy(host.train_rows, train_rows.data_ptr<int64_t>());
+  return std::make_unique<Batch>(
+      Batch{.graph = std::move(host.structure.graph),
+            .x = inputs_of(host),
+            .state = LayerState(key),
+            .train_rows = train_rows,
+            .train_labels = labels.multi_label
+                                ? labels_of<float>(labels, nodes, host.train_rows)
+                                : labels_of<int64_t>(labels, nodes, host.train_rows).squeeze(1),
+            .source = graph_,
+            .nodes = host.structure.nodes,
+            .ahead = std::move(host.ahead),
+            .learned = std::move(host.learned),
+            .layers = std::move(host.layers),
+            .route = std::move(host.route)});
+}
+
+}  // namespace hindsight

@@ -1,0 +1,34 @@
+#include <hindsight/engine/ranks/exchange_needs.h>
+#include <hindsight/engine/graph/remote_features.h>
+#include <hindsight/engine/loading/routed_batches.h>
+
+namespace hindsight {
+
+std::optional<HostBatch> RoutedBatches::next() {
+  while (std::ssize(announced_) <= kRoutedAhead) {
+    std::optional<HostBatch> batch = source_();
+    if (!batch) break;
+    announce(announced_.emplace_back(*std::move(batch)));
+  }
+  if (announced_.empty()) return std::nullopt;
+  HostBatch batch = std::move(announced_.front());
+  announced_.pop_front();
+  if (!announced_.empty()) batch.ahead.route = announced_.front().route;
+  return batch;
+}
+
+// The assembler has left out the features that may be on another rank.
+void RoutedBatches::announce(HostBatch& batch) const {
+  RemoteFeatures* features = graph_->remote_features.get();
+  if (!batch.layers.empty()) {
+    if (!batch.own_features) batch.own_features = features->request(batch.rising);
+    return;
+  }
+  const std::shared_ptr<const BatchNodes>& nodes = batch.structure.nodes;
+  batch.route = graph_->shard->route(nodes->halo);
+  if (batch.halo_features) return;
+  if (batch.ahead.halos) features->expect(*batch.ahead.halos);
+  batch.halo_features = features->request({nodes, &nodes->halo});
+}
+
+}  // namespace hindsight

@@ -1,0 +1,226 @@
+#include <algorithm>
+#include <numeric>
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/tensor.h>
+
+#include <hindsight/core/error.h>
+#include <hindsight/core/timers.h>
+#include <hindsight/engine/storage/disk_stores.h>
+#include <hindsight/engine/model/history_needs.h>
+#include <hindsight/engine/model/history_set.h>
+#include <hindsight/engine/ranks/row_exchange.h>
+#include <hindsight/history/transfer_queue.h>
+#include <hindsight/io/rows/row_codec.h>
+
+namespace hindsight {
+
+// Slices, since an index would have to be uploaded, which stalls a GPU.
+at::Tensor shared_prefixes(const at::Tensor& own, const ClusterBatches& plan,
+                           const BatchNodes& nodes) {
+  std::vector<at::Tensor> prefixes;
+  int64_t first = 0;
+  for (const int32_t cluster : nodes.clusters) {
+    prefixes.push_back(own.narrow(0, first, plan.shared_prefix(cluster)));
+    first += plan.clusters().nodes(cluster).size();
+  }
+  return at::cat(prefixes);
+}
+
+HistorySet::HistorySet(const SubgraphLoader& loader, const std::vector<int64_t>& widths,
+                       const std::vector<int64_t>& carried, const HistoryOptions& options)
+    : graph_(loader.graph()),
+      layout_(choose_history_layout(loader.plan(), widths, options)),
+      type_(options.type),
+      rows_per_transfer_(largest_transfer(loader.plan())),
+      early_(widths.size()),
+      early_shared_(widths.size()) {
+  std::vector<int64_t> all = widths;
+  all.insert(all.end(), carried.begin(), carried.end());
+  place_ = choose_history_place(
+      loader, layout_.rows() > 0 ? std::reduce(all.begin(), all.end()) : 0, options);
+  queue_ = make_transfer_queue(loader, place_, all, rows_per_transfer_, options);
+  if (place_ == Place::kDisk) {
+    disk_ = options.disk ? options.disk
+                         : std::make_shared<const DiskStores>(std::make_shared<Disk>(),
+                                                              loader.plan(), CacheOptions());
+  }
+  if (loader.options().accelerator && place_ == Place::kDevice) {
+    uploader_ = std::make_shared<Uploader>(loader.options().accelerator);
+  }
+  for (const int64_t width : widths) histories_.push_back(make_history(width, options));
+  if (options.gradients != true || loader.plan().shared_nodes() == 0) return;
+  gradients_ = std::make_unique<GradientHistories>(
+      loader.plan(), graph_->shard, widths, [&](int64_t rows, int64_t width) {
+        return disk_ ? scratch_store(disk_->disk(), rows, width, RowType::kFp32)
+                     : ram_store(rows, width);
+      });
+}
+
+History HistorySet::make_history(int64_t width, const HistoryOptions& options) {
+  const int64_t rows = layout_.rows();
+  if (uploader_) return History::on_accelerator(rows, width, uploader_);
+  if (place_ == Place::kPinned) return History::pinned(rows, width, queue_);
+  std::shared_ptr<RowStore> store;
+  if (options.make_store) {
+    store = options.make_store(rows, width);
+  } else {
+    store = disk_ && rows > 0 ? disk_->for_halos(width, type_) : packed_store(rows, width, type_);
+  }
+  if (!store || store->rows() != rows || store->width() != width) {
+    throw InputError("make_store must return a store of {} rows of width {}", rows, width);
+  }
+  return History(stores_.emplace_back(std::move(store)), queue_);
+}
+
+HistoryOptions HistorySet::options_for(const SubgraphLoader& other) const {
+  if (disk_) {
+    return {
+        .place = Place::kDisk,
+        .type = type_,
+        .disk = std::make_shared<const DiskStores>(disk_->disk(), other.plan(), CacheOptions())};
+  }
+  return {.place = place_ == Place::kDevice ? Place::kAuto : Place::kRam, .type = type_};
+}
+
+History HistorySet::scratch(int64_t width) const {
+  const int64_t rows = graph_->shard ? graph_->shard->own_rows() : graph_->num_nodes();
+  if (uploader_) return History::on_accelerator(rows, width, uploader_);
+  if (disk_) return History(scratch_store(disk_->disk(), rows, width, RowType::kFp32), queue_);
+  if (queue_ && queue_->device().accelerator() != nullptr)
+    return History(ram_store(rows, width), queue_);
+  // A tensor's memory, because the tensor cache has pages to spare between training steps.
+  const auto memory = std::make_shared<at::Tensor>(at::empty({rows, width}, at::kFloat));
+  return History(ram_store(rows, width, {memory, memory->data_ptr<float>()}));
+}
+
+int64_t HistorySet::bytes() const {
+  int64_t bytes = gradients_ ? gradients_->bytes() : 0;
+  for (const History& history : histories_)
+    bytes += history.rows() * row_bytes(type_, history.width());
+  return bytes;
+}
+
+CacheCounts HistorySet::cache_counts() const {
+  CacheCounts counts;
+  for (const auto& store : stores_) counts += store->cache_counts();
+  return counts;
+}
+
+void HistorySet::expect(const Batch& batch) {
+  // It names nodes, not rows, and knows nothing of what other ranks will ask for.
+  if (!batch.ahead.halos || !layout_.keeps_all() || batch.route) return;
+  for (const auto& store : stores_) store->expect(batch.ahead.halos);
+}
+
+// All at once, so that no collective depends on what the model does.
+void HistorySet::send_halos(Batch& batch) {
+  const PhaseTimer timer(Phase::kHistory);
+  for (int layer = static_cast<int>(batch.shared_pulls.size()); layer < std::ssize(histories_);
+       ++layer) {
+    const std::shared_ptr<SharedPull> early = std::exchange(early_shared_[layer], nullptr);
+    batch.shared_pulls.push_back(
+        early && early->route() == batch.route ? early : share(layer, batch.route));
+    batch.shared_pulls.back()->send();
+  }
+}
+
+void HistorySet::start_pulls(Batch& batch) {
+  if (batch.route) {
+    send_halos(batch);
+    return;
+  }
+  if (!queue_ || !batch.pulls.empty()) return;
+  const PhaseTimer timer(Phase::kHistory);
+  expect(batch);
+  const auto rows = std::make_shared<std::vector<NodeId>>(layout_.rows_of(batch.nodes->halo));
+  for (size_t layer = 0; layer < histories_.size(); ++layer) {
+    const std::optional<EarlyPull> early = std::exchange(early_[layer], std::nullopt);
+    batch.pulls.push_back(early && early->reader->halo == batch.nodes->halo
+                              ? early->rows
+                              : histories_[layer].start_pull(rows));
+  }
+}
+
+Rows HistorySet::exchange(int layer, const at::Tensor& x, Batch& batch) {
+  const PhaseTimer timer(Phase::kHistory);
+  start_pulls(batch);
+  push(layer, x, *batch.nodes);
+  if (batch.route) {
+    if (batch.ahead.route && reads_ahead()) early_shared_[layer] = share(layer, batch.ahead.route);
+    return batch.shared_pulls[layer]->get();
+  }
+  if (!queue_) return start_pull(layer, batch.nodes->halo).get();
+  // No earlier, since the next batch must see this push; a whole step is left to hide it.
+  if (const auto& next = batch.ahead.next; next && reads_ahead()) {
+    early_[layer] = EarlyPull{next, start_pull(layer, next->halo)};
+  }
+  Rows halo = batch.pulls[layer].get();
+  // A second pass over this batch must pull afresh.
+  if (layer + 1 == std::ssize(histories_)) batch.pulls.clear();
+  return halo;
+}
+
+PendingRows HistorySet::start_pull(int layer, std::span<const NodeId> nodes) {
+  return histories_[layer].start_pull(
+      std::make_shared<std::vector<NodeId>>(layout_.rows_of(nodes)));
+}
+
+std::function<Rows()> HistorySet::start_pieces(int layer, std::span<const NodeId> rows) {
+  std::vector<PendingRows> pieces;
+  do {
+    const auto some =
+        rows.first(queue_ ? std::min(rows_per_transfer_, std::ssize(rows)) : std::ssize(rows));
+    pieces.push_back(histories_[layer].start_pull(
+        std::make_shared<std::vector<NodeId>>(some.begin(), some.end())));
+    rows = rows.subspan(some.size());
+  } while (!rows.empty());
+  return [pieces]() mutable -> Rows {
+    if (pieces.size() == 1) return pieces.front().get();
+    std::vector<at::Tensor> parts;
+    parts.reserve(pieces.size());
+    for (PendingRows& piece : pieces) parts.push_back(piece.get().tensor());
+    return at::cat(parts);
+  };
+}
+
+Rows HistorySet::pull(int layer, std::span<const NodeId> nodes) {
+  return start_pieces(layer, layout_.rows_of(nodes))();
+}
+
+std::shared_ptr<SharedPull> HistorySet::share(int layer,
+                                              const std::shared_ptr<const Route>& route) {
+  return std::make_shared<SharedPull>(
+      route, type_,
+      start_pieces(layer, layout_.keeps_all() ? route->places : layout_.rows_of(route->held)));
+}
+
+Rows HistorySet::pull_halo(int layer, const Batch& batch) {
+  return batch.route ? share(layer, batch.route)->get() : pull(layer, batch.nodes->halo);
+}
+
+void HistorySet::push(int layer, const at::Tensor& x, const BatchNodes& nodes) {
+  early_[layer].reset();
+  early_shared_[layer].reset();
+  histories_[layer].push(x, layout_.blocks(nodes));
+}
+
+at::Tensor HistorySet::pull_shared(int layer, const BatchNodes& nodes,
+                                   const std::vector<int64_t>& rows) {
+  if (disk_ && layout_.keeps_all()) {  // A disk gives a whole batch sooner than parts of it.
+    const at::Tensor own = pull(layer, nodes.own).tensor();
+    return own.index_select(0, at::tensor(rows, at::kLong).to(own.device()));
+  }
+  std::vector<NodeId> shared;
+  std::ranges::transform(rows, std::back_inserter(shared), [&](int64_t r) { return nodes.own[r]; });
+  return pull(layer, shared).tensor();
+}
+
+void HistorySet::synchronize() {
+  const PhaseTimer timer(Phase::kHistory);
+  if (gradients_) gradients_->settle();
+  if (queue_) queue_->synchronize();
+}
+
+}  // namespace hindsight

@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include <hindsight/core/adjacency.h>
+#include <hindsight/core/node_runs.h>
+#include <hindsight/engine/model/mode_scope.h>
+#include <hindsight/engine/model/neighborhood_pass.h>
+
+namespace hindsight {
+namespace {
+
+// The rising `nodes` and their in-neighbours.
+std::vector<NodeId> with_neighbors(const Topology& graph, std::span<const NodeId> nodes) {
+  std::vector<bool> found(graph.num_nodes());
+  std::vector<NodeId> all(nodes.begin(), nodes.end());
+  for (const NodeId node : nodes) found[node] = true;
+  for_each_piece(graph, runs_of(nodes), [&](NodeRange, const EdgeBlock& edges) {
+    for (const NodeId source : edges.sources) {
+      if (!found[source]) all.push_back(source);
+      found[source] = true;
+    }
+  });
+  std::ranges::sort(all);
+  return all;
+}
+
+std::span<const NodeId> nodes_within(const std::vector<NodeId>& nodes, NodeRange range) {
+  return {std::ranges::lower_bound(nodes, range.begin), std::ranges::lower_bound(nodes, range.end)};
+}
+
+NodeId place_among(const std::vector<NodeId>& nodes, NodeId node) {
+  return static_cast<NodeId>(std::ranges::lower_bound(nodes, node) - nodes.begin());
+}
+
+}  // namespace
+
+BatchNodes batch_of(const Topology& graph, std::span<const NodeId> own) {
+  BatchNodes batch{.ranges = runs_of(own), .own = {own.begin(), own.end()}};
+  std::ranges::set_difference(with_neighbors(graph, own), own, std::back_inserter(batch.halo));
+  return batch;
+}
+
+at::Tensor NeighborhoodPass::Table::pull(const std::vector<NodeId>& wanted, at::Device device) {
+  std::vector<NodeId> places;
+  places.reserve(wanted.size());
+  for (const NodeId node : wanted) places.push_back(place_among(*nodes, node));
+  return rows.pull(places).to(device);
+}
+
+NeighborhoodPass::NeighborhoodPass(ScalableGNN& model, const EvalSubgraphLoader& loader,
+                                   RowType type, MakeStore make_store)
+    : model_(&model),
+      loader_(&loader),
+      // Without halos, a whole pass stores nothing between layers.
+      type_(loader.plan().has_halos() ? type : RowType::kFp32),
+      make_store_(std::move(make_store)) {
+  const Clusters& clusters = loader.plan().clusters();
+  for (const ClusterBatches::Group& group : loader.plan().groups(0)) {
+    batches_.push_back({clusters.nodes(group.front()).begin, clusters.nodes(group.back()).end});
+  }
+}
+
+std::vector<NodeId> NeighborhoodPass::in_whole_batches(std::vector<NodeId> nodes) const {
+  if (!model_->uses_batch_statistics()) return nodes;
+  std::vector<NodeId> whole;
+  for (const NodeRange batch : batches_) {
+    if (nodes_within(nodes, batch).empty()) continue;
+    whole.resize(whole.size() + batch.size());
+    std::iota(whole.end() - batch.size(), whole.end(), batch.begin);
+  }
+  return whole;
+}
+
+void NeighborhoodPass::run(std::vector<NodeId> targets, const InferenceOptions& options) {
+  model_->adopt(loader_->in_order());
+  const ModeScope evaluating(*model_, /*training=*/false);
+  const at::NoGradGuard no_gradients;
+  std::vector<std::shared_ptr<const std::vector<NodeId>>> needed(model_->num_layers());
+  for (int layer = model_->num_layers() - 1; layer >= 0; --layer) {
+    needed[layer] =
+        std::make_shared<const std::vector<NodeId>>(in_whole_batches(std::exchange(targets, {})));
+    if (layer > 0) targets = with_neighbors(*loader_->graph()->topology, *needed[layer]);
+  }
+  inputs_.clear();
+  for (int layer = 0; layer < model_->num_layers(); ++layer) {
+    run_layer(layer, std::exchange(needed[layer], nullptr), options);
+  }
+}
+
+void NeighborhoodPass::run_layer(int layer, const std::shared_ptr<const std::vector<NodeId>>& nodes,
+                                 const InferenceOptions& options) {
+  using Contents = EvalSubgraphLoader::Contents;
+  std::vector<NodeRange> touched = batches_;
+  std::erase_if(touched, [&](NodeRange batch) { return nodes_within(*nodes, batch).empty(); });
+  const auto nodes_of = [&](int64_t index) {
+    return batch_of(*loader_->graph()->topology, nodes_within(*nodes, touched[index]));
+  };
+  const int layers_after = model_->num_layers() - 1 - layer;
+  const at::Device device = loader_->in_order().device();
+  std::map<std::string, Table> outputs;
+  const auto keep = [&](const std::string& name, const at::Tensor& rows, RowType type,
+                        const Batch& batch) {
+    if (layers_after == 0) return;
+    if (!outputs.contains(name)) {
+      outputs.emplace(name,
+                      Table{nodes, History(make_store_(std::ssize(*nodes), rows.size(1), type))});
+    }
+    outputs.at(name).rows.push(rows.cpu(), place_among(*nodes, batch.nodes->own.front()));
+  };
+
+  int64_t done = 0;
+  for (Batch& batch :
+       loader_->batches(std::ssize(touched), nodes_of,
+                        layer == 0 ? Contents::kWithFeatures : Contents::kWithoutFeatures)) {
+    Embeddings x = batch.x;
+    for (auto& [name, table] : inputs_) {
+      const at::Tensor own = table.pull(batch.nodes->own, device);
+      if (name.empty()) {
+        x = {own, table.pull(batch.nodes->halo, device)};
+      } else {
+        batch.state.carried_.emplace(name, LayerState::Carried{own, false});
+      }
+    }
+    const at::Tensor output = model_->run_layer(layer, x, batch);
+    keep("", output, type_, batch);
+    for (const auto& [name, carried] : batch.state.carried_) {
+      if (carried.is_new) keep(name, carried.rows.tensor(), RowType::kFp32, batch);
+    }
+    options.deliver(layers_after, batch, output);
+    options.reporter.progress(fmt::format("layer {}", layer), ++done, std::ssize(touched));
+  }
+  outputs.merge(inputs_);  // What is carried stays until a layer replaces it.
+  inputs_ = std::move(outputs);
+}
+
+}  // namespace hindsight

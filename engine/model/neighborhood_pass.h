@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <hindsight/engine/model/scalable_gnn.h>
+
+namespace hindsight {
+
+/// The rising nodes `own`, which need not be whole clusters, with their halo.
+BatchNodes batch_of(const Topology& graph, std::span<const NodeId> own);
+
+/// Layer-wise inference for some nodes. Each layer computes only the nodes that later ones read, in
+/// parts of the loader's own batches, so the results are those of a whole pass. A model that uses
+/// batch statistics computes those batches whole.
+class NeighborhoodPass {
+ public:
+  using MakeStore =
+      std::function<std::shared_ptr<RowStore>(int64_t rows, int64_t width, RowType type)>;
+
+  /// Rows between layers are rounded to `type`, as a history would round them.
+  NeighborhoodPass(ScalableGNN& model, const EvalSubgraphLoader& loader, RowType type,
+                   MakeStore make_store);
+
+  /// `targets` rise, in the loader's numbering. The receivers may get other nodes as well.
+  void run(std::vector<NodeId> targets, const InferenceOptions& options);
+
+ private:
+  // A row for each of some nodes.
+  struct Table {
+    std::shared_ptr<const std::vector<NodeId>> nodes;
+    History rows;
+
+    at::Tensor pull(const std::vector<NodeId>& wanted, at::Device device);
+  };
+
+  std::vector<NodeId> in_whole_batches(std::vector<NodeId> nodes) const;
+  void run_layer(int layer, const std::shared_ptr<const std::vector<NodeId>>& nodes,
+                 const InferenceOptions& options);
+
+  ScalableGNN* model_;
+  const EvalSubgraphLoader* loader_;
+  RowType type_;
+  MakeStore make_store_;
+  std::vector<NodeRange> batches_;
+  std::map<std::string, Table> inputs_;  // The layer's result under "", and all that is carried.
+};
+
+}  // namespace hindsight

@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <cmath>
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/stack.h>
+
+#include <hindsight/engine/model/history_set.h>
+#include <hindsight/engine/model/mode_scope.h>
+#include <hindsight/engine/ranks/shard.h>
+#include <hindsight/engine/probes/staleness.h>
+#include <hindsight/kernels/precision_scope.h>
+
+namespace hindsight {
+namespace {
+
+int64_t clusters_in_a_probe(const ScalableGNN& model, const ClusterBatches& plan) {
+  constexpr int64_t kNodes = 128;
+  const int64_t batch = plan.clusters_per_rank();
+  // Statistics of fewer nodes would show as an error.
+  if (model.uses_batch_statistics()) return batch;
+  const Clusters& clusters = plan.clusters();
+  return std::clamp<int64_t>(kNodes * clusters.count() / clusters.num_nodes(), 1, batch);
+}
+
+}  // namespace
+
+StalenessMonitor::StalenessMonitor(ScalableGNN& model, const EvalSubgraphLoader& inference,
+                                   const TrainOptions& options)
+    : model_(&model),
+      inference_(&inference),
+      options_(&options),
+      ranks_(inference.graph()->ranks()),
+      probe_clusters_(clusters_in_a_probe(model, inference.plan())),
+      pushed_at_(inference.plan().clusters().count()) {}
+
+void StalenessMonitor::begin_epoch(int64_t epoch, int64_t steps) {
+  // A report needs few probes; a refresh should come soon after it is due.
+  const bool refreshes = options_->refresh_error > 0;
+  const int64_t most_probes = refreshes ? 32 : 4;
+  const int64_t trained_per_probed = refreshes ? 4 : 32;
+  const int64_t affordable =
+      trained_per_probed * probe_clusters_ / inference_->plan().clusters_per_rank();
+  spacing_ = std::clamp<int64_t>(std::max(steps / most_probes, affordable), 1, steps);
+  next_probe_ = (spacing_ + 1) / 2;
+  key_ = RandomKey(options_->seed).with("probes").with(epoch);
+  step_ = pulled_ = refreshes_ = 0;
+  ages_ = 0;
+  squares_.reset();
+}
+
+void StalenessMonitor::after_step(const Batch& batch, bool changed_weights) {
+  const std::vector<NodeId>& pulled = batch.route ? batch.route->held : batch.nodes->halo;
+  if (changed_weights) count_ages(pulled);
+  for (const int32_t cluster : batch.nodes->clusters) pushed_at_[cluster] = updates_;
+  updates_ += changed_weights ? 1 : 0;
+  if (++step_ < next_probe_ || !ranks_.any(!pulled.empty())) return;
+
+  next_probe_ = step_ + spacing_;
+  const at::Tensor squares = probe(clusters_to_probe(pulled));
+  squares_ = squares_.defined() ? squares_.add(squares) : squares;
+  const double limit = options_->refresh_error;
+  if (limit > 0 && std::ranges::max(relative_errors(squares)) > limit) refresh();
+}
+
+void StalenessMonitor::count_ages(const std::vector<NodeId>& pulled) {
+  const Clusters& clusters = inference_->plan().clusters();
+  int32_t owner = 0;
+  for (const NodeId node : pulled) {
+    while (node >= clusters.nodes(owner).end) ++owner;
+    ages_ += static_cast<double>(updates_ - pushed_at_[owner]);
+  }
+  pulled_ += std::ssize(pulled);
+}
+
+ClusterBatches::Group StalenessMonitor::clusters_to_probe(const std::vector<NodeId>& pulled) const {
+  if (pulled.empty()) return {};
+  Random random(key_.with(step_));
+  ClusterBatches::Group group(probe_clusters_);
+  for (int32_t& cluster : group) {
+    cluster = inference_->plan().clusters().cluster_of(pulled[random.below(std::ssize(pulled))]);
+  }
+  std::ranges::sort(group);
+  group.erase(std::ranges::unique(group).begin(), group.end());
+  return group;
+}
+
+at::Tensor StalenessMonitor::probe(const ClusterBatches::Group& clusters) const {
+  const at::NoGradGuard no_gradients;
+  const ModeScope evaluating(*model_, /*training=*/false);
+  const PrecisionScope precision(options_->precision, inference_->in_order().device());
+  const ClusterBatches& plan = inference_->plan();
+  HistorySet& histories = *model_->histories_for(*inference_->graph());
+  std::vector<at::Tensor> squares;
+  for (Batch& batch : inference_->batches(
+           1, [&](int64_t) { return plan.nodes(clusters); },
+           EvalSubgraphLoader::Contents::kWithFeatures)) {
+    const std::vector<int64_t> rows = plan.shared_rows(*batch.nodes);
+    Embeddings x = batch.x;
+    for (int layer = 0; layer + 1 < model_->num_layers(); ++layer) {
+      const at::Tensor own = batch.empty() ? x.own().new_empty({0, model_->history_widths()[layer]})
+                                           : model_->run_layer(layer, x, batch);
+      const at::Tensor fresh = batch.empty() ? own : shared_prefixes(own, plan, *batch.nodes);
+      const at::Tensor stored = histories.pull_shared(layer, *batch.nodes, rows);
+      squares.push_back(at::stack({stored.sub(fresh).square().sum(), fresh.square().sum()}));
+      if (layer + 2 < model_->num_layers()) x = {own, histories.pull_halo(layer, batch)};
+    }
+  }
+  return at::stack(squares);
+}
+
+std::vector<double> StalenessMonitor::relative_errors(const at::Tensor& squares) const {
+  const at::Tensor on_host = squares.to(at::kCPU, at::kDouble);
+  ranks_.sum(std::span(on_host.data_ptr<double>(), on_host.numel()));
+  const auto sums = on_host.accessor<double, 2>();
+  std::vector<double> errors(sums.size(0));
+  for (int64_t layer = 0; layer < sums.size(0); ++layer)
+    errors[layer] = sums[layer][1] > 0 ? std::sqrt(sums[layer][0] / sums[layer][1]) : 0;
+  return errors;
+}
+
+void StalenessMonitor::refresh() {
+  const PrecisionScope precision(options_->precision, inference_->in_order().device());
+  model_->infer(*inference_, {});
+  mark_fresh();
+  ++refreshes_;
+}
+
+Staleness StalenessMonitor::end_epoch() const {
+  const int64_t pulled = ranks_.sum_of(pulled_);
+  return {.age = pulled > 0 ? ranks_.sum_of(ages_) / static_cast<double>(pulled) : 0,
+          .error = squares_.defined() ? relative_errors(squares_) : std::vector<double>(),
+          .refreshes = refreshes_};
+}
+
+void StalenessMonitor::mark_fresh() { std::ranges::fill(pushed_at_, updates_); }
+
+void StalenessMonitor::save(const ByteSink& out) const {
+  std::vector<int64_t> relative = pushed_at_;
+  ranks_.max(std::span(relative));  // An owner has the latest.
+  for (int64_t& update : relative) update -= updates_;
+  out(std::as_bytes(std::span(relative)));
+}
+
+void StalenessMonitor::restore(const ByteSource& in) {
+  updates_ = 0;
+  in(std::as_writable_bytes(std::span(pushed_at_)));
+}
+
+}  // namespace hindsight

@@ -1,0 +1,60 @@
+#include <algorithm>
+#include <numeric>
+
+#include <ATen/ops/empty.h>
+#include <ATen/ops/tensor.h>
+
+#include <hindsight/core/progress.h>
+#include <hindsight/engine/ranks/row_exchange.h>
+#include <hindsight/engine/ranks/saved_rows.h>
+#include <hindsight/engine/embeddings/embedding_needs.h>
+#include <hindsight/engine/checkpoint/tensor_bytes.h>
+
+namespace hindsight {
+
+void for_each_row_range(int64_t rows, int64_t width, std::string_view task,
+                        const Reporter& reporter, const std::function<void(NodeRange)>& visit) {
+  const int64_t step = std::max<int64_t>(kEmbeddingBufferBytes / (4 * width), 1);
+  // A table of one piece is over before anyone could read of it.
+  Progress progress(rows > step ? reporter : Reporter(), task, rows);
+  for (NodeRange range; range.end < rows;) {
+    range = {range.end, static_cast<NodeId>(std::min(range.end + step, rows))};
+    visit(range);
+    progress.advance(range.size());
+  }
+  progress.finish();
+}
+
+void SavedRows::save(std::string_view task, const Read& read, const ByteSink& out) const {
+  for_each_row_range(shard.rows(), width, task, reporter, [&](NodeRange range) {
+    std::vector<NodeId> ids(shard.ranks().first() ? range.size() : 0);
+    std::iota(ids.begin(), ids.end(), range.begin);
+    if (!shard.ranks().several()) {
+      out(tensor_bytes(read(ids)));
+      return;
+    }
+    const auto route = shard.route(ids);
+    out(tensor_bytes(
+        SharedPull(route, RowType::kFp32, [&] { return read(route->places); }).get().tensor()));
+  });
+}
+
+void SavedRows::load(std::string_view task, const ByteSource& in, const Write& write) const {
+  for_each_row_range(shard.rows(), width, task, reporter, [&](NodeRange range) {
+    const at::Tensor rows = at::empty({range.size(), width}, at::kFloat);
+    in(tensor_bytes(rows));
+    const std::vector<NodeId> own = shard.own_within(range);
+    if (own.empty()) return;
+    const bool all = std::ssize(own) == range.size();
+    write(shard.places_of(own),
+          all ? rows : rows.index_select(0, at::tensor(own).sub_(range.begin)));
+  });
+}
+
+void skip_bytes(const ByteSource& in, int64_t bytes) {
+  std::vector<std::byte> piece(std::min<int64_t>(bytes, 1 << 20));
+  for (; bytes > 0; bytes -= std::ssize(piece))
+    in(std::span(piece).first(std::min(bytes, std::ssize(piece))));
+}
+
+}  // namespace hindsight

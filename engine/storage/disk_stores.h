@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+
+#include <hindsight/history/stores.h>
+
+namespace hindsight {
+
+/// Whether rows on disk are laid out by the batches that read them, instead of as a table.
+inline bool uses_outboxes(Batching batching, CachePolicy policy) {
+  return !redraws_groups(batching) && policy == CachePolicy::kPlanned;
+}
+
+/// Makes the stores on disk for one graph and one way of batching it.
+class DiskStores {
+ public:
+  /// Each store caches up to `cache.rows` rows.
+  DiskStores(std::shared_ptr<Disk> disk, const ClusterBatches& plan, const CacheOptions& cache);
+
+  const std::shared_ptr<Disk>& disk() const { return disk_; }
+  /// The rows in the file of each store for halos.
+  int64_t file_rows() const;
+
+  /// Zeroed rows for every own node, to pull halos from.
+  std::shared_ptr<RowStore> for_halos(int64_t width, RowType type) const;
+  /// A store to pull halos from, with the rows of the table `file`. It may be a copy.
+  std::shared_ptr<RowStore> for_halos(std::shared_ptr<BlockFile> file, int64_t width, RowType type,
+                                      const Reporter& reporter) const;
+
+ private:
+  std::shared_ptr<Disk> disk_;
+  ClusterBatches plan_;
+  CacheOptions cache_;
+  std::shared_ptr<const OutboxLayout> outboxes_;  // Null for tables.
+};
+
+/// Zeroed rows in a scratch file, with no cache.
+std::shared_ptr<RowStore> scratch_store(std::shared_ptr<Disk> disk, int64_t rows, int64_t width,
+                                        RowType type);
+
+/// Copies the rows `ids` of one store to those from `first_row` on of another, of the same width.
+void copy_rows(const RowStore& from, std::span<const NodeId> ids, RowStore& to, int64_t first_row);
+
+}  // namespace hindsight

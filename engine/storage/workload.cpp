@@ -1,0 +1,127 @@
+#include <algorithm>
+#include <cmath>
+
+#include <hindsight/engine/embeddings/vocabulary.h>
+#include <hindsight/engine/storage/workload.h>
+#include <hindsight/io/rows/row_codec.h>
+
+namespace hindsight {
+namespace {
+
+// How many of `nodes` are hit by so many random `draws`.
+double distinct_among(double nodes, double draws) {
+  return nodes > 0 ? -nodes * std::expm1(-draws / nodes) : 0;
+}
+
+}  // namespace
+
+Schema Schema::with_table(int64_t dim) const {
+  Schema size = *this;
+  size.node_ids = ids_per_node(feature_width, id_width);
+  size.learned_width = size.node_ids * dim;
+  return size;
+}
+
+Schema Schema::scored_beside(const Schema& trained,
+                                   std::optional<bool> standardize) const {
+  Schema size = *this;
+  size.standardized = standardize != false && !trained.feature_entries;
+  return size;
+}
+
+int64_t Schema::topology_bytes() const {
+  return (8 * nodes) + (edges * ((weighted ? 8 : 4) + (4 * attribute_width)));
+}
+
+int64_t Schema::feature_bytes() const {
+  if (feature_entries) return 8 * (nodes + *feature_entries);
+  return nodes * row_bytes(feature_type, feature_width);
+}
+
+int64_t Schema::batch_feature_bytes(int64_t rows) const {
+  if (sparse_batches()) return 8 * rows * (2 + (feature_entries.value_or(0) / nodes));
+  return 4 * rows * feature_width;
+}
+
+CutSizes estimated_cut(const Schema& graph, int64_t parts, int ranks) {
+  const int64_t clusters = std::min(parts, graph.nodes);
+  const auto nodes = static_cast<double>(graph.nodes);
+  const auto edges = static_cast<double>(graph.edges);
+  const double cut_edges = clusters > 1 ? edges / 4 : 0;
+  constexpr double kLargestOverMean = 1.1;
+  const double held =
+      std::min(kLargestOverMean / static_cast<double>(std::min<int64_t>(ranks, clusters)), 1.0);
+  const auto batches = [=](int64_t batch_size, Batching) {
+    const int64_t part = (batch_size + ranks - 1) / ranks;
+    batch_size = std::max<int64_t>(batch_size, ranks);
+    const double share = std::min(static_cast<double>(part) / static_cast<double>(clusters), 1.0);
+    const double halo = distinct_among(nodes * (1 - share), cut_edges * share * (1 - share));
+    const double largest = std::min(share * kLargestOverMean, 1.0);
+    return BatchSizes{
+        .count = (clusters + batch_size - 1) / batch_size,
+        .largest = {std::llround(nodes * largest), std::llround(halo * kLargestOverMean),
+                    std::llround(edges * largest)},
+        .all_halos = std::llround(halo / share / ranks)};
+  };
+  return {.clusters = clusters,
+          .shared_nodes = std::llround(distinct_among(nodes, cut_edges)),
+          .cluster_halos = batches(1, Batching::kFixed).all_halos * ranks,
+          .batches = batches,
+          .node_share = held,
+          .edge_share = held};
+}
+
+CutSizes worst_cut(const Schema& graph, int64_t parts, int ranks,
+                   const std::function<EdgeId(int64_t nodes)>& most_edges) {
+  CutSizes cut = estimated_cut(graph, parts, ranks);
+  if (cut.clusters == 1) return cut;
+  cut.shared_nodes = std::min(graph.nodes, graph.edges);
+  cut.cluster_halos = std::min(graph.edges, cut.clusters * graph.nodes);
+  cut.edge_share = 1;
+  cut.batches = [graph, most_edges, clusters = cut.clusters, estimated = cut.batches](
+                    int64_t batch_size, Batching batching) {
+    BatchSizes sizes = estimated(batch_size, batching);
+    BatchShape& most = sizes.largest;
+    most.own = std::min(most.own + 1, graph.nodes);
+    most.edges = std::min(most_edges(most.own), graph.edges);
+    most.halo = std::min(most.edges, graph.nodes - (graph.nodes / clusters));
+    sizes.all_halos = std::min(graph.edges, sizes.count * most.halo);
+    return sizes;
+  };
+  return cut;
+}
+
+CutSizes measured_cut(const ClusterBatches& plan, const PartitionStats& stats,
+                      std::span<const NodeId> training) {
+  const auto batches = [plan](int64_t batch_size, Batching batching) {
+    const ClusterBatches batched = plan.with({.batch_size = batch_size, .batching = batching});
+    BatchSizes sizes{.count = batched.num_batches()};
+    BatchShape& most = sizes.largest;
+    for (const ClusterBatches::Group& group : batched.groups(0)) {
+      const BatchNodes nodes = batched.nodes(group);
+      most = {std::max(most.own, std::ssize(nodes.own)),
+              std::max(most.halo, std::ssize(nodes.halo)),
+              std::max(most.edges, batched.num_edges(group))};
+      sizes.all_halos += std::ssize(nodes.halo);
+    }
+    if (!redraws_groups(batching)) return sizes;
+    // Other epochs draw other groups, but the plan's own bounds are far above any likely one.
+    most = {std::min(most.own + (most.own / 8), batched.max_own()),
+            std::min(most.halo + (most.halo / 4), batched.max_halo()),
+            most.edges + (most.edges / 4)};
+    return sizes;
+  };
+  CutSizes sizes{.clusters = stats.parts,
+                 .shared_nodes = plan.shared_nodes(),
+                 .cluster_halos = std::llround(stats.mean_halo * stats.parts),
+                 .batches = batches,
+                 .node_share = stats.rank_share,
+                 .edge_share = stats.rank_edge_share};
+  if (training.empty()) return sizes;
+  const ClusterLabels labels = ClusterLabels::of(plan.clusters(), training, {});
+  sizes.labeled_share =
+      1 - (static_cast<double>(std::ranges::count(labels.counts, 0)) / stats.parts);
+  return sizes;
+}
+
+}  // namespace hindsight

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <hindsight/engine/train_result.h>
+
+namespace hindsight {
+
+class Ranks;
+
+inline std::optional<double> chosen(const std::optional<Scores>& scores, Metric metric) {
+  return scores ? scores->get(metric) : std::nullopt;
+}
+
+/// Scores predictions a node at a time, so that they need never all be in memory. ROC AUC is the
+/// exception: it keeps a number per node and class.
+class Scorer {
+ public:
+  Scorer(int64_t num_classes, bool multi_label, bool with_roc_auc);
+
+  /// `logits` has a value per class. `labels` has the node's class, or a 0 or 1 per class.
+  void add(std::span<const float> logits, std::span<const int32_t> labels);
+
+  /// Adds the nodes of all other ranks, which call it too.
+  void merge(const Ranks& ranks);
+
+  /// Absent if no node was added.
+  std::optional<Scores> finish() const;
+
+ private:
+  struct ClassTally {
+    int64_t members = 0;
+    int64_t found = 0;      // Members that were predicted.
+    int64_t predicted = 0;  // Members or not.
+    std::vector<double> member_scores;
+    std::vector<double> other_scores;
+  };
+
+  void rank(std::span<const float> logits, std::span<const int32_t> labels);
+
+  bool multi_label_;
+  bool with_roc_auc_;
+  int64_t nodes_ = 0;
+  std::vector<ClassTally> classes_;
+};
+
+}  // namespace hindsight
