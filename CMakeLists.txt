@@ -40,7 +40,7 @@ file(RELATIVE_PATH HINDSIGHT_BIN_TO_LIB
   "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 
 # A room includes only from the rooms before it.
-foreach(room IN ITEMS core runtime kernels io partition history engine models cli)
+foreach(room IN ITEMS core runtime kernels io partition history engine models sweep report cli)
   hindsight_add_room(${room})
 endforeach()
 

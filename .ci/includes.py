@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # Each includes only from itself and those before it. No folder includes a front but tests/.
-FOLDERS = ("core", "runtime", "kernels", "io", "partition", "history", "engine", "models", "cli")
+FOLDERS = (
+    *("core", "runtime", "kernels", "io", "partition", "history"),
+    *("engine", "models", "sweep", "report", "cli"),
+)
 # The same within a folder. A header that the rooms share has a place of its own in the order. Any
 # other loose file stands above all rooms: it may include them, and they may not include it.
 ROOMS = {
@@ -17,9 +20,14 @@ ROOMS = {
         *("source", "labels", "generators", "arrays", "stored", "cache"),
         *("table", "layouts", "fetch", "loading"),
     ),
+    "engine": (
+        *("train_options.h", "train_result.h", "run_plan.h", "schema.h"),
+        *("recipe", "checkpoint", "storage", "ranks", "graph", "embeddings", "tasks"),
+        *("loading", "model", "probes", "plan", "prepare", "learn", "methods", "train", "predict"),
+    ),
 }
 FRONTS = ("bench", "examples", "python")
-WITHOUT_TORCH = ("core", "io", "partition")
+WITHOUT_TORCH = ("core", "io", "partition", "sweep", "report")
 # Written as a user would write them.
 ON_PUBLIC_API = ("models", "examples")
 SUFFIXES = (".h", ".cpp", ".cu", ".cuh")

@@ -35,8 +35,8 @@ struct Tally {
   void add(const Outcome& outcome) {
     const std::optional<Scores>& test = outcome.result.best().scores.test;
     if (!test) throw InputError("the recipe never evaluates; set eval-every to 1 or more");
-    accuracy.push_back(test->accuracy);
-    mean_recall.push_back(test->mean_recall);
+    accuracy.push_back(test->at("accuracy"));
+    mean_recall.push_back(test->at("mean_recall"));
     epoch_seconds.push_back(outcome.result.epoch_seconds);
     for (const EpochReport& epoch : outcome.result.epochs) {
       std::ranges::copy(epoch.history_error, std::back_inserter(history_error));

@@ -4,7 +4,7 @@
 namespace hindsight::bench {
 
 Outcome train(const Recipe& recipe, Dataset data) {
-  RecipeRun run = prepare_run(recipe, std::move(data));
+  RecipeRun run = prepare_run(recipe, as_source(std::move(data)));
   return {.result = run.trainer.fit(), .partition = run.trainer.partition()};
 }
 

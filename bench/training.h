@@ -1,9 +1,10 @@
 #pragma once
 
-// Training as the benchmark programs see it. Only this header's source needs LibTorch.
-
 #include <hindsight/engine/recipe/recipe.h>
+#include <hindsight/engine/train_result.h>
 #include <hindsight/partition/partition.h>
+
+// Training as the benchmark programs see it. Only this header's source needs LibTorch.
 
 namespace hindsight::bench {
 

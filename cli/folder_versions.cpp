@@ -1,11 +1,11 @@
 #include <fstream>
 
 #include <hindsight/cli/folder_versions.h>
-#include <hindsight/sweep/run_record.h>
 #include <hindsight/engine/checkpoint/trained_graph.h>
 #include <hindsight/io/disk/format_version.h>
 #include <hindsight/io/files/atomic_file.h>
 #include <hindsight/io/files/record_json.h>
+#include <hindsight/sweep/run_record.h>
 
 namespace hindsight {
 namespace {

@@ -7,6 +7,7 @@
 #include <hindsight/core/adjacency.h>
 #include <hindsight/core/progress.h>
 #include <hindsight/io/stored/stored_dataset.h>
+#include <hindsight/partition/blocks.h>
 
 namespace hindsight {
 namespace {

@@ -7,9 +7,9 @@
 #include <string>
 
 #include <hindsight/cli/console.h>
+#include <hindsight/engine/checkpoint/trained_graph.h>
 #include <hindsight/engine/recipe/recipe.h>
 #include <hindsight/engine/run_plan.h>
-#include <hindsight/engine/checkpoint/trained_graph.h>
 #include <hindsight/io/loading/formats.h>
 #include <hindsight/models/ready_models.h>
 

@@ -78,13 +78,15 @@ void require_read_as_in_training(const GraphSource& source, const LoadOptions& r
 }
 
 void require_feature_columns(const GraphSource& source, const TrainedGraph& trained) {
-  const auto names = trained.column_names.find("feature-columns");
-  if (source.feature_width == trained.feature_width || names == trained.column_names.end()) return;
+  const auto names = trained.schema.column_names.find("feature-columns");
+  if (source.feature_width == trained.schema.feature_width ||
+      names == trained.schema.column_names.end())
+    return;
   const auto shown = std::span(names->second).first(std::min<size_t>(names->second.size(), 8));
   throw InputError(
       "{} has {} features, but the model was trained on {}; its table of features needs the "
       "columns '{}'{}",
-      source.name, source.feature_width, trained.feature_width, fmt::join(shown, "', '"),
+      source.name, source.feature_width, trained.schema.feature_width, fmt::join(shown, "', '"),
       shown.size() < names->second.size() ? " and so on" : "");
 }
 
@@ -123,6 +125,7 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
       open_for_prediction(arguments.run, {arguments.data}, flags, models, console);
   const Recipe& recipe = inputs.recipe;
   const TrainedGraph& trained = inputs.trained;
+  const std::shared_ptr<const Task> task = make_task(trained.schema.labels);
   GraphSource& source = inputs.source;
   const std::shared_ptr<const NodeNames> names = source.node_names;
   if (!arguments.nodes.empty()) {
@@ -140,7 +143,7 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
   int64_t rows = 0;
   const auto write_both = [&](std::ostream& out, std::ostream* embeddings) {
     const Predictions found = predict(recipe, trained, std::move(source), options, models);
-    writer.scores(found.scores, trained, format, out);
+    writer.scores(found.scores, *task, format, out);
     if (found.embeddings) writer.embeddings(*found.embeddings, embedding_format, *embeddings);
     rows = found.scores.rows();
   };
@@ -161,7 +164,7 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
   }
   console.members({{"out", arguments.out},
                    {"nodes", rows},
-                   {"classes", trained.classes},
+                   {"classes", task->outputs()},
                    {"elapsed_seconds", process_seconds()},
                    {"peak_rss_mb", console.ranks.max_of(peak_resident_bytes()) >> 20}});
 }
@@ -186,9 +189,9 @@ PredictionInputs open_for_prediction(const std::string& run, const DataInput& da
   set_keys(recipe);
   const LoadOptions as_trained = recipe.data;
   TrainedGraph trained = read_trained_graph(recipe.train.checkpoint, recipe.train.storage.disk);
-  recipe.data.tables.feature_width = trained.feature_width;
-  recipe.data.tables.trained_columns = trained.column_names;
-  if (!trained.weighted) recipe.data.tables.trained_columns["weight-column"] = {};
+  recipe.data.tables.feature_width = trained.schema.feature_width;
+  recipe.data.tables.trained_columns = trained.schema.column_names;
+  if (!trained.schema.weighted) recipe.data.tables.trained_columns["weight-column"] = {};
   GraphSource source = open_data(data, recipe, console);
   require_read_as_in_training(source, as_trained);
   require_feature_columns(source, trained);

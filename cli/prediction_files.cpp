@@ -13,33 +13,6 @@
 namespace hindsight {
 namespace {
 
-std::string label_name(const TrainedGraph& graph, int64_t label) {
-  return graph.label_names.empty() ? std::to_string(label) : graph.label_names.at(label);
-}
-
-struct Verdict {
-  std::string label;
-  double confidence = 1;
-};
-
-Verdict one_label(std::span<const float> logits, const TrainedGraph& graph) {
-  const auto best = std::ranges::max_element(logits);
-  double total = 0;
-  for (const float logit : logits) total += std::exp(double{logit} - *best);
-  return {label_name(graph, best - logits.begin()), 1 / total};
-}
-
-// As sure as the least sure of its yes-or-no decisions.
-Verdict several_labels(std::span<const float> logits, const TrainedGraph& graph) {
-  std::vector<std::string> names;
-  double confidence = 1;
-  for (int64_t label = 0; label < std::ssize(logits); ++label) {
-    if (logits[label] > 0) names.push_back(label_name(graph, label));
-    confidence = std::min(confidence, 1 / (1 + std::exp(-std::abs(double{logits[label]}))));
-  }
-  return {fmt::to_string(fmt::join(names, ";")), confidence};
-}
-
 void read_with_progress(const PredictedRows& rows, const Reporter& reporter,
                         const PredictedRows::Take& take) {
   rows.read([&](int64_t first_row, std::span<const float> some) {
@@ -84,19 +57,16 @@ OutputFormat format_of(const std::filesystem::path& file) {
                    file.string());
 }
 
-void PredictionWriter::scores(const PredictedRows& rows, const TrainedGraph& graph,
-                              OutputFormat format, std::ostream& out) const {
+void PredictionWriter::scores(const PredictedRows& rows, const Task& task, OutputFormat format,
+                              std::ostream& out) const {
   if (format == OutputFormat::kNpy) {
     write_npy_rows(rows, reporter, out);
     return;
   }
   CsvNames csv(style);
-  out << csv.opening() << "node,label,confidence\n";
-  write_csv_rows(rows, *this, csv, out, [&](std::span<const float> logits) {
-    const Verdict verdict =
-        graph.multi_label ? several_labels(logits, graph) : one_label(logits, graph);
-    return fmt::format("{},{:.6f}", csv.cell(verdict.label), verdict.confidence);
-  });
+  out << csv.opening() << "node," << task.prediction_header() << '\n';
+  write_csv_rows(rows, *this, csv, out,
+                 [&](std::span<const float> output) { return task.prediction_cells(output, csv); });
 }
 
 void PredictionWriter::embeddings(const PredictedRows& rows, OutputFormat format,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <hindsight/engine/predictor.h>
+#include <hindsight/engine/tasks/task.h>
 #include <hindsight/io/text/csv_names.h>
 
 namespace hindsight {
@@ -22,8 +23,8 @@ struct PredictionWriter {
   const Reporter& reporter;
   CsvStyle style = CsvStyle::kGuarded;
 
-  /// As .npy the scores themselves; as CSV each node's label, and the model's confidence in it.
-  void scores(const PredictedRows& rows, const TrainedGraph& graph, OutputFormat format,
+  /// As .npy the scores themselves; as CSV what the task makes of them.
+  void scores(const PredictedRows& rows, const Task& task, OutputFormat format,
               std::ostream& out) const;
   void embeddings(const PredictedRows& rows, OutputFormat format, std::ostream& out) const;
 };

@@ -51,17 +51,13 @@ Json build_info() {
           {"mpi", has_mpi()}};
 }
 
-std::string metric_name(const TrainOptions& options) {
-  return json_name(find_key(run_keys(), "metric").get({.train = options}));
-}
-
 Json provenance_of(const Recipe& recipe, const std::string& data,
                    const std::string& labels_checksum) {
   std::error_code absent;
   const std::filesystem::path path = std::filesystem::canonical(data, absent);
   Json facts{{"data", absent ? data : path.string()},
              {"labels_checksum", labels_checksum},
-             {"metric", metric_name(recipe.train)},
+             {"metric", metric_name(recipe.train.metric)},
              {"seed", recipe.train.seed},
              {"partition_seed", recipe.train.partition_seed},
              {"split_seed", recipe.data.split_seed},

@@ -18,7 +18,4 @@ Json build_info();
 Json provenance_of(const Recipe& recipe, const std::string& data,
                    const std::string& labels_checksum);
 
-/// As JSON spells it, and so a key of `metrics`.
-std::string metric_name(const TrainOptions& options);
-
 }  // namespace hindsight

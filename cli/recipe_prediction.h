@@ -1,5 +1,6 @@
 #pragma once
 
+#include <hindsight/engine/checkpoint/trained_graph.h>
 #include <hindsight/engine/predictor.h>
 #include <hindsight/engine/recipe/recipe.h>
 #include <hindsight/models/ready_models.h>

@@ -5,8 +5,9 @@
 
 #include <hindsight/cli/recipe_prediction.h>
 #include <hindsight/cli/recipe_run.h>
-#include <hindsight/engine/probes/absent_weights.h>
 #include <hindsight/engine/prepare/preparation.h>
+#include <hindsight/engine/probes/absent_weights.h>
+#include <hindsight/engine/tasks/task.h>
 #include <hindsight/runtime/accelerator.h>
 
 namespace hindsight {
@@ -20,12 +21,8 @@ void open_device(Recipe& recipe) {
   recipe.device = name != recipe.device ? "cuda" : device_name(train.accelerator.get());
 }
 
-DataShape shape_of(const Dataset& data, const TrainOptions& options) {
-  return {input_width(data, options), data.labels.num_classes, data.graph.attribute_width()};
-}
-
-DataShape shape_of(const GraphSource& source, const TrainOptions& options) {
-  return {input_width(source, options), source.labels.num_classes, source.attribute_width};
+DataShape shape_of(const Schema& graph) {
+  return {graph.input_width(), make_task(graph.labels)->outputs(), graph.attribute_width};
 }
 
 void notice_what_is_unused(const ModelSettings& settings, const ScalableGNN& model,
@@ -62,36 +59,21 @@ void notice_what_is_unused(const ModelSettings& settings, const ScalableGNN& mod
   }
 }
 
-bool has_weights(const Dataset& data) { return data.graph.weighted(); }
-bool has_weights(const GraphSource& source) { return source.weighted; }
-
-// What a run may let go of. A Dataset stays in RAM.
-int64_t data_bytes(const Dataset& /*data*/) { return 0; }
-int64_t data_bytes(const GraphSource& source) { return source_bytes(source); }
-
 // Fills in the recipe's model settings and device.
-template <typename Data>
-std::shared_ptr<ScalableGNN> start_run(Recipe& recipe, const Data& data,
+std::shared_ptr<ScalableGNN> start_run(Recipe& recipe, const GraphSource& source,
                                        const ModelRegistry& models) {
-  check_trainable(data);
+  validate(recipe.train);
+  make_task(source.labels)->require_trainable(source);
   recipe.model = models.resolved(recipe.model);
   open_device(recipe);
-  const DataShape shape = shape_of(data, recipe.train);
+  const DataShape shape = shape_of(schema_of(source, recipe.train));
   const auto make = [&] {
     torch::manual_seed(recipe.train.seed);
     return models.make(recipe.model, shape);
   };
-  auto model = make_within_budget(make, recipe.train, data_bytes(data), /*trains=*/true);
-  notice_what_is_unused(recipe.model, *model, shape, has_weights(data), recipe.train.reporter);
+  auto model = make_within_budget(make, recipe.train, source_bytes(source), /*trains=*/true);
+  notice_what_is_unused(recipe.model, *model, shape, source.weighted, recipe.train.reporter);
   return model;
-}
-
-template <typename Data>
-RecipeRun run_on(Recipe recipe, Data data, const ModelRegistry& models) {
-  auto model = start_run(recipe, data, models);
-  Trainer trainer(model, std::move(data), recipe.train);
-  recipe.train = trainer.options();
-  return {std::move(recipe), std::move(model), std::move(trainer)};
 }
 
 }  // namespace
@@ -102,12 +84,11 @@ void validate(const Recipe& recipe, const ModelRegistry& models) {
   open_accelerator(device_of_rank(recipe.device, recipe.train.ranks));
 }
 
-RecipeRun prepare_run(Recipe recipe, Dataset data, const ModelRegistry& models) {
-  return run_on(std::move(recipe), std::move(data), models);
-}
-
 RecipeRun prepare_run(Recipe recipe, GraphSource source, const ModelRegistry& models) {
-  return run_on(std::move(recipe), std::move(source), models);
+  auto model = start_run(recipe, source, models);
+  Trainer trainer(model, std::move(source), recipe.train);
+  recipe.train = trainer.options();
+  return {std::move(recipe), std::move(model), std::move(trainer)};
 }
 
 RunPlan plan_run(Recipe recipe, const GraphSource& source, Forecast kind,
@@ -120,9 +101,9 @@ Predictions predict(Recipe recipe, const TrainedGraph& trained, GraphSource sour
                     const PredictOptions& options, const ModelRegistry& models) {
   open_device(recipe);
   if (!recipe.train.accelerator) recipe.train.precision = Precision::kFp32;
-  const DataShape shape{trained.input_width(), trained.classes, trained.attribute_width};
+  const DataShape shape = shape_of(trained.schema);
   const auto model = make_within_budget([&] { return models.make(recipe.model, shape); },
-                                        recipe.train, data_bytes(source), /*trains=*/false);
+                                        recipe.train, source_bytes(source), /*trains=*/false);
   return predict(*model, std::move(source), std::move(recipe.train), options);
 }
 

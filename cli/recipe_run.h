@@ -18,12 +18,11 @@ struct RecipeRun {
 /// Throws InputError for anything wrong with `recipe` that shows without the data.
 void validate(const Recipe& recipe, const ModelRegistry& models = ready_models());
 
-/// Seeds LibTorch, builds the recipe's model for `data`, and prepares the data.
-RecipeRun prepare_run(Recipe recipe, Dataset data, const ModelRegistry& models = ready_models());
+/// Seeds LibTorch, builds the recipe's model for `source`, and prepares the data.
 RecipeRun prepare_run(Recipe recipe, GraphSource source,
                       const ModelRegistry& models = ready_models());
 
-/// What the second would choose and need.
+/// What that would choose and need.
 RunPlan plan_run(Recipe recipe, const GraphSource& source, Forecast kind = Forecast::kMeasured,
                  const ModelRegistry& models = ready_models());
 

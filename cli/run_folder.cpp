@@ -7,12 +7,13 @@
 #include <hindsight/cli/protected_files.h>
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/core/error.h>
-#include <hindsight/engine/recipe/recipe_paths.h>
-#include <hindsight/report/report.h>
 #include <hindsight/engine/checkpoint/trained_graph.h>
+#include <hindsight/engine/methods/training_method.h>
+#include <hindsight/engine/recipe/recipe_paths.h>
 #include <hindsight/io/files/atomic_file.h>
 #include <hindsight/io/files/hash_text.h>
 #include <hindsight/io/stored/manifest.h>
+#include <hindsight/report/report.h>
 
 namespace hindsight {
 namespace {
@@ -140,12 +141,10 @@ Recipe RunFolder::recipe(const std::function<void(Recipe&)>& set_by_user) const 
   if (!fs::exists(recipe.train.checkpoint)) return recipe;  // It starts afresh.
 
   recipe = with_absolute_paths(std::move(recipe));
-  // These are recorded as 1, whatever was asked for.
-  if (recorded.train.method == Method::kFull) recipe.train.parts = recipe.train.batch_size = 1;
-  // One fan-out is recorded once for each layer.
-  std::vector<int64_t>& fanout = recipe.train.sampling.fanout;
-  if (fanout.size() == 1 && !recorded.train.sampling.fanout.empty())
-    fanout.resize(recorded.train.sampling.fanout.size(), int64_t{fanout.front()});
+  // What a method makes of its options is recorded, and not what was asked for.
+  const int layers = static_cast<int>(recorded.train.sampling.fanout.size());
+  recipe.train =
+      method_named(recorded.train.method).with_defaults(recipe.train, {.layers = layers});
   for (const RecipeKey& key : recipe_keys(models_)) {
     const std::string before = key.get(recorded);
     const std::string now = key.get(recipe);

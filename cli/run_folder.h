@@ -10,8 +10,8 @@
 
 #include <hindsight/cli/console.h>
 #include <hindsight/engine/recipe/recipe.h>
-#include <hindsight/sweep/run_record.h>
 #include <hindsight/io/disk/file_lock.h>
+#include <hindsight/sweep/run_record.h>
 
 namespace hindsight {
 

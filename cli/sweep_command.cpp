@@ -6,14 +6,14 @@
 #include <hindsight/cli/commands.h>
 #include <hindsight/cli/folder_versions.h>
 #include <hindsight/cli/recipe_flags.h>
+#include <hindsight/io/disk/file_lock.h>
+#include <hindsight/io/files/atomic_file.h>
 #include <hindsight/report/report.h>
 #include <hindsight/report/result_files.h>
 #include <hindsight/report/result_table.h>
+#include <hindsight/runtime/accelerator.h>
 #include <hindsight/sweep/changed_labels.h>
 #include <hindsight/sweep/run_trials.h>
-#include <hindsight/io/disk/file_lock.h>
-#include <hindsight/io/files/atomic_file.h>
-#include <hindsight/runtime/accelerator.h>
 
 namespace hindsight {
 namespace {

@@ -118,7 +118,8 @@ void run_train(const TrainJob& job, Console& console) {
   if (!job.out.empty()) labels = labels_checksum(source);
   RecipeRun run = prepare_run(recipe, std::move(source), job.models);
   chosen = &run.recipe;
-  console.notice(start_notice(run.recipe, run.trainer.partition(),
+  const std::string trained_on = run.trainer.describe();
+  console.notice(start_notice(run.recipe, trained_on, run.trainer.partition(),
                               console.ranks.sum_of(run.model->history_bytes())));
   // A checkpoint may yet refuse this data, and its run must then stay as it was.
   recipe_saved = !std::filesystem::exists(chosen->train.checkpoint);

@@ -13,14 +13,6 @@
 namespace hindsight {
 namespace {
 
-Json all_metrics(const Scores& scores) {
-  Json json{{"accuracy", scores.accuracy},
-            {"mean_recall", scores.mean_recall},
-            {"micro_f1", scores.micro_f1}};
-  if (scores.roc_auc) json["roc_auc"] = *scores.roc_auc;
-  return json;
-}
-
 void add_fraction(ReportLine& line, const std::string& name, std::optional<double> fraction) {
   if (!fraction) return;
   line.json[name] = *fraction;
@@ -59,7 +51,7 @@ void add_scores(ReportLine& line, const SplitScores& scores, Metric metric) {
        {std::pair{"train", scores.train}, {"val", scores.val}, {"test", scores.test}}) {
     if (!split) continue;
     add_fraction(line, name, split->get(metric));
-    metrics[name] = all_metrics(*split);
+    metrics[name] = split->values;
   }
   if (!metrics.empty()) line.json["metrics"] = metrics;
 }
@@ -100,21 +92,10 @@ void add_profile(ReportLine& line, std::vector<EpochReport> epochs) {
 
 }  // namespace
 
-std::string start_notice(const Recipe& recipe, const PartitionStats& partition,
-                         int64_t history_bytes) {
+std::string start_notice(const Recipe& recipe, const std::string& trained_on,
+                         const PartitionStats& partition, int64_t history_bytes) {
   const TrainOptions& options = recipe.train;
-  std::string text = fmt::format(
-      "training {} on {} clusters, {} to a batch, with {} threads; {:.1f}% of edges are cut, and "
-      "histories take {}",
-      recipe.model.name, partition.parts,
-      std::min<int64_t>(std::max<int64_t>(options.batch_size, options.ranks.size()),
-                        partition.parts),
-      options.threads, 100 * partition.edge_cut, readable_bytes(history_bytes));
-  if (options.method == Method::kNeighbor) {
-    text = fmt::format("training {} on samples of {} seed nodes and fan-out {}, with {} threads",
-                       recipe.model.name, options.batch_size,
-                       fmt::join(options.sampling.fanout, ","), options.threads);
-  }
+  std::string text = fmt::format("training {} on {}", recipe.model.name, trained_on);
   if (const int ranks = options.ranks.size(); ranks > 1) {
     text += fmt::format(
         "; {} ranks own up to {:.1f}% of the nodes each, with {:.1f}% of edges between them", ranks,
@@ -168,8 +149,8 @@ ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
   ReportLine line{
       .json = {{"epoch_seconds", result.epoch_seconds},
                {"best_epoch", result.best_epoch},
-               {"metric", metric_name(options)}},
-      .text = fmt::format("best epoch {} by {}", result.best_epoch, metric_name(options))};
+               {"metric", metric_name(options.metric)}},
+      .text = fmt::format("best epoch {} by {}", result.best_epoch, metric_name(options.metric))};
   add_fraction(line, "best_val", result.best_val);
   add_fraction(line, "test", result.test);
   add_fraction(line, "edge_cut", partition.edge_cut);

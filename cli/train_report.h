@@ -4,6 +4,7 @@
 
 #include <hindsight/cli/console.h>
 #include <hindsight/engine/recipe/recipe.h>
+#include <hindsight/engine/train_result.h>
 #include <hindsight/partition/partition.h>
 
 namespace hindsight {
@@ -15,8 +16,8 @@ struct ReportLine {
 };
 
 /// What a run is about to do, and where it keeps its data.
-std::string start_notice(const Recipe& recipe, const PartitionStats& partition,
-                         int64_t history_bytes);
+std::string start_notice(const Recipe& recipe, const std::string& trained_on,
+                         const PartitionStats& partition, int64_t history_bytes);
 
 ReportLine epoch_line(const EpochReport& report, const TrainOptions& options);
 

@@ -1,29 +1,36 @@
 hindsight_public_headers(
-  batch.h batch_range.h clustered_graph.h embedding_table.h feature_source.h history_options.h
-  layer_state.h loader.h metrics.h model_registry.h neighbor_loader.h option_list.h predictor.h
-  run_plan.h running_statistics.h scalable_gnn.h storage_options.h train_options.h train_result.h
-  trained_graph.h trainer.h)
+  embeddings/embedding_table.h graph/batch.h graph/clustered_graph.h graph/feature_source.h
+  graph/layer_state.h loading/loader.h model/scalable_gnn.h predictor.h recipe/model_registry.h
+  recipe/option_list.h run_plan.h train_options.h train_result.h trainer.h)
 
-# Options, recipes and metrics: plain data, compiled without LibTorch's headers.
+# The libraries cut across the rooms: one for each would parse LibTorch's headers a dozen times.
+
+# Options and recipes are plain data, and compile without those headers.
 hindsight_library(recipes
-  SOURCES model_keys.cpp model_registry.cpp option_checks.cpp option_list.cpp
-          recipe_file.cpp recipe_keys.cpp recipe_paths.cpp scorer.cpp toml_keys.cpp
-          train_options.cpp
+  SOURCES train_options.cpp
+          recipe/model_keys.cpp recipe/model_registry.cpp recipe/option_list.cpp
+          recipe/recipe_file.cpp recipe/recipe_keys.cpp recipe/recipe_paths.cpp recipe/toml_keys.cpp
   PUBLIC hindsight_partition hindsight_io hindsight_transfers
   PRIVATE tomlplusplus::tomlplusplus)
 
-add_subdirectory(sweep)
-add_subdirectory(report)
-
-# Budgets, preparing datasets and checkpoint files, which need none of them either.
+# So do budgets, the import of datasets and checkpoint files.
 hindsight_library(planning
-  SOURCES checkpoint_file.cpp cuts.cpp dataset_import.cpp defaults.cpp disk_row_needs.cpp
-          degree_bound.cpp disk_stores.cpp footprint.cpp kept_cut.cpp
-          input_widths.cpp large_features.cpp placement.cpp
-          planner.cpp preparation.cpp resources.cpp sample_file.cpp sample_sizes.cpp source_plan.cpp
-          spectral_norm.cpp table_needs.cpp vocabulary.cpp workload.cpp
+  SOURCES schema.cpp
+          checkpoint/checkpoint_file.cpp
+          storage/disk_row_needs.cpp storage/disk_stores.cpp storage/placement.cpp
+          storage/resources.cpp storage/workload.cpp
           ranks/agreement.cpp ranks/exchange_needs.cpp ranks/graph_division.cpp
           ranks/list_exchange.cpp ranks/rank_sizes.cpp ranks/shard.cpp ranks/shard_sampler.cpp
+          embeddings/embedding_needs.cpp embeddings/vocabulary.cpp
+          tasks/class_metric.cpp tasks/class_tally.cpp
+          loading/sample_file.cpp
+          model/history_needs.cpp
+          probes/spectral_norm.cpp
+          plan/batch_needs.cpp plan/cuts.cpp plan/defaults.cpp plan/degree_bound.cpp
+          plan/footprint.cpp plan/kept_cut.cpp plan/method_needs.cpp plan/placement_search.cpp
+          prepare/dataset_import.cpp prepare/large_features.cpp prepare/ordered_dataset.cpp
+          prepare/placed_graph.cpp prepare/planner.cpp prepare/preparation.cpp
+          methods/sample_sizes.cpp
   PUBLIC hindsight_recipes
   PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
 
@@ -32,17 +39,26 @@ if(NOT HINDSIGHT_WITH_TORCH)
 endif()
 
 hindsight_library(engine
-  SOURCES absent_weights.cpp batch_assembler.cpp batch_stream.cpp batch_upload.cpp
-          clustered_graph.cpp embedding_table.cpp evaluation.cpp feature_scale.cpp
-          feature_source.cpp fused_adam.cpp gradient_histories.cpp graph_description.cpp
-          history_choices.cpp history_set.cpp history_snapshot.cpp kept_batches.cpp layer_state.cpp
-          layerwise_pass.cpp lipschitz_probe.cpp loader.cpp loss.cpp model_workload.cpp
-          neighbor_loader.cpp neighborhood_pass.cpp optimizer.cpp out_of_memory.cpp
-          placed_loader.cpp prediction_output.cpp predictor.cpp run_counters.cpp
-          running_statistics.cpp saved_rows.cpp scalable_gnn.cpp staleness.cpp step_probe.cpp
-          stored_graph.cpp table_optimizer.cpp table_rows.cpp table_state.cpp tensor_meter.cpp
-          trainer.cpp training_data.cpp training_state.cpp training_steps.cpp weight_average.cpp
-          ranks/remote_features.cpp ranks/replicas.cpp ranks/routed_batches.cpp
-          ranks/row_exchange.cpp
+  SOURCES ranks/replicas.cpp ranks/row_exchange.cpp ranks/saved_rows.cpp
+          graph/batch.cpp graph/clustered_graph.cpp graph/feature_scale.cpp graph/feature_source.cpp
+          graph/layer_state.cpp graph/remote_features.cpp
+          embeddings/embedding_rows.cpp embeddings/embedding_state.cpp
+          embeddings/embedding_table.cpp embeddings/table_optimizer.cpp
+          tasks/classification.cpp tasks/task.cpp
+          loading/batch_assembler.cpp loading/batch_upload.cpp loading/clustered.cpp
+          loading/host_batches.cpp loading/kept_batches.cpp loading/loader.cpp
+          loading/neighbor_loader.cpp loading/routed_batches.cpp
+          model/gradient_histories.cpp model/history_set.cpp model/history_snapshot.cpp
+          model/layer_runner.cpp model/layerwise_pass.cpp model/neighborhood_pass.cpp
+          model/running_statistics.cpp model/scalable_gnn.cpp
+          probes/absent_weights.cpp probes/lipschitz_probe.cpp probes/model_inputs.cpp
+          probes/staleness.cpp probes/step_probe.cpp probes/tensor_meter.cpp
+          prepare/model_workload.cpp prepare/open_loader.cpp prepare/prepared_run.cpp
+          learn/fused_adam.cpp learn/learner.cpp learn/optimizer.cpp learn/training_state.cpp
+          learn/weight_average.cpp
+          methods/gas.cpp methods/neighbor.cpp methods/training_method.cpp
+          train/run_checkpoint.cpp train/run_counters.cpp train/run_request.cpp
+          predict/prediction_output.cpp
+          predictor.cpp trainer.cpp
   PUBLIC hindsight_history hindsight_planning)
 target_include_directories(hindsight_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")

@@ -1,20 +1,23 @@
+#include <cstring>
 #include <utility>
 
-#include <hindsight/core/budget.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
-#include <hindsight/engine/probes/absent_weights.h>
-#include <hindsight/engine/plan/defaults.h>
-#include <hindsight/engine/schema.h>
-#include <hindsight/engine/model_workload.h>
+#include <hindsight/engine/embeddings/embedding_state.h>
+#include <hindsight/engine/learn/training_state.h>
+#include <hindsight/engine/methods/training_method.h>
+#include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/engine/model/neighborhood_pass.h>
-#include <hindsight/engine/placed_loader.h>
 #include <hindsight/engine/predict/prediction_output.h>
 #include <hindsight/engine/predictor.h>
+#include <hindsight/engine/prepare/model_workload.h>
+#include <hindsight/engine/prepare/open_loader.h>
+#include <hindsight/engine/prepare/planner.h>
+#include <hindsight/engine/probes/absent_weights.h>
+#include <hindsight/engine/probes/model_inputs.h>
 #include <hindsight/engine/ranks/agreement.h>
-#include <hindsight/engine/embeddings/embedding_state.h>
 #include <hindsight/engine/ranks/threads.h>
-#include <hindsight/engine/learn/training_state.h>
+#include <hindsight/engine/schema.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/io/source/column_names.h>
 #include <hindsight/io/table_options.h>
@@ -23,12 +26,10 @@
 namespace hindsight {
 namespace {
 
-void check_request(const ScalableGNN& model, const TrainedGraph& trained, const GraphSource& source,
+void check_request(ScalableGNN& model, const Schema& trained, const GraphSource& source,
                    const PredictOptions& options) {
-  require_same_inputs(
-      source.name, input_widths_of(source),
-      {trained.feature_width, trained.table.id_width, trained.attribute_width, trained.weighted},
-      model.edge_rules());
+  require_same_inputs(model, source.name, schema_of(source, {}), trained);
+  compare_column_names(source.name, source.column_names, trained.column_names);
   if (options.embeddings && model.num_layers() == 1) {
     throw InputError("a model of one layer has no embeddings, only scores");
   }
@@ -45,18 +46,13 @@ void check_request(const ScalableGNN& model, const TrainedGraph& trained, const 
 TrainOptions for_prediction(TrainOptions run, bool only_needed) {
   run.batching = only_needed ? Batching::kRegroup : Batching::kFixed;
   if (only_needed) run.storage.cache_size = 0;  // Nearly every row is read once.
-  run.history.disk = nullptr;
   run.history.gradients = false;
-  // A sampled run that never made a layer-wise pass has not tried those batches on its budget.
-  const bool untried = run.method == Method::kNeighbor && !evaluates_layerwise(run);
-  run.batch_size = untried ? 0 : clusters_per_batch(run);
-  run.method = Method::kGas;
+  run.batch_size = method_named(run.method).tried_clusters(run);
   run.unlabeled = Unlabeled::kKeep;
-  run.refresh_error = 0;
   return run;
 }
 
-NeighborhoodPass::MakeStore neighborhood_stores(const PlacedDataset& placed) {
+NeighborhoodPass::MakeStore neighborhood_stores(const PlacedGraph& placed) {
   return [stores = placed.placement.histories_on_disk ? placed.stores : nullptr](
              int64_t rows, int64_t width, RowType type) {
     const bool small = rows * row_bytes(type, width) <= Disk::kBytesPerCall;
@@ -66,6 +62,20 @@ NeighborhoodPass::MakeStore neighborhood_stores(const PlacedDataset& placed) {
 }
 
 }  // namespace
+
+void PredictedRows::read(const Take& take) const {
+  if (!sorter_) return;
+  std::vector<float> some;
+  const int64_t rows_at_once = std::max<int64_t>((1 << 16) / width_, 1);
+  sorter_->drain([&](int64_t first_row, std::span<const std::byte> bytes) {
+    for (; !bytes.empty(); first_row += rows_at_once) {
+      some.resize(std::min<size_t>(bytes.size() / 4, rows_at_once * width_));
+      std::memcpy(some.data(), bytes.data(), 4 * some.size());
+      bytes = bytes.subspan(4 * some.size());
+      take(first_row, some);
+    }
+  });
+}
 
 Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
                     const PredictOptions& options) {
@@ -84,53 +94,51 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   OpenCheckpoint checkpoint = open_checkpoint(run.checkpoint, resources.disk);
   require_same_checkpoint(run.ranks, &checkpoint.contents);
   const TrainedGraph& trained = checkpoint.contents.graph;
-  if (trained.table.rows > 0) run.embedding.dim = trained.table.dim;
+  const std::shared_ptr<const Task> task = make_task(trained.schema.labels);
+  if (trained.embedding.rows > 0) run.embedding.dim = trained.embedding.dim;
   run.standardize_features = trained.feature_scale.densifies();
-  check_request(model, trained, source, options);
-  compare_column_names(source.name, source.column_names, trained.column_names);
+  check_request(model, trained.schema, source, options);
 
   const int64_t rows = options.nodes ? std::ssize(*options.nodes) : source.num_nodes;
-  PredictionOutput scores(rows, trained.classes, resources.memory);
+  PredictionOutput scores(rows, task->outputs(), resources.memory);
   std::optional<PredictionOutput> embeddings;
   if (options.embeddings) embeddings.emplace(rows, model.history_widths().back(), resources.memory);
-  Workload work =
-      workload_of(model, size_of(source, run), trained.classes, run, resources, /*trains=*/false);
-  work.table = trained.table;
-  work.embedding_name_bytes = checkpoint.contents.table.name_bytes;
+  const MethodNeeds inference_alone;
+  Workload work = workload_of(model, schema_of(source, run), *task, inference_alone, run, resources,
+                              /*trains=*/false);
+  work.embedding = trained.embedding;
+  work.embedding_name_bytes = checkpoint.contents.embedding.name_bytes;
   scores.add_to(work);
   if (embeddings) embeddings->add_to(work);
   // The nodes that two layers need, and the rows that were asked for.
   if (options.nodes) work.output_ram_bytes += (int64_t{8} * source.num_nodes) + (16 * rows);
 
   const auto place = [&](const std::optional<Cut>& cut) {
-    SourcePlan plan(source, work, run, resources, cut);
-    PlacedDataset placed = plan.place();
-    return std::pair{std::move(placed), plan.options()};
+    Planner planner(source, work, run, resources, cut);
+    PlacedGraph placed = planner.place();
+    return std::pair{std::move(placed), planner.plan().options};
   };
   // Only its cut tells whether a graph of the same size is the training graph. If it is not, that
   // cut will still do, unless the batches show in the results.
-  std::optional<std::pair<PlacedDataset, TrainOptions>> found;
+  std::optional<std::pair<PlacedGraph, TrainOptions>> found;
   const bool batches_show = model.uses_batch_statistics() || run.history.type != RowType::kFp32;
   run.resume = batches_show;  // So that the cut is the one that the checkpoint has kept.
-  if (source.num_nodes == trained.nodes) found = place(std::nullopt);
+  if (source.num_nodes == trained.schema.nodes) found = place(std::nullopt);
   if (found && batches_show && !trained.checksum.empty() &&
-      found->first.stored->facts().checksum != trained.checksum) {
+      found->first.dataset.checksum() != trained.checksum) {
     found.reset();
   }
   if (!found) found = place(scoring_cut(source.num_nodes, trained.batches, run));
   load_best_weights(model, checkpoint.contents);
-  const PlacedDataset& placed = found->first;
+  const PlacedGraph& placed = found->first;
   run = found->second;
-  run.history.disk = placed.stores;
   source.edges = nullptr;  // They may hold a whole graph.
   source.features = nullptr;
-  const std::vector<NodeId> user_ids =
-      placed.division ? placed.stored->user_ids() : std::vector<NodeId>();
-  const auto table =
+  const auto embedding =
       load_best_embedding(checkpoint, run, resources.disk, placed.placement.cached_embedding_rows,
-                      NodeIds(source, user_ids), placed.shard());
-  const SharedInputs inputs{.table = table, .scale = trained.feature_scale};
-  const SubgraphLoader batches = open_loader(placed, source, {}, {}, inputs, model, run);
+                          NodeIds(source, placed.dataset.order()), *placed.shard());
+  const SubgraphLoader batches =
+      open_loader(placed, source, {}, {}, {task, embedding, trained.feature_scale}, model, run);
   const EvalSubgraphLoader loader(batches);
 
   const Destinations destinations(*loader.graph(), options.nodes);
@@ -143,12 +151,16 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
     NeighborhoodPass(model, loader, run.history.type, neighborhood_stores(placed))
         .run(destinations.nodes(), receivers);
   } else {
-    model.attach(batches, run.history);
+    LayerRunner(model).attach(batches, run.history, placed.stores);
     model.infer(loader, receivers);
   }
-  if (table) table->home().synchronize();
+  if (embedding) embedding->home().synchronize();
   resources.warn_if_exceeded(run.reporter);
-  return {scores.rows(), embeddings ? std::optional(embeddings->rows()) : std::nullopt};
+  const int64_t kept = run.ranks.first() ? rows : 0;
+  Predictions results{.scores = {scores.sorter(), kept, task->outputs()}};
+  if (embeddings)
+    results.embeddings.emplace(embeddings->sorter(), kept, model.history_widths().back());
+  return results;
 }
 
 }  // namespace hindsight

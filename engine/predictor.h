@@ -8,7 +8,6 @@
 #include <vector>
 
 #include <hindsight/engine/train_options.h>
-#include <hindsight/engine/checkpoint/trained_graph.h>
 #include <hindsight/io/stored/graph_source.h>
 
 namespace hindsight {
@@ -25,8 +24,6 @@ class PredictedRows {
   int64_t width() const { return width_; }
   /// Hands over all rows in order, some at a time. Call it once.
   void read(const Take& take) const;
-
-  // Internal.
 
   PredictedRows(std::shared_ptr<RowSorter> sorter, int64_t rows, int64_t width)
       : sorter_(std::move(sorter)), rows_(rows), width_(width) {}

@@ -21,7 +21,7 @@ struct PlanItem {
   int64_t disk_bytes = 0;
 };
 
-/// What a run will need.
+/// What a run will do and need. It is made once, before the first step, and nothing changes it.
 struct RunPlan {
   TrainOptions options;  ///< With every automatic choice filled in.
   int64_t memory = 0;    ///< The budget.

@@ -1,16 +1,69 @@
+
 #include <hindsight/core/error.h>
 #include <hindsight/engine/schema.h>
+#include <hindsight/io/rows/row_codec.h>
 
 namespace hindsight {
 
-InputWidths input_widths_of(const Dataset& data) {
-  return {data.features.width, data.id_features.width, data.graph.attribute_width(),
-          data.graph.num_edges() > 0 ? std::optional(data.graph.weighted()) : std::nullopt};
+namespace {
+
+int64_t bytes_of_labels(const GraphSource& source) {
+  const Splits& splits = source.splits;
+  return 4 * (std::ssize(source.labels.values) + std::ssize(splits.train) + std::ssize(splits.val) +
+              std::ssize(splits.test));
 }
 
-InputWidths input_widths_of(const GraphSource& source) {
-  return {source.feature_width, source.id_features.width, source.attribute_width,
-          source.listed_edges > 0 ? std::optional(source.weighted) : std::nullopt};
+}  // namespace
+
+Schema Schema::scored_beside(const Schema& trained, std::optional<bool> standardize) const {
+  Schema size = *this;
+  size.standardized = standardize != false && !trained.feature_entries;
+  return size;
+}
+
+int64_t Schema::topology_bytes() const {
+  return (8 * nodes) + (edges * ((weighted ? 8 : 4) + (4 * attribute_width)));
+}
+
+int64_t Schema::feature_bytes() const {
+  if (feature_entries) return 8 * (nodes + *feature_entries);
+  return nodes * row_bytes(feature_type, feature_width);
+}
+
+int64_t Schema::batch_feature_bytes(int64_t rows) const {
+  if (sparse_batches()) return 8 * rows * (2 + (feature_entries.value_or(0) / nodes));
+  return 4 * rows * feature_width;
+}
+
+Schema schema_of(const GraphSource& source, const TrainOptions& options) {
+  const Labels& labels = source.labels;
+  const int64_t ids = source.id_features.width;
+  return {.nodes = source.num_nodes,
+          .edges = source.listed_edges,
+          .weighted = source.weighted && source.listed_edges > 0,
+          .feature_width = source.feature_width,
+          .feature_entries = source.feature_entries,
+          .feature_type = options.storage.feature_type.value_or(RowType::kFp32),
+          .label_bytes = bytes_of_labels(source),
+          .attribute_width = source.attribute_width,
+          .id_width = ids,
+          .learned_width = options.embedding.dim * ids_per_node(source.feature_width, ids),
+          .fetched = static_cast<bool>(source.feature_lookup),
+          .labels = {labels.num_classes, labels.multi_label, {}, labels.names, labels.ranked},
+          .column_names = source.column_names};
+}
+
+std::vector<const GraphSource*> separate_graphs(const GraphSource& source) {
+  std::vector graphs{source.val_data.get(), source.test_data.get()};
+  std::erase(graphs, nullptr);
+  return graphs;
+}
+
+int64_t source_bytes(const GraphSource& source) {
+  int64_t bytes = source.held_bytes + bytes_of_labels(source);
+  for (const GraphSource* graph : separate_graphs(source))
+    bytes += graph->held_bytes + bytes_of_labels(*graph);
+  return bytes;
 }
 
 void require_attributes(std::string_view name, int64_t attribute_width, const EdgeRules& rules) {
@@ -19,30 +72,6 @@ void require_attributes(std::string_view name, int64_t attribute_width, const Ed
       "the model reads edge attributes, but {} has none; give them as edge_attr.npy or with "
       "attribute-columns, or choose another model",
       name);
-}
-
-void require_same_inputs(std::string_view name, const InputWidths& found,
-                         const InputWidths& trained, const EdgeRules& rules) {
-  const auto require = [&](std::string_view what, int64_t has, int64_t needs) {
-    if (has == needs) return;
-    throw InputError("{} has {} {}, but the model was trained on {}", name, has, what, needs);
-  };
-  require("features", found.features, trained.features);
-  require("id features", found.ids, trained.ids);
-  if (rules.attributes) require("edge attributes", found.attributes, trained.attributes);
-  if (!rules.normalize) return;
-  if (found.weighted == false && trained.weighted == true) {
-    throw InputError(
-        "{} has no edge weights, but the model was trained with them; name their column with "
-        "--weight-column, or give them as edge_weight",
-        name);
-  }
-  if (found.weighted == true && trained.weighted == false) {
-    throw InputError(
-        "{} has edge weights, but the model was trained without them; pass --weight-column none, "
-        "or leave out edge_weight",
-        name);
-  }
 }
 
 }  // namespace hindsight

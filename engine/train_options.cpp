@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/sampler.h>
@@ -18,6 +19,11 @@ void require_amount(std::string_view key, double value, double most = 1e30) {
 }
 
 }  // namespace
+
+std::string metric_name(Metric metric) {
+  constexpr std::array kNames{"auto", "accuracy", "mean_recall", "micro_f1", "roc_auc"};
+  return kNames.at(static_cast<size_t>(metric));
+}
 
 void validate(const TrainOptions& options) {
   require_count("parts", options.parts, 0, INT64_MAX);

@@ -10,9 +10,8 @@
 
 #include <hindsight/core/batching.h>
 #include <hindsight/core/reporter.h>
-#include <hindsight/engine/train_options.h>
-#include <hindsight/engine/train_options.h>
-#include <hindsight/engine/train_result.h>
+#include <hindsight/history/row_store.h>
+#include <hindsight/io/storage.h>
 #include <hindsight/partition/partition.h>
 #include <hindsight/runtime/devices.h>
 #include <hindsight/runtime/ranks.h>
@@ -22,6 +21,8 @@ class Tensor;
 }
 
 namespace hindsight {
+
+struct EpochReport;
 
 enum class Method : uint8_t {
   /// The method that other options belong to. Without any, kNeighbor for a shallow model on a large
@@ -37,15 +38,77 @@ enum class EvalMethod : uint8_t {
   kSampled,    ///< Under kNeighbor: from samples around the labelled nodes, with no histories.
 };
 
+enum class Metric : uint8_t {
+  /// Micro-F1 for several labels. Where one class has over three quarters of the nodes, ROC AUC for
+  /// two classes and mean recall for more. Otherwise accuracy.
+  kAuto,
+  kAccuracy,
+  kMeanRecall,
+  kMicroF1,
+  kRocAuc,
+};
+
+enum class Place : uint8_t {
+  /// kRam if a pool option is set, or if the histories would take over half of an accelerator's
+  /// free memory. Otherwise kDevice. A Trainer chooses kDisk where its budget requires.
+  kAuto,
+  kDevice,  ///< Where the model computes, so that no row travels.
+  kRam,     ///< In host memory, pushed and pulled through a pool of pinned buffers.
+  kPinned,  ///< As kRam, but pinned whole, so that pushes skip the pool. On the CPU, kRam.
+  kDisk,    ///< In scratch files, through the pool. Each batch's halo is read a step ahead.
+};
+
+/// Where histories live and how rows travel. Only `type` and `gradients` change a result.
+struct HistoryOptions {
+  Place place = Place::kAuto;
+  /// kFp32, kBf16 or kInt8. An accelerator keeps only kFp32 in its own or in pinned memory.
+  RowType type = RowType::kFp32;
+  /// For the CPU's pool. An accelerator has its own setting, from open_accelerator.
+  Transfers transfers = Transfers::kAsync;
+  int64_t pool_size = 0;  ///< Buffers in the pool; 0 for 2, or more for a disk.
+  /// Rows in a buffer; 0 for just enough. Too few are refused, with the number needed.
+  int64_t buffer_size = 0;
+  /// Makes each history's store; by default one in RAM.
+  std::function<std::shared_ptr<RowStore>(int64_t rows, int64_t width)> make_store;
+  /// Also keeps the gradients of pulled rows, and hands them to the batches that own those rows.
+  /// They lie in RAM, or on disk if the histories do, and each of their copies stalls a GPU. Off
+  /// by default, but a Trainer that chooses small batches on the CPU turns them on if they fit.
+  std::optional<bool> gradients;
+};
+
+enum class HostPlace : uint8_t { kAuto, kRam, kDisk };
+
+/// What may stay in RAM, and how the rest is kept. Only `feature_type` changes a result, apart from
+/// the automatic choices that `memory` leads to.
+struct StorageOptions {
+  /// Bytes for the whole process. By default nine tenths of what is available, divided
+  /// among the ranks on this machine.
+  std::optional<int64_t> memory;
+
+  HostPlace feature_store = HostPlace::kAuto;
+  HostPlace edge_store = HostPlace::kAuto;
+  /// By default fp32, or whatever a stored dataset has.
+  std::optional<RowType> feature_type;
+
+  /// With fixed batches, kPlanned also lays rows out by reader, which is far faster than the rest.
+  CachePolicy cache_policy = CachePolicy::kPlanned;
+  /// The most bytes for caching rows that are on disk. By default what `memory` leaves over.
+  std::optional<int64_t> cache_size;
+  /// The most bytes for caching other ranks' feature rows. By default a tenth of them, within an
+  /// eighth of `memory`.
+  std::optional<int64_t> remote_cache_size;
+  DiskOptions disk;
+};
+
 enum class Optimizer : uint8_t { kAdam, kSgd };
 
 /// The mean loss of a batch, from the training nodes' scores and labels (see Batch).
 using Loss = std::function<at::Tensor(const at::Tensor& scores, const at::Tensor& labels)>;
 
-/// For the table that is learned for id features, or for the nodes of a graph without features.
+/// For the vectors that are learned for id features, or for the nodes of a graph without features.
 struct EmbeddingOptions {
   int64_t dim = 128;
-  /// Changes no result. kAuto is an accelerator's memory if the table takes little of it, and
+  /// Changes no result. kAuto is an accelerator's memory if the vectors take little of it, and
   /// otherwise RAM; a Trainer chooses kDisk where its budget requires.
   Place place = Place::kAuto;
   std::optional<double> lr;  ///< By default the model's. The schedule lowers both alike.
@@ -94,7 +157,7 @@ struct TrainOptions {
   std::map<std::string, double> group_decay;
   double clip = 0;  ///< The largest norm of the whole gradient; 0 for no limit.
   /// Evaluates and keeps the mean of each epoch's weights, while training goes on from the last.
-  /// Tables and running statistics are not averaged. By default, if `lr` is chosen too.
+  /// Learned vectors and running statistics are not averaged. By default, if `lr` is chosen too.
   std::optional<bool> average_weights;
 
   /// After this many epochs without a better validation score, the rate is multiplied by
@@ -141,11 +204,12 @@ struct TrainOptions {
   /// Later than that: once the epoch's checkpoint, if one is due, is written.
   std::function<void(const EpochReport&)> after_epoch;
 
-  // Internal.
-
-  /// `lr`, or the usual one while that is not chosen.
+  /// `lr`, or the usual rate if that is left open.
   double rate() const { return lr.value_or(0.005); }
 };
+
+/// How JSON and Scores spell a metric.
+std::string metric_name(Metric metric);
 
 /// Throws InputError, naming the recipe key, for a value out of range or options that conflict.
 void validate(const TrainOptions& options);

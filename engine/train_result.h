@@ -1,15 +1,30 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <hindsight/core/profile.h>
-#include <hindsight/engine/train_result.h>
+#include <hindsight/engine/train_options.h>
 #include <hindsight/io/storage.h>
 #include <hindsight/runtime/ranks.h>
 
 namespace hindsight {
+
+/// The value of each metric that the task has, under its name in JSON. Classification has
+/// `accuracy`, `mean_recall` and `micro_f1`, and `roc_auc` if that is the chosen metric.
+struct Scores {
+  std::map<std::string, double> values;
+
+  /// Throws std::out_of_range if there is no such score.
+  double at(const std::string& name) const { return values.at(name); }
+  std::optional<double> get(Metric metric) const {
+    const auto found = values.find(metric_name(metric));
+    return found == values.end() ? std::nullopt : std::optional(found->second);
+  }
+};
 
 /// Scores on each split that exists.
 struct SplitScores {

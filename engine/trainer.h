@@ -4,18 +4,16 @@
 #include <optional>
 #include <vector>
 
-#include <hindsight/engine/run_plan.h>
 #include <hindsight/engine/model/scalable_gnn.h>
+#include <hindsight/engine/predictor.h>
+#include <hindsight/engine/run_plan.h>
 #include <hindsight/engine/train_options.h>
+#include <hindsight/engine/train_result.h>
 #include <hindsight/io/dataset.h>
 #include <hindsight/io/stored/graph_source.h>
 #include <hindsight/partition/partition.h>
 
 namespace hindsight {
-
-/// Internal. Throws InputError if `data` is not valid, or lacks labelled training nodes.
-void check_trainable(const Dataset& data);
-void check_trainable(const GraphSource& source);
 
 /// The width to build a model with: the features, and then a learned vector for each id feature.
 /// In a graph with neither, each node has one learned vector.
@@ -30,17 +28,17 @@ RunPlan plan_run(ScalableGNN& model, const GraphSource& source, const TrainOptio
 /// the same numbers, bit for bit, on the CPU. So do equally many ranks; see TrainOptions::ranks.
 class Trainer {
  public:
-  /// Checks the options, partitions the graph and attaches histories to the model. Move `data` in
-  /// to spare a copy of it.
-  Trainer(std::shared_ptr<ScalableGNN> model, Dataset data, TrainOptions options = {});
-  /// The same for a graph of any size, with the same numbers. It is stored on disk in cluster
-  /// order, once, and only what fits the options' memory comes into RAM.
+  /// Checks the options, makes the plan, partitions the graph and attaches histories to the model.
+  /// A graph that fits the options' memory is prepared in RAM. Any other is stored on disk in
+  /// cluster order, once, and gives the same numbers.
   Trainer(std::shared_ptr<ScalableGNN> model, GraphSource source, TrainOptions options = {});
+  /// The same as for `as_source(data)`. Move `data` in to spare a copy of it.
+  Trainer(std::shared_ptr<ScalableGNN> model, Dataset data, TrainOptions options = {});
   Trainer(Trainer&&) noexcept;
   Trainer& operator=(Trainer&&) noexcept;
   ~Trainer();
 
-  /// Trains, and leaves the model and any table with the weights of the best epoch.
+  /// Trains, and leaves the model and any learned vectors with the weights of the best epoch.
   TrainResult fit();
 
   /// Class scores (logits) with a row per node in the user's order: of the training graph, or of
@@ -54,14 +52,17 @@ class Trainer {
   /// spectral norm of its Jacobian on a few nodes. A first layer on sparse features has none.
   std::vector<std::optional<double>> lipschitz_estimates();
 
+  const RunPlan& plan() const;
   /// The options with every automatic choice filled in.
-  const TrainOptions& options() const;
+  const TrainOptions& options() const { return plan().options; }
+  /// What it trains on, as in "training sage on ...". Ranks call it together.
+  std::string describe() const;
   const PartitionStats& partition() const;
-  /// The learned table, or null if the data needs none.
+  /// The learned vectors, or null if the data needs none.
   const std::shared_ptr<EmbeddingTable>& table() const;
 
  private:
-  class Run;
+  struct Run;
   std::unique_ptr<Run> run_;
 };
 

@@ -27,11 +27,11 @@ class DirectBacking final : public HistoryBacking {
   PendingRows copy(Rows::Ids ids) override {
     const at::Tensor out = at::empty({std::ssize(*ids), width}, at::kFloat);
     store_->gather(*ids, out.data_ptr<float>());
-    return pending([copied = Rows(out)] { return copied; });
+    return PendingRows([copied = Rows(out)] { return copied; });
   }
   PendingRows read(Rows::Ids ids) override {
     if (!table_.defined()) return copy(std::move(ids));
-    return pending([in_place = Rows::in_place(table_, std::move(ids))] { return in_place; });
+    return PendingRows([in_place = Rows::in_place(table_, std::move(ids))] { return in_place; });
   }
 
  private:
@@ -67,7 +67,7 @@ class QueuedBacking final : public HistoryBacking {
   PendingRows copy(Rows::Ids ids) override {
     const std::array shape{std::ssize(*ids), width};
     if (Accelerator* accelerator = queue_->device().accelerator()) {
-      return pending(
+      return PendingRows(
           [queue = queue_, accelerator, shape, arrival = queue_->pull(store_, std::move(ids))] {
             arrival.join(*accelerator);
             return device::tensor_over(*accelerator, arrival.memory.front(), shape, at::kFloat);
@@ -76,7 +76,7 @@ class QueuedBacking final : public HistoryBacking {
     const auto arrival = std::make_shared<HostArrival>();
     arrival->rows = at::empty(shape, at::kFloat);
     arrival->event = queue_->pull(store_, std::move(ids), arrival->rows.data_ptr<float>());
-    return pending([queue = queue_, arrival] {
+    return PendingRows([queue = queue_, arrival] {
       queue->await(arrival->event);
       return arrival->rows;
     });
@@ -114,7 +114,7 @@ class AcceleratorBacking final : public HistoryBacking {
   PendingRows copy(Rows::Ids ids) override {
     const at::Tensor out = table_.new_empty({std::ssize(*ids), width});
     device::move_rows(table_, upload(ids), out, {});
-    return pending([copied = Rows(out)] { return copied; });
+    return PendingRows([copied = Rows(out)] { return copied; });
   }
 
  private:

@@ -23,11 +23,6 @@ class HistoryBacking {
   int64_t rows;
   int64_t width;
   at::Device device;  ///< Of the tensors that are pushed and pulled.
-
- protected:
-  static PendingRows pending(std::function<Rows()> arrive) {
-    return PendingRows(std::move(arrive));
-  }
 };
 
 /// A store that the computing threads use themselves.

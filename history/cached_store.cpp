@@ -80,8 +80,8 @@ void CachedStore::refresh(NodeId row, const std::byte* bytes) const {
   if (std::byte* copy = cache_ ? cache_->find(row) : nullptr) std::copy_n(bytes, row_bytes_, copy);
 }
 
-int64_t cache_bytes(const CacheOptions& cache, int64_t table_rows, int64_t row_bytes) {
-  return cache.rows == 0 ? 0 : RowCache::bytes(cache.rows, table_rows, row_bytes);
+int64_t cache_bytes(const CacheOptions& cache, int64_t store_rows, int64_t row_bytes) {
+  return cache.rows == 0 ? 0 : RowCache::bytes(cache.rows, store_rows, row_bytes);
 }
 
 }  // namespace hindsight

@@ -5,10 +5,10 @@
 namespace hindsight {
 namespace {
 
-class TableStore final : public CachedStore {
+class FileStore final : public CachedStore {
  public:
-  TableStore(std::shared_ptr<BlockFile> file, int64_t rows, int64_t width, RowType type,
-             const CacheOptions& cache)
+  FileStore(std::shared_ptr<BlockFile> file, int64_t rows, int64_t width, RowType type,
+            const CacheOptions& cache)
       : CachedStore(rows, width, type, cache, RowCache::kLongRun), file_(std::move(file)) {}
 
   void write(std::span<const RowBlock> blocks, const float* batch) override {
@@ -41,9 +41,9 @@ class TableStore final : public CachedStore {
 }  // namespace
 
 std::shared_ptr<RowStore> file_store(std::shared_ptr<BlockFile> file, int64_t rows, int64_t width,
-                                      RowType type, const CacheOptions& cache) {
+                                     RowType type, const CacheOptions& cache) {
   checked_store_bytes(rows, width);
-  return std::make_shared<TableStore>(std::move(file), rows, width, type, cache);
+  return std::make_shared<FileStore>(std::move(file), rows, width, type, cache);
 }
 
 }  // namespace hindsight

@@ -17,13 +17,12 @@ class Uploader;
 /// Rows on their way from a History. Destroying them before `get` is safe.
 class PendingRows {
  public:
+  explicit PendingRows(std::function<Rows()> arrive) : arrive_(std::move(arrive)) {}
+
   /// Orders later computation after the arrival, and returns the rows. They are constants.
   Rows get();
 
  private:
-  friend class HistoryBacking;
-  explicit PendingRows(std::function<Rows()> arrive) : arrive_(std::move(arrive)) {}
-
   std::function<Rows()> arrive_;
 };
 
@@ -33,7 +32,8 @@ class History {
  public:
   /// Zeroed rows in RAM.
   History(int64_t rows, int64_t width);
-  /// Rows are copied at once, and read in place where the store allows it. `queue` is internal.
+  /// Rows are copied at once, and read in place where the store allows it. With a `queue`, they
+  /// travel through its pool instead.
   explicit History(std::shared_ptr<RowStore> store, std::shared_ptr<TransferQueue> queue = {});
 
   int64_t rows() const;
@@ -49,8 +49,6 @@ class History {
   /// The rows `ids`, in any order, as a tensor of their own. An accelerator is not waited for, so
   /// there a store's failure surfaces in a later call.
   at::Tensor pull(std::span<const NodeId> ids);
-
-  // Internal.
 
   /// Zeroed rows in pinned RAM, which the accelerator of `queue` pushes straight into.
   static History pinned(int64_t rows, int64_t width, std::shared_ptr<TransferQueue> queue);

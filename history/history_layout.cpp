@@ -7,24 +7,24 @@ namespace hindsight {
 namespace {
 
 template <typename Kept>
-std::vector<NodeId> first_rows(const ClusterBatches& plan, const Kept& kept) {
+std::vector<NodeId> first_rows(const ClusterBatches& grouping, const Kept& kept) {
   std::vector<NodeId> first_row{0};
-  for (int32_t cluster = 0; cluster < plan.clusters().count(); ++cluster) {
-    first_row.push_back(first_row.back() + (plan.owns(cluster) ? kept(cluster) : 0));
+  for (int32_t cluster = 0; cluster < grouping.clusters().count(); ++cluster) {
+    first_row.push_back(first_row.back() + (grouping.owns(cluster) ? kept(cluster) : 0));
   }
   return first_row;
 }
 
 }  // namespace
 
-HistoryLayout HistoryLayout::own_nodes(const ClusterBatches& plan) {
-  const auto size = [&](int32_t cluster) { return plan.clusters().nodes(cluster).size(); };
-  return {plan.clusters(), first_rows(plan, size), plan.own_nodes()};
+HistoryLayout HistoryLayout::own_nodes(const ClusterBatches& grouping) {
+  const auto size = [&](int32_t cluster) { return grouping.clusters().nodes(cluster).size(); };
+  return {grouping.clusters(), first_rows(grouping, size), grouping.own_nodes()};
 }
 
-HistoryLayout HistoryLayout::shared_nodes(const ClusterBatches& plan) {
-  const auto shared = [&](int32_t cluster) { return plan.shared_prefix(cluster); };
-  return {plan.clusters(), first_rows(plan, shared), plan.own_nodes()};
+HistoryLayout HistoryLayout::shared_nodes(const ClusterBatches& grouping) {
+  const auto shared = [&](int32_t cluster) { return grouping.shared_prefix(cluster); };
+  return {grouping.clusters(), first_rows(grouping, shared), grouping.own_nodes()};
 }
 
 std::vector<RowBlock> HistoryLayout::blocks(const BatchNodes& batch) const {

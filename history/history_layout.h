@@ -10,10 +10,10 @@ namespace hindsight {
 /// Which nodes a history keeps, and in which of its rows: a leading block of each cluster.
 class HistoryLayout {
  public:
-  /// A row for every node of the clusters that `plan` owns.
-  static HistoryLayout own_nodes(const ClusterBatches& plan);
+  /// A row for every node of the clusters that `grouping` owns.
+  static HistoryLayout own_nodes(const ClusterBatches& grouping);
   /// Rows only for the nodes that another cluster may read, which is all that training needs.
-  static HistoryLayout shared_nodes(const ClusterBatches& plan);
+  static HistoryLayout shared_nodes(const ClusterBatches& grouping);
 
   int64_t rows() const { return first_row_.back(); }
   /// Whether every own node has a row.

@@ -14,21 +14,21 @@ uint64_t bit_in_word(NodeId row) { return uint64_t{1} << (static_cast<uint32_t>(
 
 }  // namespace
 
-OutboxLayout::OutboxLayout(const ClusterBatches& plan, int64_t cached_rows) {
+OutboxLayout::OutboxLayout(const ClusterBatches& grouping, int64_t cached_rows) {
   require_range<int64_t>("an outbox's cached rows", cached_rows, 0, INT64_MAX);
-  std::vector<ClusterBatches::Group> groups = plan.groups(0);
+  std::vector<ClusterBatches::Group> groups = grouping.groups(0);
   std::ranges::sort(groups);
   for (const ClusterBatches::Group& group : groups) {
     if (group.back() - group.front() + 1 != std::ssize(group)) {
       throw InputError("outboxes need batches that are ranges of nodes; use fixed batching");
     }
-    first_node_.push_back(plan.clusters().nodes(group.back()).end);
+    first_node_.push_back(grouping.clusters().nodes(group.back()).end);
   }
-  reserve_outboxes(plan, groups, cached_rows);
+  reserve_outboxes(grouping, groups, cached_rows);
 
   std::vector<bool> posted(num_nodes());
   for (const ClusterBatches::Group& group : groups) {
-    std::vector<NodeId> halo = plan.nodes(group).halo;
+    std::vector<NodeId> halo = grouping.nodes(group).halo;
     const uint64_t fingerprint = fingerprint_rows(halo);
     // Batches with the same halo share their copies.
     if (!inboxes_.contains(fingerprint)) inboxes_[fingerprint] = post(std::move(halo), posted);
@@ -49,12 +49,12 @@ int64_t OutboxLayout::bytes(int64_t nodes, int64_t batches, int64_t halo_rows) {
   return copies + segments + bit_sets + one_batch + (256 * batches);
 }
 
-void OutboxLayout::reserve_outboxes(const ClusterBatches& plan,
+void OutboxLayout::reserve_outboxes(const ClusterBatches& grouping,
                                     std::span<const ClusterBatches::Group> groups,
                                     int64_t cached_rows) {
   std::vector<int32_t> readers(num_nodes());
   for (const ClusterBatches::Group& group : groups) {
-    for (const NodeId row : plan.nodes(group).halo) ++readers[row];
+    for (const NodeId row : grouping.nodes(group).halo) ++readers[row];
   }
   choose_cached(readers, cached_rows);
   std::vector<int64_t> sizes(groups.size());

@@ -18,9 +18,9 @@ namespace hindsight {
 /// rows that nobody reads. So one copy of each row is a few long reads as well.
 class OutboxLayout {
  public:
-  /// The batches of `plan` must be ranges of nodes, as kFixed and kInOrder make them. Up to
+  /// The batches of `grouping` must be ranges of nodes, as kFixed and kInOrder make them. Up to
   /// `cached_rows` rows, those that most batches read, stay in RAM instead.
-  OutboxLayout(const ClusterBatches& plan, int64_t cached_rows);
+  OutboxLayout(const ClusterBatches& grouping, int64_t cached_rows);
 
   /// The RAM that a layout takes at most, while it is made too, given the halo rows of all batches.
   static int64_t bytes(int64_t nodes, int64_t batches, int64_t halo_rows);
@@ -62,8 +62,8 @@ class OutboxLayout {
 
   bool cached(NodeId row) const;
   void choose_cached(std::span<const int32_t> readers, int64_t most);
-  void reserve_outboxes(const ClusterBatches& plan, std::span<const ClusterBatches::Group> groups,
-                        int64_t cached_rows);
+  void reserve_outboxes(const ClusterBatches& grouping,
+                        std::span<const ClusterBatches::Group> groups, int64_t cached_rows);
   std::vector<Segment> post(std::vector<NodeId> halo, std::vector<bool>& posted);
 
   std::vector<NodeId> first_node_{0};

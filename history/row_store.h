@@ -37,15 +37,13 @@ class RowStore {
   /// All rows as one row-major matrix, if the store has them so; CPU kernels then read in place.
   virtual const float* data() const { return nullptr; }
 
-  // Internal.
-
   // For a store with a cache. These two may overlap the other calls.
   /// Announces the gathers of a pass that is about to start. It changes no result.
   virtual void expect(const std::shared_ptr<const ReadSchedule>& /*schedule*/) {}
   virtual CacheCounts cache_counts() const { return {}; }
 };
 
-/// Internal. The bytes of so many float32 rows. Throws InputError for a size that no store can
+/// The bytes of so many float32 rows. Throws InputError for a size that no store can
 /// have.
 int64_t checked_store_bytes(int64_t rows, int64_t width);
 

@@ -22,13 +22,13 @@ struct CacheOptions {
   int64_t rows = 0;  ///< 0 for no cache.
 };
 
-/// The RAM that a table's cache takes, with its bookkeeping.
-int64_t cache_bytes(const CacheOptions& cache, int64_t table_rows, int64_t row_bytes);
+/// The RAM that a file store's cache takes, with its bookkeeping.
+int64_t cache_bytes(const CacheOptions& cache, int64_t store_rows, int64_t row_bytes);
 
 /// Rows one after another in `file`, which may be a sealed one if they are only read. Scattered
 /// rows cost a read each, unless the cache has them. A long run of rows bypasses the cache.
 std::shared_ptr<RowStore> file_store(std::shared_ptr<BlockFile> file, int64_t rows, int64_t width,
-                                      RowType type, const CacheOptions& cache = {});
+                                     RowType type, const CacheOptions& cache = {});
 
 /// Gives the rising `rows`, one after another.
 using RowLookup = std::function<std::vector<float>(std::span<const NodeId> rows)>;

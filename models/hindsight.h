@@ -4,10 +4,10 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/embeddings/embedding_table.h>
-#include <hindsight/engine/recipe/model_registry.h>
 #include <hindsight/engine/loading/loader.h>
-#include <hindsight/engine/predictor.h>
 #include <hindsight/engine/model/scalable_gnn.h>
+#include <hindsight/engine/predictor.h>
+#include <hindsight/engine/recipe/model_registry.h>
 #include <hindsight/engine/trainer.h>
 #include <hindsight/io/generators.h>
 #include <hindsight/io/load.h>

@@ -11,7 +11,6 @@
 #include <hindsight/io/disk/private_folder.h>
 #include <hindsight/io/files/atomic_file.h>
 #include <hindsight/partition/cache_entry.h>
-#include <hindsight/partition/metis_parts.h>
 
 namespace hindsight {
 namespace {
@@ -26,10 +25,10 @@ struct CacheHeader {
 };
 static_assert(std::has_unique_object_representations_v<CacheHeader>, "no padding may reach a file");
 
-CacheEntry::Key question_hash(const Graph& graph, int32_t parts, uint64_t seed) {
-  const std::string settings =
-      fmt::format("METIS {}, {} nodes, {} edges, {} parts, seed {}", metis_version(),
-                  graph.num_nodes(), graph.num_edges(), parts, seed);
+CacheEntry::Key question_hash(const Graph& graph, int32_t parts, uint64_t seed,
+                              std::string_view method) {
+  const std::string settings = fmt::format("{}, {} nodes, {} edges, {} parts, seed {}", method,
+                                           graph.num_nodes(), graph.num_edges(), parts, seed);
   XXH3_state_t state{};
   XXH3_128bits_reset(&state);
   XXH3_128bits_update(&state, settings.data(), settings.size());
@@ -57,10 +56,10 @@ void write_values(std::ostream& file, std::span<const Value> values) {
 }  // namespace
 
 CacheEntry::CacheEntry(const std::filesystem::path& folder, const Graph& graph, int32_t parts,
-                       uint64_t seed)
+                       uint64_t seed, std::string_view method)
     : nodes_(graph.num_nodes()),
       parts_(parts),
-      key_(question_hash(graph, parts, seed)),
+      key_(question_hash(graph, parts, seed, method)),
       path_(folder / fmt::format("{:016x}{:016x}.parts", key_[0], key_[1])) {}
 
 CacheEntry::Contents CacheEntry::read() const {

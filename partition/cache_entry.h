@@ -11,8 +11,8 @@
 
 namespace hindsight {
 
-/// The file that holds METIS's parts for one graph, number of parts and seed. A hash of those names
-/// it.
+/// The file that holds the parts for one graph, method, number of parts and seed. A hash of those
+/// names it.
 class CacheEntry {
  public:
   using Key = std::array<uint64_t, 2>;
@@ -23,7 +23,8 @@ class CacheEntry {
     std::string fault;             ///< What is wrong with the file, as in "is truncated".
   };
 
-  CacheEntry(const std::filesystem::path& folder, const Graph& graph, int32_t parts, uint64_t seed);
+  CacheEntry(const std::filesystem::path& folder, const Graph& graph, int32_t parts, uint64_t seed,
+             std::string_view method);
 
   const std::filesystem::path& path() const { return path_; }
   Contents read() const;

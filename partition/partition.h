@@ -58,7 +58,7 @@ struct PartitionOptions {
   int64_t parts = 1;
   Partitioner method = Partitioner::kMetis;
   uint64_t seed = 0;
-  /// Whether to keep METIS's answers on disk, at four bytes a node, and to reuse them.
+  /// Whether to keep answers on disk, at four bytes a node, and to reuse them.
   bool cache = true;
   /// If empty: $HINDSIGHT_CACHE, else $XDG_CACHE_HOME/hindsight, else ~/.cache/hindsight.
   /// Partitions go into its subfolder `partitions`, which is safe to delete at any time.
@@ -70,12 +70,12 @@ struct PartitionOptions {
 };
 
 /// Partitions `graph`, with the same result whether it is in RAM or on disk. Every method ignores
-/// directions, weights and loops. The cache is keyed by topology, parts, seed and METIS's version,
-/// so it changes no result. A cache that is damaged or cannot be written costs a notice and the
-/// time to recompute. Processes may share one.
+/// directions, weights and loops. The cache is keyed by topology, parts, seed, method and its
+/// version, so it changes no result. A cache that is damaged or cannot be written costs a notice
+/// and the time to recompute. Processes may share one.
 ///
-/// kStreaming and kPropagation use no cache and leave no part empty. They report the progress of
-/// each pass over the edges, and stop if the reporter throws.
+/// kStreaming and kPropagation are cached only for large graphs in RAM, and leave no part empty.
+/// They report the progress of each pass over the edges, and stop if the reporter throws.
 Partition partition_graph(const Topology& graph, const PartitionOptions& options);
 
 /// How good a partition is. A cluster's halo is the nodes outside it that have an edge into it.

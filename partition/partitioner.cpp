@@ -17,16 +17,18 @@
 namespace hindsight {
 namespace {
 
-std::vector<int32_t> cached_metis_parts(const Graph& graph, int32_t parts,
-                                        const PartitionOptions& options) {
+// What `cut` gives, which is known by the name of its `method`.
+std::vector<int32_t> cached_parts(const Graph& graph, int32_t parts,
+                                  const PartitionOptions& options, std::string_view method,
+                                  const std::function<std::vector<int32_t>()>& cut) {
   const Reporter& reporter = options.reporter;
   const std::filesystem::path root = options.cache_dir.empty() ? cache_folder() : options.cache_dir;
   if (root.empty()) {
     reporter.notice("the partition is not cached, since HOME is not set; set HINDSIGHT_CACHE");
-    return metis_parts(graph, parts, options.seed, reporter);
+    return cut();
   }
 
-  const CacheEntry entry(root / kCachedPartitions, graph, parts, options.seed);
+  const CacheEntry entry(root / kCachedPartitions, graph, parts, options.seed, method);
   make_cache_private(root);
   const auto use = use_cached(entry.path());
   CacheEntry::Contents found = entry.read();
@@ -39,7 +41,7 @@ std::vector<int32_t> cached_metis_parts(const Graph& graph, int32_t parts,
                                 entry.path().string(), found.fault));
   }
 
-  std::vector<int32_t> part_of = metis_parts(graph, parts, options.seed, reporter);
+  std::vector<int32_t> part_of = cut();
   try {
     if (const auto error = open_cache_folder(root / kCachedPartitions))
       throw std::system_error(error);
@@ -58,8 +60,10 @@ Partition cut_with_metis(const Graph& graph, int32_t parts, const PartitionOptio
   if (!options.cache || !needs_metis(graph, parts)) {
     return metis(graph, parts, options.seed, options.reporter);
   }
-  return partition_of_metis_parts(graph, cached_metis_parts(graph, parts, options), parts,
-                                  options.reporter);
+  const auto cut = [&] { return metis_parts(graph, parts, options.seed, options.reporter); };
+  return partition_of_metis_parts(
+      graph, cached_parts(graph, parts, options, fmt::format("METIS {}", metis_version()), cut),
+      parts, options.reporter);
 }
 
 std::shared_ptr<const Topology> both_ways(const Topology& graph, const PartitionOptions& options) {
@@ -70,7 +74,8 @@ std::shared_ptr<const Topology> both_ways(const Topology& graph, const Partition
   return std::make_shared<Graph>(to_simple(load_unweighted(graph)));
 }
 
-Partition cut_by_streaming(const Topology& graph, int32_t parts, const PartitionOptions& options) {
+std::vector<int32_t> streamed_parts(const Topology& graph, int32_t parts,
+                                    const PartitionOptions& options) {
   const bool propagates = options.method == Partitioner::kPropagation;
   options.reporter.notice(fmt::format(
       "{} is cutting {} nodes into {} parts",
@@ -82,7 +87,21 @@ Partition cut_by_streaming(const Topology& graph, int32_t parts, const Partition
   };
   std::vector<int32_t> part_of = graph.symmetric() ? cut(graph) : cut(*both_ways(graph, options));
   shuffle_parts(part_of, parts);
-  return make_partition(graph, part_of, options.reporter);
+  return part_of;
+}
+
+// A graph on disk is about to be stored in cluster order, and a small one is cut in no time.
+Partition cut_by_streaming(const Topology& graph, int32_t parts, const PartitionOptions& options) {
+  constexpr EdgeId kQuickToCut = 500'000;
+  const auto cut = [&] { return streamed_parts(graph, parts, options); };
+  const auto* in_ram = dynamic_cast<const Graph*>(&graph);
+  if (!options.cache || in_ram == nullptr || in_ram->num_edges() <= kQuickToCut)
+    return make_partition(graph, cut(), options.reporter);
+  // The number rises whenever the method would give another answer.
+  const std::string_view method =
+      options.method == Partitioner::kPropagation ? "propagation 1" : "streaming 1";
+  return make_partition(graph, cached_parts(*in_ram, parts, options, method, cut),
+                        options.reporter);
 }
 
 }  // namespace

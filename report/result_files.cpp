@@ -6,8 +6,8 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
-#include <hindsight/report/result_files.h>
 #include <hindsight/io/text/csv_names.h>
+#include <hindsight/report/result_files.h>
 
 namespace hindsight {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
-#include <hindsight/sweep/changed_labels.h>
-#include <hindsight/sweep/run_record.h>
 #include <hindsight/io/files/record_json.h>
 #include <hindsight/io/labels/classes.h>
+#include <hindsight/sweep/changed_labels.h>
+#include <hindsight/sweep/run_record.h>
 
 namespace hindsight {
 namespace {

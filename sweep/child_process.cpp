@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/sweep/child_process.h>
 #include <hindsight/io/disk/descriptor.h>
+#include <hindsight/sweep/child_process.h>
 
 namespace hindsight {
 namespace {

@@ -2,8 +2,8 @@
 #include <sstream>
 
 #include <hindsight/core/error.h>
-#include <hindsight/sweep/run_record.h>
 #include <hindsight/io/files/record_json.h>
+#include <hindsight/sweep/run_record.h>
 
 namespace hindsight {
 namespace {

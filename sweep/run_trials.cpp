@@ -11,11 +11,11 @@
 #include <hindsight/core/cpu_limits.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
+#include <hindsight/io/disk/file_lock.h>
+#include <hindsight/io/files/atomic_file.h>
 #include <hindsight/sweep/child_process.h>
 #include <hindsight/sweep/results.h>
 #include <hindsight/sweep/run_trials.h>
-#include <hindsight/io/disk/file_lock.h>
-#include <hindsight/io/files/atomic_file.h>
 
 namespace hindsight {
 namespace {

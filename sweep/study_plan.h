@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include <hindsight/sweep/search_space.h>
 #include <hindsight/engine/recipe/toml_keys.h>
+#include <hindsight/sweep/search_space.h>
 
 namespace hindsight {
 

@@ -7,8 +7,8 @@
 #include <hindsight/core/random.h>
 #include <hindsight/engine/recipe/recipe.h>
 #include <hindsight/engine/recipe/recipe_paths.h>
-#include <hindsight/sweep/study_plan.h>
 #include <hindsight/io/loading/formats.h>
+#include <hindsight/sweep/study_plan.h>
 
 namespace hindsight {
 namespace {

@@ -78,9 +78,9 @@ Timed our_assembly(const SubgraphLoader& loader) {
 }
 
 Timed indexing_assembly(const SubgraphLoader& loader, const Subgraph& first) {
-  const IndexingAssembler assembler(graph_in(loader), loader.plan().clusters(),
+  const IndexingAssembler assembler(graph_in(loader), loader.grouping().clusters(),
                                     loader.graph()->features->width());
-  const std::vector<ClusterBatches::Group> groups = loader.plan().groups(1);
+  const std::vector<ClusterBatches::Group> groups = loader.grouping().groups(1);
   const IndexingAssembler::Result made = assembler.assemble(groups.front());
   if (made.x.size(0) != first.num_own() + first.num_halo() ||
       !made.columns.sum().equal(first.sources().sum())) {

@@ -18,18 +18,16 @@ constexpr int kCheckpointVersion = 1;
 constexpr int64_t kCheckpointPieceBytes = int64_t{2} << 20;
 
 Document encode(const std::optional<Scores>& scores) {
-  if (!scores) return nullptr;
-  return {{"accuracy", scores->accuracy},
-          {"mean_recall", scores->mean_recall},
-          {"micro_f1", scores->micro_f1},
-          {"roc_auc", scores->roc_auc ? Document(*scores->roc_auc) : Document()}};
+  return scores ? Document(scores->values) : Document();
 }
 
-std::optional<Scores> decode_scores(const Document& scores) {
-  if (scores.is_null()) return std::nullopt;
-  const Document& area = scores.at("roc_auc");
-  return Scores{scores.at("accuracy"), scores.at("mean_recall"), scores.at("micro_f1"),
-                area.is_null() ? std::nullopt : std::optional(area.get<double>())};
+std::optional<Scores> decode_scores(const Document& saved) {
+  if (saved.is_null()) return std::nullopt;
+  Scores scores;
+  for (const auto& [name, value] : saved.items()) {
+    if (!value.is_null()) scores.values[name] = value;
+  }
+  return scores;
 }
 
 Document encode(const EpochReport& report) {
@@ -75,46 +73,51 @@ EpochReport decode_epoch(const Document& epoch, int64_t number) {
 }
 
 Document encode(const TrainedGraph& graph) {
-  return {
-      {"nodes", graph.nodes},
-      {"features", graph.feature_width},
-      {"column_names", graph.column_names},
-      {"classes", graph.classes},
-      {"multi_label", graph.multi_label},
-      {"label_names", graph.label_names},
-      {"cluster_nodes", graph.batches.cluster_nodes},
-      {"whole_nodes", graph.batches.whole_nodes},
-      {"checksum", graph.checksum},
-      {"fingerprint", graph.fingerprint},
-      {"feature_means", graph.feature_scale.means},
-      {"feature_deviations", graph.feature_scale.deviations},
-      {"feature_stand_ins", graph.feature_scale.stand_ins},
-      {"sparse_features", graph.feature_scale.sparse},
-      {"attributes", graph.attribute_width},
-      {"weighted", graph.weighted},
-      {"table",
-       {{"rows", graph.table.rows}, {"dim", graph.table.dim}, {"id_width", graph.table.id_width}}}};
+  const Schema& schema = graph.schema;
+  const auto [rows, dim, id_width] = graph.embedding;
+  return {{"nodes", schema.nodes},
+          {"features", schema.feature_width},
+          {"column_names", schema.column_names},
+          {"classes", schema.labels.num_classes},
+          {"multi_label", schema.labels.multi_label},
+          {"label_names", schema.labels.names},
+          {"cluster_nodes", graph.batches.cluster_nodes},
+          {"whole_nodes", graph.batches.whole_nodes},
+          {"checksum", graph.checksum},
+          {"fingerprint", graph.fingerprint},
+          {"feature_means", graph.feature_scale.means},
+          {"feature_deviations", graph.feature_scale.deviations},
+          {"feature_stand_ins", graph.feature_scale.stand_ins},
+          {"sparse_features", graph.feature_scale.sparse},
+          {"attributes", schema.attribute_width},
+          {"weighted", schema.weighted},
+          {"table", {{"rows", rows}, {"dim", dim}, {"id_width", id_width}}}};
 }
 
 TrainedGraph decode_graph(const Document& header) {
   const Document& graph = header.at("graph");
-  const Document& table = graph.at("table");
-  return {.nodes = graph.at("nodes"),
-          .feature_width = graph.at("features"),
-          .column_names = graph.at("column_names"),
-          .classes = graph.at("classes"),
-          .multi_label = graph.at("multi_label"),
-          .label_names = graph.at("label_names"),
+  const Document& learned = graph.at("table");
+  // In 32 bits, so that the product of a damaged file's sizes cannot overflow.
+  const EmbeddingShape embedding{learned.at("rows"), learned.at("dim").get<int32_t>(),
+                                 learned.at("id_width").get<int32_t>()};
+  return {.schema = {.nodes = graph.at("nodes"),
+                     .weighted = graph.at("weighted"),
+                     .feature_width = graph.at("features"),
+                     .attribute_width = graph.at("attributes"),
+                     .id_width = embedding.id_width,
+                     .learned_width = embedding.columns(),
+                     .labels = {.num_classes = graph.at("classes"),
+                                .multi_label = graph.at("multi_label"),
+                                .names = graph.at("label_names")},
+                     .column_names = graph.at("column_names")},
           .batches = {graph.at("cluster_nodes"), graph.at("whole_nodes")},
           .checksum = graph.at("checksum"),
           .fingerprint = graph.at("fingerprint"),
           .epochs = std::ssize(header.at("epochs")),
-          .attribute_width = graph.at("attributes"),
-          .table = {table.at("rows"), table.at("dim"), table.at("id_width")},
+          .embedding = embedding,
           .feature_scale = {graph.at("feature_means"), graph.at("feature_deviations"),
                             graph.value("feature_stand_ins", std::vector<double>()),
-                            graph.value("sparse_features", false)},
-          .weighted = graph.at("weighted")};
+                            graph.value("sparse_features", false)}};
 }
 
 // Gathers small pieces into whole blocks, which a BlockFile writes without reading first.
@@ -200,17 +203,18 @@ SavedTensor open_tensor(const Document& array, CheckpointReader& reader) {
           }};
 }
 
-void open_table(const Document& table, CheckpointReader& reader, OpenCheckpoint& found) {
-  const EmbeddingShape& shape = found.contents.graph.table;
-  SavedEmbedding& saved = found.contents.table;
-  saved = {table.at("name_bytes"), table.at("best"), table.at("moments"), table.at("steps")};
+void open_embedding(const Document& learned, CheckpointReader& reader, OpenCheckpoint& found) {
+  const EmbeddingShape& shape = found.contents.graph.embedding;
+  SavedEmbedding& saved = found.contents.embedding;
+  saved = {learned.at("name_bytes"), learned.at("best"), learned.at("moments"),
+           learned.at("steps")};
   if (std::max({shape.rows, shape.dim, shape.id_width}) > INT32_MAX || shape.dim < 1 ||
       saved.moments < 0 || saved.moments > 2) {
     throw reader.not_a_checkpoint();
   }
   found.vocabulary = reader.skip(shape.rows, shape.id_width > 0 ? 12 : 4);
   reader.skip(saved.name_bytes, 1);
-  found.table = reader.skip(shape.rows, 4 * shape.dim * (saved.moments + (saved.best ? 2 : 1)));
+  found.embedding = reader.skip(shape.rows, 4 * shape.dim * (saved.moments + (saved.best ? 2 : 1)));
 }
 
 template <typename Decode>
@@ -227,9 +231,8 @@ auto read_checkpoint(const std::filesystem::path& path, const std::shared_ptr<Di
 }  // namespace
 
 void write_checkpoint(const std::filesystem::path& path, const std::shared_ptr<Disk>& disk,
-                      const Checkpoint& checkpoint,
-                      const std::function<void(const ByteSink&)>& write_histories,
-                      const std::function<void(const ByteSink&)>& write_table) {
+                      const Checkpoint& checkpoint, const PartWriter& write_histories,
+                      const PartWriter& write_embedding) {
   Document header{{"format", kCheckpointFormat},        {"version", kCheckpointVersion},
                   {"graph", encode(checkpoint.graph)},  {"epochs", Document::array()},
                   {"arrays", Document::array()},        {"histories", write_histories != nullptr},
@@ -243,12 +246,12 @@ void write_checkpoint(const std::filesystem::path& path, const std::shared_ptr<D
     header["cuts"][graph] = {{"method", cut.method}, {"parts", cut.parts}, {"seed", cut.seed}};
   if (checkpoint.gradient_block_rows)
     header["gradient_block_rows"] = *checkpoint.gradient_block_rows;
-  if (write_table) {
-    const SavedEmbedding& table = checkpoint.table;
-    header["table"] = {{"name_bytes", table.name_bytes},
-                       {"best", table.best},
-                       {"moments", table.moments},
-                       {"steps", table.steps}};
+  if (write_embedding) {
+    const SavedEmbedding& learned = checkpoint.embedding;
+    header["table"] = {{"name_bytes", learned.name_bytes},
+                       {"best", learned.best},
+                       {"moments", learned.moments},
+                       {"steps", learned.steps}};
   }
   const std::string text = header.dump(-1, ' ', false, Document::error_handler_t::replace);
   const int64_t length = std::ssize(text);
@@ -260,7 +263,7 @@ void write_checkpoint(const std::filesystem::path& path, const std::shared_ptr<D
     out.add(std::as_bytes(std::span(text)));
     const ByteSink append = [&](std::span<const std::byte> rows) { out.add(rows); };
     for (const auto& [name, array] : checkpoint.arrays) array.stream(append);
-    if (write_table) write_table(append);
+    if (write_embedding) write_embedding(append);
     if (write_histories) write_histories(append);
     out.flush();
     file->seal();
@@ -282,7 +285,7 @@ OpenCheckpoint open_checkpoint(const std::filesystem::path& path,
     for (const auto& [graph, cut] : cuts.items())
       checkpoint.cuts[graph] = {cut.at("method"), cut.at("parts"), cut.at("seed")};
     OpenCheckpoint found{.contents = std::move(checkpoint)};
-    if (found.contents.graph.table.rows > 0) open_table(header.at("table"), reader, found);
+    if (found.contents.graph.embedding.rows > 0) open_embedding(header.at("table"), reader, found);
     if (header.at("histories").get<bool>()) found.histories = reader;
     return found;
   });

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include <hindsight/engine/train_result.h>
 #include <hindsight/engine/checkpoint/trained_graph.h>
+#include <hindsight/engine/train_result.h>
 #include <hindsight/io/disk/disk.h>
 #include <hindsight/io/stored/stored_dataset.h>
 
@@ -20,6 +20,8 @@ namespace hindsight {
 
 using ByteSink = std::function<void(std::span<const std::byte>)>;
 using ByteSource = std::function<void(std::span<std::byte>)>;
+/// Writes one part of a checkpoint, as the file reaches it.
+using PartWriter = std::function<void(const ByteSink&)>;
 
 /// A tensor that stays where it is, in a model or in a file, so that no budget pays for a copy.
 struct SavedTensor {
@@ -29,7 +31,7 @@ struct SavedTensor {
   std::function<void(const ByteSink&)> stream;  ///< Hands over those bytes, in order.
 };
 
-/// What is saved of a learned table, beside its rows.
+/// What is saved of an EmbeddingTable, beside its rows.
 struct SavedEmbedding {
   int64_t name_bytes = 0;
   bool best = false;    ///< Whether the best epoch's rows come before the last one's.
@@ -41,7 +43,7 @@ struct Checkpoint {
   TrainedGraph graph;
   std::vector<EpochReport> epochs;
   std::map<std::string, SavedTensor> arrays;
-  SavedEmbedding table;
+  SavedEmbedding embedding;
   /// Whether the histories' part has their rows, and not only gradients.
   bool stale_histories = false;
   std::optional<int64_t> gradient_block_rows;  ///< See GradientHistories::block_rows.
@@ -50,17 +52,16 @@ struct Checkpoint {
 };
 
 /// Replaces the file at `path`, whole or not at all. `write_histories` may be null, and
-/// `write_table` is null unless the graph has a table.
+/// `write_embedding` is null unless the graph has learned vectors.
 void write_checkpoint(const std::filesystem::path& path, const std::shared_ptr<Disk>& disk,
-                      const Checkpoint& checkpoint,
-                      const std::function<void(const ByteSink&)>& write_histories,
-                      const std::function<void(const ByteSink&)>& write_table = nullptr);
+                      const Checkpoint& checkpoint, const PartWriter& write_histories,
+                      const PartWriter& write_embedding = nullptr);
 
 struct OpenCheckpoint {
   Checkpoint contents;
   // Each reads on where it stopped, and is null if its part was left out.
   ByteSource vocabulary;
-  ByteSource table;
+  ByteSource embedding;
   ByteSource histories;
 };
 

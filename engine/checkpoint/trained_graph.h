@@ -5,29 +5,16 @@
 #include <string>
 #include <vector>
 
+#include <hindsight/engine/schema.h>
 #include <hindsight/io/storage.h>
 #include <hindsight/io/table_options.h>
 
 namespace hindsight {
 
-class ClusterBatches;
-
-/// Internal. How a training run batches other graphs.
+/// How a training run batches other graphs.
 struct TrainedBatches {
   int64_t cluster_nodes = 1;
   int64_t whole_nodes = 1;  ///< The most in a batch of whole graphs.
-
-  static TrainedBatches of(const ClusterBatches& plan, bool batch_statistics);
-};
-
-/// The size of a learned table. All is 0 where there is none.
-struct EmbeddingShape {
-  int64_t rows = 0;
-  int64_t dim = 0;
-  int64_t id_width = 0;  ///< Id features of each node; 0 if each node is its own id.
-
-  /// The columns that it adds to a node's features.
-  int64_t columns() const { return dim * (id_width > 0 ? id_width : 1); }
 };
 
 /// What is done to the features of every graph in a run, as measured on the training graph.
@@ -45,23 +32,13 @@ struct FeatureScale {
 
 /// What a checkpoint remembers of the graph that it was trained on.
 struct TrainedGraph {
-  int64_t nodes = 0;
-  int64_t feature_width = 0;
-  ColumnNames column_names;
-  int64_t classes = 0;
-  bool multi_label = false;
-  std::vector<std::string> label_names;  ///< Empty if the classes are numbers.
-  TrainedBatches batches;                ///< Internal.
-  std::string checksum;                  ///< Of its stored dataset, if it had one.
-  std::string fingerprint;               ///< Changes with the data, its splits or its clusters.
-  int64_t epochs = 0;                    ///< That were complete.
-  int64_t attribute_width = 0;           ///< Of its edges.
-  EmbeddingShape table;
+  Schema schema;  ///< Without what only the planner needs, such as the number of edges.
+  TrainedBatches batches;
+  std::string checksum;     ///< Of its edges and features in cluster order; see DatasetFacts.
+  std::string fingerprint;  ///< Changes with the data, its splits or its clusters.
+  int64_t epochs = 0;       ///< That were complete.
+  EmbeddingShape embedding;
   FeatureScale feature_scale;
-  bool weighted = false;
-
-  /// What the model was built with.
-  int64_t input_width() const { return feature_width + table.columns(); }
 };
 
 /// Throws InputError if `checkpoint` is missing or damaged.

@@ -3,10 +3,9 @@
 
 #include <ATen/ops/cat.h>
 
-#include <hindsight/engine/plan/defaults.h>
-#include <hindsight/engine/ranks/saved_rows.h>
 #include <hindsight/engine/embeddings/embedding_needs.h>
 #include <hindsight/engine/embeddings/embedding_rows.h>
+#include <hindsight/engine/ranks/saved_rows.h>
 #include <hindsight/history/transfer_queue.h>
 #include <hindsight/kernels/device/tensors.h>
 
@@ -28,7 +27,9 @@ std::vector<RowBlock> blocks_of(std::span<const NodeId> ids) {
   return blocks;
 }
 
-int64_t rows_in_buffer(int64_t width) { return kEmbeddingBufferBytes / checked_store_bytes(1, width); }
+int64_t rows_in_buffer(int64_t width) {
+  return kEmbeddingBufferBytes / checked_store_bytes(1, width);
+}
 
 }  // namespace
 
@@ -51,33 +52,37 @@ void EmbeddingRows::push(std::span<const NodeId> ids, const at::Tensor& values) 
 }
 
 void EmbeddingRows::for_each_range(std::string_view task, const Reporter& reporter,
-                               const std::function<void(NodeRange)>& visit) const {
+                                   const std::function<void(NodeRange)>& visit) const {
   for_each_row_range(rows_.rows(), width(), task, reporter, visit);
 }
 
 at::Tensor EmbeddingRows::read(NodeRange range) { return pull(rows_in(range)).cpu(); }
 
-void EmbeddingRows::write(NodeRange range, const at::Tensor& values) { write(rows_in(range), values); }
+void EmbeddingRows::write(NodeRange range, const at::Tensor& values) {
+  write(rows_in(range), values);
+}
 
 void EmbeddingRows::write(std::span<const NodeId> ids, const at::Tensor& values) {
   push(ids, values.to(device_));
 }
 
-EmbeddingHome::EmbeddingHome(const TrainOptions& options, std::shared_ptr<Disk> disk, int64_t cached_rows)
+EmbeddingHome::EmbeddingHome(const TrainOptions& options, std::shared_ptr<Disk> disk,
+                             int64_t cached_rows)
     : place_(options.embedding.place),
       disk_(place_ == Place::kDisk ? std::move(disk) : nullptr),
       cache_{unplanned(options.storage.cache_policy), cached_rows} {
   if (!options.accelerator) return;
   uploader_ = std::make_shared<Uploader>(options.accelerator);
   if (place_ == Place::kDevice) return;
-  queue_ = std::make_shared<TransferQueue>(options.accelerator, kEmbeddingBuffers, kEmbeddingBufferBytes);
+  queue_ = std::make_shared<TransferQueue>(options.accelerator, kEmbeddingBuffers,
+                                           kEmbeddingBufferBytes);
 }
 
 std::shared_ptr<RowStore> EmbeddingHome::host_store(int64_t rows, int64_t width,
-                                                int64_t cached_rows) const {
+                                                    int64_t cached_rows) const {
   if (!disk_) return ram_store(rows, width);
   return file_store(BlockFile::scratch(disk_, checked_store_bytes(rows, width)), rows, width,
-                     RowType::kFp32, {cache_.policy, cached_rows});
+                    RowType::kFp32, {cache_.policy, cached_rows});
 }
 
 EmbeddingRows EmbeddingHome::make(int64_t rows, int64_t width) {

@@ -9,10 +9,11 @@
 #include <hindsight/engine/train_options.h>
 #include <hindsight/history/history.h>
 #include <hindsight/history/stores.h>
+#include <hindsight/history/transfer_queue.h>
 
 namespace hindsight {
 
-/// The rows of a learned table, or of its optimiser's state, in the store of a history. Unlike a
+/// The rows of an EmbeddingTable, or of its optimiser's state, in the store of a history. Unlike a
 /// history's, any number of them may travel at once.
 class EmbeddingRows {
  public:

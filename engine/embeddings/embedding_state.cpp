@@ -1,25 +1,25 @@
 #include <hindsight/core/error.h>
-#include <hindsight/engine/ranks/saved_rows.h>
 #include <hindsight/engine/embeddings/embedding_needs.h>
 #include <hindsight/engine/embeddings/embedding_state.h>
 #include <hindsight/engine/embeddings/vocabulary.h>
+#include <hindsight/engine/ranks/saved_rows.h>
 
 namespace hindsight {
 namespace {
 
-void copy_table(EmbeddingRows& from, EmbeddingRows& to, const Reporter& reporter) {
+void copy_vectors(EmbeddingRows& from, EmbeddingRows& to, const Reporter& reporter) {
   from.for_each_range("copying the table", reporter,
                       [&](NodeRange range) { to.write(range, from.read(range)); });
 }
 
-void save_table(const Shard& shard, EmbeddingRows& rows, const ByteSink& out,
-                const Reporter& reporter) {
+void save_vectors(const Shard& shard, EmbeddingRows& rows, const ByteSink& out,
+                  const Reporter& reporter) {
   SavedRows{shard, rows.width(), reporter}.save(
       "saving the table", [&](auto places) { return rows.pull(places).cpu(); }, out);
 }
 
-void load_table(const Shard& shard, EmbeddingRows& rows, const ByteSource& in,
-                const Reporter& reporter) {
+void load_vectors(const Shard& shard, EmbeddingRows& rows, const ByteSource& in,
+                  const Reporter& reporter) {
   SavedRows{shard, rows.width(), reporter}.load(
       "loading the table", in,
       [&](auto places, const at::Tensor& values) { rows.write(places, values); });
@@ -27,7 +27,8 @@ void load_table(const Shard& shard, EmbeddingRows& rows, const ByteSource& in,
 
 }  // namespace
 
-EmbeddingState::EmbeddingState(const std::shared_ptr<EmbeddingTable>& table, const TrainOptions& options)
+EmbeddingState::EmbeddingState(const std::shared_ptr<EmbeddingTable>& table,
+                               const TrainOptions& options)
     : table_(table.get()), options_(&options), optimizer_(table, options) {}
 
 void EmbeddingState::begin_epoch(double model_lr) {
@@ -40,55 +41,56 @@ EmbeddingRows& EmbeddingState::best() {
   return *best_;
 }
 
-void EmbeddingState::keep_as_best() { copy_table(table_->rows(), best(), options_->reporter); }
+void EmbeddingState::keep_as_best() { copy_vectors(table_->rows(), best(), options_->reporter); }
 
 void EmbeddingState::finish() {
-  if (best_) copy_table(*best_, table_->rows(), options_->reporter);
+  if (best_) copy_vectors(*best_, table_->rows(), options_->reporter);
   table_->home().synchronize();
 }
 
-SavedEmbedding EmbeddingState::describe() const {
+SavedEmbedding EmbeddingState::describe() {
   return {.name_bytes = table_->vocabulary().name_bytes(),
           .best = best_.has_value(),
           .moments = optimizer_moments(*options_),
-          .steps = optimizer_.steps_};
+          .steps = optimizer_.steps()};
 }
 
 void EmbeddingState::save(const ByteSink& out) {
   table_->vocabulary().save(out);
-  if (best_) save_table(table_->shard(), *best_, out, options_->reporter);
-  save_table(table_->shard(), table_->rows(), out, options_->reporter);
-  if (optimizer_.moments_)
-    save_table(table_->shard(), *optimizer_.moments_, out, options_->reporter);
+  if (best_) save_vectors(table_->shard(), *best_, out, options_->reporter);
+  save_vectors(table_->shard(), table_->rows(), out, options_->reporter);
+  if (optimizer_.moments() != nullptr)
+    save_vectors(table_->shard(), *optimizer_.moments(), out, options_->reporter);
   table_->home().synchronize();  // A failed read must not be sealed in.
 }
 
 void EmbeddingState::restore(const OpenCheckpoint& found) {
-  const SavedEmbedding& saved = found.contents.table;
-  const EmbeddingShape& shape = found.contents.graph.table;
+  const SavedEmbedding& saved = found.contents.embedding;
+  const EmbeddingShape& shape = found.contents.graph.embedding;
   if (shape.rows != table_->shape().rows || shape.dim != table_->shape().dim ||
       saved.moments != optimizer_moments(*options_)) {
     throw InputError("the checkpoint's table is of another embedding-dim or optimiser");
   }
-  const ByteSource& in = found.table;
-  if (saved.best) load_table(table_->shard(), best(), in, options_->reporter);
-  load_table(table_->shard(), table_->rows(), in, options_->reporter);
-  if (optimizer_.moments_)
-    load_table(table_->shard(), *optimizer_.moments_, in, options_->reporter);
-  optimizer_.steps_ = saved.steps;
+  const ByteSource& in = found.embedding;
+  if (saved.best) load_vectors(table_->shard(), best(), in, options_->reporter);
+  load_vectors(table_->shard(), table_->rows(), in, options_->reporter);
+  if (optimizer_.moments() != nullptr)
+    load_vectors(table_->shard(), *optimizer_.moments(), in, options_->reporter);
+  optimizer_.steps() = saved.steps;
 }
 
 std::shared_ptr<EmbeddingTable> load_best_embedding(const OpenCheckpoint& found,
-                                                const TrainOptions& options,
-                                                std::shared_ptr<Disk> disk, int64_t cached_rows,
-                                                const NodeIds& ids, const Shard* nodes) {
-  if (!found.table) return nullptr;
-  const EmbeddingShape& shape = found.contents.graph.table;
-  Vocabulary vocabulary(shape, found.contents.table.name_bytes, found.vocabulary);
+                                                    const TrainOptions& options,
+                                                    std::shared_ptr<Disk> disk, int64_t cached_rows,
+                                                    const NodeIds& ids, const Shard& nodes) {
+  if (!found.embedding) return nullptr;
+  const EmbeddingShape& shape = found.contents.graph.embedding;
+  Vocabulary vocabulary(shape, found.contents.embedding.name_bytes, found.vocabulary);
   auto shard = embedding_shard(vocabulary, ids, nodes);
-  auto table = std::make_shared<EmbeddingTable>(std::move(vocabulary), std::move(shard), shape.dim,
-                                                EmbeddingHome(options, std::move(disk), cached_rows));
-  load_table(table->shard(), table->rows(), found.table, options.reporter);
+  auto table =
+      std::make_shared<EmbeddingTable>(std::move(vocabulary), std::move(shard), shape.dim,
+                                       EmbeddingHome(options, std::move(disk), cached_rows));
+  load_vectors(table->shard(), table->rows(), found.embedding, options.reporter);
   return table;
 }
 

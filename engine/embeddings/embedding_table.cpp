@@ -8,12 +8,12 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
-#include <hindsight/engine/embeddings/embedding_table.h>
-#include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/engine/embeddings/embedding_lookup.h>
 #include <hindsight/engine/embeddings/embedding_needs.h>
 #include <hindsight/engine/embeddings/embedding_rows.h>
+#include <hindsight/engine/embeddings/embedding_table.h>
 #include <hindsight/engine/embeddings/vocabulary.h>
+#include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/front.h>
 
@@ -26,7 +26,7 @@ EmbeddingHome home_without_budget(int64_t rows, TrainOptions options) {
   if (options.embedding.place == Place::kDisk) {
     return {options, std::make_shared<Disk>(options.storage.disk, options.reporter), 0};
   }
-  Workload work{.table = {.rows = rows, .dim = options.embedding.dim}};
+  Workload work{.embedding = {.rows = rows, .dim = options.embedding.dim}};
   if (options.accelerator) work.free_device_bytes = options.accelerator->free_bytes();
   options.embedding.place = embedding_place_in_memory(work, options);
   return {options, nullptr, 0};
@@ -48,7 +48,8 @@ at::Tensor after_features(const Rows& features, const at::Tensor& vectors) {
 
 EmbeddingTable::EmbeddingTable(const Dataset& data, const TrainOptions& options) {
   validate(options);
-  check_runnable(data);
+  validate(data);
+  if (data.num_nodes() == 0) throw InputError("{} has no nodes", data.name);
   vocabulary_ = std::make_unique<Vocabulary>(NodeIds(data), options.reporter);
   shard_ = std::make_shared<const Shard>(vocabulary_->size());
   make_rows(options.embedding.dim, home_without_budget(vocabulary_->size(), options));
@@ -62,12 +63,15 @@ EmbeddingTable::EmbeddingTable(Vocabulary vocabulary, std::shared_ptr<const Shar
 }
 
 void EmbeddingTable::make_rows(int64_t dim, EmbeddingHome home) {
-  shape_ = {.rows = vocabulary_->size(), .dim = dim, .id_width = vocabulary_->id_width()};
   home_ = std::make_unique<EmbeddingHome>(std::move(home));
   rows_ = std::make_unique<EmbeddingRows>(home_->make(shard_->own_rows(), dim));
 }
 
 EmbeddingTable::~EmbeddingTable() = default;
+
+EmbeddingShape EmbeddingTable::shape() const {
+  return {.rows = vocabulary_->size(), .dim = rows_->width(), .id_width = vocabulary_->id_width()};
+}
 
 void EmbeddingTable::initialize(uint64_t seed, const Reporter& reporter) {
   std::vector<NodeId> entries = vocabulary_->entries_by_row();
@@ -75,13 +79,14 @@ void EmbeddingTable::initialize(uint64_t seed, const Reporter& reporter) {
     if (shard_->owns(row)) entries[shard_->place_of(row)] = entries[row];
   }
   const RandomKey key = RandomKey(seed).with("embedding table");
+  const int64_t dim = rows_->width();
   rows_->for_each_range("filling the table", reporter, [&](NodeRange range) {
-    const at::Tensor values = at::empty({range.size(), shape_.dim}, at::kFloat);
+    const at::Tensor values = at::empty({range.size(), dim}, at::kFloat);
     auto* first = values.data_ptr<float>();
     parallel_for(range.size(), 64, [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
         Random random(key.with(vocabulary_->text_of(entries[range.begin + row])));
-        std::generate_n(first + (row * shape_.dim), shape_.dim,
+        std::generate_n(first + (row * dim), dim,
                         [&] { return static_cast<float>(kInitialDeviation * random.normal()); });
       }
     });
@@ -89,25 +94,19 @@ void EmbeddingTable::initialize(uint64_t seed, const Reporter& reporter) {
   });
 }
 
-at::Tensor EmbeddingTable::pull(const std::vector<NodeId>& ids) {
-  if (!shard_->ranks().several()) return rows_->pull(ids);
-  const auto route = shard_->route(ids);
-  return SharedPull(route, RowType::kFp32, [&] { return rows_->pull(route->places); })
-      .get()
-      .tensor();
-}
-
 // at::embedding sums a row's gradients in a fixed order on every device, as index_select does not.
 at::Tensor EmbeddingTable::look_up(LearnedRows& learned) {
   const int64_t count = std::ssize(*learned.ids);
-  learned.values = pull(*learned.ids).requires_grad_(at::GradMode::is_enabled());
+  learned.values = pull_rows(*shard_, *learned.ids, [&](auto places) {
+                     return rows_->pull(places);
+                   }).requires_grad_(at::GradMode::is_enabled());
   learned.version = rows_->version();
   const at::Tensor places = places_on_device(learned.places, home_->uploader());
   if (std::ranges::find(*learned.places, count) == learned.places->end()) {
-    return at::embedding(learned.values, places).view({-1, shape_.columns()});
+    return at::embedding(learned.values, places).view({-1, shape().columns()});
   }
-  const at::Tensor padded = at::cat({learned.values, learned.values.new_zeros({1, shape_.dim})});
-  return at::embedding(padded, places, /*padding_idx=*/count).view({-1, shape_.columns()});
+  const at::Tensor padded = at::cat({learned.values, learned.values.new_zeros({1, shape().dim})});
+  return at::embedding(padded, places, /*padding_idx=*/count).view({-1, shape().columns()});
 }
 
 void EmbeddingTable::complete(Batch& batch) {
@@ -124,10 +123,11 @@ void EmbeddingTable::complete(Batch& batch) {
 }
 
 void EmbeddingTable::hand_to_owners(Batch& batch) {
+  if (!shard_->divided()) return;
   const at::Tensor gradient = batch.learned.values.grad();
   const auto route =
       shard_->route(gradient.defined() ? *batch.learned.ids : std::span<const NodeId>());
-  SharedSum sum(route, gradient.defined() ? gradient : at::empty({0, shape_.dim}, at::kFloat));
+  SharedSum sum(route, gradient.defined() ? gradient : at::empty({0, shape().dim}, at::kFloat));
   batch.learned = {.ids = {route, &route->places},
                    .values = rows_->pull(route->places).requires_grad_(),
                    .version = rows_->version()};
@@ -137,7 +137,7 @@ void EmbeddingTable::hand_to_owners(Batch& batch) {
 }
 
 at::Tensor EmbeddingTable::vectors(const Dataset& data) {
-  check_runnable(data);
+  validate(data);
   const at::NoGradGuard no_gradients;
   LearnedRows learned = lookup_of(vocabulary_->rows_of(NodeIds(data), {}));
   return look_up(learned).cpu();

@@ -6,10 +6,10 @@
 
 #include <hindsight/engine/graph/batch.h>
 #include <hindsight/engine/train_options.h>
-#include <hindsight/engine/checkpoint/trained_graph.h>
 
 namespace hindsight {
 
+struct EmbeddingShape;
 class Shard;
 class EmbeddingHome;
 class EmbeddingRows;
@@ -24,11 +24,10 @@ class EmbeddingTable {
   explicit EmbeddingTable(const Dataset& data, const TrainOptions& options = {});
   ~EmbeddingTable();
 
-  const EmbeddingShape& shape() const { return shape_; }
   /// What it adds to each node of `data`, on the CPU. An id that it lacks gives zeros.
   at::Tensor vectors(const Dataset& data);
 
-  // Internal.
+  // The rest is for the engine's loaders and trainer.
   /// A table of zeros, of which this rank holds its `shard`. Every rank then reads it together.
   EmbeddingTable(Vocabulary vocabulary, std::shared_ptr<const Shard> shard, int64_t dim,
                  EmbeddingHome home);
@@ -36,10 +35,11 @@ class EmbeddingTable {
   void initialize(uint64_t seed, const Reporter& reporter);
   /// Reads `batch.learned` as it is now, and joins the vectors to `batch.x`.
   void complete(Batch& batch);
-  /// Follows a backward pass across ranks: replaces `batch.learned` by the rows of this rank that
+  /// Follows a backward pass. Across ranks, replaces `batch.learned` by the rows of this rank that
   /// any has a gradient for, with the sum of those.
   void hand_to_owners(Batch& batch);
 
+  EmbeddingShape shape() const;
   const Vocabulary& vocabulary() const { return *vocabulary_; }
   const Shard& shard() const { return *shard_; }
   EmbeddingHome& home() { return *home_; }
@@ -47,21 +47,13 @@ class EmbeddingTable {
 
  private:
   void make_rows(int64_t dim, EmbeddingHome home);
-  at::Tensor pull(const std::vector<NodeId>& ids);
   at::Tensor look_up(LearnedRows& learned);
 
-  EmbeddingShape shape_;
   std::unique_ptr<Vocabulary> vocabulary_;
   std::shared_ptr<const Shard> shard_;
   std::unique_ptr<EmbeddingHome> home_;
   std::unique_ptr<EmbeddingRows> rows_;
 };
-
-/// As `clustered`, with the vectors of `table`, which may be another graph's. Ids are matched as
-/// the user wrote them; those that it lacks give zeros, and `reporter` one warning.
-std::shared_ptr<const ClusteredGraph> clustered(Dataset permuted, Clusters clusters,
-                                                std::shared_ptr<EmbeddingTable> table,
-                                                const Reporter& reporter = {});
 
 /// Adam or SGD for a table. A step changes only the rows of its batch, and only their state.
 class TableOptimizer {
@@ -74,9 +66,11 @@ class TableOptimizer {
   void step(Batch& batch);
   void set_lr(double lr) { lr_ = lr; }
 
- private:
-  friend class EmbeddingState;
+  // A checkpoint keeps these two.
+  int64_t& steps() { return steps_; }
+  EmbeddingRows* moments() { return moments_.get(); }
 
+ private:
   at::Tensor adam_update(std::span<const NodeId> ids, const at::Tensor& gradient);
   at::Tensor sgd_update(std::span<const NodeId> ids, const at::Tensor& gradient);
 

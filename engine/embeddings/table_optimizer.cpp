@@ -3,10 +3,10 @@
 #include <ATen/core/grad_mode.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/engine/embeddings/embedding_table.h>
-#include <hindsight/engine/ranks/shard.h>
 #include <hindsight/engine/embeddings/embedding_needs.h>
 #include <hindsight/engine/embeddings/embedding_rows.h>
+#include <hindsight/engine/embeddings/embedding_table.h>
+#include <hindsight/engine/ranks/shard.h>
 
 namespace hindsight {
 
@@ -27,7 +27,7 @@ TableOptimizer::TableOptimizer(std::shared_ptr<EmbeddingTable> table, const Trai
 TableOptimizer::~TableOptimizer() = default;
 
 void TableOptimizer::step(Batch& batch) {
-  if (!batch.source || batch.source->table != table_) {
+  if (!batch.source || batch.source->embedding != table_) {
     throw InputError("TableOptimizer::step: the batch does not read this table");
   }
   const LearnedRows& learned = batch.learned;

@@ -62,7 +62,6 @@ NodeIds::NodeIds(const Dataset& data)
     : graph_name(data.name),
       nodes(data.num_nodes()),
       features(&data.id_features),
-      features_in_order(true),
       user_ids(data.user_ids),
       names(data.node_names) {}
 
@@ -70,13 +69,12 @@ NodeIds::NodeIds(const GraphSource& source, std::span<const NodeId> order)
     : graph_name(source.name),
       nodes(source.num_nodes),
       features(&source.id_features),
-      features_in_order(false),
-      user_ids(order),
+      order(order),
+      user_ids(source.user_ids),
       names(source.node_names) {}
 
 std::span<const int64_t> NodeIds::features_of(NodeId node) const {
-  const int64_t row = features_in_order ? node : user_id(node);
-  return std::span(features->values).subspan(row * features->width, features->width);
+  return std::span(features->values).subspan(row_of(node) * features->width, features->width);
 }
 
 std::string NodeIds::name_of(NodeId node) const {
@@ -186,17 +184,17 @@ std::string Vocabulary::text_of(NodeId entry) const {
 }
 
 std::shared_ptr<const Shard> embedding_shard(const Vocabulary& vocabulary, const NodeIds& ids,
-                                         const Shard* nodes) {
-  if (nodes == nullptr) return std::make_shared<const Shard>(vocabulary.size());
+                                             const Shard& nodes) {
+  if (!nodes.divided()) return std::make_shared<const Shard>(vocabulary.size());
   std::vector<int32_t> owners(vocabulary.size());
-  for (NodeId row = 0; row < vocabulary.size(); ++row) owners[row] = row % nodes->ranks().size();
+  for (NodeId row = 0; row < vocabulary.size(); ++row) owners[row] = row % nodes.ranks().size();
   const std::vector<NodeId> rows = vocabulary.rows_of(ids, {});
   const int64_t per_node = std::max<int64_t>(vocabulary.id_width(), 1);
   for (int64_t i = std::ssize(rows) - 1; i >= 0; --i) {
     if (rows[i] != Vocabulary::kNoRow)
-      owners[rows[i]] = nodes->owner_of(static_cast<NodeId>(i / per_node));
+      owners[rows[i]] = nodes.owner_of(static_cast<NodeId>(i / per_node));
   }
-  return std::make_shared<const Shard>(nodes->ranks(), std::move(owners));
+  return std::make_shared<const Shard>(nodes.ranks(), std::move(owners));
 }
 
 }  // namespace hindsight

@@ -14,31 +14,29 @@
 
 namespace hindsight {
 
-/// The ids that each node has in a table: its id features, or else itself if it has no features.
-inline int64_t ids_per_node(int64_t feature_width, int64_t id_width) {
-  return feature_width == 0 && id_width == 0 ? 1 : id_width;
-}
-
 /// A view of what the user calls a graph's nodes, in the order in which a loader numbers them.
 struct NodeIds {
   explicit NodeIds(const Dataset& data);
   /// Node `i` is the source's node `order[i]`; an empty `order` is the source's own.
   explicit NodeIds(const GraphSource& source, std::span<const NodeId> order = {});
 
-  NodeId user_id(NodeId node) const { return user_ids.empty() ? node : user_ids[node]; }
+  NodeId row_of(NodeId node) const { return order.empty() ? node : order[node]; }
+  NodeId user_id(NodeId node) const {
+    return user_ids.empty() ? row_of(node) : user_ids[row_of(node)];
+  }
   std::span<const int64_t> features_of(NodeId node) const;
   std::string name_of(NodeId node) const;
 
   std::string_view graph_name;
   NodeId nodes;
   const IdFeatures* features;
-  bool features_in_order;  ///< Otherwise they go by user id.
+  std::span<const NodeId> order;  ///< Each node's row in `features` and `user_ids`.
   std::span<const NodeId> user_ids;
   std::shared_ptr<const NodeNames> names;
 };
 
-/// Which row of a learned table belongs to which of the user's ids. Rows follow the order in which
-/// nodes first have them, so that a cluster's lie together.
+/// Which row of an EmbeddingTable belongs to which of the user's ids. Rows follow the order in
+/// which nodes first have them, so that a cluster's lie together.
 class Vocabulary {
  public:
   static constexpr NodeId kNoRow = -1;
@@ -76,9 +74,8 @@ class Vocabulary {
   std::vector<NodeId> rows_;                // Of each entry.
 };
 
-/// Gives each row of the table to the owner of the first node that has its id. `nodes` is null in
-/// a single process.
+/// Gives each learned vector to the owner of the first node that has its id.
 std::shared_ptr<const Shard> embedding_shard(const Vocabulary& vocabulary, const NodeIds& ids,
-                                         const Shard* nodes);
+                                             const Shard& nodes);
 
 }  // namespace hindsight

@@ -12,23 +12,24 @@
 
 namespace hindsight {
 
+class ReadSchedule;
 class SharedPull;
 struct Route;
 
-/// Internal. What a batch knows of those that follow it in its pass.
+/// What a batch knows of those that follow it in its pass.
 struct Lookahead {
   std::shared_ptr<const BatchNodes> next;     ///< Null in the last batch.
   std::shared_ptr<const ReadSchedule> halos;  ///< Of the whole pass; only in its first batch.
   std::shared_ptr<const Route> route;         ///< Of the next one's halo, across ranks.
 };
 
-/// Internal. The rows of a learned table that a batch reads.
+/// The learned vectors that a batch reads.
 struct LearnedRows {
-  Rows::Ids ids;  ///< Rising. Null without a table.
+  Rows::Ids ids;  ///< Rising. Null without an EmbeddingTable.
   /// For each id of each own and halo node, its place in `ids`, or their count if it has none.
   Rows::Ids places;
   at::Tensor values;    ///< A row for each of `ids`. A backward pass leaves their gradient here.
-  int64_t version = 0;  ///< Of the table, when they were read.
+  int64_t version = 0;  ///< Of the EmbeddingTable, when they were read.
 };
 
 /// A few clusters, or a sample around some seed nodes, ready for one forward and backward pass.
@@ -51,7 +52,7 @@ struct Batch {
   bool empty() const { return nodes->own.empty(); }
   int64_t num_train() const { return train_rows.size(0); }
 
-  // Internal.
+  // The rest is how the engine takes the batch through its layers.
   std::vector<PendingRows> pulls;  ///< Halo rows under way, one entry per history.
   Lookahead ahead;
   LearnedRows learned;
@@ -63,5 +64,9 @@ struct Batch {
   Rows::Ids own_ids() const { return {nodes, &nodes->own}; }
   Rows::Ids halo_ids() const { return {nodes, &nodes->halo}; }
 };
+
+/// The places in `batch`, a rising list of ranges, of those of the rising `nodes` that lie in it.
+std::vector<int64_t> rows_among(const std::vector<NodeId>& nodes,
+                                const std::vector<NodeRange>& batch);
 
 }  // namespace hindsight

@@ -13,6 +13,7 @@ namespace hindsight {
 class EmbeddingTable;
 class RemoteFeatures;
 class Shard;
+class Task;
 
 /// A dataset in cluster order, as loaders read it. Fill it in yourself to serve topology or
 /// features from elsewhere.
@@ -23,32 +24,21 @@ struct ClusteredGraph {
   Labels labels;
   Splits splits;
   std::vector<NodeId> user_ids;  ///< Empty if the nodes have the user's numbers.
-  /// If not null, each node's input goes on with its rows of this table. Every node has equally
-  /// many, and a negative one stands for zeros.
-  std::shared_ptr<EmbeddingTable> table;
-  std::vector<NodeId> table_rows;
+  /// If not null, each node's input goes on with its learned vectors. `embedding_rows` has equally
+  /// many for every node, and a negative one stands for zeros.
+  std::shared_ptr<EmbeddingTable> embedding;
+  std::vector<NodeId> embedding_rows;
+  std::shared_ptr<const Task> task;  ///< Null for the one that `labels` call for.
+  /// Which rank holds each node; null is as if this one held all. `topology` and `features` need
+  /// have only this rank's nodes, and all ranks go through their batches together.
+  std::shared_ptr<const Shard> division;
+  std::shared_ptr<RemoteFeatures> remote_features;  ///< Null unless other ranks hold features.
 
   NodeId num_nodes() const { return clusters.num_nodes(); }
   NodeId user_id(NodeId node) const { return user_ids.empty() ? node : user_ids[node]; }
-
-  // Internal.
-
-  // Where ranks divide the graph. `topology` and `features` then have only this
-  // rank's nodes, and all ranks go through their batches together.
-  std::shared_ptr<const Shard> shard;
-  std::shared_ptr<RemoteFeatures> remote_features;  ///< Null without feature columns.
+  /// The nodes that this process holds: all of them, unless the graph is divided.
+  std::shared_ptr<const Shard> shard() const;
   Ranks ranks() const;
 };
-
-/// Internal. Throws InputError if `data` is not valid, or has no nodes.
-void check_runnable(const Dataset& data);
-
-/// Checks and wraps a dataset whose nodes `permute` has put in the order of `clusters`.
-std::shared_ptr<const ClusteredGraph> clustered(Dataset permuted, Clusters clusters);
-
-/// Internal. The places in `batch`, a rising list of ranges, of those of the rising `nodes` that
-/// lie in it.
-std::vector<int64_t> rows_among(const std::vector<NodeId>& nodes,
-                                const std::vector<NodeRange>& batch);
 
 }  // namespace hindsight

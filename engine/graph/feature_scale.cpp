@@ -5,6 +5,7 @@
 
 #include <hindsight/core/csr.h>
 #include <hindsight/engine/graph/feature_scale.h>
+#include <hindsight/io/rows/read_schedule.h>
 #include <hindsight/kernels/row_form.h>
 
 namespace hindsight {

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include <hindsight/engine/graph/feature_source.h>
 #include <hindsight/engine/checkpoint/trained_graph.h>
+#include <hindsight/engine/graph/feature_source.h>
 
 namespace hindsight {
 

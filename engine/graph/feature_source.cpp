@@ -5,6 +5,9 @@
 
 #include <hindsight/core/csr.h>
 #include <hindsight/engine/graph/feature_source.h>
+#include <hindsight/engine/graph/feature_stores.h>
+#include <hindsight/io/rows/read_schedule.h>
+#include <hindsight/io/source/feature_rows.h>
 #include <hindsight/kernels/row_form.h>
 #include <hindsight/runtime/arena.h>
 
@@ -23,17 +26,17 @@ class FeaturesInPlace final : public FeatureSource {
  public:
   explicit FeaturesInPlace(const std::shared_ptr<RowStore>& store)
       // NOLINTNEXTLINE(*-const-cast): LibTorch has no read-only tensors; this one is never written
-      : table_(at::from_blob(
+      : rows_(at::from_blob(
             const_cast<float*>(store->data()), {store->rows(), store->width()}, [store](void*) {},
             at::kFloat)) {}
 
-  int64_t width() const override { return table_.size(1); }
+  int64_t width() const override { return rows_.size(1); }
   std::function<Rows()> fetch(Rows::Ids ids) const override {
-    return [this, ids = std::move(ids)] { return Rows::in_place(table_, ids); };
+    return [this, ids = std::move(ids)] { return Rows::in_place(rows_, ids); };
   }
 
  private:
-  at::Tensor table_;
+  at::Tensor rows_;
 };
 
 class GatheredFeatures final : public FeatureSource {
@@ -70,7 +73,7 @@ class GatheredFeatures final : public FeatureSource {
 
 class SparseFeatures final : public FeatureSource {
  public:
-  SparseFeatures(int64_t width, SparseRowReader read) : width_(width), read_(std::move(read)) {}
+  SparseFeatures(int64_t width, FeatureLookup read) : width_(width), read_(std::move(read)) {}
 
   int64_t width() const override { return width_; }
   std::function<Rows()> fetch(Rows::Ids ids) const override {
@@ -81,21 +84,8 @@ class SparseFeatures final : public FeatureSource {
 
  private:
   int64_t width_;
-  SparseRowReader read_;
+  FeatureLookup read_;
 };
-
-Features sparse_rows_of(const Features& all, std::span<const NodeId> nodes) {
-  Features rows{.width = all.width, .offsets = {0}};
-  for (const NodeId node : nodes) {
-    const auto append = [&](auto& to, const auto& from) {
-      to.insert(to.end(), from.begin() + all.offsets[node], from.begin() + all.offsets[node + 1]);
-    };
-    append(rows.columns, all.columns);
-    append(rows.values, all.values);
-    rows.offsets.push_back(std::ssize(rows.columns));
-  }
-  return rows;
-}
 
 }  // namespace
 
@@ -120,7 +110,7 @@ std::shared_ptr<const FeatureSource> store_features(const std::shared_ptr<RowSto
   return std::make_shared<GatheredFeatures>(rows, scattered ? scattered : rows);
 }
 
-std::shared_ptr<const FeatureSource> sparse_features(int64_t width, SparseRowReader read) {
+std::shared_ptr<const FeatureSource> sparse_features(int64_t width, FeatureLookup read) {
   return std::make_shared<SparseFeatures>(width, std::move(read));
 }
 

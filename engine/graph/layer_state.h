@@ -29,9 +29,7 @@ class LayerState {
   const at::Tensor& carried(const std::string& name) const;
 
  private:
-  friend class ScalableGNN;
-  friend class LayerwisePass;
-  friend class NeighborhoodPass;
+  friend class LayerRunner;
 
   struct Carried {
     Rows rows;

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include <hindsight/engine/ranks/list_exchange.h>
 #include <hindsight/engine/graph/remote_features.h>
+#include <hindsight/engine/ranks/list_exchange.h>
 #include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/kernels/front.h>
@@ -36,6 +36,7 @@ Rows fetch_sparse_rows(const Route& route, const Rows& held) {
 
 std::shared_ptr<const FeatureSource> features_by_place(std::shared_ptr<const FeatureSource> own,
                                                        std::shared_ptr<const Shard> nodes) {
+  if (!nodes->divided()) return own;
   return std::make_shared<FeaturesByPlace>(std::move(own), std::move(nodes));
 }
 

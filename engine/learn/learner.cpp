@@ -1,19 +1,17 @@
-#include <algorithm>
 #include <cmath>
 
+#include <ATen/ATen.h>
 #include <torch/utils.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/engine/evaluation.h>
-#include <hindsight/engine/model/history_set.h>
-#include <hindsight/engine/model/scalable_gnn.h>
 #include <hindsight/engine/learn/learner.h>
+#include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/kernels/device/tensors.h>
-#include <hindsight/kernels/front.h>
 #include <hindsight/kernels/precision_scope.h>
 #include <hindsight/runtime/gpu.h>
 
 namespace hindsight {
+
 namespace {
 
 // LibTorch's clip_grad_norm_ reads the norm back, which would stall a GPU at every step.
@@ -26,25 +24,12 @@ void clip_gradients(const torch::nn::Module& model, const Batch& batch, double l
   }
   if (gradients.empty()) return;
   std::vector<torch::Tensor> norms = at::_foreach_norm(gradients);
-  if (batch.learned.values.defined() && batch.source->shard) {  // Each rank has other rows.
+  if (batch.learned.values.defined() &&
+      batch.source->ranks().several()) {  // Each rank has other rows.
     norms.back().fill_(
         std::sqrt(batch.source->ranks().sum_of(norms.back().square().item<double>())));
   }
   at::_foreach_mul_(gradients, (largest_norm / (at::stack(norms).norm() + 1e-6)).clamp_max(1));
-}
-
-void differentiate(const torch::Tensor& loss, Precision asked) {
-  const TraceRange trace("backward");
-  // Under bf16, each gradient already has the type that its forward operation had.
-  const PrecisionScope precision(asked == Precision::kTf32 ? asked : Precision::kFp32,
-                                 loss.device());
-  loss.backward();
-}
-
-// How much a batch's loss counts in the epoch's.
-double nodes_in_loss(const Batch& batch, Replicas* replicas) {
-  if (replicas == nullptr) return static_cast<double>(batch.num_train());
-  return replicas->loss_share() * static_cast<double>(replicas->all_labeled());
 }
 
 void require_finite(double loss, std::string_view when) {
@@ -54,43 +39,81 @@ void require_finite(double loss, std::string_view when) {
 
 }  // namespace
 
-double TrainingSteps::run(Epoch epoch) const {
+torch::Tensor batch_loss(ScalableGNN& model, const Objective& objective,
+                         const TrainOptions& options, Batch& batch) {
+  if (batch.empty()) return {};
+  const TraceRange trace("forward");
+  const PrecisionScope precision(options.precision, batch.graph.device());
+  if (batch.num_train() == 0 && options.history.gradients == true) {
+    // Its rows may still be owed gradients.
+    const torch::Tensor scores = model.forward(batch);
+    const torch::Tensor owed = batch.state.with_added_losses(scores.new_zeros({}, at::kFloat));
+    return owed.requires_grad() ? owed : torch::Tensor();
+  }
+  if (batch.num_train() == 0) {
+    // Nothing to learn from, but other batches read this one's histories.
+    const torch::NoGradGuard no_gradients;
+    const KeepRunningStatistics unchanged(model);
+    model.forward(batch);
+    return {};
+  }
+  const torch::Tensor loss = objective.loss(widened(model.forward(batch)), batch);
+  if (!loss.defined() || loss.numel() != 1) {
+    throw InputError("the loss must return a scalar, got {}", describe(loss));
+  }
+  return batch.state.with_added_losses(loss.reshape({}));
+}
+
+void differentiate(const torch::Tensor& loss, const TrainOptions& options) {
+  const TraceRange trace("backward");
+  // Under bf16, each gradient already has the type that its forward operation had.
+  const bool tf32 = options.precision == Precision::kTf32;
+  const PrecisionScope precision(tf32 ? Precision::kTf32 : Precision::kFp32, loss.device());
+  loss.backward();
+}
+
+double Learner::run_epoch(int64_t epoch, int64_t steps, BatchRange batches,
+                          const AfterStep& after_step) {
   // For models that draw from LibTorch's own generator.
   const Ranks& ranks = options_->ranks;
-  const RandomKey key = RandomKey(options_->seed).with("libtorch").with(epoch.number);
+  const RandomKey key = RandomKey(options_->seed).with("libtorch").with(epoch);
   torch::manual_seed((ranks.several() ? key.with(ranks.rank()) : key).bits());
   model_->train();
-  const std::string task = fmt::format("epoch {}", epoch.number);
+
+  const std::string task = fmt::format("epoch {}", epoch);
   const torch::Tensor total = at::zeros(
       {},
       at::TensorOptions(at::kDouble).device(device::tensor_device(options_->accelerator.get())));
-  if (epoch.staleness != nullptr) epoch.staleness->begin_epoch(epoch.number, epoch.steps);
-  int64_t steps = 0;
+  // With gradient histories, another rank may have a loss without any training node.
+  const bool always_learns = ranks.several() && options_->history.gradients == true;
+  int64_t done = 0;
   int64_t trained = 0;
-  for (Batch& batch : epoch.batches) {
-    ++steps;
-    if (epoch.replicas != nullptr) begin_on_all_ranks(batch, epoch);
-    const torch::Tensor loss = batch.empty() ? torch::Tensor() : forward(batch);
+  for (Batch& batch : batches) {
+    ++done;
+    replicas_.begin_step(batch.num_train(), [&] { return objective_->weight(batch); });
+    if (batch.route) LayerRunner(*model_).start_pulls(batch);
+    const torch::Tensor loss = batch_loss(*model_, *objective_, *options_, batch);
     if (loss.defined()) {
       // Where looking is free, a bad loss is caught before it can reach the weights.
       if (!options_->accelerator)
-        require_finite(loss.item<double>(), fmt::format("{}, batch {}", task, steps));
-      total.add_(loss.detach(), nodes_in_loss(batch, epoch.replicas));
+        require_finite(loss.item<double>(), fmt::format("{}, batch {}", task, done));
+      total.add_(loss.detach(),
+                 replicas_.loss_share() * static_cast<double>(replicas_.all_labeled()));
       trained += batch.num_train();
     }
-    const bool learns = epoch.replicas == nullptr ? loss.defined()
-                                                  : epoch.replicas->all_labeled() > 0 ||
-                                                        options_->history.gradients == true;
+    const bool learns = replicas_.all_labeled() > 0 || loss.defined() || always_learns;
     if (learns) {
-      update(loss, batch, epoch);
-    } else if (epoch.replicas != nullptr) {
-      epoch.replicas->restore_buffers();
+      update(loss, batch);
+    } else {
+      replicas_.restore_buffers();
     }
-    if (epoch.staleness != nullptr) epoch.staleness->after_step(batch, learns);
-    options_->reporter.progress(task, steps, epoch.steps);
-    if (steps == epoch.steps) break;
+    if (after_step) after_step(batch, learns);
+    options_->reporter.progress(task, done, steps);
+    if (done == steps) break;
   }
   model_->synchronize();
+  if (const EmbeddingState* learned = state_->embedding()) learned->synchronize();
+
   trained = ranks.sum_of(trained);
   const double mean =
       ranks.sum_of(total.item<double>()) / static_cast<double>(std::max<int64_t>(trained, 1));
@@ -98,67 +121,17 @@ double TrainingSteps::run(Epoch epoch) const {
   return mean;
 }
 
-void TrainingSteps::begin_on_all_ranks(Batch& batch, const Epoch& epoch) const {
-  auto weight = static_cast<double>(batch.num_train());
-  if (epoch.class_weights.defined() && weight > 0)
-    weight = epoch.class_weights.index_select(0, batch.train_labels).sum().item<double>();
-  epoch.replicas->begin_step(batch.num_train(), weight);
-  if (batch.route) model_->histories_for(*batch.source)->start_pulls(batch);
-}
+void Learner::update(const torch::Tensor& loss, Batch& batch) {
+  state_->optimizer().zero_grad();
+  replicas_.backward(loss, [&](const torch::Tensor& share) { differentiate(share, *options_); });
+  model_->push_gradients(batch);
+  if (batch.source->embedding) batch.source->embedding->hand_to_owners(batch);
 
-void TrainingSteps::update(const torch::Tensor& loss, Batch& batch, const Epoch& epoch) const {
-  epoch.optimizer->zero_grad();
-  if (epoch.replicas != nullptr) {
-    backward_on_all_ranks(loss, batch, *epoch.replicas);
-  } else {
-    backward(loss, batch);
-  }
   const TraceRange trace("optimizer");
   if (options_->clip > 0) clip_gradients(*model_, batch, options_->clip);
-  epoch.optimizer->step();
-  if (epoch.average != nullptr) epoch.average->add_step();
-  if (epoch.table != nullptr) epoch.table->step(batch);
-}
-
-torch::Tensor TrainingSteps::forward(Batch& batch) const {
-  const TraceRange trace("forward");
-  const PrecisionScope precision(options_->precision, batch.graph.device());
-  if (batch.num_train() == 0 && options_->history.gradients == true) {
-    // Its rows may still be owed gradients.
-    const torch::Tensor scores = model_->forward(batch);
-    const torch::Tensor owed = batch.state.with_added_losses(scores.new_zeros({}, at::kFloat));
-    return owed.requires_grad() ? owed : torch::Tensor();
-  }
-  if (batch.num_train() == 0) {
-    // Nothing to learn from, but other batches read this one's histories.
-    const torch::NoGradGuard no_gradients;
-    const KeepRunningStatistics unchanged(*model_);
-    model_->forward(batch);
-    return {};
-  }
-  torch::Tensor scores = widened(model_->forward(batch));
-  check_scores(*model_, scores, batch);
-  if (batch.num_train() < scores.size(0)) scores = scores.index_select(0, batch.train_rows);
-  const torch::Tensor loss = (*loss_)(scores, batch.train_labels);
-  if (!loss.defined() || loss.numel() != 1) {
-    throw InputError("the loss must return a scalar, got {}", describe(loss));
-  }
-  return batch.state.with_added_losses(loss.reshape({}));
-}
-
-void TrainingSteps::backward(const torch::Tensor& loss, Batch& batch) const {
-  differentiate(loss, options_->precision);
-  model_->push_gradients(batch);
-}
-
-// The loss is weighed, rather than the sum, since tables and gradient histories need that too.
-void TrainingSteps::backward_on_all_ranks(const torch::Tensor& loss, Batch& batch,
-                                          Replicas& replicas) const {
-  replicas.sum_gradients([&, share = replicas.loss_share()] {
-    if (loss.defined()) differentiate(loss.mul(share), options_->precision);
-  });
-  model_->push_gradients(batch);
-  if (batch.source->table) batch.source->table->hand_to_owners(batch);
+  state_->optimizer().step();
+  if (WeightAverage* average = state_->average()) average->add_step();
+  if (EmbeddingState* learned = state_->embedding()) learned->optimizer().step(batch);
 }
 
 }  // namespace hindsight

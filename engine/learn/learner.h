@@ -1,48 +1,53 @@
 #pragma once
 
-#include <torch/optim/optimizer.h>
+#include <algorithm>
+#include <functional>
 
-#include <hindsight/engine/embeddings/embedding_table.h>
-#include <hindsight/engine/ranks/replicas.h>
+#include <hindsight/engine/learn/training_state.h>
 #include <hindsight/engine/model/scalable_gnn.h>
-#include <hindsight/engine/probes/staleness.h>
-#include <hindsight/engine/train_options.h>
-#include <hindsight/engine/learn/weight_average.h>
+#include <hindsight/engine/ranks/replicas.h>
+#include <hindsight/engine/tasks/task.h>
 
 namespace hindsight {
 
-/// The inside of an epoch. On an accelerator it reads nothing back before the epoch's end.
-class TrainingSteps {
+/// The batch's loss, or an undefined tensor if it has nothing to learn. It pushes either way.
+torch::Tensor batch_loss(ScalableGNN& model, const Objective& objective,
+                         const TrainOptions& options, Batch& batch);
+
+/// The backward pass, in the options' precision.
+void differentiate(const torch::Tensor& loss, const TrainOptions& options);
+
+/// How many of so many `batches` an epoch takes.
+inline int64_t steps_in_epoch(const TrainOptions& options, int64_t batches) {
+  return options.max_steps > 0 ? std::min(batches, options.max_steps) : batches;
+}
+
+/// Takes a step on each batch that a method hands it. On an accelerator it reads nothing back
+/// before the epoch's end. Its arguments must outlive it.
+class Learner {
  public:
-  TrainingSteps(ScalableGNN& model, const TrainOptions& options, const Loss& loss)
-      : model_(&model), options_(&options), loss_(&loss) {}
+  Learner(ScalableGNN& model, const Objective& objective, const TrainOptions& options,
+          const TrainingState& state)
+      : model_(&model),
+        objective_(&objective),
+        options_(&options),
+        state_(&state),
+        replicas_(model, options.ranks) {}
 
-  struct Epoch {
-    int64_t number = 0;
-    int64_t steps = 0;  ///< It ends after so many batches.
-    BatchRange batches;
-    torch::optim::Optimizer* optimizer = nullptr;
-    TableOptimizer* table = nullptr;  ///< If the graph has one.
-    WeightAverage* average = nullptr;
-    StalenessMonitor* staleness = nullptr;  ///< If the batches pull.
-    Replicas* replicas = nullptr;           ///< Across ranks.
-    torch::Tensor class_weights;            ///< There too; see weights_in_mean.
-  };
-  /// Returns the mean loss over the training nodes. Throws Error if it is not finite.
-  double run(Epoch epoch) const;
-
-  /// The batch's loss, or an undefined tensor if it has nothing to learn. It pushes either way.
-  torch::Tensor forward(Batch& batch) const;
-  void backward(const torch::Tensor& loss, Batch& batch) const;
+  using AfterStep = std::function<void(const Batch& batch, bool changed_weights)>;
+  /// Learns from the first `steps` of `batches`, and returns the mean loss over their training
+  /// nodes. Throws Error if that is not finite.
+  double run_epoch(int64_t epoch, int64_t steps, BatchRange batches,
+                   const AfterStep& after_step = {});
 
  private:
-  void begin_on_all_ranks(Batch& batch, const Epoch& epoch) const;
-  void backward_on_all_ranks(const torch::Tensor& loss, Batch& batch, Replicas& replicas) const;
-  void update(const torch::Tensor& loss, Batch& batch, const Epoch& epoch) const;
+  void update(const torch::Tensor& loss, Batch& batch);
 
   ScalableGNN* model_;
+  const Objective* objective_;
   const TrainOptions* options_;
-  const Loss* loss_;
+  const TrainingState* state_;
+  Replicas replicas_;
 };
 
 }  // namespace hindsight

@@ -6,6 +6,7 @@
 #include <torch/optim/optimizer.h>
 
 #include <hindsight/engine/train_options.h>
+#include <hindsight/runtime/modules.h>
 
 namespace hindsight {
 

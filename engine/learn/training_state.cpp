@@ -6,9 +6,8 @@
 #include <torch/optim/sgd.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/engine/learn/optimizer.h>
-#include <hindsight/engine/tasks/class_tally.h>
 #include <hindsight/engine/checkpoint/tensor_bytes.h>
+#include <hindsight/engine/learn/optimizer.h>
 #include <hindsight/engine/learn/training_state.h>
 
 namespace hindsight {
@@ -16,6 +15,10 @@ namespace {
 
 using torch::optim::AdamParamState;
 using torch::optim::SGDParamState;
+
+std::optional<double> chosen(const std::optional<Scores>& scores, Metric metric) {
+  return scores ? scores->get(metric) : std::nullopt;
+}
 
 // Parameters and buffers, sharing their memory.
 std::map<std::string, torch::Tensor> state_of(const torch::nn::Module& model) {
@@ -88,12 +91,14 @@ std::unique_ptr<torch::optim::OptimizerParamState> optimizer_state_from(
 
 }  // namespace
 
-TrainingState::TrainingState(torch::nn::Module& model, const std::shared_ptr<EmbeddingTable>& table,
+TrainingState::TrainingState(torch::nn::Module& model,
+                             const std::shared_ptr<EmbeddingTable>& embedding, const Task& task,
                              const TrainOptions& options)
     : model_(&model),
+      task_(&task),
       options_(&options),
       optimizer_(make_optimizer(model, options)),
-      table_(table ? std::make_unique<EmbeddingState>(table, options) : nullptr),
+      embedding_(embedding ? std::make_unique<EmbeddingState>(embedding, options) : nullptr),
       average_(options.average_weights.value_or(false) ? std::make_unique<WeightAverage>(model)
                                                        : nullptr),
       schedule_(options) {}
@@ -101,7 +106,7 @@ TrainingState::TrainingState(torch::nn::Module& model, const std::shared_ptr<Emb
 EpochReport TrainingState::begin_epoch() {
   for (auto& group : optimizer_->param_groups()) group.options().set_lr(schedule_.lr());
   if (average_) average_->begin_epoch();
-  if (table_) table_->begin_epoch(schedule_.lr());
+  if (embedding_) embedding_->begin_epoch(schedule_.lr());
   return {.epoch = epochs_done() + 1, .lr = schedule_.lr()};
 }
 
@@ -116,15 +121,15 @@ std::map<std::string, torch::Tensor> TrainingState::means() const {
 
 // Returns whether the epoch is the best so far.
 bool TrainingState::record(EpochReport report) {
-  const std::optional<double> val = chosen(report.scores.val, options_->metric);
-  bool best = val && schedule_.observe(report.epoch, *val);
-  // A ranking can be perfect long before the predicted labels are right, so accuracy breaks ties.
-  if (val && !best && options_->metric == Metric::kRocAuc) {
-    const std::optional<Scores>& before = result_.best().scores.val;
-    best = val == chosen(before, Metric::kRocAuc) &&
-           chosen(report.scores.val, Metric::kAccuracy) > chosen(before, Metric::kAccuracy);
+  const std::optional<Scores>& val = report.scores.val;
+  const std::optional<Merit> merit = val ? task_->merit(*val, options_->metric) : std::nullopt;
+  const bool best =
+      merit && (schedule_.observe(report.epoch, merit->value) ||
+                (merit->value == best_merit_.value && merit->tie_break > best_merit_.tie_break));
+  if (best) {
+    result_.best_epoch = report.epoch;
+    best_merit_ = *merit;
   }
-  if (best) result_.best_epoch = report.epoch;
   result_.epochs.push_back(std::move(report));
   return best;
 }
@@ -133,13 +138,13 @@ void TrainingState::end_epoch(EpochReport report) {
   if (!record(std::move(report))) return;
   for (const auto& [name, tensor] : average_ ? means() : state_of(*model_))
     best_[name] = tensor.clone();
-  if (table_) table_->keep_as_best();
+  if (embedding_) embedding_->keep_as_best();
 }
 
 TrainResult TrainingState::finish() {
   const auto state = state_of(*model_);
   for (const auto& [name, tensor] : best_.empty() ? means() : best_) state.at(name).copy_(tensor);
-  if (table_) table_->finish();
+  if (embedding_) embedding_->finish();
   TrainResult result = result_;
   if (result.best_epoch == 0) result.best_epoch = epochs_done();
   result.best_val = chosen(result.best().scores.val, options_->metric);
@@ -153,7 +158,7 @@ TrainResult TrainingState::finish() {
 
 Checkpoint TrainingState::checkpoint(TrainedGraph graph) const {
   Checkpoint checkpoint{.graph = std::move(graph), .epochs = result_.epochs};
-  if (table_) checkpoint.table = table_->describe();
+  if (embedding_) checkpoint.embedding = embedding_->describe();
   auto& arrays = checkpoint.arrays;
   for (const auto& [name, tensor] : state_of(*model_)) arrays["weights/" + name] = to_array(tensor);
   for (const auto& [name, tensor] : means()) arrays["mean/" + name] = to_array(tensor);
@@ -190,7 +195,7 @@ void TrainingState::restore(const OpenCheckpoint& found) {
     optimizer_->state()[weight.value().unsafeGetTensorImpl()] =
         optimizer_state_from(checkpoint, prefix, weight.value(), options_->optimizer);
   }
-  if (table_) table_->restore(found);
+  if (embedding_) embedding_->restore(found);
   // The schedule is a function of the scores so far.
   for (const EpochReport& report : checkpoint.epochs) record(report);
 }

@@ -8,9 +8,11 @@
 #include <torch/optim/optimizer.h>
 
 #include <hindsight/engine/checkpoint/checkpoint_file.h>
-#include <hindsight/engine/learn/schedule.h>
 #include <hindsight/engine/embeddings/embedding_state.h>
+#include <hindsight/engine/learn/schedule.h>
 #include <hindsight/engine/learn/weight_average.h>
+#include <hindsight/engine/tasks/task.h>
+#include <hindsight/runtime/modules.h>
 
 namespace hindsight {
 
@@ -18,9 +20,9 @@ namespace hindsight {
 /// among it, because every draw is keyed by the seed and the epoch.
 class TrainingState {
  public:
-  /// `table` may be null.
-  TrainingState(torch::nn::Module& model, const std::shared_ptr<EmbeddingTable>& table,
-                const TrainOptions& options);
+  /// `embedding` may be null.
+  TrainingState(torch::nn::Module& model, const std::shared_ptr<EmbeddingTable>& embedding,
+                const Task& task, const TrainOptions& options);
 
   int64_t epochs_done() const { return std::ssize(result_.epochs); }
   bool finished() const { return epochs_done() >= options_->epochs || schedule_.should_stop(); }
@@ -28,12 +30,12 @@ class TrainingState {
   /// The next epoch's report as far as it is known, with the optimiser set to its rate.
   EpochReport begin_epoch();
   torch::optim::Optimizer& optimizer() const { return *optimizer_; }
-  /// Null without a table.
-  EmbeddingState* table() const { return table_.get(); }
+  /// Null without learned vectors.
+  EmbeddingState* embedding() const { return embedding_.get(); }
   /// Null unless weights are averaged.
   WeightAverage* average() const { return average_.get(); }
   void end_epoch(EpochReport report);
-  /// Gives the model and the table the best epoch's weights.
+  /// Gives the model and the learned vectors the best epoch's weights.
   TrainResult finish();
 
   /// It refers to the tensors, so write it before the next step.
@@ -46,12 +48,14 @@ class TrainingState {
   bool record(EpochReport report);
 
   torch::nn::Module* model_;
+  const Task* task_;
   const TrainOptions* options_;
   std::unique_ptr<torch::optim::Optimizer> optimizer_;
-  std::unique_ptr<EmbeddingState> table_;
+  std::unique_ptr<EmbeddingState> embedding_;
   std::unique_ptr<WeightAverage> average_;
   Schedule schedule_;
   TrainResult result_;
+  Merit best_merit_;
   std::map<std::string, torch::Tensor> best_;  // Empty until an epoch is validated.
 };
 

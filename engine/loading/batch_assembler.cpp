@@ -5,17 +5,17 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/halo_sampling.h>
 #include <hindsight/core/node_runs.h>
-#include <hindsight/engine/loading/batch_assembler.h>
-#include <hindsight/engine/embeddings/embedding_table.h>
-#include <hindsight/engine/schema.h>
-#include <hindsight/engine/ranks/graph_division.h>
 #include <hindsight/engine/embeddings/embedding_lookup.h>
+#include <hindsight/engine/embeddings/embedding_table.h>
+#include <hindsight/engine/loading/batch_assembler.h>
+#include <hindsight/engine/ranks/graph_division.h>
+#include <hindsight/engine/schema.h>
 
 namespace hindsight {
 namespace {
 
 int64_t rows_per_node(const ClusteredGraph& graph) {
-  return std::max<int64_t>(graph.table->shape().id_width, 1);
+  return std::max<int64_t>(graph.embedding->shape().id_width, 1);
 }
 
 std::shared_ptr<const ClusteredGraph> checked_graph(std::shared_ptr<const ClusteredGraph> graph,
@@ -24,18 +24,12 @@ std::shared_ptr<const ClusteredGraph> checked_graph(std::shared_ptr<const Cluste
     throw InputError("a loader needs a graph with a topology and features");
   }
   require_attributes("the loader's graph", graph->topology->attribute_width(), rules);
-  if (graph->table && std::ssize(graph->table_rows) != graph->num_nodes() * rows_per_node(*graph)) {
-    throw InputError("a loader needs {} table_rows for each of {} nodes, got {}",
-                     rows_per_node(*graph), graph->num_nodes(), graph->table_rows.size());
+  if (graph->embedding &&
+      std::ssize(graph->embedding_rows) != graph->num_nodes() * rows_per_node(*graph)) {
+    throw InputError("a loader needs {} embedding_rows for each of {} nodes, got {}",
+                     rows_per_node(*graph), graph->num_nodes(), graph->embedding_rows.size());
   }
   return graph;
-}
-
-std::shared_ptr<const Degrees> whole_graph_degrees(const ClusteredGraph& graph,
-                                                   const EdgeRules& rules) {
-  return std::make_shared<const Degrees>(graph.shard
-                                             ? measure_degrees(*graph.topology, rules, *graph.shard)
-                                             : measure_degrees(*graph.topology, rules));
 }
 
 LearnedRows learned_rows_of(const ClusteredGraph& graph, const BatchNodes& nodes) {
@@ -44,24 +38,10 @@ LearnedRows learned_rows_of(const ClusteredGraph& graph, const BatchNodes& nodes
   rows.reserve((nodes.own.size() + nodes.halo.size()) * width);
   for (const std::vector<NodeId>* part : {&nodes.own, &nodes.halo}) {
     for (const NodeId node : *part) {
-      std::copy_n(graph.table_rows.begin() + (node * width), width, std::back_inserter(rows));
+      std::copy_n(graph.embedding_rows.begin() + (node * width), width, std::back_inserter(rows));
     }
   }
   return lookup_of(std::move(rows));
-}
-
-template <typename T>
-at::Tensor labels_of(const Labels& labels, const BatchNodes& nodes,
-                     const std::vector<int64_t>& rows) {
-  const int64_t width = labels.width();
-  at::Tensor result = at::empty({std::ssize(rows), width}, c10::CppTypeToScalarType<T>::value);
-  T* next = result.data_ptr<T>();
-  for (const int64_t row : rows) {
-    for (int64_t c = 0; c < width; ++c) {
-      *next++ = static_cast<T>(labels.values[(nodes.own[row] * width) + c]);
-    }
-  }
-  return result;
 }
 
 Embeddings inputs_of(const HostBatch& host) {
@@ -77,7 +57,9 @@ Embeddings inputs_of(const HostBatch& host) {
 BatchAssembler::BatchAssembler(std::shared_ptr<const ClusteredGraph> graph, const EdgeRules& rules)
     : graph_(checked_graph(std::move(graph), rules)),
       rules_(rules),
-      degrees_(whole_graph_degrees(*graph_, rules)) {}
+      task_(task_of(*graph_)),
+      degrees_(std::make_shared<const Degrees>(
+          measure_degrees(*graph_->topology, rules, *graph_->shard()))) {}
 
 AdjacencyBuilder BatchAssembler::take_builder() {
   const std::scoped_lock lock(builders_mutex_);
@@ -127,20 +109,21 @@ BatchStructure BatchAssembler::with_edges(std::shared_ptr<const BatchNodes> node
 
 HostBatch BatchAssembler::fetch(BatchStructure structure, bool with_features,
                                 Lookahead ahead) const {
-  if (with_features && ahead.halos && !graph_->shard) graph_->features->expect(ahead.halos);
+  if (with_features && ahead.halos && !graph_->remote_features)
+    graph_->features->expect(ahead.halos);
   const std::shared_ptr<const BatchNodes> nodes = structure.nodes;
   const auto features_of = [&](const std::vector<NodeId>& ids) -> std::function<Rows()> {
     if (with_features) return graph_->features->fetch({nodes, &ids});
     return [rows = std::ssize(ids)] { return at::empty({rows, 0}, at::kFloat); };
   };
-  return {
-      .structure = std::move(structure),
-      .own_features = features_of(nodes->own),
-      .halo_features =
-          with_features && graph_->remote_features ? nullptr : features_of(nodes->halo),
-      .train_rows = rows_among(graph_->splits.train, nodes->ranges),
-      .ahead = std::move(ahead),
-      .learned = with_features && graph_->table ? learned_rows_of(*graph_, *nodes) : LearnedRows()};
+  return {.structure = std::move(structure),
+          .own_features = features_of(nodes->own),
+          .halo_features =
+              with_features && graph_->remote_features ? nullptr : features_of(nodes->halo),
+          .train_rows = rows_among(task_->training_seeds(*graph_), nodes->ranges),
+          .ahead = std::move(ahead),
+          .learned = with_features && graph_->embedding ? learned_rows_of(*graph_, *nodes)
+                                                        : LearnedRows()};
 }
 
 HostBatch BatchAssembler::sampled(Sample sample, const NeighborSampler& sampler) const {
@@ -157,9 +140,9 @@ HostBatch BatchAssembler::sampled(Sample sample, const NeighborSampler& sampler)
   const auto nodes = std::make_shared<const BatchNodes>(
       BatchNodes{.ranges = runs_of(seeds), .own = {seeds.begin(), seeds.end()}});
   return {.structure = {nodes, layers.front()},
-          .train_rows = rows_among(graph_->splits.train, nodes->ranges),
-          .learned = graph_->table ? learned_rows_of(*graph_, {.own = std::move(sample.nodes)})
-                                   : LearnedRows(),
+          .train_rows = rows_among(task_->training_seeds(*graph_), nodes->ranges),
+          .learned = graph_->embedding ? learned_rows_of(*graph_, {.own = std::move(sample.nodes)})
+                                       : LearnedRows(),
           .layers = std::move(layers),
           .rising = std::make_shared<const std::vector<NodeId>>(std::move(sample.rising)),
           .places = std::move(sample.places)};
@@ -171,7 +154,6 @@ HostBatch BatchAssembler::fetch_sampled(HostBatch host) const {
 }
 
 std::unique_ptr<Batch> BatchAssembler::finish(HostBatch host, RandomKey key) const {
-  const Labels& labels = graph_->labels;
   const BatchNodes& nodes = *host.structure.nodes;
   const at::Tensor train_rows = at::empty({std::ssize(host.train_rows)}, at::kLong);
   std::ranges::copy(host.train_rows, train_rows.data_ptr<int64_t>());
@@ -180,9 +162,7 @@ std::unique_ptr<Batch> BatchAssembler::finish(HostBatch host, RandomKey key) con
             .x = inputs_of(host),
             .state = LayerState(key),
             .train_rows = train_rows,
-            .train_labels = labels.multi_label
-                                ? labels_of<float>(labels, nodes, host.train_rows)
-                                : labels_of<int64_t>(labels, nodes, host.train_rows).squeeze(1),
+            .train_labels = task_->targets(*graph_, nodes, host.train_rows),
             .source = graph_,
             .nodes = host.structure.nodes,
             .ahead = std::move(host.ahead),

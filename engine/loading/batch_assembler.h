@@ -6,6 +6,8 @@
 
 #include <hindsight/core/sampler.h>
 #include <hindsight/engine/graph/batch.h>
+#include <hindsight/engine/ranks/shard.h>
+#include <hindsight/engine/tasks/task.h>
 #include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight {
@@ -63,6 +65,7 @@ class BatchAssembler {
 
   std::shared_ptr<const ClusteredGraph> graph_;
   EdgeRules rules_;
+  std::shared_ptr<const Task> task_;
   std::shared_ptr<const Degrees> degrees_;
   // A builder serves one thread at a time, so there are as many as have been needed at once.
   std::mutex builders_mutex_;

@@ -15,24 +15,27 @@ namespace hindsight {
 /// predecessor's `next`. Thread-safe.
 class BatchPass {
  public:
-  BatchPass(const std::shared_ptr<const ClusterBatches>& plan, int64_t epoch)
-      : plan_(plan),
-        groups_(plan->groups(epoch)),
-        halos_(std::make_shared<const ReadSchedule>(
-            plan->clusters().num_nodes(), std::ssize(groups_),
-            [plan, groups = groups_](int64_t step) { return plan->nodes(groups[step]).halo; })) {}
+  BatchPass(const std::shared_ptr<const ClusterBatches>& grouping, int64_t epoch)
+      : grouping_(grouping),
+        groups_(grouping->groups(epoch)),
+        halos_(std::make_shared<const ReadSchedule>(grouping->clusters().num_nodes(),
+                                                    std::ssize(groups_),
+                                                    [grouping, groups = groups_](int64_t step) {
+                                                      return grouping->nodes(groups[step]).halo;
+                                                    })) {}
 
   std::shared_ptr<const BatchNodes> nodes(int64_t index) {
     if (index >= std::ssize(groups_)) return nullptr;
     std::unique_lock lock(mutex_);
     if (latest_index_ == index) return latest_;
     lock.unlock();
-    auto listed = std::make_shared<const BatchNodes>(plan_->nodes(groups_[index]));
+    auto listed = std::make_shared<const BatchNodes>(grouping_->nodes(groups_[index]));
     lock.lock();
     latest_index_ = index;
     return latest_ = std::move(listed);
   }
 
+  int64_t size() const { return std::ssize(groups_); }
   const ClusterBatches::Group& clusters(int64_t index) const { return groups_[index]; }
 
   Lookahead ahead_of(int64_t index) {
@@ -40,7 +43,7 @@ class BatchPass {
   }
 
  private:
-  std::shared_ptr<const ClusterBatches> plan_;
+  std::shared_ptr<const ClusterBatches> grouping_;
   std::vector<ClusterBatches::Group> groups_;
   std::shared_ptr<const ReadSchedule> halos_;
   std::mutex mutex_;

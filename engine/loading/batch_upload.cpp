@@ -1,15 +1,15 @@
 #include <map>
 #include <utility>
 
-#include <hindsight/core/adjacency.h>
 #include <hindsight/engine/loading/batch_upload.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight {
 
-std::vector<SubgraphBlocks::Block> blocks_for_training(const Subgraph& graph) {
+std::vector<SubgraphBlocks::Block> blocks_to_upload(const Subgraph& graph, bool transposes) {
   using Block = SubgraphBlocks::Block;
+  if (!transposes) return {Block::kInner, Block::kOuter};
   std::vector blocks{Block::kInner, Block::kOuter, Block::kOuterTransposed};
   if (!graph.blocks().adjacency().symmetric) blocks.push_back(Block::kInnerTransposed);
   for (const Block block : blocks) graph.blocks().block(block);

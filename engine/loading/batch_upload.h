@@ -10,8 +10,9 @@
 
 namespace hindsight {
 
-/// The blocks that a forward and a backward pass read. Makes the transposes; calls no LibTorch.
-std::vector<SubgraphBlocks::Block> blocks_for_training(const Subgraph& graph);
+/// The blocks that a forward pass reads, and with `transposes` a backward pass too. It makes
+/// those, and calls no LibTorch.
+std::vector<SubgraphBlocks::Block> blocks_to_upload(const Subgraph& graph, bool transposes);
 
 /// A batch on the host, and the blocks of its adjacency to send with it.
 struct OutboundBatch {

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include <hindsight/engine/loading/kept_batches.h>
+#include <hindsight/kernels/front.h>
 #include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight {
@@ -22,7 +23,7 @@ int64_t structure_bytes(const Subgraph& graph, bool with_transposes) {
 
 KeptBatches::KeptBatches(std::shared_ptr<BatchAssembler> assembler, const LoaderOptions& options)
     : assembler_(std::move(assembler)),
-      with_transposes_(options.accelerator && !redraws_groups(options.batching)),
+      with_transposes_(options.accelerator != nullptr),
       room_(options.kept_bytes) {}
 
 BatchStructure KeptBatches::structure(BatchPass& pass, int64_t index) {

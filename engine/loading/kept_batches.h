@@ -20,7 +20,7 @@ class KeptBatches {
 
  private:
   std::shared_ptr<BatchAssembler> assembler_;
-  bool with_transposes_;  // Whether training will add them to what is kept.
+  bool with_transposes_;  // Whether training may add them to what is kept.
   std::mutex mutex_;
   int64_t room_;
   std::map<ClusterBatches::Group, BatchStructure> kept_;

@@ -1,20 +1,73 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <iterator>
 #include <memory>
 #include <optional>
 
 #include <hindsight/core/batching.h>
-#include <hindsight/engine/loading/loader.h>
+#include <hindsight/engine/embeddings/embedding_table.h>
+#include <hindsight/engine/graph/batch.h>
+#include <hindsight/engine/graph/clustered_graph.h>
 #include <hindsight/runtime/devices.h>
 
 namespace hindsight {
 
 class BatchPass;
 class ClusterBatches;
-class KeptBatches;
-struct BatchStream;
-struct GroupingOptions;
+class BatchSource;
+class Disk;
+class NeighborSampler;
+struct SamplePass;
+
+/// Checks and wraps a dataset whose nodes `permute` has put in the order of `clusters`. One with
+/// id features, or without any features, needs a `table`, which may be another graph's. Ids are
+/// matched as the user wrote them; those that it lacks give zeros, and `reporter` one warning.
+std::shared_ptr<const ClusteredGraph> clustered(Dataset permuted, Clusters clusters,
+                                                std::shared_ptr<EmbeddingTable> table = nullptr,
+                                                const Reporter& reporter = {});
+
+/// One pass over a loader's batches, for a range-based `for`. A batch lives until the loop moves
+/// on, unless it is moved out.
+class BatchRange {
+ public:
+  class Iterator {
+   public:
+    using value_type = Batch;                // NOLINT(readability-identifier-naming)
+    using difference_type = std::ptrdiff_t;  // NOLINT(readability-identifier-naming)
+
+    explicit Iterator(BatchRange* range) : range_(range) {}
+    Batch& operator*() const { return *range_->current_; }
+    Iterator& operator++() {
+      range_->advance();
+      return *this;
+    }
+    void operator++(int) { ++*this; }
+    bool operator==(std::default_sentinel_t /*end*/) const { return !range_->current_; }
+
+   private:
+    BatchRange* range_;
+  };
+
+  /// `next` gives null after the last batch.
+  explicit BatchRange(std::function<std::unique_ptr<Batch>()> next) : next_(std::move(next)) {}
+
+  Iterator begin() {
+    advance();
+    return Iterator(this);
+  }
+  static std::default_sentinel_t end() { return {}; }
+
+ private:
+  void advance() {
+    current_.reset();  // First, so that the next batch reuses its memory.
+    current_ = next_();
+  }
+
+  std::function<std::unique_ptr<Batch>()> next_;
+  std::unique_ptr<Batch> current_;
+};
 
 struct LoaderOptions {
   int64_t batch_size = 1;  ///< In clusters.
@@ -35,8 +88,6 @@ struct LoaderOptions {
   int64_t reach = 1;  ///< For Unlabeled::kRefresh: the model's layers, less one.
   /// The chance that a halo node stays in a training batch. Normalised weights are divided by it.
   double halo_rate = 1;
-
-  // Internal.
 
   /// Across ranks, gives each a random part of the seeds, not those that it owns. More rows travel,
   /// but a batch norm sees every class.
@@ -59,23 +110,19 @@ class SubgraphLoader {
   /// The same graph, batched in another way. kInOrder also brings back every cluster and halo node.
   SubgraphLoader rebatched(int64_t batch_size, Batching batching) const;
 
-  // Internal.
-
-  /// Spares a pass over the edges. `plan` is of this graph, batched in any way.
+  /// Spares a pass over the edges. `grouping` is of this graph, batched in any way.
   SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph, const LoaderOptions& options,
-                 const ClusterBatches& plan);
-  const ClusterBatches& plan() const { return *plan_; }
+                 const ClusterBatches& grouping);
+  const ClusterBatches& grouping() const { return *grouping_; }
+  /// What makes the batches. Loaders that are derived from this one share it.
+  const std::shared_ptr<const BatchSource>& source() const { return source_; }
 
  private:
-  friend class EvalSubgraphLoader;
-  friend class NeighborLoader;
-
-  GroupingOptions plan_options() const;
+  void group_like(const ClusterBatches& grouping);
 
   LoaderOptions options_;
-  std::shared_ptr<const BatchStream> stream_;
-  std::shared_ptr<const ClusterBatches> plan_;
-  std::shared_ptr<KeptBatches> kept_;
+  std::shared_ptr<const BatchSource> source_;
+  std::shared_ptr<const ClusterBatches> grouping_;
 };
 
 /// Consecutive clusters in order, for layer-wise inference.
@@ -93,19 +140,55 @@ class EvalSubgraphLoader {
   const std::shared_ptr<const ClusteredGraph>& graph() const { return loader_.graph(); }
   const LoaderOptions& options() const { return loader_.options(); }
 
-  // Internal.
-
   /// Batches of any nodes, which need not be whole clusters. `nodes_of` may run on several workers
   /// at once.
   BatchRange batches(int64_t count, std::function<BatchNodes(int64_t)> nodes_of,
                      Contents contents) const;
-  const ClusterBatches& plan() const { return loader_.plan(); }
+  const ClusterBatches& grouping() const { return loader_.grouping(); }
   /// A loader of the same batches.
   const SubgraphLoader& in_order() const { return loader_; }
 
  private:
   SubgraphLoader loader_;
   std::shared_ptr<BatchPass> pass_;  // Every pass is the same, so one schedule serves all layers.
+};
+
+/// Batches of seed nodes with a sample of their neighbourhood. They need no
+/// histories. What they hold depends on the seed and the epoch alone.
+class NeighborLoader {
+ public:
+  /// `options.batch_size` counts seed nodes, and kInOrder leaves them unshuffled. Each batch that
+  /// is prefetched has a thread of its own. `sampling` has a fan-out for each layer of the model.
+  NeighborLoader(std::shared_ptr<const ClusteredGraph> graph, const LoaderOptions& options,
+                 SamplingOptions sampling);
+  /// The same with the graph and options of `clusters`, which spares a pass over the edges.
+  NeighborLoader(const SubgraphLoader& clusters, int64_t seeds_per_batch, SamplingOptions sampling);
+
+  /// Every training node once, in batches whose sizes differ by at most one.
+  BatchRange epoch(int64_t number) const;
+  /// Batches of any distinct nodes, taken in this order. The samples are the same in each call.
+  BatchRange batches(std::vector<NodeId> seeds) const;
+
+  int64_t num_batches() const;  ///< In an epoch.
+  const std::shared_ptr<const ClusteredGraph>& graph() const;
+  const LoaderOptions& options() const { return options_; }
+  at::Device device() const;
+
+  /// The first `count` batches of an epoch, all sampled now into a scratch file of `disk`. A
+  /// planned cache of the features then knows every read before the first.
+  BatchRange epoch_ahead(int64_t number, int64_t count, std::shared_ptr<Disk> disk,
+                         const Reporter& reporter = {}) const;
+
+ private:
+  NeighborLoader(std::shared_ptr<const BatchSource> source, LoaderOptions options,
+                 int64_t seeds_per_batch, SamplingOptions sampling);
+  int64_t batches_for(int64_t seeds) const;
+  SamplePass pass_over(std::vector<NodeId> seeds, RandomKey key, RandomKey draws) const;
+  SamplePass pass_of_epoch(int64_t number) const;
+
+  LoaderOptions options_;
+  std::shared_ptr<const BatchSource> source_;
+  std::shared_ptr<const NeighborSampler> sampler_;
 };
 
 }  // namespace hindsight

@@ -1,6 +1,6 @@
-#include <hindsight/engine/ranks/exchange_needs.h>
 #include <hindsight/engine/graph/remote_features.h>
 #include <hindsight/engine/loading/routed_batches.h>
+#include <hindsight/engine/ranks/exchange_needs.h>
 
 namespace hindsight {
 
@@ -25,7 +25,7 @@ void RoutedBatches::announce(HostBatch& batch) const {
     return;
   }
   const std::shared_ptr<const BatchNodes>& nodes = batch.structure.nodes;
-  batch.route = graph_->shard->route(nodes->halo);
+  batch.route = graph_->division->route(nodes->halo);
   if (batch.halo_features) return;
   if (batch.ahead.halos) features->expect(*batch.ahead.halos);
   batch.halo_features = features->request({nodes, &nodes->halo});

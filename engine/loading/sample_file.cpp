@@ -1,4 +1,6 @@
+
 #include <hindsight/engine/loading/sample_file.h>
+#include <hindsight/io/disk/blocks.h>
 
 namespace hindsight {
 namespace {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <hindsight/core/sampler.h>
 #include <hindsight/engine/methods/sample_sizes.h>
 
 namespace hindsight {

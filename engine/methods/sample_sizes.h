@@ -3,7 +3,6 @@
 #include <memory>
 #include <vector>
 
-#include <hindsight/core/sampler.h>
 #include <hindsight/engine/storage/workload.h>
 
 namespace hindsight {

@@ -11,6 +11,7 @@
 #include <hindsight/engine/model/gradient_histories.h>
 #include <hindsight/engine/ranks/saved_rows.h>
 #include <hindsight/kernels/front.h>
+#include <hindsight/kernels/messages.h>
 
 namespace hindsight {
 namespace {
@@ -47,25 +48,26 @@ void add_to(RowStore& store, std::span<const NodeId> rows, const at::Tensor& val
 
 }  // namespace
 
-GradientHistories::GradientHistories(const ClusterBatches& plan, std::shared_ptr<const Shard> shard,
+GradientHistories::GradientHistories(const ClusterBatches& grouping,
+                                     std::shared_ptr<const Shard> shard,
                                      const std::vector<int64_t>& widths,
                                      const MakeStore& make_store)
-    : batch_size_(plan.options().batch_size), shard_(std::move(shard)), arriving_(widths.size()) {
-  if (!shard_) {
-    const bool lasting = !redraws_groups(plan.options().batching);
-    shard_ = std::make_shared<const Shard>(
-        static_cast<NodeId>(lasting ? lay_out_blocks(plan) : plan.own_nodes()));
-  }
+    : batch_size_(grouping.options().batch_size),
+      shard_(std::move(shard)),
+      arriving_(widths.size()) {
+  if (!shard_->divided() && !redraws_groups(grouping.options().batching))
+    shard_ = std::make_shared<const Shard>(static_cast<NodeId>(lay_out_blocks(grouping)));
   for (const int64_t width : widths) stores_.push_back(make_store(shard_->own_rows(), width));
 }
 
-int64_t GradientHistories::lay_out_blocks(const ClusterBatches& plan) {
-  const Clusters& clusters = plan.clusters();
-  for (const ClusterBatches::Group& group : plan.with({batch_size_, Batching::kInOrder}).groups(0))
+int64_t GradientHistories::lay_out_blocks(const ClusterBatches& grouping) {
+  const Clusters& clusters = grouping.clusters();
+  for (const ClusterBatches::Group& group :
+       grouping.with({batch_size_, Batching::kInOrder}).groups(0))
     slots_.push_back({.clusters = group});
   int64_t rows = 0;
   for (Slots& reader : slots_) {
-    const std::vector<NodeId> halo = plan.nodes(reader.clusters).halo;
+    const std::vector<NodeId> halo = grouping.nodes(reader.clusters).halo;
     reader.first = rows;
     reader.count = std::ssize(halo);
     if (rows + reader.count > INT32_MAX) {

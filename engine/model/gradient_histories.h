@@ -6,8 +6,8 @@
 #include <vector>
 
 #include <hindsight/core/cluster_batches.h>
-#include <hindsight/engine/graph/batch.h>
 #include <hindsight/engine/checkpoint/checkpoint_file.h>
+#include <hindsight/engine/graph/batch.h>
 #include <hindsight/engine/ranks/row_exchange.h>
 
 namespace hindsight {
@@ -23,8 +23,7 @@ class GradientHistories {
  public:
   using MakeStore = std::function<std::shared_ptr<RowStore>(int64_t rows, int64_t width)>;
 
-  /// `shard` is null in a single process.
-  GradientHistories(const ClusterBatches& plan, std::shared_ptr<const Shard> shard,
+  GradientHistories(const ClusterBatches& grouping, std::shared_ptr<const Shard> shard,
                     const std::vector<int64_t>& widths, const MakeStore& make_store);
 
   /// A loss term of value 0, whose gradient for `own` is what other batches have left for it.
@@ -50,7 +49,7 @@ class GradientHistories {
     std::vector<int32_t> own_rows;  // For each of those.
   };
 
-  int64_t lay_out_blocks(const ClusterBatches& plan);
+  int64_t lay_out_blocks(const ClusterBatches& grouping);
   const Slots& slots_of(const BatchNodes& nodes) const;
   at::Tensor collect(RowStore& store, const BatchNodes& nodes) const;
   void push(RowStore& store, const at::Tensor& gradient, const BatchNodes& nodes) const;

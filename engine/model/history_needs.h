@@ -1,31 +1,69 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
+#include <optional>
 #include <vector>
 
-#include <hindsight/engine/train_options.h>
-#include <hindsight/engine/loading/loader.h>
-#include <hindsight/history/history_layout.h>
-#include <hindsight/history/transfer_queue.h>
-
-// What HistoryOptions come to for one loader.
+#include <hindsight/engine/run_plan.h>
+#include <hindsight/engine/storage/placement.h>
 
 namespace hindsight {
 
-HistoryLayout choose_history_layout(const ClusterBatches& plan, const std::vector<int64_t>& widths,
-                                    const HistoryOptions& options);
+/// The sizes that a model's histories follow from.
+struct HistoryShape {
+  std::vector<int64_t> widths;
+  std::vector<int64_t> carried;  ///< The widths that layer-wise inference stores beside them.
+  int64_t nodes = 0;
+  int64_t own_nodes = 0;                     ///< Those that this rank holds.
+  int64_t shared_nodes = 0;                  ///< Those that another cluster reads, on any rank.
+  int64_t largest_transfer = 0;              ///< In rows.
+  std::optional<int64_t> free_device_bytes;  ///< With an accelerator.
 
-/// Never kAuto. Throws InputError if the options contradict each other, or the device lacks room.
-Place choose_history_place(const SubgraphLoader& loader, int64_t total_width,
-                           const HistoryOptions& options);
+  /// Of a node's histories and carried rows together.
+  int64_t float_bytes() const;
+};
 
-/// The most rows in one transfer, in training or in layer-wise inference.
-int64_t largest_transfer(const ClusterBatches& plan);
+/// What HistoryOptions come to. A HistorySet allocates exactly this, and the planner counts it.
+struct HistoryStores {
+  /// Throws InputError if the options contradict each other.
+  HistoryStores(const HistoryShape& shape, const HistoryOptions& options);
 
-/// Null if no rows travel. Throws InputError if the options' buffers hold fewer rows than `needed`.
-std::shared_ptr<TransferQueue> make_transfer_queue(const SubgraphLoader& loader, Place place,
-                                                   const std::vector<int64_t>& widths,
-                                                   int64_t needed, const HistoryOptions& options);
+  Place place;       ///< Never kAuto.
+  bool shared_only;  ///< Whether only the shared nodes have a row.
+  // The pool through which rows travel. It has no buffers if they need not.
+  int64_t buffers = 0;
+  int64_t buffer_rows = 0;
+  int64_t buffer_width = 0;
+};
+
+/// What a run's histories take. It must not outlive the Sizing.
+class HistoryNeeds {
+ public:
+  explicit HistoryNeeds(const Sizing& run);
+
+  /// Empty if the run has no histories.
+  const std::vector<int64_t>& widths() const { return shape_.widths; }
+  Place place() const { return stores_.place; }
+  // The bytes of one node: in all histories, in float32, in the widest, and of what is carried.
+  int64_t stored_row() const;
+  int64_t float_row() const;
+  int64_t widest_row() const;
+  int64_t carried_row() const;
+
+  /// The stores themselves. On disk each has `file_rows`.
+  PlanItem item(int64_t file_rows) const;
+  /// The part of the pool that becomes resident.
+  int64_t pool_bytes() const;
+  /// The rows for all nodes that live only during layer-wise inference.
+  int64_t inference_bytes() const;
+
+  /// The rows of each gradient history, in a process that holds so many `nodes`.
+  int64_t gradient_rows(int64_t nodes) const;
+  PlanItem gradient_item() const;
+
+ private:
+  const Sizing* run_;
+  HistoryShape shape_;
+  HistoryStores stores_;
+};
 
 }  // namespace hindsight

@@ -7,52 +7,95 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/timers.h>
-#include <hindsight/engine/storage/disk_stores.h>
 #include <hindsight/engine/model/history_needs.h>
 #include <hindsight/engine/model/history_set.h>
 #include <hindsight/engine/ranks/row_exchange.h>
+#include <hindsight/engine/storage/disk_stores.h>
 #include <hindsight/history/transfer_queue.h>
 #include <hindsight/io/rows/row_codec.h>
 
 namespace hindsight {
 
+namespace {
+
+void require_room(const HistoryShape& shape, const HistoryOptions& options, Place place) {
+  const int64_t bytes = shape.shared_nodes > 0 ? shape.own_nodes * shape.float_bytes() : 0;
+  const int64_t free = shape.free_device_bytes.value_or(INT64_MAX);
+  if (place == Place::kDevice && bytes > free) {
+    throw InputError(
+        "histories need up to {} MiB, but the device has {} MiB free; set history to ram",
+        bytes >> 20, free >> 20);
+  }
+  const int64_t needed = shape.largest_transfer;
+  if (shape.float_bytes() > 0 && options.buffer_size != 0 && options.buffer_size < needed) {
+    throw InputError(
+        "buffer-size {} is too small: these batches move up to {} rows at once; set it to at "
+        "least {}, or leave it out",
+        options.buffer_size, needed, needed);
+  }
+}
+
+}  // namespace
+
 // Slices, since an index would have to be uploaded, which stalls a GPU.
-at::Tensor shared_prefixes(const at::Tensor& own, const ClusterBatches& plan,
+at::Tensor shared_prefixes(const at::Tensor& own, const ClusterBatches& grouping,
                            const BatchNodes& nodes) {
   std::vector<at::Tensor> prefixes;
   int64_t first = 0;
   for (const int32_t cluster : nodes.clusters) {
-    prefixes.push_back(own.narrow(0, first, plan.shared_prefix(cluster)));
-    first += plan.clusters().nodes(cluster).size();
+    prefixes.push_back(own.narrow(0, first, grouping.shared_prefix(cluster)));
+    first += grouping.clusters().nodes(cluster).size();
   }
   return at::cat(prefixes);
 }
 
-HistorySet::HistorySet(const SubgraphLoader& loader, const std::vector<int64_t>& widths,
-                       const std::vector<int64_t>& carried, const HistoryOptions& options)
+HistoryShape HistorySet::shape_for(const SubgraphLoader& loader, const std::vector<int64_t>& widths,
+                                   const std::vector<int64_t>& carried) {
+  const ClusterBatches& grouping = loader.grouping();
+  const ClusterBatches inference =
+      grouping.with({.batch_size = grouping.options().batch_size, .batching = Batching::kInOrder});
+  const Accelerator* accelerator = loader.options().accelerator.get();
+  return {.widths = widths,
+          .carried = carried,
+          .nodes = grouping.clusters().num_nodes(),
+          .own_nodes = grouping.own_nodes(),
+          .shared_nodes = grouping.shared_nodes(),
+          .largest_transfer = std::max({grouping.max_own(), grouping.max_halo(),
+                                        inference.max_own(), inference.max_halo(), int64_t{1}}),
+          .free_device_bytes =
+              accelerator != nullptr ? std::optional(accelerator->free_bytes()) : std::nullopt};
+}
+
+HistorySet::HistorySet(const SubgraphLoader& loader, const HistoryShape& shape,
+                       const HistoryOptions& options, std::shared_ptr<const DiskStores> disk)
     : graph_(loader.graph()),
-      layout_(choose_history_layout(loader.plan(), widths, options)),
+      chosen_(shape, options),
+      layout_(chosen_.shared_only ? HistoryLayout::shared_nodes(loader.grouping())
+                                  : HistoryLayout::own_nodes(loader.grouping())),
       type_(options.type),
-      rows_per_transfer_(largest_transfer(loader.plan())),
-      early_(widths.size()),
-      early_shared_(widths.size()) {
-  std::vector<int64_t> all = widths;
-  all.insert(all.end(), carried.begin(), carried.end());
-  place_ = choose_history_place(
-      loader, layout_.rows() > 0 ? std::reduce(all.begin(), all.end()) : 0, options);
-  queue_ = make_transfer_queue(loader, place_, all, rows_per_transfer_, options);
-  if (place_ == Place::kDisk) {
-    disk_ = options.disk ? options.disk
-                         : std::make_shared<const DiskStores>(std::make_shared<Disk>(),
-                                                              loader.plan(), CacheOptions());
+      rows_per_transfer_(shape.largest_transfer),
+      early_(shape.widths.size()),
+      early_shared_(shape.widths.size()) {
+  const std::vector<int64_t>& widths = shape.widths;
+  require_room(shape, options, chosen_.place);
+  if (chosen_.buffers > 0) {
+    const std::shared_ptr<Device> accelerator = loader.options().accelerator;
+    queue_ = std::make_shared<TransferQueue>(
+        accelerator ? accelerator : cpu_device(options.transfers), chosen_.buffers,
+        checked_store_bytes(chosen_.buffer_rows, chosen_.buffer_width));
   }
-  if (loader.options().accelerator && place_ == Place::kDevice) {
+  if (place() == Place::kDisk) {
+    disk_ = disk ? std::move(disk)
+                 : std::make_shared<const DiskStores>(std::make_shared<Disk>(), loader.grouping(),
+                                                      CacheOptions());
+  }
+  if (loader.options().accelerator && place() == Place::kDevice) {
     uploader_ = std::make_shared<Uploader>(loader.options().accelerator);
   }
   for (const int64_t width : widths) histories_.push_back(make_history(width, options));
-  if (options.gradients != true || loader.plan().shared_nodes() == 0) return;
+  if (options.gradients != true || loader.grouping().shared_nodes() == 0) return;
   gradients_ = std::make_unique<GradientHistories>(
-      loader.plan(), graph_->shard, widths, [&](int64_t rows, int64_t width) {
+      loader.grouping(), graph_->shard(), widths, [&](int64_t rows, int64_t width) {
         return disk_ ? scratch_store(disk_->disk(), rows, width, RowType::kFp32)
                      : ram_store(rows, width);
       });
@@ -61,7 +104,7 @@ HistorySet::HistorySet(const SubgraphLoader& loader, const std::vector<int64_t>&
 History HistorySet::make_history(int64_t width, const HistoryOptions& options) {
   const int64_t rows = layout_.rows();
   if (uploader_) return History::on_accelerator(rows, width, uploader_);
-  if (place_ == Place::kPinned) return History::pinned(rows, width, queue_);
+  if (place() == Place::kPinned) return History::pinned(rows, width, queue_);
   std::shared_ptr<RowStore> store;
   if (options.make_store) {
     store = options.make_store(rows, width);
@@ -74,18 +117,8 @@ History HistorySet::make_history(int64_t width, const HistoryOptions& options) {
   return History(stores_.emplace_back(std::move(store)), queue_);
 }
 
-HistoryOptions HistorySet::options_for(const SubgraphLoader& other) const {
-  if (disk_) {
-    return {
-        .place = Place::kDisk,
-        .type = type_,
-        .disk = std::make_shared<const DiskStores>(disk_->disk(), other.plan(), CacheOptions())};
-  }
-  return {.place = place_ == Place::kDevice ? Place::kAuto : Place::kRam, .type = type_};
-}
-
 History HistorySet::scratch(int64_t width) const {
-  const int64_t rows = graph_->shard ? graph_->shard->own_rows() : graph_->num_nodes();
+  const int64_t rows = graph_->shard()->own_rows();
   if (uploader_) return History::on_accelerator(rows, width, uploader_);
   if (disk_) return History(scratch_store(disk_->disk(), rows, width, RowType::kFp32), queue_);
   if (queue_ && queue_->device().accelerator() != nullptr)

@@ -4,36 +4,40 @@
 #include <optional>
 #include <vector>
 
-#include <hindsight/engine/model/gradient_histories.h>
-#include <hindsight/engine/train_options.h>
 #include <hindsight/engine/loading/loader.h>
+#include <hindsight/engine/model/gradient_histories.h>
+#include <hindsight/engine/model/history_needs.h>
+#include <hindsight/engine/storage/disk_stores.h>
+#include <hindsight/engine/train_options.h>
 #include <hindsight/history/history_layout.h>
+#include <hindsight/history/transfer_queue.h>
 
 namespace hindsight {
 
 /// Of a batch's own rows, those that other clusters read: ClusterBatches::shared_rows.
-at::Tensor shared_prefixes(const at::Tensor& own, const ClusterBatches& plan,
+at::Tensor shared_prefixes(const at::Tensor& own, const ClusterBatches& grouping,
                            const BatchNodes& nodes);
 
 /// A model's histories for one graph, with the pool that serves them.
 class HistorySet {
  public:
   /// `carried` are the widths that `scratch` may be asked for, beside the histories' own.
+  /// Histories on disk get a scratch file without a cache, unless `disk` is given.
   HistorySet(const SubgraphLoader& loader, const std::vector<int64_t>& widths,
-             const std::vector<int64_t>& carried, const HistoryOptions& options);
+             const std::vector<int64_t>& carried, const HistoryOptions& options,
+             std::shared_ptr<const DiskStores> disk)
+      : HistorySet(loader, shape_for(loader, widths, carried), options, std::move(disk)) {}
 
   bool serves(const ClusteredGraph& graph) const { return graph_.get() == &graph; }
   const HistoryLayout& layout() const { return layout_; }
-  Place place() const { return place_; }
+  Place place() const { return chosen_.place; }
   RowType type() const { return type_; }
-  GradientHistories* gradients() const { return gradients_.get(); }  ///< Null without them.
+  const std::shared_ptr<const DiskStores>& disk() const { return disk_; }  ///< Null unless on disk.
+  GradientHistories* gradients() const { return gradients_.get(); }        ///< Null without them.
   int64_t bytes() const;
   CacheCounts cache_counts() const;
   /// Whether rows take so long to arrive that each batch should ask for the next one's.
-  bool reads_ahead() const { return place_ == Place::kDisk; }
-
-  /// Options that keep another graph's histories as far from the device as these are.
-  HistoryOptions options_for(const SubgraphLoader& other) const;
+  bool reads_ahead() const { return chosen_.place == Place::kDisk; }
 
   /// Tells the caches what a pass will read, if `batch` opens one.
   void expect(const Batch& batch);
@@ -68,13 +72,17 @@ class HistorySet {
     PendingRows rows;
   };
 
+  static HistoryShape shape_for(const SubgraphLoader& loader, const std::vector<int64_t>& widths,
+                                const std::vector<int64_t>& carried);
+  HistorySet(const SubgraphLoader& loader, const HistoryShape& shape, const HistoryOptions& options,
+             std::shared_ptr<const DiskStores> disk);
   History make_history(int64_t width, const HistoryOptions& options);
   std::function<Rows()> start_pieces(int layer, std::span<const NodeId> rows);
   void send_halos(Batch& batch);
 
   std::shared_ptr<const ClusteredGraph> graph_;
+  HistoryStores chosen_;
   HistoryLayout layout_;
-  Place place_ = Place::kAuto;
   RowType type_;
   std::shared_ptr<Uploader> uploader_;  // Only for histories on an accelerator.
   std::shared_ptr<const DiskStores> disk_;

@@ -6,7 +6,7 @@
 
 #include <hindsight/engine/model/history_set.h>
 #include <hindsight/engine/model/history_snapshot.h>
-#include <hindsight/engine/ranks/row_exchange.h>
+#include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/engine/ranks/saved_rows.h>
 #include <hindsight/io/rows/row_codec.h>
 
@@ -15,17 +15,17 @@ namespace hindsight {
 HistorySnapshot::HistorySnapshot(ScalableGNN& model, const EvalSubgraphLoader& loader,
                                  const Reporter& reporter)
     : widths_(&model.history_widths()),
-      histories_(model.histories_for(*loader.graph())),
+      histories_(LayerRunner(model).histories_for(*loader.graph())),
       loader_(&loader),
       reporter_(&reporter) {}
 
 at::Tensor HistorySnapshot::shared_rows_on_first(int layer,
                                                  const ClusterBatches::Group& clusters) const {
-  const ClusterBatches& plan = loader_->plan();
-  const BatchNodes nodes = plan.nodes(clusters);
-  const std::vector<int64_t> rows = plan.shared_rows(nodes);
-  const std::shared_ptr<const Shard>& shard = loader_->graph()->shard;
-  if (!shard) return histories_->pull_shared(layer, nodes, rows);
+  const ClusterBatches& grouping = loader_->grouping();
+  const BatchNodes nodes = grouping.nodes(clusters);
+  const std::vector<int64_t> rows = grouping.shared_rows(nodes);
+  const auto shard = loader_->graph()->shard();
+  if (!shard->divided()) return histories_->pull_shared(layer, nodes, rows);
   std::vector<NodeId> wanted(shard->ranks().first() ? rows.size() : 0);
   for (size_t i = 0; i < wanted.size(); ++i) wanted[i] = nodes.own[rows[i]];
   return histories_->share(layer, shard->route(wanted))->get().tensor();
@@ -33,9 +33,9 @@ at::Tensor HistorySnapshot::shared_rows_on_first(int layer,
 
 // Layer by layer and then node by node, so that the batch size leaves no trace.
 void HistorySnapshot::save(const ByteSink& out) const {
-  const ClusterBatches& plan = loader_->plan();
-  const int32_t clusters = plan.clusters().count();
-  const auto at_once = static_cast<int32_t>(plan.clusters_per_rank());
+  const ClusterBatches& grouping = loader_->grouping();
+  const int32_t clusters = grouping.clusters().count();
+  const auto at_once = static_cast<int32_t>(grouping.clusters_per_rank());
   std::vector<std::byte> bytes;
   for (int layer = 0; layer < std::ssize(*widths_); ++layer) {
     const int64_t width = (*widths_)[layer];
@@ -64,19 +64,19 @@ void HistorySnapshot::restore(const ByteSource& in) const {
 }
 
 void HistorySnapshot::restore(int layer, const ByteSource& in) const {
-  const ClusterBatches& plan = loader_->plan();
+  const ClusterBatches& grouping = loader_->grouping();
   const int64_t width = (*widths_)[layer];
   const int64_t row_size = row_bytes(histories_->type(), width);
   // Where each cluster's rows start in the file. Those of other ranks are passed over.
   std::vector<int64_t> starts{0};
-  for (int32_t cluster = 0; cluster < plan.clusters().count(); ++cluster)
-    starts.push_back(starts.back() + (plan.shared_prefix(cluster) * row_size));
+  for (int32_t cluster = 0; cluster < grouping.clusters().count(); ++cluster)
+    starts.push_back(starts.back() + (grouping.shared_prefix(cluster) * row_size));
   int64_t position = 0;
-  int64_t done = layer * plan.num_batches();
+  int64_t done = layer * grouping.num_batches();
   std::vector<std::byte> bytes;
-  for (const ClusterBatches::Group& group : plan.groups(0)) {
-    const BatchNodes nodes = plan.nodes(group);
-    const std::vector<int64_t> rows = plan.shared_rows(nodes);
+  for (const ClusterBatches::Group& group : grouping.groups(0)) {
+    const BatchNodes nodes = grouping.nodes(group);
+    const std::vector<int64_t> rows = grouping.shared_rows(nodes);
     bytes.resize(std::ssize(rows) * row_size);
     std::span<std::byte> unread(bytes);
     for (auto next = group.begin(); next != group.end();) {
@@ -93,7 +93,7 @@ void HistorySnapshot::restore(int layer, const ByteSource& in) const {
                  std::span(own.data_ptr<float>() + (rows[i] * width), width));
     }
     if (!group.empty()) histories_->push(layer, own.to(loader_->in_order().device()), nodes);
-    reporter_->progress("loading histories", ++done, std::ssize(*widths_) * plan.num_batches());
+    reporter_->progress("loading histories", ++done, std::ssize(*widths_) * grouping.num_batches());
   }
   skip_bytes(in, starts.back() - position);
 }

@@ -2,6 +2,7 @@
 
 #include <hindsight/core/cluster_batches.h>
 #include <hindsight/engine/checkpoint/checkpoint_file.h>
+#include <hindsight/engine/model/history_set.h>
 #include <hindsight/engine/model/scalable_gnn.h>
 
 namespace hindsight {

@@ -4,7 +4,6 @@
 
 #include <hindsight/engine/model/layerwise_pass.h>
 #include <hindsight/engine/ranks/row_exchange.h>
-#include <hindsight/kernels/front.h>
 #include <hindsight/kernels/shared_products.h>
 
 namespace hindsight {
@@ -12,24 +11,22 @@ namespace hindsight {
 LayerwisePass::LayerwisePass(ScalableGNN& model, const EvalSubgraphLoader& loader,
                              const InferenceOptions& options)
     : model_(&model),
+      runner_(model),
       loader_(&loader),
       options_(&options),
       evaluating_(model, /*training=*/false),
       layers_(model.num_layers() - (options.on_output ? 0 : 1)),
-      shard_(loader.graph()->shard.get()),
-      histories_(model.histories_for(*loader.graph())),
+      shard_(loader.graph()->shard()),
+      histories_(runner_.histories_for(*loader.graph())),
       squared_errors_(model.history_widths().size()),
       squared_norms_(squared_errors_.size()) {}
 
 void LayerwisePass::run() {
-  if (!loader_->plan().has_halos()) {
+  if (!loader_->grouping().has_halos()) {
     run_depth_first();
   } else {
     if (histories_ == nullptr) {
-      const HistorySet* attached = model_->histories_.get();
-      temporary_histories_ = model_->make_histories(
-          loader_->in_order(),
-          attached != nullptr ? attached->options_for(loader_->in_order()) : HistoryOptions());
+      temporary_histories_ = runner_.spare_histories(loader_->in_order());
       histories_ = temporary_histories_.get();
     }
     for (int layer = 0; layer < layers_; ++layer) run_layer(layer);
@@ -47,9 +44,13 @@ void LayerwisePass::run() {
 
 // Batches that read nothing of each other can each run all layers while their rows are at hand.
 void LayerwisePass::run_depth_first() {
+  if (layers_ == 0) return;
   for (Batch& batch : loader_->batches()) {
-    Embeddings x = batch.x;
-    for (int layer = 0; layer < layers_; ++layer) x = Embeddings(compute(layer, x, batch));
+    const auto next = [&](int layer, const at::Tensor& output) {
+      take_result(layer, output, batch);
+      return Embeddings(output);
+    };
+    take_result(layers_ - 1, runner_.run_through(layers_, batch, next), batch);
   }
 }
 
@@ -70,27 +71,24 @@ void LayerwisePass::run_layer(int layer) {
        loader_->batches(layer == 0 ? Contents::kWithFeatures : Contents::kWithoutFeatures)) {
     Embeddings x = layer == 0 ? batch.x : stored_input(layer, batch);
     x.share_products(products);
-    const at::Tensor output = compute(layer, x, batch);
+    const at::Tensor output = runner_.run(layer, x, batch);
+    take_result(layer, output, batch);
     if (!last && !batch.empty()) store_for_next_layer(output, batch);
   }
 }
 
-at::Tensor LayerwisePass::compute(int layer, const Embeddings& x, Batch& batch) {
-  at::Tensor output =
-      batch.empty() ? at::empty({0, 0}, at::kFloat) : model_->run_layer(layer, x, batch);
+void LayerwisePass::take_result(int layer, const at::Tensor& output, const Batch& batch) {
   if (layer + 1 < model_->num_layers() && !batch.empty()) refresh(layer, output, *batch.nodes);
-  options_->deliver(model_->num_layers() - 1 - layer, batch, output);
-  options_->reporter.progress("inference", ++steps_, layers_ * loader_->plan().num_batches());
-  return output;
+  deliver(*options_, model_->num_layers() - 1 - layer, batch, output);
+  options_->reporter.progress("inference", ++steps_, layers_ * loader_->grouping().num_batches());
 }
 
 LayerwisePass::Inputs LayerwisePass::request_inputs(
     int layer, const std::shared_ptr<const BatchNodes>& nodes) {
-  Rows::Ids own(nodes, &nodes->own);
-  if (shard_ != nullptr) own = std::make_shared<std::vector<NodeId>>(shard_->places_of(*own));
+  const Rows::Ids own = std::make_shared<std::vector<NodeId>>(shard_->places_of(nodes->own));
   Inputs inputs{.own = inputs_ ? inputs_->start_pull(own)
                                : histories_->start_pull(layer - 1, nodes->own)};
-  if (shard_ == nullptr) inputs.halo = histories_->start_pull(layer - 1, nodes->halo);
+  if (!shard_->divided()) inputs.halo = histories_->start_pull(layer - 1, nodes->halo);
   for (const std::string& name : carried_so_far_) {
     inputs.carried.emplace(name, carried_.at(name).start_pull(own));
   }
@@ -116,28 +114,25 @@ Embeddings LayerwisePass::stored_input(int layer, Batch& batch) {
   if (batch.ahead.next && histories_->reads_ahead()) {
     next_inputs_ = request_inputs(layer, batch.ahead.next);
   }
-  for (auto& [name, rows] : inputs->carried) {
-    batch.state.carried_.emplace(name, LayerState::Carried{rows.get(), false});
-  }
+  for (auto& [name, rows] : inputs->carried) LayerRunner::restore_carried(batch, name, rows.get());
   return {inputs->own.get(), inputs->halo ? inputs->halo->get() : shared_halo(layer, batch)};
 }
 
 void LayerwisePass::store_for_next_layer(const at::Tensor& output, const Batch& batch) {
-  NodeId first = batch.nodes->own.front();  // An inference batch is one range of the own nodes.
-  if (shard_ != nullptr) first = shard_->place_of(first);
+  // An inference batch is one range of the own nodes.
+  const NodeId first = shard_->place_of(batch.nodes->own.front());
   if (outputs_) outputs_->push(output, first);
-  for (const auto& [name, carried] : batch.state.carried_) {
-    if (!carried.is_new) continue;
-    if (!carried_.contains(name)) carried_.emplace(name, histories_->scratch(carried.rows.width()));
-    carried_.at(name).push(carried.rows.tensor(), first);
+  for (const auto& [name, rows] : LayerRunner::newly_carried(batch)) {
+    if (!carried_.contains(name)) carried_.emplace(name, histories_->scratch(rows.size(1)));
+    carried_.at(name).push(rows, first);
   }
 }
 
 void LayerwisePass::refresh(int layer, const at::Tensor& output, const BatchNodes& nodes) {
   if (histories_ == nullptr) return;
   if (options_->history_error != nullptr) {
-    const std::vector<int64_t> rows = loader_->plan().shared_rows(nodes);
-    const at::Tensor fresh = shared_prefixes(output, loader_->plan(), nodes);
+    const std::vector<int64_t> rows = loader_->grouping().shared_rows(nodes);
+    const at::Tensor fresh = shared_prefixes(output, loader_->grouping(), nodes);
     const at::Tensor stale = histories_->pull_shared(layer, nodes, rows);
     squared_errors_[layer] += (stale - fresh).square().sum().item<double>();
     squared_norms_[layer] += fresh.square().sum().item<double>();

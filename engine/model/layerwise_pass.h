@@ -5,10 +5,18 @@
 #include <string>
 
 #include <hindsight/engine/model/history_set.h>
+#include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/engine/model/mode_scope.h>
 #include <hindsight/engine/model/scalable_gnn.h>
 
 namespace hindsight {
+
+/// Hands the result of a layer that has `layers_after` it to whichever receiver wants it.
+inline void deliver(const InferenceOptions& to, int layers_after, const Batch& batch,
+                    const at::Tensor& rows) {
+  if (layers_after == 0 && to.on_output) to.on_output(batch, rows);
+  if (layers_after == 1 && to.on_embedding) to.on_embedding(batch, rows);
+}
 
 /// One run of layer-wise inference: layer 0 for all batches, then layer 1, and so on. While it
 /// lives, the model is in evaluation mode and gradients are off.
@@ -29,7 +37,7 @@ class LayerwisePass {
 
   void run_depth_first();
   void run_layer(int layer);
-  at::Tensor compute(int layer, const Embeddings& x, Batch& batch);
+  void take_result(int layer, const at::Tensor& output, const Batch& batch);
   Inputs request_inputs(int layer, const std::shared_ptr<const BatchNodes>& nodes);
   Rows shared_halo(int layer, const Batch& batch);
   Embeddings stored_input(int layer, Batch& batch);
@@ -37,6 +45,7 @@ class LayerwisePass {
   void refresh(int layer, const at::Tensor& output, const BatchNodes& nodes);
 
   ScalableGNN* model_;
+  LayerRunner runner_;
   const EvalSubgraphLoader* loader_;
   const InferenceOptions* options_;
   at::NoGradGuard no_gradients_;
@@ -44,9 +53,9 @@ class LayerwisePass {
   int layers_;  // The last is left out if nobody wants its result.
   int64_t steps_ = 0;
 
-  const Shard* shard_;  // Null in a single process.
+  std::shared_ptr<const Shard> shard_;
   HistorySet* histories_;
-  std::shared_ptr<HistorySet> temporary_histories_;
+  std::unique_ptr<HistorySet> temporary_histories_;
   // Own rows between layers, where the histories keep only the shared ones.
   std::optional<History> inputs_;
   std::optional<History> outputs_;

@@ -6,6 +6,8 @@
 
 #include <torch/nn/module.h>
 
+#include <hindsight/runtime/modules.h>
+
 namespace hindsight {
 
 /// Switches a model to training or evaluation while it lives.

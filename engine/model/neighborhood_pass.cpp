@@ -3,7 +3,9 @@
 #include <utility>
 
 #include <hindsight/core/adjacency.h>
+#include <hindsight/core/error.h>
 #include <hindsight/core/node_runs.h>
+#include <hindsight/engine/model/layerwise_pass.h>
 #include <hindsight/engine/model/mode_scope.h>
 #include <hindsight/engine/model/neighborhood_pass.h>
 
@@ -41,7 +43,7 @@ BatchNodes batch_of(const Topology& graph, std::span<const NodeId> own) {
   return batch;
 }
 
-at::Tensor NeighborhoodPass::Table::pull(const std::vector<NodeId>& wanted, at::Device device) {
+at::Tensor NeighborhoodPass::NodeRows::pull(const std::vector<NodeId>& wanted, at::Device device) {
   std::vector<NodeId> places;
   places.reserve(wanted.size());
   for (const NodeId node : wanted) places.push_back(place_among(*nodes, node));
@@ -53,10 +55,10 @@ NeighborhoodPass::NeighborhoodPass(ScalableGNN& model, const EvalSubgraphLoader&
     : model_(&model),
       loader_(&loader),
       // Without halos, a whole pass stores nothing between layers.
-      type_(loader.plan().has_halos() ? type : RowType::kFp32),
+      type_(loader.grouping().has_halos() ? type : RowType::kFp32),
       make_store_(std::move(make_store)) {
-  const Clusters& clusters = loader.plan().clusters();
-  for (const ClusterBatches::Group& group : loader.plan().groups(0)) {
+  const Clusters& clusters = loader.grouping().clusters();
+  for (const ClusterBatches::Group& group : loader.grouping().groups(0)) {
     batches_.push_back({clusters.nodes(group.front()).begin, clusters.nodes(group.back()).end});
   }
 }
@@ -73,7 +75,7 @@ std::vector<NodeId> NeighborhoodPass::in_whole_batches(std::vector<NodeId> nodes
 }
 
 void NeighborhoodPass::run(std::vector<NodeId> targets, const InferenceOptions& options) {
-  model_->adopt(loader_->in_order());
+  LayerRunner(*model_).adopt(loader_->options());
   const ModeScope evaluating(*model_, /*training=*/false);
   const at::NoGradGuard no_gradients;
   std::vector<std::shared_ptr<const std::vector<NodeId>>> needed(model_->num_layers());
@@ -98,13 +100,13 @@ void NeighborhoodPass::run_layer(int layer, const std::shared_ptr<const std::vec
   };
   const int layers_after = model_->num_layers() - 1 - layer;
   const at::Device device = loader_->in_order().device();
-  std::map<std::string, Table> outputs;
+  std::map<std::string, NodeRows> outputs;
   const auto keep = [&](const std::string& name, const at::Tensor& rows, RowType type,
                         const Batch& batch) {
     if (layers_after == 0) return;
     if (!outputs.contains(name)) {
-      outputs.emplace(name,
-                      Table{nodes, History(make_store_(std::ssize(*nodes), rows.size(1), type))});
+      outputs.emplace(
+          name, NodeRows{nodes, History(make_store_(std::ssize(*nodes), rows.size(1), type))});
     }
     outputs.at(name).rows.push(rows.cpu(), place_among(*nodes, batch.nodes->own.front()));
   };
@@ -114,20 +116,19 @@ void NeighborhoodPass::run_layer(int layer, const std::shared_ptr<const std::vec
        loader_->batches(std::ssize(touched), nodes_of,
                         layer == 0 ? Contents::kWithFeatures : Contents::kWithoutFeatures)) {
     Embeddings x = batch.x;
-    for (auto& [name, table] : inputs_) {
-      const at::Tensor own = table.pull(batch.nodes->own, device);
+    for (auto& [name, stored] : inputs_) {
+      const at::Tensor own = stored.pull(batch.nodes->own, device);
       if (name.empty()) {
-        x = {own, table.pull(batch.nodes->halo, device)};
+        x = {own, stored.pull(batch.nodes->halo, device)};
       } else {
-        batch.state.carried_.emplace(name, LayerState::Carried{own, false});
+        LayerRunner::restore_carried(batch, name, own);
       }
     }
-    const at::Tensor output = model_->run_layer(layer, x, batch);
+    const at::Tensor output = LayerRunner(*model_).run(layer, x, batch);
     keep("", output, type_, batch);
-    for (const auto& [name, carried] : batch.state.carried_) {
-      if (carried.is_new) keep(name, carried.rows.tensor(), RowType::kFp32, batch);
-    }
-    options.deliver(layers_after, batch, output);
+    for (const auto& [name, rows] : LayerRunner::newly_carried(batch))
+      keep(name, rows, RowType::kFp32, batch);
+    deliver(options, layers_after, batch, output);
     options.reporter.progress(fmt::format("layer {}", layer), ++done, std::ssize(touched));
   }
   outputs.merge(inputs_);  // What is carried stays until a layer replaces it.

@@ -30,7 +30,7 @@ class NeighborhoodPass {
 
  private:
   // A row for each of some nodes.
-  struct Table {
+  struct NodeRows {
     std::shared_ptr<const std::vector<NodeId>> nodes;
     History rows;
 
@@ -46,7 +46,7 @@ class NeighborhoodPass {
   RowType type_;
   MakeStore make_store_;
   std::vector<NodeRange> batches_;
-  std::map<std::string, Table> inputs_;  // The layer's result under "", and all that is carried.
+  std::map<std::string, NodeRows> inputs_;  // The layer's result under "", and all that is carried.
 };
 
 }  // namespace hindsight

@@ -1,4 +1,6 @@
+
 #include <hindsight/engine/model/scalable_gnn.h>
+#include <hindsight/runtime/modules.h>
 
 namespace hindsight {
 

@@ -9,13 +9,12 @@
 #include <torch/nn/module.h>
 
 #include <hindsight/core/reporter.h>
-#include <hindsight/engine/train_options.h>
 #include <hindsight/engine/loading/loader.h>
+#include <hindsight/engine/train_options.h>
 
 namespace hindsight {
 
 class HistorySet;
-class NeighborLoader;
 class TensorCache;
 
 struct ModelOptions {
@@ -37,14 +36,6 @@ struct InferenceOptions {
   /// minus fresh rows over that of the fresh ones, for the nodes that other clusters read.
   std::vector<double>* history_error = nullptr;
   Reporter reporter;
-
-  // Internal.
-
-  /// Hands over the result of a layer that has `layers_after` it.
-  void deliver(int layers_after, const Batch& batch, const at::Tensor& rows) const {
-    if (layers_after == 0 && on_output) on_output(batch, rows);
-    if (layers_after == 1 && on_embedding) on_embedding(batch, rows);
-  }
 };
 
 /// The base of every model. A subclass writes one layer; that serves for training on clusters,
@@ -76,9 +67,8 @@ class ScalableGNN : public torch::nn::Module {
   void attach(const SubgraphLoader& loader, const HistoryOptions& options = {});
   /// Only moves the model, since samples need no histories.
   void attach(const NeighborLoader& loader);
-  bool attached_to(const SubgraphLoader& loader) const {
-    return histories_for(*loader.graph()) != nullptr;
-  }
+  bool attached_to(const SubgraphLoader& loader) const;
+
   /// Blocks until all pushes are over, and reports any that failed.
   void synchronize();
 
@@ -106,27 +96,24 @@ class ScalableGNN : public torch::nn::Module {
   torch::Tensor dropout(const torch::Tensor& x, double probability, LayerState& state) const;
 
  private:
-  friend class HistorySnapshot;
-  friend class LayerwisePass;
-  friend class LipschitzProbe;
-  friend class NeighborhoodPass;
-  friend class StalenessMonitor;
-  friend class StepProbe;
-  friend class TrainingSteps;
-
-  std::shared_ptr<HistorySet> make_histories(const SubgraphLoader& loader,
-                                             const HistoryOptions& options) const;
-  HistorySet* histories_for(const ClusteredGraph& graph) const;
-  HistorySet* histories_needed_by(const Batch& batch) const;
-  void adopt(const SubgraphLoader& loader) { adopt(loader.options().edges, loader.device()); }
-  void adopt(const EdgeRules& edges, at::Device device);
-  Embeddings next_in_sample(int layer, const torch::Tensor& rows, Batch& batch) const;
-  torch::Tensor run_layer(int layer, const Embeddings& x, Batch& batch);
-  void check_output(int layer, const torch::Tensor& output, const Batch& batch) const;
+  friend class LayerRunner;
 
   ModelOptions options_;
   std::shared_ptr<TensorCache> tensor_cache_;
   std::shared_ptr<HistorySet> histories_;
+};
+
+/// At its end, puts back the running statistics that the batch norms in a module had at its start.
+/// For forward passes in training mode that are not training steps of their own.
+class KeepRunningStatistics {
+ public:
+  explicit KeepRunningStatistics(const torch::nn::Module& module);
+  KeepRunningStatistics(const KeepRunningStatistics&) = delete;
+  KeepRunningStatistics& operator=(const KeepRunningStatistics&) = delete;
+  ~KeepRunningStatistics();
+
+ private:
+  std::vector<std::pair<torch::Tensor, torch::Tensor>> live_and_kept_;
 };
 
 }  // namespace hindsight

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <hindsight/core/cluster_batches.h>
+#include <hindsight/core/error.h>
 #include <hindsight/core/random.h>
 #include <hindsight/engine/plan/cuts.h>
 #include <hindsight/engine/plan/kept_cut.h>
@@ -75,10 +76,11 @@ int64_t finest_parts(int64_t nodes) {
   return parts;
 }
 
-TrainedBatches TrainedBatches::of(const ClusterBatches& plan, bool batch_statistics) {
-  const Clusters& clusters = plan.clusters();
+TrainedBatches trained_batches(const ClusterBatches& grouping, bool batch_statistics) {
+  const Clusters& clusters = grouping.clusters();
   // The mean, since that is the same on any number of ranks.
-  const int64_t batch_nodes = plan.options().batch_size * clusters.num_nodes() / clusters.count();
+  const int64_t batch_nodes =
+      grouping.options().batch_size * clusters.num_nodes() / clusters.count();
   return {std::max(clusters.num_nodes() / clusters.count(), 1),
           most_whole_nodes(batch_nodes, batch_statistics)};
 }

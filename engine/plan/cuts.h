@@ -2,8 +2,9 @@
 
 #include <cstdint>
 
-#include <hindsight/engine/train_options.h>
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/engine/checkpoint/trained_graph.h>
+#include <hindsight/engine/train_options.h>
 #include <hindsight/io/stored/import.h>
 
 namespace hindsight {
@@ -34,6 +35,8 @@ int64_t finest_parts(int64_t nodes);
 /// The most nodes in a batch of whole graphs. Only batch statistics make that matter to a result,
 /// so only they get much more memory than a training batch takes.
 int64_t most_whole_nodes(int64_t training_batch_nodes, bool batch_statistics);
+
+TrainedBatches trained_batches(const ClusterBatches& grouping, bool batch_statistics);
 
 /// For a graph that is only scored.
 Cut scoring_cut(int64_t nodes, const TrainedBatches& trained, const TrainOptions& options);

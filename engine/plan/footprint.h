@@ -3,9 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include <hindsight/engine/storage/placement.h>
 #include <hindsight/engine/run_plan.h>
-#include <hindsight/engine/storage/workload.h>
+#include <hindsight/engine/storage/placement.h>
 
 namespace hindsight {
 
@@ -15,11 +14,13 @@ struct Footprint {
   int64_t cache_bytes = 0;         ///< Counted in the items too.
   int64_t remote_cache_bytes = 0;  ///< As are these two.
   int64_t checkpoint_bytes = 0;
+  int64_t steps = 0;  ///< See StepNeeds.
+  Place history_place = Place::kAuto;
 
   PlanItem total() const;
 };
 
-Footprint footprint(const Workload& work, const TrainOptions& options, const CutSizes& cut,
-                    const BatchSizes& batches, const Placement& placement);
+/// Asks the method and each store what it would take, and adds what belongs to neither.
+Footprint footprint(const Sizing& run);
 
 }  // namespace hindsight

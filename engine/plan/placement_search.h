@@ -5,6 +5,7 @@
 
 #include <hindsight/engine/plan/footprint.h>
 #include <hindsight/engine/storage/resources.h>
+#include <hindsight/engine/storage/workload.h>
 
 namespace hindsight {
 
@@ -12,8 +13,6 @@ struct Choice {
   Placement placement;
   BatchSizes batches;
   Footprint footprint;
-  int64_t steps = 0;  ///< About so many in an epoch change the weights.
-  int64_t training_nodes = 0;
 };
 
 /// Decides what `options` leave open, within `memory`: all in RAM if that fits; else as little on
@@ -35,6 +34,6 @@ std::vector<DiskNeed> disk_needs(const Footprint& run, int64_t preparation_scrat
                                  const TrainOptions& options, const Resources& resources);
 
 /// `options` with the choice filled in.
-TrainOptions with_choice(TrainOptions options, const Choice& choice);
+TrainOptions with_choice(TrainOptions options, const Workload& work, const Choice& choice);
 
 }  // namespace hindsight

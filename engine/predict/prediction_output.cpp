@@ -67,18 +67,4 @@ void PredictionOutput::add(const Destinations& destinations, std::span<const Nod
   }
 }
 
-void PredictedRows::read(const Take& take) const {
-  if (!sorter_) return;
-  std::vector<float> some;
-  const int64_t rows_at_once = std::max<int64_t>((1 << 16) / width_, 1);
-  sorter_->drain([&](int64_t first_row, std::span<const std::byte> bytes) {
-    for (; !bytes.empty(); first_row += rows_at_once) {
-      some.resize(std::min<size_t>(bytes.size() / 4, rows_at_once * width_));
-      std::memcpy(some.data(), bytes.data(), 4 * some.size());
-      bytes = bytes.subspan(4 * some.size());
-      take(first_row, some);
-    }
-  });
-}
-
 }  // namespace hindsight

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include <hindsight/engine/predictor.h>
-#include <hindsight/engine/storage/resources.h>
 #include <hindsight/engine/model/scalable_gnn.h>
+#include <hindsight/engine/storage/resources.h>
 #include <hindsight/engine/storage/workload.h>
+#include <hindsight/io/stored/row_sorter.h>
 
 namespace hindsight {
 
@@ -46,7 +46,8 @@ class PredictionOutput {
   void add_to(Workload& work) const;
   /// This and `destinations` must outlive the receiver.
   InferenceOptions::Receiver open(const Destinations& destinations, const Resources& resources);
-  PredictedRows rows() const { return {sorter_, sorter_ ? rows_ : 0, width_}; }
+  /// Null on all ranks but the first.
+  const std::shared_ptr<RowSorter>& sorter() const { return sorter_; }
 
  private:
   void add(const Destinations& destinations, std::span<const NodeId> nodes,

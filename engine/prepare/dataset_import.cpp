@@ -63,7 +63,7 @@ ImportResult import_dataset(const GraphSource& source, const std::filesystem::pa
       require_disk({{preparation.folder(), needs.dataset_bytes},
                     {resources.disk->scratch_folder(), needs.scratch_bytes}});
     }
-    stored = preparation.open();
+    stored = preparation.store();
   } else {
     merged = store_with_separate_graphs(source, preparation, folder, options, resources);
     stored = std::make_shared<const StoredDataset>(folder, resources.disk);

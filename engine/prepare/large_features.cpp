@@ -4,20 +4,13 @@
 
 #include <fmt/format.h>
 
+#include <hindsight/core/error.h>
 #include <hindsight/core/progress.h>
 #include <hindsight/engine/prepare/large_features.h>
 #include <hindsight/io/source/feature_moments.h>
 
 namespace hindsight {
 namespace {
-
-struct FeatureColumns {
-  int64_t width = 0;
-  int64_t rows = 0;  // Of the nodes that have one.
-  bool sparse = false;
-  std::span<const double> bases;
-  std::function<std::vector<ColumnMoments>()> measure;  // It may give none.
-};
 
 // In the column's true values, with its base added.
 struct ColumnSummary {
@@ -66,30 +59,7 @@ void add_column(const ColumnSummary& column, FeatureScale& scale) {
   scale.deviations.push_back(!small && std::isnormal(divisor) ? divisor : 1);
 }
 
-FeatureScale scale_of(TrainOptions& options, const FeatureColumns& features) {
-  if (options.resume && std::filesystem::exists(options.checkpoint)) {
-    const TrainedGraph trained = read_trained_graph(options.checkpoint, options.storage.disk);
-    if (!options.standardize_features)
-      options.standardize_features = !trained.feature_scale.means.empty();
-    // With other data, the run is refused before it reads a row.
-    return trained.feature_width == features.width ? trained.feature_scale : FeatureScale();
-  }
-  std::vector<ColumnSummary> columns;
-  for (const ColumnMoments& column : features.measure()) {
-    const double base = features.bases.empty() ? 0 : features.bases[columns.size()];
-    columns.push_back(summary_of(column, base, features.rows));
-  }
-  decide_standardizing(options, columns, features.sparse);
-  FeatureScale scale{.sparse = features.sparse};
-  for (const ColumnSummary& column : columns) {
-    scale.stand_ins.push_back(features.sparse && column.mostly_zero ? 0 : column.mean);
-    if (options.standardize_features == true) add_column(column, scale);
-  }
-  if (std::ranges::count(scale.stand_ins, 0.0) == features.width) scale.stand_ins.clear();
-  return scale;
-}
-
-std::vector<ColumnMoments> measured_anew(const GraphSource& source, const StoredDataset& stored,
+std::vector<ColumnMoments> measured_anew(const GraphSource& source, const OrderedDataset& dataset,
                                          const Reporter& reporter) {
   if (source.feature_width == 0) return {};
   MomentsTally tally(source.feature_width);
@@ -98,7 +68,7 @@ std::vector<ColumnMoments> measured_anew(const GraphSource& source, const Stored
     tally.add(rows);
     progress.advance(std::ssize(nodes));
   };
-  if (!source.feature_lookup) stored.stream_features(take);
+  if (!source.feature_lookup) dataset.stored()->stream_features(take);
   for (NodeRange rows; source.feature_lookup && rows.end < source.num_nodes;) {
     rows = next_dense_piece(source.num_nodes, source.feature_width, rows.end);
     const std::vector<NodeId> nodes = ids_in(rows);
@@ -110,27 +80,35 @@ std::vector<ColumnMoments> measured_anew(const GraphSource& source, const Stored
 
 }  // namespace
 
-FeatureScale choose_feature_scale(TrainOptions& options, const Dataset& permuted) {
-  const Features& x = permuted.features;
-  const auto measure = [&] {
-    MomentsTally tally(x.width);
-    tally.add(x);
-    return tally.finish();
-  };
-  return scale_of(options, {x.width, permuted.num_nodes() - std::ssize(permuted.rowless),
-                            x.sparse(), permuted.feature_bases, measure});
-}
-
 FeatureScale choose_feature_scale(TrainOptions& options, const GraphSource& source,
-                                  const StoredDataset& stored) {
-  const auto measure = [&] {
-    std::vector<ColumnMoments> columns = stored.feature_moments();
-    // A pass over all rows is too much to pay for the means alone, until some node needs them.
-    const bool needed = options.standardize_features != false || !source.rowless.empty();
-    return columns.empty() && needed ? measured_anew(source, stored, options.reporter) : columns;
-  };
-  return scale_of(options, {source.feature_width, source.num_nodes - std::ssize(source.rowless),
-                            source.feature_entries.has_value(), source.feature_bases, measure});
+                                  const OrderedDataset& dataset) {
+  if (options.resume && std::filesystem::exists(options.checkpoint)) {
+    const TrainedGraph trained = read_trained_graph(options.checkpoint, options.storage.disk);
+    if (!options.standardize_features)
+      options.standardize_features = !trained.feature_scale.means.empty();
+    // With other data, the run is refused before it reads a row.
+    return trained.schema.feature_width == source.feature_width ? trained.feature_scale
+                                                                : FeatureScale();
+  }
+  std::vector<ColumnMoments> moments = dataset.feature_moments();
+  // A pass over all rows is too much to pay for the means alone, until some node needs them.
+  if (moments.empty() && (options.standardize_features != false || !source.rowless.empty()))
+    moments = measured_anew(source, dataset, options.reporter);
+
+  const bool sparse = source.feature_entries.has_value();
+  std::vector<ColumnSummary> columns;
+  for (const ColumnMoments& column : moments) {
+    const double base = source.feature_bases.empty() ? 0 : source.feature_bases[columns.size()];
+    columns.push_back(summary_of(column, base, source.num_nodes - std::ssize(source.rowless)));
+  }
+  decide_standardizing(options, columns, sparse);
+  FeatureScale scale{.sparse = sparse};
+  for (const ColumnSummary& column : columns) {
+    scale.stand_ins.push_back(sparse && column.mostly_zero ? 0 : column.mean);
+    if (options.standardize_features == true) add_column(column, scale);
+  }
+  if (std::ranges::count(scale.stand_ins, 0.0) == source.feature_width) scale.stand_ins.clear();
+  return scale;
 }
 
 }  // namespace hindsight

@@ -2,48 +2,31 @@
 #include <utility>
 
 #include <hindsight/core/memory.h>
-#include <hindsight/engine/plan/defaults.h>
-#include <hindsight/engine/plan/degree_bound.h>
-#include <hindsight/engine/ranks/rank_sizes.h>
-#include <hindsight/engine/methods/sample_sizes.h>
+#include <hindsight/engine/plan/method_needs.h>
 #include <hindsight/engine/prepare/planner.h>
+#include <hindsight/engine/ranks/rank_sizes.h>
+#include <hindsight/engine/recipe/recipe_paths.h>
 
 namespace hindsight {
+
 namespace {
 
-std::vector<const GraphSource*> separate_graphs(const GraphSource& source) {
-  std::vector graphs{source.val_data.get(), source.test_data.get()};
-  std::erase(graphs, nullptr);
-  return graphs;
-}
-
 Workload with_graphs(Workload work, const GraphSource& source, const TrainOptions& options) {
-  work.graph = size_of(source, options);
   // A training graph stays sparse, but one that is predicted may get a dense one's scale.
   work.graph.standardized = !work.trains && options.standardize_features == true;
   work.training_nodes = std::ssize(source.splits.train);
   // They stay while the dataset is loaded, and a prediction writes them at its end.
   if (source.node_names) work.program_bytes += source.node_names->held_bytes();
-  if (options.method == Method::kNeighbor)
-    work.samples = estimated_samples(work.graph, options.sampling);
-  for (const GraphSource* other : separate_graphs(source)) {
+  work.samples = work.method->sample_sizes(work, options, nullptr);
+  for (const GraphSource* other : separate_graphs(source))
     work.scored.push_back(
-        size_of(*other, options).scored_beside(work.graph, options.standardize_features));
-  }
+        schema_of(*other, options).scored_beside(work.graph, options.standardize_features));
   return work;
 }
 
 TrainOptions with_parts_of(const std::optional<Cut>& cut, TrainOptions options) {
   if (cut) options.parts = cut->parts;
   return options;
-}
-
-std::shared_ptr<const Topology> topology_of(const StoredDataset& stored,
-                                            const std::optional<GraphDivision>& division,
-                                            bool on_disk) {
-  if (on_disk) return stored.topology();
-  return division ? division->load_own_edges(*stored.topology())
-                  : std::make_shared<const Graph>(stored.graph());
 }
 
 // Otherwise inference is exact, and any cut gives the same predictions.
@@ -65,33 +48,9 @@ GraphSource edges_alone(const GraphSource& source) {
 
 }  // namespace
 
-void renumber_split(std::vector<NodeId>& split, const std::vector<NodeId>& user_ids) {
-  std::vector<bool> member(user_ids.size());
-  for (const NodeId node : split) member[node] = true;
-  split.clear();
-  for (NodeId node = 0; node < std::ssize(user_ids); ++node) {
-    if (member[user_ids[node]]) split.push_back(node);
-  }
-}
-
-Schema size_of(const GraphSource& source, const TrainOptions& options) {
-  const Schema size{.nodes = source.num_nodes,
-                       .edges = source.listed_edges,
-                       .weighted = source.weighted,
-                       .feature_width = source.feature_width,
-                       .feature_entries = source.feature_entries,
-                       .feature_type = options.storage.feature_type.value_or(RowType::kFp32),
-                       .label_bytes = label_bytes(source.labels, source.splits),
-                       .attribute_width = source.attribute_width,
-                       .id_width = source.id_features.width,
-                       .fetched = static_cast<bool>(source.feature_lookup)};
-  return size.with_table(options.embedding.dim);
-}
-
-SourcePlan::SourcePlan(const GraphSource& source, Workload work, TrainOptions options,
-                       const Resources& resources, const std::optional<Cut>& cut)
+Planner::Planner(const GraphSource& source, Workload work, TrainOptions options,
+                 const Resources& resources, const std::optional<Cut>& cut)
     : source_(&source),
-      val_source_(source.val_data.get()),
       resources_(&resources),
       parts_open_(!cut && options.parts == 0),
       partitioner_open_(work.trains ? options.partitioner == Partitioner::kAuto
@@ -104,105 +63,72 @@ SourcePlan::SourcePlan(const GraphSource& source, Workload work, TrainOptions op
   options_.storage.disk.method = resources.disk->method();
 }
 
-int64_t SourcePlan::estimate() {
-  measured_ = false;
+int64_t Planner::estimate() {
+  measured_.reset();
   work_.graph.edges = preparation_.edges();
-  if (work_.samples) work_.samples = estimated_samples(work_.graph, options_.sampling);
+  work_.samples = work_.method->sample_sizes(work_, options_, nullptr);
   choice_ = estimated_choice(work_, options_, resources_->memory);
-  preparing_ = preparation_.needs();
+  count_preparation();
+  return std::max(preparing_.least_memory, chosen_bytes());
+}
+
+void Planner::count_preparation() {
+  in_ram_ = preparation_.suits_ram(choice_.placement);
+  preparing_ = in_ram_ ? preparation_.needs_in_ram() : preparation_.needs();
   const TrainedBatches trained{
       std::max<int64_t>(source_->num_nodes / options_.parts, 1),
       most_whole_nodes(choice_.batches.largest.own * work_.ranks, work_.model.batch_statistics)};
   for (const GraphSource* other : separate_graphs(*source_)) {
-    preparing_.add(Preparation(*other, scoring_cut(other->num_nodes, trained, options_), options_,
-                               *resources_, source_bytes(*source_))
-                       .needs());
+    const Preparation beside(*other, scoring_cut(other->num_nodes, trained, options_), options_,
+                             *resources_, source_bytes(*source_));
+    preparing_.add(beside.suits_ram(choice_.placement) ? beside.needs_in_ram() : beside.needs());
   }
-  return std::max(preparing_.least_memory, chosen_bytes());
 }
 
 // Without the cache, which only takes what is left over; and no less than planning has taken.
-int64_t SourcePlan::chosen_bytes() const {
+int64_t Planner::chosen_bytes() const {
   const int64_t probes = work_.model.probe_bytes ? work_.model.probe_bytes() : 0;
   return std::max(choice_.footprint.total().ram_bytes - choice_.footprint.cache_bytes,
                   resources_->held_bytes + options_.ranks.max_of(probes));
 }
 
-void SourcePlan::require_memory(int64_t bytes, int64_t likely) const {
+void Planner::require_memory(int64_t bytes, int64_t likely) const {
   if (resources_->fits(bytes)) return;
   resources_->require_memory(bytes + std::min(work_.output_growth_bytes, bytes / 15), likely);
 }
 
-PlacedDataset SourcePlan::surveyed(const std::shared_ptr<const StoredDataset>& stored,
-                                   bool topology_on_disk) const {
-  const Clusters& clusters = stored->clusters();
-  std::optional<GraphDivision> division;
-  if (options_.ranks.several())
-    division = GraphDivision::of(*stored->topology(), clusters, options_.ranks, options_.reporter);
-  const auto topology = topology_of(*stored, division, topology_on_disk);
-  return {.stored = stored,
-          .topology = topology,
-          .plan = division ? ClusterBatches(*topology, clusters, {}, division->clusters)
-                           : ClusterBatches(*topology, clusters, {}),
-          .stats = division ? division->stats : partition_stats(*topology, clusters),
-          .division = division};
-}
-
-// Real samples need every node's edges, so the first rank draws them from the disk.
-SampleSizes SourcePlan::sample_sizes(const PlacedDataset& placed,
-                                     std::vector<NodeId> training) const {
-  SampleSizes sizes;
-  if (options_.ranks.first()) {
-    sizes =
-        measured_samples(placed.division ? placed.stored->topology() : placed.topology, work_.graph,
-                         std::move(training), options_.sampling, resources_->allowance);
-  }
-  return largest_on_any(options_.ranks, std::move(sizes), std::ssize(options_.sampling.fanout));
-}
-
-SourcePlan::Survey SourcePlan::survey(const std::shared_ptr<const StoredDataset>& stored) {
+PlacedGraph Planner::survey(OrderedDataset dataset) {
   release_free_heap();
-  work_.graph.edges = stored->facts().edges;
+  work_.graph.edges = dataset.num_edges();
   // The survey reads the edges twice, so they come in now if they are sure to fit.
-  const bool surveyed_on_disk =
-      work_.graph.topology_bytes() / work_.ranks > resources_->memory / 16;
-  PlacedDataset placed = surveyed(stored, surveyed_on_disk);
+  const bool on_disk = dataset.stored() != nullptr &&
+                       work_.graph.topology_bytes() / work_.ranks > resources_->memory / 16;
+  PlacedGraph placed(std::move(dataset), on_disk, options_);
   if (preparation_.cut().whole_graphs > 0 && placed.stats.cut_edges == 0) options_.batch_size = 1;
 
-  std::vector<NodeId> training = source_->splits.train;
-  if (!training.empty()) renumber_split(training, stored->user_ids());
-  CutSizes cut = largest_on_any(options_.ranks, measured_cut(placed.plan, placed.stats, training));
-  {
-    Workload work = work_;  // A copy, so that the sampler's memory goes with it.
-    if (work.samples) work.samples = sample_sizes(placed, std::move(training));
-    choice_ = choose_placement(work, options_, resources_->memory, [&](int64_t) { return cut; });
-  }
-  measured_ = true;
-  return {std::move(placed), std::move(cut), surveyed_on_disk};
-}
-
-PlacedDataset SourcePlan::placed_as_chosen(Survey found) {
-  PlacedDataset placed = std::move(found.placed);
-  Placement& placement = choice_.placement;
-  if (placement.topology_on_disk != found.edges_on_disk) {
-    placed.topology = topology_of(*placed.stored, placed.division, placement.topology_on_disk);
-  }
-  placed.plan = placed.plan.with({placement.batch_size, placement.batching, options_.seed});
-  if (placement.rows_on_disk()) {
-    placed.stores = std::make_shared<const DiskStores>(
-        resources_->disk, placed.plan,
-        CacheOptions{disk_cache_policy(options_), placement.cached_rows});
-    placement.file_rows = options_.ranks.max_of(placed.stores->file_rows());
-    choice_.footprint = footprint(work_, options_, found.cut, choice_.batches, placement);
-  }
-  placed.placement = placement;
-  if (placement.seeds > 0 || work_.graph.fetched)
-    placed.sampled_cache = {sampled_cache_policy(options_), placement.cached_rows};
-  require_disk(disk_needs(choice_.footprint, 0, options_, *resources_));
+  SurveyedEdges edges{placed.division ? placed.dataset.edges() : placed.topology,
+                      source_->splits.train, resources_->allowance};
+  if (!edges.training.empty()) renumber_split(edges.training, placed.dataset.order());
+  const CutSizes cut =
+      largest_on_any(options_.ranks, measured_cut(placed.batches, placed.stats, edges.training));
+  Workload work = work_;  // A copy, so that the memory of measuring goes with it.
+  work.samples = work.method->sample_sizes(work, options_, &edges);
+  choice_ = choose_placement(work, options_, resources_->memory, [&](int64_t) { return cut; });
+  measured_ = cut;
   return placed;
 }
 
-void SourcePlan::require_disk_to_prepare() const {
+void Planner::settle(PlacedGraph& placed) {
+  placed.settle(choice_.placement, options_, resources_->disk);
+  if (placed.stores && measured_) {
+    choice_.placement.file_rows = options_.ranks.max_of(placed.stores->file_rows());
+    choice_.footprint =
+        footprint({work_, options_, *measured_, choice_.batches, choice_.placement});
+  }
+  require_disk(disk_needs(choice_.footprint, 0, options_, *resources_));
+}
+
+void Planner::require_disk_to_prepare() const {
   const auto needs_of = [&](const Footprint& footprint) {
     std::vector<DiskNeed> needs =
         disk_needs(footprint, preparing_.scratch_bytes, options_, *resources_);
@@ -214,19 +140,19 @@ void SourcePlan::require_disk_to_prepare() const {
   best_case.file_rows =
       (work_.graph.nodes / work_.ranks) - (work_.ranks > 1 ? 0 : best_case.cached_rows);
   require_disk(
-      needs_of(footprint(work_, options_, estimated_cut(work_.graph, options_.parts, work_.ranks),
-                         choice_.batches, best_case)),
+      needs_of(footprint({work_, options_, estimated_cut(work_.graph, options_.parts, work_.ranks),
+                          choice_.batches, best_case})),
       needs_of(choice_.footprint));
 }
 
 // A survey holds ids and lists of halo nodes. No usual cut makes those smaller than this.
-bool SourcePlan::can_survey_now() const {
+bool Planner::can_survey_now() const {
   const int64_t lists = work_.graph.edges + (16 * work_.graph.nodes);
   return prepared() &&
          resources_->held_bytes - resources_->absent_bytes + lists <= resources_->allowance;
 }
 
-bool SourcePlan::turn_to_last_resort() {
+bool Planner::turn_to_last_resort() {
   Cut cut = preparation_.cut();
   if (parts_open_) cut.parts = finest_parts(source_->num_nodes);
   if (partitioner_open_ && cut.parts > 1) cut.method = Partitioner::kPropagation;
@@ -239,7 +165,7 @@ bool SourcePlan::turn_to_last_resort() {
 
 // Only the cut tells what a run needs. Where that cannot be made within the allowance, or would
 // take minutes for a budget that looks hopeless, the refusal allows for the worst one.
-void SourcePlan::require_memory_for_cut(bool may_cut) {
+void Planner::require_memory_for_cut(bool may_cut) {
   constexpr EdgeId kQuickToCut = 50'000'000;
   const int64_t estimated = estimate();
   const Schema& graph = work_.graph;
@@ -257,7 +183,7 @@ void SourcePlan::require_memory_for_cut(bool may_cut) {
   const int64_t least = std::max(to_cut, preparing_.least_memory);
   if (may_cut && to_cut <= lenient.memory &&
       (graph.edges <= kQuickToCut || resources_->fits(estimated))) {
-    survey(trial.open());
+    survey(trial.open(/*in_ram=*/false));
     require_memory(std::max(least, chosen_bytes()));
     return;
   }
@@ -269,74 +195,90 @@ void SourcePlan::require_memory_for_cut(bool may_cut) {
   require_memory(std::max(likely, worst.footprint.total().ram_bytes), likely);
 }
 
-std::optional<SourcePlan::Survey> SourcePlan::fit(const OpenCut& open) {
-  const auto survey_if_wanted = [&]() -> std::optional<Survey> {
-    if (prepared()) return survey(preparation_.open());
+std::optional<PlacedGraph> Planner::survey_if_wanted(Cutting cutting) {
+  if (prepared()) return survey(preparation_.open(/*in_ram=*/false));
+  count_preparation();
+  require_disk_to_prepare();
+  if (cutting == Cutting::kNever) return std::nullopt;
+  if (in_ram_) {
+    PlacedGraph placed = survey(preparation_.open(/*in_ram=*/true));
+    // The real halos may drive to disk what the estimate had in RAM.
+    count_preparation();
+    if (in_ram_ || !resources_->fits(chosen_bytes())) return placed;
     require_disk_to_prepare();
-    return open ? std::optional(survey(open())) : std::nullopt;
-  };
+  }
+  if (cutting == Cutting::kForRun) return survey(preparation_.open(/*in_ram=*/false));
+  const GraphSource edges = edges_alone(*source_);
+  return survey(
+      Preparation(edges, preparation_.cut(), options_, *resources_, source_bytes(*source_))
+          .open(/*in_ram=*/false));
+}
+
+std::optional<PlacedGraph> Planner::fit(Cutting cutting) {
   if (can_survey_now() || resources_->fits(estimate())) {
-    std::optional<Survey> found = survey_if_wanted();
+    std::optional<PlacedGraph> found = survey_if_wanted(cutting);
     if (resources_->fits(chosen_bytes())) return found;
   }
   const bool cuts_anew = turn_to_last_resort();
   if (measured_ && !cuts_anew) require_memory(chosen_bytes());
-  if (!can_survey_now()) require_memory_for_cut(open != nullptr);
-  std::optional<Survey> found = survey_if_wanted();
+  if (!can_survey_now()) require_memory_for_cut(cutting != Cutting::kNever);
+  std::optional<PlacedGraph> found = survey_if_wanted(cutting);
   require_memory(chosen_bytes());
   return found;
 }
 
-PlacedDataset SourcePlan::place() {
+PlacedGraph Planner::place() {
   if (!prepared()) preparation_.remove_leftovers();
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): given a way to cut, it surveys or throws
-  return placed_as_chosen(*fit([&] { return preparation_.open(); }));
-}
-
-PlacedDataset SourcePlan::place_beside(const GraphSource& other,
-                                       const PlacedDataset& trained) const {
-  const Cut cut =
-      separate_cut(&other == val_source_ ? "val" : "test", other.num_nodes,
-                   TrainedBatches::of(trained.plan, work_.model.batch_statistics), options_);
-  const int64_t held = std::max<int64_t>(resident_bytes() - resources_->program_bytes, 0);
-  PlacedDataset placed = surveyed(Preparation(other, cut, options_, *resources_, held).open(),
-                                  trained.placement.topology_on_disk);
-  placed.placement = trained.placement;
-  placed.placement.cached_remote_rows = 0;
-  if (placed.stats.cut_edges == 0) placed.placement.batch_size = 1;
-  placed.plan = placed.plan.with({placed.placement.batch_size, Batching::kInOrder});
-  if (placed.placement.features_on_disk) {
-    placed.stores =
-        std::make_shared<const DiskStores>(resources_->disk, placed.plan, CacheOptions());
-  }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): if it may cut, it surveys or throws
+  PlacedGraph placed = *fit(Cutting::kForRun);
+  settle(placed);
+  placed.dataset.read_features(*source_, options_);
   return placed;
 }
 
-RunPlan SourcePlan::forecast(Forecast kind) {
-  RunPlan plan{.memory = resources_->memory};
-  const OpenCut cut_without_a_trace = [&] {
-    const GraphSource edges = edges_alone(*source_);
-    return Preparation(edges, preparation_.cut(), options_, *resources_, source_bytes(*source_))
-        .open();
-  };
+RunPlan Planner::forecast(Forecast kind) {
+  std::string refusal;
   try {
-    if (auto found = fit(kind == Forecast::kMeasured ? cut_without_a_trace : nullptr))
-      placed_as_chosen(*std::move(found));
-  } catch (const TooSmall& refusal) {
-    plan.refusal = refusal.what();
+    if (auto found = fit(kind == Forecast::kMeasured ? Cutting::kWithoutTrace : Cutting::kNever))
+      settle(*found);
+  } catch (const TooSmall& too_small) {
+    refusal = too_small.what();
   }
-  plan.estimated = !measured_;
-  const Preparation::Needs preparing =
-      prepared() ? Preparation::Needs{.dataset_bytes = preparation_.needs().dataset_bytes}
-                 : preparing_;
-  plan.options = options();
-  plan.training = choice_.footprint.items;
-  plan.preparation = {"preparation", 0, preparing.memory, preparing.scratch_bytes};
-  plan.dataset = {.name = "dataset", .disk_bytes = preparing.dataset_bytes};
+  if (prepared()) preparing_ = {.dataset_bytes = preparation_.needs().dataset_bytes};
+  RunPlan foreseen = plan();
+  foreseen.refusal = refusal;
+  return foreseen;
+}
+
+RunPlan Planner::plan() const {
   const PlanItem run = choice_.footprint.total();
-  plan.peak = {"peak", run.device_bytes, std::max(run.ram_bytes, preparing.memory),
-               preparing.dataset_bytes + std::max(run.disk_bytes, preparing.scratch_bytes)};
-  return plan;
+  return {.options = with_choice(options_, work_, choice_),
+          .memory = resources_->memory,
+          .estimated = !measured_,
+          .training = choice_.footprint.items,
+          .preparation = {"preparation", 0, preparing_.memory, preparing_.scratch_bytes},
+          .dataset = {.name = "dataset", .disk_bytes = preparing_.dataset_bytes},
+          .peak = {"peak", run.device_bytes, std::max(run.ram_bytes, preparing_.memory),
+                   preparing_.dataset_bytes + std::max(run.disk_bytes, preparing_.scratch_bytes)}};
+}
+
+PlacedGraph place_beside(const GraphSource& other, const Cut& cut, Placement placement, bool held,
+                         const TrainOptions& options, const Resources& resources) {
+  if (held) placement.features_on_disk = placement.topology_on_disk = false;
+  const Preparation preparation(other, cut, options, resources,
+                                std::max<int64_t>(resident_bytes() - resources.program_bytes, 0));
+  PlacedGraph placed(preparation.open(held || preparation.suits_ram(placement)),
+                     placement.topology_on_disk, options);
+  // It is read in order and has no cache. Its histories are made when it is scored.
+  placed.settle({.features_on_disk = placement.features_on_disk,
+                 .topology_on_disk = placement.topology_on_disk,
+                 .batch_size = placed.stats.cut_edges == 0 ? 1 : placement.batch_size,
+                 .batching = Batching::kInOrder,
+                 .embedding_place = placement.embedding_place},
+                options, resources.disk);
+  placed.placement.histories_on_disk = placement.histories_on_disk;
+  placed.dataset.read_features(other, options);
+  return placed;
 }
 
 }  // namespace hindsight

@@ -6,23 +6,9 @@
 #include <hindsight/engine/prepare/preparation.h>
 #include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/io/files/hash_text.h>
-#include <hindsight/io/stored/manifest.h>
 #include <hindsight/partition/footprint.h>
 
 namespace hindsight {
-
-int64_t label_bytes(const Labels& labels, const Splits& splits) {
-  return 4 * (std::ssize(labels.values) + std::ssize(splits.train) + std::ssize(splits.val) +
-              std::ssize(splits.test));
-}
-
-int64_t source_bytes(const GraphSource& source) {
-  int64_t bytes = 0;
-  for (const GraphSource* graph : {&source, source.val_data.get(), source.test_data.get()}) {
-    if (graph != nullptr) bytes += graph->held_bytes + label_bytes(graph->labels, graph->splits);
-  }
-  return bytes;
-}
 
 TrainOptions with_stored_defaults(TrainOptions options, const GraphSource& source,
                                   const Resources& resources) {
@@ -43,6 +29,7 @@ TrainOptions with_stored_defaults(TrainOptions options, const GraphSource& sourc
 Preparation::Preparation(const GraphSource& source, const Cut& cut, const TrainOptions& options,
                          const Resources& resources, int64_t held_bytes)
     : source_(&source),
+      options_(&options),
       resources_(&resources),
       cut_(cut),
       base_bytes_(resources.program_bytes + held_bytes),
@@ -119,12 +106,44 @@ Preparation::Needs Preparation::needs() const {
           .scratch_bytes = import.scratch_bytes};
 }
 
+// The edges are there up to four times over while they are made undirected and renumbered.
+Preparation::Needs Preparation::needs_in_ram() const {
+  constexpr int64_t kPiecesBytes = 4 * kMiB;
+  Schema graph = schema_of(*source_, *options_);
+  graph.edges = edges();
+  const int64_t cutting = partition_bytes(cut_.method, graph.nodes, edges_both_ways(), cut_.parts);
+  const int64_t features = graph.fetched
+                               ? 0
+                               : (graph.feature_bytes() * (graph.feature_entries ? 5 : 4) / 4) +
+                                     source_->pass_bytes +
+                                     ((32 + MomentsTally::kBytesPerColumn) * graph.feature_width);
+  // Ranks then copy their own rows.
+  const int64_t copies = resources_->ranks.several() ? 2 : 1;
+  const int64_t bytes = base_bytes_ + kPiecesBytes + (24 * graph.nodes) +
+                        std::max((4 * graph.topology_bytes()) + cutting,
+                                 (2 * graph.topology_bytes()) + (copies * features));
+  return {.least_memory = bytes, .memory = bytes};
+}
+
+bool Preparation::suits_ram(const Placement& placement) const {
+  const Ranks& ranks = resources_->ranks;
+  const bool read_from_disk = placement.topology_on_disk ||
+                              (placement.features_on_disk && source_->imported_feature_width() > 0);
+  const bool shared = ranks.several() && keep_ && !entry().folder().empty();
+  return !ranks.any(done() || read_from_disk || shared ||
+                    !resources_->fits(needs_in_ram().memory + Resources::kSlack));
+}
+
+OrderedDataset Preparation::open(bool in_ram) const {
+  return in_ram ? OrderedDataset(*source_, cut_, *options_) : OrderedDataset(store());
+}
+
 std::filesystem::path Preparation::folder() const {
   const std::filesystem::path kept = entry().folder();
   return keep_ && !kept.empty() ? kept.parent_path() : resources_->disk->scratch_folder();
 }
 
-std::shared_ptr<const StoredDataset> Preparation::open() const {
+std::shared_ptr<const StoredDataset> Preparation::store() const {
   const auto open_now = [&] {
     if (is_source_) return std::make_shared<const StoredDataset>(source_->stored, resources_->disk);
     return entry().open_or_make(keep_);

@@ -5,20 +5,17 @@
 #include <optional>
 
 #include <hindsight/engine/plan/cuts.h>
+#include <hindsight/engine/prepare/ordered_dataset.h>
+#include <hindsight/engine/storage/placement.h>
 #include <hindsight/engine/storage/resources.h>
 
 namespace hindsight {
-
-/// The RAM of a graph's labels and splits.
-int64_t label_bytes(const Labels& labels, const Splits& splits);
-/// The RAM that a source and its separate graphs hold.
-int64_t source_bytes(const GraphSource& source);
 
 /// `options`, with what they leave open taken from `source` if that is a stored dataset.
 TrainOptions with_stored_defaults(TrainOptions options, const GraphSource& source,
                                   const Resources& resources);
 
-/// The way from a source to a stored dataset with a given cut. Its arguments must outlive it.
+/// The way from a source to a dataset with a given cut. Its arguments must outlive it.
 class Preparation {
  public:
   /// `held_bytes` of data stay in RAM meanwhile. Chooses the partitioner if `cut` leaves that open.
@@ -27,7 +24,7 @@ class Preparation {
               const Resources& resources, int64_t held_bytes);
 
   const Cut& cut() const { return cut_; }
-  /// Whether `open` has no work to do.
+  /// Whether a stored dataset with this cut is there already.
   bool done() const { return is_source_ || (keep_ && entry().exists()); }
   /// The edges that the dataset will have. The first call may read them.
   EdgeId edges() const;
@@ -43,14 +40,21 @@ class Preparation {
   };
   /// For writing the dataset, whether or not that is done.
   Needs needs() const;
+  /// For making it in RAM instead.
+  Needs needs_in_ram() const;
+  /// Whether it should never reach the disk: none is stored yet, `placement` reads nothing of it
+  /// from there, and there is room. Ranks rather share one copy, if it can be kept. They call this
+  /// together.
+  bool suits_ram(const Placement& placement) const;
   /// Frees the disk of what killed and outdated preparations left, before room is counted.
   void remove_leftovers() const { entry().remove_leftovers(); }
-  /// Where `open` would write it.
+  /// Where `store` would write it.
   std::filesystem::path folder() const;
 
   /// The source itself if it has this cut, and otherwise the cache's copy, made if need be. Ranks
   /// call it together, and the first makes a copy that all can find.
-  std::shared_ptr<const StoredDataset> open() const;
+  std::shared_ptr<const StoredDataset> store() const;
+  OrderedDataset open(bool in_ram) const;
   EdgeId write(const std::filesystem::path& folder) const;  ///< See write_dataset.
 
  private:
@@ -59,6 +63,7 @@ class Preparation {
   EdgeId edges_both_ways() const { return source_->directed ? 2 * edges() : edges(); }
 
   const GraphSource* source_;
+  const TrainOptions* options_;
   const Resources* resources_;
   Cut cut_;
   int64_t base_bytes_;

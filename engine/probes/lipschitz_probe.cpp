@@ -6,13 +6,13 @@
 #include <ATen/ops/tensor.h>
 #include <torch/csrc/autograd/autograd.h>
 
-#include <hindsight/core/csr.h>
 #include <hindsight/engine/embeddings/embedding_table.h>
-#include <hindsight/engine/probes/lipschitz_probe.h>
+#include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/engine/model/mode_scope.h>
 #include <hindsight/engine/model/neighborhood_pass.h>
-#include <hindsight/engine/ranks/shard.h>
+#include <hindsight/engine/probes/lipschitz_probe.h>
 #include <hindsight/engine/probes/spectral_norm.h>
+#include <hindsight/engine/ranks/shard.h>
 #include <hindsight/kernels/row_form.h>
 
 namespace hindsight {
@@ -20,11 +20,13 @@ namespace {
 
 // The first own nodes, until they and their neighbours fill about a MiB at the widest layer.
 BatchNodes probed_nodes(const ScalableGNN& model, const ClusteredGraph& graph) {
-  int64_t widest = graph.features->width() + (graph.table ? graph.table->shape().columns() : 0);
+  int64_t widest =
+      graph.features->width() + (graph.embedding ? graph.embedding->shape().columns() : 0);
   for (const int64_t width : model.history_widths()) widest = std::max(widest, width);
   std::vector<NodeId> own;
+  const auto shard = graph.shard();
   for (NodeId node = 0; node < graph.num_nodes() && own.size() < 128; ++node) {
-    if (!graph.shard || graph.shard->owns(node)) own.push_back(node);
+    if (shard->owns(node)) own.push_back(node);
   }
   const EdgeBlock edges = graph.topology->incoming_of(own);
   int64_t kept = 0;
@@ -50,38 +52,12 @@ Embeddings split_at(int64_t own, const at::Tensor& rows) {
   return {rows.narrow(0, 0, own), rows.narrow(0, own, rows.size(0) - own)};
 }
 
-}  // namespace
-
-std::vector<std::optional<double>> LipschitzProbe::estimate(ScalableGNN& model,
-                                                            const EvalSubgraphLoader& loader) {
-  model.adopt(loader.in_order());
-  const ModeScope evaluating(model, /*training=*/false);
-  const at::NoGradGuard no_gradients;
-  std::vector<std::optional<double>> estimates;
-  for (Batch& batch : loader.batches(
-           1, [&](int64_t) { return probed_nodes(model, *loader.graph()); },
-           EvalSubgraphLoader::Contents::kWithFeatures)) {
-    if (batch.empty()) return std::vector<std::optional<double>>(model.num_layers());
-    const int64_t own = batch.graph.num_own();
-    const at::Tensor stand_ins =
-        at::arange(batch.graph.num_halo(), at::kLong).remainder(own).to(batch.graph.device());
-    Embeddings x = batch.x;
-    for (int layer = 0; layer < model.num_layers(); ++layer) {
-      const bool sparse = x.own_rows().form().sparse_matrix() != nullptr;
-      estimates.push_back(sparse ? std::nullopt : of_layer(model, layer, x.joined(), batch));
-      const at::Tensor output = model.run_layer(layer, x, batch);
-      x = {output, output.index_select(0, stand_ins)};
-    }
-  }
-  return estimates;
-}
-
-std::optional<double> LipschitzProbe::of_layer(ScalableGNN& model, int layer,
-                                               const at::Tensor& input, Batch& batch) {
+std::optional<double> jacobian_norm(const LayerRunner& runner, int layer, const at::Tensor& input,
+                                    Batch& batch) {
   constexpr int kSteps = 10;
   const LayerState before = batch.state;
   const auto apply = [&](const at::Tensor& rows) {
-    at::Tensor output = model.run_layer(layer, split_at(batch.graph.num_own(), rows), batch);
+    at::Tensor output = runner.run(layer, split_at(batch.graph.num_own(), rows), batch);
     batch.state = before;
     return output;
   };
@@ -108,6 +84,35 @@ std::optional<double> LipschitzProbe::of_layer(ScalableGNN& model, int layer,
   const double norm = spectral_norm({input.numel(), times, transposed_times}, kSteps,
                                     RandomKey().with("lipschitz").with(layer));
   return std::isfinite(norm) ? std::optional(norm) : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::optional<double>> lipschitz_estimates_of(ScalableGNN& model,
+                                                          const EvalSubgraphLoader& loader) {
+  const LayerRunner runner(model);
+  runner.adopt(loader.options());
+  const ModeScope evaluating(model, /*training=*/false);
+  const at::NoGradGuard no_gradients;
+  std::vector<std::optional<double>> estimates;
+  for (Batch& batch : loader.batches(
+           1, [&](int64_t) { return probed_nodes(model, *loader.graph()); },
+           EvalSubgraphLoader::Contents::kWithFeatures)) {
+    if (batch.empty()) return std::vector<std::optional<double>>(model.num_layers());
+    const int64_t own = batch.graph.num_own();
+    const at::Tensor stand_ins =
+        at::arange(batch.graph.num_halo(), at::kLong).remainder(own).to(batch.graph.device());
+    const auto probed = [&](int layer, Embeddings x) {
+      const bool sparse = x.own_rows().form().sparse_matrix() != nullptr;
+      estimates.push_back(sparse ? std::nullopt : jacobian_norm(runner, layer, x.joined(), batch));
+      return x;
+    };
+    probed(0, batch.x);
+    runner.run_through(model.num_layers(), batch, [&](int layer, const at::Tensor& output) {
+      return probed(layer + 1, {output, output.index_select(0, stand_ins)});
+    });
+  }
+  return estimates;
 }
 
 }  // namespace hindsight

@@ -10,15 +10,8 @@ namespace hindsight {
 /// Estimates how much each layer can magnify an error in its input rows: the spectral norm of its
 /// Jacobian, in evaluation mode, on a few nodes of a graph. It needs no histories: past the first
 /// layer, own rows stand in for the halo's.
-class LipschitzProbe {
- public:
-  /// Empty for a first layer on sparse features, and for a layer whose result is not finite.
-  static std::vector<std::optional<double>> estimate(ScalableGNN& model,
-                                                     const EvalSubgraphLoader& loader);
-
- private:
-  static std::optional<double> of_layer(ScalableGNN& model, int layer, const at::Tensor& input,
-                                        Batch& batch);
-};
+/// A first layer on sparse features has none, and nor has a layer whose result is not finite.
+std::vector<std::optional<double>> lipschitz_estimates_of(ScalableGNN& model,
+                                                          const EvalSubgraphLoader& loader);
 
 }  // namespace hindsight

@@ -5,20 +5,21 @@
 #include <ATen/ops/stack.h>
 
 #include <hindsight/engine/model/history_set.h>
+#include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/engine/model/mode_scope.h>
-#include <hindsight/engine/ranks/shard.h>
 #include <hindsight/engine/probes/staleness.h>
+#include <hindsight/engine/ranks/shard.h>
 #include <hindsight/kernels/precision_scope.h>
 
 namespace hindsight {
 namespace {
 
-int64_t clusters_in_a_probe(const ScalableGNN& model, const ClusterBatches& plan) {
+int64_t clusters_in_a_probe(const ScalableGNN& model, const ClusterBatches& grouping) {
   constexpr int64_t kNodes = 128;
-  const int64_t batch = plan.clusters_per_rank();
+  const int64_t batch = grouping.clusters_per_rank();
   // Statistics of fewer nodes would show as an error.
   if (model.uses_batch_statistics()) return batch;
-  const Clusters& clusters = plan.clusters();
+  const Clusters& clusters = grouping.clusters();
   return std::clamp<int64_t>(kNodes * clusters.count() / clusters.num_nodes(), 1, batch);
 }
 
@@ -30,8 +31,8 @@ StalenessMonitor::StalenessMonitor(ScalableGNN& model, const EvalSubgraphLoader&
       inference_(&inference),
       options_(&options),
       ranks_(inference.graph()->ranks()),
-      probe_clusters_(clusters_in_a_probe(model, inference.plan())),
-      pushed_at_(inference.plan().clusters().count()) {}
+      probe_clusters_(clusters_in_a_probe(model, inference.grouping())),
+      pushed_at_(inference.grouping().clusters().count()) {}
 
 void StalenessMonitor::begin_epoch(int64_t epoch, int64_t steps) {
   // A report needs few probes; a refresh should come soon after it is due.
@@ -39,7 +40,7 @@ void StalenessMonitor::begin_epoch(int64_t epoch, int64_t steps) {
   const int64_t most_probes = refreshes ? 32 : 4;
   const int64_t trained_per_probed = refreshes ? 4 : 32;
   const int64_t affordable =
-      trained_per_probed * probe_clusters_ / inference_->plan().clusters_per_rank();
+      trained_per_probed * probe_clusters_ / inference_->grouping().clusters_per_rank();
   spacing_ = std::clamp<int64_t>(std::max(steps / most_probes, affordable), 1, steps);
   next_probe_ = (spacing_ + 1) / 2;
   key_ = RandomKey(options_->seed).with("probes").with(epoch);
@@ -63,7 +64,7 @@ void StalenessMonitor::after_step(const Batch& batch, bool changed_weights) {
 }
 
 void StalenessMonitor::count_ages(const std::vector<NodeId>& pulled) {
-  const Clusters& clusters = inference_->plan().clusters();
+  const Clusters& clusters = inference_->grouping().clusters();
   int32_t owner = 0;
   for (const NodeId node : pulled) {
     while (node >= clusters.nodes(owner).end) ++owner;
@@ -77,7 +78,8 @@ ClusterBatches::Group StalenessMonitor::clusters_to_probe(const std::vector<Node
   Random random(key_.with(step_));
   ClusterBatches::Group group(probe_clusters_);
   for (int32_t& cluster : group) {
-    cluster = inference_->plan().clusters().cluster_of(pulled[random.below(std::ssize(pulled))]);
+    cluster =
+        inference_->grouping().clusters().cluster_of(pulled[random.below(std::ssize(pulled))]);
   }
   std::ranges::sort(group);
   group.erase(std::ranges::unique(group).begin(), group.end());
@@ -88,22 +90,25 @@ at::Tensor StalenessMonitor::probe(const ClusterBatches::Group& clusters) const 
   const at::NoGradGuard no_gradients;
   const ModeScope evaluating(*model_, /*training=*/false);
   const PrecisionScope precision(options_->precision, inference_->in_order().device());
-  const ClusterBatches& plan = inference_->plan();
-  HistorySet& histories = *model_->histories_for(*inference_->graph());
+  const ClusterBatches& grouping = inference_->grouping();
+  const LayerRunner runner(*model_);
+  HistorySet& histories = *runner.histories_for(*inference_->graph());
   std::vector<at::Tensor> squares;
   for (Batch& batch : inference_->batches(
-           1, [&](int64_t) { return plan.nodes(clusters); },
+           1, [&](int64_t) { return grouping.nodes(clusters); },
            EvalSubgraphLoader::Contents::kWithFeatures)) {
-    const std::vector<int64_t> rows = plan.shared_rows(*batch.nodes);
-    Embeddings x = batch.x;
-    for (int layer = 0; layer + 1 < model_->num_layers(); ++layer) {
-      const at::Tensor own = batch.empty() ? x.own().new_empty({0, model_->history_widths()[layer]})
-                                           : model_->run_layer(layer, x, batch);
-      const at::Tensor fresh = batch.empty() ? own : shared_prefixes(own, plan, *batch.nodes);
+    const std::vector<int64_t> rows = grouping.shared_rows(*batch.nodes);
+    const auto compare = [&](int layer, const at::Tensor& own) {
+      const at::Tensor fresh = batch.empty() ? own : shared_prefixes(own, grouping, *batch.nodes);
       const at::Tensor stored = histories.pull_shared(layer, *batch.nodes, rows);
       squares.push_back(at::stack({stored.sub(fresh).square().sum(), fresh.square().sum()}));
-      if (layer + 2 < model_->num_layers()) x = {own, histories.pull_halo(layer, batch)};
-    }
+    };
+    const auto next = [&](int layer, const at::Tensor& own) {
+      compare(layer, own);
+      return Embeddings(own, histories.pull_halo(layer, batch));
+    };
+    const int stored_layers = model_->num_layers() - 1;
+    compare(stored_layers - 1, runner.run_through(stored_layers, batch, next));
   }
   return at::stack(squares);
 }

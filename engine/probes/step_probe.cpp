@@ -8,22 +8,24 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include <hindsight/core/adjacency.h>
+#include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/engine/model/mode_scope.h>
 #include <hindsight/engine/probes/step_probe.h>
+#include <hindsight/engine/probes/tensor_meter.h>
 #include <hindsight/kernels/row_form.h>
 
 namespace hindsight {
 namespace {
 
-// So many entries, spread evenly over the rows and the columns.
-Csr even_matrix(int64_t rows, int64_t columns, EdgeId entries, bool weighted) {
+// So many entries, spread evenly over the rows and the columns. A `value` of 0 is for none.
+Csr even_matrix(int64_t rows, int64_t columns, EdgeId entries, float value) {
   if (columns == 0) entries = 0;
   Csr matrix{.num_columns = columns};
   for (int64_t row = 1; row <= rows; ++row) matrix.offsets.push_back(entries * row / rows);
   for (EdgeId entry = 0; entry < entries; ++entry) {
     matrix.columns.push_back(static_cast<int32_t>(entry % columns));
   }
-  matrix.values.assign(weighted ? entries : 0, 1);
+  matrix.values.assign(value != 0 ? entries : 0, value);
   return matrix;
 }
 
@@ -31,13 +33,13 @@ at::Tensor constant_rows(int64_t rows, int64_t width) {
   return at::full({rows, width}, 0.5, at::kFloat);
 }
 
-Subgraph made_up_graph(const ScalableGNN& model, const Schema& graph, const BatchShape& shape) {
-  const bool weighted = graph.weighted || model.edge_rules().normalize;
+Subgraph made_up_graph(const ScalableGNN& model, const Schema& graph, const BatchShape& shape,
+                       float weight) {
   const EdgeId inner = std::max<EdgeId>(shape.edges - shape.halo, 0);
   const int64_t rows = shape.own + shape.halo;
   const double degree = static_cast<double>(graph.edges) / static_cast<double>(graph.nodes);
-  Adjacency edges{.inner = even_matrix(shape.own, shape.own, inner, weighted),
-                  .outer = even_matrix(shape.own, shape.halo, shape.halo, weighted),
+  Adjacency edges{.inner = even_matrix(shape.own, shape.own, inner, weight),
+                  .outer = even_matrix(shape.own, shape.halo, shape.halo, weight),
                   .mean_log_degree = static_cast<float>(std::log1p(std::max(degree, 1.0)))};
   if (model.edge_rules().attributes) {
     const int64_t width = graph.attribute_width;
@@ -47,18 +49,19 @@ Subgraph made_up_graph(const ScalableGNN& model, const Schema& graph, const Batc
 }
 
 Batch made_up_batch(const ScalableGNN& model, const Schema& graph,
-                    const std::vector<BatchShape>& shapes) {
+                    const std::vector<BatchShape>& shapes, float weight) {
   const auto features = [&](int64_t rows) -> Rows {
     if (graph.learned_width > 0) {
-      return constant_rows(rows, graph.feature_width + graph.learned_width).requires_grad_();
+      return constant_rows(rows, graph.input_width()).requires_grad_();
     }
     if (!graph.sparse_batches()) return constant_rows(rows, graph.feature_width);
     const int64_t entries = rows * (graph.feature_entries.value_or(0) / graph.nodes);
-    return sparse_rows(even_matrix(rows, graph.feature_width, entries, true));
+    return sparse_rows(even_matrix(rows, graph.feature_width, entries, 1));
   };
-  Batch batch{.graph = made_up_graph(model, graph, shapes.front()),
+  Batch batch{.graph = made_up_graph(model, graph, shapes.front(), weight),
               .x = {features(shapes.front().own), features(shapes.front().halo)}};
-  for (const BatchShape& shape : shapes) batch.layers.push_back(made_up_graph(model, graph, shape));
+  for (const BatchShape& shape : shapes)
+    batch.layers.push_back(made_up_graph(model, graph, shape, weight));
   return batch;
 }
 
@@ -98,80 +101,25 @@ class BuffersKept {
   std::vector<std::pair<torch::Tensor, torch::Tensor>> copies_;
 };
 
-}  // namespace
-
-ModelSize StepProbe::sizes(ScalableGNN& model, const Schema& graph, int64_t classes,
-                           int64_t negligible_bytes, int64_t most_bytes, bool trains) {
-  const std::vector<int64_t>& widths = model.history_widths();
-  const auto carried = std::views::values(model.carried_widths());
-  ModelSize size{.history_widths = widths,
-                 .carried_width = std::accumulate(carried.begin(), carried.end(), int64_t{0}),
-                 .classes = classes,
-                 .normalizes = model.edge_rules().normalize,
-                 .batch_statistics = model.uses_batch_statistics(),
-                 .reads_attributes = model.edge_rules().attributes};
-  bool on_accelerator = false;
-  for (const torch::Tensor& weight : model.parameters()) {
-    size.parameter_bytes += static_cast<int64_t>(weight.nbytes());
-    on_accelerator = on_accelerator || !(weight.is_cpu() || weight.is_meta());
-  }
-  const int64_t input = graph.learned_width > 0 ? graph.feature_width + graph.learned_width
-                                                : graph.batch_feature_bytes(1) / 4;
-  // Layers that read attributes map each edge's to the width of their input.
-  const int64_t per_edge = size.reads_attributes ? graph.attribute_width + input : 0;
-  const int64_t layers = std::reduce(widths.begin(), widths.end(), classes);
-  const int64_t widest = std::max({input, classes, widths.empty() ? 0 : std::ranges::max(widths)});
-
-  const auto peak = std::make_shared<int64_t>();
-  size.probe_bytes = [peak] { return *peak; };
-  size.sampled_step = [=, &model, weights = size.parameter_bytes,
-                       known = std::make_shared<std::map<std::vector<BatchShape>, StepBytes>>()](
-                          const std::vector<BatchShape>& shapes) {
-    const BatchShape& first = shapes.front();
-    const StepBytes guess = generous_guess(first, input, layers, per_edge);
-    if (on_accelerator || guess.training <= negligible_bytes) return guess;
-    if (const auto found = known->find(shapes); found != known->end()) return found->second;
-    // Tensors of about 2 MiB: small beside any budget, and large beside the weights.
-    const int64_t rows = std::max<int64_t>((int64_t{1} << 19) / widest, 512);
-    const int64_t scale = (first.own + first.halo + rows - 1) / rows;
-    // A fifth more, for the gaps between tensors.
-    const auto scaled = [&](int64_t bytes) { return bytes * scale * 6 / 5; };
-    try {
-      if (most_bytes > 0) {
-        const TensorMeter meter(most_bytes);
-        const StepBytes small = measure(model, graph, shrunk(shapes, scale), trains, meter);
-        *peak = std::max(*peak, meter.peak());
-        return (*known)[shapes] = {scaled(small.training), scaled(small.inference)};
-      }
-    } catch (const TensorMeter::OverLimit&) {  // NOLINT(bugprone-empty-catch): guessed below
-    }
-    // A run with more memory will measure, and must find no more than this. It will see the
-    // weights' gradients, and the copies that kernels rearrange.
-    return (*known)[shapes] = {guess.training + scaled(3 * weights),
-                               guess.inference + scaled(weights)};
-  };
-  size.step = [any_step = size.sampled_step](const BatchShape& shape) { return any_step({shape}); };
-  return size;
-}
-
-StepBytes StepProbe::measure(ScalableGNN& model, const Schema& graph,
-                             const std::vector<BatchShape>& shapes, bool trains,
-                             const TensorMeter& meter) {
-  Batch batch = made_up_batch(model, graph, shapes);
+// One shape is a batch of clusters, and several are the layers of a sample.
+StepBytes measure_step(ScalableGNN& model, const Schema& graph,
+                       const std::vector<BatchShape>& shapes, bool trains,
+                       const TensorMeter& meter) {
+  Batch batch =
+      made_up_batch(model, graph, shapes, graph.weighted || model.edge_rules().normalize ? 1 : 0);
   const bool sampled = shapes.size() > 1;
   std::map<int64_t, at::Tensor> halos;
   for (const int64_t width : model.history_widths())
     halos[width] = constant_rows(sampled ? 0 : shapes.front().halo, width);
+  const LayerRunner runner(model);
   const auto forward = [&] {
-    Embeddings x = batch.x;
     batch.graph = batch.layers.front();
-    for (int layer = 0; layer + 1 < model.num_layers(); ++layer) {
-      const at::Tensor rows = model.run_layer(layer, x, batch);
-      x = sampled ? model.next_in_sample(layer, rows, batch)
-                  : Embeddings(rows, halos.at(model.history_widths()[layer]));
-    }
-    return model.run_layer(model.num_layers() - 1, x, batch);
+    return runner.run_through(model.num_layers(), batch, [&](int layer, const at::Tensor& rows) {
+      return sampled ? runner.exchange(layer, rows, batch)
+                     : Embeddings(rows, halos.at(model.history_widths()[layer]));
+    });
   };
+
   std::vector<torch::Tensor> weights = model.parameters();
   std::erase_if(weights, [](const torch::Tensor& weight) { return !weight.requires_grad(); });
   if (graph.learned_width > 0) weights.insert(weights.end(), {batch.x.own(), batch.x.halo()});
@@ -190,6 +138,80 @@ StepBytes StepProbe::measure(ScalableGNN& model, const Schema& graph,
             batch.state = {};
             forward();
           })};
+}
+
+}  // namespace
+
+ModelSize measure_model(ScalableGNN& model, const Schema& graph, int64_t outputs,
+                        int64_t negligible_bytes, int64_t most_bytes, bool trains) {
+  const std::vector<int64_t>& widths = model.history_widths();
+  ModelSize size{.history_widths = widths,
+                 .carried_widths = carried_widths_of(model),
+                 .normalizes = model.edge_rules().normalize,
+                 .batch_statistics = model.uses_batch_statistics(),
+                 .reads_attributes = model.edge_rules().attributes};
+  bool on_accelerator = false;
+  for (const torch::Tensor& weight : model.parameters()) {
+    size.parameter_bytes += static_cast<int64_t>(weight.nbytes());
+    on_accelerator = on_accelerator || !(weight.is_cpu() || weight.is_meta());
+  }
+  const int64_t input =
+      graph.learned_width > 0 ? graph.input_width() : graph.batch_feature_bytes(1) / 4;
+  // Layers that read attributes map each edge's to the width of their input.
+  const int64_t per_edge = size.reads_attributes ? graph.attribute_width + input : 0;
+  const int64_t layers = std::reduce(widths.begin(), widths.end(), outputs);
+  const int64_t widest = std::max({input, outputs, widths.empty() ? 0 : std::ranges::max(widths)});
+
+  const auto peak = std::make_shared<int64_t>();
+  size.probe_bytes = [peak] { return *peak; };
+  size.sampled_step = [=, &model, weights = size.parameter_bytes,
+                       known = std::make_shared<std::map<std::vector<BatchShape>, StepBytes>>()](
+                          const std::vector<BatchShape>& shapes) {
+    const BatchShape& first = shapes.front();
+    const StepBytes guess = generous_guess(first, input, layers, per_edge);
+    if (on_accelerator || guess.training <= negligible_bytes) return guess;
+    if (const auto found = known->find(shapes); found != known->end()) return found->second;
+    // Tensors of about 2 MiB: small beside any budget, and large beside the weights.
+    const int64_t rows = std::max<int64_t>((int64_t{1} << 19) / widest, 512);
+    const int64_t scale = (first.own + first.halo + rows - 1) / rows;
+    // A fifth more, for the gaps between tensors.
+    const auto scaled = [&](int64_t bytes) { return bytes * scale * 6 / 5; };
+    try {
+      if (most_bytes > 0) {
+        const TensorMeter meter(most_bytes);
+        const StepBytes small = measure_step(model, graph, shrunk(shapes, scale), trains, meter);
+        *peak = std::max(*peak, meter.peak());
+        return (*known)[shapes] = {scaled(small.training), scaled(small.inference)};
+      }
+    } catch (const TensorMeter::OverLimit&) {  // NOLINT(bugprone-empty-catch): guessed below
+    }
+    // A run with more memory will measure, and must find no more than this. It will see the
+    // weights' gradients, and the copies that kernels rearrange.
+    return (*known)[shapes] = {guess.training + scaled(3 * weights),
+                               guess.inference + scaled(weights)};
+  };
+  size.step = [any_step = size.sampled_step](const BatchShape& shape) { return any_step({shape}); };
+  return size;
+}
+
+bool reads_edge_weights(ScalableGNN& model, const Schema& graph) {
+  const auto on_cpu = [](const torch::Tensor& weight) { return weight.is_cpu(); };
+  if (model.edge_rules().normalize || !std::ranges::all_of(model.parameters(), on_cpu)) return true;
+  const ModeScope evaluating(model, /*training=*/false);
+  const at::NoGradGuard no_gradients;
+  const BuffersKept kept(model);
+  Schema small = graph;
+  small.feature_entries.reset();
+  const auto results_with = [&](float weight) {
+    Batch batch = made_up_batch(model, small, {{.own = 8, .edges = 20}}, weight);
+    std::vector<at::Tensor> results;
+    const auto keep = [&](int, const at::Tensor& rows) {
+      return Embeddings(results.emplace_back(rows));
+    };
+    keep(0, LayerRunner(model).run_through(model.num_layers(), batch, keep));
+    return at::cat(results, 1);
+  };
+  return !results_with(1).equal(results_with(3));
 }
 
 }  // namespace hindsight

@@ -1,45 +1,48 @@
 #include <algorithm>
 
-#include <hindsight/engine/plan/defaults.h>
 #include <hindsight/engine/ranks/exchange_needs.h>
 #include <hindsight/io/rows/row_cache.h>
 #include <hindsight/io/rows/row_codec.h>
 
 namespace hindsight {
 
-int64_t exchange_bytes(const Workload& work, const TrainOptions& options,
-                       const ExchangeSizes& sizes) {
+int64_t exchange_bytes(const Sizing& run, int64_t adjacency_bytes, int64_t history_row_bytes,
+                       int64_t gradient_row_bytes) {
+  const Workload& work = run.work;
+  if (work.ranks == 1) return 0;
+  const BatchShape& batch = run.batches.largest;
   constexpr int64_t kRouteBytesPerRow = 64;
   const Schema& graph = work.graph;
-  const int64_t rows = std::max(sizes.halo, sizes.sampled_nodes);
-  const int64_t waiting = kRoutedAhead * (sizes.adjacency_bytes + (rows * kRouteBytesPerRow));
+  const int64_t rows = std::max(batch.halo, run.batches.sampled_nodes());
+  const int64_t waiting = kRoutedAhead * (adjacency_bytes + (rows * kRouteBytesPerRow));
   // Sent, received and assembled, for two batches; and as they are read for a third.
   const int64_t features = 7 * graph.batch_feature_bytes(rows);
-  const int64_t histories =
-      sizes.halo * ((2 * sizes.history_row_bytes) + (4 * sizes.gradient_row_bytes));
-  const int64_t table =
-      4 * (4 * options.embedding.dim) * std::min(work.table.rows, rows * graph.node_ids);
+  const int64_t histories = batch.halo * ((2 * history_row_bytes) + (4 * gradient_row_bytes));
+  const int64_t learned =
+      4 * (4 * work.embedding.dim) * std::min(work.embedding.rows, rows * graph.node_ids());
   // The buckets, and the transport's own room to add them up in.
   const int64_t gradients = work.trains ? 2 * work.model.parameter_bytes : 0;
   // A prediction's scores or embeddings, from every rank at once.
-  int64_t result_width = work.model.classes;
+  int64_t result_width = work.task.outputs;
   if (!work.model.history_widths.empty())
     result_width = std::max(result_width, work.model.history_widths.back());
-  const int64_t results = work.trains ? 0 : 4 * result_width * sizes.own * (work.ranks + 1);
-  return waiting + features + histories + table + gradients + results + (4 * work.table.rows);
+  const int64_t results = work.trains ? 0 : 4 * result_width * batch.own * (work.ranks + 1);
+  return waiting + features + histories + learned + gradients + results + (4 * work.embedding.rows);
 }
 
 RowType remote_feature_type(RowType stored, bool scaled) {
   return scaled ? RowType::kFp32 : stored;
 }
 
-int64_t remote_cache_bytes(const Schema& graph, const TrainOptions& options, int64_t rows,
-                           int64_t reads) {
+int64_t remote_cache_bytes(const Sizing& run, int64_t reads) {
+  const Schema& graph = run.work.graph;
+  const int64_t rows = run.placement.cached_remote_rows;
   if (rows == 0) return 0;
   // Whether to standardise may be decided only after the plan.
   const RowType type =
-      remote_feature_type(graph.feature_type, options.standardize_features != false);
-  const bool planned = feature_cache_policy(options) == CachePolicy::kPlanned;
+      remote_feature_type(graph.feature_type, run.options.standardize_features != false);
+  const bool planned =
+      remote_cache_policy(run.options, run.placement.reads) == CachePolicy::kPlanned;
   return RowCache::bytes(rows, graph.nodes, row_bytes(type, graph.feature_width)) +
          (planned ? ReadSchedule::bytes(graph.nodes, reads) : 0);
 }

@@ -112,6 +112,7 @@ std::shared_ptr<const Topology> GraphDivision::load_own_edges(const Topology& wh
 }
 
 Degrees measure_degrees(const Topology& graph, const EdgeRules& rules, const Shard& nodes) {
+  if (!nodes.divided()) return measure_degrees(graph, rules);
   Degrees degrees = measure_degrees(graph, rules, [&](NodeId node) { return nodes.owns(node); });
   const Ranks& ranks = nodes.ranks();
   // All but one term of each sum are zero, so neither the sign nor rounding matters.

@@ -26,7 +26,7 @@ CutSizes largest_on_any(const Ranks& ranks, CutSizes cut) {
   cut.batches = [ranks, own = std::move(cut.batches)](int64_t batch_size, Batching batching) {
     BatchSizes sizes = own(batch_size, batching);
     BatchShape& most = sizes.largest;
-    ranks.max_each({&most.own, &most.halo, &most.edges, &sizes.all_halos});
+    ranks.max_each({&most.own, &most.halo, &most.edges, &sizes.all_halos, &sizes.largest_transfer});
     return sizes;
   };
   return cut;

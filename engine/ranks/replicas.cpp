@@ -4,9 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/engine/checkpoint/tensor_bytes.h>
 #include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/engine/ranks/replicas.h>
-#include <hindsight/engine/checkpoint/tensor_bytes.h>
 
 namespace hindsight {
 namespace {
@@ -36,6 +36,7 @@ void copy_from_first_rank(const torch::nn::Module& model, const Ranks& ranks) {
 }
 
 Replicas::Replicas(const torch::nn::Module& model, Ranks ranks) : ranks_(std::move(ranks)) {
+  if (!ranks_.several()) return;
   int64_t size = 0;
   int64_t bucket_start = 0;
   buckets_.emplace_back();
@@ -67,8 +68,8 @@ Replicas::~Replicas() {
   for (const Weight& weight : weights_) weight.tensor.remove_hook(weight.hook);
 }
 
-void Replicas::begin_step(int64_t labelled, double weight) {
-  *all_ = own_ = {static_cast<double>(labelled), weight};
+void Replicas::begin_step(int64_t labelled, const std::function<double()>& weight) {
+  *all_ = own_ = {static_cast<double>(labelled), ranks_.several() ? weight() : 1};
   counting_ = ranks_.start_sum(std::span<double>(*all_), all_);
 }
 
@@ -106,12 +107,19 @@ void Replicas::send_next_bucket() {
   sent_.push_back(ranks_.start_sum(values, std::make_shared<torch::Tensor>(flat_)));
 }
 
-void Replicas::sum_gradients(const std::function<void()>& backward) {
+// The loss is weighed, rather than the sum, since learned vectors and gradient histories need that
+// too.
+void Replicas::backward(const torch::Tensor& loss,
+                        const std::function<void(const torch::Tensor&)>& differentiate) {
+  if (!ranks_.several()) {
+    differentiate(loss);
+    return;
+  }
   std::ranges::fill(used_, 0);
   for (Bucket& bucket : buckets_) bucket.missing = bucket.weights;
   add_buffer_changes();
   listening_ = true;
-  backward();
+  if (loss.defined()) differentiate(loss.mul(loss_share()));
   listening_ = false;
   for (size_t i = 0; i < weights_.size(); ++i) {
     if (used_[i] == 0) part(weights_[i].first, weights_[i].tensor).zero_();

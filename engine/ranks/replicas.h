@@ -7,6 +7,7 @@
 
 #include <torch/nn/module.h>
 
+#include <hindsight/runtime/modules.h>
 #include <hindsight/runtime/ranks.h>
 
 namespace hindsight {
@@ -15,7 +16,8 @@ namespace hindsight {
 /// names or shapes differ.
 void copy_from_first_rank(const torch::nn::Module& model, const Ranks& ranks);
 
-/// Keeps the ranks' copies of a model the same, step by step. Every rank makes the same calls.
+/// Keeps the ranks' copies of a model the same, step by step. Every rank makes the same calls. For
+/// one rank alone, they copy nothing and never wait for a device.
 class Replicas {
  public:
   Replicas(const torch::nn::Module& model, Ranks ranks);
@@ -23,17 +25,18 @@ class Replicas {
   Replicas& operator=(const Replicas&) = delete;
   ~Replicas();
 
-  /// Before the forward pass, with this rank's count of training nodes and their `weight` in the
-  /// loss's mean.
-  void begin_step(int64_t labelled, double weight);
-  /// After it: the count on all ranks, and this one's share of the weight.
+  /// Before the forward pass, with this rank's count of training nodes. `weight` gives their weight
+  /// in the loss's mean.
+  void begin_step(int64_t labelled, const std::function<double()>& weight);
+  /// The count on all ranks, and this one's share of the weight.
   int64_t all_labeled();
   double loss_share() { return share(kWeight); }
 
-  /// Runs `backward`, which may do nothing, and leaves each parameter the sum of all ranks'
-  /// gradients. They travel in buckets, each as soon as it is complete. What the step did to
-  /// buffers, such as running statistics, is averaged by the counts.
-  void sum_gradients(const std::function<void()>& backward);
+  /// Runs `differentiate` on this rank's share of `loss`, which may be undefined, and leaves each
+  /// parameter the sum of all ranks' gradients. They travel in buckets, each as soon as it is
+  /// complete. What the step did to buffers, such as running statistics, is averaged by the counts.
+  void backward(const torch::Tensor& loss,
+                const std::function<void(const torch::Tensor&)>& differentiate);
   /// Instead, for a step that changes nothing.
   void restore_buffers() const;
 

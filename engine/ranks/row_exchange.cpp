@@ -8,8 +8,8 @@
 #include <ATen/ops/tensor.h>
 
 #include <hindsight/core/parallel.h>
-#include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/engine/checkpoint/tensor_bytes.h>
+#include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/row_form.h>
@@ -97,11 +97,18 @@ Rows SharedPull::get() {
   send();
   exchange_->wait();
   if (encoded_.defined()) decode_rows(type_, std::exchange(encoded_, {}), matrix_of(others_));
-  // Made anew each time, since the batch's own push has changed the table, though not these rows.
+  // Made anew each time, since the batch's own push has changed the history, though not these rows.
   if (held_.is_cpu()) return rows_of_two(held_, others_, ids_);
   std::vector<NodeId> places = *ids_;
   for (NodeId& id : places) id = id < 0 ? static_cast<NodeId>(held_.size(0)) + ~id : id;
   return picked_on_device(at::cat({held_, others_.to(held_.device())}), places);
+}
+
+at::Tensor pull_rows(const Shard& shard, std::span<const NodeId> ids,
+                     const std::function<at::Tensor(std::span<const NodeId> places)>& read) {
+  if (!shard.divided()) return read(ids);
+  const auto route = shard.route(ids);
+  return SharedPull(route, RowType::kFp32, [&] { return read(route->places); }).get().tensor();
 }
 
 SharedSum::SharedSum(std::shared_ptr<const Route> route, const at::Tensor& rows)

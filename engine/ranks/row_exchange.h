@@ -40,6 +40,11 @@ class SharedPull {
   std::unique_ptr<InFlight> exchange_;
 };
 
+/// The rows of the rising `ids`, from whichever ranks hold them. `read` gives this rank's rows at
+/// some places. Every rank calls it together.
+at::Tensor pull_rows(const Shard& shard, std::span<const NodeId> ids,
+                     const std::function<at::Tensor(std::span<const NodeId> places)>& read);
+
 /// The way back: a row for each that a route asked for, to be added up by its owner.
 class SharedSum {
  public:

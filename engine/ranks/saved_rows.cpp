@@ -4,18 +4,18 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/tensor.h>
 
+#include <hindsight/core/budget.h>
 #include <hindsight/core/progress.h>
+#include <hindsight/engine/checkpoint/tensor_bytes.h>
 #include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/engine/ranks/saved_rows.h>
-#include <hindsight/engine/embeddings/embedding_needs.h>
-#include <hindsight/engine/checkpoint/tensor_bytes.h>
 
 namespace hindsight {
 
 void for_each_row_range(int64_t rows, int64_t width, std::string_view task,
                         const Reporter& reporter, const std::function<void(NodeRange)>& visit) {
-  const int64_t step = std::max<int64_t>(kEmbeddingBufferBytes / (4 * width), 1);
-  // A table of one piece is over before anyone could read of it.
+  const int64_t step = std::max<int64_t>((2 * kMiB) / (4 * width), 1);
+  // A single piece is over before anyone could read of it.
   Progress progress(rows > step ? reporter : Reporter(), task, rows);
   for (NodeRange range; range.end < rows;) {
     range = {range.end, static_cast<NodeId>(std::min(range.end + step, rows))};
@@ -29,13 +29,7 @@ void SavedRows::save(std::string_view task, const Read& read, const ByteSink& ou
   for_each_row_range(shard.rows(), width, task, reporter, [&](NodeRange range) {
     std::vector<NodeId> ids(shard.ranks().first() ? range.size() : 0);
     std::iota(ids.begin(), ids.end(), range.begin);
-    if (!shard.ranks().several()) {
-      out(tensor_bytes(read(ids)));
-      return;
-    }
-    const auto route = shard.route(ids);
-    out(tensor_bytes(
-        SharedPull(route, RowType::kFp32, [&] { return read(route->places); }).get().tensor()));
+    out(tensor_bytes(pull_rows(shard, ids, read)));
   });
 }
 

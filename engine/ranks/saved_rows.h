@@ -14,8 +14,8 @@ namespace hindsight {
 void for_each_row_range(int64_t rows, int64_t width, std::string_view task,
                         const Reporter& reporter, const std::function<void(NodeRange)>& visit);
 
-/// Moves a table's float32 rows to and from a checkpoint, a piece at a time. The bytes are the same
-/// however it is divided: all ranks send their rows to the first, and each reads the whole.
+/// Moves float32 rows to and from a checkpoint, a piece at a time. The bytes are the same
+/// however they are divided: all ranks send their rows to the first, and each reads the whole.
 struct SavedRows {
   const Shard& shard;
   int64_t width;

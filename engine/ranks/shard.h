@@ -26,7 +26,7 @@ struct Route {
   Parcels<NodeId> served;  ///< What each other rank wants, as indices into `held`.
 };
 
-/// Which rank holds each row of a table. A rank keeps its own in order, without gaps.
+/// Which rank holds each of some rows. A rank keeps its own in order, without gaps.
 class Shard {
  public:
   /// For one process, which holds them all.
@@ -35,6 +35,8 @@ class Shard {
   Shard(Ranks ranks, std::vector<int32_t> owners);
 
   const Ranks& ranks() const { return ranks_; }
+  /// Whether other ranks hold some of the rows.
+  bool divided() const { return ranks_.several(); }
   NodeId rows() const { return rows_; }
   NodeId own_rows() const { return own_rows_; }
 

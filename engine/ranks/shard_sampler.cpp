@@ -35,6 +35,7 @@ Sample induced_part(const NeighborSampler& sampler, const Shard& nodes,
 Sample sample_part(const NeighborSampler& sampler, const Shard& nodes, std::vector<NodeId> seeds,
                    RandomKey key, bool mixed) {
   seeds = part_of_seeds(nodes, std::move(seeds), mixed);
+  if (!nodes.divided()) return sampler.sample(seeds, key);
   // A node's fan-out is that of the hop in which any rank first reaches it.
   std::vector<NodeSet> reached;
   const auto first_hop = [&](NodeId node) {

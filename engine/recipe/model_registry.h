@@ -57,8 +57,6 @@ class ModelRegistry {
   /// The initial weights come from LibTorch's generator.
   std::shared_ptr<ScalableGNN> make(const ModelSettings& settings, const DataShape& shape) const;
 
-  // Internal.
-
   /// `model`, and a key for each option of any model. Throws InputError if two names clash.
   std::vector<RecipeKey> keys() const;
 

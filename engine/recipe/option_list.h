@@ -9,7 +9,6 @@
 
 namespace hindsight {
 
-/// Internal.
 enum class KeyType : uint8_t { kSwitch, kInteger, kNumber, kText, kNumbers, kNamedNumbers };
 
 /// A model's own options. Its `Options::declare` adds each member here, and that makes the member
@@ -47,8 +46,6 @@ class OptionList {
         [&values](const Places& places) { values = converted<Enum>(places); },
         [&values] { return converted<size_t>(values); });
   }
-
-  // Internal.
 
   struct Option {
     std::string name;

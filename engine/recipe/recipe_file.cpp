@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <hindsight/engine/recipe/recipe.h>
-#include <hindsight/engine/recipe/recipe.h>
 #include <hindsight/engine/recipe/recipe_paths.h>
 #include <hindsight/engine/recipe/toml_keys.h>
 #include <hindsight/engine/recipe/value_syntax.h>

@@ -127,7 +127,7 @@ std::vector<RecipeKey> all_run_keys() {
                 &F::feature_columns),
       plain_key("feature-width", "The width of sparse features in tables; 0 for what they call for",
                 kData, &D::tables, &F::feature_width),
-      plain_key("id-features", "Columns of integer ids, for a learned table", kData, &D::tables,
+      plain_key("id-features", "Columns of integer ids, for learned vectors", kData, &D::tables,
                 &F::id_features),
       plain_key("split-column", "The column that says train, val or test; or their masks", kData,
                 &D::tables, &F::split_column),

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include <hindsight/engine/plan/defaults.h>
 #include <hindsight/engine/storage/disk_row_needs.h>
 #include <hindsight/engine/storage/disk_stores.h>
 #include <hindsight/io/rows/read_schedule.h>
@@ -11,24 +10,22 @@ namespace {
 
 class DiskLedger {
  public:
-  DiskLedger(const Workload& work, const TrainOptions& options, const CutSizes& cut,
-             const BatchSizes& batches, const Placement& placement,
-             const std::vector<int64_t>& widths, int64_t feature_reads)
-      : graph_(work.graph),
-        options_(options),
-        cut_(cut),
-        batches_(batches),
-        placed_(placement),
+  DiskLedger(const Sizing& run, const std::vector<int64_t>& widths, int64_t feature_reads)
+      : graph_(run.work.graph),
+        options_(run.options),
+        cut_(run.cut),
+        batches_(run.batches),
+        placed_(run.placement),
         feature_reads_(feature_reads),
-        outboxes_(uses_outboxes(placement.batching, disk_cache_policy(options))) {
+        outboxes_(uses_outboxes(placed_.batching, disk_cache_policy(options_))) {
     if (placed_.histories_on_disk) {
       for (const int64_t width : widths)
-        disk_rows_.push_back(row_bytes(options.history.type, width));
+        disk_rows_.push_back(row_bytes(options_.history.type, width));
     }
     if (!placed_.features_on_disk || graph_.feature_width == 0 || graph_.feature_entries) return;
-    if (samples() || graph_.fetched) {
+    if (placed_.reads.anywhere || graph_.fetched) {
       sampled_row_ = row_bytes(graph_.feature_type, graph_.feature_width);
-    } else if (cut.shared_nodes > 0) {
+    } else if (cut_.shared_nodes > 0) {
       disk_rows_.push_back(feature_row_ = row_bytes(graph_.feature_type, graph_.feature_width));
     }
   }
@@ -41,8 +38,6 @@ class DiskLedger {
   }
 
  private:
-  bool samples() const { return placed_.seeds > 0; }
-
   // A cached row is in no outbox, and is read more often than most.
   int64_t file_rows() const {
     if (placed_.file_rows) return *placed_.file_rows;
@@ -67,7 +62,7 @@ class DiskLedger {
 
   int64_t sampled_cache_bytes() const {
     if (sampled_row_ == 0 || placed_.cached_rows == 0) return 0;
-    const CacheOptions cache{sampled_cache_policy(options_), placed_.cached_rows};
+    const CacheOptions cache{disk_cache_policy(options_, placed_.reads), placed_.cached_rows};
     const int64_t bytes = cache_bytes(cache, graph_.nodes, sampled_row_);
     if (cache.policy != CachePolicy::kPlanned) return bytes;
     return bytes + ReadSchedule::bytes(graph_.nodes, feature_reads_) +
@@ -77,7 +72,7 @@ class DiskLedger {
   int64_t index_bytes() const {
     // Pulls, pushes and the loader each have a call in progress.
     int64_t bytes = Disk::kBytesPerCall * (placed_.anything_on_disk() ? 3 : 1);
-    if (samples() && placed_.topology_on_disk) {
+    if (placed_.reads.anywhere && placed_.topology_on_disk) {
       bytes +=
           Disk::kBytesPerCall *
           std::max<int64_t>(prefetched_batches(options_, placed_).value_or(1), options_.threads);
@@ -105,10 +100,9 @@ class DiskLedger {
 
 }  // namespace
 
-DiskRowNeeds disk_row_needs(const Workload& work, const TrainOptions& options, const CutSizes& cut,
-                            const BatchSizes& batches, const Placement& placement,
-                            const std::vector<int64_t>& widths, int64_t feature_reads) {
-  return DiskLedger(work, options, cut, batches, placement, widths, feature_reads).needs();
+DiskRowNeeds disk_row_needs(const Sizing& run, const std::vector<int64_t>& widths,
+                            int64_t feature_reads) {
+  return DiskLedger(run, widths, feature_reads).needs();
 }
 
 }  // namespace hindsight

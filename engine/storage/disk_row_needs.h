@@ -4,7 +4,6 @@
 #include <vector>
 
 #include <hindsight/engine/storage/placement.h>
-#include <hindsight/engine/storage/workload.h>
 
 // What the histories, features and edges on disk add to a run's footprint.
 
@@ -18,8 +17,7 @@ struct DiskRowNeeds {
 };
 
 /// For histories of these `widths`, in an epoch that reads so many rows of features.
-DiskRowNeeds disk_row_needs(const Workload& work, const TrainOptions& options, const CutSizes& cut,
-                            const BatchSizes& batches, const Placement& placement,
-                            const std::vector<int64_t>& widths, int64_t feature_reads);
+DiskRowNeeds disk_row_needs(const Sizing& run, const std::vector<int64_t>& widths,
+                            int64_t feature_reads);
 
 }  // namespace hindsight

@@ -6,7 +6,7 @@
 
 namespace hindsight {
 
-/// Whether rows on disk are laid out by the batches that read them, instead of as a table.
+/// Whether rows on disk are laid out by the batches that read them, instead of one for each node.
 inline bool uses_outboxes(Batching batching, CachePolicy policy) {
   return !redraws_groups(batching) && policy == CachePolicy::kPlanned;
 }
@@ -15,7 +15,7 @@ inline bool uses_outboxes(Batching batching, CachePolicy policy) {
 class DiskStores {
  public:
   /// Each store caches up to `cache.rows` rows.
-  DiskStores(std::shared_ptr<Disk> disk, const ClusterBatches& plan, const CacheOptions& cache);
+  DiskStores(std::shared_ptr<Disk> disk, const ClusterBatches& grouping, const CacheOptions& cache);
 
   const std::shared_ptr<Disk>& disk() const { return disk_; }
   /// The rows in the file of each store for halos.
@@ -23,15 +23,16 @@ class DiskStores {
 
   /// Zeroed rows for every own node, to pull halos from.
   std::shared_ptr<RowStore> for_halos(int64_t width, RowType type) const;
-  /// A store to pull halos from, with the rows of the table `file`. It may be a copy.
+  /// A store to pull halos from, with the rows of `file`, which has one for each node. It may be a
+  /// copy.
   std::shared_ptr<RowStore> for_halos(std::shared_ptr<BlockFile> file, int64_t width, RowType type,
                                       const Reporter& reporter) const;
 
  private:
   std::shared_ptr<Disk> disk_;
-  ClusterBatches plan_;
+  ClusterBatches grouping_;
   CacheOptions cache_;
-  std::shared_ptr<const OutboxLayout> outboxes_;  // Null for tables.
+  std::shared_ptr<const OutboxLayout> outboxes_;  // Null if each node has one row.
 };
 
 /// Zeroed rows in a scratch file, with no cache.

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include <hindsight/core/budget.h>
-#include <hindsight/core/parallel.h>
 #include <hindsight/engine/storage/placement.h>
 
 namespace hindsight {
@@ -12,26 +11,18 @@ int64_t held_part(int64_t all, double share) {
   return std::llround(std::ceil(static_cast<double>(all) * share));
 }
 
-int64_t inference_scratch_width(const std::vector<int64_t>& widths) {
-  int64_t scratch = 0;
-  int64_t previous = 0;
-  for (const int64_t width : widths) {
-    scratch = std::max(scratch, width == previous ? width : width + previous);
-    previous = width;
-  }
-  return scratch;
+int64_t Sizing::held(int64_t all) const { return held_part(all, cut.node_share); }
+
+CachePolicy unplanned(CachePolicy policy) {
+  return policy == CachePolicy::kPlanned ? CachePolicy::kLfu : policy;
 }
 
-bool dropping_unshared_rows_saves(const std::vector<int64_t>& widths, int64_t shared_nodes,
-                                  int64_t nodes) {
-  const int64_t total = std::reduce(widths.begin(), widths.end());
-  return (shared_nodes * total) + (nodes * inference_scratch_width(widths)) < nodes * total;
+CachePolicy remote_cache_policy(const TrainOptions& options, const ReadPattern& reads) {
+  return reads.foreseen ? options.storage.cache_policy : unplanned(options.storage.cache_policy);
 }
 
-// A write to disk outlasts a layer, so there each history's push gets a buffer of its own.
-int64_t pool_buffers(const HistoryOptions& options, int64_t histories) {
-  if (options.pool_size != 0) return options.pool_size;
-  return options.place == Place::kDisk ? std::clamp<int64_t>(2 * histories, 2, 8) : 2;
+CachePolicy disk_cache_policy(const TrainOptions& options, const ReadPattern& reads) {
+  return remote_cache_policy(options, {.foreseen = reads.foreseen && !options.ranks.several()});
 }
 
 int64_t kept_adjacency_bytes(const TrainOptions& options, const Placement& placement) {
@@ -49,7 +40,7 @@ std::optional<int64_t> prefetched_batches(const TrainOptions& options, const Pla
   if (options.prefetch) return options.prefetch;
   const bool reads_disk = placement.features_on_disk || placement.topology_on_disk;
   // Clusters from disk wait for the disk, and each batch under way would hold its features.
-  if (options.accelerator && (placement.seeds > 0 ? !options.ranks.several() : !reads_disk))
+  if (options.accelerator && (placement.reads.anywhere ? !options.ranks.several() : !reads_disk))
     return workers_beside_accelerator(options.ranks);
   return reads_disk || options.accelerator ? std::optional<int64_t>(1) : std::nullopt;
 }

@@ -4,12 +4,22 @@
 #include <optional>
 #include <vector>
 
+#include <hindsight/engine/run_plan.h>
+#include <hindsight/engine/storage/workload.h>
 #include <hindsight/engine/train_options.h>
 
 namespace hindsight {
 
+/// How a run's batches read the graph, which decides what its stores hold and cache.
+struct ReadPattern {
+  bool histories = true;  ///< Whether any pass pulls from histories.
+  bool anywhere = false;  ///< Whether a batch reads any node, and not just its clusters and halo.
+  bool foreseen = true;   ///< Whether an epoch's reads are known before it starts.
+};
+
 /// Where a run keeps its data, and how it batches it.
 struct Placement {
+  ReadPattern reads;
   bool histories_on_disk = false;
   bool features_on_disk = false;
   bool topology_on_disk = false;
@@ -28,24 +38,41 @@ struct Placement {
 
   bool rows_on_disk() const { return histories_on_disk || features_on_disk; }
   bool embedding_on_disk() const { return embedding_place == Place::kDisk; }
-  bool anything_on_disk() const { return rows_on_disk() || topology_on_disk || embedding_on_disk(); }
+  bool anything_on_disk() const {
+    return rows_on_disk() || topology_on_disk || embedding_on_disk();
+  }
+};
+
+/// One way to run a workload. Each store tells from this what it would take.
+struct Sizing {
+  const Workload& work;
+  const TrainOptions& options;
+  const CutSizes& cut;
+  const BatchSizes& batches;
+  const Placement& placement;
+
+  bool accelerated() const { return work.free_device_bytes.has_value(); }
+  /// The part of `all` that the rank with most nodes holds.
+  int64_t held(int64_t all) const;
+  int64_t own_nodes() const { return held(work.graph.nodes); }
+  PlanItem where_it_computes(std::string name, int64_t bytes) const {
+    return {std::move(name), accelerated() ? bytes : 0, accelerated() ? 0 : bytes};
+  }
 };
 
 /// The part of `all` that a rank with this share holds.
 int64_t held_part(int64_t all, double share);
 
-// The rules that the footprint shares with the code that allocates.
+/// Where no schedule lists the reads, the rows that are read most stand in for the planned ones.
+CachePolicy unplanned(CachePolicy policy);
+/// The cache of features that come from other ranks.
+CachePolicy remote_cache_policy(const TrainOptions& options, const ReadPattern& reads);
+/// The cache of rows on disk. No schedule foresees what other ranks will ask for.
+CachePolicy disk_cache_policy(const TrainOptions& options, const ReadPattern& reads = {});
 
-/// The columns that layer-wise inference holds for every node, if the histories do not.
-int64_t inference_scratch_width(const std::vector<int64_t>& widths);
-/// Whether histories of only the shared nodes save memory, although layer-wise inference then needs
-/// room for one layer of all nodes, or two where the width changes.
-bool dropping_unshared_rows_saves(const std::vector<int64_t>& widths, int64_t shared_nodes,
-                                  int64_t nodes);
-int64_t pool_buffers(const HistoryOptions& options, int64_t histories);
-/// For LoaderOptions.
+/// LoaderOptions::kept_bytes and LoaderOptions::prefetch.
 int64_t kept_adjacency_bytes(const TrainOptions& options, const Placement& placement);
-int64_t workers_beside_accelerator(const Ranks& ranks);
 std::optional<int64_t> prefetched_batches(const TrainOptions& options, const Placement& placement);
+int64_t workers_beside_accelerator(const Ranks& ranks);
 
 }  // namespace hindsight

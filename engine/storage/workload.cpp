@@ -1,9 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <hindsight/engine/embeddings/vocabulary.h>
 #include <hindsight/engine/storage/workload.h>
-#include <hindsight/io/rows/row_codec.h>
 
 namespace hindsight {
 namespace {
@@ -14,34 +12,6 @@ double distinct_among(double nodes, double draws) {
 }
 
 }  // namespace
-
-Schema Schema::with_table(int64_t dim) const {
-  Schema size = *this;
-  size.node_ids = ids_per_node(feature_width, id_width);
-  size.learned_width = size.node_ids * dim;
-  return size;
-}
-
-Schema Schema::scored_beside(const Schema& trained,
-                                   std::optional<bool> standardize) const {
-  Schema size = *this;
-  size.standardized = standardize != false && !trained.feature_entries;
-  return size;
-}
-
-int64_t Schema::topology_bytes() const {
-  return (8 * nodes) + (edges * ((weighted ? 8 : 4) + (4 * attribute_width)));
-}
-
-int64_t Schema::feature_bytes() const {
-  if (feature_entries) return 8 * (nodes + *feature_entries);
-  return nodes * row_bytes(feature_type, feature_width);
-}
-
-int64_t Schema::batch_feature_bytes(int64_t rows) const {
-  if (sparse_batches()) return 8 * rows * (2 + (feature_entries.value_or(0) / nodes));
-  return 4 * rows * feature_width;
-}
 
 CutSizes estimated_cut(const Schema& graph, int64_t parts, int ranks) {
   const int64_t clusters = std::min(parts, graph.nodes);
@@ -57,11 +27,12 @@ CutSizes estimated_cut(const Schema& graph, int64_t parts, int ranks) {
     const double share = std::min(static_cast<double>(part) / static_cast<double>(clusters), 1.0);
     const double halo = distinct_among(nodes * (1 - share), cut_edges * share * (1 - share));
     const double largest = std::min(share * kLargestOverMean, 1.0);
-    return BatchSizes{
-        .count = (clusters + batch_size - 1) / batch_size,
-        .largest = {std::llround(nodes * largest), std::llround(halo * kLargestOverMean),
-                    std::llround(edges * largest)},
-        .all_halos = std::llround(halo / share / ranks)};
+    const BatchShape most{std::llround(nodes * largest), std::llround(halo * kLargestOverMean),
+                          std::llround(edges * largest)};
+    return BatchSizes{.count = (clusters + batch_size - 1) / batch_size,
+                      .largest = most,
+                      .all_halos = std::llround(halo / share / ranks),
+                      .largest_transfer = std::max(most.own, most.halo)};
   };
   return {.clusters = clusters,
           .shared_nodes = std::llround(distinct_among(nodes, cut_edges)),
@@ -86,16 +57,18 @@ CutSizes worst_cut(const Schema& graph, int64_t parts, int ranks,
     most.edges = std::min(most_edges(most.own), graph.edges);
     most.halo = std::min(most.edges, graph.nodes - (graph.nodes / clusters));
     sizes.all_halos = std::min(graph.edges, sizes.count * most.halo);
+    sizes.largest_transfer = std::max(most.own, most.halo);
     return sizes;
   };
   return cut;
 }
 
-CutSizes measured_cut(const ClusterBatches& plan, const PartitionStats& stats,
+CutSizes measured_cut(const ClusterBatches& grouping, const PartitionStats& stats,
                       std::span<const NodeId> training) {
-  const auto batches = [plan](int64_t batch_size, Batching batching) {
-    const ClusterBatches batched = plan.with({.batch_size = batch_size, .batching = batching});
-    BatchSizes sizes{.count = batched.num_batches()};
+  const auto batches = [grouping](int64_t batch_size, Batching batching) {
+    const ClusterBatches batched = grouping.with({.batch_size = batch_size, .batching = batching});
+    BatchSizes sizes{.count = batched.num_batches(),
+                     .largest_transfer = std::max(batched.max_own(), batched.max_halo())};
     BatchShape& most = sizes.largest;
     for (const ClusterBatches::Group& group : batched.groups(0)) {
       const BatchNodes nodes = batched.nodes(group);
@@ -105,20 +78,20 @@ CutSizes measured_cut(const ClusterBatches& plan, const PartitionStats& stats,
       sizes.all_halos += std::ssize(nodes.halo);
     }
     if (!redraws_groups(batching)) return sizes;
-    // Other epochs draw other groups, but the plan's own bounds are far above any likely one.
+    // Other epochs draw other groups, but the bounds over all epochs are far above any likely one.
     most = {std::min(most.own + (most.own / 8), batched.max_own()),
             std::min(most.halo + (most.halo / 4), batched.max_halo()),
             most.edges + (most.edges / 4)};
     return sizes;
   };
   CutSizes sizes{.clusters = stats.parts,
-                 .shared_nodes = plan.shared_nodes(),
+                 .shared_nodes = grouping.shared_nodes(),
                  .cluster_halos = std::llround(stats.mean_halo * stats.parts),
                  .batches = batches,
                  .node_share = stats.rank_share,
                  .edge_share = stats.rank_edge_share};
   if (training.empty()) return sizes;
-  const ClusterLabels labels = ClusterLabels::of(plan.clusters(), training, {});
+  const ClusterLabels labels = ClusterLabels::of(grouping.clusters(), training, {});
   sizes.labeled_share =
       1 - (static_cast<double>(std::ranges::count(labels.counts, 0)) / stats.parts);
   return sizes;

@@ -6,41 +6,14 @@
 #include <vector>
 
 #include <hindsight/core/cluster_batches.h>
-#include <hindsight/engine/checkpoint/trained_graph.h>
-#include <hindsight/io/storage.h>
+#include <hindsight/engine/schema.h>
 #include <hindsight/partition/partition.h>
 
 // The sizes that a run's memory follows from.
 
 namespace hindsight {
 
-struct Schema {
-  int64_t nodes = 0;
-  EdgeId edges = 0;
-  bool weighted = false;
-  int64_t feature_width = 0;
-  std::optional<int64_t> feature_entries;  ///< If they are sparse.
-  RowType feature_type = RowType::kFp32;
-  int64_t label_bytes = 0;
-  int64_t attribute_width = 0;  ///< Of the edges.
-  int64_t id_width = 0;
-  int64_t node_ids = 0;       ///< The rows of a learned table that each node reads.
-  int64_t learned_width = 0;  ///< The columns that those add to its features.
-  bool fetched = false;       ///< Whether the features stay with the source, and count as on disk.
-  bool standardized = false;  ///< Whether batches may be, which makes sparse rows dense.
-
-  /// Fills in `node_ids` and `learned_width` from the other widths.
-  Schema with_table(int64_t dim) const;
-  /// As scored by a model of `trained`, whose scaling it shares. `standardize` may be undecided.
-  Schema scored_beside(const Schema& trained, std::optional<bool> standardize) const;
-
-  bool sparse_batches() const { return feature_entries && !standardized; }
-
-  int64_t topology_bytes() const;
-  int64_t feature_bytes() const;
-  /// Of so many rows in a batch.
-  int64_t batch_feature_bytes(int64_t rows) const;
-};
+class MethodNeeds;
 
 struct BatchShape {
   int64_t own = 0;
@@ -61,8 +34,7 @@ struct StepBytes {
 
 struct ModelSize {
   std::vector<int64_t> history_widths;
-  int64_t carried_width = 0;
-  int64_t classes = 0;
+  std::vector<int64_t> carried_widths;
   int64_t parameter_bytes = 0;
   bool normalizes = false;
   bool batch_statistics = false;
@@ -72,11 +44,20 @@ struct ModelSize {
   std::function<int64_t()> probe_bytes;  ///< The most that those two have taken to find out.
 };
 
+/// What the task adds to the sizes of a run.
+struct TaskSize {
+  int64_t outputs = 0;        ///< The width of the model's result.
+  int64_t strata = 0;         ///< The kinds of node that each batch should mix, such as classes.
+  int64_t scoring_bytes = 0;  ///< What scoring holds for each node of the graph.
+};
+
 struct Workload {
   Schema graph;
   std::vector<Schema> scored;  ///< Separate graphs.
   ModelSize model;
-  EmbeddingShape table;
+  TaskSize task;
+  const MethodNeeds* method = nullptr;
+  EmbeddingShape embedding;
   int64_t embedding_name_bytes = 0;
   bool trains = true;  ///< Otherwise it is one pass of inference.
   int64_t program_bytes = 0;
@@ -86,7 +67,7 @@ struct Workload {
   int64_t output_disk_bytes = 0;
   int64_t output_growth_bytes = 0;  ///< What they would add of a larger budget: a 16th at most.
   int64_t training_nodes = 0;
-  SampleSizes samples;  ///< If it trains on samples.
+  SampleSizes samples;  ///< Null unless the method draws samples.
   int ranks = 1;
 };
 
@@ -94,7 +75,11 @@ struct BatchSizes {
   int64_t count = 0;
   BatchShape largest;  ///< The most of each, over the batches.
   int64_t all_halos = 0;
-  std::vector<BatchShape> sample;  ///< Under sampling, where the rest is for layer-wise inference.
+  int64_t largest_transfer = 0;  ///< The rows that a buffer must hold, whatever the epoch.
+  /// Each layer of the largest sample. The batches of clusters then serve only inference.
+  std::vector<BatchShape> sample;
+
+  int64_t sampled_nodes() const { return sample.empty() ? 0 : sample[0].own + sample[0].halo; }
 };
 
 /// What follows from how a graph is cut.
@@ -116,7 +101,7 @@ CutSizes estimated_cut(const Schema& graph, int64_t parts, int ranks = 1);
 CutSizes worst_cut(const Schema& graph, int64_t parts, int ranks,
                    const std::function<EdgeId(int64_t nodes)>& most_edges);
 /// The `training` nodes rise, and are empty if nothing is trained.
-CutSizes measured_cut(const ClusterBatches& plan, const PartitionStats& stats,
+CutSizes measured_cut(const ClusterBatches& grouping, const PartitionStats& stats,
                       std::span<const NodeId> training);
 
 }  // namespace hindsight

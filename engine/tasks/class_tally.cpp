@@ -25,29 +25,13 @@ double area_under_curve(const std::vector<double>& members, std::vector<double> 
 
 }  // namespace
 
-std::optional<double> Scores::get(Metric metric) const {
-  switch (metric) {
-    case Metric::kAccuracy:
-      return accuracy;
-    case Metric::kMeanRecall:
-      return mean_recall;
-    case Metric::kMicroF1:
-      return micro_f1;
-    case Metric::kRocAuc:
-      return roc_auc;
-    case Metric::kAuto:
-      break;
-  }
-  return micro_f1;  // With one label per node, this is the accuracy.
-}
-
-Scorer::Scorer(int64_t num_classes, bool multi_label, bool with_roc_auc)
+ClassTally::ClassTally(int64_t num_classes, bool multi_label, bool with_roc_auc)
     : multi_label_(multi_label), with_roc_auc_(with_roc_auc), classes_(num_classes) {}
 
-void Scorer::add(std::span<const float> logits, std::span<const int32_t> labels) {
+void ClassTally::add(std::span<const float> logits, std::span<const int32_t> labels) {
   if (logits.size() != classes_.size() || labels.size() != (multi_label_ ? classes_.size() : 1) ||
       labels[0] < 0 || (!multi_label_ && labels[0] >= std::ssize(classes_))) {
-    throw InputError("Scorer: a node's {} scores and {} labels do not fit {} classes",
+    throw InputError("ClassTally: a node's {} scores and {} labels do not fit {} classes",
                      logits.size(), labels.size(), classes_.size());
   }
   if (!std::ranges::all_of(logits, [](float logit) { return std::isfinite(logit); })) {
@@ -70,7 +54,7 @@ void Scorer::add(std::span<const float> logits, std::span<const int32_t> labels)
   }
 }
 
-void Scorer::rank(std::span<const float> logits, std::span<const int32_t> labels) {
+void ClassTally::rank(std::span<const float> logits, std::span<const int32_t> labels) {
   // Competing classes are ranked by log-probability. The best class's own term is left out of the
   // sum, so that confident predictions do not all round to one tie.
   double best = 0;
@@ -91,10 +75,10 @@ void Scorer::rank(std::span<const float> logits, std::span<const int32_t> labels
   }
 }
 
-void Scorer::merge(const Ranks& ranks) {
+void ClassTally::merge(const Ranks& ranks) {
   if (!ranks.several()) return;
   std::vector<int64_t*> counts{&nodes_};
-  for (ClassTally& tally : classes_) {
+  for (Counts& tally : classes_) {
     counts.insert(counts.end(), {&tally.members, &tally.found, &tally.predicted});
     if (!with_roc_auc_) continue;
     for (auto* scores : {&tally.member_scores, &tally.other_scores})
@@ -103,14 +87,14 @@ void Scorer::merge(const Ranks& ranks) {
   ranks.sum_each(counts);
 }
 
-std::optional<Scores> Scorer::finish() const {
+std::optional<Scores> ClassTally::finish() const {
   if (nodes_ == 0) return std::nullopt;
-  ClassTally all;
+  Counts all;
   double recalls = 0;
   double areas = 0;
   int occurring = 0;
   int ranked = 0;
-  for (const ClassTally& tally : classes_) {
+  for (const Counts& tally : classes_) {
     all.members += tally.members;
     all.found += tally.found;
     all.predicted += tally.predicted;
@@ -122,11 +106,12 @@ std::optional<Scores> Scorer::finish() const {
   }
   const int64_t decisions = nodes_ * std::ssize(classes_);
   const int64_t mistakes = all.members + all.predicted - (2 * all.found);
-  return Scores{.accuracy = multi_label_ ? fraction(decisions - mistakes, decisions)
-                                         : fraction(all.found, nodes_),
-                .mean_recall = recalls / std::max(occurring, 1),
-                .micro_f1 = fraction(2 * all.found, all.members + all.predicted),
-                .roc_auc = ranked > 0 ? std::optional(areas / ranked) : std::nullopt};
+  Scores scores{{{"accuracy", multi_label_ ? fraction(decisions - mistakes, decisions)
+                                           : fraction(all.found, nodes_)},
+                 {"mean_recall", recalls / std::max(occurring, 1)},
+                 {"micro_f1", fraction(2 * all.found, all.members + all.predicted)}}};
+  if (ranked > 0) scores.values["roc_auc"] = areas / ranked;
+  return scores;
 }
 
 }  // namespace hindsight

@@ -11,15 +11,15 @@ namespace hindsight {
 
 class Ranks;
 
-inline std::optional<double> chosen(const std::optional<Scores>& scores, Metric metric) {
-  return scores ? scores->get(metric) : std::nullopt;
-}
-
-/// Scores predictions a node at a time, so that they need never all be in memory. ROC AUC is the
+/// With several labels for each node, each node and class is one yes-or-no decision, made at a
+/// score of 0. Mean recall is over the classes that occur, and ROC AUC the mean over those that
+/// have both members and others.
+///
+/// It takes predictions a node at a time, so that they need never all be in memory. ROC AUC is the
 /// exception: it keeps a number per node and class.
-class Scorer {
+class ClassTally {
  public:
-  Scorer(int64_t num_classes, bool multi_label, bool with_roc_auc);
+  ClassTally(int64_t num_classes, bool multi_label, bool with_roc_auc);
 
   /// `logits` has a value per class. `labels` has the node's class, or a 0 or 1 per class.
   void add(std::span<const float> logits, std::span<const int32_t> labels);
@@ -31,7 +31,7 @@ class Scorer {
   std::optional<Scores> finish() const;
 
  private:
-  struct ClassTally {
+  struct Counts {
     int64_t members = 0;
     int64_t found = 0;      // Members that were predicted.
     int64_t predicted = 0;  // Members or not.
@@ -44,7 +44,7 @@ class Scorer {
   bool multi_label_;
   bool with_roc_auc_;
   int64_t nodes_ = 0;
-  std::vector<ClassTally> classes_;
+  std::vector<Counts> classes_;
 };
 
 }  // namespace hindsight

@@ -2,52 +2,91 @@
 #include <utility>
 
 #include <fmt/format.h>
+
+#include <hindsight/engine/train/run_checkpoint.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <hindsight/engine/embeddings/embedding_table.h>
-#include <hindsight/engine/train/run_checkpoint.h>
 #include <hindsight/engine/embeddings/vocabulary.h>
+#include <hindsight/engine/plan/kept_cut.h>
+#include <hindsight/engine/ranks/agreement.h>
 
 namespace hindsight {
 
-TrainedGraph describe_trained_graph(const TrainingData& data) {
-  const ClusteredGraph& graph = *data.loader.graph();
+std::string RunCheckpoint::fingerprint_with(std::span<const std::string> checksums) const {
+  const ClusteredGraph& graph = run_->graph();
+  const HistoryOptions& history = run_->options().history;
   uint64_t hash = 0;
-  for (const std::string& text : data.checksums)
+  for (const std::string& text : checksums)
     hash = XXH3_64bits_withSeed(text.data(), text.size(), hash);
-  std::vector settings{static_cast<int32_t>(data.loader.plan().options().batch_size),
-                       static_cast<int32_t>(data.options.history.type)};
-  if (data.options.method == Method::kNeighbor)
-    settings.push_back(static_cast<int32_t>(data.options.batch_size));
+
+  std::vector settings{static_cast<int32_t>(run_->loader.grouping().options().batch_size),
+                       static_cast<int32_t>(history.type)};
+  std::ranges::copy(method_->fixed_settings(), std::back_inserter(settings));
   // Gradient histories are laid out by the batching.
-  if (data.options.history.gradients == true)
-    settings.push_back(redraws_groups(data.loader.options().batching) ? -1 : -2);
+  if (history.gradients == true)
+    settings.push_back(redraws_groups(run_->placement.batching) ? -1 : -2);
   for (const auto* values :
        {&std::as_const(settings), &graph.clusters.offsets, &graph.user_ids, &graph.labels.values,
         &graph.splits.train, &graph.splits.val, &graph.splits.test}) {
     hash = XXH3_64bits_withSeed(values->data(), std::span(*values).size_bytes(), hash);
   }
-  if (graph.table) {
+  if (graph.embedding) {
     const ByteSink add = [&](std::span<const std::byte> bytes) {
       hash = XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash);
     };
-    graph.table->vocabulary().save(add);
-    add(std::as_bytes(std::span(graph.table_rows)));
+    graph.embedding->vocabulary().save(add);
+    add(std::as_bytes(std::span(graph.embedding_rows)));
   }
-  return {.nodes = graph.num_nodes(),
-          .feature_width = graph.features->width(),
-          .column_names = data.column_names,
-          .classes = graph.labels.num_classes,
-          .multi_label = graph.labels.multi_label,
-          .label_names = graph.labels.names,
-          .batches = data.batches,
-          .checksum = data.checksums.empty() ? "" : data.checksums.front(),
-          .fingerprint = fmt::format("{:016x}", hash),
-          .attribute_width = graph.topology->attribute_width(),
-          .table = graph.table ? graph.table->shape() : EmbeddingShape(),
-          .feature_scale = data.inputs.scale,
-          .weighted = graph.topology->weighted()};
+  return fmt::format("{:016x}", hash);
+}
+
+const std::string& RunCheckpoint::fingerprint() {
+  if (fingerprint_.empty()) fingerprint_ = fingerprint_with(run_->checksums);
+  return fingerprint_;
+}
+
+std::optional<OpenCheckpoint> RunCheckpoint::resume(TrainingState& state) {
+  const TrainOptions& options = run_->options();
+  std::optional<OpenCheckpoint> found;
+  if (options.resume && std::filesystem::exists(options.checkpoint))
+    found = open_checkpoint(options.checkpoint, run_->resources.disk);
+  require_same_checkpoint(options.ranks, found ? &found->contents : nullptr);
+  if (!found) return found;
+
+  // Release 0.1 took no checksum of a Dataset.
+  const TrainedGraph& trained = found->contents.graph;
+  if (trained.fingerprint != (trained.checksum.empty() ? fingerprint_with({}) : fingerprint())) {
+    throw InputError(
+        "{} was trained on other data, or with another split, partition, batch size or history "
+        "type; resume it with its own, or start a new run",
+        options.checkpoint.string());
+  }
+  state.restore(*found);
+  options.reporter.notice(fmt::format("resuming after epoch {}", state.epochs_done()));
+  return found;
+}
+
+void RunCheckpoint::save(const TrainingState& state, bool evaluated) {
+  const TrainOptions& options = run_->options();
+  Checkpoint checkpoint = state.checkpoint(run_->trained);
+  checkpoint.graph.fingerprint = fingerprint();
+  for (const auto& [cut, graph] : run_->cuts)
+    keep_cut(checkpoint, cut, graph->clusters, graph->user_ids);
+  PartWriter embedding;
+  if (state.embedding() != nullptr)
+    embedding = [&](const ByteSink& out) { state.embedding()->save(out); };
+  const PartWriter method = method_->save(checkpoint, evaluated);
+
+  if (options.ranks.first()) {
+    write_checkpoint(options.checkpoint, run_->resources.disk, checkpoint, method, embedding);
+  } else {  // In the file's order, they send their rows to the first.
+    for (const PartWriter& part : {embedding, method}) {
+      if (part) part([](std::span<const std::byte>) {});
+    }
+  }
+  options.ranks.barrier();
 }
 
 }  // namespace hindsight

@@ -1,17 +1,17 @@
+#include <hindsight/engine/embeddings/embedding_rows.h>
 #include <hindsight/engine/embeddings/embedding_table.h>
 #include <hindsight/engine/graph/remote_features.h>
 #include <hindsight/engine/train/run_counters.h>
-#include <hindsight/engine/embeddings/embedding_rows.h>
 
 namespace hindsight {
 
-RunCounters RunCounters::of(const ScalableGNN& model, const TrainingData& data) {
-  const ClusteredGraph& graph = *data.loader.graph();
+RunCounters RunCounters::of(const ScalableGNN& model, const PreparedRun& run) {
+  const ClusteredGraph& graph = run.graph();
   RunCounters counters{.cache = model.history_cache_counts(),
-                       .disk = data.resources.disk->traffic(),
+                       .disk = run.resources.disk->traffic(),
                        .traffic = graph.ranks().traffic()};
   counters.cache += graph.features->cache_counts();
-  if (graph.table) counters.cache += graph.table->home().cache_counts();
+  if (graph.embedding) counters.cache += graph.embedding->home().cache_counts();
   if (graph.remote_features) counters.remote_cache = graph.remote_features->cache_counts();
   return counters;
 }

@@ -11,7 +11,7 @@ struct RunCounters {
   DiskTraffic disk;
   RankTraffic traffic;
 
-  static RunCounters of(const ScalableGNN& model, const TrainingData& data);
+  static RunCounters of(const ScalableGNN& model, const PreparedRun& run);
   /// Puts what all `ranks` have added since `before` in `report`. They call it together.
   void report_since(const RunCounters& before, const Ranks& ranks, EpochReport& report) const;
 };

@@ -29,4 +29,24 @@ uint64_t file_checksum(std::span<const uint32_t> checksums, int64_t size) {
   return XXH3_64bits_withSeed(checksums.data(), checksums.size_bytes(), size);
 }
 
+void ContentChecksum::add(std::span<const std::byte> piece) {
+  bytes_ += std::ssize(piece);
+  while (!piece.empty()) {
+    const auto some = piece.first(std::min(std::ssize(piece), kBlock - std::ssize(open_block_)));
+    piece = piece.subspan(some.size());
+    open_block_.insert(open_block_.end(), some.begin(), some.end());
+    if (std::ssize(open_block_) < kBlock) return;
+    blocks_.push_back(block_checksum(open_block_.data(), std::ssize(blocks_)));
+    open_block_.clear();
+  }
+}
+
+uint64_t ContentChecksum::finish() {
+  if (!open_block_.empty()) {
+    open_block_.resize(kBlock);
+    blocks_.push_back(block_checksum(open_block_.data(), std::ssize(blocks_)));
+  }
+  return file_checksum(blocks_, bytes_);
+}
+
 }  // namespace hindsight::disk_io

@@ -59,9 +59,10 @@ GraphSource source_in_ram(const std::shared_ptr<const Dataset>& data, IdFeatures
                      .id_features = std::move(ids),
                      .labels = std::move(labels),
                      .splits = std::move(splits),
-                     .node_names = data->user_ids.empty() ? data->node_names : nullptr,
+                     .node_names = data->node_names,
                      .feature_bases = data->feature_bases,
-                     .rowless = rowless_nodes(data->rowless, data->user_ids)};
+                     .rowless = rowless_nodes(data->rowless, data->user_ids),
+                     .user_ids = data->user_ids};
   if (data->features.sparse()) source.feature_entries = std::ssize(data->features.values);
   stream_from_ram(data, source);
   return source;

@@ -117,4 +117,17 @@ void normalize_rows(Features& features) {
   }
 }
 
+Features sparse_rows_of(const Features& all, std::span<const NodeId> nodes) {
+  Features rows{.width = all.width, .offsets = {0}};
+  for (const NodeId node : nodes) {
+    const auto append = [&](auto& to, const auto& from) {
+      to.insert(to.end(), from.begin() + all.offsets[node], from.begin() + all.offsets[node + 1]);
+    };
+    append(rows.columns, all.columns);
+    append(rows.values, all.values);
+    rows.offsets.push_back(std::ssize(rows.columns));
+  }
+  return rows;
+}
+
 }  // namespace hindsight

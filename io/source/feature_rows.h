@@ -11,6 +11,9 @@ namespace hindsight {
 /// Writes a node's features, zeros included, to `out`, which is `features.width` long.
 void copy_row(const Features& features, NodeId node, std::span<float> out);
 
+/// The rows of some `nodes`, from features that are sparse.
+Features sparse_rows_of(const Features& all, std::span<const NodeId> nodes);
+
 /// Hands over features that are in RAM, a piece at a time.
 void stream_rows(const Features& all, NodeId num_nodes, const TakeFeatures& take);
 

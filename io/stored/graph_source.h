@@ -59,6 +59,8 @@ struct GraphSource {
   /// As in a Dataset: what was taken off each feature column, and the nodes without a row.
   std::vector<double> feature_bases;
   std::vector<NodeId> rowless;
+  /// Empty unless the source is a renumbered Dataset. `node_names` then go by these numbers.
+  std::vector<NodeId> user_ids;
 
   /// Together these name a prepared copy in the cache. `origin` says where the edges and features
   /// come from and how they are read, and `stamp` changes whenever they may have changed. Without
@@ -78,9 +80,7 @@ struct GraphSource {
 /// As load_dataset, for anything that it reads. Throws InputError.
 GraphSource open_source(const std::string& source, const LoadOptions& options = {});
 
-/// Streams a dataset that is in RAM, with its edges, features and numbering as they are. If it has
-/// been renumbered, the source has neither its `user_ids` nor its `node_names`, so the caller must
-/// keep those.
+/// Streams a dataset that is in RAM, with its edges, features and numbering as they are.
 GraphSource as_source(Dataset data);
 
 }  // namespace hindsight

@@ -57,32 +57,6 @@ bool is_well_formed(const Features& rows, int64_t count) {
   return true;
 }
 
-// Throws unless each node comes once, in the form and with the entries that the source declares.
-void stream_checked_features(const GraphSource& source, RowType type, const TakeFeatures& take) {
-  const auto changed = [&] {
-    return InputError("{}: the features changed while they were being read", source.name);
-  };
-  std::vector<bool> seen(source.num_nodes);
-  int64_t rows_left = source.num_nodes;
-  int64_t values_left = source.feature_entries.value_or(source.num_nodes * source.feature_width);
-  source.features([&](std::span<const NodeId> nodes, const Features& rows) {
-    rows_left -= std::ssize(nodes);
-    values_left -= std::ssize(rows.values);
-    if (values_left < 0 || rows.width != source.feature_width ||
-        rows.sparse() != source.feature_entries.has_value() ||
-        !is_well_formed(rows, std::ssize(nodes))) {
-      throw changed();
-    }
-    for (const NodeId node : nodes) {
-      if (node < 0 || node >= source.num_nodes || seen[node]) throw changed();
-      seen[node] = true;
-    }
-    check_feature_sizes(source.name, nodes, rows, type);
-    take(nodes, rows);
-  });
-  if (rows_left != 0 || values_left != 0) throw changed();
-}
-
 void write_dense_features(const GraphSource& source, std::span<const NodeId> new_id, RowType type,
                           ImportStep& step, MomentsTally* tally) {
   const int64_t width = source.feature_width;
@@ -142,6 +116,31 @@ void write_sparse_features(const GraphSource& source, std::span<const NodeId> ne
 }
 
 }  // namespace
+
+void stream_checked_features(const GraphSource& source, RowType type, const TakeFeatures& take) {
+  const auto changed = [&] {
+    return InputError("{}: the features changed while they were being read", source.name);
+  };
+  std::vector<bool> seen(source.num_nodes);
+  int64_t rows_left = source.num_nodes;
+  int64_t values_left = source.feature_entries.value_or(source.num_nodes * source.feature_width);
+  source.features([&](std::span<const NodeId> nodes, const Features& rows) {
+    rows_left -= std::ssize(nodes);
+    values_left -= std::ssize(rows.values);
+    if (values_left < 0 || rows.width != source.feature_width ||
+        rows.sparse() != source.feature_entries.has_value() ||
+        !is_well_formed(rows, std::ssize(nodes))) {
+      throw changed();
+    }
+    for (const NodeId node : nodes) {
+      if (node < 0 || node >= source.num_nodes || seen[node]) throw changed();
+      seen[node] = true;
+    }
+    check_feature_sizes(source.name, nodes, rows, type);
+    take(nodes, rows);
+  });
+  if (rows_left != 0 || values_left != 0) throw changed();
+}
 
 void write_sorted_features(const GraphSource& source, std::span<const NodeId> new_id, RowType type,
                            ImportStep step) {

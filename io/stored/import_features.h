@@ -9,6 +9,10 @@
 
 namespace hindsight {
 
+/// Streams the features of `source`. Throws InputError unless each node comes once, in the form and
+/// with the entries that the source declares, and with values that `type` can hold.
+void stream_checked_features(const GraphSource& source, RowType type, const TakeFeatures& take);
+
 /// Writes the features of `source`, if it has any, with each node's in row `new_id[node]`. Throws
 /// InputError, naming node and column, for a value that `type` cannot hold.
 void write_sorted_features(const GraphSource& source, std::span<const NodeId> new_id, RowType type,

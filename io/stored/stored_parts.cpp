@@ -83,21 +83,27 @@ StoredParts open_parts(const std::filesystem::path& folder, const std::shared_pt
   return parts;
 }
 
-void seal_parts(StoredParts& parts, const std::function<void()>& pulse) {
-  DatasetFacts& facts = parts.manifest.facts;
+std::string dataset_checksum(const Manifest& manifest) {
+  const DatasetFacts& facts = manifest.facts;
   std::string covered =
       fmt::format("{} {}", facts.feature_width, static_cast<int>(facts.feature_type));
-  for (const auto& [name, array] : parts.arrays) {
-    array.file->seal();
-    const Manifest::File file = parts.manifest.files[name] = describe_sealed(*array.file);
+  for (const auto& [name, file] : manifest.files) {
     if (name != kLabelsFile && name != kSplitsFile && name != kNodeNamesFile &&
         name != kFeatureMomentsFile && name != kRowlessFile) {
       covered += fmt::format("\n{} {} {}", name, file.bytes, file.checksum);
     }
-    pulse();
   }
   for (const double base : facts.feature_bases) covered += fmt::format(" {}", base);
-  facts.checksum = hash_text(covered);
+  return hash_text(covered);
+}
+
+void seal_parts(StoredParts& parts, const std::function<void()>& pulse) {
+  for (const auto& [name, array] : parts.arrays) {
+    array.file->seal();
+    parts.manifest.files[name] = describe_sealed(*array.file);
+    pulse();
+  }
+  parts.manifest.facts.checksum = dataset_checksum(parts.manifest);
 }
 
 }  // namespace hindsight

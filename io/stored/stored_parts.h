@@ -56,4 +56,7 @@ StoredParts open_parts(const std::filesystem::path& folder, const std::shared_pt
 /// Seals the arrays, and enters them and the dataset's checksum in the manifest.
 void seal_parts(StoredParts& parts, const std::function<void()>& pulse);
 
+/// DatasetFacts::checksum, from the files that `manifest` lists.
+std::string dataset_checksum(const Manifest& manifest);
+
 }  // namespace hindsight

@@ -124,7 +124,7 @@ void define_jobs(py::module_& module) {
   module.def("node_ids", &node_ids);
   module.def("class_names", [](const std::string& checkpoint) {
     py::list names;
-    for (const std::string& name : read_trained_graph(checkpoint).label_names)
+    for (const std::string& name : read_trained_graph(checkpoint).schema.labels.names)
       names.append(to_text(name));
     return names;
   });

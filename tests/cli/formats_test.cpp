@@ -6,9 +6,9 @@
 #include <torch/serialize.h>
 
 #include <hindsight/engine/checkpoint/checkpoint_file.h>
-#include <hindsight/engine/recipe/recipe.h>
-#include <hindsight/engine/model/scalable_gnn.h>
 #include <hindsight/engine/learn/training_state.h>
+#include <hindsight/engine/model/scalable_gnn.h>
+#include <hindsight/engine/recipe/recipe.h>
 #include <hindsight/io/arrays/npy.h>
 #include <hindsight/io/disk/block_file.h>
 #include <hindsight/kernels/simd_level.h>

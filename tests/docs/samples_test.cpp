@@ -5,10 +5,6 @@
 
 #include <torch/optim/adam.h>
 
-#include <hindsight/cli/cli.h>
-#include <hindsight/models/hindsight.h>
-#include <hindsight/tests/support/test_support.h>
-
 namespace hindsight::test {
 namespace {
 
@@ -106,7 +102,7 @@ TEST_F(Samples, Trainer) {
 #include <samples/writing-a-model-5.inc>
   EXPECT_GT(result.test, kLearned);
   EXPECT_GT(accuracy_of(scores, data), kLearned);
-  EXPECT_GT(elsewhere.accuracy, kLearned);
+  EXPECT_GT(elsewhere.at("accuracy"), kLearned);
 }
 
 TEST_F(Samples, OwnLoop) {
@@ -137,6 +133,12 @@ TEST_F(Samples, LearnedTable) {
 TEST_F(Samples, Ranks) {
   const auto model = std::make_shared<MySage>(8, 16, 4);
 #include <samples/distributed-1.inc>
+
+#include <hindsight/cli/cli.h>
+#include <hindsight/engine/checkpoint/trained_graph.h>
+#include <hindsight/models/hindsight.h>
+#include <hindsight/tests/support/test_support.h>
+
   EXPECT_GT(result.test, kLearned);
 }
 

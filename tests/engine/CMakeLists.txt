@@ -3,11 +3,15 @@ if(NOT HINDSIGHT_WITH_TORCH)
 endif()
 
 hindsight_tests(engine
-  SOURCES accelerator_test.cpp checkpoint_test.cpp defaults_test.cpp edge_attributes_test.cpp
-          embedding_table_test.cpp fetched_features_test.cpp fused_adam_test.cpp
-          metrics_test.cpp optimization_test.cpp
-          planner_test.cpp recipe_test.cpp registry_test.cpp scalable_gnn_test.cpp
-          staleness_test.cpp table_runs_test.cpp trainer_test.cpp
+  SOURCES accelerator_test.cpp edge_attributes_test.cpp trainer_test.cpp
+          recipe/recipe_test.cpp recipe/registry_test.cpp
+          embeddings/embedding_runs_test.cpp embeddings/embedding_table_test.cpp
+          tasks/class_metric_test.cpp tasks/class_tally_test.cpp
+          model/scalable_gnn_test.cpp
+          probes/staleness_test.cpp probes/step_probe_test.cpp
+          plan/defaults_test.cpp plan/footprint_test.cpp plan/placement_search_test.cpp
+          prepare/fetched_features_test.cpp prepare/ordered_dataset_test.cpp
+          learn/fused_adam_test.cpp learn/optimization_test.cpp
+          methods/training_method_test.cpp
+          train/checkpoint_test.cpp
   LIBRARIES hindsight_models hindsight_test_devices)
-
-add_subdirectory(sweep)

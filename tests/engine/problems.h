@@ -29,6 +29,10 @@ inline std::shared_ptr<ScalableGNN> ready_model_with(
   return ready_models().make({name, options}, shape);
 }
 
+inline std::optional<double> chosen(const std::optional<Scores>& scores, Metric metric) {
+  return scores ? scores->get(metric) : std::nullopt;
+}
+
 struct ProblemOptions {
   bool sparse = false;
   bool multi_label = false;

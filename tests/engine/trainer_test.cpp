@@ -57,8 +57,8 @@ TEST(Trainer, ScoresBatchStatisticsOnBatchesAsMixedAsThoseOfTraining) {
         {"gin", {{"layers", "2"}, {"hidden", "16"}, {"batch-statistics", "true"}}},
         {data.features.width, data.labels.num_classes});
     const SplitScores scores = Trainer(model, data, options).fit().epochs.back().scores;
-    EXPECT_GT(scores.train.value_or(Scores()).accuracy, 0.9);
-    EXPECT_GT(scores.val.value_or(Scores()).accuracy, 0.9);
+    EXPECT_GT(scores.train.value_or(Scores()).at("accuracy"), 0.9);
+    EXPECT_GT(scores.val.value_or(Scores()).at("accuracy"), 0.9);
   };
   // METIS's neighbouring clusters share a class.
   expect_learnt(generate_sbm({.nodes = 2000,
@@ -108,7 +108,7 @@ TEST_P(Training, ScoresAndPredictsASecondGraph) {
   const auto check = [&](const std::vector<NodeId>& lengths) {
     Dataset other = problem_on(paths(lengths), 1);
     const torch::Tensor expected = whole_graph_output(*model, other);
-    EXPECT_NEAR(trainer.score(other).accuracy, accuracy_of(expected, other), 1e-4);
+    EXPECT_NEAR(trainer.score(other).at("accuracy"), accuracy_of(expected, other), 1e-4);
     other.labels = {};
     other.splits = {};
     EXPECT_TRUE(close(trainer.predict(other), expected));
@@ -138,7 +138,8 @@ TEST_P(Training, ValidatesAndTestsOnSeparateGraphs) {
   for (int32_t& label : fewer.labels.values) label %= 2;
   fewer.labels.num_classes = 2;
   fewer.val_data = std::make_shared<Dataset>(fewer);
-  EXPECT_EQ(trainer.score(fewer).accuracy, accuracy_of(whole_graph_output(*model, val), fewer));
+  EXPECT_EQ(trainer.score(fewer).at("accuracy"),
+            accuracy_of(whole_graph_output(*model, val), fewer));
 
   Dataset other = val;
   other.labels.num_classes = 4;

@@ -30,12 +30,13 @@ bool read_checkpoint_parts(const Files& files) {
 }
 
 Files checkpoint_seed() {
-  const EpochReport epoch{.scores = {.val = Scores{.accuracy = 0.5, .roc_auc = 0.75}},
+  const EpochReport epoch{.scores = {.val = Scores{{{"accuracy", 0.5}, {"roc_auc", 0.75}}}},
                           .history_error = {0.25}};
   const auto eight_bytes = [](const ByteSink& sink) { sink(std::vector<std::byte>(8)); };
-  const Checkpoint checkpoint{.graph = {.nodes = 3, .classes = 2, .label_names = {"p", "q"}},
-                              .epochs = {epoch},
-                              .arrays = {{"w", {"float32", {2, 1}, 8, eight_bytes}}}};
+  const Checkpoint checkpoint{
+      .graph = {.schema = {.nodes = 3, .labels = {.num_classes = 2, .names = {"p", "q"}}}},
+      .epochs = {epoch},
+      .arrays = {{"w", {"float32", {2, 1}, 8, eight_bytes}}}};
   const test::ScratchFolder folder;
   write_checkpoint(folder / "checkpoint", shared_disk(), checkpoint, eight_bytes);
   const std::string contents = contents_of(folder / "checkpoint");
@@ -48,7 +49,7 @@ constexpr size_t kPartsChecksumAt = 32;
 constexpr size_t kPartsAt = 40;
 
 CacheEntry entry_in(const test::ScratchFolder& folder) {
-  return {folder.path(), build_graph(4, EdgeChunk()), 2, 0};
+  return {folder.path(), build_graph(4, EdgeChunk()), 2, 0, "METIS"};
 }
 
 bool read_parts(std::string bytes) {

@@ -117,7 +117,7 @@ class DiskStores : public ::testing::TestWithParam<IoMethod> {
 
   Store table(int64_t rows, int64_t width, RowType type, const CacheOptions& cache = {}) const {
     return file_store(BlockFile::scratch(disk_, rows * row_bytes(type, width)), rows, width, type,
-                       cache);
+                      cache);
   }
 
   Store outbox(const ClusterBatches& plan, int64_t width, RowType type, int64_t cached_rows) const {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <hindsight/models/conv_stack.h>
+#include <hindsight/runtime/modules.h>
 #include <hindsight/tests/models/reference.h>
 
 namespace hindsight::test {

@@ -79,7 +79,7 @@ TEST_P(Invariants, TheCasesReachBothHistoryLayouts) {
       const Trial trial(kind, graph, {}, {.batch_size = 2});
       const std::vector<int64_t>& widths = trial.model->history_widths();
       const int64_t row_bytes = 4 * std::reduce(widths.begin(), widths.end());
-      ASSERT_GT(trial.inference.plan().max_halo(), 0) << graph.name;
+      ASSERT_GT(trial.inference.grouping().max_halo(), 0) << graph.name;
       keeps_all.insert(trial.model->history_bytes() == graph.data.num_nodes() * row_bytes);
     }
     EXPECT_EQ(keeps_all.size(), 2) << kind.name;
@@ -89,7 +89,7 @@ TEST_P(Invariants, TheCasesReachBothHistoryLayouts) {
 TEST_P(Invariants, OneBatchOfTheWholeGraphMatchesTheReference) {
   for_each_case([](const ModelCase& kind, const GraphCase& graph, const StoreCase& store) {
     Trial trial(kind, graph, store, {.batch_size = graph.partition.clusters.count()});
-    ASSERT_EQ(trial.loader.plan().num_batches(), 1);
+    ASSERT_EQ(trial.loader.grouping().num_batches(), 1);
     for (Batch& batch : trial.loader.epoch(0))
       expect_same_step(*trial.model, trial.reference, batch);
   });

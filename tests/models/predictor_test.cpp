@@ -1,5 +1,6 @@
 #include <set>
 
+#include <hindsight/kernels/device/tensors.h>
 #include <hindsight/tests/models/cases.h>
 
 namespace hindsight::test {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <hindsight/runtime/modules.h>
 #include <hindsight/tests/engine/problems.h>
 
 namespace hindsight::test {

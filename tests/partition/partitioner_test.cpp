@@ -50,6 +50,18 @@ TEST(PartitionCache, SparesASecondRunOfMetis) {
   }
 }
 
+TEST(PartitionCache, KeepsTheOtherMethodsCutsOfALargeGraphApart) {
+  const ScratchFolder cache;
+  const Graph graph = to_undirected(random_graph(0, {.nodes = 20'000, .edges = 300'000}));
+  for (const Partitioner method : {Partitioner::kPropagation, Partitioner::kStreaming}) {
+    const PartitionOptions options{.parts = 4, .method = method, .cache_dir = cache.path()};
+    EXPECT_THAT(notices_of(graph, options), HasSubstr("is cutting"));
+    EXPECT_THAT(notices_of(graph, options), AllOf(used_cache(), Not(HasSubstr("is cutting"))));
+    EXPECT_EQ(partition_graph(graph, options).old_id,
+              partition_graph(graph, {.parts = 4, .method = method, .cache = false}).old_id);
+  }
+}
+
 TEST(PartitionCache, IsKeyedByEdgesPartsAndSeed) {
   const ScratchFolder cache;
   const Graph graph = graph_of(6, {{0, 1}, {2, 3}, {4, 5}});

@@ -68,7 +68,7 @@ TEST(RankCheckpoints, HoldTheHistoriesAsOneProcessDoes) {
     return rows;
   };
   const auto model = ready_model_with("sage");
-  const TrainingData data = prepare_for_training(*model, graph, on_all_ranks(three_steps(1)));
+  const PreparedRun data = prepared_for(*model, graph, on_all_ranks(three_steps(1)));
   const SubgraphLoader whole = whole_loader(graph, data.loader).rebatched(5, Batching::kInOrder);
   model->attach(whole);
   model->infer(EvalSubgraphLoader(whole), {});

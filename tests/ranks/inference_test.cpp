@@ -1,4 +1,3 @@
-#include <hindsight/engine/tasks/class_tally.h>
 #include <hindsight/tests/engine/id_problems.h>
 #include <hindsight/tests/models/cases.h>
 #include <hindsight/tests/ranks/world.h>
@@ -13,7 +12,7 @@ HINDSIGHT_TEST_ON(RankInference, "cpu", "stand_in");
 torch::Tensor output_on_the_same_batches(ScalableGNN& model, const Dataset& data,
                                          const EvalSubgraphLoader& divided) {
   std::vector<ClusterGroup> groups;
-  for (const auto& step : groups_on_all_ranks(divided.plan(), 0))
+  for (const auto& step : groups_on_all_ranks(divided.grouping(), 0))
     groups.insert(groups.end(), step.begin(), step.end());
   const SubgraphLoader whole = whole_loader(data, divided.in_order());
   model.attach(whole);
@@ -40,8 +39,8 @@ TEST_P(RankInference, EqualsOneProcessOnTheSameBatches) {
       options.history = store.history;
       options.prefetch = store.prefetch;
       const auto model = kind.make(kPlain);
-      const TrainingData data = prepare_for_training(*model, graph.data, options);
-      model->attach(data.loader, data.options.history);
+      const PreparedRun data = prepared_for(*model, graph.data, options);
+      model->attach(data.loader, data.options().history);
       const EvalSubgraphLoader loader(data.loader);
       EXPECT_TRUE(close(model->infer(loader),
                         output_on_the_same_batches(*kind.make(kPlain), graph.data, loader)));
@@ -52,10 +51,10 @@ TEST_P(RankInference, EqualsOneProcessOnTheSameBatches) {
 TEST(RankData, EachHoldsOnlyItsOwnEdgesAndHistories) {
   const Dataset data = problem_on(random_graph(0, {.nodes = 300, .edges = 2000}), 0);
   const auto model = ready_model_with("sage");
-  const TrainingData prepared = prepare_for_training(*model, data, on_all_ranks(three_steps(1)));
+  const PreparedRun prepared = prepared_for(*model, data, on_all_ranks(three_steps(1)));
   model->attach(prepared.loader);
   const ClusteredGraph& graph = *prepared.loader.graph();
-  const NodeId own = graph.shard->own_rows();
+  const NodeId own = graph.shard()->own_rows();
   EXPECT_EQ(world().sum_of(own), 300);
   EXPECT_LT(own, 360 / world().size());
   EXPECT_EQ(prepared.partition.rank_share, world().max_of(own) / 300.0);

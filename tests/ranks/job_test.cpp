@@ -2,6 +2,7 @@
 
 #include <hindsight/core/timers.h>
 #include <hindsight/io/arrays/npy.h>
+#include <hindsight/runtime/ranks.h>
 #include <hindsight/tests/cli/process.h>
 
 namespace hindsight::test {

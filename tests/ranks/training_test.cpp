@@ -1,7 +1,5 @@
-#include <hindsight/engine/loss.h>
-#include <hindsight/engine/learn/optimizer.h>
-#include <hindsight/engine/tasks/class_tally.h>
 #include <hindsight/engine/learn/learner.h>
+#include <hindsight/engine/learn/optimizer.h>
 #include <hindsight/tests/engine/id_problems.h>
 #include <hindsight/tests/models/cases.h>
 #include <hindsight/tests/ranks/world.h>
@@ -22,19 +20,13 @@ torch::Tensor gradient_of(const torch::nn::Module& model) {
 }
 
 // The first step of so many epochs, at a rate of 0, which leaves the last one's gradient.
-void take_first_steps(ScalableGNN& model, const TrainingData& data, int epochs) {
-  TrainOptions options = data.options;
+void take_first_steps(ScalableGNN& model, const PreparedRun& data, int epochs) {
+  TrainOptions options = data.options();
   options.lr = 0;
-  const Loss loss = make_loss(options, *data.loader.graph());
-  const auto optimizer = make_optimizer(model, options);
-  Replicas replicas(model, world());
-  for (int epoch = 0; epoch < epochs; ++epoch) {
-    TrainingSteps(model, options, loss)
-        .run({.steps = 1,
-              .batches = data.loader.epoch(0),
-              .optimizer = optimizer.get(),
-              .replicas = &replicas});
-  }
+  const Objective objective = data.inputs.task->objective(data.graph(), options);
+  const TrainingState state(model, nullptr, *data.inputs.task, options);
+  Learner learner(model, objective, options, state);
+  for (int epoch = 0; epoch < epochs; ++epoch) learner.run_epoch(0, 1, data.loader.epoch(0));
 }
 
 void scale_weights(const torch::nn::Module& model, double factor) {
@@ -64,9 +56,8 @@ TEST_P(RankSteps, TheAveragedGradientIsOneProcessOnTheSameBatchesAndHistories) {
     const GraphCase& graph = graphs[turn++ % graphs.size()];
     SCOPED_TRACE(fmt::format("{} on {}", kind.name, graph.name));
     const auto model = kind.make(kPlain);
-    const TrainingData data =
-        prepare_for_training(*model, graph.data, on_all_ranks(three_steps(1)));
-    model->attach(data.loader, data.options.history);
+    const PreparedRun data = prepared_for(*model, graph.data, on_all_ranks(three_steps(1)));
+    model->attach(data.loader, data.options().history);
     const EvalSubgraphLoader inference(data.loader);
     model->infer(inference, {});
     scale_weights(*model, 0.5);  // So that the histories are stale.
@@ -76,7 +67,7 @@ TEST_P(RankSteps, TheAveragedGradientIsOneProcessOnTheSameBatchesAndHistories) {
     const SubgraphLoader whole = whole_loader(graph.data, data.loader);
     alone->attach(whole);
     std::vector<ClusterGroup> all;
-    for (const auto& step : groups_on_all_ranks(inference.plan(), 0))
+    for (const auto& step : groups_on_all_ranks(inference.grouping(), 0))
       all.insert(all.end(), step.begin(), step.end());
     scale_weights(*alone, 0.5);
     const auto fill = [&, buffers = kind.make(kPlain)->buffers()] {
@@ -89,7 +80,7 @@ TEST_P(RankSteps, TheAveragedGradientIsOneProcessOnTheSameBatchesAndHistories) {
       }
       scale_weights(*alone, 0.5);
     };
-    const auto first_step = groups_on_all_ranks(data.loader.plan(), 0).front();
+    const auto first_step = groups_on_all_ranks(data.loader.grouping(), 0).front();
     EXPECT_TRUE(close(gradient_of(*model), gradient_alone(*alone, whole, first_step, fill), 1e-5));
     EXPECT_TRUE(same_on_all_ranks(gradient_of(*model)));
   }
@@ -102,13 +93,13 @@ TEST_P(RankSteps, WithGradientHistoriesItBecomesTheWholeGraphs) {
     options.batch_size = options.parts;
     options.history = {.place = place, .gradients = true};
     const auto model = seeded<Sage>(kPlain);
-    const TrainingData data = prepare_for_training(*model, graph, options);
-    model->attach(data.loader, data.options.history);
+    const PreparedRun data = prepared_for(*model, graph, options);
+    model->attach(data.loader, data.options().history);
     model->infer(EvalSubgraphLoader(data.loader), {});
     const auto alone = seeded<Sage>(kPlain);
     const SubgraphLoader whole = whole_loader(graph, data.loader);
     alone->attach(whole);
-    const torch::Tensor exact = gradient_alone(*alone, whole, whole.plan().groups(0), [] {});
+    const torch::Tensor exact = gradient_alone(*alone, whole, whole.grouping().groups(0), [] {});
     take_first_steps(*model, data, 1);
     EXPECT_FALSE(close(gradient_of(*model), exact, 1e-5));
     take_first_steps(*model, data, model->num_layers() - 1);
@@ -261,11 +252,10 @@ TEST_P(RankSteps, SampledTrainingEqualsOneProcess) {
 TEST(RankRuns, ABatchNormGetsSeedsOfEveryOwner) {
   const auto own_share = [](const std::string& batch_norm) {
     const auto model = ready_model_with("sage", {{"batch-norm", batch_norm}});
-    const TrainingData data =
-        prepare_for_training(*model, random_problem(), on_all_ranks(sampled_steps(1)));
+    const PreparedRun data = prepared_for(*model, random_problem(), on_all_ranks(sampled_steps(1)));
     double owned = 0;
-    for (const Batch& batch : NeighborLoader(data.loader, 1000, data.options.sampling).epoch(1)) {
-      for (const NodeId seed : batch.nodes->own) owned += batch.source->shard->owns(seed) ? 1 : 0;
+    for (const Batch& batch : NeighborLoader(data.loader, 1000, data.options().sampling).epoch(1)) {
+      for (const NodeId seed : batch.nodes->own) owned += batch.source->shard()->owns(seed) ? 1 : 0;
     }
     return world().sum_of(owned) / static_cast<double>(data.loader.graph()->splits.train.size());
   };

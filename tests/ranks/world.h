@@ -1,11 +1,13 @@
 #pragma once
 
+#include <hindsight/engine/prepare/prepared_run.h>
+#include <hindsight/engine/ranks/shard.h>
+#include <hindsight/engine/train/run_request.h>
+#include <hindsight/runtime/modules.h>
+#include <hindsight/tests/engine/problems.h>
+
 // Every rank runs the same tests in the same order. A test may therefore leave early only on all
 // of them, and its reference is a run that each rank makes alone.
-
-#include <hindsight/engine/ranks/shard.h>
-#include <hindsight/engine/prepare/prepared_run.h>
-#include <hindsight/tests/engine/problems.h>
 
 namespace hindsight::test {
 
@@ -14,6 +16,13 @@ const Ranks& world();
 inline TrainOptions on_all_ranks(TrainOptions options) {
   options.ranks = world();
   return options;
+}
+
+/// What a Trainer would prepare.
+inline PreparedRun prepared_for(ScalableGNN& model, const Dataset& data,
+                                const TrainOptions& options) {
+  const GraphSource source = as_source(data);
+  return prepare_for_training(model, source, checked_request(&model, source, options));
 }
 
 /// Twelve clusters in three steps.
@@ -81,7 +90,7 @@ inline SubgraphLoader whole_loader(const Dataset& data, const SubgraphLoader& di
 
 inline BatchRange batches_of(const SubgraphLoader& whole, const std::vector<ClusterGroup>& groups) {
   return EvalSubgraphLoader(whole).batches(
-      std::ssize(groups), [whole, groups](int64_t i) { return whole.plan().nodes(groups[i]); },
+      std::ssize(groups), [whole, groups](int64_t i) { return whole.grouping().nodes(groups[i]); },
       EvalSubgraphLoader::Contents::kWithFeatures);
 }
 

@@ -1,8 +1,8 @@
 #include <fstream>
 #include <set>
 
-#include <hindsight/sweep/results.h>
 #include <hindsight/models/ready_models.h>
+#include <hindsight/sweep/results.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::test {

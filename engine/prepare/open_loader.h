@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include <hindsight/engine/embeddings/embedding_table.h>
+#include <hindsight/engine/model/scalable_gnn.h>
+#include <hindsight/engine/prepare/placed_graph.h>
+#include <hindsight/engine/tasks/task.h>
+#include <hindsight/io/stored/graph_source.h>
+
+namespace hindsight {
+
+/// What the training graph lends to every graph in its run.
+struct SharedInputs {
+  std::shared_ptr<const Task> task;
+  std::shared_ptr<EmbeddingTable> embedding;  ///< Null without learned vectors.
+  FeatureScale scale;
+};
+
+/// The end of the way from a source to batches. `labels` and `splits` are in the numbering of
+/// `source`, whose edges and features are no longer streamed.
+SubgraphLoader open_loader(const PlacedGraph& placed, const GraphSource& source, Labels labels,
+                           Splits splits, const SharedInputs& inputs, const ScalableGNN& model,
+                           const TrainOptions& options);
+
+}  // namespace hindsight

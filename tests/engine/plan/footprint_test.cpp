@@ -1,0 +1,183 @@
+// Each item of a plan is held against what the run really allocates.
+
+#include <hindsight/core/budget.h>
+#include <hindsight/engine/embeddings/embedding_rows.h>
+#include <hindsight/engine/probes/tensor_meter.h>
+#include <hindsight/engine/train/run_request.h>
+#include <hindsight/tests/engine/problems.h>
+#include <hindsight/tests/support/stand_in.h>
+
+namespace hindsight::test {
+namespace {
+
+using PlannedOnDevice = DeviceTest;
+HINDSIGHT_TEST_ON(PlannedOnDevice, "stand_in");
+
+constexpr NodeId kPlannedNodes = 3000;
+
+Dataset planned_problem(const ProblemOptions& options = {}) {
+  return problem_on(random_graph(0, {.nodes = kPlannedNodes, .edges = 4000}), 0, options);
+}
+
+// GCNII also carries a row from its first layer to all the others.
+std::shared_ptr<ScalableGNN> wide_model(const std::string& name, const DataShape& shape = kShape) {
+  return ready_model_with(name, {{"hidden", "256"}}, shape);
+}
+
+PlanItem planned(const RunPlan& plan, std::string_view name) {
+  const auto found = std::ranges::find(plan.training, name, &PlanItem::name);
+  return found == plan.training.end() ? PlanItem() : *found;
+}
+
+// A plan may be generous, but by no more than this factor.
+::testing::AssertionResult covers(int64_t foreseen, int64_t real, double factor = 1.05) {
+  if (real > 0 && real <= foreseen &&
+      static_cast<double>(foreseen) <= factor * static_cast<double>(real))
+    return ::testing::AssertionSuccess();
+  return ::testing::AssertionFailure()
+         << foreseen << " bytes are planned, and " << real << " taken";
+}
+
+// Scratch files have no names, but the process has them open.
+int64_t open_bytes_in(const std::filesystem::path& folder) {
+  int64_t bytes = 0;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    std::error_code closed;
+    if (std::filesystem::read_symlink(entry, closed).string().starts_with(folder.string()))
+      bytes += static_cast<int64_t>(std::filesystem::file_size(entry));
+  }
+  return bytes;
+}
+
+TEST(Planned, HistoriesInRamAreTheStoresThatAreMade) {
+  for (const Dataset& data :
+       {planned_problem(), problem_on(random_graph(0, {.nodes = 300, .edges = 6000}), 0)}) {
+    int64_t made = 0;
+    TrainOptions options = small_batches(1);
+    options.history.make_store = [&](int64_t rows, int64_t width) {
+      made += 4 * rows * width;
+      return ram_store(rows, width);
+    };
+    const Trainer trainer(ready_model_with("sage", {{"layers", "6"}}), data, options);
+    EXPECT_EQ(planned(trainer.plan(), "histories").ram_bytes, made);
+  }
+}
+
+TEST(Planned, RoundedAndGradientHistoriesAreAsLargeAsTheirStores) {
+  for (const Batching batching : {Batching::kFixed, Batching::kRegroup}) {
+    for (const RowType type : {RowType::kFp32, RowType::kBf16, RowType::kInt8}) {
+      TrainOptions options = small_batches(1);
+      options.batching = batching;
+      options.history = {.type = type, .gradients = true};
+      const auto model = wide_model("sage");
+      const Trainer trainer(model, planned_problem(), options);
+      EXPECT_TRUE(covers(planned(trainer.plan(), "histories").ram_bytes +
+                             planned(trainer.plan(), "gradient histories").ram_bytes,
+                         model->history_bytes()));
+    }
+  }
+}
+
+TEST_P(PlannedOnDevice, HistoriesAndTheirPoolAreWhatTheDeviceGives) {
+  const auto& device = dynamic_cast<const StandIn&>(*test_accelerator()).ledger();
+  for (const HistoryOptions& history : {HistoryOptions{.place = Place::kDevice},
+                                        {.place = Place::kRam},
+                                        {.pool_size = 5},
+                                        {.buffer_size = kPlannedNodes},
+                                        {.place = Place::kDisk}}) {
+    for (const std::string name : {"sage", "gcn2"}) {
+      TrainOptions options = small_batches(1);
+      options.history = history;
+      const auto model = wide_model(name);
+      const GraphSource source = as_source(planned_problem());
+      const PreparedRun run =
+          prepare_for_training(*model, source, checked_request(model.get(), source, options));
+      model->to(test_device());
+      const int64_t on_device = device.bytes;
+      const int64_t pinned = device.staging_bytes;
+      model->attach(run.loader, run.options().history);
+
+      EXPECT_EQ(model->history_place(), run.options().history.place);
+      if (history.place == Place::kDevice) {
+        EXPECT_TRUE(covers(planned(run.plan, "histories").device_bytes, device.bytes - on_device));
+      } else {
+        EXPECT_EQ(planned(run.plan, "histories").device_bytes, 0);
+        EXPECT_TRUE(covers(planned(run.plan, "transfer pool").ram_bytes,
+                           device.staging_bytes - pinned, 1.25));
+      }
+    }
+  }
+}
+
+TEST(Planned, FilesAreNoLargerThanTheirItems) {
+  for (const Batching batching : {Batching::kFixed, Batching::kRegroup}) {
+    const ScratchFolder folder;
+    TrainOptions options = small_batches(2);
+    options.batching = batching;
+    options.checkpoint = folder / "checkpoint";
+    options.history = {.place = Place::kDisk, .gradients = true};
+    options.storage = {.cache_size = 0, .disk = {.scratch = folder / "scratch"}};
+    Trainer trainer(wide_model("sage"), planned_problem(), options);
+    trainer.fit();
+    const RunPlan& plan = trainer.plan();
+    EXPECT_TRUE(covers(
+        planned(plan, "histories").disk_bytes + planned(plan, "gradient histories").disk_bytes,
+        open_bytes_in(folder / "scratch"), 1.2));
+    // The last one stays until the next is whole.
+    EXPECT_TRUE(covers(planned(plan, "checkpoints").disk_bytes / 2,
+                       static_cast<int64_t>(std::filesystem::file_size(options.checkpoint)), 1.2));
+  }
+}
+
+TEST(Planned, LearnedVectorsOnDiskAreFourCopies) {
+  const ScratchFolder folder;
+  Dataset data = planned_problem();
+  data.features = {};
+  TrainOptions options = small_batches(1);
+  options.embedding.place = Place::kDisk;
+  options.storage.disk.scratch = folder.path();
+  int64_t on_disk = 0;
+  options.after_epoch = [&](const EpochReport&) { on_disk = open_bytes_in(folder.path()); };
+  Trainer trainer(wide_model("sage", {input_width(data, options), kClasses}), data, options);
+  trainer.fit();
+  EXPECT_TRUE(covers(planned(trainer.plan(), "embedding table").disk_bytes, on_disk));
+}
+
+TEST(Planned, EdgesAndFeaturesAreTheirArrays) {
+  for (const bool sparse : {false, true}) {
+    const Dataset data = planned_problem({.sparse = sparse});
+    const auto bytes_of = [](const auto&... arrays) {
+      return (std::ssize(std::as_bytes(std::span(arrays))) + ...);
+    };
+    const RunPlan plan = Trainer(wide_model("sage"), data, small_batches(1)).plan();
+    EXPECT_TRUE(covers(
+        planned(plan, "edges").ram_bytes,
+        bytes_of(data.graph.offsets().subspan(1), data.graph.sources(), data.graph.weights())));
+    EXPECT_TRUE(
+        covers(planned(plan, "features").ram_bytes + 8,
+               bytes_of(data.features.values, data.features.columns, data.features.offsets)));
+  }
+}
+
+TEST(Planned, WeightsAndBatchesCoverTheTensorsOfARun) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "tensors bypass the arena, which does the measuring";
+#endif
+  for (const Method method : {Method::kGas, Method::kNeighbor, Method::kFull}) {
+    for (const std::string name : {"sage", "gcn2", "gin"}) {
+      SCOPED_TRACE(fmt::format("{}, method {}", name, static_cast<int>(method)));
+      TrainOptions options = small_batches(2);
+      options.method = method;
+      if (method == Method::kNeighbor) options.batch_size = 500;
+      options.storage.memory = 16 * 1024 * kMiB;  // Without a budget, small needs are only guessed.
+      Trainer trainer(wide_model(name), planned_problem(), options);
+      const TensorMeter meter(INT64_MAX);
+      EXPECT_TRUE(covers(planned(trainer.plan(), "weights").ram_bytes +
+                             planned(trainer.plan(), "batches").ram_bytes,
+                         meter.measure([&] { trainer.fit(); }), 3));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace hindsight::test
