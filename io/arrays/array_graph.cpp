@@ -3,6 +3,7 @@
 
 #include <fmt/ranges.h>
 
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/core/error.h>
 #include <hindsight/io/arrays/array_fields.h>
 #include <hindsight/io/arrays/array_graph.h>
@@ -90,7 +91,7 @@ int64_t chosen_split(const std::string& name, int64_t count, const LoadOptions& 
 // with only one serves every split.
 Splits read_array_splits(ArraySet& arrays, NodeId num_nodes, const LoadOptions& options) {
   std::optional<Array> val = arrays.take({"val_idx", "valid_idx", "val_mask", "val_masks"});
-  if (!val && options.data_rules > 1) val = arrays.take({"valid_mask", "valid_masks"});
+  if (!val && DataRules(options).follows_ogb) val = arrays.take({"valid_mask", "valid_masks"});
   const std::array sets = {arrays.take({"train_idx", "train_mask", "train_masks"}), val,
                            arrays.take({"test_idx", "test_mask", "test_masks"})};
   int64_t count = 1;

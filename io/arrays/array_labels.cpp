@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/progress.h>
 #include <hindsight/io/arrays/array_labels.h>
@@ -67,7 +68,7 @@ std::vector<double> ArrayLabels::distinct_values() const {
 
 std::vector<double> ArrayLabels::classes(const LoadOptions& options) const {
   std::vector<double> values = distinct_values();
-  if (options.data_rules == 1) {
+  if (!DataRules(options).weighs_missing_labels) {
     std::erase_if(values, [](double value) { return std::isnan(value) || value < 0; });
     return values;
   }

@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/source/source.h>
 
 // Refusals of labels on which a model would train, and whose score would mean nothing.
@@ -14,7 +15,7 @@ inline constexpr std::string_view kQuantityAdvice =
 
 /// A stored dataset was checked when it was imported, and a run goes on with what it had.
 inline bool is_checked_on_reading(const GraphSource& graph, const LoadOptions& options) {
-  return graph.stored.empty() && options.data_rules > 1;
+  return graph.stored.empty() && DataRules(options).refuses_doubtful_data;
 }
 
 /// Throws InputError if the labels of `graphs`, taken together, are of one class, or look like

@@ -5,6 +5,7 @@
 
 #include <fmt/ranges.h>
 
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/core/error.h>
 #include <hindsight/io/files/input_file.h>
 #include <hindsight/io/labels/missing_labels.h>
@@ -94,7 +95,7 @@ std::vector<bool> find_missing_labels(std::span<const std::string_view> values,
                                       std::string_view source, const LoadOptions& options) {
   std::vector<std::string> listed = options.missing_labels;
   const bool by_default = listed.empty();
-  if (by_default && options.data_rules == 1) return find_as_first_release(values);
+  if (by_default && !DataRules(options).weighs_missing_labels) return find_as_first_release(values);
   if (listed == std::vector<std::string>{"none"}) listed.clear();
   if (by_default) {
     if (const auto number = usual_missing_number(values, source))

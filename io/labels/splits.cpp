@@ -4,6 +4,7 @@
 #include <numeric>
 #include <string_view>
 
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/random.h>
 #include <hindsight/io/files/input_file.h>
@@ -99,7 +100,7 @@ class SplitSettler {
     tidy("validation", splits_.val);
     tidy("test", splits_.test);
     if (!has_splits && !data_.val_data) {
-      const Strata strata = options_.data_rules == 1 ? Strata() : strata_by_class(data_.labels);
+      const Strata strata = DataRules(options_).stratifies_splits ? strata_by_class(data_.labels) : Strata();
       splits_ = draw_fifths(data_.labels, strata, !data_.test_data, seed);
       data_.split_seed = seed;
       say("no split is given, so seed {} drew {}: {} training, {} validation and {} test nodes",

@@ -2,6 +2,7 @@
 #include <iterator>
 #include <utility>
 
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/core/error.h>
 #include <hindsight/io/arrays/array_fields.h>
 #include <hindsight/io/arrays/array_graph.h>
@@ -109,7 +110,7 @@ Source read_ogb(const std::filesystem::path& path, const LoadOptions& options) {
                      graph.name, graph.num_nodes, graph.listed_edges);
   }
   // OGB's one node dataset with several labels, ogbn-proteins, is scored by ROC AUC.
-  graph.labels.ranked = graph.labels.multi_label && options.data_rules > 1;
+  graph.labels.ranked = graph.labels.multi_label && DataRules(options).follows_ogb;
   if (options.read_labels) graph.splits = read_ogb_splits(tree, graph.num_nodes, options);
   return source;
 }

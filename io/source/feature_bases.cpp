@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/source/feature_bases.h>
 
 namespace hindsight {
@@ -28,7 +29,7 @@ double base_of(std::vector<double> values) {
 std::vector<double> choose_bases(std::span<const double> first_rows, int64_t width,
                                  const LoadOptions& options) {
   // A row is normalised by the sum of its true values.
-  if (options.normalize_features || options.data_rules == 1) return {};
+  if (options.normalize_features || !DataRules(options).subtracts_bases) return {};
   std::vector<double> bases(width);
   for (int64_t column = 0; column < width; ++column) {
     std::vector<double> values;

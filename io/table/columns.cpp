@@ -5,6 +5,7 @@
 
 #include <fmt/ranges.h>
 
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/files/input_file.h>
 #include <hindsight/io/table/row_reader.h>
 #include <hindsight/io/text/numbers.h>
@@ -103,7 +104,7 @@ std::string find_by_names(const Columns& table, const std::vector<std::string>& 
 bool names_an_index(const std::string& name, const Row& names, const LoadOptions& options) {
   if (name.empty() || name.starts_with("Unnamed: ") || name.starts_with("__index_level_"))
     return true;
-  return options.data_rules > 1 &&
+  return DataRules(options).drops_row_numbers &&
          (name == "index" || name == "level_0" || name == "...1" ||
           text::is_one_of(text::plain_name(name), {"rownr", "rownum", "rownumber", "rowindex"}) ||
           (name == "_c0" && std::ranges::count(names, "_c1") == 0));
@@ -128,7 +129,7 @@ Columns with_sample(Table table, const LoadOptions& options) {
       bytes += sizeof(std::string) + row.emplace_back(reader.text(column)).size();
     }
   }
-  const bool reads_lists = options.data_rules > 1 || sampled.typed;
+  const bool reads_lists = DataRules(options).reads_all_tables_alike || sampled.typed;
   for (size_t column = 0; column < sampled.width && reads_lists; ++column) {
     sampled.lists[column] = find_list_shape(sampled, column);
   }

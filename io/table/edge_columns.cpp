@@ -2,6 +2,7 @@
 #include <iterator>
 #include <set>
 
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/table/edge_list.h>
 #include <hindsight/io/table/row_reader.h>
 #include <hindsight/io/text/numbers.h>
@@ -133,7 +134,7 @@ void refuse_lists_of_ends(const Columns& table, size_t end) {
 // Of the columns that have no other role.
 Ends unnamed_ends(const Columns& table, const ColumnList& spare, const LoadOptions& options) {
   if (text::extension_of(table.name) == ".cites") return {.source = 1, .target = 0};
-  if (options.data_rules == 1) return {spare[0], spare[1]};
+  if (!DataRules(options).refuses_doubtful_data) return {spare[0], spare[1]};
   refuse_adjacency_matrix(table);
   if (table.find_usual({"id", "edgeid", "label", "class"}) && table.width == 2) {
     refuse_unknown_ends(table, "of " + table.titles(spare));
@@ -154,7 +155,7 @@ void choose_ends(const Columns& table, EdgeColumns& chosen, const LoadOptions& o
   const TableOptions& given = options.tables;
   Ends ends{table.choose_one("source-column", given.source_column, given),
             table.choose_one("target-column", given.target_column, given)};
-  const bool guessed = !ends.source && !ends.target && options.data_rules > 1;
+  const bool guessed = !ends.source && !ends.target && DataRules(options).refuses_doubtful_data;
   const Ends usual = usual_ends(table);
   if (!ends.source && usual.source != ends.target) ends.source = usual.source;
   if (!ends.target && usual.target != ends.source) ends.target = usual.target;
@@ -179,7 +180,7 @@ std::optional<size_t> named_weight(const Columns& table, const LoadOptions& opti
   const std::string& given = options.tables.weight_column;
   if (given == "none") return std::nullopt;
   if (const auto chosen = table.choose_one("weight-column", given, options.tables)) return chosen;
-  if (table.typed && options.data_rules == 1) return std::nullopt;
+  if (table.typed && !DataRules(options).reads_all_tables_alike) return std::nullopt;
   return table.find_usual({"weight", "weights", "edgeweight", "w"});
 }
 

@@ -2,6 +2,7 @@
 #include <ranges>
 #include <utility>
 
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/files/input_file.h>
 #include <hindsight/io/table/node_table.h>
 #include <hindsight/io/table/row_reader.h>
@@ -78,7 +79,7 @@ std::optional<size_t> choose_id(const Columns& table, bool text_ids, const LoadO
     const std::string& name = table.names[column];
     const auto agrees = [&](const Row& row) { return row[column] == row[first]; };
     if (text::plain_name(name).ends_with("id") || text::is_one_of(name, {"name", "user"}) ||
-        (options.data_rules > 1 && !table.is_index(column) &&
+        (DataRules(options).refuses_doubtful_data && !table.is_index(column) &&
          !std::ranges::all_of(table.sample, agrees) && numbers_the_rows(table, column))) {
       throw InputError("{}: the ids may be in the index or in {}; pass --id-column", table.name,
                        table.title(column));
@@ -88,7 +89,7 @@ std::optional<size_t> choose_id(const Columns& table, bool text_ids, const LoadO
 }
 
 bool reads_masks(const Columns& table, const LoadOptions& options) {
-  return options.data_rules > 1 || table.typed;
+  return DataRules(options).reads_all_tables_alike || table.typed;
 }
 
 // The split in a name such as train, is_test, in_dev or validation_set.
@@ -161,7 +162,7 @@ void choose_split(NodeColumns& chosen, const LoadOptions& options) {
                        table.name, table.titles({*other, column}));
     }
   }
-  if (chosen.splits().empty() && options.read_labels && options.data_rules > 1)
+  if (chosen.splits().empty() && options.read_labels && DataRules(options).finds_splits_by_content)
     chosen.split = split_by_content(chosen, options);
 }
 
@@ -247,7 +248,7 @@ ColumnList usual_features(const NodeColumns& chosen, const ColumnList& rivals,
                           const LoadOptions& options) {
   ColumnList features = chosen.table.spare(joined_columns({chosen.all(), rivals}));
   // PyTorch Geometric's name for the whole vector.
-  const bool even_alone = chosen.table.typed && options.data_rules == 1;
+  const bool even_alone = chosen.table.typed && !DataRules(options).reads_all_tables_alike;
   for (const size_t column : features) {
     if ((even_alone || chosen.table.lists[column].length > 0) &&
         chosen.table.title(column) == "'x'")
@@ -255,7 +256,7 @@ ColumnList usual_features(const NodeColumns& chosen, const ColumnList& rivals,
   }
   std::erase_if(features, [&](size_t column) {
     return (reads_masks(chosen.table, options) && marked_split(chosen.table, column)) ||
-           (options.data_rules > 1 && is_row_counter(chosen.table, column)) ||
+           (DataRules(options).drops_row_numbers && is_row_counter(chosen.table, column)) ||
            holds_text(chosen.table, column, options.reporter);
   });
   return features;
@@ -329,7 +330,7 @@ ColumnList NodeColumns::all() const {
 
 std::optional<size_t> usual_label_column(const Columns& table, const LoadOptions& options) {
   const auto named = table.find_usual({"label", "labels", "class", "target", "y", "category"});
-  if (!named || role_name(table.names[*named]) != "y" || options.data_rules == 1) return named;
+  if (!named || role_name(table.names[*named]) != "y" || !DataRules(options).knows_coordinates) return named;
   // Numbers other than 0 and 1 beside a single x may be coordinates.
   const auto x = table.find_usual({"x"});
   const auto flag = [](std::string_view cell) {
@@ -371,7 +372,7 @@ std::vector<NodeColumns> choose_node_columns(std::optional<Columns> features,
   tables.back().labels = choose_labels(tables.back(), labels || labels_named, options);
   const ColumnList rivals = rival_labels(first, tables.back(), options);
   if (tables.size() == 2 && !rivals.empty() && !labels_named && options.read_labels &&
-      options.data_rules > 1) {
+      DataRules(options).refuses_doubtful_data) {
     refuse_two_label_sources(first.table, rivals.front(), tables.back().table.name);
   }
   // A training graph's header named all the features that it had.

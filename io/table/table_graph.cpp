@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/core/budget.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/io/files/hash_text.h>
@@ -261,7 +262,7 @@ IdSet compare_ids(const ReadTables& read, const LoadOptions& options) {
     require_overlap(read, read.sparse->name, read.sparse->nodes, true);
     report_outside(read.sparse->name, "nodes without a row", read.sparse->nodes);
   }
-  if (!read.tables.empty() && options.tables.id_column.empty() && options.data_rules > 1) {
+  if (!read.tables.empty() && options.tables.id_column.empty() && DataRules(options).refuses_doubtful_data) {
     refuse_two_spellings(read);
   }
   report_outside(read.edge_name, "nodes that no edge names", in_edges);
@@ -272,7 +273,7 @@ IdSet compare_ids(const ReadTables& read, const LoadOptions& options) {
         "write_edgelist(data=False)",
         read.edge_name);
   }
-  if (read.ids.words() > 0 && options.data_rules > 1) refuse_missing_ends(read);
+  if (read.ids.words() > 0 && DataRules(options).refuses_doubtful_data) refuse_missing_ends(read);
   if (!read.ids.respelling().empty()) {
     reporter.notice(fmt::format("{}: ids that were saved as floats count as integers: {}",
                                 read.edge_name, read.ids.respelling()));

@@ -6,6 +6,7 @@
 
 #include <fmt/ranges.h>
 
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/arrays/array_graph.h>
 #include <hindsight/io/table/edge_list.h>
 #include <hindsight/io/table/node_table.h>
@@ -87,7 +88,7 @@ Columns open_place(const Place& place, bool of_edges, const LoadOptions& options
 // A table of nodes that found no vacant part may hold the true labels.
 void refuse_unused_labels(const std::vector<fs::path>& nodes, const Places& places,
                           const LoadOptions& options) {
-  if (places.labels_named || !options.read_labels || options.data_rules == 1) return;
+  if (places.labels_named || !options.read_labels || !DataRules(options).refuses_doubtful_data) return;
   for (const fs::path& path : nodes) {
     if (places.uses(path)) continue;
     const Columns table = open_place({path}, false, {.tables = options.tables});
@@ -101,7 +102,7 @@ void fill_from_folder(const fs::path& folder, Places& places, const LoadOptions&
   const FolderFiles found = find_folder_files(folder);
   const auto fill = [&](Place& place, std::vector<fs::path> files, std::string_view part) {
     // The table that --labels names may hold the features too.
-    const bool shares = part == "features" && options.data_rules > 1;
+    const bool shares = part == "features" && DataRules(options).labels_may_hold_features;
     std::erase_if(files, [&](const fs::path& path) {
       return places.uses(path) && !(shares && places.labels.is(path));
     });
@@ -261,7 +262,7 @@ Source read_tables(const fs::path& source, const GivenTables& given, const LoadO
       tables.weight_column.empty()) {
     tables.weight_column = "none";
   }
-  if (options.data_rules > 1) return read_places(source, given, answered);
+  if (DataRules(options).refuses_doubtful_data) return read_places(source, given, answered);
   // A run of release 0.1 goes on with the answers that it took for granted.
   tables.one_node_type = true;
   tables.count_line = tables.count_line.value_or(false);

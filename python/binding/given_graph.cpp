@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/core/error.h>
 #include <hindsight/io/arrays/array_graph.h>
 #include <hindsight/io/disk/disk.h>
@@ -64,7 +65,7 @@ Source read_arrays(const py::object& given, const LoadOptions& options) {
     options.reporter.notice(fmt::format(
         "{}: not used: {}", name, fmt::join(unused | std::views::transform(printable), ", ")));
   }
-  Arrays found = options.data_rules > 1 ? arrays_in_place(given.attr("splits")) : Arrays();
+  Arrays found = DataRules(options).follows_ogb ? arrays_in_place(given.attr("splits")) : Arrays();
   found.merge(arrays_in_place(given.attr("arrays")));
   ArraySet arrays(name, std::move(found));
   std::optional<NodeId> nodes;
@@ -76,7 +77,7 @@ Source read_arrays(const py::object& given, const LoadOptions& options) {
     source.graph = read_array_graph(std::move(arrays), options, nodes);
   }
   source.graph.labels.ranked =
-      options.data_rules > 1 && given.attr("scored_by_roc_auc").cast<bool>();
+      DataRules(options).follows_ogb && given.attr("scored_by_roc_auc").cast<bool>();
   if (!given.attr("features").is_none())
     stream_feature_chunks(source.graph, given.attr("features"));
   return source;
