@@ -17,11 +17,10 @@ set_source_files_properties(${per_simd_level} PROPERTIES SKIP_UNITY_BUILD_INCLUS
 target_compile_definitions(hindsight_kernels_cpu PRIVATE "HWY_DISABLED_TARGETS=(${HINDSIGHT_UNUSED_SIMD})")
 
 hindsight_library(kernels
-  SOURCES aggregate.cpp attention.cpp autograd.cpp batch_norm.cpp distance.cpp embeddings.cpp
-          front.cpp linear.cpp messages.cpp noise.cpp precision_scope.cpp rows.cpp
-          shared_products.cpp subgraph.cpp tensor_cache.cpp device/aggregate.cpp
-          device/attention.cpp device/dense.cpp device/edge_groups.cpp device/launch.cpp
-          device/tensors.cpp
+  SOURCES aggregate.cpp autograd.cpp distance.cpp embeddings.cpp front.cpp linear.cpp messages.cpp
+          noise.cpp precision_scope.cpp rows.cpp shared_products.cpp subgraph.cpp tensor_cache.cpp
+          device/aggregate.cpp device/attention.cpp device/dense.cpp device/edge_groups.cpp
+          device/launch.cpp device/tensors.cpp
   PUBLIC hindsight_runtime torch
   PRIVATE hindsight_kernels_cpu)
 

@@ -11,7 +11,6 @@
 #include <hindsight/partition/checks.h>
 #include <hindsight/partition/metis_parts.h>
 #include <hindsight/partition/partition.h>
-#include <hindsight/partition/propagation.h>
 #include <hindsight/partition/streaming.h>
 
 namespace hindsight {

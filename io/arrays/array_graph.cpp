@@ -3,13 +3,13 @@
 
 #include <fmt/ranges.h>
 
-#include <hindsight/io/source/data_rules.h>
 #include <hindsight/core/error.h>
 #include <hindsight/io/arrays/array_fields.h>
 #include <hindsight/io/arrays/array_graph.h>
 #include <hindsight/io/arrays/array_labels.h>
 #include <hindsight/io/arrays/attributes.h>
 #include <hindsight/io/files/input_file.h>
+#include <hindsight/io/source/data_rules.h>
 
 namespace hindsight {
 namespace {

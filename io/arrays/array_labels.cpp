@@ -2,12 +2,12 @@
 #include <cmath>
 #include <utility>
 
-#include <hindsight/io/source/data_rules.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/progress.h>
 #include <hindsight/io/arrays/array_labels.h>
 #include <hindsight/io/labels/label_checks.h>
 #include <hindsight/io/labels/missing_labels.h>
+#include <hindsight/io/source/data_rules.h>
 
 namespace hindsight {
 namespace {

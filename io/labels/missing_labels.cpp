@@ -5,10 +5,10 @@
 
 #include <fmt/ranges.h>
 
-#include <hindsight/io/source/data_rules.h>
 #include <hindsight/core/error.h>
 #include <hindsight/io/files/input_file.h>
 #include <hindsight/io/labels/missing_labels.h>
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/text/numbers.h>
 #include <hindsight/io/text/words.h>
 

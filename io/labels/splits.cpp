@@ -4,13 +4,13 @@
 #include <numeric>
 #include <string_view>
 
-#include <hindsight/io/source/data_rules.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/random.h>
 #include <hindsight/io/files/input_file.h>
 #include <hindsight/io/labels/classes.h>
 #include <hindsight/io/labels/label_checks.h>
 #include <hindsight/io/labels/splits.h>
+#include <hindsight/io/source/data_rules.h>
 
 namespace hindsight {
 namespace {
@@ -100,7 +100,8 @@ class SplitSettler {
     tidy("validation", splits_.val);
     tidy("test", splits_.test);
     if (!has_splits && !data_.val_data) {
-      const Strata strata = DataRules(options_).stratifies_splits ? strata_by_class(data_.labels) : Strata();
+      const Strata strata =
+          DataRules(options_).stratifies_splits ? strata_by_class(data_.labels) : Strata();
       splits_ = draw_fifths(data_.labels, strata, !data_.test_data, seed);
       data_.split_seed = seed;
       say("no split is given, so seed {} drew {}: {} training, {} validation and {} test nodes",

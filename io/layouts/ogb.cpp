@@ -2,7 +2,6 @@
 #include <iterator>
 #include <utility>
 
-#include <hindsight/io/source/data_rules.h>
 #include <hindsight/core/error.h>
 #include <hindsight/io/arrays/array_fields.h>
 #include <hindsight/io/arrays/array_graph.h>
@@ -10,6 +9,7 @@
 #include <hindsight/io/files/input_file.h>
 #include <hindsight/io/layouts/csv_array.h>
 #include <hindsight/io/layouts/file_tree.h>
+#include <hindsight/io/source/data_rules.h>
 
 namespace hindsight::layouts {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+
 #include <hindsight/io/load.h>
 
 namespace hindsight {

@@ -5,8 +5,8 @@
 
 #include <fmt/ranges.h>
 
-#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/files/input_file.h>
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/table/row_reader.h>
 #include <hindsight/io/text/numbers.h>
 

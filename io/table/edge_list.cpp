@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <vector>
 
-#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/files/input_file.h>
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/table/edge_list.h>
 #include <hindsight/io/table/row_reader.h>
 #include <hindsight/io/text/numbers.h>
@@ -96,7 +96,8 @@ ListedEdges read_edge_list(const Columns& table, const EdgeColumns& columns, con
     listed.edges.add(source, target, weight, attributes);
   }
   // Training has settled it for the graphs that follow, whose ranges may be any.
-  if (!given.one_node_type && given.trained_columns.empty() && DataRules(options).refuses_doubtful_data)
+  if (!given.one_node_type && given.trained_columns.empty() &&
+      DataRules(options).refuses_doubtful_data)
     require_one_numbering(table, columns, ends, ids);
   listed.nodes = std::move(ends.sources);
   listed.nodes.insert(ends.targets);

@@ -2,8 +2,8 @@
 #include <ranges>
 #include <utility>
 
-#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/files/input_file.h>
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/table/node_table.h>
 #include <hindsight/io/table/row_reader.h>
 #include <hindsight/io/text/numbers.h>
@@ -330,7 +330,8 @@ ColumnList NodeColumns::all() const {
 
 std::optional<size_t> usual_label_column(const Columns& table, const LoadOptions& options) {
   const auto named = table.find_usual({"label", "labels", "class", "target", "y", "category"});
-  if (!named || role_name(table.names[*named]) != "y" || !DataRules(options).knows_coordinates) return named;
+  if (!named || role_name(table.names[*named]) != "y" || !DataRules(options).knows_coordinates)
+    return named;
   // Numbers other than 0 and 1 beside a single x may be coordinates.
   const auto x = table.find_usual({"x"});
   const auto flag = [](std::string_view cell) {

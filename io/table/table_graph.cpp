@@ -6,11 +6,11 @@
 #include <utility>
 #include <vector>
 
-#include <hindsight/io/source/data_rules.h>
 #include <hindsight/core/budget.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/io/files/hash_text.h>
 #include <hindsight/io/files/input_file.h>
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/table/edge_list.h>
 #include <hindsight/io/table/node_table.h>
 #include <hindsight/io/table/row_reader.h>
@@ -262,7 +262,8 @@ IdSet compare_ids(const ReadTables& read, const LoadOptions& options) {
     require_overlap(read, read.sparse->name, read.sparse->nodes, true);
     report_outside(read.sparse->name, "nodes without a row", read.sparse->nodes);
   }
-  if (!read.tables.empty() && options.tables.id_column.empty() && DataRules(options).refuses_doubtful_data) {
+  if (!read.tables.empty() && options.tables.id_column.empty() &&
+      DataRules(options).refuses_doubtful_data) {
     refuse_two_spellings(read);
   }
   report_outside(read.edge_name, "nodes that no edge names", in_edges);

@@ -6,8 +6,8 @@
 
 #include <fmt/ranges.h>
 
-#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/arrays/array_graph.h>
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/table/edge_list.h>
 #include <hindsight/io/table/node_table.h>
 #include <hindsight/io/table/table_graph.h>
@@ -88,7 +88,8 @@ Columns open_place(const Place& place, bool of_edges, const LoadOptions& options
 // A table of nodes that found no vacant part may hold the true labels.
 void refuse_unused_labels(const std::vector<fs::path>& nodes, const Places& places,
                           const LoadOptions& options) {
-  if (places.labels_named || !options.read_labels || !DataRules(options).refuses_doubtful_data) return;
+  if (places.labels_named || !options.read_labels || !DataRules(options).refuses_doubtful_data)
+    return;
   for (const fs::path& path : nodes) {
     if (places.uses(path)) continue;
     const Columns table = open_place({path}, false, {.tables = options.tables});

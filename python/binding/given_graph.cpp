@@ -4,11 +4,11 @@
 
 #include <fmt/ranges.h>
 
-#include <hindsight/io/source/data_rules.h>
 #include <hindsight/core/error.h>
 #include <hindsight/io/arrays/array_graph.h>
 #include <hindsight/io/disk/disk.h>
 #include <hindsight/io/files/input_file.h>
+#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/source/pieces.h>
 #include <hindsight/io/table/table_source.h>
 #include <hindsight/python/binding/given_graph.h>
