@@ -161,9 +161,9 @@ TEST_F(Jobs, AnErrorOnOtherRanksEndsAllWithOneMessage) {
 TEST_F(Jobs, AnErrorIsReportedEvenIfTheFirstRankHasFinished) {
   const Arguments first =
       launcher(1) + Arguments{HINDSIGHT_PROGRAM, "train", "--help", ":", "-n", "1"};
-  const Outcome outcome = job(first, {"train", path("missing")});
+  const Outcome outcome = job(first, {"train", "--no-such-flag"});
   EXPECT_EQ(outcome.status, 2);
-  EXPECT_THAT(outcome.err, ::testing::ContainsRegex("rank 1: error: .*missing"));
+  EXPECT_THAT(outcome.err, ::testing::ContainsRegex("rank 1: error: .*no-such-flag"));
 }
 
 TEST_F(Jobs, AnErrorOnAllRanksIsTheFirstsToReportAndKeepsItsStatus) {
