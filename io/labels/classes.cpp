@@ -70,6 +70,11 @@ std::string name_of_class(const Labels& labels, int64_t label) {
   return label < std::ssize(labels.names) ? labels.names[label] : std::to_string(label);
 }
 
+int64_t count_labeled(const Labels& labels) {
+  const std::vector<int32_t>& values = labels.values;
+  return (std::ssize(values) - std::ranges::count(values, Labels::kUnlabeled)) / labels.width();
+}
+
 std::vector<int64_t> class_sizes(const Labels& labels) {
   std::vector<int64_t> sizes(labels.num_classes);
   if (!labels.multi_label) {

@@ -13,7 +13,8 @@ namespace hindsight {
 /// The user's name for a class, or else its number.
 std::string name_of_class(const Labels& labels, int64_t label);
 
-/// How many nodes have each class.
+/// How many nodes have a label, and how many have each class.
+int64_t count_labeled(const Labels& labels);
 std::vector<int64_t> class_sizes(const Labels& labels);
 
 /// Unlabels the classes that `options.missing_labels` names, in a format whose reader has not. The

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <fmt/ranges.h>
+
 #include <hindsight/core/error.h>
 #include <hindsight/io/files/input_file.h>
 #include <hindsight/io/labels/classes.h>
@@ -25,16 +27,16 @@ struct ClassCensus {
 
 ClassCensus take_census(std::span<GraphSource* const> graphs) {
   std::map<int64_t, int64_t> members;
+  ClassCensus census{.source = graphs.front()->name};
   for (const GraphSource* graph : graphs) {
+    census.nodes += count_labeled(graph->labels);
     const std::vector<int64_t> sizes = class_sizes(graph->labels);
     for (int64_t label = 0; label < std::ssize(sizes); ++label) {
       if (sizes[label] > 0) members[label] += sizes[label];
     }
   }
-  ClassCensus census{.source = graphs.front()->name};
   for (const auto& [label, count] : members) {
     census.names.push_back(name_of_class(graphs.front()->labels, label));
-    census.nodes += count;
     census.sizes.push_back(count);
   }
   return census;
@@ -56,8 +58,8 @@ std::vector<float> numbers_among(const std::vector<std::string>& names) {
   return numbers;
 }
 
-// Neighbouring values of a quantity are about equally common, which says nothing of classes that
-// are numbered one after the other, unless they are numbered by their sizes.
+// Neighbouring values of a quantity are about equally common, and its high values dwindle away. The
+// sizes of classes jump, unless the classes are numbered by them.
 bool is_smooth(const ClassCensus& census) {
   constexpr double kRoughest = 0.6;  // Sizes in any order give about 2.
   const std::vector<int64_t>& sizes = census.sizes;
@@ -68,9 +70,11 @@ bool is_smooth(const ClassCensus& census) {
     spread += std::pow(static_cast<double>(sizes[at]) - mean, 2);
     if (at > 0) steps += std::pow(sizes[at] - sizes[at - 1], 2);
   }
-  // Classes of about one size tell nothing.
-  return spread > 2 * static_cast<double>(census.nodes) && steps < kRoughest * spread &&
-         !std::ranges::is_sorted(sizes) && !std::ranges::is_sorted(sizes, std::greater());
+  const int64_t peak = std::ranges::max(sizes);
+  const auto on_slope = [&](int64_t size) { return 5 * size > peak && 5 * size <= 3 * peak; };
+  return steps < kRoughest * spread && 8 * sizes.back() <= peak &&
+         std::ranges::count_if(sizes, on_slope) > 1 &&
+         !std::ranges::is_sorted(sizes, std::greater());
 }
 
 // Many classes are numbered from about 0, and leave few numbers out. Percentages end at 100.
@@ -108,46 +112,26 @@ void refuse_lists_of_labels(const ClassCensus& census) {
       census.source, printable(*list));
 }
 
+// With several labels a node, there is one class if each label that occurs is on every node.
 void require_two_classes(const ClassCensus& census) {
-  if (census.names.size() != 1 || census.nodes == 1) return;
+  const auto on_all = [&](int64_t size) { return size == census.nodes; };
+  if (census.nodes < 2 || !std::ranges::all_of(census.sizes, on_all)) return;
   throw InputError(
       "{}: only one class is labelled: all {} labelled nodes are '{}', so any model would score "
       "100%; label some nodes of another class, or pass another --label-column, or "
       "--missing-label none if a class was taken for no label",
-      census.source, census.nodes, printable(census.names.front()));
-}
-
-void require_varied_memberships(std::span<GraphSource* const> graphs) {
-  std::span<const int32_t> first;
-  int64_t nodes = 0;
-  for (const GraphSource* graph : graphs) {
-    const Labels& labels = graph->labels;
-    for (int64_t at = 0; at < std::ssize(labels.values); at += labels.width()) {
-      const auto row = std::span(labels.values).subspan(at, labels.width());
-      if (row.front() < 0) continue;
-      if (nodes++ == 0) first = row;
-      if (!std::ranges::equal(row, first)) return;
-    }
-  }
-  if (nodes < 2) return;
-  throw InputError(
-      "{}: only one class is labelled: all {} labelled nodes have the same labels, so any model "
-      "would score 100%; label some nodes otherwise, or pass another --label-column",
-      graphs.front()->name, nodes);
+      census.source, census.nodes, printable(fmt::to_string(fmt::join(census.names, ", "))));
 }
 
 }  // namespace
 
 void require_classes(std::span<GraphSource* const> graphs, const LoadOptions& options) {
   if (graphs.front()->labels.values.empty()) return;
-  if (std::ranges::any_of(graphs, [](const auto* graph) { return graph->labels.multi_label; })) {
-    require_varied_memberships(graphs);
-    return;
-  }
   const ClassCensus census = take_census(graphs);
-  if (!options.labels_are_classes) refuse_lists_of_labels(census);
+  const bool trusted = options.labels_are_classes || graphs.front()->labels.multi_label;
+  if (!trusted) refuse_lists_of_labels(census);
   require_two_classes(census);
-  if (options.labels_are_classes) return;
+  if (trusted) return;
   if (const std::vector<float> numbers = numbers_among(census.names);
       looks_like_a_quantity(numbers, census)) {
     throw InputError(

@@ -185,8 +185,7 @@ std::vector<CopyTrace> start_traces(const GraphSource& graph) {
   const Labels& labels = graph.labels;
   const std::vector<int64_t> sizes = class_sizes(labels);
   const int64_t width = graph.feature_width + graph.id_features.width;
-  const int64_t labelled =
-      graph.num_nodes - (std::ranges::count(labels.values, Labels::kUnlabeled) / labels.width());
+  const int64_t labelled = count_labeled(labels);
   std::vector<CopyTrace> traces;
   for (int64_t label = 0; label < labels.width() && width > 0 && labelled > 0; ++label) {
     const int64_t largest = labels.multi_label ? std::max(sizes[label], labelled - sizes[label])

@@ -48,8 +48,7 @@ std::vector<std::filesystem::path>* list_for(const std::filesystem::path& path,
       extension == ".content" || name_has_word(path, {"feature", "features", "feat", "feats"});
   const bool labels = name_has_word(path, {"label", "labels", "target", "targets", "classes"});
   if (extension == ".json" && std::filesystem::is_regular_file(path)) {
-    const bool lists =
-        !edges && !labels && (features || begins_with_column_list(text::text_file(path)));
+    const bool lists = !edges && !labels && (features || begins_with_column_list({path}));
     return lists ? &found.features : nullptr;
   }
   if (edges) return features || labels ? nullptr : &found.edges;

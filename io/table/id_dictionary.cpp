@@ -150,8 +150,13 @@ int64_t IdSet::size() const {
 }
 
 IdSet IdSet::without(const IdSet& other) const {
-  IdSet rest = *this;
-  for (size_t at = 0; at < blocks(); ++at) rest.bits_[at] &= ~other.block(at);
+  IdSet rest;
+  // From the end, so that it takes no more room than its highest code needs.
+  for (size_t at = blocks(); at-- > 0;) {
+    const uint64_t kept = bits_[at] & ~other.block(at);
+    if (kept != 0 && rest.bits_.empty()) rest.bits_.resize(at + 1);
+    if (kept != 0) rest.bits_[at] = kept;
+  }
   return rest;
 }
 

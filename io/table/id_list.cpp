@@ -29,48 +29,41 @@ std::string bare_id(std::string_view line) {
   return id;
 }
 
-// numpy.savetxt writes 1708 as 1.708000000000000000e+03.
-std::string listed_id(std::string_view line, const text::LineReader& lines) {
-  const std::string id = bare_id(line);
-  try {
-    return table::integer_saved_as_float(id).value_or(id);
-  } catch (const InputError& fault) {
-    lines.refuse("{}", fault.what());
+// `find` gives an id's node, if it has one. A line that is a name as it stands is no comment.
+template <typename Find>
+std::vector<NodeId> read_listed_ids(const text::TextFile& file, const Find& find) {
+  std::vector<NodeId> nodes;
+  text::LineReader lines(file.open());
+  for (std::string_view line; lines.next(line);) {
+    const std::string id = bare_id(line);
+    try {
+      std::optional<NodeId> node = find(text::trimmed(line));
+      if (!node && id.empty()) continue;
+      // numpy.savetxt writes 1708 as 1.708000000000000000e+03.
+      if (!node) node = find(table::integer_saved_as_float(id).value_or(id));
+      if (!node) throw InputError("'{}' is no node's id; put one id on each line", printable(id));
+      nodes.push_back(*node);
+    } catch (const InputError& fault) {
+      lines.refuse("{}", fault.what());
+    }
   }
+  return nodes;
 }
 
 }  // namespace
 
 std::vector<NodeId> read_id_list(const std::filesystem::path& path, NodeId num_nodes,
                                  const std::string& encoding) {
-  std::vector<NodeId> nodes;
-  text::LineReader lines(text::text_file(path, encoding).open());
-  for (std::string_view line; lines.next(line);) {
-    const std::string id = listed_id(line, lines);
-    if (id.empty()) continue;
+  return read_listed_ids({path, encoding}, [&](std::string_view id) -> std::optional<NodeId> {
     const std::optional<int64_t> number = text::parse_integer(id);
-    if (!number) lines.refuse("'{}' is no node's id; put one id on each line", printable(id));
-    nodes.push_back(to_node_id(static_cast<double>(*number), num_nodes,
-                               fmt::format("{}, line {},", path.string(), lines.number())));
-  }
-  return nodes;
+    if (!number) return std::nullopt;
+    return to_node_id(static_cast<double>(*number), num_nodes, "it");
+  });
 }
 
 std::vector<NodeId> read_id_list(const std::filesystem::path& path, const NodeNames& names,
                                  const std::string& encoding) {
-  std::vector<NodeId> nodes;
-  text::LineReader lines(text::text_file(path, encoding).open());
-  for (std::string_view line; lines.next(line);) {
-    std::optional<NodeId> node = names.find(text::trimmed(line));
-    if (!node) {
-      const std::string id = listed_id(line, lines);
-      if (id.empty()) continue;
-      node = names.find(id);
-      if (!node) lines.refuse("'{}' is no node's id; put one id on each line", printable(id));
-    }
-    nodes.push_back(*node);
-  }
-  return nodes;
+  return read_listed_ids({path, encoding}, [&](std::string_view id) { return names.find(id); });
 }
 
 }  // namespace hindsight

@@ -26,7 +26,6 @@ struct Place {
   std::optional<Table> given;
 
   bool vacant() const { return path.empty() && !given; }
-  bool is_text() const { return !given && !path.empty() && !is_table_path(path); }
   bool is(const fs::path& other) const {
     std::error_code missing;
     return fs::equivalent(path, other, missing);
@@ -70,7 +69,7 @@ text::HeaderRule header_rule(const std::string& file, bool of_edges, const Table
 
 Columns open_place(const Place& place, bool of_edges, const LoadOptions& options) {
   const auto open_text = [&](const fs::path& path) {
-    const text::TextFile file = text::text_file(path, options.tables.encoding);
+    const text::TextFile file{path, options.tables.encoding};
     // KONECT's files say so in their first line.
     if (of_edges && !options.tables.one_node_type && file.beginning().starts_with("% bip")) {
       refuse_two_node_types(file.name, "its first line, '% bip', declares");
@@ -176,9 +175,9 @@ Places find_places(const fs::path& source, const GivenTables& given, const LoadO
 
 GraphTables open_places(const Places& places, const LoadOptions& options) {
   const auto text_at = [&](const Place& place, bool (*is_special)(const text::TextFile&)) {
-    const text::TextFile file =
-        text::text_file(place.is_text() ? place.path : "", options.tables.encoding);
-    return file && is_special(file) ? file : text::TextFile();
+    const text::TextFile file{place.path, options.tables.encoding};
+    return !place.path.empty() && !is_table_path(place.path) && is_special(file) ? file
+                                                                                 : text::TextFile();
   };
   GraphTables tables{.matrix = text_at(places.edges, is_matrix_market),
                      .json = text_at(places.features, is_json),
@@ -246,7 +245,7 @@ bool holds_tables(const fs::path& path) {
   if (!fs::is_regular_file(path) || path.extension() == ".toml") return false;
   if (is_table_path(path)) return true;
   // Zero bytes after every letter are UTF-16, for which the reader names its flag.
-  const std::string start = text::text_file(path).beginning();
+  const std::string start = text::TextFile{path}.beginning();
   return start.find(std::string(2, '\0')) == std::string::npos && !start.starts_with("\x93NUMPY");
 }
 

@@ -41,6 +41,10 @@ class ReportingStream final : public ByteStream {
 
 }  // namespace
 
+std::unique_ptr<ByteStream> TextFile::open() const {
+  return encoding.empty() ? open_stream(name) : decoded(open_stream(name), encoding);
+}
+
 std::unique_ptr<ByteStream> TextFile::read(const Reporter& reporter) const {
   return std::make_unique<ReportingStream>(open(), reporter);
 }
@@ -55,13 +59,6 @@ std::string extension_of(std::string_view file) {
   std::ranges::transform(folded, folded.begin(), lower);
   const std::filesystem::path path = folded;
   return (path.extension() == ".gz" ? path.stem() : path).extension().string();
-}
-
-TextFile text_file(const std::filesystem::path& path, const std::string& encoding) {
-  if (path.empty()) return {};
-  return {.name = path.string(), .open = [path, encoding] {
-            return encoding.empty() ? open_stream(path) : decoded(open_stream(path), encoding);
-          }};
 }
 
 }  // namespace hindsight::text

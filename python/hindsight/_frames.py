@@ -99,7 +99,7 @@ def _to_arrow(column: Any, rows: slice) -> object:  # noqa: ANN401
     if cells.dtype.name == "category":  # Or else each chunk would convert them all.
         cells = cells.cat.remove_unused_categories()
     if getattr(cells.dtype, "categories", cells).dtype.name.startswith(("interval", "period")):
-        return pa.array(cells.astype(str), pa.string(), mask=cells.isna().to_numpy())
+        return pa.array(list(map(str, cells)), pa.string(), mask=cells.isna().to_numpy())
     with suppress(pa.ArrowException, TypeError, OverflowError):
         return pa.array(cells, from_pandas=True)
     plain, missing = list(map(_as_vector, cells)), cells.isna().to_numpy()

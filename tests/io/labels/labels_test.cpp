@@ -1,7 +1,9 @@
 #include <cmath>
 #include <functional>
 
+#include <hindsight/io/generators.h>
 #include <hindsight/io/labels/classes.h>
+#include <hindsight/io/labels/label_checks.h>
 #include <hindsight/io/loading/formats.h>
 #include <hindsight/io/stored/import.h>
 #include <hindsight/tests/io/node_arrays.h>
@@ -94,6 +96,13 @@ TEST_F(ArrayLabelsTest, ClassesOfUnequalSizesAreNoQuantity) {
     put_labels(
         [=](int node) { return step * std::min(static_cast<int>(std::sqrt(node)), 16) % 17; });
     EXPECT_EQ(load().labels.num_classes, 17);
+  }
+}
+
+TEST_F(ArrayLabelsTest, ClassesOfGeneratedGraphsAreNoQuantity) {
+  for (NodeId nodes = 400; nodes < 20'000; nodes = nodes * 5 / 4) {
+    GraphSource graph = as_source(generate_sbm({.nodes = nodes, .features = 1}));
+    EXPECT_NO_THROW(require_classes(std::array{&graph}, {})) << nodes;
   }
 }
 
