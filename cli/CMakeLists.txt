@@ -18,9 +18,9 @@ hindsight_library(revision SOURCES revision.cpp)
 set_target_properties(hindsight_revision PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 hindsight_library(cli
-  SOURCES cache_command.cpp cli.cpp console.cpp folder_versions.cpp generate_command.cpp import_command.cpp
-          info_command.cpp plan_report.cpp predict_command.cpp prediction_files.cpp provenance.cpp
-          protected_files.cpp recipe_flags.cpp recipe_run.cpp run_folder.cpp stop_signals.cpp sweep_command.cpp
+  SOURCES cache_command.cpp cli.cpp console.cpp generate_command.cpp import_command.cpp
+          info_command.cpp predict_command.cpp prediction_files.cpp protected_files.cpp
+          provenance.cpp recipe_flags.cpp recipe_run.cpp run_folder.cpp sweep_command.cpp
           train_command.cpp train_report.cpp
   PUBLIC hindsight_models
   PRIVATE CLI11::CLI11 METIS::METIS hindsight_reports hindsight_revision hwy::hwy

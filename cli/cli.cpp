@@ -1,14 +1,16 @@
 #include <csignal>
 #include <iostream>
 #include <new>
+#include <thread>
 #include <tuple>
 
 #include <c10/util/Exception.h>
+#include <unistd.h>
 
 #include <hindsight/cli/cli.h>
 #include <hindsight/cli/commands.h>
-#include <hindsight/cli/stop_signals.h>
 #include <hindsight/core/error.h>
+#include <hindsight/partition/own_signals.h>
 
 namespace hindsight {
 namespace {
@@ -46,6 +48,36 @@ int parse_and_run(const std::vector<std::string>& arguments, const CliOptions& o
     }
     throw InputError("{}; see `{} --help`", error.what(), command);
   }
+}
+
+// Turns Ctrl-C, SIGTERM and SIGHUP into a flag. Call it before any thread starts. If the process
+// has not ended two seconds later, or a second signal comes, it exits with status 1 at once; that
+// is safe, since files appear whole or not at all.
+const std::atomic<bool>& watch_stop_signals() {
+  static std::atomic<bool> stop = false;
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  // Blocking a signal would undo nohup's ignoring it.
+  struct sigaction hangup{};
+  sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  note_that_all_threads_block_sigterm();
+
+  // A thread takes the signals, since METIS replaces any handler for SIGTERM with a longjmp.
+  std::thread([signals] {
+    int which = 0;
+    sigwait(&signals, &which);
+    stop = true;
+    const timespec grace{.tv_sec = 2, .tv_nsec = 0};
+    sigtimedwait(&signals, nullptr, &grace);
+    constexpr std::string_view kMessage = "hindsight: error: stopped by a signal\n";
+    std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+    _exit(1);
+  }).detach();
+  return stop;
 }
 
 }  // namespace

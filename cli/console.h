@@ -33,7 +33,7 @@ class Console {
   void members(const Json& value);
   void notice(std::string_view message);
   void warn(std::string_view message);
-  /// Why the command has failed. Of several ranks that fail, one prints and the others never
+  /// Says why the command has failed. Of several ranks that fail, one prints and the others never
   /// return.
   void error(std::string_view message);
   /// Throws once `stop` is set. All long work reports progress, so this is how it is stopped.

@@ -1,4 +1,5 @@
 #include <array>
+#include <utility>
 
 #include <hindsight/cli/commands.h>
 #include <hindsight/io/generators.h>
@@ -7,17 +8,12 @@
 namespace hindsight {
 namespace {
 
-// A kind of graph: its command, and the options that its flags are bound to.
+// Returns the command for one kind of graph, and the options to bind its flags to.
 template <typename Options>
-struct Generator {
-  CLI::App* command;
-  Options* options;
-};
-
-template <typename Options>
-Generator<Options> add_generator(CLI::App& parent, Console& console, const std::string& name,
-                                 const std::string& description,
-                                 Dataset (*generate)(const Options&)) {
+std::pair<CLI::App*, Options*> add_generator(CLI::App& parent, Console& console,
+                                             const std::string& name,
+                                             const std::string& description,
+                                             Dataset (*generate)(const Options&)) {
   CLI::App* command = add_command(parent, console, name, description);
   command->option_defaults()->always_capture_default();
   const auto options = std::make_shared<Options>();

@@ -6,21 +6,14 @@
 namespace hindsight {
 namespace {
 
-const std::set<std::string>& preparation_keys() {
-  static const std::set<std::string> keys{"parts",           "partitioner", "partition-seed",
-                                          "cache-partition", "directed",    "normalize-features",
-                                          "memory",          "io",          "scratch",
-                                          "feature-dtype"};
-  return keys;
+std::set<std::string> preparation_keys() {
+  return {"parts",    "partitioner",        "partition-seed", "cache-partition",
+          "directed", "normalize-features", "memory",         "io",
+          "scratch",  "feature-dtype"};
 }
 
-struct Imported {
-  GraphSource source;
-  ImportResult result;
-};
-
-Imported prepare(const DataInput& data, const std::string& folder, const SetKeys& set_keys,
-                 Console& console) {
+std::pair<GraphSource, ImportResult> prepare(const DataInput& data, const std::string& folder,
+                                             const SetKeys& set_keys, Console& console) {
   Recipe recipe;
   set_keys(recipe);
   GraphSource source = open_data(data, recipe, console);
@@ -37,10 +30,7 @@ int64_t unlabeled_nodes(const GraphSource& source) {
 
 }  // namespace
 
-const std::set<std::string>& import_keys() {
-  static const std::set<std::string> keys = with_labeled_source_keys(preparation_keys());
-  return keys;
-}
+std::set<std::string> import_keys() { return with_labeled_source_keys(preparation_keys()); }
 
 void run_import(const DataInput& data, const std::string& folder, const SetKeys& set_keys,
                 Console& console) {
@@ -91,7 +81,7 @@ void add_partition_command(CLI::App& app, Console& console) {
   parts->required()->description("Clusters to cut the graph into")->default_str("");
   command->callback([data, parts, flags, &console] {
     if (parts->results().back() == "0") throw InputError("parts must be at least 1, got 0");
-    const ImportResult result = prepare({data->as<std::string>()}, "", flags, console).result;
+    const auto [source, result] = prepare({data->as<std::string>()}, "", flags, console);
     const PartitionStats& stats = result.partition;
     console.members({{"parts", stats.parts},
                      {"partitioner", result.facts.cut.method},

@@ -4,11 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <hindsight/cli/commands.h>
-#include <hindsight/cli/folder_versions.h>
 #include <hindsight/cli/prediction_files.h>
 #include <hindsight/cli/protected_files.h>
 #include <hindsight/cli/recipe_flags.h>
-#include <hindsight/cli/recipe_prediction.h>
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/core/cpu_limits.h>
 #include <hindsight/core/memory.h>
@@ -35,23 +33,9 @@ struct PredictArguments {
   std::string csv = "guarded";
 };
 
-Recipe recipe_of_run(const std::filesystem::path& run, const ModelRegistry& models) {
-  require_known_run(run, models);
-  if (!std::filesystem::exists(checkpoint_file(run))) {
-    throw InputError("{} has no checkpoint; give the --out folder of a run that finished an epoch",
-                     run.string());
-  }
-  Recipe recipe;
-  read_recipe(recipe_file(run), recipe, models);
-  return recipe;
-}
-
-// The run's recipe, less the choices that were made for its machine and for training's needs.
-Recipe recipe_for_prediction(const std::filesystem::path& run, const ModelRegistry& models,
-                             const Ranks& ranks) {
-  Recipe recipe = recipe_of_run(run, models);
+// Drops from a run's recipe the choices that were made for its machine and for training's needs.
+void adapt_to_prediction(Recipe& recipe, const Ranks& ranks) {
   TrainOptions& train = recipe.train;
-  train.checkpoint = checkpoint_file(run);
   train.history = {.type = train.history.type};
   train.embedding.place = Place::kAuto;
   const std::filesystem::path scratch = train.storage.disk.scratch;
@@ -65,7 +49,6 @@ Recipe recipe_for_prediction(const std::filesystem::path& run, const ModelRegist
   TableOptions& tables = recipe.data.tables;
   tables.edges = tables.features = tables.labels = "";
   recipe.data.read_labels = false;
-  return recipe;
 }
 
 void require_read_as_in_training(const GraphSource& source, const LoadOptions& run) {
@@ -91,12 +74,12 @@ void require_feature_columns(const GraphSource& source, const TrainedGraph& trai
 }
 
 ProtectedFiles inputs_of(const PredictArguments& arguments, const OpenedFiles& opened,
-                         const Recipe& given, const ModelRegistry& models) {
+                         const LoadOptions& given, const LoadOptions& training_data) {
   ProtectedFiles inputs(arguments.run);
   for (const std::filesystem::path& file : opened.paths()) inputs.add(file);
   inputs.add(arguments.data);
   inputs.add(recorded_data(arguments.run));
-  for (const LoadOptions& data : {given.data, recipe_of_run(arguments.run, models).data}) {
+  for (const LoadOptions& data : {given, training_data}) {
     for (const std::string& named : {data.tables.edges, data.tables.features, data.tables.labels,
                                      data.val_data, data.test_data})
       inputs.add(named);
@@ -124,16 +107,14 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
   PredictionInputs inputs =
       open_for_prediction(arguments.run, {arguments.data}, flags, models, console);
   const Recipe& recipe = inputs.recipe;
-  const TrainedGraph& trained = inputs.trained;
-  const std::shared_ptr<const Task> task = make_task(trained.schema.labels);
-  GraphSource& source = inputs.source;
-  const std::shared_ptr<const NodeNames> names = source.node_names;
+  const std::shared_ptr<const Task> task = make_task(inputs.trained.schema.labels);
+  const std::shared_ptr<const NodeNames> names = inputs.source.node_names;
   if (!arguments.nodes.empty()) {
-    const std::string& encoding = inputs.recipe.data.tables.encoding;
+    const std::string& encoding = recipe.data.tables.encoding;
     options.nodes = names ? read_id_list(arguments.nodes, *names, encoding)
-                          : read_id_list(arguments.nodes, source.num_nodes, encoding);
+                          : read_id_list(arguments.nodes, inputs.source.num_nodes, encoding);
   }
-  const ProtectedFiles files = inputs_of(arguments, opened, recipe, models);
+  const ProtectedFiles files = inputs_of(arguments, opened, recipe.data, inputs.training_data);
   files.require_replaceable(arguments.out);
   files.require_replaceable(arguments.embeddings);
 
@@ -142,7 +123,8 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
                                 csv_styles().at(arguments.csv)};
   int64_t rows = 0;
   const auto write_both = [&](std::ostream& out, std::ostream* embeddings) {
-    const Predictions found = predict(recipe, trained, std::move(source), options, models);
+    const Predictions found =
+        predict(recipe, inputs.trained, std::move(inputs.source), options, models);
     writer.scores(found.scores, *task, format, out);
     if (found.embeddings) writer.embeddings(*found.embeddings, embedding_format, *embeddings);
     rows = found.scores.rows();
@@ -160,7 +142,7 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
     mark_as_result(arguments.out);
     if (options.embeddings) mark_as_result(arguments.embeddings);
   } else {
-    predict(recipe, trained, std::move(source), options, models);
+    predict(recipe, inputs.trained, std::move(inputs.source), options, models);
   }
   console.members({{"out", arguments.out},
                    {"nodes", rows},
@@ -171,31 +153,35 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
 
 }  // namespace
 
-const std::set<std::string>& prediction_keys() {
-  static const std::set<std::string> keys = [] {
-    std::set<std::string> all = with_source_keys(
-        {"device", "precision", "threads", "memory", "history", "embedding-store", "feature-store",
-         "edge-store", "cache-size", "remote-cache-size", "cache-partition", "io", "scratch"});
-    all.erase("feature-width");  // It is the training graph's.
-    return all;
-  }();
+std::set<std::string> prediction_keys() {
+  std::set<std::string> keys = with_source_keys(
+      {"device", "precision", "threads", "memory", "history", "embedding-store", "feature-store",
+       "edge-store", "cache-size", "remote-cache-size", "cache-partition", "io", "scratch"});
+  keys.erase("feature-width");  // The training graph has fixed it.
   return keys;
 }
 
 PredictionInputs open_for_prediction(const std::string& run, const DataInput& data,
                                      const SetKeys& set_keys, const ModelRegistry& models,
                                      Console& console) {
-  Recipe recipe = recipe_for_prediction(run, models, console.ranks);
+  require_known_run(run, models);
+  Recipe recipe{.train = {.checkpoint = checkpoint_file(run)}};
+  if (!std::filesystem::exists(recipe.train.checkpoint)) {
+    throw InputError("{} has no checkpoint; give the --out folder of a run that finished an epoch",
+                     run);
+  }
+  read_recipe(recipe_file(run), recipe, models);
+  LoadOptions training_data = recipe.data;
+  adapt_to_prediction(recipe, console.ranks);
   set_keys(recipe);
-  const LoadOptions as_trained = recipe.data;
   TrainedGraph trained = read_trained_graph(recipe.train.checkpoint, recipe.train.storage.disk);
   recipe.data.tables.feature_width = trained.schema.feature_width;
   recipe.data.tables.trained_columns = trained.schema.column_names;
   if (!trained.schema.weighted) recipe.data.tables.trained_columns["weight-column"] = {};
   GraphSource source = open_data(data, recipe, console);
-  require_read_as_in_training(source, as_trained);
+  require_read_as_in_training(source, training_data);
   require_feature_columns(source, trained);
-  return {std::move(recipe), std::move(trained), std::move(source)};
+  return {std::move(recipe), std::move(trained), std::move(source), std::move(training_data)};
 }
 
 void add_predict_command(CLI::App& app, Console& console, const ModelRegistry& models) {

@@ -14,7 +14,7 @@ inline std::filesystem::path inputs_file(const std::filesystem::path& run) {
   return run / "inputs.json";
 }
 
-/// What `run` has recorded so far, and `opened`.
+/// The record of inputs that `run` has so far, with the files `opened` added.
 Json with_inputs(const std::filesystem::path& run, const std::set<std::filesystem::path>& opened);
 
 /// What a prediction must not replace, under whatever name or link.

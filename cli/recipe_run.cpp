@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <torch/utils.h>
 
-#include <hindsight/cli/recipe_prediction.h>
+#include <hindsight/cli/jobs.h>
 #include <hindsight/cli/recipe_run.h>
 #include <hindsight/engine/prepare/preparation.h>
 #include <hindsight/engine/probes/absent_weights.h>

@@ -22,8 +22,8 @@ void validate(const Recipe& recipe, const ModelRegistry& models = ready_models()
 RecipeRun prepare_run(Recipe recipe, GraphSource source,
                       const ModelRegistry& models = ready_models());
 
-/// What that would choose and need.
-RunPlan plan_run(Recipe recipe, const GraphSource& source, Forecast kind = Forecast::kMeasured,
-                 const ModelRegistry& models = ready_models());
+/// What prepare_run would choose, and the run would need.
+RunPlan plan_run(Recipe recipe, const GraphSource& source, Forecast kind,
+                 const ModelRegistry& models);
 
 }  // namespace hindsight

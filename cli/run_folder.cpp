@@ -3,13 +3,12 @@
 #include <fstream>
 #include <utility>
 
-#include <hindsight/cli/folder_versions.h>
 #include <hindsight/cli/protected_files.h>
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/core/error.h>
 #include <hindsight/engine/checkpoint/trained_graph.h>
 #include <hindsight/engine/methods/training_method.h>
-#include <hindsight/engine/recipe/recipe_paths.h>
+#include <hindsight/io/disk/format_version.h>
 #include <hindsight/io/files/atomic_file.h>
 #include <hindsight/io/files/hash_text.h>
 #include <hindsight/io/stored/manifest.h>
@@ -62,6 +61,25 @@ bool leaves_the_choice_open(const RecipeKey& key, const std::string& value) {
 }
 
 }  // namespace
+
+void require_known_run(const fs::path& run, const ModelRegistry& models, bool with_checkpoint) {
+  const auto check_version = [](const fs::path& file, const auto& read) {
+    std::error_code ignored;
+    try {
+      if (fs::is_regular_file(file, ignored)) read(file);
+    } catch (const LaterVersionError&) {
+      throw;
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): its real reader reports it
+    }
+  };
+  Recipe unused;
+  check_version(recipe_file(run), [&](const fs::path& file) { read_recipe(file, unused, models); });
+  if (!with_checkpoint) return;
+  // The user's choice of io is not known yet, and pread works everywhere.
+  check_version(checkpoint_file(run), [](const fs::path& file) {
+    read_trained_graph(file, {.method = IoMethod::kPread});
+  });
+}
 
 Recipe recorded_recipe(const fs::path& run, const ModelRegistry& models, const Ranks& ranks,
                        const std::function<void(Recipe&)>& set_by_user) {

@@ -15,6 +15,11 @@
 
 namespace hindsight {
 
+/// Throws InputError if a later version wrote the run's recipe or checkpoint. It comes before all
+/// other work on the folder. Missing or damaged files are left to their readers.
+void require_known_run(const std::filesystem::path& run, const ModelRegistry& models,
+                       bool with_checkpoint = true);
+
 /// What a resumed run starts from, before `set_by_user`: the run's recipe, if it has one. Where its
 /// bytes live is left open again if the user changes the memory or the number of `ranks`, and with
 /// those its threads and its GPU.
@@ -43,7 +48,7 @@ class RunFolder {
   /// Adds what the checkpoint knows of the data, if there is one. An earlier record stays in it, if
   /// that was of another build, machine, or number of threads or ranks.
   void save_provenance(Json facts, const DiskOptions& disk) const;
-  /// Once the metrics have their last line.
+  /// Call it once the metrics have their last line.
   void save_report(const Recipe& recipe, const std::string& data) const;
   /// Appends a line. An epoch's replaces any that an earlier run wrote after its last checkpoint.
   void add_metrics(const Json& line);

@@ -1,18 +1,18 @@
 #include <algorithm>
-#include <charconv>
 #include <chrono>
+#include <fstream>
 #include <thread>
 
 #include <hindsight/cli/commands.h>
-#include <hindsight/cli/folder_versions.h>
 #include <hindsight/cli/recipe_flags.h>
+#include <hindsight/cli/run_folder.h>
+#include <hindsight/engine/recipe/value_syntax.h>
 #include <hindsight/io/disk/file_lock.h>
+#include <hindsight/io/disk/format_version.h>
 #include <hindsight/io/files/atomic_file.h>
+#include <hindsight/io/files/record_json.h>
 #include <hindsight/report/report.h>
-#include <hindsight/report/result_files.h>
-#include <hindsight/report/result_table.h>
 #include <hindsight/runtime/accelerator.h>
-#include <hindsight/sweep/changed_labels.h>
 #include <hindsight/sweep/run_trials.h>
 
 namespace hindsight {
@@ -30,16 +30,74 @@ struct SweepArguments {
   RecipeFlags flags;
 };
 
-void read_shard(const std::string& text, TrialOptions& options) {
-  const char* end = std::to_address(text.end());
-  const auto [slash, first_error] = std::from_chars(text.data(), end, options.shard);
-  if (first_error == std::errc() && slash != end && *slash == '/') {
-    const auto [stop, error] = std::from_chars(slash + 1, end, options.shards);
-    if (error == std::errc() && stop == end && options.shard >= 0 &&
-        options.shard < options.shards && options.shards <= INT32_MAX) {
-      return;
-    }
+constexpr std::string_view kSweepFormat = "hindsight-sweep";
+constexpr int kSweepVersion = 1;
+
+std::filesystem::path version_file(const SweepFolder& folder) { return folder.path / "sweep.json"; }
+
+// Throws InputError for a record of a later version.
+bool is_sweep_record(const std::string& file) try {
+  const RecordJson record = RecordJson::parse(std::ifstream(file));
+  if (record.at("format") != kSweepFormat) return false;
+  require_known_version(file, record.at("version"), kSweepVersion);
+  return true;
+} catch (const RecordJson::exception&) {
+  return false;
+}
+
+// It comes before all other work, which would misread or change a folder of a later version.
+void require_known_sweep(const SweepFolder& folder, const ModelRegistry& models) {
+  std::error_code absent;
+  if (const std::string file = version_file(folder); std::filesystem::exists(file, absent)) {
+    if (!is_sweep_record(file))
+      throw InputError("{} is damaged, or not a sweep's; choose another folder", file);
   }
+  for (const auto& run : std::filesystem::directory_iterator(folder.runs(), absent)) {
+    // A sweep never opens the checkpoint of a finished run, and there may be thousands.
+    require_known_run(run, models, !std::filesystem::exists(run.path() / "weights.pt", absent));
+  }
+}
+
+// Whether release 0.1 began the sweep in `folder`.
+bool is_first_release_sweep(const SweepFolder& folder) {
+  const RecordJson record =
+      RecordJson::parse(std::ifstream(version_file(folder)), nullptr, /*allow_exceptions=*/false);
+  return record.is_object() && !record.contains("data_rules");
+}
+
+// Marks `folder` as a sweep's, and refuses one that holds anything else. Shards may start at once,
+// and the version is the first thing that each writes.
+void claim_sweep_folder(const SweepFolder& folder) {
+  std::error_code error;
+  const bool used = std::filesystem::exists(folder.path, error) && !holds_only_drafts(folder.path);
+  const bool is_sweep = std::filesystem::exists(version_file(folder), error);
+  if (used && !is_sweep) {
+    throw InputError("{} holds something other than a sweep; choose another name",
+                     folder.path.string());
+  }
+  const auto make = [&](const std::filesystem::path& path) {
+    std::filesystem::create_directories(path, error);
+    if (error) throw InputError("cannot make {}: {}", folder.path.string(), error.message());
+  };
+  if (!is_sweep) {
+    make(folder.path);
+    const RecordJson record{{"format", kSweepFormat},
+                            {"version", kSweepVersion},
+                            {"data_rules", LoadOptions().data_rules}};
+    write_file_atomically(version_file(folder),
+                          [&](std::ostream& out) { out << record.dump(1) << '\n'; });
+  }
+  make(folder.trials());
+}
+
+void read_shard(const std::string& text, TrialOptions& options) {
+  const size_t slash = text.find('/');
+  const bool numbers = slash != std::string::npos &&
+                       Syntax<int64_t>::parse(text.substr(0, slash), options.shard) &&
+                       Syntax<int64_t>::parse(text.substr(slash + 1), options.shards);
+  if (numbers && options.shard >= 0 && options.shard < options.shards &&
+      options.shards <= INT32_MAX)
+    return;
   throw InputError("--shard must be I/N with I from 0 to N - 1, such as 0/4; got '{}'", text);
 }
 

@@ -1,13 +1,11 @@
 #include <torch/serialize/output-archive.h>
 
 #include <hindsight/cli/commands.h>
-#include <hindsight/cli/plan_report.h>
 #include <hindsight/cli/provenance.h>
 #include <hindsight/cli/recipe_flags.h>
 #include <hindsight/cli/recipe_run.h>
 #include <hindsight/cli/run_folder.h>
 #include <hindsight/cli/train_report.h>
-#include <hindsight/engine/recipe/recipe_paths.h>
 #include <hindsight/io/disk/opened_files.h>
 #include <hindsight/io/labels/classes.h>
 

@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <array>
+#include <set>
+#include <tuple>
 
 #include <fmt/ranges.h>
 
-#include <hindsight/cli/provenance.h>
 #include <hindsight/cli/train_report.h>
 #include <hindsight/core/budget.h>
 #include <hindsight/core/memory.h>
@@ -57,11 +58,7 @@ void add_scores(ReportLine& line, const SplitScores& scores, Metric metric) {
 }
 
 void add_profile(ReportLine& line, std::vector<EpochReport> epochs) {
-  struct Row {
-    Phase phase;
-    const char* key;
-    const char* label;
-  };
+  using Row = std::tuple<Phase, const char*, const char*>;  // With its JSON key and its label.
   constexpr std::array kRows{Row{Phase::kProducts, "products", "products"},
                              Row{Phase::kAggregation, "aggregation", "aggregation"},
                              Row{Phase::kRowOperations, "row_operations", "row operations"},
@@ -88,6 +85,31 @@ void add_profile(ReportLine& line, std::vector<EpochReport> epochs) {
   line.text += fmt::format("\n  {:<22}{:8.3f} s: {:.4g} GFLOP at the measured peak, {:.0f} GFLOP/s",
                            "floor", gflop / peak, gflop, peak);
   line.json["profile"] = json;
+}
+
+Json bytes_of(const PlanItem& item) {
+  return {{"device_bytes", item.device_bytes},
+          {"ram_bytes", item.ram_bytes},
+          {"disk_bytes", item.disk_bytes}};
+}
+
+std::string table_row(const PlanItem& item) {
+  const auto cell = [](int64_t bytes) { return bytes > 0 ? readable_bytes(bytes) : "-"; };
+  return fmt::format("{:<28}{:>11}{:>11}{:>11}\n", item.name, cell(item.device_bytes),
+                     cell(item.ram_bytes), cell(item.disk_bytes));
+}
+
+void add_choices(ReportLine& line, const TrainOptions& options) {
+  const std::set<std::string> shown{"method",          "parts",   "batch-size",        "batching",
+                                    "partitioner",     "history", "feature-store",     "edge-store",
+                                    "embedding-store", "io",      "gradient-histories"};
+  const Recipe recipe{.train = options};
+  for (const RecipeKey& key : run_keys()) {
+    if (!shown.contains(key.name)) continue;
+    const std::string value = key.get(recipe);
+    line.json["choices"][json_name(key.name)] = json_value<Json>(key.type, value);
+    line.text += fmt::format("\n{:<20}{}", key.name, value);
+  }
 }
 
 }  // namespace
@@ -181,6 +203,27 @@ ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
   for (const std::optional<double> estimate : lipschitz)
     line.json["lipschitz_estimates"].push_back(estimate ? Json(*estimate) : Json());
   if (profile) add_profile(line, result.epochs);
+  return line;
+}
+
+ReportLine plan_line(const RunPlan& plan) {
+  ReportLine line{.json = bytes_of(plan.peak),
+                  .text = fmt::format("{:<28}{:>11}{:>11}{:>11}\n", "", "device", "RAM", "disk")};
+  line.json["memory_bytes"] = plan.memory;
+  line.json["estimated"] = plan.estimated;
+  std::vector items{plan.dataset, plan.preparation};
+  items.insert(items.end(), plan.training.begin(), plan.training.end());
+  for (const PlanItem& item : items) {
+    if (item.device_bytes + item.ram_bytes + item.disk_bytes == 0) continue;
+    line.json["items"][json_name(item.name)] = bytes_of(item);
+    line.text += table_row(item);
+  }
+  line.text += table_row(plan.peak);
+  line.text += fmt::format("\n{:<20}{}", "memory", readable_bytes(plan.memory));
+  add_choices(line, plan.options);
+  if (plan.estimated) {
+    line.text += "\n\nThese figures assume that a quarter of the edges are cut.";
+  }
   return line;
 }
 

@@ -4,12 +4,13 @@
 
 #include <hindsight/cli/console.h>
 #include <hindsight/engine/recipe/recipe.h>
+#include <hindsight/engine/run_plan.h>
 #include <hindsight/engine/train_result.h>
 #include <hindsight/partition/partition.h>
 
 namespace hindsight {
 
-/// One result of `train` in both its forms.
+/// One result of `train` or `plan`, as JSON and as text.
 struct ReportLine {
   Json json;
   std::string text;
@@ -26,5 +27,8 @@ ReportLine epoch_line(const EpochReport& report, const TrainOptions& options);
 ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
                         const PartitionStats& partition,
                         const std::vector<std::optional<double>>& lipschitz, bool profile);
+
+/// The result of `plan`.
+ReportLine plan_line(const RunPlan& plan);
 
 }  // namespace hindsight

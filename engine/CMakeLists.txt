@@ -8,8 +8,8 @@ hindsight_public_headers(
 # Options and recipes are plain data, and compile without those headers.
 hindsight_library(recipes
   SOURCES train_options.cpp
-          recipe/model_keys.cpp recipe/model_registry.cpp recipe/option_list.cpp
-          recipe/recipe_file.cpp recipe/recipe_keys.cpp recipe/recipe_paths.cpp recipe/toml_keys.cpp
+          recipe/model_registry.cpp recipe/option_list.cpp recipe/recipe_file.cpp
+          recipe/recipe_keys.cpp recipe/toml_keys.cpp
   PUBLIC hindsight_partition hindsight_io hindsight_transfers
   PRIVATE tomlplusplus::tomlplusplus)
 

@@ -2,8 +2,7 @@ find_package(pybind11 3.0 CONFIG REQUIRED)
 
 # pip asks for it by name, so that a build for the C++ tests can leave it out.
 Python_add_library(hindsight_python MODULE WITH_SOABI EXCLUDE_FROM_ALL
-  binding/given_graph.cpp binding/given_table.cpp binding/jobs.cpp binding/module.cpp
-  binding/process_group.cpp)
+  binding/given_graph.cpp binding/given_table.cpp binding/module.cpp binding/process_group.cpp)
 hindsight_configure(hindsight_python)
 target_link_libraries(hindsight_python PRIVATE
   hindsight_cli nlohmann_json::nlohmann_json pybind11::headers)

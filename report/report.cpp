@@ -1,8 +1,6 @@
 #include <fmt/format.h>
 
 #include <hindsight/report/report.h>
-#include <hindsight/report/result_charts.h>
-#include <hindsight/report/result_table.h>
 
 namespace hindsight {
 namespace {

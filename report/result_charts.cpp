@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include <hindsight/report/result_charts.h>
+#include <hindsight/report/report.h>
 
 namespace hindsight {
 namespace {

@@ -1,13 +1,13 @@
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <set>
 
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include <hindsight/engine/recipe/value_syntax.h>
 #include <hindsight/io/text/csv_names.h>
-#include <hindsight/report/result_files.h>
+#include <hindsight/report/report.h>
 
 namespace hindsight {
 namespace {
@@ -109,10 +109,8 @@ std::string value_cell(const KeyValues& varied, const std::string& key, CsvNames
   const auto found = varied.find(key);
   if (found == varied.end()) return "";
   const std::string& text = found->second;
-  const char* end = std::to_address(text.end());
-  double number = NAN;
-  const bool numeric =
-      std::from_chars(text.data(), end, number).ptr == end && std::isfinite(number);
+  double number = 0;
+  const bool numeric = Syntax<double>::parse(text, number) && std::isfinite(number);
   return numeric ? text : csv.cell(text);
 }
 

@@ -3,10 +3,24 @@
 
 #include <fmt/format.h>
 
-#include <hindsight/report/result_table.h>
+#include <hindsight/report/report.h>
 
 namespace hindsight {
 namespace {
+
+// Such as "82.29 ± 0.76", or "-".
+std::string percent_text(const PublishedResult& published) {
+  if (!published.score) return "-";
+  if (!published.deviation) return fmt::format("{:.2f}", *published.score);
+  return fmt::format("{:.2f} ± {:.2f}", *published.score, *published.deviation);
+}
+
+std::string percent_text(const std::optional<Spread>& fraction) {
+  if (!fraction) return "-";
+  PublishedResult percent{.score = 100 * fraction->mean};
+  if (fraction->deviation) percent.deviation = 100 * *fraction->deviation;
+  return percent_text(percent);
+}
 
 std::string mean_text(const std::optional<Spread>& figure, int decimals, double scale = 1) {
   return figure ? fmt::format("{:.{}f}", scale * figure->mean, decimals) : "-";

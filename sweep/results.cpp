@@ -52,11 +52,7 @@ void warn_of_mixed_runs(const StudyResult& study, std::vector<std::string>& warn
 
 int64_t count_other_runs(const Sweep& sweep, const SweepFolder& folder) {
   std::set<std::string> names;
-  for (const Study& study : sweep.studies) {
-    for (const Setting& setting : study.settings) {
-      for (const int64_t seed : study.seeds) names.insert(trial_name(setting, seed));
-    }
-  }
+  for (const Trial& trial : all_trials(sweep)) names.insert(trial.name);
   int64_t count = 0;
   std::error_code absent;
   for (const auto& run : std::filesystem::directory_iterator(folder.runs(), absent)) {
@@ -66,6 +62,28 @@ int64_t count_other_runs(const Sweep& sweep, const SweepFolder& folder) {
 }
 
 }  // namespace
+
+std::string trial_name(const Setting& setting, int64_t seed) {
+  return fmt::format("{}-{}", setting.hash, seed);
+}
+
+std::vector<Trial> all_trials(const Sweep& sweep) {
+  std::vector<Trial> trials;
+  std::set<std::string> names;
+  size_t rounds = 0;
+  for (const Study& study : sweep.studies) rounds = std::max(rounds, study.seeds.size());
+  for (size_t round = 0; round < rounds; ++round) {
+    for (const Study& study : sweep.studies) {
+      if (round >= study.seeds.size()) continue;
+      for (const Setting& setting : study.settings) {
+        const std::string name = trial_name(setting, study.seeds[round]);
+        if (names.insert(name).second)
+          trials.push_back({&study, &setting, study.seeds[round], name});
+      }
+    }
+  }
+  return trials;
+}
 
 std::vector<const RunRecord*> SettingResult::runs() const {
   std::vector<const RunRecord*> done;
@@ -156,19 +174,6 @@ std::string describe(const KeyValues& values) {
     text += fmt::format("{}{}={}", text.empty() ? "" : " ", key, value);
   }
   return text;
-}
-
-std::string percent_text(const std::optional<Spread>& fraction) {
-  if (!fraction) return "-";
-  PublishedResult percent{.score = 100 * fraction->mean};
-  if (fraction->deviation) percent.deviation = 100 * *fraction->deviation;
-  return percent_text(percent);
-}
-
-std::string percent_text(const PublishedResult& published) {
-  if (!published.score) return "-";
-  if (!published.deviation) return fmt::format("{:.2f}", *published.score);
-  return fmt::format("{:.2f} ± {:.2f}", *published.score, *published.deviation);
 }
 
 }  // namespace hindsight

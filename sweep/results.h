@@ -39,7 +39,7 @@ struct SettingResult {
   const TrialResult* best_trial() const;
   /// What their scores measure; empty if there are none.
   std::string metric() const;
-  /// Of a member of RunRecord, over those runs; empty if there are none, or one lacks it.
+  /// The spread of one figure over those runs; empty if there are none, or one lacks it.
   std::optional<Spread> spread(
       const std::function<std::optional<double>(const RunRecord&)>& figure) const;
   /// The seeds done, and then the mean validation score; zeros without one. Higher is better. The
@@ -70,8 +70,5 @@ SweepResults read_results(const Sweep& sweep, const SweepFolder& folder);
 
 /// Such as "hidden=16 lr=0.01".
 std::string describe(const KeyValues& values);
-/// A fraction, such as "82.29 ± 0.76", or "-".
-std::string percent_text(const std::optional<Spread>& fraction);
-std::string percent_text(const PublishedResult& published);
 
 }  // namespace hindsight

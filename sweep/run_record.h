@@ -26,7 +26,7 @@ inline std::filesystem::path provenance_file(const std::filesystem::path& run) {
 struct EpochRecord {
   int64_t epoch = 0;
   double loss = 0;
-  double seconds = 0;  ///< Of training and evaluation, up to its end.
+  double seconds = 0;  ///< Spent on training and evaluation, from the start to this epoch's end.
   std::optional<double> train;
   std::optional<double> val;
   std::optional<double> test;
@@ -41,7 +41,7 @@ struct RunRecord {
   int64_t best_epoch = 0;
   std::optional<double> val;  ///< At the best epoch, as is `test`.
   std::optional<double> test;
-  std::optional<double> test_accuracy;  ///< Whatever the metric, as is the next.
+  std::optional<double> test_accuracy;  ///< This and the recall are kept whatever the metric.
   std::optional<double> test_mean_recall;
   double epoch_seconds = 0;
   double edge_cut = 0;

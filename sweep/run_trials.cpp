@@ -3,16 +3,19 @@
 #include <csignal>
 #include <deque>
 #include <fstream>
+#include <map>
 #include <memory>
-#include <set>
 #include <thread>
 
 #include <hindsight/core/budget.h>
 #include <hindsight/core/cpu_limits.h>
 #include <hindsight/core/error.h>
+#include <hindsight/core/memory.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/io/disk/file_lock.h>
 #include <hindsight/io/files/atomic_file.h>
+#include <hindsight/io/files/record_json.h>
+#include <hindsight/io/labels/classes.h>
 #include <hindsight/sweep/child_process.h>
 #include <hindsight/sweep/results.h>
 #include <hindsight/sweep/run_trials.h>
@@ -20,43 +23,18 @@
 namespace hindsight {
 namespace {
 
-struct PendingTrial {
-  const Study* study;
-  const Setting* setting;
-  int64_t seed;
-  std::string name;
-
-  std::string description() const {
-    const std::string varied = describe(setting->varied);
-    return fmt::format("{}, {}{}seed {}", study->name, varied, varied.empty() ? "" : ", ", seed);
-  }
-};
+std::string description(const Trial& trial) {
+  const std::string varied = describe(trial.setting->varied);
+  return fmt::format("{}, {}{}seed {}", trial.study->name, varied, varied.empty() ? "" : ", ",
+                     trial.seed);
+}
 
 struct RunningTrial {
-  PendingTrial trial;
+  Trial trial;
   FileLock lock;
   int64_t log_start;  // Earlier attempts wrote what comes before.
   std::unique_ptr<ChildProcess> process;
 };
-
-// Seed by seed, so that a sweep that is cut short has something to say on every setting.
-std::vector<PendingTrial> all_trials(const Sweep& sweep) {
-  std::vector<PendingTrial> trials;
-  std::set<std::string> names;
-  size_t rounds = 0;
-  for (const Study& study : sweep.studies) rounds = std::max(rounds, study.seeds.size());
-  for (size_t round = 0; round < rounds; ++round) {
-    for (const Study& study : sweep.studies) {
-      if (round >= study.seeds.size()) continue;
-      for (const Setting& setting : study.settings) {
-        const std::string name = trial_name(setting, study.seeds[round]);
-        if (names.insert(name).second)
-          trials.push_back({&study, &setting, study.seeds[round], name});
-      }
-    }
-  }
-  return trials;
-}
 
 std::string cause_of(const ChildProcess::Ending& ending, const std::filesystem::path& log,
                      int64_t start) {
@@ -78,7 +56,7 @@ bool was_stopped(const ChildProcess::Ending& ending, const std::string& cause) {
          cause.starts_with("stopped by a signal");
 }
 
-// What a run may change when it resumes, but for its threads.
+// Adds a flag for each key that a run may change when it resumes, but for its threads.
 void add_circumstances(const Recipe& recipe, std::vector<std::string>& command) {
   for (const RecipeKey& key : run_keys()) {
     if (!is_circumstantial(key.name) || key.name == "threads") continue;
@@ -95,7 +73,7 @@ class TrialRunner {
  public:
   TrialRunner(const Sweep& sweep, SweepFolder folder, ModelRegistry models, TrialOptions options)
       : folder_(std::move(folder)), models_(std::move(models)), options_(std::move(options)) {
-    const std::vector<PendingTrial> trials = all_trials(sweep);
+    const std::vector<Trial> trials = all_trials(sweep);
     for (int64_t i = options_.shard; i < std::ssize(trials); i += options_.shards) {
       waiting_.push_back(trials[i]);
     }
@@ -121,13 +99,13 @@ class TrialRunner {
 
  private:
   std::optional<RunningTrial> start_next(size_t slot) {
-    const PendingTrial trial = std::move(waiting_.front());
+    const Trial trial = std::move(waiting_.front());
     waiting_.pop_front();
     std::optional<FileLock> lock = FileLock::try_lock(folder_.lock(trial.name));
     const TrialResult::State state = read_trial(folder_, trial.name).state;
     const bool stays_failed = state == TrialResult::State::kFailed && !options_.retry;
     if (!lock || stays_failed || state == TrialResult::State::kDone) {
-      if (!lock) options_.reporter.notice(trial.description() + " is running in another sweep");
+      if (!lock) options_.reporter.notice(description(trial) + " is running in another sweep");
       failed_ += lock && stays_failed ? 1 : 0;
       ++settled_;
       return std::nullopt;
@@ -141,7 +119,7 @@ class TrialRunner {
         std::make_unique<ChildProcess>(options_.executable, command_of(trial, slot), log)};
   }
 
-  std::vector<std::string> command_of(const PendingTrial& trial, size_t slot) const {
+  std::vector<std::string> command_of(const Trial& trial, size_t slot) const {
     const int64_t jobs = std::ssize(slots_);
     const std::filesystem::path run = folder_.run(trial.name);
     Recipe recipe = trial.setting->recipe;
@@ -171,7 +149,7 @@ class TrialRunner {
   bool finish(RunningTrial& running) {
     const std::optional<ChildProcess::Ending> ending = running.process->poll();
     if (!ending) return false;
-    const PendingTrial& trial = running.trial;
+    const Trial& trial = running.trial;
     const TrialResult result = read_trial(folder_, trial.name);
     std::string outcome;
     if (result.state == TrialResult::State::kDone) {
@@ -189,7 +167,7 @@ class TrialRunner {
       ++failed_;
     }
     options_.reporter.notice(
-        fmt::format("[{}/{}] {}: {}", ++settled_, total_, trial.description(), outcome));
+        fmt::format("[{}/{}] {}: {}", ++settled_, total_, description(trial), outcome));
     return true;
   }
 
@@ -198,12 +176,30 @@ class TrialRunner {
   TrialOptions options_;
   int64_t memory_ = available_memory_bytes() / 10 * 9;
   std::vector<std::optional<RunningTrial>> slots_;
-  std::deque<PendingTrial> waiting_;
+  std::deque<Trial> waiting_;
   int64_t total_ = 0;
   int64_t settled_ = 0;
   int64_t failed_ = 0;
   int64_t stopped_ = 0;
 };
+
+// Empty for a run that has not begun, or that release 0.1 made.
+std::string recorded_labels_checksum(const std::filesystem::path& run) {
+  const RecordJson facts =
+      RecordJson::parse(std::ifstream(provenance_file(run)), nullptr, /*allow_exceptions=*/false);
+  const auto found = facts.find("labels_checksum");
+  return found != facts.end() && found->is_string() ? found->get<std::string>() : "";
+}
+
+std::string current_labels_checksum(const std::string& data, const Recipe& recipe,
+                                    const Reporter& reporter) {
+  LoadOptions options = recipe.data;
+  options.reporter.on_progress = reporter.on_progress;
+  options.disk = recipe.train.storage.disk;
+  std::string checksum = labels_checksum(open_source(data, options));
+  release_free_heap();
+  return checksum;
+}
 
 }  // namespace
 
@@ -211,6 +207,24 @@ int64_t run_trials(const Sweep& sweep, const SweepFolder& folder, const ModelReg
                    const TrialOptions& options) {
   std::filesystem::create_directories(folder.trials());
   return TrialRunner(sweep, folder, models, options).run();
+}
+
+void require_unchanged_labels(const Sweep& sweep, const SweepFolder& folder,
+                              const ModelRegistry& models, const Reporter& reporter) {
+  std::map<std::string, std::string> checksums;  // By the data and how it is read.
+  for (const Trial& trial : all_trials(sweep)) {
+    const std::string recorded = recorded_labels_checksum(folder.run(trial.name));
+    if (recorded.empty()) continue;
+    const std::string& data = trial.study->data;
+    const Recipe& recipe = trial.setting->recipe;
+    std::string& now = checksums[data + '\n' + to_toml({.data = recipe.data}, models)];
+    if (now.empty()) now = current_labels_checksum(data, recipe, reporter);
+    if (now == recorded) continue;
+    throw InputError(
+        "the labels or splits of {} have changed since the trial in {} ran; give --out a new "
+        "folder, or --only-report for the results on the earlier data",
+        data, folder.run(trial.name).string());
+  }
 }
 
 }  // namespace hindsight

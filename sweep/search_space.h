@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <hindsight/engine/recipe/toml_keys.h>
 #include <hindsight/sweep/sweep.h>
 
 namespace hindsight {
@@ -27,6 +28,9 @@ struct Dimension {
 
   bool random() const { return kind != Kind::kFixed && kind != Kind::kGrid; }
 };
+
+/// Reads the entry for `key` in the `section` "set", "grid" or "random". Throws InputError.
+Dimension dimension_of(const std::string& section, const RecipeKey& key, const toml::node& value);
 
 using SearchSpace = std::map<std::string, Dimension>;
 

@@ -52,6 +52,18 @@ Sweep read_sweep(const std::filesystem::path& file, const ModelRegistry& models,
 /// A trial's name says what it computes, so a sweep that is edited or reordered repeats nothing.
 std::string trial_name(const Setting& setting, int64_t seed);
 
+/// One setting with one seed. It points into its sweep.
+struct Trial {
+  const Study* study;
+  const Setting* setting;
+  int64_t seed;
+  std::string name;
+};
+
+/// Each trial once, and seed by seed, so that a sweep that is cut short has something to say on
+/// every setting.
+std::vector<Trial> all_trials(const Sweep& sweep);
+
 /// Where things are in a sweep's folder.
 struct SweepFolder {
   std::filesystem::path path;

@@ -1,17 +1,60 @@
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include <fmt/ranges.h>
 
+#include <hindsight/core/edit_distance.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/random.h>
-#include <hindsight/engine/recipe/recipe.h>
-#include <hindsight/engine/recipe/recipe_paths.h>
 #include <hindsight/io/loading/formats.h>
-#include <hindsight/sweep/study_plan.h>
+#include <hindsight/sweep/search_space.h>
 
 namespace hindsight {
 namespace {
+
+const toml::table& section_entry(const std::string& name, const toml::node& value) {
+  if (const toml::table* section = value.as_table()) return *section;
+  throw InputError("{0} must be a table, as in [{0}]", name);
+}
+
+std::string text_entry(const std::string& name, const toml::node& value) {
+  std::string text = value.value_exact<std::string>().value_or("");
+  if (text.empty()) throw InputError("{} must be text in quotes, and not empty", name);
+  return text;
+}
+
+int64_t whole_entry(const std::string& name, const toml::node& value, int64_t least, int64_t most) {
+  const auto* number = value.as_integer();
+  if (number == nullptr) throw InputError("{} must be a whole number", name);
+  require_range(name, number->get(), least, most);
+  return number->get();
+}
+
+std::vector<int64_t> seeds_entry(const toml::node& value) {
+  std::vector<int64_t> seeds;
+  if (const toml::array* list = value.as_array()) {
+    for (const toml::node& seed : *list) seeds.push_back(whole_entry("a seed", seed, 0, INT64_MAX));
+    if (seeds.empty() || std::set(seeds.begin(), seeds.end()).size() < seeds.size()) {
+      throw InputError("seeds must list at least one seed, and each once");
+    }
+    return seeds;
+  }
+  seeds.resize(whole_entry("seeds, unless it is a list,", value, 1, 10'000));
+  std::iota(seeds.begin(), seeds.end(), 0);
+  return seeds;
+}
+
+// What the sections of a sweep file have said of a study so far.
+struct StudyDraft {
+  std::string name;
+  std::string data;
+  std::filesystem::path recipe;
+  std::vector<int64_t> seeds;  // If empty, the recipe's.
+  SearchSpace space;
+  int64_t samples = 0;
+  int64_t search_seed = 0;
+};
 
 class SweepReader {
  public:
@@ -39,8 +82,10 @@ class SweepReader {
     bool has_quick_form = top_.contains("quick");
     for (const toml::table* section : sections) {
       has_quick_form = has_quick_form || section->contains("quick");
-      plan_of(*section, !changes_.quick);  // A mistake in the other form shows now too.
-      Study study = study_of(plan_of(*section, changes_.quick), own_keys(*section));
+      draft_of(*section, !changes_.quick);  // A mistake in the other form shows now too.
+      StudyDraft own;
+      apply(*section, {"name", "quick"}, own);
+      Study study = study_of(draft_of(*section, changes_.quick), own.space);
       if (std::ranges::count(sweep.studies, study.name, &Study::name) > 0) {
         throw InputError("{} has two studies named '{}'", file_.string(), study.name);
       }
@@ -53,50 +98,93 @@ class SweepReader {
   }
 
  private:
-  StudyPlan plan_of(const toml::table& section, bool quick) const {
-    const std::filesystem::path folder = file_.parent_path();
-    StudyPlan plan;
-    plan.apply(top_, {"title", "jobs", "study", "quick"}, folder, keys_);
-    plan.apply(section, {"name", "quick"}, folder, keys_);
-    for (const toml::table* table : {&top_, &section}) {
-      for_each_entry(*table, [&](const std::string& entry, const toml::node& value) {
-        if (entry == "name") plan.name = text_entry(entry, value);
-        if (entry == "quick" && quick) plan.apply(table_entry(entry, value), {}, folder, keys_);
+  StudyDraft draft_of(const toml::table& section, bool quick) const {
+    StudyDraft draft;
+    apply(top_, {"title", "jobs", "study", "quick"}, draft);
+    apply(section, {"name", "quick"}, draft);
+    for (const toml::table* level : {&top_, &section}) {
+      for_each_entry(*level, [&](const std::string& entry, const toml::node& value) {
+        if (entry == "name") draft.name = text_entry(entry, value);
+        if (entry == "quick" && quick) apply(section_entry(entry, value), {}, draft);
       });
     }
-    if (plan.name.empty()) {
+    if (draft.name.empty()) {
       throw InputError("{}, line {}: a study needs a name", file_.string(),
                        section.source().begin.line);
     }
-    if (!changes_.data.empty()) plan.data = changes_.data;
-    return plan;
+    if (!changes_.data.empty()) draft.data = changes_.data;
+    return draft;
   }
 
-  SearchSpace own_keys(const toml::table& section) const {
-    StudyPlan plan;
-    plan.apply(section, {"name", "quick"}, file_.parent_path(), keys_);
-    return plan.space;
+  // Overrides what `section` names. `handled` lists further entries, which the caller reads.
+  void apply(const toml::table& section, const std::vector<std::string>& handled,
+             StudyDraft& draft) const {
+    const std::filesystem::path folder = file_.parent_path();
+    std::set<std::string> named;
+    const auto read_keys = [&](const std::string& kind, const toml::table& keys) {
+      for_each_entry(keys, [&](const std::string& name, const toml::node& value) {
+        const RecipeKey& key = find_key(keys_, name);
+        if (!named.insert(name).second)
+          throw InputError("{} is in more than one of set, grid and random; keep one", name);
+        draft.space[name] = dimension_of(kind, key, value);
+        Recipe checked;
+        for (std::string& text : draft.space[name].values) {
+          if (names_a_file(name)) text = beside(folder, text);
+          key.set(checked, text);
+        }
+      });
+    };
+    for_each_entry(section, [&](const std::string& entry, const toml::node& value) {
+      if (entry == "set" || entry == "grid" || entry == "random") {
+        read_keys(entry, section_entry(entry, value));
+      } else if (entry == "data") {
+        draft.data = beside(folder, text_entry(entry, value));
+      } else if (entry == "recipe") {
+        draft.recipe = find_recipe(text_entry(entry, value), folder);
+      } else if (entry == "seeds") {
+        draft.seeds = seeds_entry(value);
+      } else if (entry == "samples") {
+        draft.samples = whole_entry(entry, value, 1, kMostSettings);
+      } else if (entry == "search-seed") {
+        draft.search_seed = whole_entry(entry, value, 0, INT64_MAX);
+      } else if (std::ranges::count(handled, entry) == 0) {
+        refuse_entry(entry, handled);
+      }
+    });
   }
 
-  Study study_of(const StudyPlan& plan, const SearchSpace& own) const try {
-    if (plan.data.empty())
+  [[noreturn]] void refuse_entry(const std::string& name, std::vector<std::string> known) const {
+    if (std::ranges::count(keys_, name, &RecipeKey::name) > 0 && name != "seed") {
+      throw InputError("{} is a recipe key; put it under [set], [grid] or [random]", name);
+    }
+    known.insert(known.end(),
+                 {"data", "recipe", "seeds", "set", "grid", "random", "samples", "search-seed"});
+    throw InputError("there is no entry '{}' here; the nearest is '{}'", name,
+                     *std::ranges::min_element(known, {}, [&](const std::string& other) {
+                       return edit_distance(name, other);
+                     }));
+  }
+
+  // `own` has the keys that the study sets in its own section.
+  Study study_of(const StudyDraft& draft, const SearchSpace& own) const try {
+    if (draft.data.empty())
       throw InputError("it names no data; add `data = \"...\"`, or give --data");
-    if (plan.samples == 0 &&
-        std::ranges::any_of(plan.space, [](const auto& key) { return key.second.random(); })) {
+    if (draft.samples == 0 &&
+        std::ranges::any_of(draft.space, [](const auto& key) { return key.second.random(); })) {
       throw InputError("it has random keys; say how many settings to draw, as in `samples = 20`");
     }
-    require_source(plan.data);
+    require_source(draft.data);
     Recipe base{.train = {.history_error = true}};
-    if (!plan.recipe.empty()) read_recipe(plan.recipe, base, models_);
-    Study study{.name = plan.name, .data = plan.data, .seeds = plan.seeds};
+    if (!draft.recipe.empty()) read_recipe(draft.recipe, base, models_);
+    Study study{.name = draft.name, .data = draft.data, .seeds = draft.seeds};
     // One spelling of a path, so that trials keep their names when run from another folder.
     std::error_code ignored;
-    if (std::filesystem::exists(plan.data, ignored))
-      study.data = std::filesystem::canonical(plan.data).string();
+    if (std::filesystem::exists(draft.data, ignored))
+      study.data = std::filesystem::canonical(draft.data).string();
     if (study.seeds.empty()) study.seeds = {static_cast<int64_t>(base.train.seed)};
     std::set<std::string> hashes;
-    for (const KeyValues& point : points_of(plan.space, plan.samples, plan.search_seed)) {
-      Setting setting = setting_of(base, point, plan.space);
+    for (const KeyValues& point : points_of(draft.space, draft.samples, draft.search_seed)) {
+      Setting setting = setting_of(base, point, draft.space);
       setting.hash = hash_of(study.data, setting.recipe);
       for (const auto& [key, value] : point) {
         // Someone who varies where rows live wants to compare times, though no score will differ.
@@ -109,7 +197,7 @@ class SweepReader {
     }
     return study;
   } catch (const InputError& error) {
-    throw InputError("{}, study '{}': {}", file_.string(), plan.name, error.what());
+    throw InputError("{}, study '{}': {}", file_.string(), draft.name, error.what());
   }
 
   Setting setting_of(const Recipe& base, const KeyValues& point, const SearchSpace& space) const {
@@ -178,10 +266,6 @@ class SweepReader {
 Sweep read_sweep(const std::filesystem::path& file, const ModelRegistry& models,
                  const SweepChanges& changes) {
   return SweepReader(file, models, changes).read();
-}
-
-std::string trial_name(const Setting& setting, int64_t seed) {
-  return fmt::format("{}-{}", setting.hash, seed);
 }
 
 }  // namespace hindsight

@@ -27,7 +27,7 @@ function(hindsight_tests name)
                ENVIRONMENT "HINDSIGHT_CACHE=${PROJECT_BINARY_DIR}/test-cache")
 endfunction()
 
-foreach(room IN ITEMS core runtime kernels io partition history engine models sweep cli
+foreach(room IN ITEMS core runtime kernels io partition history engine models sweep report cli
                       ranks bench docs fuzz)
   add_subdirectory(${room})
 endforeach()

@@ -5,7 +5,6 @@
 #include <hindsight/engine/plan/method_needs.h>
 #include <hindsight/engine/prepare/planner.h>
 #include <hindsight/engine/ranks/rank_sizes.h>
-#include <hindsight/engine/recipe/recipe_paths.h>
 
 namespace hindsight {
 

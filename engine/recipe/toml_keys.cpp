@@ -18,7 +18,7 @@ class ErrorAtLine : public InputError {
   using InputError::InputError;
 };
 
-// Each dot of a key nests a table. toml++ limits only brackets, and recurses through both.
+// Each dot of a key nests a section. toml++ limits only brackets, and recurses through both.
 constexpr std::ptrdiff_t kMaxDots = 10'000;
 
 std::ptrdiff_t count_dots(const std::filesystem::path& file) {
@@ -26,33 +26,8 @@ std::ptrdiff_t count_dots(const std::filesystem::path& file) {
   return std::count(std::istreambuf_iterator<char>(stream), std::istreambuf_iterator<char>(), '.');
 }
 
-// Dotted names inside a table are joined up again.
-// NOLINTNEXTLINE(misc-no-recursion): read_toml limits the depth
-std::string joined_text(const toml::node& node, const std::string& path = "") {
-  std::vector<std::string> items;
-  if (const toml::table* table = node.as_table()) {
-    for (const auto& [name, value] : *table) {
-      items.push_back(
-          joined_text(value, (path.empty() ? "" : path + ".") + std::string(name.str())));
-    }
-  } else if (const toml::array* array = node.as_array()) {
-    for (const toml::node& value : *array) items.push_back(joined_text(value));
-  } else {
-    node.visit([&](const auto& value) {
-      if constexpr (toml::is_number<decltype(value)> || toml::is_boolean<decltype(value)> ||
-                    toml::is_string<decltype(value)>) {
-        items.push_back(fmt::to_string(*value));
-      } else {
-        throw InputError("a recipe takes no dates or times");
-      }
-    });
-  }
-  const bool named = !path.empty() && !node.is_table();
-  return fmt::format("{}{}", named ? path + "=" : "", fmt::join(items, ","));
-}
-
-void take_version(const std::filesystem::path& file, toml::table& table) {
-  const toml::node* entry = table.get(kTomlVersionKey);
+void take_version(const std::filesystem::path& file, toml::table& top) {
+  const toml::node* entry = top.get(kTomlVersionKey);
   if (entry == nullptr) return;
   const int64_t version = entry->value_exact<int64_t>().value_or(0);
   if (version < 1) {
@@ -60,7 +35,7 @@ void take_version(const std::filesystem::path& file, toml::table& table) {
                       entry->source().begin.line, kTomlVersionKey);
   }
   require_known_version(file.string(), version, kTomlVersion);
-  table.erase(kTomlVersionKey);
+  top.erase(kTomlVersionKey);
 }
 
 }  // namespace
@@ -75,24 +50,24 @@ toml::table read_toml(const std::filesystem::path& file, std::string_view kind,
     throw InputError("{} has over {} dots, the limit for a {}, which is TOML such as `{}`",
                      file.string(), kMaxDots, kind, example);
   }
-  toml::table table;
+  toml::table top;
   try {
-    table = toml::parse_file(file.string());
+    top = toml::parse_file(file.string());
   } catch (const toml::parse_error& error) {
     throw ErrorAtLine("{}, line {}: {}; a {} is TOML in UTF-8, with lines such as `{}`",
                       file.string(), error.source().begin.line, error.description(), kind, example);
   }
-  take_version(file, table);
-  if (table.empty()) {
+  take_version(file, top);
+  if (top.empty()) {
     throw InputError("{} sets nothing; a {} has lines such as `{}`", file.string(), kind, example);
   }
-  return table;
+  return top;
 }
 
-void for_each_entry(const toml::table& table,
+void for_each_entry(const toml::table& section,
                     const std::function<void(const std::string&, const toml::node&)>& take) {
   std::set<std::string> seen;
-  for (const auto& [written, value] : table) {
+  for (const auto& [written, value] : section) {
     std::string name(written.str());
     std::ranges::replace(name, '_', '-');
     try {
@@ -116,6 +91,27 @@ const RecipeKey& find_key(const std::vector<RecipeKey>& keys, const std::string&
                    nearest.name);
 }
 
-std::string flag_text(const toml::node& node) { return joined_text(node); }
+// NOLINTNEXTLINE(misc-no-recursion): read_toml limits the depth
+std::string flag_text(const toml::node& node, const std::string& path) {
+  std::vector<std::string> items;
+  if (const toml::table* section = node.as_table()) {
+    for (const auto& [name, value] : *section) {
+      items.push_back(flag_text(value, (path.empty() ? "" : path + ".") + std::string(name.str())));
+    }
+  } else if (const toml::array* array = node.as_array()) {
+    for (const toml::node& value : *array) items.push_back(flag_text(value));
+  } else {
+    node.visit([&](const auto& value) {
+      if constexpr (toml::is_number<decltype(value)> || toml::is_boolean<decltype(value)> ||
+                    toml::is_string<decltype(value)>) {
+        items.push_back(fmt::to_string(*value));
+      } else {
+        throw InputError("a recipe takes no dates or times");
+      }
+    });
+  }
+  const bool named = !path.empty() && !node.is_table();
+  return fmt::format("{}{}", named ? path + "=" : "", fmt::join(items, ","));
+}
 
 }  // namespace hindsight

@@ -13,7 +13,8 @@
 
 namespace hindsight {
 
-/// Of recipes, and so of run folders, and of sweep files. A file without the key has version 1.
+/// The format's version, in recipes and sweep files. A run's folder has that of its recipe. A file
+/// without the key has version 1.
 inline constexpr std::string_view kTomlVersionKey = "format-version";
 inline constexpr int kTomlVersion = 1;
 
@@ -24,10 +25,11 @@ toml::table read_toml(const std::filesystem::path& file, std::string_view kind,
 
 /// Calls `take` for each entry, with its name in hyphens. Refuses a name that comes twice, and adds
 /// the file and the line to any InputError that lacks them.
-void for_each_entry(const toml::table& table,
+void for_each_entry(const toml::table& section,
                     const std::function<void(const std::string&, const toml::node&)>& take);
 
-/// A value as a flag would give it.
-std::string flag_text(const toml::node& node);
+/// A value as a flag would give it. Those in a section come as `name=value`, with the dotted `path`
+/// that leads to them as the name.
+std::string flag_text(const toml::node& node, const std::string& path = "");
 
 }  // namespace hindsight

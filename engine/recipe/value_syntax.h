@@ -13,7 +13,7 @@
 
 #include <hindsight/core/budget.h>
 #include <hindsight/core/error.h>
-#include <hindsight/engine/recipe/recipe_key.h>
+#include <hindsight/engine/recipe/option_list.h>
 
 namespace hindsight {
 
@@ -56,7 +56,7 @@ struct Syntax<std::string> {
   static constexpr std::string_view kForm = "TEXT";
   static constexpr std::string_view kMeaning = "text";
 
-  static bool parse(std::string_view text, std::string& value) {
+  static bool parse(std::string_view text, auto& value) {
     value = text;
     return true;
   }
@@ -66,11 +66,6 @@ struct Syntax<std::string> {
 template <>
 struct Syntax<std::filesystem::path> : Syntax<std::string> {
   static constexpr std::string_view kForm = "DIR";
-
-  static bool parse(std::string_view text, std::filesystem::path& value) {
-    value = text;
-    return true;
-  }
 };
 
 /// For a key that holds a number of bytes.

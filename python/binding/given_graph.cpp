@@ -11,8 +11,7 @@
 #include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/source/pieces.h>
 #include <hindsight/io/table/table_source.h>
-#include <hindsight/python/binding/given_graph.h>
-#include <hindsight/python/binding/given_table.h>
+#include <hindsight/python/binding/given_data.h>
 
 namespace hindsight::python {
 namespace {

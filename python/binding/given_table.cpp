@@ -1,7 +1,7 @@
 #include <utility>
 
 #include <hindsight/io/arrow/parquet.h>
-#include <hindsight/python/binding/given_table.h>
+#include <hindsight/python/binding/given_data.h>
 
 namespace hindsight::python {
 namespace {

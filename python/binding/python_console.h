@@ -35,22 +35,18 @@ class PythonConsole final : public Console {
 
  protected:
   void show_result(const Json& value, std::string_view text) override {
-    clear_bar();
-    const py::gil_scoped_acquire gil;
-    listener_.attr("result")(json_line(value), to_text(text));
+    tell("result", json_line(value), text);
   }
-  void show_notice(std::string_view message) override {
-    clear_bar();
-    const py::gil_scoped_acquire gil;
-    listener_.attr("notice")(to_text(message));
-  }
-  void show_warning(std::string_view message) override {
-    clear_bar();
-    const py::gil_scoped_acquire gil;
-    listener_.attr("warn")(to_text(message));
-  }
+  void show_notice(std::string_view message) override { tell("notice", message); }
+  void show_warning(std::string_view message) override { tell("warn", message); }
 
  private:
+  void tell(const char* method, const auto&... texts) {
+    clear_bar();
+    const py::gil_scoped_acquire gil;
+    listener_.attr(method)(to_text(texts)...);
+  }
+
   py::object listener_;
   Stopwatch since_checked_;
 };

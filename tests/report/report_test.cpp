@@ -1,9 +1,6 @@
 #include <nlohmann/json.hpp>
 
 #include <hindsight/report/report.h>
-#include <hindsight/report/result_charts.h>
-#include <hindsight/report/result_files.h>
-#include <hindsight/report/result_table.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::test {
