@@ -1,15 +1,67 @@
 #include <algorithm>
 #include <atomic>
-#include <bit>
+#include <tuple>
+#include <utility>
+#include <vector>
 
 #include <hindsight/core/attribute_rows.h>
+#include <hindsight/core/node_runs.h>
 #include <hindsight/core/parallel.h>
-#include <hindsight/core/random.h>
 
 namespace hindsight {
 namespace {
 
-float with_unsigned_zero(float value) { return value == 0 ? 0.0F : value; }
+// Keeps its buffers from row to row.
+class EdgeRowSorter {
+ public:
+  void sort(std::span<NodeId> sources, std::span<float> weights, std::span<float> attributes) {
+    if (!attributes.empty()) {
+      sort_attributed(sources, weights, attributes);
+    } else if (!weights.empty()) {
+      pairs_.clear();
+      for (size_t i = 0; i < sources.size(); ++i) pairs_.emplace_back(sources[i], weights[i]);
+      std::ranges::sort(pairs_);
+      for (size_t i = 0; i < sources.size(); ++i) std::tie(sources[i], weights[i]) = pairs_[i];
+    } else if (!std::ranges::is_sorted(sources)) {
+      std::ranges::sort(sources);
+    }
+  }
+
+ private:
+  struct Entry {
+    NodeId source;
+    float weight;
+    EdgeId place;
+  };
+
+  void sort_attributed(std::span<NodeId> sources, std::span<float> weights,
+                       std::span<float> attributes) {
+    if (rises_strictly(sources)) return;
+    const int64_t width = std::ssize(attributes) / std::ssize(sources);
+    attributes_.assign(attributes.begin(), attributes.end());
+    entries_.clear();
+    for (EdgeId edge = 0; edge < std::ssize(sources); ++edge) {
+      entries_.push_back({sources[edge], weights.empty() ? 0 : weights[edge], edge});
+    }
+    const auto row = [&](const Entry& entry) {
+      return attribute_row(attributes_, width, entry.place);
+    };
+    std::ranges::sort(entries_, [&](const Entry& a, const Entry& b) {
+      if (a.source != b.source) return a.source < b.source;
+      const std::weak_ordering order = compare_attributes(row(a), row(b));
+      return std::is_lt(std::is_eq(order) ? std::strong_order(a.weight, b.weight) : order);
+    });
+    for (EdgeId edge = 0; edge < std::ssize(sources); ++edge) {
+      sources[edge] = entries_[edge].source;
+      if (!weights.empty()) weights[edge] = entries_[edge].weight;
+      std::ranges::copy(row(entries_[edge]), &attributes[edge * width]);
+    }
+  }
+
+  std::vector<std::pair<NodeId, float>> pairs_;
+  std::vector<Entry> entries_;
+  std::vector<float> attributes_;
+};
 
 }  // namespace
 
@@ -20,18 +72,6 @@ std::weak_ordering compare_attributes(std::span<const float> a, std::span<const 
 
 void copy_attribute_row(std::span<const float> row, float* to) {
   std::ranges::transform(row, to, with_unsigned_zero);
-}
-
-uint64_t edge_imbalance(NodeId source, NodeId target, float weight,
-                        std::span<const float> attributes) {
-  uint64_t load = std::bit_cast<uint32_t>(weight);
-  for (const float value : attributes) {
-    load = scramble(load) + std::bit_cast<uint32_t>(with_unsigned_zero(value));
-  }
-  const auto hash = [&](uint64_t from, uint64_t to) {
-    return scramble(scramble((from << 32U) | to) + load);
-  };
-  return hash(source, target) - hash(target, source);
 }
 
 bool is_mirrored(const Graph& graph) {
@@ -52,28 +92,23 @@ bool is_mirrored(const Graph& graph) {
   return imbalance == 0;
 }
 
-void AttributedRowSorter::sort(std::span<NodeId> sources, std::span<float> weights,
-                               std::span<float> attributes) {
-  if (std::ranges::adjacent_find(sources, std::greater_equal()) == sources.end()) return;
-  const int64_t width = std::ssize(attributes) / std::ssize(sources);
-  attributes_.assign(attributes.begin(), attributes.end());
-  entries_.clear();
-  for (EdgeId edge = 0; edge < std::ssize(sources); ++edge) {
-    entries_.push_back({sources[edge], weights.empty() ? 0 : weights[edge], edge});
-  }
-  const auto row = [&](const Entry& entry) {
-    return attribute_row(attributes_, width, entry.place);
-  };
-  std::ranges::sort(entries_, [&](const Entry& a, const Entry& b) {
-    if (a.source != b.source) return a.source < b.source;
-    const std::weak_ordering order = compare_attributes(row(a), row(b));
-    return std::is_lt(std::is_eq(order) ? std::strong_order(a.weight, b.weight) : order);
+void sort_edge_rows(std::span<const EdgeId> offsets, std::span<NodeId> sources,
+                    std::span<float> weights, EdgeAttributes& attributes,
+                    std::span<const NodeId> new_id) {
+  const int64_t width = attributes.width;
+  parallel_for_rows(offsets, 1 << 16, [&](int64_t begin, int64_t end) {
+    EdgeRowSorter sorter;
+    for (int64_t node = begin; node < end; ++node) {
+      const EdgeId first = offsets[node];
+      const EdgeId count = offsets[node + 1] - first;
+      const std::span<NodeId> row = sources.subspan(first, count);
+      if (!new_id.empty()) {
+        for (NodeId& source : row) source = new_id[source];
+      }
+      sorter.sort(row, weights.empty() ? weights : weights.subspan(first, count),
+                  std::span(attributes.values).subspan(first * width, count * width));
+    }
   });
-  for (EdgeId edge = 0; edge < std::ssize(sources); ++edge) {
-    sources[edge] = entries_[edge].source;
-    if (!weights.empty()) weights[edge] = entries_[edge].weight;
-    std::ranges::copy(row(entries_[edge]), &attributes[edge * width]);
-  }
 }
 
 }  // namespace hindsight

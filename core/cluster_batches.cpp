@@ -5,6 +5,7 @@
 #include <hindsight/core/adjacency.h>
 #include <hindsight/core/cluster_batches.h>
 #include <hindsight/core/error.h>
+#include <hindsight/core/node_runs.h>
 #include <hindsight/core/node_set.h>
 #include <hindsight/core/parallel.h>
 
@@ -21,6 +22,15 @@ int64_t rounded_up(int64_t count, int64_t size) { return (count + size - 1) / si
 
 }  // namespace
 
+void check_clusters(const Clusters& clusters, NodeId num_nodes) {
+  const auto& offsets = clusters.offsets;
+  if (offsets.empty() || offsets.front() != 0 || offsets.back() != num_nodes ||
+      !rises_strictly(offsets)) {
+    throw InputError("cluster offsets must rise strictly from 0 to {}; use make_partition",
+                     num_nodes);
+  }
+}
+
 ClusterBatches::ClusterBatches(const Topology& graph, const Clusters& clusters,
                                const GroupingOptions& options)
     : ClusterBatches(graph, clusters, options,
@@ -30,12 +40,7 @@ ClusterBatches::ClusterBatches(const Topology& graph, const Clusters& clusters,
 ClusterBatches::ClusterBatches(const Topology& graph, Clusters clusters,
                                const GroupingOptions& options, ClusterShare share)
     : clusters_(std::move(clusters)), options_(options) {
-  const auto& offsets = clusters_.offsets;
-  if (offsets.empty() || offsets.front() != 0 || offsets.back() != graph.num_nodes() ||
-      std::ranges::adjacent_find(offsets, std::greater_equal()) != offsets.end()) {
-    throw InputError("cluster offsets must rise strictly from 0 to the number of nodes, {}",
-                     graph.num_nodes());
-  }
+  check_clusters(clusters_, graph.num_nodes());
   const auto is_rank = [&](int32_t owner) { return owner >= 0 && owner < share.ranks; };
   if (std::ssize(share.owners) != clusters_.count() ||
       !std::ranges::all_of(share.owners, is_rank)) {

@@ -7,13 +7,14 @@
 
 #include <hindsight/core/degrees.h>
 #include <hindsight/core/error.h>
+#include <hindsight/core/node_runs.h>
 #include <hindsight/core/parallel.h>
 
 namespace hindsight {
 namespace {
 
 bool has_repeats(std::span<const NodeId> sources) {
-  if (std::ranges::adjacent_find(sources, std::greater_equal()) == sources.end()) return false;
+  if (rises_strictly(sources)) return false;
   return std::unordered_set(sources.begin(), sources.end()).size() < sources.size();
 }
 
@@ -28,10 +29,6 @@ float inverse_root(double total) {
 }
 
 }  // namespace
-
-Degrees measure_degrees(const Topology& graph, const EdgeRules& rules) {
-  return measure_degrees(graph, rules, [](NodeId) { return true; });
-}
 
 Degrees measure_degrees(const Topology& graph, const EdgeRules& rules,
                         const std::function<bool(NodeId)>& chosen) {

@@ -24,11 +24,12 @@ struct Degrees {
   }
 };
 
-/// Reads every edge. Throws InputError if a node's weights cannot be normalised.
-Degrees measure_degrees(const Topology& graph, const EdgeRules& rules);
-/// The same for the `chosen` nodes, with zeros for the others.
-Degrees measure_degrees(const Topology& graph, const EdgeRules& rules,
-                        const std::function<bool(NodeId)>& chosen);
+/// Reads every edge into the `chosen` nodes, and gives the others zeros. Throws InputError if a
+/// node's weights cannot be normalised.
+Degrees measure_degrees(
+    const Topology& graph, const EdgeRules& rules,
+    const std::function<bool(NodeId)>& chosen = [](NodeId) { return true; });
+
 float mean_log_of(const std::vector<uint32_t>& counts);
 
 }  // namespace hindsight

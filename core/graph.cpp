@@ -1,14 +1,26 @@
 #include <algorithm>
 #include <atomic>
-#include <bit>
+#include <limits>
 
+#include <hindsight/core/attribute_rows.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/graph.h>
 #include <hindsight/core/node_runs.h>
 #include <hindsight/core/parallel.h>
-#include <hindsight/core/random.h>
 
 namespace hindsight {
+
+NodeId checked_node_count(int64_t count) {
+  // One id is kept back so that `node + 1` never overflows.
+  constexpr int64_t kMost = std::numeric_limits<NodeId>::max() - 1;
+  if (count < 0) throw InputError("a graph cannot have {} nodes", count);
+  if (count > kMost) {
+    throw InputError(
+        "the graph has {} nodes, but node ids are 32-bit and number at most {}; split the graph",
+        count, kMost);
+  }
+  return static_cast<NodeId>(count);
+}
 
 EdgeBlock Topology::incoming_of(std::span<const NodeId> nodes) const {
   struct Copy {
@@ -26,14 +38,6 @@ EdgeBlock Topology::incoming_of(std::span<const NodeId> nodes) const {
   }
   return {copy->offsets, copy->sources, copy->weights, copy};
 }
-
-namespace {
-
-uint64_t edge_hash(uint64_t from, uint64_t to, uint64_t weight_bits) {
-  return scramble(scramble((from << 32U) | to) + weight_bits);
-}
-
-}  // namespace
 
 Graph::Graph(std::vector<EdgeId> offsets, std::vector<NodeId> sources, std::vector<float> weights,
              EdgeAttributes attributes)
@@ -66,8 +70,8 @@ Graph::Graph(std::vector<EdgeId> offsets, std::vector<NodeId> sources, std::vect
           throw InputError("Graph: node {} has an edge from node {}, but ids run from 0 to {}",
                            target, source, nodes - 1);
         }
-        const uint32_t weight = weights_.empty() ? 0 : std::bit_cast<uint32_t>(weights_[edge]);
-        difference += edge_hash(source, target, weight) - edge_hash(target, source, weight);
+        difference += edge_imbalance(source, static_cast<NodeId>(target),
+                                     weights_.empty() ? 0 : weights_[edge], {});
       }
     }
     imbalance += difference;
@@ -76,11 +80,7 @@ Graph::Graph(std::vector<EdgeId> offsets, std::vector<NodeId> sources, std::vect
 }
 
 EdgeBlock Graph::incoming(NodeRange nodes) const {
-  const EdgeId first = offsets_[nodes.begin];
-  const EdgeId count = offsets_[nodes.end] - first;
-  return {.offsets = offsets().subspan(nodes.begin, nodes.size() + 1),
-          .sources = sources().subspan(first, count),
-          .weights = weighted() ? weights().subspan(first, count) : std::span<const float>()};
+  return EdgeBlock{offsets_, sources_, weights_}.slice(nodes.begin, nodes.size());
 }
 
 EdgeAttributes Graph::incoming_attributes(NodeRange nodes) const {

@@ -7,6 +7,7 @@
 #include <hindsight/core/attribute_rows.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/graph.h>
+#include <hindsight/core/node_runs.h>
 #include <hindsight/core/parallel.h>
 
 namespace hindsight {
@@ -20,8 +21,8 @@ struct CsrArrays {
   std::vector<float> weights;
   EdgeAttributes attributes;
 
-  std::span<float> attributes_of(EdgeId first, EdgeId count = 1) {
-    return std::span(attributes.values).subspan(first * attributes.width, count * attributes.width);
+  std::span<float> attributes_of(EdgeId edge) {
+    return std::span(attributes.values).subspan(edge * attributes.width, attributes.width);
   }
   Graph into_graph() {
     return {std::move(offsets), std::move(sources), std::move(weights), std::move(attributes)};
@@ -33,37 +34,6 @@ struct EdgeLoad {
   bool weighted = false;
   int64_t attribute_width = 0;
 };
-
-// Among repeats of an edge, the largest weight ends up last.
-void sort_rows(CsrArrays& csr) {
-  parallel_for_rows(csr.offsets, kEdgesPerTask, [&](int64_t begin, int64_t end) {
-    std::vector<std::pair<NodeId, float>> pairs;
-    AttributedRowSorter attributed;
-    for (int64_t row = begin; row < end; ++row) {
-      const EdgeId first = csr.offsets[row];
-      const auto sources = std::span(csr.sources).subspan(first, csr.offsets[row + 1] - first);
-      if (csr.attributes.width > 0) {
-        const auto weights = csr.weights.empty()
-                                 ? std::span<float>()
-                                 : std::span(csr.weights).subspan(first, sources.size());
-        attributed.sort(sources, weights, csr.attributes_of(first, std::ssize(sources)));
-        continue;
-      }
-      if (csr.weights.empty()) {
-        if (!std::ranges::is_sorted(sources)) std::ranges::sort(sources);
-        continue;
-      }
-      pairs.clear();
-      for (size_t i = 0; i < sources.size(); ++i) {
-        pairs.emplace_back(sources[i], csr.weights[first + i]);
-      }
-      std::ranges::sort(pairs);
-      for (size_t i = 0; i < sources.size(); ++i) {
-        std::tie(sources[i], csr.weights[first + i]) = pairs[i];
-      }
-    }
-  });
-}
 
 [[noreturn]] void refuse_changed_edges() {
   throw InputError("the edges changed while they were being read");
@@ -100,7 +70,8 @@ CsrArrays group_by_target(NodeId num_nodes, const EdgeLoad& load,
     });
   }
   if (!std::equal(next.begin(), next.end(), csr.offsets.begin() + 1)) refuse_changed_edges();
-  sort_rows(csr);
+  // Among repeats of an edge, the largest weight ends up last.
+  sort_edge_rows(csr.offsets, csr.sources, csr.weights, csr.attributes);
   return csr;
 }
 
@@ -164,10 +135,6 @@ bool every_row(const Graph& graph, const Test& passes) {
     }
   });
   return all;
-}
-
-bool rises_strictly(std::span<const NodeId> ids) {
-  return std::ranges::adjacent_find(ids, std::greater_equal()) == ids.end();
 }
 
 // The first chunk with edges sets the width of the attributes.

@@ -2,7 +2,7 @@
 #include <map>
 #include <numeric>
 
-#include <hindsight/core/grouping.h>
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/core/random.h>
 
 namespace hindsight {

@@ -1,6 +1,3 @@
-#include <fstream>
-#include <string>
-
 #include <malloc.h>
 #include <sys/mman.h>
 
@@ -8,18 +5,6 @@
 #include <hindsight/core/memory.h>
 
 namespace hindsight {
-namespace {
-
-// getrusage would not do: its peak is inherited across exec, from whoever started the process.
-int64_t process_status_bytes(std::string_view field) {
-  std::ifstream status("/proc/self/status");
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with(field)) return std::stoll(line.substr(field.size())) * 1024;
-  }
-  return 0;
-}
-
-}  // namespace
 
 PageBuffer::PageBuffer(int64_t bytes) : size_(bytes) {
   if (bytes == 0) return;
@@ -34,9 +19,6 @@ PageBuffer::PageBuffer(int64_t bytes) : size_(bytes) {
 }
 
 void PageBuffer::Unmap::operator()(std::byte* pages) const { munmap(pages, bytes); }
-
-int64_t peak_resident_bytes() { return process_status_bytes("VmHWM:"); }
-int64_t resident_bytes() { return process_status_bytes("VmRSS:"); }
 
 void release_free_heap() {
 #ifdef __GLIBC__

@@ -27,14 +27,15 @@ class NodeSet {
     return nodes;
   }
 
-  /// Makes `place_of` answer, until the set changes.
-  void number() {
+  /// Makes `place_of` answer, until the set changes. Returns the number of members.
+  NodeId number() {
     before_.resize(words_.size());
     NodeId count = 0;
     for (size_t word = 0; word < words_.size(); ++word) {
       before_[word] = count;
       count += std::popcount(words_[word]);
     }
+    return count;
   }
   /// A member's index in `members()`.
   NodeId place_of(NodeId node) const {

@@ -4,6 +4,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/graph.h>
+#include <hindsight/core/node_runs.h>
 #include <hindsight/core/node_set.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/core/sampler.h>
@@ -92,8 +93,8 @@ NeighborSampler::NeighborSampler(std::shared_ptr<const Topology> graph, const Ed
 }
 
 Sample NeighborSampler::sample(std::span<const NodeId> seeds, RandomKey key) const {
-  if (!seeds.empty() && (seeds.front() < 0 || seeds.back() >= graph_->num_nodes() ||
-                         std::ranges::adjacent_find(seeds, std::greater_equal()) != seeds.end())) {
+  if (!seeds.empty() &&
+      (seeds.front() < 0 || seeds.back() >= graph_->num_nodes() || !rises_strictly(seeds))) {
     throw InputError("seed nodes must rise within 0 to {}", graph_->num_nodes() - 1);
   }
   Sample drawn = drawn_around(*this, seeds, key);

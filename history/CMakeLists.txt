@@ -2,12 +2,12 @@ hindsight_public_headers(history.h row_store.h)
 
 # Everything that worker threads run is free of LibTorch, so ThreadSanitizer can check it.
 hindsight_library(transfers
-  SOURCES cached_store.cpp history_layout.cpp lookup_store.cpp outbox_layout.cpp outbox_store.cpp
-          packed_store.cpp row_requests.cpp row_store.cpp file_store.cpp transfer_queue.cpp
+  SOURCES cached_store.cpp history_layout.cpp outbox_layout.cpp outbox_store.cpp
+          row_requests.cpp row_store.cpp transfer_queue.cpp
   PUBLIC hindsight_disk hindsight_rows hindsight_runtime)
 
 if(HINDSIGHT_WITH_TORCH)
   hindsight_library(history
-    SOURCES backing.cpp history.cpp
+    SOURCES history.cpp
       PUBLIC hindsight_kernels hindsight_transfers)
 endif()

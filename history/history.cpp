@@ -1,12 +1,39 @@
 #include <algorithm>
+#include <memory>
+
+#include <ATen/ops/empty.h>
+#include <ATen/ops/from_blob.h>
+#include <ATen/ops/zeros.h>
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/timers.h>
-#include <hindsight/history/backing.h>
+#include <hindsight/history/history.h>
+#include <hindsight/history/transfer_queue.h>
+#include <hindsight/kernels/device/operations.h>
+#include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/runtime/gpu.h>
 
 namespace hindsight {
+
+// Where a History's rows are, and how they get there and back. History has checked the arguments.
+class HistoryBacking {
+ public:
+  HistoryBacking(int64_t rows, int64_t width, at::Device device)
+      : rows(rows), width(width), device(device) {}
+  virtual ~HistoryBacking() = default;
+
+  virtual void push(const at::Tensor& x, std::span<const RowBlock> blocks) = 0;
+  // Copies the rows `ids`, in any order.
+  virtual PendingRows copy(Rows::Ids ids) = 0;
+  // The rows of the rising `ids`, perhaps without a copy.
+  virtual PendingRows read(Rows::Ids ids) { return copy(std::move(ids)); }
+
+  int64_t rows;
+  int64_t width;
+  at::Device device;  // Of the tensors that are pushed and pulled.
+};
+
 namespace {
 
 void check_pulled_ids(std::span<const NodeId> ids, int64_t rows) {
@@ -14,6 +41,126 @@ void check_pulled_ids(std::span<const NodeId> ids, int64_t rows) {
   if (stray != ids.end())
     throw InputError("History::pull: no row {} in a history of {} rows", *stray, rows);
 }
+
+class DirectBacking final : public HistoryBacking {
+ public:
+  explicit DirectBacking(std::shared_ptr<RowStore> store)
+      : HistoryBacking(store->rows(), store->width(), at::kCPU), store_(std::move(store)) {
+    if (store_->data() == nullptr) return;
+    const c10::InferenceMode tracked(false);  // Inference tensors count no versions.
+    // NOLINTNEXTLINE(*-const-cast): LibTorch has no read-only tensors; this one is never written
+    auto* data = const_cast<float*>(store_->data());
+    table_ = at::from_blob(data, {rows, width}, [alive = store_](void*) {}, at::kFloat);
+  }
+
+  void push(const at::Tensor& x, std::span<const RowBlock> blocks) override {
+    store_->write(blocks, x.const_data_ptr<float>());
+    if (table_.defined()) table_.unsafeGetTensorImpl()->bump_version();
+  }
+  PendingRows copy(Rows::Ids ids) override {
+    const at::Tensor out = at::empty({std::ssize(*ids), width}, at::kFloat);
+    store_->gather(*ids, out.data_ptr<float>());
+    return PendingRows([copied = Rows(out)] { return copied; });
+  }
+  PendingRows read(Rows::Ids ids) override {
+    if (!table_.defined()) return copy(std::move(ids));
+    return PendingRows([in_place = Rows::in_place(table_, std::move(ids))] { return in_place; });
+  }
+
+ private:
+  std::shared_ptr<RowStore> store_;
+  at::Tensor table_;  // The store's memory, if it can be read in place.
+};
+
+// A host tensor that a worker is filling, and that must not be freed before it has finished.
+struct HostArrival {
+  at::Tensor rows;
+  EventPtr event;
+
+  ~HostArrival() {
+    try {
+      if (event) event->synchronize();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): nobody wants these rows; the stream remembers
+    }
+  }
+};
+
+class QueuedBacking final : public HistoryBacking {
+ public:
+  QueuedBacking(QueuedStore store, std::shared_ptr<TransferQueue> queue)
+      : HistoryBacking(store.rows->rows(), store.rows->width(),
+                       device::tensor_device(queue->device().accelerator())),
+        store_(std::move(store)),
+        queue_(std::move(queue)) {}
+
+  void push(const at::Tensor& x, std::span<const RowBlock> blocks) override {
+    queue_->push(store_, blocks, x.const_data_ptr<float>());
+  }
+
+  PendingRows copy(Rows::Ids ids) override {
+    const std::array shape{std::ssize(*ids), width};
+    if (Accelerator* accelerator = queue_->device().accelerator()) {
+      return PendingRows(
+          [queue = queue_, accelerator, shape, arrival = queue_->pull(store_, std::move(ids))] {
+            arrival.join(*accelerator);
+            return device::tensor_over(*accelerator, arrival.memory.front(), shape, at::kFloat);
+          });
+    }
+    const auto arrival = std::make_shared<HostArrival>();
+    arrival->rows = at::empty(shape, at::kFloat);
+    arrival->event = queue_->pull(store_, std::move(ids), arrival->rows.data_ptr<float>());
+    return PendingRows([queue = queue_, arrival] {
+      queue->await(arrival->event);
+      return arrival->rows;
+    });
+  }
+
+ private:
+  QueuedStore store_;
+  std::shared_ptr<TransferQueue> queue_;
+};
+
+// Everything but the upload of ids runs on the compute stream, whose order is all that is needed.
+class AcceleratorBacking final : public HistoryBacking {
+ public:
+  AcceleratorBacking(int64_t rows, int64_t width, std::shared_ptr<Uploader> uploader)
+      : HistoryBacking(rows, width, device::tensor_device(&uploader->accelerator())),
+        uploader_(std::move(uploader)),
+        table_(at::zeros({rows, width}, at::TensorOptions(at::kFloat).device(device))) {}
+
+  void push(const at::Tensor& x, std::span<const RowBlock> blocks) override {
+    std::vector<NodeId> from;
+    std::vector<NodeId> to;
+    for (const auto& [batch_row, store_row, count] : blocks) {
+      for (int64_t i = 0; i < count; ++i) {
+        from.push_back(static_cast<NodeId>(batch_row + i));
+        to.push_back(static_cast<NodeId>(store_row + i));
+      }
+    }
+    // Both lists travel as one array, since each upload costs a wait for its worker.
+    const int64_t count = std::ssize(from);
+    from.insert(from.end(), to.begin(), to.end());
+    const at::Tensor ids = upload(std::make_shared<std::vector<NodeId>>(std::move(from)));
+    device::move_rows(x, ids.narrow(0, 0, count), table_, ids.narrow(0, count, count));
+  }
+
+  PendingRows copy(Rows::Ids ids) override {
+    const at::Tensor out = table_.new_empty({std::ssize(*ids), width});
+    device::move_rows(table_, upload(ids), out, {});
+    return PendingRows([copied = Rows(out)] { return copied; });
+  }
+
+ private:
+  at::Tensor upload(const Rows::Ids& ids) const {
+    device::Shipment shipment(uploader_);
+    at::Tensor uploaded = shipment.add(device::tensor_of(ids));
+    shipment.join();
+    return uploaded;
+  }
+
+  std::shared_ptr<Uploader> uploader_;
+  at::Tensor table_;
+};
 
 }  // namespace
 
@@ -24,20 +171,25 @@ Rows PendingRows::get() {
 
 History::History(int64_t rows, int64_t width) : History(ram_store(rows, width)) {}
 
-History::History(std::shared_ptr<RowStore> store, std::shared_ptr<TransferQueue> queue)
-    : backing_(queue ? queued_backing({.rows = std::move(store)}, std::move(queue))
-                     : direct_backing(store)) {}
+History::History(std::shared_ptr<RowStore> store, std::shared_ptr<TransferQueue> queue) {
+  if (queue) {
+    backing_ = std::make_shared<QueuedBacking>(QueuedStore{std::move(store)}, std::move(queue));
+  } else {
+    backing_ = std::make_shared<DirectBacking>(std::move(store));
+  }
+}
 
 History History::pinned(int64_t rows, int64_t width, std::shared_ptr<TransferQueue> queue) {
   const auto memory = queue->device().allocate_staging(checked_store_bytes(rows, width));
   auto* floats = reinterpret_cast<float*>(memory.get());
-  return History(queued_backing(
-      {.rows = ram_store(rows, width, {memory, floats}), .pinned = floats}, std::move(queue)));
+  return History(std::make_shared<QueuedBacking>(
+      QueuedStore{.rows = ram_store(rows, width, {memory, floats}), .pinned = floats},
+      std::move(queue)));
 }
 
 History History::on_accelerator(int64_t rows, int64_t width, std::shared_ptr<Uploader> uploader) {
   checked_store_bytes(rows, width);
-  return History(accelerator_backing(rows, width, std::move(uploader)));
+  return History(std::make_shared<AcceleratorBacking>(rows, width, std::move(uploader)));
 }
 
 int64_t History::rows() const { return backing_->rows; }

@@ -4,27 +4,14 @@
 #include <hindsight/history/history_layout.h>
 
 namespace hindsight {
-namespace {
 
-template <typename Kept>
-std::vector<NodeId> first_rows(const ClusterBatches& grouping, const Kept& kept) {
-  std::vector<NodeId> first_row{0};
-  for (int32_t cluster = 0; cluster < grouping.clusters().count(); ++cluster) {
-    first_row.push_back(first_row.back() + (grouping.owns(cluster) ? kept(cluster) : 0));
+HistoryLayout::HistoryLayout(const ClusterBatches& grouping, bool only_shared)
+    : clusters_(grouping.clusters()), own_nodes_(grouping.own_nodes()) {
+  for (int32_t cluster = 0; cluster < clusters_.count(); ++cluster) {
+    const NodeId size =
+        only_shared ? grouping.shared_prefix(cluster) : clusters_.nodes(cluster).size();
+    first_row_.push_back(first_row_.back() + (grouping.owns(cluster) ? size : 0));
   }
-  return first_row;
-}
-
-}  // namespace
-
-HistoryLayout HistoryLayout::own_nodes(const ClusterBatches& grouping) {
-  const auto size = [&](int32_t cluster) { return grouping.clusters().nodes(cluster).size(); };
-  return {grouping.clusters(), first_rows(grouping, size), grouping.own_nodes()};
-}
-
-HistoryLayout HistoryLayout::shared_nodes(const ClusterBatches& grouping) {
-  const auto shared = [&](int32_t cluster) { return grouping.shared_prefix(cluster); };
-  return {grouping.clusters(), first_rows(grouping, shared), grouping.own_nodes()};
 }
 
 std::vector<RowBlock> HistoryLayout::blocks(const BatchNodes& batch) const {

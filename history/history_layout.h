@@ -11,9 +11,9 @@ namespace hindsight {
 class HistoryLayout {
  public:
   /// A row for every node of the clusters that `grouping` owns.
-  static HistoryLayout own_nodes(const ClusterBatches& grouping);
+  static HistoryLayout own_nodes(const ClusterBatches& grouping) { return {grouping, false}; }
   /// Rows only for the nodes that another cluster may read, which is all that training needs.
-  static HistoryLayout shared_nodes(const ClusterBatches& grouping);
+  static HistoryLayout shared_nodes(const ClusterBatches& grouping) { return {grouping, true}; }
 
   int64_t rows() const { return first_row_.back(); }
   /// Whether every own node has a row.
@@ -26,13 +26,12 @@ class HistoryLayout {
   std::vector<NodeId> rows_of(std::span<const NodeId> nodes) const;
 
  private:
-  HistoryLayout(Clusters clusters, std::vector<NodeId> first_row, NodeId own_nodes)
-      : clusters_(std::move(clusters)), first_row_(std::move(first_row)), own_nodes_(own_nodes) {}
+  HistoryLayout(const ClusterBatches& grouping, bool only_shared);
 
   NodeId kept(int64_t cluster) const { return first_row_[cluster + 1] - first_row_[cluster]; }
 
   Clusters clusters_;
-  std::vector<NodeId> first_row_;
+  std::vector<NodeId> first_row_{0};
   NodeId own_nodes_;
 };
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include <hindsight/core/error.h>
@@ -8,11 +7,6 @@
 #include <hindsight/io/rows/read_schedule.h>
 
 namespace hindsight {
-namespace {
-
-uint64_t bit_in_word(NodeId row) { return uint64_t{1} << (static_cast<uint32_t>(row) % 64U); }
-
-}  // namespace
 
 OutboxLayout::OutboxLayout(const ClusterBatches& grouping, int64_t cached_rows) {
   require_range<int64_t>("an outbox's cached rows", cached_rows, 0, INT64_MAX);
@@ -35,7 +29,7 @@ OutboxLayout::OutboxLayout(const ClusterBatches& grouping, int64_t cached_rows) 
   }
   for (int32_t batch = 0; batch < std::ssize(groups); ++batch) {
     for (NodeId row = own(batch).begin; row < own(batch).end; ++row) {
-      if (!posted[row] && !cached(row)) outboxes_[batch].push_back(row);
+      if (!posted[row] && !cached_.contains(row)) outboxes_[batch].push_back(row);
     }
   }
 }
@@ -60,7 +54,7 @@ void OutboxLayout::reserve_outboxes(const ClusterBatches& grouping,
   std::vector<int64_t> sizes(groups.size());
   for (int32_t batch = 0; batch < std::ssize(groups); ++batch) {
     for (NodeId row = own(batch).begin; row < own(batch).end; ++row) {
-      if (!cached(row)) sizes[batch] += std::max(readers[row], 1);
+      if (!cached_.contains(row)) sizes[batch] += std::max(readers[row], 1);
     }
     if (sizes[batch] > INT32_MAX) {
       throw InputError("one batch's outbox would have {} rows; use smaller batches", sizes[batch]);
@@ -79,20 +73,17 @@ void OutboxLayout::choose_cached(std::span<const int32_t> readers, int64_t most)
     most -= quota[count];
   }
   quota[0] = 0;
-  cached_bits_.resize((readers.size() + 63) / 64);
+  cached_ = NodeSet(num_nodes());
   for (NodeId row = 0; row < num_nodes(); ++row) {
-    if (quota[readers[row]]-- > 0) cached_bits_[row / 64] |= bit_in_word(row);
+    if (quota[readers[row]]-- > 0) cached_.insert(row);
   }
-  cached_before_.resize(cached_bits_.size() + 1);
-  for (size_t word = 0; word < cached_bits_.size(); ++word) {
-    cached_before_[word + 1] = cached_before_[word] + std::popcount(cached_bits_[word]);
-  }
+  cached_rows_ = cached_.number();
 }
 
 // Appends one reader's segment to each outbox that has rows of its halo.
 std::vector<OutboxLayout::Segment> OutboxLayout::post(std::vector<NodeId> halo,
                                                       std::vector<bool>& posted) {
-  std::erase_if(halo, [&](NodeId row) { return cached(row); });
+  std::erase_if(halo, [&](NodeId row) { return cached_.contains(row); });
   std::vector<Segment> inbox;
   for (auto next = halo.begin(); next != halo.end();) {
     const int32_t writer = batch_of(*next);
@@ -125,13 +116,9 @@ std::vector<int64_t> OutboxLayout::offsets(int64_t row_bytes) const {
   return starts;
 }
 
-bool OutboxLayout::cached(NodeId row) const {
-  return (cached_bits_[row / 64] & bit_in_word(row)) != 0;
-}
-
 std::optional<int32_t> OutboxLayout::cache_slot(NodeId row) const {
-  if (!cached(row)) return std::nullopt;
-  return cached_before_[row / 64] + std::popcount(cached_bits_[row / 64] & (bit_in_word(row) - 1));
+  if (!cached_.contains(row)) return std::nullopt;
+  return cached_.place_of(row);
 }
 
 // Every row is compared, so a fingerprint that matches by chance does no harm.
@@ -141,7 +128,7 @@ std::optional<std::vector<OutboxLayout::Copy>> OutboxLayout::halo_copies(
   if (inbox == inboxes_.end()) return std::nullopt;
   std::vector<int32_t> wanted;
   for (int32_t index = 0; index < std::ssize(rows); ++index) {
-    if (!cached(rows[index])) wanted.push_back(index);
+    if (!cached_.contains(rows[index])) wanted.push_back(index);
   }
   std::vector<Copy> copies(wanted.size());
   int64_t done = 0;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <hindsight/core/cluster_batches.h>
+#include <hindsight/core/node_set.h>
 
 namespace hindsight {
 
@@ -26,7 +27,7 @@ class OutboxLayout {
   static int64_t bytes(int64_t nodes, int64_t batches, int64_t halo_rows);
 
   /// Rows that no other batch reads are never among them.
-  int64_t cached_rows() const { return cached_before_.back(); }
+  int64_t cached_rows() const { return cached_rows_; }
   int64_t file_bytes(int64_t row_bytes) const { return offsets(row_bytes).back(); }
 
   NodeId num_nodes() const { return first_node_.back(); }
@@ -60,7 +61,6 @@ class OutboxLayout {
     int32_t count = 0;
   };
 
-  bool cached(NodeId row) const;
   void choose_cached(std::span<const int32_t> readers, int64_t most);
   void reserve_outboxes(const ClusterBatches& grouping,
                         std::span<const ClusterBatches::Group> groups, int64_t cached_rows);
@@ -69,8 +69,8 @@ class OutboxLayout {
   std::vector<NodeId> first_node_{0};
   std::vector<std::vector<NodeId>> outboxes_;
   std::unordered_map<uint64_t, std::vector<Segment>> inboxes_;  ///< By the halo's fingerprint.
-  std::vector<uint64_t> cached_bits_;
-  std::vector<int32_t> cached_before_;  ///< For each word of `cached_bits_`, and for their end.
+  NodeSet cached_{0};
+  int64_t cached_rows_ = 0;
 };
 
 }  // namespace hindsight

@@ -3,10 +3,8 @@
 #include <mutex>
 
 #include <hindsight/core/memory.h>
-#include <hindsight/history/row_extents.h>
 #include <hindsight/history/row_requests.h>
 #include <hindsight/history/stores.h>
-#include <hindsight/io/rows/row_codec.h>
 
 namespace hindsight {
 namespace {
@@ -21,20 +19,15 @@ void append_cut(std::vector<Extent>& extents, int64_t begin, int64_t end) {
   }
 }
 
-class OutboxStore final : public RowStore {
+class OutboxStore final : public EncodedStore {
  public:
   OutboxStore(std::shared_ptr<BlockFile> file, std::shared_ptr<const OutboxLayout> layout,
               int64_t width, RowType type)
-      : file_(std::move(file)),
+      : EncodedStore(layout->num_nodes(), width, type),
+        file_(std::move(file)),
         layout_(std::move(layout)),
-        width_(width),
-        type_(type),
-        row_bytes_(row_bytes(type, width)),
-        offsets_(layout_->offsets(row_bytes_)),
-        cached_(layout_->cached_rows() * row_bytes_) {}
-
-  int64_t rows() const override { return layout_->num_nodes(); }
-  int64_t width() const override { return width_; }
+        offsets_(layout_->offsets(encoded_bytes())),
+        cached_(layout_->cached_rows() * encoded_bytes()) {}
 
   void write(std::span<const RowBlock> blocks, const float* batch) override {
     int32_t writer = 0;
@@ -49,7 +42,7 @@ class OutboxStore final : public RowStore {
           own = layout_->own(writer);
           sources.assign(own.size(), nullptr);
         }
-        sources[row - own.begin] = batch + ((block.batch_row + r) * width_);
+        sources[row - own.begin] = batch + ((block.batch_row + r) * width());
       }
     }
     if (!sources.empty()) write_own(writer, sources);
@@ -64,13 +57,13 @@ class OutboxStore final : public RowStore {
       counts_ += {.requests = std::ssize(rows), .hits = std::ssize(rows) - std::ssize(*halo)};
     }
     const auto copies = halo ? std::move(*halo) : layout_->first_copies(rows);
-    RowExtents runs(row_bytes_);
-    for (const auto& copy : copies) runs.add(offsets_[copy.batch] + (copy.place * row_bytes_));
+    RowExtents runs(encoded_bytes());
+    for (const auto& copy : copies) runs.add(offsets_[copy.batch] + (copy.place * encoded_bytes()));
     runs.read(*file_, [&](int64_t copy, const std::byte* from) {
-      decode_row(type_, from, gather.target(copies[copy].index));
+      decode_row(type(), from, gather.target(copies[copy].index));
     });
     for (int64_t i = 0; i < std::ssize(rows); ++i) {
-      if (const std::byte* from = cached_row(rows[i])) decode_row(type_, from, gather.target(i));
+      if (const std::byte* from = cached_row(rows[i])) decode_row(type(), from, gather.target(i));
     }
     gather.copy_repeats();
   }
@@ -83,27 +76,27 @@ class OutboxStore final : public RowStore {
  private:
   std::byte* cached_row(NodeId row) const {
     const auto slot = layout_->cache_slot(row);
-    return slot ? cached_.data() + (*slot * row_bytes_) : nullptr;
+    return slot ? cached_.data() + (*slot * encoded_bytes()) : nullptr;
   }
 
   // `sources` has the new numbers of each of the batch's own rows, or null where there are none.
   void write_own(int32_t batch, std::span<const float* const> sources) {
     const NodeId first = layout_->own(batch).begin;
-    const bool as_they_are = type_ == RowType::kFp32;
+    const bool as_they_are = type() == RowType::kFp32;
     // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would be zeroed first.
     const auto staging = std::make_unique_for_overwrite<std::byte[]>(
-        as_they_are ? 0 : std::ssize(sources) * row_bytes_);
+        as_they_are ? 0 : std::ssize(sources) * encoded_bytes());
     std::vector<const std::byte*> encoded(sources.size());
     for (NodeId r = 0; r < std::ssize(sources); ++r) {
       if (sources[r] == nullptr) continue;
-      const std::span row(sources[r], width_);
+      const std::span row(sources[r], width());
       if (std::byte* cached = cached_row(first + r)) {
-        encode_row(type_, row, cached);
+        encode_row(type(), row, cached);
       } else if (as_they_are) {
         encoded[r] = std::as_bytes(row).data();
       } else {
-        encoded[r] = &staging[r * row_bytes_];
-        encode_row(type_, row, &staging[r * row_bytes_]);
+        encoded[r] = &staging[r * encoded_bytes()];
+        encode_row(type(), row, &staging[r * encoded_bytes()]);
       }
     }
     std::vector<const std::byte*> copies;
@@ -119,14 +112,14 @@ class OutboxStore final : public RowStore {
     std::vector<Extent> extents;
     for (int64_t begin = 0, end = 0; begin < count; begin = ++end) {
       while (end < count && copies[end] != nullptr) ++end;
-      append_cut(extents, start + (begin * row_bytes_),
-                 end == count ? offsets_[batch + 1] : start + (end * row_bytes_));
+      append_cut(extents, start + (begin * encoded_bytes()),
+                 end == count ? offsets_[batch + 1] : start + (end * encoded_bytes()));
     }
     file_->write(extents, [&](size_t extent, std::span<std::byte> bytes) {
-      int64_t place = (extents[extent].offset - start) / row_bytes_;
-      int64_t skipped = (extents[extent].offset - start) % row_bytes_;
+      int64_t place = (extents[extent].offset - start) / encoded_bytes();
+      int64_t skipped = (extents[extent].offset - start) % encoded_bytes();
       for (; !bytes.empty() && place < count; ++place, skipped = 0) {
-        const int64_t length = std::min(row_bytes_ - skipped, std::ssize(bytes));
+        const int64_t length = std::min(encoded_bytes() - skipped, std::ssize(bytes));
         std::memcpy(bytes.data(), copies[place] + skipped, length);
         bytes = bytes.subspan(length);
       }
@@ -136,9 +129,6 @@ class OutboxStore final : public RowStore {
 
   std::shared_ptr<BlockFile> file_;
   std::shared_ptr<const OutboxLayout> layout_;
-  int64_t width_;
-  RowType type_;
-  int64_t row_bytes_;
   std::vector<int64_t> offsets_;
   PageBuffer cached_;
   mutable std::mutex counts_mutex_;
@@ -150,7 +140,6 @@ class OutboxStore final : public RowStore {
 std::shared_ptr<RowStore> outbox_store(std::shared_ptr<BlockFile> file,
                                        std::shared_ptr<const OutboxLayout> layout, int64_t width,
                                        RowType type) {
-  checked_store_bytes(layout->num_nodes(), width);
   return std::make_shared<OutboxStore>(std::move(file), std::move(layout), width, type);
 }
 

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include <hindsight/core/error.h>
+#include <hindsight/core/node_runs.h>
 #include <hindsight/history/row_requests.h>
 
 namespace hindsight {
@@ -35,7 +36,7 @@ std::vector<RowBlock> rising_blocks(std::span<const RowBlock> blocks, int64_t ro
 RisingGather::RisingGather(const RowStore& store, std::span<const NodeId> ids, float* out)
     : ids_(ids), out_(out), width_(store.width()) {
   require_rows(ids, store.rows());
-  if (std::ranges::adjacent_find(ids, std::greater_equal()) == ids.end()) return;
+  if (rises_strictly(ids)) return;
   order_.resize(ids.size());
   std::iota(order_.begin(), order_.end(), 0);
   std::ranges::sort(order_, {}, [&](int64_t place) { return ids[place]; });

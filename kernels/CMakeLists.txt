@@ -9,18 +9,16 @@ set(per_simd_level cpu/simd_aggregate.cpp cpu/simd_head_scores.cpp cpu/simd_mult
                    cpu/simd_random.cpp cpu/simd_row_lists.cpp cpu/simd_rows.cpp)
 hindsight_library(kernels_cpu
   SOURCES ${per_simd_level} cpu/aggregate.cpp cpu/attention.cpp cpu/batch_norm.cpp cpu/linear.cpp
-          cpu/messages.cpp cpu/mlp.cpp cpu/peak.cpp cpu/row_window.cpp cpu/simd_level.cpp
-          cpu/tiles.cpp
+          cpu/messages.cpp cpu/peak.cpp cpu/simd_level.cpp cpu/tiles.cpp
   PUBLIC hindsight_core
   PRIVATE hwy::hwy)
 set_source_files_properties(${per_simd_level} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(hindsight_kernels_cpu PRIVATE "HWY_DISABLED_TARGETS=(${HINDSIGHT_UNUSED_SIMD})")
 
 hindsight_library(kernels
-  SOURCES aggregate.cpp autograd.cpp distance.cpp embeddings.cpp front.cpp linear.cpp messages.cpp
-          noise.cpp precision_scope.cpp rows.cpp shared_products.cpp subgraph.cpp tensor_cache.cpp
-          device/aggregate.cpp device/attention.cpp device/dense.cpp device/edge_groups.cpp
-          device/launch.cpp device/tensors.cpp
+  SOURCES aggregate.cpp autograd.cpp distance.cpp front.cpp linear.cpp messages.cpp noise.cpp
+          precision_scope.cpp rows.cpp shared_products.cpp subgraph.cpp tensor_cache.cpp
+          device/aggregate.cpp device/dense.cpp device/launch.cpp device/tensors.cpp
   PUBLIC hindsight_runtime torch
   PRIVATE hindsight_kernels_cpu)
 

@@ -8,7 +8,7 @@
 #include <hindsight/core/timers.h>
 #include <hindsight/kernels/aggregate.h>
 #include <hindsight/kernels/cpu/aggregate.h>
-#include <hindsight/kernels/cpu/attention.h>
+#include <hindsight/kernels/cpu/messages.h>
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/graph_front.h>
 #include <hindsight/kernels/row_form.h>
@@ -17,15 +17,29 @@
 namespace hindsight {
 namespace {
 
-struct AggregateBackward {
+struct NeighborSum {
   enum Input : uint8_t { kOwn, kHalo, kSelfWeight };
 
   Subgraph graph;
-  bool mean;
-  bool weighted;
-  bool with_self;
-  float self_weight;
+  bool mean = false;
+  bool weighted = false;
+  bool with_self = false;
+  float self_weight = 0;
   float scale = 1;
+
+  // The sums, plus `added_weight` times the rows `added`, if there are any.
+  at::Tensor forward(const NodeInput& x, cpu::IndexedRows added, float added_weight) const {
+    const Adjacency& edges = graph.blocks().adjacency();
+    at::Tensor out = at::empty({graph.num_own(), x.own.values.size(1)}, at::kFloat);
+    cpu::aggregate({.inner = cpu::edges_of(edges.inner, weighted, indexed_rows(x.own)),
+                    .outer = cpu::edges_of(edges.outer, weighted, indexed_rows(x.halo)),
+                    .scale = scale,
+                    .row_scales = mean ? graph.blocks().mean_scales().data() : nullptr,
+                    .self = added,
+                    .self_weight = added_weight,
+                    .out = matrix_of(out)});
+    return out;
+  }
 
   // Gradients flow along the reversed edges, and a mean's divisor moves to their sources.
   cpu::EdgeSet reversed(const Csr& transposed, cpu::ConstMatrix grad) const {
@@ -100,23 +114,15 @@ at::Tensor over_listed_edges(const Embeddings& x, const Subgraph& graph,
     return self_weight.defined() ? out.addcmul(x.own(), self_weight) : out;
   }
 
-  const AggregateBackward backward{
+  const NeighborSum sum{
       .graph = graph,
       .mean = options.reduce == Reduce::kMean,
       .weighted = options.weighted,
       .with_self = self_weight.defined(),
       .self_weight = self_weight.defined() ? *self_weight.const_data_ptr<float>() : 0};
-  at::Tensor out = at::empty({graph.num_own(), x.width()}, at::kFloat);
-  cpu::aggregate({.inner = cpu::edges_of(graph.blocks().adjacency().inner, options.weighted,
-                                         indexed_rows(own)),
-                  .outer = cpu::edges_of(graph.blocks().adjacency().outer, options.weighted,
-                                         indexed_rows(halo)),
-                  .row_scales = backward.mean ? graph.blocks().mean_scales().data() : nullptr,
-                  .self = backward.with_self ? indexed_rows(own) : cpu::IndexedRows(),
-                  .self_weight = backward.self_weight,
-                  .out = matrix_of(out)});
-  return record_backward(std::move(out), {own.values, halo.values, self_weight}, {saved_own},
-                         backward);
+  const cpu::IndexedRows self = sum.with_self ? indexed_rows(own) : cpu::IndexedRows();
+  return record_backward(sum.forward(input, self, sum.self_weight),
+                         {own.values, halo.values, self_weight}, {saved_own}, sum);
 }
 
 }  // namespace
@@ -133,8 +139,7 @@ at::Tensor aggregate(const Embeddings& x, const Subgraph& graph, const Aggregate
 
 at::Tensor propagate(const Embeddings& x, const at::Tensor& first, const Subgraph& graph,
                      double alpha) {
-  if (std::isnan(alpha) || alpha < 0 || alpha > 1)
-    throw InputError("propagate: alpha must be from 0 to 1, got {}", alpha);
+  check_fraction("propagate: alpha", alpha);
   const NodeInput input("propagate", x, graph);
   const at::Tensor start =
       checked("propagate", "the first embedding", widened(first), {graph.num_own(), x.width()});
@@ -143,22 +148,10 @@ at::Tensor propagate(const Embeddings& x, const at::Tensor& first, const Subgrap
   if (device::applies("propagate", inputs) || !graph.blocks().adjacency().sum_scales.empty())
     return aggregate(x, graph, {.weighted = true}).mul(1 - alpha).add(start, alpha);
 
-  const AggregateBackward backward{.graph = graph,
-                                   .mean = false,
-                                   .weighted = true,
-                                   .with_self = false,
-                                   .self_weight = 0,
-                                   .scale = static_cast<float>(1 - alpha)};
-  at::Tensor out = at::empty(start.sizes(), at::kFloat);
-  cpu::aggregate(
-      {.inner = cpu::edges_of(graph.blocks().adjacency().inner, true, indexed_rows(input.own)),
-       .outer = cpu::edges_of(graph.blocks().adjacency().outer, true, indexed_rows(input.halo)),
-       .scale = backward.scale,
-       .self = {matrix_of(start)},
-       .self_weight = static_cast<float>(alpha),
-       .out = matrix_of(out)});
-  return record_backward(std::move(out), inputs, {}, [backward, alpha](BackwardPass& pass) {
-    backward(pass);
+  const NeighborSum sum{.graph = graph, .weighted = true, .scale = static_cast<float>(1 - alpha)};
+  at::Tensor out = sum.forward(input, {matrix_of(start)}, static_cast<float>(alpha));
+  return record_backward(std::move(out), inputs, {}, [sum, alpha](BackwardPass& pass) {
+    sum(pass);
     if (pass.wanted(3)) pass.set(3, pass.grad().mul(alpha));
   });
 }
@@ -239,8 +232,7 @@ struct AttentionOnCpu {
 
 at::Tensor attend(const Embeddings& x, const at::Tensor& att_source, const at::Tensor& att_target,
                   const Subgraph& graph, const AttentionOptions& options) {
-  if (std::isnan(options.dropout) || options.dropout < 0 || options.dropout > 1)
-    throw InputError("attend: the dropout must be from 0 to 1, got {}", options.dropout);
+  check_fraction("attend: the dropout", options.dropout);
   if (!std::isfinite(options.negative_slope))
     throw InputError("attend: the negative slope must be finite, got {}", options.negative_slope);
   const at::Tensor source = checked("attend", "att_source", att_source, {kAnySize, kAnySize});

@@ -55,6 +55,11 @@ at::Tensor checked_optional(std::string_view operation, std::string_view name,
   return tensor.defined() ? checked(operation, name, tensor, shape) : tensor;
 }
 
+void check_fraction(std::string_view name, double value) {
+  if (value >= 0 && value <= 1) return;
+  throw InputError("{} must be from 0 to 1, got {}", name, value);
+}
+
 at::Tensor widened(const at::Tensor& tensor) {
   return tensor.defined() && tensor.scalar_type() == at::kBFloat16 ? tensor.to(at::kFloat) : tensor;
 }

@@ -31,6 +31,9 @@ at::Tensor checked_optional(std::string_view operation, std::string_view name,
 at::Tensor checked(std::string_view operation, std::string_view name, const at::Tensor& tensor,
                    at::IntArrayRef shape);
 
+/// Throws InputError unless `value` is from 0 to 1.
+void check_fraction(std::string_view name, double value);
+
 /// `tensor` as float32 if it is bfloat16, as products are under bf16 compute; otherwise as it is.
 at::Tensor widened(const at::Tensor& tensor);
 

@@ -4,7 +4,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/kernels/cpu/messages.h>
-#include <hindsight/kernels/device/edge_groups.h>
+#include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/embeddings.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/row_form.h>

@@ -3,7 +3,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/kernels/cpu/aggregate.h>
-#include <hindsight/kernels/cpu/mlp.h>
+#include <hindsight/kernels/cpu/batch_norm.h>
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/linear.h>

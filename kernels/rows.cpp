@@ -1,13 +1,16 @@
 #include <algorithm>
 
+#include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
 
 #include <hindsight/core/csr.h>
 #include <hindsight/core/error.h>
+#include <hindsight/core/node_runs.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/core/timers.h>
+#include <hindsight/kernels/embeddings.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/row_form.h>
 #include <hindsight/kernels/rows.h>
@@ -83,8 +86,8 @@ Rows::Rows(const at::Tensor& dense) {
 Rows Rows::in_place(const at::Tensor& whole, Ids ids) {
   check_tensor("Rows::in_place", "the matrix", whole, {kAnySize, kAnySize});
   if (!whole.is_cpu()) throw InputError("Rows::in_place: the matrix must be on the CPU");
-  if (!ids->empty() && (ids->front() < 0 || ids->back() >= whole.size(0) ||
-                        std::ranges::adjacent_find(*ids, std::greater_equal()) != ids->end())) {
+  if (!ids->empty() &&
+      (ids->front() < 0 || ids->back() >= whole.size(0) || !rises_strictly(*ids))) {
     throw InputError("Rows::in_place: ids must rise within 0 to {}", whole.size(0) - 1);
   }
   return Rows(std::make_shared<RowForm>(whole, at::Tensor(), std::move(ids)));
@@ -141,8 +144,7 @@ Rows Rows::picked(std::span<const NodeId> places) const {
   if (rows.extra.defined()) return rows_of_two(rows.values, rows.extra, std::move(ids));
   if (!rows.values.is_cpu() || rows.values.requires_grad() || rows.values.numel() == 0)
     return rows.values.index_select(0, at::tensor(*ids).to(rows.values.device()));
-  if (std::ranges::adjacent_find(*ids, std::greater_equal()) == ids->end())
-    return in_place(rows.values, std::move(ids));
+  if (rises_strictly(*ids)) return in_place(rows.values, std::move(ids));
   check_tensor("Rows::picked", "the rows", rows.values, {kAnySize, kAnySize});
   return gather_rows({rows.values, ids->data()}, std::ssize(*ids));
 }
@@ -178,6 +180,21 @@ RowSource RowForm::source_in_place() const {
   if (ids.back() - ids.front() + 1 == size_)
     return {.values = whole_.narrow(0, ids.front(), size_)};
   return {.values = whole_, .ids = ids.data()};
+}
+
+Embeddings::Embeddings(const Rows& own)
+    : Embeddings(own,
+                 at::empty({0, own.width()}, at::TensorOptions(at::kFloat).device(own.device()))) {}
+
+Embeddings::Embeddings(Rows own, Rows halo) : own_(std::move(own)), halo_(std::move(halo)) {
+  if (own_.width() != halo_.width()) {
+    throw InputError("Embeddings: own rows are {} wide, but halo rows are {} wide", own_.width(),
+                     halo_.width());
+  }
+}
+
+at::Tensor Embeddings::joined() const {
+  return halo_.size() == 0 ? own() : at::cat({own_.peek(), halo_.peek()});
 }
 
 }  // namespace hindsight

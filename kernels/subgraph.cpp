@@ -5,7 +5,6 @@
 #include <ATen/ops/empty.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/kernels/device/edge_groups.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/subgraph.h>
 #include <hindsight/kernels/subgraph_blocks.h>

@@ -9,6 +9,18 @@
 #include <hindsight/models/convolutions.h>
 
 namespace hindsight {
+namespace {
+
+torch::Tensor glorot(int64_t rows, int64_t columns) {
+  return torch::nn::init::xavier_uniform_(torch::empty({rows, columns}));
+}
+
+torch::Tensor degree_factors(Scaler scaler, const torch::Tensor& logs, const torch::Tensor& mean) {
+  if (scaler == Scaler::kAmplification) return logs / mean;
+  return (mean / (logs + 1e-5)) * logs.sign();
+}
+
+}  // namespace
 
 SageConvImpl::SageConvImpl(int64_t in, int64_t out)
     : neighbors(register_module("neighbors", Linear(in, out))),
@@ -27,8 +39,7 @@ torch::Tensor SageConvImpl::forward(const Embeddings& x, const Subgraph& graph,
 }
 
 GcnConvImpl::GcnConvImpl(int64_t in, int64_t out)
-    : weight(
-          register_parameter("weight", torch::nn::init::xavier_uniform_(torch::empty({out, in})))),
+    : weight(register_parameter("weight", glorot(out, in))),
       bias(register_parameter("bias", torch::zeros({out}))) {}
 
 torch::Tensor GcnConvImpl::forward(const Embeddings& x, const Subgraph& graph,
@@ -54,14 +65,10 @@ GatConvImpl::GatConvImpl(int64_t in, int64_t out_per_head, const GatConvOptions&
   }
   if (std::isnan(options.dropout) || options.dropout < 0 || options.dropout > 1)
     throw InputError("GatConv: the dropout must be from 0 to 1, got {}", options.dropout);
-  const auto glorot = [&](const std::string& name, int64_t rows, int64_t columns) {
-    return register_parameter(name,
-                              torch::nn::init::xavier_uniform_(torch::empty({rows, columns})));
-  };
   const int64_t joined = options.heads * out_per_head;
-  weight = glorot("weight", joined, in);
-  att_source = glorot("att_source", options.heads, out_per_head);
-  att_target = glorot("att_target", options.heads, out_per_head);
+  weight = register_parameter("weight", glorot(joined, in));
+  att_source = register_parameter("att_source", glorot(options.heads, out_per_head));
+  att_target = register_parameter("att_target", glorot(options.heads, out_per_head));
   bias = register_parameter("bias", torch::zeros({options.concat ? joined : out_per_head}));
 }
 
@@ -85,8 +92,7 @@ torch::Tensor AppnpConvImpl::forward(const Embeddings& x, const torch::Tensor& f
 Gcn2ConvImpl::Gcn2ConvImpl(int64_t width, double alpha, double beta) : alpha_(alpha), beta_(beta) {
   if (width < 1) throw InputError("Gcn2Conv: the width must be at least 1, got {}", width);
   if (!std::isfinite(beta)) throw InputError("Gcn2Conv: beta must be finite, got {}", beta);
-  weight =
-      register_parameter("weight", torch::nn::init::xavier_uniform_(torch::empty({width, width})));
+  weight = register_parameter("weight", glorot(width, width));
 }
 
 torch::Tensor Gcn2ConvImpl::forward(const Embeddings& x, const torch::Tensor& first,
@@ -99,15 +105,6 @@ torch::Tensor Gcn2ConvImpl::forward(const Embeddings& x, const torch::Tensor& fi
   // A GPU's products may be narrow, which would round the identity's share in every layer.
   return ended(fused_linear({{mixed, beta_ * weight}}).add(mixed, 1 - beta_), ending);
 }
-
-namespace {
-
-torch::Tensor degree_factors(Scaler scaler, const torch::Tensor& logs, const torch::Tensor& mean) {
-  if (scaler == Scaler::kAmplification) return logs / mean;
-  return (mean / (logs + 1e-5)) * logs.sign();
-}
-
-}  // namespace
 
 PnaConvImpl::PnaConvImpl(int64_t in, int64_t out, PnaConvOptions options)
     : root(register_module("root", Linear(in, out))),

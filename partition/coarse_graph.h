@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <hindsight/core/random.h>
-#include <hindsight/partition/rows.h>
+#include <hindsight/partition/blocks.h>
 
 namespace hindsight {
 

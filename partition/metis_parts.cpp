@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdio>
+#include <functional>
 #include <limits>
 #include <mutex>
 #include <numeric>
@@ -14,6 +16,7 @@
 #include <hindsight/core/graph.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/core/random.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/partition/metis_parts.h>
 #include <hindsight/partition/own_signals.h>
 
@@ -69,22 +72,17 @@ std::vector<int32_t> consecutive_parts(NodeId nodes, int32_t parts) {
   return part_of;
 }
 
-std::mutex& metis_turn() {
-  static std::mutex one_at_a_time;
-  return one_at_a_time;
-}
-
 // Runs `call(options, cut, part_of)`, which returns METIS's status, and checks what it gives.
-template <typename Call>
 std::vector<int32_t> call_metis(NodeId nodes, EdgeId edges, int32_t parts, uint64_t seed,
-                                const Call& call) {
+                                const std::function<int(idx_t*, idx_t*, idx_t*)>& call) {
   std::array<idx_t, METIS_NOPTIONS> options{};
   METIS_SetDefaultOptions(options.data());
   options[METIS_OPTION_SEED] = static_cast<idx_t>(RandomKey(seed).with("metis").bits() >> 33U);
   std::vector<idx_t> part_of(nodes, -1);
   idx_t cut = 0;
 
-  const std::scoped_lock lock(metis_turn());
+  static std::mutex one_at_a_time;
+  const std::scoped_lock lock(one_at_a_time);
   const MutedPrintf muted;
   int status = METIS_ERROR;
   run_with_own_signal_handlers([&] { status = call(options.data(), &cut, part_of.data()); });
@@ -122,6 +120,44 @@ std::vector<int32_t> cut_simple_graph(const Graph& simple, int32_t parts, uint64
   return call_metis(simple.num_nodes(), simple.num_edges(), parts, seed, k_way);
 }
 
+// Some nodes that are still to be cut, into the parts from `first_part` on.
+struct Piece {
+  CoarseGraph graph;
+  std::vector<NodeId> ids;  // In the whole graph.
+  int32_t first_part = 0;
+  int32_t parts = 1;
+};
+
+struct Halves {
+  std::vector<NodeId> nodes;  // The first half, then the second.
+  int64_t border = 0;
+};
+
+Halves halve(const CoarseGraph& graph, int32_t parts, int32_t most_weight, RandomKey key) {
+  Halves halves{.nodes = std::vector<NodeId>(graph.num_nodes())};
+  std::iota(halves.nodes.begin(), halves.nodes.end(), 0);
+  const int32_t first_parts = parts / 2;
+  const double share = static_cast<double>(first_parts) / parts;
+  const double weight = std::reduce(graph.node_weights.begin(), graph.node_weights.end());
+
+  if (graph.neighbors.empty() || graph.num_nodes() == parts) {
+    for (double taken = 0; taken + (graph.node_weights[halves.border] / 2.0) < share * weight;) {
+      taken += graph.node_weights[halves.border++];
+    }
+  } else {
+    // The room that is left is shared equally among the halvings to come.
+    const double room = static_cast<double>(most_weight) * parts / weight;
+    const double tolerance = std::max(1.001, std::pow(room, 1 / std::ceil(std::log2(parts))));
+    const std::vector<int32_t> side = metis_halves(graph, share, tolerance, key.bits());
+    const auto second =
+        std::ranges::stable_partition(halves.nodes, [&](NodeId node) { return side[node] == 0; });
+    halves.border = second.begin() - halves.nodes.begin();
+  }
+  halves.border =
+      std::clamp<int64_t>(halves.border, first_parts, graph.num_nodes() - (parts - first_parts));
+  return halves;
+}
+
 }  // namespace
 
 bool needs_metis(const Graph& graph, int32_t parts) {
@@ -157,25 +193,6 @@ std::vector<int32_t> metis_halves(const CoarseGraph& graph, double share, double
   return call_metis(graph.num_nodes(), std::ssize(graph.neighbors), 2, seed, two_way);
 }
 
-void shuffle_parts(std::vector<int32_t>& part_of, int32_t parts) {
-  std::vector<int32_t> number(parts);
-  std::iota(number.begin(), number.end(), 0);
-  Random(RandomKey(0).with("cluster order")).shuffle(number);
-  for (int32_t& part : part_of) part = number[part];
-}
-
-Partition partition_of_metis_parts(const Graph& graph, std::vector<int32_t> part_of, int32_t parts,
-                                   const Reporter& reporter) {
-  shuffle_parts(part_of, parts);
-  Partition partition = make_partition(graph, part_of);
-  const int32_t clusters = partition.clusters.count();
-  if (clusters > 0 && clusters < parts) {
-    reporter.notice(fmt::format("METIS left {} of {} parts empty, so there are {} clusters",
-                                parts - clusters, parts, clusters));
-  }
-  return partition;
-}
-
 bool metis_can_index(EdgeId edges) {
   return std::cmp_less_equal(edges, std::numeric_limits<idx_t>::max());
 }
@@ -191,6 +208,47 @@ void check_metis_can_index(EdgeId edges) {
 std::string metis_version() {
   return fmt::format("{}.{}.{} ({}-bit)", METIS_VER_MAJOR, METIS_VER_MINOR, METIS_VER_SUBMINOR,
                      IDXTYPEWIDTH);
+}
+
+std::vector<int32_t> bisect_recursively(const CoarseGraph& graph, int32_t parts,
+                                        int32_t most_weight, RandomKey key,
+                                        const Reporter& reporter) {
+  std::vector<int32_t> part_of(graph.num_nodes());
+  std::vector<Piece> waiting;
+  const auto split = [&](const CoarseGraph& whole, std::span<const NodeId> ids, int32_t first,
+                         int32_t count) {
+    const Halves halves = halve(whole, count, most_weight, key.with(first).with(count));
+    const auto put_aside = [&](std::span<const NodeId> nodes, int32_t from, int32_t share) {
+      Piece piece{.graph = induced_subgraph(whole, nodes), .first_part = from, .parts = share};
+      for (const NodeId node : nodes) piece.ids.push_back(ids.empty() ? node : ids[node]);
+      waiting.push_back(std::move(piece));
+    };
+    const std::span<const NodeId> nodes = halves.nodes;
+    put_aside(nodes.subspan(halves.border), first + (count / 2), count - (count / 2));
+    put_aside(nodes.first(halves.border), first, count / 2);
+  };
+
+  // METIS is called once for each part, too often to start a child for every call.
+  const auto cut_for_a_while = [&] {
+    for (const Stopwatch watch; !waiting.empty() && watch.seconds() < 0.2;) {
+      const Piece piece = std::move(waiting.back());
+      waiting.pop_back();
+      if (piece.parts > 1) {
+        split(piece.graph, piece.ids, piece.first_part, piece.parts);
+      } else {
+        for (const NodeId node : piece.ids) part_of[node] = piece.first_part;
+      }
+    }
+  };
+
+  constexpr std::string_view kTask = "cutting the coarse graph";
+  if (parts > 1) split(graph, {}, 0, parts);
+  while (!waiting.empty()) {
+    reporter.progress(kTask, waiting.back().first_part, parts);
+    run_with_own_signal_handlers(cut_for_a_while);
+  }
+  reporter.progress(kTask, parts, parts);
+  return part_of;
 }
 
 }  // namespace hindsight

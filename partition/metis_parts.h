@@ -22,12 +22,12 @@ std::vector<int32_t> metis_parts(const Graph& graph, int32_t parts, uint64_t see
 std::vector<int32_t> metis_halves(const CoarseGraph& graph, double share, double tolerance,
                                   uint64_t seed);
 
-/// Renumbers the `parts` in a fixed order that looks random; metis() says why.
-void shuffle_parts(std::vector<int32_t>& part_of, int32_t parts);
-
-/// As make_partition, in a shuffled order, and with a notice if some of the `parts` are empty.
-Partition partition_of_metis_parts(const Graph& graph, std::vector<int32_t> part_of, int32_t parts,
-                                   const Reporter& reporter);
+/// Each node's part, by halving `graph` again and again with METIS: unlike one k-way call, that can
+/// report progress and be stopped. No part is empty, so `parts` is at most the number of nodes. A
+/// part weighs at most `most_weight` where the nodes are light enough to allow it.
+std::vector<int32_t> bisect_recursively(const CoarseGraph& graph, int32_t parts,
+                                        int32_t most_weight, RandomKey key,
+                                        const Reporter& reporter);
 
 bool metis_can_index(EdgeId edges);
 /// Throws InputError if METIS's indices cannot count that many directed edges.

@@ -4,12 +4,11 @@
 #include <utility>
 #include <vector>
 
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
-#include <hindsight/core/random.h>
 #include <hindsight/partition/blocks.h>
 #include <hindsight/partition/checks.h>
-#include <hindsight/partition/metis_parts.h>
 #include <hindsight/partition/partition.h>
 
 namespace hindsight {
@@ -89,21 +88,6 @@ Partition make_partition(const Topology& graph, const std::vector<int32_t>& part
   return number_by_part(graph, ranks_of(part_of), graph.num_nodes(), reporter);
 }
 
-Partition metis(const Graph& graph, int64_t parts, uint64_t seed, const Reporter& reporter) {
-  const int32_t count = usable_parts(graph, parts, reporter);
-  return partition_of_metis_parts(graph, metis_parts(graph, count, seed, reporter), count,
-                                  reporter);
-}
-
-Partition random_parts(const Topology& graph, int64_t parts, uint64_t seed,
-                       const Reporter& reporter) {
-  const int32_t count = usable_parts(graph, parts, reporter);
-  std::vector<int32_t> part_of(graph.num_nodes());
-  for (NodeId node = 0; node < graph.num_nodes(); ++node) part_of[node] = node % count;
-  Random(RandomKey(seed).with("random parts")).shuffle(part_of);
-  return make_partition(graph, part_of);
-}
-
 Partition connected_components(const Topology& graph) {
   // Union-find with path halving, in which a set's root is its first node.
   std::vector<NodeId> parent(graph.num_nodes());
@@ -128,6 +112,22 @@ Partition connected_components(const Topology& graph) {
   });
   for (NodeId node = 0; node < graph.num_nodes(); ++node) parent[node] = root(node);
   return make_partition(graph, parent);
+}
+
+void check_partition(const Partition& partition, NodeId num_nodes) {
+  if (std::ssize(partition.old_id) != num_nodes || std::ssize(partition.new_id) != num_nodes) {
+    throw InputError("the partition numbers {} nodes, but the graph has {}; partition this graph",
+                     partition.old_id.size(), num_nodes);
+  }
+  check_clusters(partition.clusters, num_nodes);
+  for (NodeId node = 0; node < num_nodes; ++node) {
+    const NodeId old = partition.old_id[node];
+    if (old < 0 || old >= num_nodes || partition.new_id[old] != node) {
+      throw InputError(
+          "the partition's new_id is not the inverse of its old_id at node {}; use make_partition",
+          node);
+    }
+  }
 }
 
 }  // namespace hindsight

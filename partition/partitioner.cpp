@@ -1,20 +1,40 @@
+#include <algorithm>
+#include <numeric>
 #include <stdexcept>
 #include <utility>
 #include <vector>
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/graph.h>
+#include <hindsight/core/random.h>
 #include <hindsight/io/cache/cache.h>
 #include <hindsight/io/disk/disk.h>
 #include <hindsight/partition/blocks.h>
 #include <hindsight/partition/cache_entry.h>
-#include <hindsight/partition/checks.h>
 #include <hindsight/partition/metis_parts.h>
 #include <hindsight/partition/partition.h>
 #include <hindsight/partition/streaming.h>
 
 namespace hindsight {
 namespace {
+
+// `parts`, lowered with a notice to the number of nodes.
+int32_t usable_parts(const Topology& graph, int64_t parts, const Reporter& reporter) {
+  if (parts < 1) throw InputError("parts must be at least 1, got {}", parts);
+  const NodeId most = std::max(graph.num_nodes(), 1);
+  if (parts <= most) return static_cast<int32_t>(parts);
+  reporter.notice(fmt::format("the graph has only {} nodes, so parts is lowered from {} to {}",
+                              graph.num_nodes(), parts, most));
+  return most;
+}
+
+// Renumbers the `parts` in a fixed order that looks random; metis() says why.
+void shuffle_parts(std::vector<int32_t>& part_of, int32_t parts) {
+  std::vector<int32_t> number(parts);
+  std::iota(number.begin(), number.end(), 0);
+  Random(RandomKey(0).with("cluster order")).shuffle(number);
+  for (int32_t& part : part_of) part = number[part];
+}
 
 // What `cut` gives, which is known by the name of its `method`.
 std::vector<int32_t> cached_parts(const Graph& graph, int32_t parts,
@@ -56,13 +76,19 @@ std::vector<int32_t> cached_parts(const Graph& graph, int32_t parts,
 }
 
 Partition cut_with_metis(const Graph& graph, int32_t parts, const PartitionOptions& options) {
-  if (!options.cache || !needs_metis(graph, parts)) {
-    return metis(graph, parts, options.seed, options.reporter);
-  }
   const auto cut = [&] { return metis_parts(graph, parts, options.seed, options.reporter); };
-  return partition_of_metis_parts(
-      graph, cached_parts(graph, parts, options, fmt::format("METIS {}", metis_version()), cut),
-      parts, options.reporter);
+  std::vector<int32_t> part_of =
+      options.cache && needs_metis(graph, parts)
+          ? cached_parts(graph, parts, options, fmt::format("METIS {}", metis_version()), cut)
+          : cut();
+  shuffle_parts(part_of, parts);
+  Partition partition = make_partition(graph, part_of);
+  const int32_t clusters = partition.clusters.count();
+  if (clusters > 0 && clusters < parts) {
+    options.reporter.notice(fmt::format("METIS left {} of {} parts empty, so there are {} clusters",
+                                        parts - clusters, parts, clusters));
+  }
+  return partition;
 }
 
 std::shared_ptr<const Topology> both_ways(const Topology& graph, const PartitionOptions& options) {
@@ -104,6 +130,20 @@ Partition cut_by_streaming(const Topology& graph, int32_t parts, const Partition
 }
 
 }  // namespace
+
+Partition metis(const Graph& graph, int64_t parts, uint64_t seed, const Reporter& reporter) {
+  return cut_with_metis(graph, usable_parts(graph, parts, reporter),
+                        {.seed = seed, .cache = false, .reporter = reporter});
+}
+
+Partition random_parts(const Topology& graph, int64_t parts, uint64_t seed,
+                       const Reporter& reporter) {
+  const int32_t count = usable_parts(graph, parts, reporter);
+  std::vector<int32_t> part_of(graph.num_nodes());
+  for (NodeId node = 0; node < graph.num_nodes(); ++node) part_of[node] = node % count;
+  Random(RandomKey(seed).with("random parts")).shuffle(part_of);
+  return make_partition(graph, part_of);
+}
 
 Partition partition_graph(const Topology& graph, const PartitionOptions& options) {
   const int32_t parts = usable_parts(graph, options.parts, options.reporter);

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <span>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -60,14 +59,6 @@ class RowMove {
   std::vector<EdgeId> offsets_;
 };
 
-void sort_with_weights(std::span<NodeId> sources, std::span<float> weights,
-                       std::vector<std::pair<NodeId, float>>& scratch) {
-  scratch.clear();
-  for (size_t i = 0; i < sources.size(); ++i) scratch.emplace_back(sources[i], weights[i]);
-  std::ranges::sort(scratch);
-  for (size_t i = 0; i < sources.size(); ++i) std::tie(sources[i], weights[i]) = scratch[i];
-}
-
 void permute_features(Features& features, std::span<const NodeId> old_id) {
   if (!features.sparse()) {
     features.values = gather_dense_rows(features.values, features.width, old_id);
@@ -90,26 +81,7 @@ Graph permute(const Graph& graph, const Partition& partition) {
   EdgeAttributes attributes{width, rows.gather<float>(graph.attributes().values, width)};
   std::vector<EdgeId> offsets = std::move(rows).offsets();
 
-  parallel_for_rows(offsets, kValuesPerTask, [&](int64_t begin, int64_t end) {
-    std::vector<std::pair<NodeId, float>> scratch;
-    AttributedRowSorter attributed;
-    for (int64_t node = begin; node < end; ++node) {
-      const auto row = std::span(sources).subspan(offsets[node], offsets[node + 1] - offsets[node]);
-      for (NodeId& source : row) source = partition.new_id[source];
-      const auto row_weights = graph.weighted()
-                                   ? std::span(weights).subspan(offsets[node], row.size())
-                                   : std::span<float>();
-      if (width > 0) {
-        attributed.sort(
-            row, row_weights,
-            std::span(attributes.values).subspan(offsets[node] * width, row.size() * width));
-      } else if (graph.weighted()) {
-        sort_with_weights(row, row_weights, scratch);
-      } else if (!std::ranges::is_sorted(row)) {
-        std::ranges::sort(row);
-      }
-    }
-  });
+  sort_edge_rows(offsets, sources, weights, attributes, partition.new_id);
   return {std::move(offsets), std::move(sources), std::move(weights), std::move(attributes)};
 }
 

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <numeric>
 
-#include <hindsight/partition/bisection.h>
 #include <hindsight/partition/blocks.h>
+#include <hindsight/partition/metis_parts.h>
 #include <hindsight/partition/rank_division.h>
 
 namespace hindsight {

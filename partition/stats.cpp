@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include <hindsight/core/cluster_batches.h>
 #include <hindsight/core/error.h>
 #include <hindsight/partition/blocks.h>
 #include <hindsight/partition/checks.h>
@@ -171,9 +172,7 @@ PartitionStats partition_stats(const Topology& permuted, const Clusters& cluster
     for (NodeId begin = range.begin; begin < range.end;) {
       const NodeRange own = clusters.nodes(cluster);
       const NodeId end = std::min(own.end, range.end);
-      const EdgeId first = block.offsets[begin - range.begin];
-      const auto sources =
-          block.sources.subspan(first - block.offsets[0], block.offsets[end - range.begin] - first);
+      const auto sources = block.slice(begin - range.begin, end - begin).sources;
       const std::span<const NodeId> outside = sources_outside(own, sources, scratch);
       counts.cut[cluster] += std::ssize(outside);
       counts.add_to_halo(cluster, outside);

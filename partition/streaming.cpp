@@ -3,9 +3,9 @@
 #include <utility>
 
 #include <hindsight/core/memory.h>
-#include <hindsight/partition/bisection.h>
 #include <hindsight/partition/coarse_graph.h>
 #include <hindsight/partition/label_propagation.h>
+#include <hindsight/partition/metis_parts.h>
 #include <hindsight/partition/streaming.h>
 
 namespace hindsight {

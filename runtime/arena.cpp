@@ -34,10 +34,6 @@ bool Arena::Segment::release(std::byte* block) {
 std::byte* Arena::allocate(int64_t bytes) {
   bytes = (std::max<int64_t>(bytes, 1) + kAlignment - 1) / kAlignment * kAlignment;
   const std::scoped_lock lock(mutex_);
-  return find_room(bytes);
-}
-
-std::byte* Arena::find_room(int64_t bytes) {
   for (Segment& segment : segments_) {
     if (std::byte* block = segment.allocate(bytes)) return block;
   }

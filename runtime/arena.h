@@ -40,7 +40,6 @@ class Arena {
     bool release(std::byte* block);  // Returns false if `block` is not of this segment.
   };
 
-  std::byte* find_room(int64_t bytes);
   void drop_unused_segments();
 
   int64_t segment_bytes_;

@@ -3,16 +3,8 @@
 
 namespace hindsight {
 
-Worker::Worker(int threads) : thread_([this, threads] { work(threads); }) {}
-
-Worker::~Worker() {
-  {
-    const std::scoped_lock lock(mutex_);
-    closing_ = true;
-  }
-  changed_.notify_one();
-  thread_.join();
-}
+Worker::Worker(int threads)
+    : thread_([this, threads](const std::stop_token& closing) { work(threads, closing); }) {}
 
 void Worker::enqueue(std::packaged_task<void()> task) {
   {
@@ -22,7 +14,7 @@ void Worker::enqueue(std::packaged_task<void()> task) {
   changed_.notify_one();
 }
 
-void Worker::work(int threads) {
+void Worker::work(int threads, const std::stop_token& closing) {
   if (threads > 1) {
     set_thread_count(threads);
   } else {
@@ -30,8 +22,7 @@ void Worker::work(int threads) {
   }
   while (true) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return closing_ || !queue_.empty(); });
-    if (queue_.empty()) return;
+    if (!changed_.wait(lock, closing, [this] { return !queue_.empty(); })) return;
     std::packaged_task<void()> task = std::move(queue_.front());
     queue_.pop_front();
     lock.unlock();

@@ -15,9 +15,6 @@ class Worker {
   Worker() : Worker(1) {}
   /// Parallel loops in its tasks get `threads` threads.
   explicit Worker(int threads);
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
-  ~Worker();
 
   /// The future gives what `task` returns or throws.
   template <typename Task>
@@ -30,13 +27,12 @@ class Worker {
 
  private:
   void enqueue(std::packaged_task<void()> task);
-  void work(int threads);
+  void work(int threads, const std::stop_token& closing);
 
   std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable_any changed_;
   std::deque<std::packaged_task<void()>> queue_;
-  bool closing_ = false;
-  std::thread thread_;
+  std::jthread thread_;  // Last, so that it finishes before the rest is destroyed.
 };
 
 }  // namespace hindsight

@@ -1,8 +1,8 @@
 #include <array>
 
-#include <hindsight/kernels/cpu/aligned_floats.h>
-#include <hindsight/kernels/cpu/attention.h>
-#include <hindsight/kernels/cpu/head_scores.h>
+#include <hindsight/kernels/cpu/matrix.h>
+#include <hindsight/kernels/cpu/messages.h>
+#include <hindsight/kernels/cpu/row_lists.h>
 #include <hindsight/kernels/cpu/simd.h>
 
 namespace hindsight::cpu {

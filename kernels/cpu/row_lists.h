@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <span>
 
+#include <hindsight/kernels/cpu/matrix.h>
+
 namespace hindsight::cpu {
 
 /// `size` entries, followed by `later` ones whose rows will be wanted next.
@@ -50,5 +52,24 @@ struct Claim {
   int32_t rank;
 };
 void sum_claims(ListPart<Claim> claims, int64_t cols, float* out);
+
+// Attention's numbers per edge and head, several heads at a time.
+
+/// The edges into one node. An edge scores `leaky_relu(of_sources[source] + of_target)`. All rows
+/// here and below have a column per head, and lie one after another.
+struct IncomingScores {
+  std::span<const NodeId> sources;
+  ConstMatrix of_sources;
+  const float* of_target;
+  float negative_slope;
+};
+
+/// Writes a row per edge.
+void softmax_scores(const IncomingScores& scores, float* softmax);
+
+/// `weights` is the softmax after dropout. Turns `grad`, a row per edge, from the gradient of the
+/// weights into that of the sums inside the leaky ReLU. `total` gets the sum of those rows.
+void differentiate_softmax(const IncomingScores& scores, const float* softmax, const float* weights,
+                           float* grad, float* total);
 
 }  // namespace hindsight::cpu

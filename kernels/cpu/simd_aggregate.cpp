@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <array>
 
-#include <hindsight/kernels/cpu/aligned_floats.h>
-#include <hindsight/kernels/cpu/row_window.h>
+#include <hindsight/kernels/cpu/aggregate.h>
+#include <hindsight/kernels/cpu/matrix.h>
 #include <hindsight/kernels/cpu/simd.h>
 
 // clang-format off

@@ -1,6 +1,6 @@
 #include <limits>
 
-#include <hindsight/kernels/cpu/head_scores.h>
+#include <hindsight/kernels/cpu/row_lists.h>
 
 // clang-format off
 #undef HWY_TARGET_INCLUDE

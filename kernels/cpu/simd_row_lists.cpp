@@ -1,6 +1,6 @@
 #include <array>
 
-#include <hindsight/kernels/cpu/aligned_floats.h>
+#include <hindsight/kernels/cpu/matrix.h>
 #include <hindsight/kernels/cpu/row_lists.h>
 
 // clang-format off

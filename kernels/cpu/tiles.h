@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <vector>
 
-#include <hindsight/kernels/cpu/aligned_floats.h>
+#include <hindsight/kernels/cpu/matrix.h>
 #include <hindsight/kernels/cpu/simd.h>
 
 namespace hindsight::cpu {

@@ -5,8 +5,14 @@
 #include <cmath>
 #include <cstdint>
 
-#include <hindsight/kernels/device/anywhere.h>
 #include <hindsight/kernels/edge_view.h>
+
+// Marks a function that both a GPU and the host run.
+#ifdef __CUDACC__
+#define HINDSIGHT_ANYWHERE __host__ __device__
+#else
+#define HINDSIGHT_ANYWHERE
+#endif
 
 namespace hindsight::device {
 

@@ -30,7 +30,7 @@ class Includes(unittest.TestCase):
             ("io/labels/splits.cpp", "<hindsight/io/text/words.h>"),
             ("io/labels/splits.cpp", "<hindsight/io/stored/graph_source.h>"),
             ("io/loose.cpp", "<hindsight/io/loading/formats.h>"),
-            ("kernels/cpu/mlp.cpp", "<hindsight/kernels/front.h>"),
+            ("kernels/cpu/tiles.cpp", "<hindsight/kernels/front.h>"),
             ("kernels/rows.h", "<ATen/core/Tensor.h>"),
             ("models/gin.h", "<hindsight/io/text/names.h>"),
             ("bench/main.cpp", "<hindsight/cli/console.h>"),

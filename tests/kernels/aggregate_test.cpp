@@ -2,7 +2,6 @@
 
 #include <hindsight/kernels/aggregate.h>
 #include <hindsight/kernels/cpu/aggregate.h>
-#include <hindsight/kernels/cpu/row_window.h>
 #include <hindsight/kernels/device/device_csr.h>
 #include <hindsight/kernels/subgraph_blocks.h>
 #include <hindsight/tests/kernels/fixtures.h>
