@@ -54,11 +54,19 @@ TEST(PartitionCache, KeepsTheOtherMethodsCutsOfALargeGraphApart) {
   const ScratchFolder cache;
   const Graph graph = to_undirected(random_graph(0, {.nodes = 20'000, .edges = 300'000}));
   for (const Partitioner method : {Partitioner::kPropagation, Partitioner::kStreaming}) {
-    const PartitionOptions options{.parts = 4, .method = method, .cache_dir = cache.path()};
-    EXPECT_THAT(notices_of(graph, options), HasSubstr("is cutting"));
-    EXPECT_THAT(notices_of(graph, options), AllOf(used_cache(), Not(HasSubstr("is cutting"))));
-    EXPECT_EQ(partition_graph(graph, options).old_id,
-              partition_graph(graph, {.parts = 4, .method = method, .cache = false}).old_id);
+    const Partition uncached =
+        partition_graph(graph, {.parts = 4, .method = method, .cache = false});
+    const auto cut = [&] {
+      std::string notices;
+      const PartitionOptions options{.parts = 4,
+                                     .method = method,
+                                     .cache_dir = cache.path(),
+                                     .reporter = collect_notices(notices)};
+      EXPECT_TRUE(same_partition(partition_graph(graph, options), uncached));
+      return notices;
+    };
+    EXPECT_THAT(cut(), HasSubstr("is cutting"));
+    EXPECT_THAT(cut(), AllOf(used_cache(), Not(HasSubstr("is cutting"))));
   }
 }
 
