@@ -65,7 +65,7 @@ bool is_smooth(const ClassCensus& census) {
   const std::vector<int64_t>& sizes = census.sizes;
   const double mean = static_cast<double>(census.nodes) / static_cast<double>(sizes.size());
   double spread = 0;
-  double steps = 0;
+  double steps = -static_cast<double>(census.nodes);  // Chance alone adds twice that.
   for (size_t at = 0; at < sizes.size(); ++at) {
     spread += std::pow(static_cast<double>(sizes[at]) - mean, 2);
     if (at > 0) steps += std::pow(sizes[at] - sizes[at - 1], 2);

@@ -81,6 +81,9 @@ TEST_F(ArrayLabelsTest, QuantitiesAreRefusedUnlessTheyAreDeclaredClasses) {
 TEST_F(ArrayLabelsTest, PercentagesAndCountsAreQuantities) {
   put_labels([](int node) { return node % 101; });
   EXPECT_THAT(loading(), Refuses("look like a quantity"));
+  // So few nodes have each value that the histogram is ragged.
+  put_labels([](int node) { return (node * node / 7 % 23) + (node * 37 / 5 % 29); });
+  EXPECT_THAT(loading(), Refuses("look like a quantity"));
   // The sum of two dice, and a count with a long tail.
   put_labels([](int node) { return (node % 8) + (node / 8 % 8); });
   EXPECT_THAT(loading(), Refuses("look like a quantity"));
