@@ -17,17 +17,17 @@ hindsight_library(recipes
 hindsight_library(planning
   SOURCES schema.cpp
           checkpoint/checkpoint_file.cpp
-          storage/disk_row_needs.cpp storage/disk_stores.cpp storage/placement.cpp
+          storage/disk_stores.cpp storage/placement.cpp
           storage/resources.cpp storage/workload.cpp
           ranks/agreement.cpp ranks/exchange_needs.cpp ranks/graph_division.cpp
-          ranks/list_exchange.cpp ranks/rank_sizes.cpp ranks/shard.cpp ranks/shard_sampler.cpp
+          ranks/shard.cpp ranks/shard_sampler.cpp
           embeddings/embedding_needs.cpp embeddings/vocabulary.cpp
-          tasks/class_metric.cpp tasks/class_tally.cpp
+          tasks/class_scores.cpp
           loading/sample_file.cpp
           model/history_needs.cpp
           probes/spectral_norm.cpp
-          plan/batch_needs.cpp plan/cuts.cpp plan/defaults.cpp plan/degree_bound.cpp
-          plan/footprint.cpp plan/kept_cut.cpp plan/method_needs.cpp plan/placement_search.cpp
+          plan/batch_needs.cpp plan/cuts.cpp plan/defaults.cpp
+          plan/footprint.cpp plan/method_needs.cpp plan/placement_search.cpp
           prepare/dataset_import.cpp prepare/large_features.cpp prepare/ordered_dataset.cpp
           prepare/placed_graph.cpp prepare/planner.cpp prepare/preparation.cpp
           methods/sample_sizes.cpp
@@ -41,23 +41,23 @@ endif()
 hindsight_library(engine
   SOURCES ranks/replicas.cpp ranks/row_exchange.cpp ranks/saved_rows.cpp
           graph/batch.cpp graph/clustered_graph.cpp graph/feature_scale.cpp graph/feature_source.cpp
-          graph/layer_state.cpp graph/remote_features.cpp
+          graph/remote_features.cpp
           embeddings/embedding_rows.cpp embeddings/embedding_state.cpp
           embeddings/embedding_table.cpp embeddings/table_optimizer.cpp
           tasks/classification.cpp tasks/task.cpp
           loading/batch_assembler.cpp loading/batch_upload.cpp loading/clustered.cpp
-          loading/host_batches.cpp loading/kept_batches.cpp loading/loader.cpp
+          loading/host_batches.cpp loading/loader.cpp
           loading/neighbor_loader.cpp loading/routed_batches.cpp
           model/gradient_histories.cpp model/history_set.cpp model/history_snapshot.cpp
           model/layer_runner.cpp model/layerwise_pass.cpp model/neighborhood_pass.cpp
-          model/running_statistics.cpp model/scalable_gnn.cpp
-          probes/absent_weights.cpp probes/lipschitz_probe.cpp probes/model_inputs.cpp
+          model/scalable_gnn.cpp
+          probes/absent_weights.cpp probes/lipschitz_probe.cpp
           probes/staleness.cpp probes/step_probe.cpp probes/tensor_meter.cpp
-          prepare/model_workload.cpp prepare/open_loader.cpp prepare/prepared_run.cpp
-          learn/fused_adam.cpp learn/learner.cpp learn/optimizer.cpp learn/training_state.cpp
+          prepare/open_loader.cpp prepare/prepared_run.cpp
+          learn/learner.cpp learn/optimizer.cpp learn/training_state.cpp
           learn/weight_average.cpp
           methods/gas.cpp methods/neighbor.cpp methods/training_method.cpp
-          train/run_checkpoint.cpp train/run_counters.cpp train/run_request.cpp
+          train/run_checkpoint.cpp train/run_request.cpp
           predict/prediction_output.cpp
           predictor.cpp trainer.cpp
   PUBLIC hindsight_history hindsight_planning)

@@ -10,11 +10,11 @@
 #include <hindsight/engine/model/neighborhood_pass.h>
 #include <hindsight/engine/predict/prediction_output.h>
 #include <hindsight/engine/predictor.h>
-#include <hindsight/engine/prepare/model_workload.h>
 #include <hindsight/engine/prepare/open_loader.h>
 #include <hindsight/engine/prepare/planner.h>
+#include <hindsight/engine/prepare/prepared_run.h>
 #include <hindsight/engine/probes/absent_weights.h>
-#include <hindsight/engine/probes/model_inputs.h>
+#include <hindsight/engine/probes/step_probe.h>
 #include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/engine/ranks/threads.h>
 #include <hindsight/engine/schema.h>

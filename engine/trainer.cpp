@@ -1,13 +1,13 @@
 #include <utility>
 
 #include <hindsight/core/timers.h>
+#include <hindsight/engine/graph/remote_features.h>
 #include <hindsight/engine/learn/evaluation.h>
 #include <hindsight/engine/learn/learner.h>
 #include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/engine/probes/lipschitz_probe.h>
 #include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/engine/train/run_checkpoint.h>
-#include <hindsight/engine/train/run_counters.h>
 #include <hindsight/engine/train/run_request.h>
 #include <hindsight/engine/trainer.h>
 #include <hindsight/kernels/precision_scope.h>
@@ -19,6 +19,27 @@ namespace {
 PreparedRun checked_and_prepared(ScalableGNN* model, GraphSource source, TrainOptions options) {
   const RunRequest request = checked_request(model, source, std::move(options));
   return prepare_for_training(*model, std::move(source), request);
+}
+
+// What this process has cached, read, written and exchanged so far.
+EpochReport counters_of(const ScalableGNN& model, const PreparedRun& run) {
+  const ClusteredGraph& graph = run.graph();
+  const DiskTraffic disk = run.resources.disk->traffic();
+  EpochReport counters{.cache = model.history_cache_counts(),
+                       .disk_read_bytes = disk.read_bytes,
+                       .disk_written_bytes = disk.written_bytes,
+                       .traffic = graph.ranks().traffic()};
+  counters.cache += graph.features->cache_counts();
+  if (graph.embedding) counters.cache += graph.embedding->home().cache_counts();
+  if (graph.remote_features) counters.remote_cache = graph.remote_features->cache_counts();
+  return counters;
+}
+
+std::vector<int64_t*> counts_in(EpochReport& report) {
+  return {&report.cache.requests,          &report.cache.hits,
+          &report.remote_cache.requests,   &report.remote_cache.hits,
+          &report.disk_read_bytes,         &report.disk_written_bytes,
+          &report.traffic.exchanged_bytes, &report.traffic.reduced_bytes};
 }
 
 }  // namespace
@@ -123,14 +144,20 @@ void Trainer::Run::start(TrainingState& state) {
 }
 
 void Trainer::Run::train(Learner& learner, EpochReport& report) const {
-  const RunCounters before = RunCounters::of(*model, prepared);
+  EpochReport before = counters_of(*model, prepared);
   {
     const Stopwatch watch;
     const PhaseTimer timer(report.profile);
     method->train(learner, report);
     report.train_seconds = watch.seconds();
   }
-  RunCounters::of(*model, prepared).report_since(before, options.ranks, report);
+  EpochReport after = counters_of(*model, prepared);
+  const std::vector<int64_t*> counts = counts_in(report);
+  for (size_t i = 0; i < counts.size(); ++i)
+    *counts[i] = *counts_in(after)[i] - *counts_in(before)[i];
+  options.ranks.sum_each(counts);
+  const double waited = (after.traffic - before.traffic).wait_seconds;
+  report.traffic.wait_seconds = options.ranks.sum_of(waited) / options.ranks.size();
 }
 
 void Trainer::Run::evaluate(EpochReport& report) const {

@@ -39,8 +39,9 @@ Timed our_transfer(const HistoryWork& work, Route route) {
   const auto history = std::make_shared<History>(store, queue);
   if (work.transfer == Transfer::kPull) {
     // In place, kernels read the table and a pull costs nothing; `tensor` gathers all the same.
-    return work.timed(
-        [history, ids = work.batch.halo_ids()] { history->start_pull(ids).get().tensor(); });
+    return work.timed([history, ids = Rows::Ids(work.batch.nodes, &work.batch.nodes->halo)] {
+      history->start_pull(ids).get().tensor();
+    });
   }
   const std::vector<RowBlock> blocks =
       HistoryLayout::own_nodes(

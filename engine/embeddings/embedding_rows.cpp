@@ -12,21 +12,6 @@
 namespace hindsight {
 namespace {
 
-std::vector<NodeId> rows_in(NodeRange range) {
-  std::vector<NodeId> ids(range.size());
-  std::iota(ids.begin(), ids.end(), range.begin);
-  return ids;
-}
-
-std::vector<RowBlock> blocks_of(std::span<const NodeId> ids) {
-  std::vector<RowBlock> blocks;
-  for (int64_t i = 0; i < std::ssize(ids); ++i) {
-    if (i == 0 || ids[i] != ids[i - 1] + 1) blocks.push_back({.batch_row = i, .store_row = ids[i]});
-    ++blocks.back().count;
-  }
-  return blocks;
-}
-
 int64_t rows_in_buffer(int64_t width) {
   return kEmbeddingBufferBytes / checked_store_bytes(1, width);
 }
@@ -49,21 +34,6 @@ void EmbeddingRows::push(std::span<const NodeId> ids, const at::Tensor& values) 
     const int64_t count = std::min(rows_per_transfer_, std::ssize(ids) - first);
     rows_.push(values.narrow(0, first, count), blocks_of(ids.subspan(first, count)));
   }
-}
-
-void EmbeddingRows::for_each_range(std::string_view task, const Reporter& reporter,
-                                   const std::function<void(NodeRange)>& visit) const {
-  for_each_row_range(rows_.rows(), width(), task, reporter, visit);
-}
-
-at::Tensor EmbeddingRows::read(NodeRange range) { return pull(rows_in(range)).cpu(); }
-
-void EmbeddingRows::write(NodeRange range, const at::Tensor& values) {
-  write(rows_in(range), values);
-}
-
-void EmbeddingRows::write(std::span<const NodeId> ids, const at::Tensor& values) {
-  push(ids, values.to(device_));
 }
 
 EmbeddingHome::EmbeddingHome(const TrainOptions& options, std::shared_ptr<Disk> disk,

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include <hindsight/engine/graph/batch.h>
 #include <hindsight/engine/train_options.h>
 #include <hindsight/history/history.h>
 #include <hindsight/history/stores.h>
@@ -20,6 +22,7 @@ class EmbeddingRows {
   EmbeddingRows(History rows, at::Device device, int64_t rows_per_transfer)
       : rows_(std::move(rows)), device_(device), rows_per_transfer_(rows_per_transfer) {}
 
+  int64_t size() const { return rows_.rows(); }
   int64_t width() const { return rows_.width(); }
   /// Changes with every write.
   int64_t version() const { return version_; }
@@ -28,12 +31,10 @@ class EmbeddingRows {
   at::Tensor pull(std::span<const NodeId> ids);
   void push(std::span<const NodeId> ids, const at::Tensor& values);
 
-  /// Cuts all rows into pieces of a few MiB, which the rest move from and to the CPU.
-  void for_each_range(std::string_view task, const Reporter& reporter,
-                      const std::function<void(NodeRange)>& visit) const;
-  at::Tensor read(NodeRange range);
-  void write(NodeRange range, const at::Tensor& values);
-  void write(std::span<const NodeId> ids, const at::Tensor& values);
+  /// The same for `values` on any device.
+  void write(std::span<const NodeId> ids, const at::Tensor& values) {
+    push(ids, values.to(device_));
+  }
 
  private:
   History rows_;
@@ -69,5 +70,19 @@ class EmbeddingHome {
   std::shared_ptr<TransferQueue> queue_;
   std::vector<std::weak_ptr<RowStore>> stores_;
 };
+
+/// The lookup of `rows`, which may repeat, and are negative for none. It reads no value yet.
+inline LearnedRows lookup_of(std::vector<NodeId> rows) {
+  std::vector<NodeId> ids = rows;
+  std::erase_if(ids, [](NodeId row) { return row < 0; });
+  std::ranges::sort(ids);
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
+  for (NodeId& row : rows) {
+    row = static_cast<NodeId>((row < 0 ? ids.end() : std::ranges::lower_bound(ids, row)) -
+                              ids.begin());
+  }
+  return {.ids = std::make_shared<const std::vector<NodeId>>(std::move(ids)),
+          .places = std::make_shared<const std::vector<NodeId>>(std::move(rows))};
+}
 
 }  // namespace hindsight

@@ -8,8 +8,8 @@ namespace hindsight {
 namespace {
 
 void copy_vectors(EmbeddingRows& from, EmbeddingRows& to, const Reporter& reporter) {
-  from.for_each_range("copying the table", reporter,
-                      [&](NodeRange range) { to.write(range, from.read(range)); });
+  for_each_row_range(from.size(), from.width(), "copying the table", reporter,
+                     [&](NodeRange range) { to.write(ids_in(range), from.pull(ids_in(range))); });
 }
 
 void save_vectors(const Shard& shard, EmbeddingRows& rows, const ByteSink& out,

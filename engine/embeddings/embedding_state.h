@@ -7,7 +7,6 @@
 #include <hindsight/engine/embeddings/embedding_rows.h>
 #include <hindsight/engine/embeddings/embedding_table.h>
 #include <hindsight/engine/embeddings/vocabulary.h>
-#include <hindsight/kernels/front.h>
 
 namespace hindsight {
 

@@ -8,12 +8,12 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
-#include <hindsight/engine/embeddings/embedding_lookup.h>
 #include <hindsight/engine/embeddings/embedding_needs.h>
 #include <hindsight/engine/embeddings/embedding_rows.h>
 #include <hindsight/engine/embeddings/embedding_table.h>
 #include <hindsight/engine/embeddings/vocabulary.h>
 #include <hindsight/engine/ranks/row_exchange.h>
+#include <hindsight/engine/ranks/saved_rows.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/front.h>
 
@@ -80,7 +80,7 @@ void EmbeddingTable::initialize(uint64_t seed, const Reporter& reporter) {
   }
   const RandomKey key = RandomKey(seed).with("embedding table");
   const int64_t dim = rows_->width();
-  rows_->for_each_range("filling the table", reporter, [&](NodeRange range) {
+  for_each_row_range(rows_->size(), dim, "filling the table", reporter, [&](NodeRange range) {
     const at::Tensor values = at::empty({range.size(), dim}, at::kFloat);
     auto* first = values.data_ptr<float>();
     parallel_for(range.size(), 64, [&](int64_t begin, int64_t end) {
@@ -90,7 +90,7 @@ void EmbeddingTable::initialize(uint64_t seed, const Reporter& reporter) {
                         [&] { return static_cast<float>(kInitialDeviation * random.normal()); });
       }
     });
-    rows_->write(range, values);
+    rows_->write(ids_in(range), values);
   });
 }
 

@@ -60,9 +60,6 @@ struct Batch {
   std::vector<at::Tensor> halo_leaves;  ///< With gradient histories, one entry per history.
   std::shared_ptr<const Route> route;   ///< Of the halo, across ranks.
   std::vector<std::shared_ptr<SharedPull>> shared_pulls;  ///< There in place of `pulls`.
-
-  Rows::Ids own_ids() const { return {nodes, &nodes->own}; }
-  Rows::Ids halo_ids() const { return {nodes, &nodes->halo}; }
 };
 
 /// The places in `batch`, a rising list of ranges, of those of the rising `nodes` that lie in it.

@@ -4,7 +4,7 @@
 #include <ATen/ops/tensor.h>
 
 #include <hindsight/core/csr.h>
-#include <hindsight/engine/graph/feature_scale.h>
+#include <hindsight/engine/graph/feature_stores.h>
 #include <hindsight/io/rows/read_schedule.h>
 #include <hindsight/kernels/row_form.h>
 

@@ -2,8 +2,8 @@
 #include <utility>
 
 #include <hindsight/engine/graph/remote_features.h>
-#include <hindsight/engine/ranks/list_exchange.h>
 #include <hindsight/engine/ranks/row_exchange.h>
+#include <hindsight/engine/ranks/shard.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/row_form.h>

@@ -7,6 +7,7 @@
 #include <hindsight/engine/learn/learner.h>
 #include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/kernels/device/tensors.h>
+#include <hindsight/kernels/front.h>
 #include <hindsight/kernels/precision_scope.h>
 #include <hindsight/runtime/gpu.h>
 

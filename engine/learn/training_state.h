@@ -12,7 +12,6 @@
 #include <hindsight/engine/learn/schedule.h>
 #include <hindsight/engine/learn/weight_average.h>
 #include <hindsight/engine/tasks/task.h>
-#include <hindsight/runtime/modules.h>
 
 namespace hindsight {
 

@@ -5,8 +5,6 @@
 
 #include <torch/nn/module.h>
 
-#include <hindsight/runtime/modules.h>
-
 namespace hindsight {
 
 /// The mean of a model's parameters over one epoch's steps, most of it from their last tenth

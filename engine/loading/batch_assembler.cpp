@@ -1,15 +1,18 @@
 #include <algorithm>
+#include <utility>
 
 #include <ATen/ops/empty.h>
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/halo_sampling.h>
 #include <hindsight/core/node_runs.h>
-#include <hindsight/engine/embeddings/embedding_lookup.h>
+#include <hindsight/engine/embeddings/embedding_rows.h>
 #include <hindsight/engine/embeddings/embedding_table.h>
 #include <hindsight/engine/loading/batch_assembler.h>
 #include <hindsight/engine/ranks/graph_division.h>
 #include <hindsight/engine/schema.h>
+#include <hindsight/kernels/front.h>
+#include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight {
 namespace {
@@ -50,6 +53,18 @@ Embeddings inputs_of(const HostBatch& host) {
   const std::span places(host.places);
   const int64_t own = host.layers.front().num_own();
   return {rows.picked(places.first(own)), rows.picked(places.subspan(own))};
+}
+
+int64_t structure_bytes(const Subgraph& graph, bool with_transposes) {
+  const Adjacency& edges = graph.blocks().adjacency();
+  const int64_t edge_bytes = edges.inner.values.empty() ? 4 : 8;
+  const int64_t bytes = (graph.num_edges() * edge_bytes) + (graph.num_own() * 32) +
+                        (graph.num_halo() * 12) + (4 * std::ssize(edges.attributes.values));
+  const auto transposed = [&](const Csr& block) {
+    return (block.num_entries() * edge_bytes) + (block.num_columns * 8);
+  };
+  if (!with_transposes) return bytes;
+  return bytes + transposed(edges.outer) + (edges.symmetric ? 0 : transposed(edges.inner));
 }
 
 }  // namespace
@@ -169,6 +184,23 @@ std::unique_ptr<Batch> BatchAssembler::finish(HostBatch host, RandomKey key) con
             .learned = std::move(host.learned),
             .layers = std::move(host.layers),
             .route = std::move(host.route)});
+}
+
+KeptBatches::KeptBatches(std::shared_ptr<BatchAssembler> assembler, const LoaderOptions& options)
+    : assembler_(std::move(assembler)),
+      with_transposes_(options.accelerator != nullptr),
+      room_(options.kept_bytes) {}
+
+BatchStructure KeptBatches::structure(BatchPass& pass, int64_t index) {
+  std::unique_lock lock(mutex_);
+  if (const auto found = kept_.find(pass.clusters(index)); found != kept_.end())
+    return found->second;
+  lock.unlock();
+  BatchStructure made = assembler_->structure(pass.nodes(index));
+  const int64_t bytes = structure_bytes(made.graph, with_transposes_);
+  lock.lock();
+  if (bytes <= room_ && kept_.emplace(pass.clusters(index), made).second) room_ -= bytes;
+  return made;
 }
 
 }  // namespace hindsight

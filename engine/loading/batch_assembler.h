@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 
 #include <hindsight/core/sampler.h>
 #include <hindsight/engine/graph/batch.h>
+#include <hindsight/engine/loading/batch_pass.h>
+#include <hindsight/engine/loading/loader.h>
 #include <hindsight/engine/ranks/shard.h>
 #include <hindsight/engine/tasks/task.h>
 #include <hindsight/kernels/subgraph_blocks.h>
@@ -70,6 +74,21 @@ class BatchAssembler {
   // A builder serves one thread at a time, so there are as many as have been needed at once.
   std::mutex builders_mutex_;
   std::vector<AdjacencyBuilder> idle_builders_;
+};
+
+/// Assembles each batch that comes again only once, for as many as `kept_bytes` hold. Thread-safe.
+class KeptBatches {
+ public:
+  KeptBatches(std::shared_ptr<BatchAssembler> assembler, const LoaderOptions& options);
+
+  BatchStructure structure(BatchPass& pass, int64_t index);
+
+ private:
+  std::shared_ptr<BatchAssembler> assembler_;
+  bool with_transposes_;  // Whether training may add them to what is kept.
+  std::mutex mutex_;
+  int64_t room_;
+  std::map<ClusterBatches::Group, BatchStructure> kept_;
 };
 
 }  // namespace hindsight

@@ -1,7 +1,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/embeddings/vocabulary.h>
-#include <hindsight/engine/graph/feature_scale.h>
+#include <hindsight/engine/graph/feature_stores.h>
 #include <hindsight/engine/loading/loader.h>
 #include <hindsight/io/source/feature_rows.h>
 

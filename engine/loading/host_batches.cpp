@@ -4,9 +4,9 @@
 #include <hindsight/core/parallel.h>
 #include <hindsight/core/timers.h>
 #include <hindsight/engine/graph/remote_features.h>
+#include <hindsight/engine/loading/batch_assembler.h>
 #include <hindsight/engine/loading/batch_source.h>
 #include <hindsight/engine/loading/batch_upload.h>
-#include <hindsight/engine/loading/kept_batches.h>
 #include <hindsight/engine/loading/routed_batches.h>
 #include <hindsight/engine/loading/sample_file.h>
 #include <hindsight/engine/ranks/shard_sampler.h>

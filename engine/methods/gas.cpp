@@ -4,6 +4,7 @@
 #include <hindsight/engine/learn/evaluation.h>
 #include <hindsight/engine/learn/learner.h>
 #include <hindsight/engine/methods/training_method.h>
+#include <hindsight/engine/model/history_set.h>
 #include <hindsight/engine/model/history_snapshot.h>
 #include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/engine/plan/batch_needs.h>
@@ -65,9 +66,10 @@ class GasRun final : public MethodRun {
     if (!staleness_ || (evaluated && !has_gradients())) return nullptr;
     const HistorySnapshot snapshot(*model_, run_->inference, options_->reporter);
     checkpoint.stale_histories = !evaluated;
-    checkpoint.gradient_block_rows = snapshot.gradient_block_rows();
-    return [snapshot, evaluated, staleness = &*staleness_](const ByteSink& out) {
-      snapshot.save_gradients(out);
+    GradientHistories* gradients = LayerRunner(*model_).histories_for(run_->graph())->gradients();
+    if (gradients != nullptr) checkpoint.gradient_block_rows = gradients->block_rows();
+    return [snapshot, gradients, evaluated, staleness = &*staleness_](const ByteSink& out) {
+      if (gradients != nullptr) gradients->save(out);
       if (evaluated) return;
       snapshot.save(out);
       staleness->save(out);

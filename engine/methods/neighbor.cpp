@@ -12,7 +12,8 @@
 #include <hindsight/engine/model/mode_scope.h>
 #include <hindsight/engine/plan/batch_needs.h>
 #include <hindsight/engine/prepare/prepared_run.h>
-#include <hindsight/engine/ranks/rank_sizes.h>
+#include <hindsight/engine/ranks/exchange_needs.h>
+#include <hindsight/kernels/front.h>
 
 namespace hindsight {
 
@@ -216,8 +217,7 @@ class Neighbor final : public TrainingMethod {
     if (run.placement.reads.histories) {  // Samples and layer-wise inference take turns.
       const PlanItem inference = cluster_batch_needs(run);
       batches.device_bytes = std::max(batches.device_bytes, inference.device_bytes);
-      batches.ram_bytes = std::max(batches.ram_bytes, inference.ram_bytes) +
-                          kept_adjacency_bytes(run.options, run.placement);
+      batches.ram_bytes = std::max(batches.ram_bytes + kept_batch_bytes(run), inference.ram_bytes);
     }
     return {.steps = (run.work.training_nodes + seeds - 1) / seeds,
             .batches = batches,

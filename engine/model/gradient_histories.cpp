@@ -6,7 +6,6 @@
 #include <ATen/ops/zeros.h>
 
 #include <hindsight/core/error.h>
-#include <hindsight/core/node_runs.h>
 #include <hindsight/core/timers.h>
 #include <hindsight/engine/model/gradient_histories.h>
 #include <hindsight/engine/ranks/saved_rows.h>
@@ -23,13 +22,7 @@ at::Tensor gathered(const RowStore& store, std::span<const NodeId> rows) {
 }
 
 void scatter(RowStore& store, std::span<const NodeId> rows, const at::Tensor& values) {
-  std::vector<RowBlock> blocks;
-  int64_t done = 0;
-  for (const NodeRange run : runs_of(rows)) {
-    blocks.push_back({.batch_row = done, .store_row = run.begin, .count = run.size()});
-    done += run.size();
-  }
-  if (done > 0) store.write(blocks, values.const_data_ptr<float>());
+  if (!rows.empty()) store.write(blocks_of(rows), values.const_data_ptr<float>());
 }
 
 // The stores are the gradient histories' own, so rows in RAM are added in place.

@@ -3,6 +3,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/model/history_needs.h>
+#include <hindsight/io/disk/block_file.h>
 #include <hindsight/io/rows/row_codec.h>
 
 namespace hindsight {
@@ -60,10 +61,9 @@ Place history_place(const HistoryShape& shape, const HistoryOptions& options) {
 
   const bool pooled = options.pool_size != 0 || options.buffer_size != 0 || options.make_store ||
                       packed || (!accelerated && options.transfers == Transfers::kSync);
-  // With the rows that layer-wise inference adds, neither layout takes more than this.
-  const int64_t bytes = shape.shared_nodes > 0 ? shape.own_nodes * shape.float_bytes() : 0;
-  return pooled || bytes > shape.free_device_bytes.value_or(INT64_MAX) / 2 ? Place::kRam
-                                                                           : Place::kDevice;
+  return pooled || shape.most_bytes() > shape.free_device_bytes.value_or(INT64_MAX) / 2
+             ? Place::kRam
+             : Place::kDevice;
 }
 
 HistoryShape history_shape(const Sizing& run) {
@@ -85,8 +85,9 @@ HistoryOptions as_placed(HistoryOptions options, const Placement& placement) {
 
 }  // namespace
 
-int64_t HistoryShape::float_bytes() const {
-  return kFloatBytes * (total_width(widths) + total_width(carried));
+int64_t HistoryShape::most_bytes() const {
+  return shared_nodes == 0 ? 0
+                           : own_nodes * kFloatBytes * (total_width(widths) + total_width(carried));
 }
 
 HistoryStores::HistoryStores(const HistoryShape& shape, const HistoryOptions& options)
@@ -119,8 +120,11 @@ int64_t HistoryNeeds::carried_row() const { return kFloatBytes * total_width(sha
 
 PlanItem HistoryNeeds::item(int64_t file_rows) const {
   if (place() == Place::kDisk) {
-    return {.name = "histories",
-            .disk_bytes = (file_rows * stored_row()) + (shape_.own_nodes * carried_row())};
+    // Each history's file ends in a whole block, and so does that of its gradients.
+    const int64_t padding = 2 * std::ssize(widths()) * BlockFile::kBlockBytes;
+    return {
+        .name = "histories",
+        .disk_bytes = (file_rows * stored_row()) + (shape_.own_nodes * carried_row()) + padding};
   }
   const int64_t bytes =
       run_->held(stores_.shared_only ? shape_.shared_nodes : shape_.nodes) * stored_row();

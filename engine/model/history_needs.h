@@ -18,8 +18,8 @@ struct HistoryShape {
   int64_t largest_transfer = 0;              ///< In rows.
   std::optional<int64_t> free_device_bytes;  ///< With an accelerator.
 
-  /// Of a node's histories and carried rows together.
-  int64_t float_bytes() const;
+  /// The most that either layout takes, with the rows that layer-wise inference adds.
+  int64_t most_bytes() const;
 };
 
 /// What HistoryOptions come to. A HistorySet allocates exactly this, and the planner counts it.

@@ -19,7 +19,7 @@ namespace hindsight {
 namespace {
 
 void require_room(const HistoryShape& shape, const HistoryOptions& options, Place place) {
-  const int64_t bytes = shape.shared_nodes > 0 ? shape.own_nodes * shape.float_bytes() : 0;
+  const int64_t bytes = shape.most_bytes();
   const int64_t free = shape.free_device_bytes.value_or(INT64_MAX);
   if (place == Place::kDevice && bytes > free) {
     throw InputError(
@@ -27,7 +27,7 @@ void require_room(const HistoryShape& shape, const HistoryOptions& options, Plac
         bytes >> 20, free >> 20);
   }
   const int64_t needed = shape.largest_transfer;
-  if (shape.float_bytes() > 0 && options.buffer_size != 0 && options.buffer_size < needed) {
+  if (!shape.widths.empty() && options.buffer_size != 0 && options.buffer_size < needed) {
     throw InputError(
         "buffer-size {} is too small: these batches move up to {} rows at once; set it to at "
         "least {}, or leave it out",

@@ -98,18 +98,10 @@ void HistorySnapshot::restore(int layer, const ByteSource& in) const {
   skip_bytes(in, starts.back() - position);
 }
 
-void HistorySnapshot::save_gradients(const ByteSink& out) const {
-  if (histories_->gradients() != nullptr) histories_->gradients()->save(out);
-}
-
-std::optional<int64_t> HistorySnapshot::gradient_block_rows() const {
-  return histories_->gradients() != nullptr ? histories_->gradients()->block_rows() : std::nullopt;
-}
-
 void HistorySnapshot::restore_gradients(const ByteSource& in,
                                         std::optional<int64_t> block_rows) const {
   if (histories_->gradients() == nullptr) return;
-  if (block_rows == gradient_block_rows()) {
+  if (block_rows == histories_->gradients()->block_rows()) {
     histories_->gradients()->restore(in);
     return;
   }

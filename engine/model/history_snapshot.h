@@ -16,10 +16,8 @@ class HistorySnapshot {
 
   void save(const ByteSink& out) const;
   void restore(const ByteSource& in) const;
-  /// Of gradient histories, if there are any.
-  void save_gradients(const ByteSink& out) const;
-  std::optional<int64_t> gradient_block_rows() const;
-  /// Those that were saved with `block_rows` are passed over if they are now laid out otherwise.
+  /// Gradient histories that were saved with `block_rows` are passed over if they are now laid out
+  /// otherwise.
   void restore_gradients(const ByteSource& in, std::optional<int64_t> block_rows) const;
 
  private:

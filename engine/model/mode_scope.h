@@ -6,8 +6,6 @@
 
 #include <torch/nn/module.h>
 
-#include <hindsight/runtime/modules.h>
-
 namespace hindsight {
 
 /// Switches a model to training or evaluation while it lives.

@@ -107,7 +107,8 @@ class ScalableGNN : public torch::nn::Module {
 /// For forward passes in training mode that are not training steps of their own.
 class KeepRunningStatistics {
  public:
-  explicit KeepRunningStatistics(const torch::nn::Module& module);
+  /// With `all_buffers`, it also puts back whatever else the layers remember.
+  explicit KeepRunningStatistics(const torch::nn::Module& module, bool all_buffers = false);
   KeepRunningStatistics(const KeepRunningStatistics&) = delete;
   KeepRunningStatistics& operator=(const KeepRunningStatistics&) = delete;
   ~KeepRunningStatistics();

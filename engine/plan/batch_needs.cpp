@@ -41,6 +41,13 @@ int64_t sample_adjacency_bytes(const Sizing& run) {
   return bytes;
 }
 
+// Only training on an accelerator adds transposes to what is kept.
+int64_t kept_batch_bytes(const Sizing& run) {
+  const int64_t all = run.batches.count * adjacency_bytes(run, run.batches.largest);
+  return std::min(kept_adjacency_bytes(run.options, run.placement),
+                  run.accelerated() ? all : all / 2);
+}
+
 bool features_in_place(const Sizing& run) {
   const Schema& graph = run.work.graph;
   return !run.placement.features_on_disk && !graph.feature_entries &&
@@ -76,9 +83,7 @@ PlanItem cluster_batch_needs(const Sizing& run, const std::optional<ClusterSteps
   int64_t host = (in_flight * edges) + (features * (features_in_place(run) ? 1 : in_flight));
   // Several workers each hold a batch of their own, and a place for every node.
   if (ahead > 1) host += ahead * (edges + (4 * work.graph.nodes));
-  // Only training on an accelerator adds transposes to what is kept.
-  host += std::min(kept_adjacency_bytes(options, placement),
-                   batches.count * edges / (run.accelerated() ? 1 : 2));
+  host += kept_batch_bytes(run);
   if (stores_apart) host += histories.inference_bytes();
   if (!run.accelerated()) return {.name = "batches", .ram_bytes = host + tensors};
   return {"batches", tensors + (3 * (edges + features)), host};

@@ -13,6 +13,9 @@ int64_t adjacency_bytes(const Sizing& run, const BatchShape& shape);
 /// The same for all layers of the largest sample.
 int64_t sample_adjacency_bytes(const Sizing& run);
 
+/// The adjacencies of batches of clusters that stay in RAM between passes.
+int64_t kept_batch_bytes(const Sizing& run);
+
 /// Whether batches read their features where they lie, without a copy.
 bool features_in_place(const Sizing& run);
 

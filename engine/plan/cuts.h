@@ -1,8 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include <hindsight/core/cluster_batches.h>
+#include <hindsight/engine/checkpoint/checkpoint_file.h>
 #include <hindsight/engine/checkpoint/trained_graph.h>
 #include <hindsight/engine/train_options.h>
 #include <hindsight/io/stored/import.h>
@@ -52,5 +56,15 @@ void choose_method(Cut& cut, int64_t nodes, EdgeId edges, int64_t memory);
 Partitioner recorded_method(const CutRecord& record);
 
 Partition apply_cut(const Cut& cut, const UnorderedGraph& graph, const TrainOptions& options);
+
+// Another METIS would cut a graph differently, so a checkpoint holds the clusters themselves.
+
+/// Adds the result of `cut`, under the name `cut.graph`. It must outlive the checkpoint.
+void keep_cut(Checkpoint& checkpoint, const Cut& cut, const Clusters& clusters,
+              const std::vector<NodeId>& old_id);
+
+/// What `cut.checkpoint` holds, if that is the result of this cut for a graph of so many `nodes`.
+/// Throws InputError if the file is damaged.
+std::optional<Partition> kept_cut(const Cut& cut, NodeId nodes, const DiskOptions& disk);
 
 }  // namespace hindsight

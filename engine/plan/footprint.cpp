@@ -6,7 +6,7 @@
 #include <hindsight/engine/plan/footprint.h>
 #include <hindsight/engine/plan/method_needs.h>
 #include <hindsight/engine/ranks/exchange_needs.h>
-#include <hindsight/engine/storage/disk_row_needs.h>
+#include <hindsight/engine/storage/disk_stores.h>
 
 namespace hindsight {
 
@@ -28,7 +28,9 @@ PlanItem weight_needs(const Sizing& run) {
 int64_t checkpoint_needs(const Sizing& run, int64_t saved_bytes) {
   if (!run.work.trains || run.options.checkpoint.empty()) return 0;
   const int64_t weights = (may_average(run.options) ? 5 : 4) * run.work.model.parameter_bytes;
-  return 2 * (weights + (4 * run.work.graph.nodes) + saved_bytes);
+  const int64_t header = (16 << 10) + (run.options.epochs << 10);
+  const int64_t contents = header + weights + (4 * run.work.graph.nodes) + saved_bytes;
+  return 2 * (contents + BlockFile::index_bytes(contents));
 }
 
 // Labels, ids and degrees, which every rank has for every node.

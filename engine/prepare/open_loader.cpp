@@ -3,13 +3,11 @@
 
 #include <hindsight/core/reorder.h>
 #include <hindsight/engine/embeddings/vocabulary.h>
-#include <hindsight/engine/graph/feature_scale.h>
 #include <hindsight/engine/graph/feature_stores.h>
 #include <hindsight/engine/graph/remote_features.h>
 #include <hindsight/engine/prepare/open_loader.h>
 #include <hindsight/engine/ranks/exchange_needs.h>
 #include <hindsight/io/source/feature_rows.h>
-#include <hindsight/kernels/row_form.h>
 
 namespace hindsight {
 

@@ -10,7 +10,6 @@
 #include <hindsight/io/stored/import_edges.h>
 #include <hindsight/io/stored/import_features.h>
 #include <hindsight/io/stored/in_ram.h>
-#include <hindsight/kernels/row_form.h>
 
 namespace hindsight {
 

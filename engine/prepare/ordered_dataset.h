@@ -6,7 +6,6 @@
 
 #include <hindsight/engine/plan/cuts.h>
 #include <hindsight/history/stores.h>
-#include <hindsight/kernels/row_form.h>
 
 namespace hindsight {
 

@@ -4,7 +4,8 @@
 #include <hindsight/core/memory.h>
 #include <hindsight/engine/plan/method_needs.h>
 #include <hindsight/engine/prepare/planner.h>
-#include <hindsight/engine/ranks/rank_sizes.h>
+#include <hindsight/engine/ranks/exchange_needs.h>
+#include <hindsight/engine/recipe/recipe.h>
 
 namespace hindsight {
 

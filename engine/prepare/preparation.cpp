@@ -2,7 +2,7 @@
 #include <utility>
 
 #include <hindsight/core/budget.h>
-#include <hindsight/engine/plan/kept_cut.h>
+#include <hindsight/engine/plan/cuts.h>
 #include <hindsight/engine/prepare/preparation.h>
 #include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/io/files/hash_text.h>

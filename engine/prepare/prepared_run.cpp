@@ -4,14 +4,14 @@
 #include <hindsight/engine/embeddings/embedding_rows.h>
 #include <hindsight/engine/embeddings/vocabulary.h>
 #include <hindsight/engine/prepare/large_features.h>
-#include <hindsight/engine/prepare/model_workload.h>
 #include <hindsight/engine/prepare/planner.h>
 #include <hindsight/engine/prepare/prepared_run.h>
 #include <hindsight/engine/probes/absent_weights.h>
-#include <hindsight/engine/probes/model_inputs.h>
+#include <hindsight/engine/probes/step_probe.h>
+#include <hindsight/engine/ranks/exchange_needs.h>
+#include <hindsight/runtime/accelerator.h>
 
 namespace hindsight {
-
 namespace {
 
 Resources resources_for(const ScalableGNN& model, const GraphSource& source,
@@ -133,6 +133,25 @@ EvalSubgraphLoader prepare_for_scoring(ScalableGNN& model, Dataset data, const P
                    /*held=*/true, options, run.resources);
   return EvalSubgraphLoader(open_loader(placed, other, std::exchange(other.labels, {}),
                                         std::move(splits), run.inputs, model, options));
+}
+
+Workload workload_of(ScalableGNN& model, const Schema& graph, const Task& task,
+                     const MethodNeeds& method, const TrainOptions& options,
+                     const Resources& resources, bool trains) {
+  const int64_t for_probes =
+      resources.absent_bytes > 0 ? 0 : resources.allowance - resources.held_bytes;
+  Workload work{.graph = graph,
+                .model = largest_on_any(
+                    options.ranks, measure_model(model, graph, task.outputs(),
+                                                 resources.negligible_bytes, for_probes, trains)),
+                .task = task.size(options),
+                .method = &method,
+                .trains = trains,
+                .program_bytes = resources.program_bytes,
+                .ranks = options.ranks.size()};
+  if (options.accelerator)
+    work.free_device_bytes = options.ranks.min_of(options.accelerator->free_bytes());
+  return work;
 }
 
 }  // namespace hindsight

@@ -6,9 +6,13 @@
 #include <utility>
 #include <vector>
 
+#include <hindsight/engine/model/scalable_gnn.h>
 #include <hindsight/engine/plan/method_needs.h>
 #include <hindsight/engine/prepare/open_loader.h>
+#include <hindsight/engine/schema.h>
 #include <hindsight/engine/storage/resources.h>
+#include <hindsight/engine/storage/workload.h>
+#include <hindsight/engine/tasks/task.h>
 
 namespace hindsight {
 
@@ -51,5 +55,10 @@ RunPlan forecast_training(ScalableGNN& model, const GraphSource& source, const R
 /// histories; anything else is cut like the training graph. Its `splits.test` is all that the task
 /// scores. Throws InputError if its features or labels do not fit the training graph's.
 EvalSubgraphLoader prepare_for_scoring(ScalableGNN& model, Dataset data, const PreparedRun& run);
+
+/// A workload but for its graphs and learned vectors. Ranks call it together.
+Workload workload_of(ScalableGNN& model, const Schema& graph, const Task& task,
+                     const MethodNeeds& method, const TrainOptions& options,
+                     const Resources& resources, bool trains);
 
 }  // namespace hindsight

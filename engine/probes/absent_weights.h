@@ -5,7 +5,6 @@
 
 #include <hindsight/engine/model/scalable_gnn.h>
 #include <hindsight/engine/train_options.h>
-#include <hindsight/runtime/modules.h>
 
 // No formula gives the size of a user's model, so it has to be built to be measured. Weights that
 // cannot fit the budget are then absent: they have a shape, but take no memory.

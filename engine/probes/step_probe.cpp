@@ -8,6 +8,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include <hindsight/core/adjacency.h>
+#include <hindsight/core/error.h>
 #include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/engine/model/mode_scope.h>
 #include <hindsight/engine/probes/step_probe.h>
@@ -83,24 +84,6 @@ StepBytes generous_guess(const BatchShape& shape, int64_t input_width, int64_t l
   return {4 * floats, 4 * floats};
 }
 
-// Layers may remember what they see, and must not remember a made-up batch.
-class BuffersKept {
- public:
-  explicit BuffersKept(const torch::nn::Module& model) {
-    for (const torch::Tensor& buffer : model.buffers()) {
-      if (buffer.defined()) copies_.emplace_back(buffer, buffer.clone());
-    }
-  }
-  BuffersKept(const BuffersKept&) = delete;
-  BuffersKept& operator=(const BuffersKept&) = delete;
-  ~BuffersKept() {
-    for (const auto& [buffer, copy] : copies_) buffer.variable_data().copy_(copy);
-  }
-
- private:
-  std::vector<std::pair<torch::Tensor, torch::Tensor>> copies_;
-};
-
 // One shape is a batch of clusters, and several are the layers of a sample.
 StepBytes measure_step(ScalableGNN& model, const Schema& graph,
                        const std::vector<BatchShape>& shapes, bool trains,
@@ -124,7 +107,7 @@ StepBytes measure_step(ScalableGNN& model, const Schema& graph,
   std::erase_if(weights, [](const torch::Tensor& weight) { return !weight.requires_grad(); });
   if (graph.learned_width > 0) weights.insert(weights.end(), {batch.x.own(), batch.x.halo()});
 
-  const BuffersKept kept(model);
+  const KeepRunningStatistics kept(model, /*all_buffers=*/true);
   const auto training_step = [&] {
     const ModeScope mode(model, /*training=*/true);
     const at::AutoGradMode gradients(true);
@@ -199,7 +182,7 @@ bool reads_edge_weights(ScalableGNN& model, const Schema& graph) {
   if (model.edge_rules().normalize || !std::ranges::all_of(model.parameters(), on_cpu)) return true;
   const ModeScope evaluating(model, /*training=*/false);
   const at::NoGradGuard no_gradients;
-  const BuffersKept kept(model);
+  const KeepRunningStatistics kept(model, /*all_buffers=*/true);
   Schema small = graph;
   small.feature_entries.reset();
   const auto results_with = [&](float weight) {
@@ -212,6 +195,30 @@ bool reads_edge_weights(ScalableGNN& model, const Schema& graph) {
     return at::cat(results, 1);
   };
   return !results_with(1).equal(results_with(3));
+}
+
+void require_same_inputs(ScalableGNN& model, std::string_view name, const Schema& found,
+                         const Schema& trained) {
+  const auto require = [&](std::string_view what, int64_t has, int64_t needs) {
+    if (has == needs) return;
+    throw InputError("{} has {} {}, but the model was trained on {}", name, has, what, needs);
+  };
+  require("features", found.feature_width, trained.feature_width);
+  require("id features", found.id_width, trained.id_width);
+  if (model.edge_rules().attributes)
+    require("edge attributes", found.attribute_width, trained.attribute_width);
+  if (found.weighted == trained.weighted || found.edges == 0 || !reads_edge_weights(model, found))
+    return;
+  if (trained.weighted) {
+    throw InputError(
+        "{} has no edge weights, but the model was trained with them; name their column with "
+        "--weight-column, or give them as edge_weight",
+        name);
+  }
+  throw InputError(
+      "{} has edge weights, but the model was trained without them; pass --weight-column none, "
+      "or leave out edge_weight",
+      name);
 }
 
 }  // namespace hindsight

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <string_view>
+
 #include <hindsight/engine/model/scalable_gnn.h>
+#include <hindsight/engine/schema.h>
 #include <hindsight/engine/storage/workload.h>
 
 namespace hindsight {
@@ -17,5 +20,10 @@ ModelSize measure_model(ScalableGNN& model, const Schema& graph, int64_t outputs
 
 /// Whether any layer's result depends on the weights of the edges. True if that cannot be tried.
 bool reads_edge_weights(ScalableGNN& model, const Schema& graph);
+
+/// Throws InputError unless `model`, which is trained on `trained`, can read the graph `name`. Edge
+/// attributes and edge weights matter only if it reads them.
+void require_same_inputs(ScalableGNN& model, std::string_view name, const Schema& found,
+                         const Schema& trained);
 
 }  // namespace hindsight

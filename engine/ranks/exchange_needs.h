@@ -1,6 +1,8 @@
 #pragma once
 
 #include <hindsight/engine/storage/placement.h>
+#include <hindsight/engine/storage/workload.h>
+#include <hindsight/runtime/ranks.h>
 
 // What several ranks add to the footprint of each.
 
@@ -21,5 +23,13 @@ RowType remote_feature_type(RowType stored, bool scaled);
 
 /// The cache of other ranks' features, in an epoch with so many `reads`.
 int64_t remote_cache_bytes(const Sizing& run, int64_t reads);
+
+// Every rank plans for the largest share on any, so that all make the same choices. They must
+// therefore call the functions in these results together.
+
+ModelSize largest_on_any(const Ranks& ranks, ModelSize model);
+CutSizes largest_on_any(const Ranks& ranks, CutSizes cut);
+/// `sizes` may be null on all ranks but the first.
+SampleSizes largest_on_any(const Ranks& ranks, SampleSizes sizes, int64_t layers);
 
 }  // namespace hindsight

@@ -7,7 +7,6 @@
 
 #include <torch/nn/module.h>
 
-#include <hindsight/runtime/modules.h>
 #include <hindsight/runtime/ranks.h>
 
 namespace hindsight {

@@ -12,6 +12,15 @@
 
 namespace hindsight {
 
+std::vector<RowBlock> blocks_of(std::span<const NodeId> ids) {
+  std::vector<RowBlock> blocks;
+  for (int64_t i = 0; i < std::ssize(ids); ++i) {
+    if (i == 0 || ids[i] != ids[i - 1] + 1) blocks.push_back({.batch_row = i, .store_row = ids[i]});
+    ++blocks.back().count;
+  }
+  return blocks;
+}
+
 void for_each_row_range(int64_t rows, int64_t width, std::string_view task,
                         const Reporter& reporter, const std::function<void(NodeRange)>& visit) {
   const int64_t step = std::max<int64_t>((2 * kMiB) / (4 * width), 1);
@@ -27,9 +36,7 @@ void for_each_row_range(int64_t rows, int64_t width, std::string_view task,
 
 void SavedRows::save(std::string_view task, const Read& read, const ByteSink& out) const {
   for_each_row_range(shard.rows(), width, task, reporter, [&](NodeRange range) {
-    std::vector<NodeId> ids(shard.ranks().first() ? range.size() : 0);
-    std::iota(ids.begin(), ids.end(), range.begin);
-    out(tensor_bytes(pull_rows(shard, ids, read)));
+    out(tensor_bytes(pull_rows(shard, ids_in(shard.ranks().first() ? range : NodeRange()), read)));
   });
 }
 

@@ -10,6 +10,9 @@
 
 namespace hindsight {
 
+/// Where the rows of a matrix go that has one for each of the rising `ids`.
+std::vector<RowBlock> blocks_of(std::span<const NodeId> ids);
+
 /// Cuts so many float32 rows into pieces of a few MiB.
 void for_each_row_range(int64_t rows, int64_t width, std::string_view task,
                         const Reporter& reporter, const std::function<void(NodeRange)>& visit);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <hindsight/core/ids.h>
+#include <hindsight/core/sampler.h>
 #include <hindsight/runtime/ranks.h>
 
 namespace hindsight {
@@ -58,5 +59,9 @@ class Shard {
   NodeId own_rows_ = 0;
   std::vector<int32_t> whereabouts_;  // An own row's place, or the complement of its owner.
 };
+
+/// Appends to `lists` one for each row that this rank asked for, given one for each of
+/// `route.held`. Those of all ranks have values or none, and equally wide attributes.
+void fetch_lists(const Route& route, const EdgeLists& held, bool with_values, EdgeLists& lists);
 
 }  // namespace hindsight

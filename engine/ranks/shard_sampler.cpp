@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include <hindsight/core/node_set.h>
-#include <hindsight/engine/ranks/list_exchange.h>
+#include <hindsight/engine/ranks/shard.h>
 #include <hindsight/engine/ranks/shard_sampler.h>
 
 namespace hindsight {

@@ -7,6 +7,7 @@
 
 #include <hindsight/core/cluster_batches.h>
 #include <hindsight/engine/schema.h>
+#include <hindsight/io/stored/graph_source.h>
 #include <hindsight/partition/partition.h>
 
 // The sizes that a run's memory follows from.
@@ -103,5 +104,10 @@ CutSizes worst_cut(const Schema& graph, int64_t parts, int ranks,
 /// The `training` nodes rise, and are empty if nothing is trained.
 CutSizes measured_cut(const ClusterBatches& grouping, const PartitionStats& stats,
                       std::span<const NodeId> training);
+
+/// Reads the edges once, in 8 MiB at most. The result bounds the edges that lead to any so many
+/// nodes of `source`, once it is stored with `stored_edges`.
+std::function<EdgeId(int64_t nodes)> most_edges_of(const GraphSource& source, EdgeId stored_edges,
+                                                   const Reporter& reporter);
 
 }  // namespace hindsight

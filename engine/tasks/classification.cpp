@@ -8,9 +8,8 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/engine/graph/batch.h>
-#include <hindsight/engine/tasks/class_metric.h>
-#include <hindsight/engine/tasks/class_tally.h>
-#include <hindsight/engine/tasks/classification.h>
+#include <hindsight/engine/tasks/class_scores.h>
+#include <hindsight/engine/tasks/task.h>
 #include <hindsight/io/labels/splits.h>
 #include <hindsight/io/text/csv_names.h>
 #include <hindsight/kernels/device/tensors.h>

@@ -1,6 +1,5 @@
 
 #include <hindsight/engine/graph/clustered_graph.h>
-#include <hindsight/engine/tasks/classification.h>
 #include <hindsight/engine/tasks/task.h>
 
 namespace hindsight {

@@ -78,6 +78,9 @@ class Task {
   virtual std::string prediction_cells(std::span<const float> output, CsvNames& csv) const = 0;
 };
 
+/// Gives each node one class, or with `labels.multi_label` any number of them.
+std::shared_ptr<const Task> classification(const Labels& labels);
+
 /// The task that these labels call for. It keeps none of their values.
 std::shared_ptr<const Task> make_task(const Labels& labels);
 

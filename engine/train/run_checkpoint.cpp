@@ -9,7 +9,7 @@
 
 #include <hindsight/engine/embeddings/embedding_table.h>
 #include <hindsight/engine/embeddings/vocabulary.h>
-#include <hindsight/engine/plan/kept_cut.h>
+#include <hindsight/engine/plan/cuts.h>
 #include <hindsight/engine/ranks/agreement.h>
 
 namespace hindsight {

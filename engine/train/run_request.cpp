@@ -3,7 +3,7 @@
 #include <hindsight/engine/learn/optimizer.h>
 #include <hindsight/engine/methods/training_method.h>
 #include <hindsight/engine/probes/absent_weights.h>
-#include <hindsight/engine/probes/model_inputs.h>
+#include <hindsight/engine/probes/step_probe.h>
 #include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/engine/ranks/replicas.h>
 #include <hindsight/engine/ranks/threads.h>

@@ -7,6 +7,7 @@
 #include <hindsight/io/cache/cache.h>
 #include <hindsight/io/load.h>
 #include <hindsight/partition/cache_entry.h>
+#include <hindsight/partition/metis_parts.h>
 #include <hindsight/partition/partition.h>
 #include <hindsight/tests/cli/process.h>
 #include <hindsight/tests/support/scoped_variable.h>
@@ -131,7 +132,7 @@ TEST_F(Safety, ARunResumesAndPredictsWhereMetisCutsDifferently) {
 
   // The cached partition stands in for the other METIS.
   const Graph graph = load_dataset(data).graph;
-  const CacheEntry answer(path("cache/partitions"), graph, 6, 0);
+  const CacheEntry answer(path("cache/partitions"), graph, 6, 0, "METIS " + metis_version());
   ASSERT_TRUE(fs::exists(answer.path()));
   std::vector<int32_t> part_of(graph.num_nodes());
   for (NodeId node = 0; node < graph.num_nodes(); ++node) part_of[node] = node / 7 % 6;

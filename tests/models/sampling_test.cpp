@@ -1,6 +1,6 @@
 // Every model under neighbour sampling.
 
-#include <hindsight/engine/tasks/class_tally.h>
+#include <hindsight/engine/tasks/class_scores.h>
 #include <hindsight/tests/models/cases.h>
 
 namespace hindsight::test {

@@ -1,4 +1,3 @@
-#include <hindsight/engine/learn/fused_adam.h>
 #include <hindsight/engine/learn/optimizer.h>
 #include <hindsight/tests/engine/problems.h>
 #include <hindsight/tests/support/stand_in_tensors.h>

@@ -68,7 +68,7 @@ TEST_P(Subclass, TellsASubclassWhatItGotWrong) {
   const auto model = std::make_shared<Scripted>();
   model->script = [](int, const Embeddings& x, const Subgraph&, LayerState&) { return x.own(); };
   EXPECT_THAT([&] { Trainer(model, random_problem(), {.method = Method::kFull}).fit(); },
-              Refuses("layer 0", "class", "shape [60, 3]", "[60, 6]"));
+              Refuses("the last layer", "class", "shape [60, 3]", "[60, 6]"));
 }
 
 TEST_P(Subclass, RefusesMisuseFromAnOwnLoop) {

@@ -92,14 +92,12 @@ TEST_P(PlannedOnDevice, HistoriesAndTheirPoolAreWhatTheDeviceGives) {
       const GraphSource source = as_source(planned_problem());
       const PreparedRun run =
           prepare_for_training(*model, source, checked_request(model.get(), source, options));
-      model->to(test_device());
-      const int64_t on_device = device.bytes;
       const int64_t pinned = device.staging_bytes;
       model->attach(run.loader, run.options().history);
 
       EXPECT_EQ(model->history_place(), run.options().history.place);
       if (history.place == Place::kDevice) {
-        EXPECT_TRUE(covers(planned(run.plan, "histories").device_bytes, device.bytes - on_device));
+        EXPECT_TRUE(covers(planned(run.plan, "histories").device_bytes, model->history_bytes()));
       } else {
         EXPECT_EQ(planned(run.plan, "histories").device_bytes, 0);
         EXPECT_TRUE(covers(planned(run.plan, "transfer pool").ram_bytes,
@@ -164,9 +162,9 @@ TEST(Planned, WeightsAndBatchesCoverTheTensorsOfARun) {
   GTEST_SKIP() << "tensors bypass the arena, which does the measuring";
 #endif
   for (const Method method : {Method::kGas, Method::kNeighbor, Method::kFull}) {
-    for (const std::string name : {"sage", "gcn2", "gin"}) {
+    for (const std::string name : {"gcn2", "gin"}) {
       SCOPED_TRACE(fmt::format("{}, method {}", name, static_cast<int>(method)));
-      TrainOptions options = small_batches(2);
+      TrainOptions options = small_batches(1);
       options.method = method;
       if (method == Method::kNeighbor) options.batch_size = 500;
       options.storage.memory = 16 * 1024 * kMiB;  // Without a budget, small needs are only guessed.

@@ -1,4 +1,4 @@
-#include <hindsight/engine/tasks/class_metric.h>
+#include <hindsight/engine/tasks/class_scores.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::test {

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include <hindsight/engine/tasks/class_tally.h>
+#include <hindsight/engine/tasks/class_scores.h>
 #include <hindsight/engine/train_result.h>
 #include <hindsight/tests/support/test_support.h>
 

@@ -5,7 +5,9 @@
 #include <span>
 #include <vector>
 
+#include <hindsight/engine/train_options.h>
 #include <hindsight/engine/train_result.h>
+#include <hindsight/io/stored/graph_source.h>
 
 namespace hindsight {
 
@@ -46,5 +48,9 @@ class ClassTally {
   int64_t nodes_ = 0;
   std::vector<Counts> classes_;
 };
+
+/// The metric of `options`, or what Metric::kAuto stands for on `source`. Throws InputError if
+/// the validation nodes cannot tell a good model from a useless one.
+Metric class_metric(const GraphSource& source, const TrainOptions& options);
 
 }  // namespace hindsight
