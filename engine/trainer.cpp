@@ -178,7 +178,8 @@ Trainer::Trainer(std::shared_ptr<ScalableGNN> model, GraphSource source, TrainOp
     : run_(std::make_unique<Run>(std::move(model), std::move(source), std::move(options))) {}
 
 Trainer::Trainer(std::shared_ptr<ScalableGNN> model, Dataset data, TrainOptions options)
-    : Trainer(std::move(model), as_source(std::move(data)), std::move(options)) {}
+    : Trainer(std::move(model), as_source(std::move(data), /*for_one_run=*/true),
+              std::move(options)) {}
 
 Trainer::Trainer(Trainer&&) noexcept = default;
 Trainer& Trainer::operator=(Trainer&&) noexcept = default;

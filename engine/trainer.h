@@ -42,7 +42,8 @@ class Trainer {
   TrainResult fit();
 
   /// Class scores (logits) with a row per node in the user's order: of the training graph, or of
-  /// another one, which needs no labels.
+  /// another one, which needs no labels. Each rank works through another graph on its own, but
+  /// with learned vectors all must pass the same one together. The same goes for `score`.
   torch::Tensor predict();
   torch::Tensor predict(Dataset other);
   /// Scores the model on every labelled node of another graph.

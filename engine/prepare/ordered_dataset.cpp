@@ -2,6 +2,7 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
+#include <hindsight/core/reorder.h>
 #include <hindsight/engine/prepare/ordered_dataset.h>
 #include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/io/rows/row_codec.h>
@@ -90,8 +91,14 @@ void OrderedDataset::read_features(const GraphSource& source, const TrainOptions
     round_to(type, all.values);
     sparse_ = std::make_shared<const Features>(std::move(all));
   } else if (width > 0) {
-    dense_ = packed_store(source.num_nodes, width, type);
-    fill_store(*dense_, features, options.reporter);
+    if (takes_spare_rows(source, type)) {
+      const auto rows = std::make_shared<std::vector<float>>(std::move(*source.spare_rows));
+      gather_rows_in_place(*rows, width, order_);
+      dense_ = ram_store(source.num_nodes, width, {rows, rows->data()});
+    } else {
+      dense_ = packed_store(source.num_nodes, width, type);
+      fill_store(*dense_, features, options.reporter);
+    }
     Features piece{.width = width};
     for (NodeRange rows; rows.end < source.num_nodes;) {
       rows = next_dense_piece(source.num_nodes, width, rows.end);

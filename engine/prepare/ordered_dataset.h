@@ -9,6 +9,10 @@
 
 namespace hindsight {
 
+inline bool takes_spare_rows(const GraphSource& source, RowType stored_as) {
+  return source.spare_rows && stored_as == RowType::kFp32;
+}
+
 /// A graph's edges and features in cluster order, in RAM or on disk. Either way they are the same,
 /// bit for bit, and have the same checksum.
 class OrderedDataset {

@@ -29,12 +29,12 @@ TrainOptions with_parts_of(const std::optional<Cut>& cut, TrainOptions options) 
   return options;
 }
 
-// Otherwise inference is exact, and any cut gives the same predictions.
+// Whether predictions depend on the cut, as they do not where inference is exact.
 bool batches_show(const Workload& work, const TrainOptions& options) {
   return work.model.batch_statistics || options.history.type != RowType::kFp32;
 }
 
-// It gives the same clusters as `source`, without the features and without a trace.
+// It gives the same clusters as `source`. It has no origin, so the cache keeps no dataset of it.
 GraphSource edges_alone(const GraphSource& source) {
   return {.name = source.name,
           .num_nodes = source.num_nodes,
@@ -72,20 +72,28 @@ int64_t Planner::estimate() {
   return std::max(preparing_.least_memory, chosen_bytes());
 }
 
-void Planner::count_preparation() {
-  in_ram_ = preparation_.suits_ram(choice_.placement);
-  preparing_ = in_ram_ ? preparation_.needs_in_ram() : preparation_.needs();
+Preparation::Needs Planner::preparation_needs(bool in_ram) const {
+  Preparation::Needs needs = in_ram ? preparation_.needs_in_ram() : preparation_.needs();
   const TrainedBatches trained{
       std::max<int64_t>(source_->num_nodes / options_.parts, 1),
       most_whole_nodes(choice_.batches.largest.own * work_.ranks, work_.model.batch_statistics)};
+  // A training graph in RAM stays there while the others are prepared.
+  const int64_t held = in_ram ? work_.graph.topology_bytes() + work_.graph.feature_bytes() : 0;
   for (const GraphSource* other : separate_graphs(*source_)) {
     const Preparation beside(*other, scoring_cut(other->num_nodes, trained, options_), options_,
-                             *resources_, source_bytes(*source_));
-    preparing_.add(beside.suits_ram(choice_.placement) ? beside.needs_in_ram() : beside.needs());
+                             *resources_, source_bytes(*source_) + held);
+    needs.add(beside.suits_ram(choice_.placement) ? beside.needs_in_ram() : beside.needs());
   }
+  return needs;
 }
 
-// Without the cache, which only takes what is left over; and no less than planning has taken.
+void Planner::count_preparation() {
+  in_ram_ = preparation_.suits_ram(choice_.placement) &&
+            !options_.ranks.any(!resources_->fits(preparation_needs(true).least_memory));
+  preparing_ = preparation_needs(in_ram_);
+}
+
+// The run's RAM without the row cache, which takes what is left over; or planning's, if more.
 int64_t Planner::chosen_bytes() const {
   const int64_t probes = work_.model.probe_bytes ? work_.model.probe_bytes() : 0;
   return std::max(choice_.footprint.total().ram_bytes - choice_.footprint.cache_bytes,
@@ -239,7 +247,7 @@ PlacedGraph Planner::place() {
 RunPlan Planner::forecast(Forecast kind) {
   std::string refusal;
   try {
-    if (auto found = fit(kind == Forecast::kMeasured ? Cutting::kWithoutTrace : Cutting::kNever))
+    if (auto found = fit(kind == Forecast::kMeasured ? Cutting::kEdgesAlone : Cutting::kNever))
       settle(*found);
   } catch (const TooSmall& too_small) {
     refusal = too_small.what();

@@ -32,7 +32,7 @@ class Planner {
 
  private:
   // How a graph is cut that no stored dataset has cut yet.
-  enum class Cutting : uint8_t { kNever, kWithoutTrace, kForRun };
+  enum class Cutting : uint8_t { kNever, kEdgesAlone, kForRun };
 
   // Cuts the graph so that the run fits, or throws TooSmall. With kNever it may go by estimates,
   // and then gives nothing.
@@ -48,6 +48,7 @@ class Planner {
   bool turn_to_last_resort();
   void require_memory_for_cut(bool may_cut);
   int64_t chosen_bytes() const;
+  Preparation::Needs preparation_needs(bool in_ram) const;
   void require_memory(int64_t bytes, int64_t likely = INT64_MAX) const;
   void require_disk_to_prepare() const;
   void count_preparation();

@@ -112,16 +112,16 @@ Preparation::Needs Preparation::needs_in_ram() const {
   Schema graph = schema_of(*source_, *options_);
   graph.edges = edges();
   const int64_t cutting = partition_bytes(cut_.method, graph.nodes, edges_both_ways(), cut_.parts);
-  const int64_t features = graph.fetched
+  const int64_t features = graph.fetched || takes_spare_rows(*source_, graph.feature_type)
                                ? 0
                                : (graph.feature_bytes() * (graph.feature_entries ? 5 : 4) / 4) +
                                      source_->pass_bytes +
                                      ((32 + MomentsTally::kBytesPerColumn) * graph.feature_width);
   // Ranks then copy their own rows.
-  const int64_t copies = resources_->ranks.several() ? 2 : 1;
+  const int64_t shares = resources_->ranks.several() ? graph.feature_bytes() : 0;
   const int64_t bytes = base_bytes_ + kPiecesBytes + (24 * graph.nodes) +
                         std::max((4 * graph.topology_bytes()) + cutting,
-                                 (2 * graph.topology_bytes()) + (copies * features));
+                                 (2 * graph.topology_bytes()) + features + shares);
   return {.least_memory = bytes, .memory = bytes};
 }
 

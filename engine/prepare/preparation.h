@@ -60,7 +60,9 @@ class Preparation {
  private:
   void insist_on(const Partition& kept);
   PreparedEntry entry() const { return {*source_, import_}; }
-  EdgeId edges_both_ways() const { return source_->directed ? 2 * edges() : edges(); }
+  EdgeId edges_both_ways() const {
+    return edges() * (source_->directed && !source_->symmetric ? 2 : 1);
+  }
 
   const GraphSource* source_;
   const TrainOptions* options_;

@@ -57,6 +57,7 @@ PreparedRun prepare_for_training(ScalableGNN& model, GraphSource source,
   const PlacedGraph placed = planner.place();
   source.edges = nullptr;  // They may hold a whole graph.
   source.features = nullptr;
+  source.spare_rows = nullptr;
   release_free_heap();
 
   // The scale is the last choice, since it takes the features.
@@ -123,14 +124,16 @@ RunPlan forecast_training(ScalableGNN& model, const GraphSource& source, const R
 }
 
 EvalSubgraphLoader prepare_for_scoring(ScalableGNN& model, Dataset data, const PreparedRun& run) {
-  const TrainOptions& options = run.options();
+  TrainOptions options = run.options();
+  Resources resources = run.resources;
+  options.ranks = resources.ranks = {};
   data.val_data = data.test_data = nullptr;
-  GraphSource other = as_source(std::move(data));
+  GraphSource other = as_source(std::move(data), /*for_one_run=*/true);
   require_same_inputs(model, other.name, schema_of(other, options), run.trained.schema);
   Splits splits{.test = run.inputs.task->scored_nodes(other)};
   const PlacedGraph placed =
       place_beside(other, scoring_cut(other.num_nodes, run.trained.batches, options), run.placement,
-                   /*held=*/true, options, run.resources);
+                   /*held=*/true, options, resources);
   return EvalSubgraphLoader(open_loader(placed, other, std::exchange(other.labels, {}),
                                         std::move(splits), run.inputs, model, options));
 }

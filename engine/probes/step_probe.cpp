@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include <ATen/ops/full.h>
+#include <c10/util/ScopeExit.h>
 #include <torch/csrc/autograd/autograd.h>
 
 #include <hindsight/core/adjacency.h>
@@ -178,8 +179,14 @@ ModelSize measure_model(ScalableGNN& model, const Schema& graph, int64_t outputs
 }
 
 bool reads_edge_weights(ScalableGNN& model, const Schema& graph) {
-  const auto on_cpu = [](const torch::Tensor& weight) { return weight.is_cpu(); };
-  if (model.edge_rules().normalize || !std::ranges::all_of(model.parameters(), on_cpu)) return true;
+  const std::vector<torch::Tensor> weights = model.parameters();
+  const at::Device home = weights.empty() ? at::kCPU : weights.front().device();
+  if (model.edge_rules().normalize || home.is_meta()) return true;
+  // The made-up batch is on the host.
+  if (!home.is_cpu()) model.to(at::kCPU);
+  const auto move_back = c10::make_scope_exit([&] {
+    if (!home.is_cpu()) model.to(home);
+  });
   const ModeScope evaluating(model, /*training=*/false);
   const at::NoGradGuard no_gradients;
   const KeepRunningStatistics kept(model, /*all_buffers=*/true);

@@ -55,6 +55,7 @@ GraphSource source_in_ram(const std::shared_ptr<const Dataset>& data, IdFeatures
                      .weighted = data->graph.weighted(),
                      .attribute_width = data->graph.attribute_width(),
                      .directed = true,
+                     .symmetric = data->graph.symmetric(),
                      .feature_width = data->features.width,
                      .id_features = std::move(ids),
                      .labels = std::move(labels),
@@ -196,7 +197,7 @@ GraphSource open_source(const SourceReader& read, const LoadOptions& options) {
   return opened;
 }
 
-GraphSource as_source(Dataset data) {
+GraphSource as_source(Dataset data, bool for_one_run) {
   validate(data);
   const auto separate = [](const std::shared_ptr<const Dataset>& graph) {
     if (!graph) return std::shared_ptr<const GraphSource>();
@@ -207,6 +208,7 @@ GraphSource as_source(Dataset data) {
   GraphSource source =
       source_in_ram(held, std::exchange(held->id_features, {}), std::exchange(held->labels, {}),
                     std::exchange(held->splits, {}));
+  if (for_one_run && !source.feature_entries) source.spare_rows = {held, &held->features.values};
   source.val_data = separate(held->val_data);
   source.test_data = separate(held->test_data);
   return source;

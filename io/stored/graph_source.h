@@ -35,6 +35,7 @@ struct GraphSource {
   bool weighted = false;
   int64_t attribute_width = 0;  ///< The number of attributes of each edge.
   bool directed = false;        ///< Otherwise an import makes the edges undirected.
+  bool symmetric = false;       ///< Whether each listed edge is known to have its reverse.
 
   FeatureStream features;
   int64_t feature_width = 0;
@@ -45,6 +46,8 @@ struct GraphSource {
   /// If set, the features stay where they are: `features` is not read, and each batch fetches its
   /// rows through the row cache.
   FeatureLookup feature_lookup;
+  /// If set, `features` streams these dense rows, and a run may take them instead of a copy.
+  std::shared_ptr<std::vector<float>> spare_rows;
 
   IdFeatures id_features;
   Labels labels;
@@ -80,7 +83,8 @@ struct GraphSource {
 /// As load_dataset, for anything that it reads. Throws InputError.
 GraphSource open_source(const std::string& source, const LoadOptions& options = {});
 
-/// Streams a dataset that is in RAM, with its edges, features and numbering as they are.
-GraphSource as_source(Dataset data);
+/// Streams a dataset that is in RAM, with its edges, features and numbering as they are. A source
+/// `for_one_run` gives its features away, and cannot be read after that.
+GraphSource as_source(Dataset data, bool for_one_run = false);
 
 }  // namespace hindsight

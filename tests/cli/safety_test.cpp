@@ -137,7 +137,6 @@ TEST_F(Safety, ARunResumesAndPredictsWhereMetisCutsDifferently) {
   std::vector<int32_t> part_of(graph.num_nodes());
   for (NodeId node = 0; node < graph.num_nodes(); ++node) part_of[node] = node / 7 % 6;
   answer.write(part_of);
-  fs::remove_all(path("cache/datasets"));
   const auto new_run = figures_of(run_json(train(flags)));
   ASSERT_NE(new_run.back().at("edge_cut"), unbroken.back().at("edge_cut"));
 

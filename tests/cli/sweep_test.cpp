@@ -51,9 +51,9 @@ TEST_F(Sweeps, TrialsAreOrdinaryRunsThatTheirRecipesRepeat) {
   EXPECT_EQ(figures_of(json_lines(again.finish().out)), figures(last));
   EXPECT_THAT(text_of(path("out/report.html")),
               AllOf(HasSubstr("History error"), HasSubstr("against memory")));
-  const std::filesystem::directory_iterator prepared(path("cache/datasets"));
-  EXPECT_EQ(std::count_if(begin(prepared), end(prepared),
-                          [](const auto& entry) { return entry.is_directory(); }),
+  const std::filesystem::directory_iterator cuts(path("cache/partitions"));
+  EXPECT_EQ(std::count_if(begin(cuts), end(cuts),
+                          [](const auto& entry) { return entry.path().extension() == ".parts"; }),
             1);
 }
 

@@ -126,15 +126,19 @@ TEST_F(CommandLine, TheWrittenRecipeRepeatsTheRun) {
 
 TEST_F(CommandLine, ASecondRunSkipsMetis) {
   const auto cuts = HasSubstr("METIS is cutting");
-  const auto reuses = AllOf(HasSubstr("using the prepared dataset"), Not(cuts));
+  const auto reuses = AllOf(HasSubstr("using the cached partition"), Not(cuts));
   EXPECT_THAT(run(train()).err, cuts);
   EXPECT_THAT(run(train({"--seed", "1"})).err, reuses);
   EXPECT_THAT(run(train({"--no-cache-partition"})).err, cuts);
   EXPECT_THAT(run({"partition", data, "--parts", "7"}).err, cuts);
   EXPECT_THAT(run(train({"--parts", "7"})).err, reuses);
   EXPECT_THAT(run(train({"--parts", "7", "--split-seed", "3"})).err, reuses);
-  EXPECT_THAT(run(train({"--parts", "7", "--normalize-features"})).err,
-              AllOf(HasSubstr("using the cached partition"), Not(cuts)));
+  EXPECT_THAT(run(train({"--parts", "7", "--normalize-features"})).err, reuses);
+  EXPECT_FALSE(std::filesystem::exists(path("cache/datasets"))) << "the graph fits in RAM";
+
+  const Arguments from_disk = train({"--parts", "7", "--feature-store", "disk"});
+  EXPECT_THAT(run(from_disk).err, reuses);
+  EXPECT_THAT(run(from_disk).err, AllOf(HasSubstr("using the prepared dataset"), Not(cuts)));
 }
 
 TEST_F(CommandLine, TheProfileHasEveryPhaseOfOneEpoch) {

@@ -98,9 +98,13 @@ def test_a_prepared_copy_follows_the_files_and_the_columns(arrays, write):
     nodes, edges = tables(arrays)
     nodes = nodes.append_column("z", pa.array(np.arange(1200.0) % 3))
     source = write(nodes, edges)
-    first = losses(train(source))
-    assert losses(train(hindsight.Parquet(source.nodes, source.edges, features="z"))) != first
-    assert losses(train(write(nodes, edges.slice(0, 500)))) != first
+
+    def from_disk(data):
+        return losses(train(data, feature_store="disk"))
+
+    first = from_disk(source)
+    assert from_disk(hindsight.Parquet(source.nodes, source.edges, features="z")) != first
+    assert from_disk(write(nodes, edges.slice(0, 500))) != first
 
 
 def test_columns_are_found_again_by_name(arrays, write):

@@ -134,7 +134,19 @@ TEST(RankPredictions, ReachTheFirstRankAndEqualOneProcess) {
       }
     }
     EXPECT_TRUE(close(trainer.predict(), rows_of(predicted(data, {}, {}).scores)));
+    EXPECT_TRUE(close(trainer.predict(data), trainer.predict()));
   }
+}
+
+TEST(RankPredictions, OneRankPredictsAnotherGraphWithoutTheOthers) {
+  const Dataset data = random_problem();
+  const TrainOptions options = on_all_ranks(three_steps(2));
+  const auto model = sage_for(input_width(data, options));
+  Trainer trainer(model, data, options);
+  trainer.fit();
+  if (!world().first()) return;
+  const Dataset other = problem_on(random_graph(5, {.nodes = 90, .edges = 300}), 5);
+  EXPECT_TRUE(close(trainer.predict(other), whole_graph_output(*model, other)));
 }
 
 }  // namespace

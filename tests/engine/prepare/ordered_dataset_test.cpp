@@ -61,6 +61,37 @@ TEST(OrderedDataset, IsTheSameInRamAsOnDisk) {
   }
 }
 
+TEST(OrderedDataset, TakesTheRowsOfASourceForOneRunWithoutACopy) {
+  Dataset data = random_problem();
+  const GraphSource again = as_source(data);
+  const float* const rows = data.features.values.data();
+  const GraphSource once = as_source(std::move(data), /*for_one_run=*/true);
+  const TrainOptions options{.cache_partition = false};
+  const auto ordered = [&](const GraphSource& source) {
+    OrderedDataset dataset(source, {5, Partitioner::kMetis}, options);
+    dataset.read_features(source, options);
+    return dataset;
+  };
+  const OrderedDataset taken = ordered(once);
+  const OrderedDataset copied = ordered(again);
+  EXPECT_EQ(taken.dense_rows()->data(), rows);
+  EXPECT_EQ(feature_values(taken, again), feature_values(copied, again));
+  EXPECT_EQ(taken.checksum(), copied.checksum());
+}
+
+TEST(OrderedDataset, CuttingASymmetricDatasetIsPlannedForItsOwnEdges) {
+  GraphSource source = as_source(problem_on(random_graph(1, {.nodes = 700, .edges = 3000}), 1));
+  const TrainOptions options;
+  const Resources resources(options.storage, 0, {});
+  const auto needs = [&](bool symmetric) {
+    source.symmetric = symmetric;
+    return Preparation(source, {7, Partitioner::kMetis}, options, resources, 0)
+        .needs_in_ram()
+        .memory;
+  };
+  EXPECT_LT(needs(true), needs(false));
+}
+
 TEST(OrderedDataset, AGraphThatFitsNeverReachesTheDisk) {
   const auto bytes_written = [](HostPlace features) {
     const auto model = ready_model_with("sage");

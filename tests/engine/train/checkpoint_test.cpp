@@ -3,6 +3,8 @@
 #include <fstream>
 
 #include <hindsight/engine/checkpoint/trained_graph.h>
+#include <hindsight/engine/train/run_checkpoint.h>
+#include <hindsight/engine/train/run_request.h>
 #include <hindsight/io/disk/disk.h>
 #include <hindsight/io/disk/faults.h>
 #include <hindsight/tests/engine/problems.h>
@@ -159,6 +161,26 @@ TEST_P(Checkpoints, RefuseAnotherRunAndStayWhole) {
   data.features.values[7] += 1;
   EXPECT_THAT([&] { train(checkpointed()); }, Refuses("other data"));
   EXPECT_EQ(read_trained_graph(file()).epochs, 2);
+}
+
+TEST(DatasetCheckpoints, ResumeWithoutAChecksumAndThenNoticeOtherFeatures) {
+  const ScratchFolder folder;
+  TrainOptions options = small_batches(1);
+  options.checkpoint = folder / "checkpoint";
+  options.resume = true;
+  const auto model = ready_model_with("sage");
+  const GraphSource source = as_source(random_problem());
+  PreparedRun run =
+      prepare_for_training(*model, source, checked_request(model.get(), source, options));
+  run.checksums.clear();
+  run.trained.checksum.clear();
+  RunCheckpoint(run, *gas_method().attach(*model, run))
+      .save(TrainingState(*model, nullptr, *run.inputs.task, run.options()), /*evaluated=*/true);
+
+  EXPECT_EQ(Trainer(model, random_problem(), options).fit().epochs.size(), 1);
+  Dataset changed = random_problem();
+  changed.features.values.front() += 1;
+  EXPECT_THAT([&] { Trainer(model, changed, options).fit(); }, Refuses("trained on other data"));
 }
 
 TEST_P(Checkpoints, DamageIsRefusedByName) {
