@@ -106,22 +106,18 @@ EdgeStream stream_edge_rows(const Array& pairs, const std::optional<Array>& weig
                      weights->name(), weights->shape_text(), pairs.name(), num_edges);
   }
   return [pairs, weights, num_nodes](const auto& take) {
-    std::vector<NodeId> sources;
-    std::vector<NodeId> targets;
-    std::vector<float> chunk_weights;
+    EdgePiece piece;
     pairs.for_each_block([&](int64_t first_edge, std::span<const double> ids) {
       const size_t count = ids.size() / 2;
-      sources.resize(count);
-      targets.resize(count);
+      piece.sources.resize(count);
+      piece.targets.resize(count);
+      piece.weights.resize(weights ? count : 0);
       for (size_t i = 0; i < count; ++i) {
-        sources[i] = to_node_id(ids[2 * i], num_nodes, pairs.name());
-        targets[i] = to_node_id(ids[(2 * i) + 1], num_nodes, pairs.name());
+        piece.sources[i] = to_node_id(ids[2 * i], num_nodes, pairs.name());
+        piece.targets[i] = to_node_id(ids[(2 * i) + 1], num_nodes, pairs.name());
       }
-      if (weights) {
-        chunk_weights.resize(count);
-        read_weights(*weights, first_edge, chunk_weights);
-      }
-      take(EdgeChunk{.sources = sources, .targets = targets, .weights = chunk_weights});
+      if (weights) read_weights(*weights, first_edge, piece.weights);
+      take(piece.chunk());
     });
   };
 }

@@ -114,12 +114,12 @@ class Draft {
 
   const fs::path& path() const { return path_; }
 
-  std::error_code publish() {
+  void publish(const fs::path& name) {
     std::error_code error = sync_to_disk(path_);
     if (!error) fs::rename(path_, destination_, error);
-    if (error) return error;
-    lock_.reset();
-    return sync_to_disk(destination_.parent_path());
+    if (!error) lock_.reset();
+    if (!error) error = sync_to_disk(destination_.parent_path());
+    if (error) throw cannot_write<Error>(name, error);
   }
 
  private:
@@ -174,8 +174,7 @@ void make_file_atomically(const fs::path& path, const std::function<void(const f
   }
   Draft draft(destination, path, fs::file_type::regular);
   fill(draft.path());
-  error = draft.publish();
-  if (error) throw cannot_write<Error>(path, error);
+  draft.publish(path);
 }
 
 void write_file_atomically(const fs::path& path, const std::function<void(std::ostream&)>& write) {
@@ -207,8 +206,7 @@ void write_folder_atomically(const fs::path& path,
   Draft draft(destination, path, fs::file_type::directory);
   fill(draft.path());
   // The rename fails, and replaces nothing, if someone has filled the destination meanwhile.
-  error = draft.publish();
-  if (error) throw cannot_write<Error>(path, error);
+  draft.publish(path);
 }
 
 }  // namespace hindsight

@@ -18,12 +18,11 @@ std::optional<FileTree> find_ppi(const std::filesystem::path& path) {
 // NetworkX's node-link form, whose list is named `edges` in its newer versions.
 void stream_links(ByteStream& stream, NodeId num_nodes, const Reporter& reporter,
                   const TakeEdges& take) {
-  std::vector<NodeId> sources;
-  std::vector<NodeId> targets;
+  EdgePiece piece;
   int64_t link = -1;
   size_t links_in_piece = 0;
   const auto end_link = [&] {
-    if (sources.size() == links_in_piece && targets.size() == links_in_piece) return;
+    if (piece.sources.size() == links_in_piece && piece.targets.size() == links_in_piece) return;
     throw InputError("{}: link {} needs one source and one target", stream.name(), link);
   };
   for_each_json_scalar(stream, reporter, [&](std::span<const JsonStep> path, double value) {
@@ -31,20 +30,19 @@ void stream_links(ByteStream& stream, NodeId num_nodes, const Reporter& reporter
     if (path[1].index != link) {
       end_link();
       if (links_in_piece == kPieceValues) {
-        take({.sources = sources, .targets = targets});
-        sources.clear();
-        targets.clear();
+        take(piece.chunk());
+        piece.clear();
       }
       link = path[1].index;
-      links_in_piece = sources.size() + 1;
+      links_in_piece = piece.sources.size() + 1;
     }
     if (path.size() != 3 || (path[2].key != "source" && path[2].key != "target")) return;
-    (path[2].key == "source" ? sources : targets)
+    (path[2].key == "source" ? piece.sources : piece.targets)
         .push_back(to_node_id(value, num_nodes, stream.name()));
   });
   if (link < 0) throw InputError("{} lists no edges under 'links'", stream.name());
   end_link();
-  take({.sources = sources, .targets = targets});
+  take(piece.chunk());
 }
 
 // The small graphs of a part are joined in its files already, so their ids are not needed.

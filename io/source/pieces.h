@@ -17,6 +17,22 @@ inline constexpr int64_t kPieceValues = int64_t{1} << 16;
 using TakeEdges = std::function<void(const EdgeChunk&)>;
 using TakeFeatures = std::function<void(std::span<const NodeId> nodes, const Features& rows)>;
 
+/// Edges that are being collected into a piece.
+struct EdgePiece {
+  std::vector<NodeId> sources;
+  std::vector<NodeId> targets;
+  std::vector<float> weights;
+  std::vector<float> attributes;
+
+  EdgeChunk chunk() const { return {sources, targets, weights, attributes}; }
+  void clear() {
+    sources.clear();
+    targets.clear();
+    weights.clear();
+    attributes.clear();
+  }
+};
+
 /// The rows from `first` on that make up a piece: at least one.
 NodeRange next_dense_piece(NodeId rows, int64_t width, NodeId first);
 NodeRange next_sparse_piece(std::span<const EdgeId> offsets, NodeId first);

@@ -51,28 +51,23 @@ class RecordOutlet {
       : take_(take), most_(std::min<int64_t>(edges_per_piece(width), 8192)) {}
 
   void put(const EdgeRecord& record) {
-    sources_.push_back(static_cast<NodeId>(record.ids().source));
-    targets_.push_back(static_cast<NodeId>(record.ids().target));
-    if (record.weighted) weights_.push_back(record.weight());
-    attributes_.insert(attributes_.end(), record.attributes().begin(), record.attributes().end());
-    if (std::ssize(sources_) == most_) flush();
+    held_.sources.push_back(static_cast<NodeId>(record.ids().source));
+    held_.targets.push_back(static_cast<NodeId>(record.ids().target));
+    if (record.weighted) held_.weights.push_back(record.weight());
+    held_.attributes.insert(held_.attributes.end(), record.attributes().begin(),
+                            record.attributes().end());
+    if (std::ssize(held_.sources) == most_) flush();
   }
 
   void flush() {
-    take_({sources_, targets_, weights_, attributes_});
-    sources_.clear();
-    targets_.clear();
-    weights_.clear();
-    attributes_.clear();
+    take_(held_.chunk());
+    held_.clear();
   }
 
  private:
   const TakeEdges& take_;
   int64_t most_;
-  std::vector<NodeId> sources_;
-  std::vector<NodeId> targets_;
-  std::vector<float> weights_;
-  std::vector<float> attributes_;
+  EdgePiece held_;
 };
 
 /// One run of the scratch file, read through its share of the memory. All is counted in words.

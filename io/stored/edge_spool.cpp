@@ -9,8 +9,7 @@ namespace {
 
 using PieceParts = std::vector<std::span<std::byte>>;
 
-template <typename Piece>
-PieceParts parts_of_piece(Piece& piece) {
+PieceParts parts_of_piece(EdgePiece& piece) {
   PieceParts parts = {std::as_writable_bytes(std::span(piece.sources)),
                       std::as_writable_bytes(std::span(piece.targets)),
                       std::as_writable_bytes(std::span(piece.weights)),
@@ -46,19 +45,15 @@ void EdgeSpool::put_away() {
   file_->write(
       extents_of_parts(parts, on_disk_++ * piece_bytes()),
       [&](size_t part, std::span<std::byte> out) { std::ranges::copy(parts[part], out.begin()); });
-  last_.sources.clear();
-  last_.targets.clear();
-  last_.weights.clear();
-  last_.attributes.clear();
+  last_.clear();
 }
 
 void EdgeSpool::stream(const TakeEdges& take) const {
-  const auto hand_over = [&](const Piece& piece) {
-    if (!piece.sources.empty())
-      take({piece.sources, piece.targets, piece.weights, piece.attributes});
+  const auto hand_over = [&](const EdgePiece& piece) {
+    if (!piece.sources.empty()) take(piece.chunk());
   };
   std::ranges::for_each(in_ram_, hand_over);
-  Piece read = on_disk_ > 0 ? in_ram_.front() : Piece();
+  EdgePiece read = on_disk_ > 0 ? in_ram_.front() : EdgePiece();
   const PieceParts parts = parts_of_piece(read);
   for (int64_t piece = 0; piece < on_disk_; ++piece) {
     file_->read(extents_of_parts(parts, piece * piece_bytes()),

@@ -35,13 +35,6 @@ class EdgeSpool {
   int64_t held_bytes() const;
 
  private:
-  struct Piece {
-    std::vector<NodeId> sources;
-    std::vector<NodeId> targets;
-    std::vector<float> weights;
-    std::vector<float> attributes;
-  };
-
   int64_t edge_bytes() const { return 4 * ((weighted_ ? 3 : 2) + attribute_width_); }
   int64_t piece_bytes() const { return piece_edges_ * edge_bytes(); }
   void put_away();
@@ -50,10 +43,10 @@ class EdgeSpool {
   int64_t attribute_width_;
   int64_t piece_edges_;
   DiskOptions disk_;
-  std::vector<Piece> in_ram_;
+  std::vector<EdgePiece> in_ram_;
   std::shared_ptr<BlockFile> file_;
   int64_t on_disk_ = 0;
-  Piece last_;
+  EdgePiece last_;
 };
 
 }  // namespace hindsight

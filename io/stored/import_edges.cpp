@@ -34,21 +34,23 @@ class SortedEdgeWriter {
       const NodeId source = edges.sources[i];
       const NodeId target = edges.targets[i];
       const auto attributes = attribute_row(edges.attributes, width_, i);
-      const bool same_pair =
-          !sources_.empty() && sources_.back() == source && targets_.back() == target;
+      const bool same_pair = !held_.sources.empty() && held_.sources.back() == source &&
+                             held_.targets.back() == target;
       if (same_pair && merge_ &&
-          std::ranges::equal(attributes, std::span(attributes_).last(width_))) {
-        if (!weights_.empty()) weights_.back() = edges.weights[i];  // The largest comes last.
+          std::ranges::equal(attributes, std::span(held_.attributes).last(width_))) {
+        if (!held_.weights.empty())
+          held_.weights.back() = edges.weights[i];  // The largest comes last.
         continue;
       }
       if (same_pair && !in_repeated_pair_ && source <= target) ++result_.repeated_pairs;
       in_repeated_pair_ = same_pair;
       if (source != target && std::exchange(last_reached_, target) != target) --result_.isolated;
-      if (std::ssize(sources_) == most_held_) flush();
-      sources_.push_back(source);
-      targets_.push_back(target);
-      if (!edges.weights.empty()) weights_.push_back(edges.weights[i]);
-      if (width_ > 0) attributes_.insert(attributes_.end(), attributes.begin(), attributes.end());
+      if (std::ssize(held_.sources) == most_held_) flush();
+      held_.sources.push_back(source);
+      held_.targets.push_back(target);
+      if (!edges.weights.empty()) held_.weights.push_back(edges.weights[i]);
+      if (width_ > 0)
+        held_.attributes.insert(held_.attributes.end(), attributes.begin(), attributes.end());
     }
   }
 
@@ -60,13 +62,9 @@ class SortedEdgeWriter {
 
  private:
   void flush() {
-    const EdgeChunk edges{sources_, targets_, weights_, attributes_};
-    matrix_.add(edges);
-    result_.balance.add(edges);
-    sources_.clear();
-    targets_.clear();
-    weights_.clear();
-    attributes_.clear();
+    matrix_.add(held_.chunk());
+    result_.balance.add(held_.chunk());
+    held_.clear();
   }
 
   MatrixWriter matrix_;
@@ -76,10 +74,7 @@ class SortedEdgeWriter {
   SortedEdges result_;
   NodeId last_reached_ = -1;
   bool in_repeated_pair_ = false;
-  std::vector<NodeId> sources_;
-  std::vector<NodeId> targets_;
-  std::vector<float> weights_;
-  std::vector<float> attributes_;
+  EdgePiece held_;
 };
 
 void check_listed_edges(const GraphSource& source, const EdgeChunk& edges) {
