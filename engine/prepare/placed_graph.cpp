@@ -6,12 +6,6 @@ namespace hindsight {
 
 namespace {
 
-std::optional<GraphDivision> division_of(const OrderedDataset& dataset,
-                                         const TrainOptions& options) {
-  if (!options.ranks.several()) return std::nullopt;
-  return GraphDivision::of(*dataset.edges(), dataset.clusters(), options.ranks, options.reporter);
-}
-
 std::shared_ptr<const Topology> topology_of(const OrderedDataset& dataset,
                                             const std::optional<GraphDivision>& division,
                                             bool on_disk) {
@@ -23,7 +17,10 @@ std::shared_ptr<const Topology> topology_of(const OrderedDataset& dataset,
 
 PlacedGraph::PlacedGraph(OrderedDataset ordered, bool edges_on_disk, const TrainOptions& options)
     : dataset(std::move(ordered)),
-      division(division_of(dataset, options)),
+      division(options.ranks.several()
+                   ? std::optional(GraphDivision::of(*dataset.edges(), dataset.clusters(),
+                                                     options.ranks, options.reporter))
+                   : std::nullopt),
       placement{.topology_on_disk = edges_on_disk},
       topology(topology_of(dataset, division, edges_on_disk)),
       batches(division ? ClusterBatches(*topology, dataset.clusters(), {}, division->clusters)

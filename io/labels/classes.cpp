@@ -205,7 +205,7 @@ std::string labels_checksum(const GraphSource& source) {
   return hash_text(parts);
 }
 
-void warn_of_untrained_classes(const GraphSource& data, const Reporter& reporter) {
+void check_trained_classes(const GraphSource& data, const Reporter& reporter) {
   const Labels& labels = data.labels;
   std::vector<bool> trained(labels.num_classes);
   for (const NodeId node : data.splits.train) {
@@ -213,6 +213,11 @@ void warn_of_untrained_classes(const GraphSource& data, const Reporter& reporter
     for (int64_t label = 0; label < labels.num_classes && labels.multi_label; ++label) {
       if (labels.values[(node * labels.num_classes) + label] == 1) trained[label] = true;
     }
+  }
+  for (const auto& other : {data.val_data, data.test_data}) {
+    const auto known = [&](NodeId node) -> bool { return trained[other->labels.values[node]]; };
+    if (!other || labels.multi_label || std::ranges::any_of(other->splits.train, known)) continue;
+    throw InputError("{} has none of the classes of {}; spell them alike", other->name, data.name);
   }
   std::vector<std::string> missing;
   for (int64_t label = 0; label < labels.num_classes; ++label) {

@@ -35,8 +35,8 @@ void share_class_count(std::span<GraphSource* const> graphs);
 /// numbers.
 void refuse_stray_class(std::span<GraphSource* const> graphs);
 
-/// Reports the classes that no training node has.
-void warn_of_untrained_classes(const GraphSource& data, const Reporter& reporter);
+/// Reports the classes that no training node has, and refuses a separate graph that has no others.
+void check_trained_classes(const GraphSource& data, const Reporter& reporter);
 
 /// Identifies the labels and splits of `source` and its separate graphs, in 16 hexadecimal digits.
 std::string labels_checksum(const GraphSource& source);

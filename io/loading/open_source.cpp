@@ -139,16 +139,12 @@ Stream watching(FileStamps files, Stream stream) {
   };
 }
 
-// A prepared copy holds the id features too, whichever file they came from.
-std::string stamp_of_ids(const IdFeatures& ids) {
-  return fmt::format("{} id features {}", ids.width, hash_values(ids.values));
-}
-
 GraphSource open_streams(Source found, const SettledSource& settled, const Reporter& reporter) {
   GraphSource source = std::move(found.graph);
-  source.stamp += fmt::format("\n{}format {}, {} attributes, {}", found.files.text(),
+  // A prepared copy holds the id features too, whichever file they came from.
+  source.stamp += fmt::format("\n{}format {}, {} attributes, {} id features {}", found.files.text(),
                               StoredDataset::kFormatVersion, source.attribute_width,
-                              stamp_of_ids(source.id_features));
+                              source.id_features.width, hash_values(source.id_features.values));
   if (!source.feature_bases.empty())
     source.stamp += fmt::format(", bases {}", fmt::join(source.feature_bases, " "));
   if (found.held) {

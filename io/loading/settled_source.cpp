@@ -93,15 +93,14 @@ void settle_nodes(SettledSource& settled, const LoadOptions& options) {
   for (GraphSource* separate : std::span(graphs).subspan(1))
     score_all_labelled_nodes(*separate, options.reporter);
 
-  // The separate graphs are attached without ownership, for these two calls alone.
+  // The separate graphs are attached without ownership, for these three calls alone.
   graph.val_data = {std::shared_ptr<void>(), val};
   graph.test_data = {std::shared_ptr<void>(), test};
   settle_splits(graph, reconsider_drawn_splits(graph, options), options);
   validate_nodes(graph);
+  check_trained_classes(graph, options.reporter);
   graph.val_data = graph.test_data = nullptr;
-
   if (checked && !options.allow_label_copy) require_no_label_copy(settled.training);
-  warn_of_untrained_classes(graph, options.reporter);
 }
 
 }  // namespace

@@ -121,6 +121,10 @@ void fill_from_folder(const fs::path& folder, Places& places, const LoadOptions&
   std::vector<fs::path> unused = found.all;
   std::erase_if(unused, [&](const fs::path& path) { return places.uses(path); });
   if (unused.empty()) return;
+  if (unused.size() == found.all.size() && !found.edges.empty()) {
+    throw InputError("{} holds a graph, but --edges or the recipe names another; give one of them",
+                     folder.string());
+  }
   options.reporter.notice(
       fmt::format("{}: not used: {}", folder.string(), joined_file_names(unused)));
 }

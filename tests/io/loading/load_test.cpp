@@ -140,6 +140,12 @@ TEST_F(Load, TrainsOnEveryNodeBesideAValidationGraphAndCountsClassesOverAll) {
   EXPECT_THAT(notices(), HasSubstr("class 2, 3"));
 }
 
+TEST_F(Load, RefusesASeparateGraphThatSharesNoClassWithTraining) {
+  put_graph("test/");
+  put("test/y", {2, 3, 2, 3, 2});
+  EXPECT_THAT(loading(), Refuses("has none of the classes"));
+}
+
 TEST_F(Load, HoldsOutValidationNodesBesideATestGraph) {
   put_graph("test/");
   const Splits splits = load().splits;

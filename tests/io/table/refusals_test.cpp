@@ -262,6 +262,15 @@ TEST_F(Refusals, OfTwoSourcesOfLabels) {
   EXPECT_THAT(loading(files), Refuses("two sources", "nodes.csv"));
 }
 
+TEST_F(Refusals, OfAFolderWhoseGraphWouldGoUnread) {
+  const std::string path = write({{"old.csv", "1,2\n"}, {"edges.csv", "1,3\n"}});
+  const std::filesystem::path other = std::filesystem::path(path) / "new";
+  std::filesystem::create_directory(other);
+  std::filesystem::rename(path + "/edges.csv", other / "edges.csv");
+  EXPECT_THAT([&] { load_dataset(other, listening({.edges = path + "/old.csv"})); },
+              Refuses("holds a graph", "the recipe"));
+}
+
 TEST_F(Refusals, NameTheFormatsThatAreNotRead) {
   for (const auto& [text, format] : Files{{"graph [\n node [\n id 0\n ]\n]\n", "GML"},
                                           {"1 2 3 4\n2 1\n3 1\n", "Adjacency lists"},
