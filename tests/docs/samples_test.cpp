@@ -5,6 +5,11 @@
 
 #include <torch/optim/adam.h>
 
+#include <hindsight/cli/cli.h>
+#include <hindsight/engine/checkpoint/trained_graph.h>
+#include <hindsight/models/hindsight.h>
+#include <hindsight/tests/support/test_support.h>
+
 namespace hindsight::test {
 namespace {
 
@@ -133,12 +138,6 @@ TEST_F(Samples, LearnedTable) {
 TEST_F(Samples, Ranks) {
   const auto model = std::make_shared<MySage>(8, 16, 4);
 #include <samples/distributed-1.inc>
-
-#include <hindsight/cli/cli.h>
-#include <hindsight/engine/checkpoint/trained_graph.h>
-#include <hindsight/models/hindsight.h>
-#include <hindsight/tests/support/test_support.h>
-
   EXPECT_GT(result.test, kLearned);
 }
 
