@@ -36,8 +36,8 @@ ClusterBatches::ClusterBatches(const Topology& graph, const Clusters& clusters,
     : ClusterBatches(graph, clusters, options,
                      {.owners = std::vector<int32_t>(std::max(clusters.count(), 0))}) {}
 
-// NOLINTNEXTLINE(modernize-pass-by-value): the options are numbers and one shared pointer
 ClusterBatches::ClusterBatches(const Topology& graph, Clusters clusters,
+                               // NOLINTNEXTLINE(modernize-pass-by-value): nearly all are numbers
                                const GroupingOptions& options, ClusterShare share)
     : clusters_(std::move(clusters)), options_(options) {
   check_clusters(clusters_, graph.num_nodes());

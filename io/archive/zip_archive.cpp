@@ -18,20 +18,30 @@
 namespace hindsight {
 
 /// Lets libzip read a Seekable, such as a member of another archive.
-class ZipSource {
+class ZipSource {  // NOLINT(misc-use-internal-linkage): ZipArchive::Shared holds one
  public:
-  explicit ZipSource(Seekable bytes);
+  explicit ZipSource(Seekable bytes) : bytes_(std::move(bytes)) { zip_error_init(&error_); }
   ZipSource(const ZipSource&) = delete;
   ZipSource& operator=(const ZipSource&) = delete;
-  ~ZipSource();
+  ~ZipSource() { zip_error_fini(&error_); }
 
   const Seekable& bytes() const { return bytes_; }
 
   /// The archive, which must be discarded before this is destroyed. Throws InputError.
-  zip_t* open_archive();
+  zip_t* open_archive() {
+    zip_source_t* const source = zip_source_function_create(call_back, this, &error_);
+    if (!source) throw std::bad_alloc();
+    if (zip_t* const archive = zip_open_from_source(source, ZIP_RDONLY, &error_)) return archive;
+    zip_source_free(source);
+    rethrow_failure();
+    throw InputError("{} is not a whole zip archive ({}); copy it again", bytes_.name,
+                     zip_error_strerror(&error_));
+  }
 
   /// An exception cannot pass through libzip, so after a failed call this throws any that was kept.
-  void rethrow_failure() const;
+  void rethrow_failure() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
 
  private:
   static zip_int64_t call_back(void* self, void* data, zip_uint64_t length,
@@ -43,24 +53,6 @@ class ZipSource {
   zip_error_t error_{};
   std::exception_ptr failure_;
 };
-
-ZipSource::ZipSource(Seekable bytes) : bytes_(std::move(bytes)) { zip_error_init(&error_); }
-
-ZipSource::~ZipSource() { zip_error_fini(&error_); }
-
-zip_t* ZipSource::open_archive() {
-  zip_source_t* const source = zip_source_function_create(call_back, this, &error_);
-  if (!source) throw std::bad_alloc();
-  if (zip_t* const archive = zip_open_from_source(source, ZIP_RDONLY, &error_)) return archive;
-  zip_source_free(source);
-  rethrow_failure();
-  throw InputError("{} is not a whole zip archive ({}); copy it again", bytes_.name,
-                   zip_error_strerror(&error_));
-}
-
-void ZipSource::rethrow_failure() const {
-  if (failure_) std::rethrow_exception(failure_);
-}
 
 zip_int64_t ZipSource::call_back(void* self, void* data, zip_uint64_t length,
                                  zip_source_cmd_t command) noexcept {

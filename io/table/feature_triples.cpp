@@ -80,9 +80,10 @@ ListedFeatures list_triples(const Columns& table, const TripleColumns& columns,
     listed.nodes.insert(id);
     listed.add(id, column, value);
   }
-  for (const auto& [column, nodes] : given) {
-    const auto zero = static_cast<float>(-bases[column]);
-    listed.nodes.without(nodes).for_each([&](IdCode id) { listed.add(id, column, zero); });
+  for (const auto& column : given) {
+    const auto zero = static_cast<float>(-bases[column.first]);
+    const auto fill = [&](IdCode id) { listed.add(id, column.first, zero); };
+    listed.nodes.without(column.second).for_each(fill);
   }
   return listed;
 }

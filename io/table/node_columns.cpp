@@ -195,7 +195,7 @@ ColumnList choose_labels(const NodeColumns& chosen, bool must_hold_them,
   const ColumnList y = listed_column(table.find_usual({"y"}));
   const bool y_is_spare = !y.empty() && has_column(unused, y.front());
   std::erase(unused, table.find_usual({"x"}));
-  if (y_is_spare && unused == y) return y;
+  if (y_is_spare && unused == y) return unused;
   if ((!must_hold_them && !y_is_spare) || !options.read_labels) return {};
   throw InputError("{}: cannot tell which column holds the labels{}; pass --label-column",
                    table.name, unused.empty() ? "" : ", of " + table.titles(unused));

@@ -108,7 +108,7 @@ TEST_F(Safety, PredictReplacesItsOwnArraysBesideTheDataUntilTheyAreChanged) {
 
 TEST_F(Safety, CacheListsAndClearsOnlyItsOwnFiles) {
   EXPECT_EQ(run_json({"cache"})[0].at("bytes"), 0);
-  run_json(train());
+  run_json(train({"--feature-store", "disk"}));
   put("cache/environments/tool", "mine");
   const nlohmann::json listed = run_json({"cache"})[0];
   ASSERT_EQ(listed.at("entries").size(), 2);
@@ -153,7 +153,7 @@ TEST_F(Safety, NoNameControlsTheTerminal) {
        {Arguments{"info", name}, Arguments{"info", "--" + name},
         Arguments{"generate", "sbm", "--nodes", "600", "--out", name}, Arguments{"info", name},
         Arguments{"import", name, "--out", name + "2", "--json"},
-        Arguments{"train", name, "--epochs", "1"}, Arguments{"cache"}}) {
+        Arguments{"train", name, "--epochs", "1", "--feature-store", "disk"}, Arguments{"cache"}}) {
     const Outcome outcome = run(command);
     for (const char* control : {"\x1b", "\a", "\xc2\x9b", "\r", "\nhindsight: forged"})
       EXPECT_THAT(outcome.out + outcome.err, ::testing::Not(HasSubstr(control))) << command[0];

@@ -72,8 +72,9 @@ TEST_F(HonestScores, ARareClassIsValidatedAndScoredByRocAuc) {
   save("val_idx", 50, 1, [](int row, int) { return 100 + row; });
   const Outcome refused = run(train());
   EXPECT_EQ(refused.status, 2);
-  EXPECT_THAT(refused.err, HasSubstr("has a rare class, so it is scored by ROC AUC"));
-  EXPECT_EQ(run(train({"--metric", "mean-recall"})).status, 0);
+  EXPECT_THAT(refused.err, HasSubstr("are all of one class, so they have no ROC AUC"));
+  EXPECT_THAT(run(train({"--metric", "mean-recall"})).err, HasSubstr("would score 100%"));
+  EXPECT_EQ(run(train({"--eval-every", "0"})).status, 0);
 }
 
 TEST_F(HonestScores, ASourceThatAsksForRocAucGetsIt) {

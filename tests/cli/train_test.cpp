@@ -126,19 +126,16 @@ TEST_F(CommandLine, TheWrittenRecipeRepeatsTheRun) {
 
 TEST_F(CommandLine, ASecondRunSkipsMetis) {
   const auto cuts = HasSubstr("METIS is cutting");
-  const auto reuses = AllOf(HasSubstr("using the cached partition"), Not(cuts));
+  const auto reuses_cut = AllOf(HasSubstr("using the cached partition"), Not(cuts));
+  const auto reuses_dataset = AllOf(HasSubstr("using the prepared dataset"), Not(cuts));
   EXPECT_THAT(run(train()).err, cuts);
-  EXPECT_THAT(run(train({"--seed", "1"})).err, reuses);
+  EXPECT_THAT(run(train({"--seed", "1"})).err, reuses_cut);
   EXPECT_THAT(run(train({"--no-cache-partition"})).err, cuts);
-  EXPECT_THAT(run({"partition", data, "--parts", "7"}).err, cuts);
-  EXPECT_THAT(run(train({"--parts", "7"})).err, reuses);
-  EXPECT_THAT(run(train({"--parts", "7", "--split-seed", "3"})).err, reuses);
-  EXPECT_THAT(run(train({"--parts", "7", "--normalize-features"})).err, reuses);
   EXPECT_FALSE(std::filesystem::exists(path("cache/datasets"))) << "the graph fits in RAM";
-
-  const Arguments from_disk = train({"--parts", "7", "--feature-store", "disk"});
-  EXPECT_THAT(run(from_disk).err, reuses);
-  EXPECT_THAT(run(from_disk).err, AllOf(HasSubstr("using the prepared dataset"), Not(cuts)));
+  EXPECT_THAT(run({"partition", data, "--parts", "7"}).err, cuts);
+  EXPECT_THAT(run(train({"--parts", "7"})).err, reuses_dataset);
+  EXPECT_THAT(run(train({"--parts", "7", "--split-seed", "3"})).err, reuses_dataset);
+  EXPECT_THAT(run(train({"--parts", "7", "--normalize-features"})).err, reuses_cut);
 }
 
 TEST_F(CommandLine, TheProfileHasEveryPhaseOfOneEpoch) {
