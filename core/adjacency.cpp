@@ -69,8 +69,8 @@ Adjacency AdjacencyBuilder::build(const BatchNodes& batch) {
   };
 
   Adjacency adjacency{
-      .inner = {.num_columns = rows, .offsets = std::vector<EdgeId>(rows + 1)},
-      .outer = {.num_columns = std::ssize(batch.halo), .offsets = std::vector<EdgeId>(rows + 1)},
+      .inner = Csr{.num_columns = rows, .offsets = std::vector<EdgeId>(rows + 1)},
+      .outer = Csr{.num_columns = std::ssize(batch.halo), .offsets = std::vector<EdgeId>(rows + 1)},
       // A true transpose puts repeats side by side, which the gradient of a maximum relies on.
       .symmetric = graph_->symmetric() && degrees_->distinct,
       .distinct = degrees_->distinct,

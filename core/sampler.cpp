@@ -263,9 +263,9 @@ Adjacency NeighborSampler::edges_within(const Sample& sample, int64_t hops) cons
   const Csr& all = sample.edges;
   const int64_t own = sample.reached.at(hops);
   const int64_t width = sample.attributes.width;
-  Adjacency result{.inner = {.num_columns = own, .offsets = std::vector<EdgeId>(own + 1)},
-                   .outer = {.num_columns = sample.reached.at(hops + 1) - own,
-                             .offsets = std::vector<EdgeId>(own + 1)},
+  Adjacency result{.inner = Csr{.num_columns = own, .offsets = std::vector<EdgeId>(own + 1)},
+                   .outer = Csr{.num_columns = sample.reached.at(hops + 1) - own,
+                                .offsets = std::vector<EdgeId>(own + 1)},
                    .distinct = degrees_->distinct && (options_.induced || !options_.replace),
                    .attributes = {width, std::vector<float>(width * all.offsets[own])},
                    .mean_log_degree = degrees_->mean_log};

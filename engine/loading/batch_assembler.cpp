@@ -154,7 +154,7 @@ HostBatch BatchAssembler::sampled(Sample sample, const NeighborSampler& sampler)
   const auto seeds = std::span(sample.nodes).first(sample.reached.front());
   const auto nodes = std::make_shared<const BatchNodes>(
       BatchNodes{.ranges = runs_of(seeds), .own = {seeds.begin(), seeds.end()}});
-  return {.structure = {nodes, layers.front()},
+  return {.structure = BatchStructure{nodes, layers.front()},
           .train_rows = rows_among(task_->training_seeds(*graph_), nodes->ranges),
           .learned = graph_->embedding ? learned_rows_of(*graph_, {.own = std::move(sample.nodes)})
                                        : LearnedRows(),

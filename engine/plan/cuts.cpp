@@ -164,7 +164,7 @@ std::optional<Partition> kept_cut(const Cut& cut, NodeId nodes, const DiskOption
   if (!std::filesystem::exists(cut.checkpoint, absent)) return {};
   const Checkpoint found = open_checkpoint(cut.checkpoint, std::make_shared<Disk>(disk)).contents;
   if (!found.cuts.contains(cut.graph) || found.cuts.at(cut.graph) != cut.record()) return {};
-  Partition kept{.clusters = {read_saved_ids(found, cut_array_name(cut, "clusters"))},
+  Partition kept{.clusters = Clusters{read_saved_ids(found, cut_array_name(cut, "clusters"))},
                  .old_id = read_saved_ids(found, cut_array_name(cut, "user_ids"))};
   if (std::ssize(kept.old_id) != nodes) return {};
   kept.new_id = checked_new_ids(kept.clusters, kept.old_id, nodes);

@@ -117,7 +117,7 @@ PlacedGraph Planner::survey(OrderedDataset dataset) {
   SurveyedEdges edges{placed.division ? placed.dataset.edges() : placed.topology,
                       source_->splits.train, resources_->allowance};
   if (!edges.training.empty()) renumber_split(edges.training, placed.dataset.order());
-  const CutSizes cut =
+  CutSizes cut =
       largest_on_any(options_.ranks, measured_cut(placed.batches, placed.stats, edges.training));
   Workload work = work_;  // A copy, so that the memory of measuring goes with it.
   work.samples = work.method->sample_sizes(work, options_, &edges);
