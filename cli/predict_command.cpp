@@ -13,6 +13,7 @@
 #include <hindsight/io/disk/opened_files.h>
 #include <hindsight/io/files/atomic_file.h>
 #include <hindsight/io/table/id_list.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 namespace {
@@ -148,7 +149,7 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
                    {"nodes", rows},
                    {"classes", task->outputs()},
                    {"elapsed_seconds", process_seconds()},
-                   {"peak_rss_mb", console.ranks.max_of(peak_resident_bytes()) >> 20}});
+                   {"peak_rss_mb", console.ranks.together().max_of(peak_resident_bytes()) >> 20}});
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include <hindsight/io/files/hash_text.h>
 #include <hindsight/io/stored/manifest.h>
 #include <hindsight/report/report.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 namespace {
@@ -115,7 +116,7 @@ RunFolder::RunFolder(fs::path folder, bool resume, ModelRegistry models, Ranks r
       models_(std::move(models)),
       ranks_(std::move(ranks)) {
   if (!folder_.empty() && ranks_.first()) claim();
-  ranks_.barrier();
+  ranks_.together().barrier();
 }
 
 void RunFolder::require_usable() const {

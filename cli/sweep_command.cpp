@@ -170,7 +170,7 @@ void run_sweep(const SweepArguments& arguments, const CliOptions& cli, Console& 
   if (arguments.only_report) {
     require_own_runs(read_results(sweep, folder), folder);
   } else {
-    require_unchanged_labels(sweep, folder, cli.models, options.reporter);
+    require_unchanged_data(sweep, folder, cli.models, options.reporter);
     options.gpus = std::ssize(gpu_support().gpus);
     try {
       failed = run_trials(sweep, folder, cli.models, options);

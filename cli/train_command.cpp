@@ -8,6 +8,7 @@
 #include <hindsight/cli/train_report.h>
 #include <hindsight/io/disk/opened_files.h>
 #include <hindsight/io/labels/classes.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 namespace {
@@ -38,6 +39,28 @@ SetKeys file_and_keys(const TrainJob& job) {
   };
 }
 
+// A run's recipe names the tables of that run's graph, which would be mixed with another's.
+void require_tables_of_this_data(const TrainJob& job, const Recipe& recipe) {
+  if (job.recipe.empty()) return;
+  const std::filesystem::path run =
+      std::filesystem::absolute(find_recipe(job.recipe)).parent_path();
+  const std::string then = recorded_data(run);
+  const std::string& now = job.data.name.empty() ? recipe.data.tables.edges : job.data.name;
+  std::error_code absent;
+  if (then.empty() || then == now || std::filesystem::equivalent(then, now, absent) ||
+      std::filesystem::equivalent(run, job.out, absent))
+    return;
+  Recipe flags;
+  job.set_keys(flags);
+  for (const auto& [flag, file] :
+       {std::pair{"features", &TableOptions::features}, {"labels", &TableOptions::labels}}) {
+    if ((recipe.data.tables.*file).empty() || !(flags.data.tables.*file).empty()) continue;
+    throw InputError(
+        "{} is of a run on {}, and names that graph's {}, {}; pass --{} with those of {}",
+        job.recipe, then, flag, recipe.data.tables.*file, flag, now);
+  }
+}
+
 // The recipe as far as it can be known without claiming the folder, checked.
 Recipe asked_recipe(const TrainJob& job, const Ranks& ranks) {
   Recipe recipe;
@@ -47,6 +70,7 @@ Recipe asked_recipe(const TrainJob& job, const Ranks& ranks) {
   recipe.train.ranks = ranks;
   validate(recipe, job.models);
   require_data(job.data, recipe);
+  require_tables_of_this_data(job, recipe);
   return recipe;
 }
 
@@ -118,7 +142,7 @@ void run_train(const TrainJob& job, Console& console) {
   chosen = &run.recipe;
   const std::string trained_on = run.trainer.describe();
   console.notice(start_notice(run.recipe, trained_on, run.trainer.partition(),
-                              console.ranks.sum_of(run.model->history_bytes())));
+                              console.ranks.together().sum_of(run.model->history_bytes())));
   // A checkpoint may yet refuse this data, and its run must then stay as it was.
   recipe_saved = !std::filesystem::exists(chosen->train.checkpoint);
   if (recipe_saved) {

@@ -10,6 +10,7 @@
 #include <hindsight/core/memory.h>
 #include <hindsight/kernels/cpu/peak.h>
 #include <hindsight/runtime/accelerator.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 namespace {
@@ -167,7 +168,7 @@ ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
                         const PartitionStats& partition,
                         const std::vector<std::optional<double>>& lipschitz, bool profile) {
   const Ranks& ranks = options.ranks;
-  const int64_t peak_mb = ranks.max_of(peak_resident_bytes()) >> 20;
+  const int64_t peak_mb = ranks.together().max_of(peak_resident_bytes()) >> 20;
   ReportLine line{
       .json = {{"epoch_seconds", result.epoch_seconds},
                {"best_epoch", result.best_epoch},
@@ -193,7 +194,7 @@ ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
   line.text +=
       fmt::format("  {:.3f} s an epoch  peak memory {} MiB", result.epoch_seconds, peak_mb);
   if (options.accelerator) {
-    const int64_t device_mb = ranks.max_of(options.accelerator->peak_bytes()) >> 20;
+    const int64_t device_mb = ranks.together().max_of(options.accelerator->peak_bytes()) >> 20;
     line.json["peak_device_mb"] = device_mb;
     line.text += fmt::format(", and {} MiB on the device", device_mb);
   }

@@ -7,7 +7,7 @@
 
 #include <hindsight/core/ids.h>
 
-// Permutes rows in place, for arrays that are too large to hold twice. `order` is a permutation.
+// Rows are permuted in place, as arrays may be too large to hold twice. `order` is a permutation.
 
 namespace hindsight {
 
@@ -36,6 +36,20 @@ void scatter_rows_in_place(std::vector<T>& values, int64_t width, std::span<cons
       std::swap_ranges(row(first), row(first + 1), row(to));
     }
   }
+}
+
+/// The rising places in `order` of those `nodes` that it holds. An empty order changes no number.
+inline std::vector<NodeId> renumbered(std::span<const NodeId> nodes,
+                                      std::span<const NodeId> order) {
+  if (nodes.empty() || order.empty()) return {nodes.begin(), nodes.end()};
+  std::vector<bool> wanted(size_t{1} + std::max(std::ranges::max(nodes), std::ranges::max(order)));
+  for (const NodeId node : nodes) wanted[node] = true;
+  std::vector<NodeId> places;
+  places.reserve(nodes.size());
+  for (NodeId place = 0; place < std::ssize(order); ++place) {
+    if (wanted[order[place]]) places.push_back(place);
+  }
+  return places;
 }
 
 }  // namespace hindsight

@@ -40,10 +40,11 @@ endif()
 
 hindsight_library(engine
   SOURCES ranks/replicas.cpp ranks/row_exchange.cpp ranks/saved_rows.cpp
-          graph/batch.cpp graph/clustered_graph.cpp graph/feature_scale.cpp graph/feature_source.cpp
+          graph/batch.cpp graph/feature_scale.cpp graph/feature_source.cpp graph/graph_wiring.cpp
           graph/remote_features.cpp
           embeddings/embedding_rows.cpp embeddings/embedding_state.cpp
-          embeddings/embedding_table.cpp embeddings/table_optimizer.cpp
+          embeddings/embedding_table.cpp embeddings/learned_vectors.cpp
+          embeddings/vector_optimizer.cpp
           tasks/classification.cpp tasks/task.cpp
           loading/batch_assembler.cpp loading/batch_upload.cpp loading/clustered.cpp
           loading/host_batches.cpp loading/loader.cpp

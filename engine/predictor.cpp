@@ -121,10 +121,9 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
   // Only its cut tells whether a graph of the same size is the training graph. If it is not, that
   // cut will still do, unless the batches show in the results.
   std::optional<std::pair<PlacedGraph, TrainOptions>> found;
-  const bool batches_show = model.uses_batch_statistics() || run.history.type != RowType::kFp32;
-  run.resume = batches_show;  // So that the cut is the one that the checkpoint has kept.
+  run.resume = batches_show(work, run);  // So that the cut is the one that the checkpoint has kept.
   if (source.num_nodes == trained.schema.nodes) found = place(std::nullopt);
-  if (found && batches_show && !trained.checksum.empty() &&
+  if (found && batches_show(work, run) && !trained.checksum.empty() &&
       found->first.dataset.checksum() != trained.checksum) {
     found.reset();
   }

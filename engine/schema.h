@@ -10,13 +10,13 @@
 
 namespace hindsight {
 
-/// The ids that each node has in an EmbeddingTable: its id features, or else itself if it has no
+/// The ids that each node has learned vectors for: its id features, or else itself if it has no
 /// features.
 inline int64_t ids_per_node(int64_t feature_width, int64_t id_width) {
   return feature_width == 0 && id_width == 0 ? 1 : id_width;
 }
 
-/// The size of an EmbeddingTable. All is 0 where there is none.
+/// The size of the learned vectors. All is 0 where there are none.
 struct EmbeddingShape {
   int64_t rows = 0;
   int64_t dim = 0;

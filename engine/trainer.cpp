@@ -11,6 +11,7 @@
 #include <hindsight/engine/train/run_request.h>
 #include <hindsight/engine/trainer.h>
 #include <hindsight/kernels/precision_scope.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 
@@ -28,10 +29,11 @@ EpochReport counters_of(const ScalableGNN& model, const PreparedRun& run) {
   EpochReport counters{.cache = model.history_cache_counts(),
                        .disk_read_bytes = disk.read_bytes,
                        .disk_written_bytes = disk.written_bytes,
-                       .traffic = graph.ranks().traffic()};
+                       .traffic = ranks_of(graph).together().traffic()};
   counters.cache += graph.features->cache_counts();
-  if (graph.embedding) counters.cache += graph.embedding->home().cache_counts();
-  if (graph.remote_features) counters.remote_cache = graph.remote_features->cache_counts();
+  if (wiring_of(graph).vectors) counters.cache += wiring_of(graph).vectors->home().cache_counts();
+  if (wiring_of(graph).remote_features)
+    counters.remote_cache = wiring_of(graph).remote_features->cache_counts();
   return counters;
 }
 
@@ -110,7 +112,7 @@ struct Trainer::Run {
 TrainResult Trainer::Run::run_epochs() {
   // The optimiser's state follows the weights, which the user may have moved since.
   LayerRunner(*model).adopt(prepared.loader.options());
-  TrainingState state(*model, prepared.inputs.embedding, *prepared.inputs.task, options);
+  TrainingState state(*model, prepared.inputs.vectors, *prepared.inputs.task, options);
   start(state);
   Learner learner(*model, objective, options, state);
 
@@ -155,14 +157,14 @@ void Trainer::Run::train(Learner& learner, EpochReport& report) const {
   const std::vector<int64_t*> counts = counts_in(report);
   for (size_t i = 0; i < counts.size(); ++i)
     *counts[i] = *counts_in(after)[i] - *counts_in(before)[i];
-  options.ranks.sum_each(counts);
+  options.ranks.together().sum_each(counts);
   const double waited = (after.traffic - before.traffic).wait_seconds;
-  report.traffic.wait_seconds = options.ranks.sum_of(waited) / options.ranks.size();
+  report.traffic.wait_seconds = options.ranks.together().sum_of(waited) / options.ranks.size();
 }
 
 void Trainer::Run::evaluate(EpochReport& report) const {
   const Ranks& ranks = options.ranks;
-  const int64_t exchanged = ranks.traffic().exchanged_bytes;
+  const int64_t exchanged = ranks.together().traffic().exchanged_bytes;
   const Stopwatch watch;
   {
     const PrecisionScope scope = precision();
@@ -170,7 +172,8 @@ void Trainer::Run::evaluate(EpochReport& report) const {
   }
   if (prepared.val) report.scores.val = score_all(*prepared.val);
   if (prepared.test) report.scores.test = score_all(*prepared.test);
-  report.eval_exchanged_bytes = ranks.sum_of(ranks.traffic().exchanged_bytes - exchanged);
+  report.eval_exchanged_bytes =
+      ranks.together().sum_of(ranks.together().traffic().exchanged_bytes - exchanged);
   report.eval_seconds = watch.seconds();
 }
 
@@ -226,8 +229,9 @@ std::string Trainer::describe() const { return run_->method->describe(); }
 
 const PartitionStats& Trainer::partition() const { return run_->prepared.partition; }
 
-const std::shared_ptr<EmbeddingTable>& Trainer::table() const {
-  return run_->prepared.inputs.embedding;
+std::shared_ptr<EmbeddingTable> Trainer::table() const {
+  const auto& vectors = run_->prepared.inputs.vectors;
+  return vectors ? std::make_shared<EmbeddingTable>(vectors) : nullptr;
 }
 
 }  // namespace hindsight

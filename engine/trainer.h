@@ -60,7 +60,7 @@ class Trainer {
   std::string describe() const;
   const PartitionStats& partition() const;
   /// The learned vectors, or null if the data needs none.
-  const std::shared_ptr<EmbeddingTable>& table() const;
+  std::shared_ptr<EmbeddingTable> table() const;
 
  private:
   struct Run;

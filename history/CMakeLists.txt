@@ -1,4 +1,4 @@
-hindsight_public_headers(history.h row_store.h)
+hindsight_public_headers(row_store.h)
 
 # Everything that worker threads run is free of LibTorch, so ThreadSanitizer can check it.
 hindsight_library(transfers

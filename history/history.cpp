@@ -50,12 +50,12 @@ class DirectBacking final : public HistoryBacking {
     const c10::InferenceMode tracked(false);  // Inference tensors count no versions.
     // NOLINTNEXTLINE(*-const-cast): LibTorch has no read-only tensors; this one is never written
     auto* data = const_cast<float*>(store_->data());
-    table_ = at::from_blob(data, {rows, width}, [alive = store_](void*) {}, at::kFloat);
+    matrix_ = at::from_blob(data, {rows, width}, [alive = store_](void*) {}, at::kFloat);
   }
 
   void push(const at::Tensor& x, std::span<const RowBlock> blocks) override {
     store_->write(blocks, x.const_data_ptr<float>());
-    if (table_.defined()) table_.unsafeGetTensorImpl()->bump_version();
+    if (matrix_.defined()) matrix_.unsafeGetTensorImpl()->bump_version();
   }
   PendingRows copy(Rows::Ids ids) override {
     const at::Tensor out = at::empty({std::ssize(*ids), width}, at::kFloat);
@@ -63,13 +63,13 @@ class DirectBacking final : public HistoryBacking {
     return PendingRows([copied = Rows(out)] { return copied; });
   }
   PendingRows read(Rows::Ids ids) override {
-    if (!table_.defined()) return copy(std::move(ids));
-    return PendingRows([in_place = Rows::in_place(table_, std::move(ids))] { return in_place; });
+    if (!matrix_.defined()) return copy(std::move(ids));
+    return PendingRows([in_place = Rows::in_place(matrix_, std::move(ids))] { return in_place; });
   }
 
  private:
   std::shared_ptr<RowStore> store_;
-  at::Tensor table_;  // The store's memory, if it can be read in place.
+  at::Tensor matrix_;  // The store's memory, if it can be read in place.
 };
 
 // A host tensor that a worker is filling, and that must not be freed before it has finished.
@@ -126,7 +126,7 @@ class AcceleratorBacking final : public HistoryBacking {
   AcceleratorBacking(int64_t rows, int64_t width, std::shared_ptr<Uploader> uploader)
       : HistoryBacking(rows, width, device::tensor_device(&uploader->accelerator())),
         uploader_(std::move(uploader)),
-        table_(at::zeros({rows, width}, at::TensorOptions(at::kFloat).device(device))) {}
+        matrix_(at::zeros({rows, width}, at::TensorOptions(at::kFloat).device(device))) {}
 
   void push(const at::Tensor& x, std::span<const RowBlock> blocks) override {
     std::vector<NodeId> from;
@@ -141,12 +141,12 @@ class AcceleratorBacking final : public HistoryBacking {
     const int64_t count = std::ssize(from);
     from.insert(from.end(), to.begin(), to.end());
     const at::Tensor ids = upload(std::make_shared<std::vector<NodeId>>(std::move(from)));
-    device::move_rows(x, ids.narrow(0, 0, count), table_, ids.narrow(0, count, count));
+    device::move_rows(x, ids.narrow(0, 0, count), matrix_, ids.narrow(0, count, count));
   }
 
   PendingRows copy(Rows::Ids ids) override {
-    const at::Tensor out = table_.new_empty({std::ssize(*ids), width});
-    device::move_rows(table_, upload(ids), out, {});
+    const at::Tensor out = matrix_.new_empty({std::ssize(*ids), width});
+    device::move_rows(matrix_, upload(ids), out, {});
     return PendingRows([copied = Rows(out)] { return copied; });
   }
 
@@ -159,7 +159,7 @@ class AcceleratorBacking final : public HistoryBacking {
   }
 
   std::shared_ptr<Uploader> uploader_;
-  at::Tensor table_;
+  at::Tensor matrix_;
 };
 
 }  // namespace

@@ -1,8 +1,8 @@
 hindsight_public_headers(collectives.h devices.h ranks.h)
 
 hindsight_library(runtime
-  SOURCES accelerator.cpp arena.cpp buffer_pool.cpp cpu_device.cpp ranks.cpp uploader.cpp
-          worker.cpp worker_stream.cpp
+  SOURCES accelerator.cpp arena.cpp buffer_pool.cpp cpu_device.cpp rank_group.cpp ranks.cpp
+          uploader.cpp worker.cpp worker_stream.cpp
   PUBLIC hindsight_core)
 
 # Where modules are sought, from the folder of the program, library or Python extension.

@@ -3,19 +3,15 @@
 #include <csignal>
 #include <deque>
 #include <fstream>
-#include <map>
 #include <memory>
 #include <thread>
 
 #include <hindsight/core/budget.h>
 #include <hindsight/core/cpu_limits.h>
 #include <hindsight/core/error.h>
-#include <hindsight/core/memory.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/io/disk/file_lock.h>
 #include <hindsight/io/files/atomic_file.h>
-#include <hindsight/io/files/record_json.h>
-#include <hindsight/io/labels/classes.h>
 #include <hindsight/sweep/child_process.h>
 #include <hindsight/sweep/results.h>
 #include <hindsight/sweep/run_trials.h>
@@ -183,48 +179,12 @@ class TrialRunner {
   int64_t stopped_ = 0;
 };
 
-// Empty for a run that has not begun, or that release 0.1 made.
-std::string recorded_labels_checksum(const std::filesystem::path& run) {
-  const RecordJson facts =
-      RecordJson::parse(std::ifstream(provenance_file(run)), nullptr, /*allow_exceptions=*/false);
-  const auto found = facts.find("labels_checksum");
-  return found != facts.end() && found->is_string() ? found->get<std::string>() : "";
-}
-
-std::string current_labels_checksum(const std::string& data, const Recipe& recipe,
-                                    const Reporter& reporter) {
-  LoadOptions options = recipe.data;
-  options.reporter.on_progress = reporter.on_progress;
-  options.disk = recipe.train.storage.disk;
-  std::string checksum = labels_checksum(open_source(data, options));
-  release_free_heap();
-  return checksum;
-}
-
 }  // namespace
 
 int64_t run_trials(const Sweep& sweep, const SweepFolder& folder, const ModelRegistry& models,
                    const TrialOptions& options) {
   std::filesystem::create_directories(folder.trials());
   return TrialRunner(sweep, folder, models, options).run();
-}
-
-void require_unchanged_labels(const Sweep& sweep, const SweepFolder& folder,
-                              const ModelRegistry& models, const Reporter& reporter) {
-  std::map<std::string, std::string> checksums;  // By the data and how it is read.
-  for (const Trial& trial : all_trials(sweep)) {
-    const std::string recorded = recorded_labels_checksum(folder.run(trial.name));
-    if (recorded.empty()) continue;
-    const std::string& data = trial.study->data;
-    const Recipe& recipe = trial.setting->recipe;
-    std::string& now = checksums[data + '\n' + to_toml({.data = recipe.data}, models)];
-    if (now.empty()) now = current_labels_checksum(data, recipe, reporter);
-    if (now == recorded) continue;
-    throw InputError(
-        "the labels or splits of {} have changed since the trial in {} ran; give --out a new "
-        "folder, or --only-report for the results on the earlier data",
-        data, folder.run(trial.name).string());
-  }
 }
 
 }  // namespace hindsight

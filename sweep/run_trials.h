@@ -19,11 +19,10 @@ struct TrialOptions {
   Reporter reporter;  ///< Its progress may throw, to stop the trials; they can be resumed.
 };
 
-/// Throws InputError if a trial in `folder` ran on other labels or splits than its data has now,
-/// since its score would stand beside those of trials to come. It reads only the data of trials
-/// that have begun.
-void require_unchanged_labels(const Sweep& sweep, const SweepFolder& folder,
-                              const ModelRegistry& models, const Reporter& reporter);
+/// Throws InputError if a trial in `folder` ran on other data than it would find now, since its
+/// score would stand beside those of trials to come. It reads each graph once.
+void require_unchanged_data(const Sweep& sweep, const SweepFolder& folder,
+                            const ModelRegistry& models, const Reporter& reporter);
 
 /// Runs each trial that is not done, or failed, or running in another sweep, in a process of its
 /// own. A recipe's `threads` and `memory`, or else the machine's, are divided by the sweep's

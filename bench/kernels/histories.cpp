@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <hindsight/bench/kernels/suite.h>
+#include <hindsight/history/history.h>
 #include <hindsight/history/history_layout.h>
 #include <hindsight/history/transfer_queue.h>
 
@@ -23,7 +24,7 @@ struct HistoryWork {
   }
   int64_t bytes() const { return std::ssize(ids()) * width * static_cast<int64_t>(sizeof(float)); }
   at::Tensor own_rows() const { return at::ones({batch.graph.num_own(), width}); }
-  at::Tensor table() const { return at::ones({batch.source->num_nodes(), width}); }
+  at::Tensor matrix() const { return at::ones({batch.source->num_nodes(), width}); }
   Timed timed(std::function<void()> step) const {
     return {.step = std::move(step), .unit = "bytes", .amount = static_cast<double>(bytes())};
   }
@@ -31,14 +32,15 @@ struct HistoryWork {
 
 Timed our_transfer(const HistoryWork& work, Route route) {
   const auto store = ram_store(work.batch.source->num_nodes(), work.width);
-  History(store).push(work.table(), 0);  // Unwritten pages would all read one cached page of zeros.
+  History(store).push(work.matrix(),
+                      0);  // Unwritten pages would all read one cached page of zeros.
   std::shared_ptr<TransferQueue> queue;
   if (route == Route::kPooled) {
     queue = std::make_shared<TransferQueue>(cpu_device(Transfers::kAsync), 2, work.bytes());
   }
   const auto history = std::make_shared<History>(store, queue);
   if (work.transfer == Transfer::kPull) {
-    // In place, kernels read the table and a pull costs nothing; `tensor` gathers all the same.
+    // In place, kernels read the matrix and a pull costs nothing; `tensor` gathers all the same.
     return work.timed([history, ids = Rows::Ids(work.batch.nodes, &work.batch.nodes->halo)] {
       history->start_pull(ids).get().tensor();
     });
@@ -54,10 +56,10 @@ Timed our_transfer(const HistoryWork& work, Route route) {
 }
 
 Timed indexing_transfer(const HistoryWork& work) {
-  const at::Tensor table = work.table();
+  const at::Tensor matrix = work.matrix();
   const at::Tensor ids = at::tensor(at::ArrayRef<NodeId>(work.ids())).to(at::kLong);
-  if (work.transfer == Transfer::kPull) return work.timed([=] { table.index_select(0, ids); });
-  return work.timed([table, ids, x = work.own_rows()] { table.index_copy_(0, ids, x); });
+  if (work.transfer == Transfer::kPull) return work.timed([=] { matrix.index_select(0, ids); });
+  return work.timed([matrix, ids, x = work.own_rows()] { matrix.index_copy_(0, ids, x); });
 }
 
 void add_history_case(Suite& suite, Transfer transfer, Workload workload, int64_t width) {

@@ -31,7 +31,7 @@ struct SavedTensor {
   std::function<void(const ByteSink&)> stream;  ///< Hands over those bytes, in order.
 };
 
-/// What is saved of an EmbeddingTable, beside its rows.
+/// What is saved of learned vectors, beside their values.
 struct SavedEmbedding {
   int64_t name_bytes = 0;
   bool best = false;    ///< Whether the best epoch's rows come before the last one's.

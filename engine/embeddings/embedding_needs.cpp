@@ -30,7 +30,7 @@ Place embedding_place_in_memory(const Workload& work, const TrainOptions& option
   const int64_t free = *work.free_device_bytes;
   if (asked == Place::kDevice && bytes > free) {
     throw InputError(
-        "the embedding table needs {}, but the device has {} free; set embedding-store to ram",
+        "the learned vectors need {}, but the device has {} free; set embedding-store to ram",
         readable_bytes(bytes), readable_bytes(free));
   }
   if (asked != Place::kAuto) return asked;
@@ -40,7 +40,7 @@ Place embedding_place_in_memory(const Workload& work, const TrainOptions& option
 
 EmbeddingNeeds embedding_needs(const Sizing& run) {
   const auto& [work, options, cut, batches, placement] = run;
-  EmbeddingNeeds needs{.item = {.name = "embedding table"}};
+  EmbeddingNeeds needs{.item = {.name = "learned vectors"}};
   const EmbeddingShape& shape = work.embedding;
   if (shape.rows == 0) return needs;
   const int64_t moments = moments_in(work, options);

@@ -10,7 +10,7 @@
 
 namespace hindsight {
 
-// The pool between an accelerator and a table on the host. Whole tables move in such pieces too.
+// The pool between an accelerator and vectors on the host. Copies of all move in such pieces too.
 constexpr int64_t kEmbeddingBuffers = 4;
 constexpr int64_t kEmbeddingBufferBytes = int64_t{2} << 20;
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include <hindsight/engine/graph/batch.h>
+#include <hindsight/engine/graph/batch_transit.h>
 #include <hindsight/engine/train_options.h>
 #include <hindsight/history/history.h>
 #include <hindsight/history/stores.h>
@@ -15,7 +15,7 @@
 
 namespace hindsight {
 
-/// The rows of an EmbeddingTable, or of its optimiser's state, in the store of a history. Unlike a
+/// Learned vectors, or their optimiser's state, in the store of a history. Unlike a
 /// history's, any number of them may travel at once.
 class EmbeddingRows {
  public:
@@ -43,7 +43,7 @@ class EmbeddingRows {
   int64_t version_ = 0;
 };
 
-/// The place where a table and all that goes with it are kept.
+/// The place where learned vectors and all that goes with them are kept.
 class EmbeddingHome {
  public:
   /// `options.embedding.place` is not kAuto. On `disk`, each store caches `cached_rows`.

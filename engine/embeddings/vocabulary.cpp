@@ -16,8 +16,9 @@ std::vector<int64_t> distinct_ids(const NodeIds& ids) {
   std::ranges::sort(sorted);
   sorted.erase(std::ranges::unique(sorted).begin(), sorted.end());
   if (sorted.empty() || std::ssize(sorted) > INT32_MAX) {
-    throw InputError("the id features of {} hold {} different ids, but a table takes from 1 to {}",
-                     ids.graph_name, sorted.size(), INT32_MAX);
+    throw InputError(
+        "the id features of {} hold {} different ids, but from 1 to {} can have learned vectors",
+        ids.graph_name, sorted.size(), INT32_MAX);
   }
   sorted.shrink_to_fit();
   return sorted;
@@ -108,7 +109,7 @@ Vocabulary::Vocabulary(const EmbeddingShape& shape, int64_t name_bytes, const By
   if (name_bytes > 0) names_ = std::make_shared<const NodeNames>(std::move(names));
   if ((names_ && names_->size() != size()) || !std::ranges::is_sorted(ids_) ||
       std::ranges::any_of(rows_, [&](NodeId row) { return row < 0 || row >= size(); })) {
-    throw InputError("the checkpoint's ids do not fit its table of {} rows; train again", size());
+    throw InputError("the checkpoint's ids do not fit its {} learned vectors; train again", size());
   }
 }
 
@@ -126,7 +127,7 @@ int64_t Vocabulary::name_bytes_for(const NodeIds& ids) {
   return ids.features->width == 0 && ids.names ? std::ssize(ids.names->text()) : 0;
 }
 
-// A row and, while the table is filled, an entry; and an id, or where a name starts.
+// A row and, while the vectors are drawn, an entry; and an id, or where a name starts.
 int64_t Vocabulary::held_bytes(const EmbeddingShape& shape, int64_t name_bytes) {
   return name_bytes + (shape.rows * (shape.id_width > 0 || name_bytes > 0 ? 16 : 8));
 }
@@ -144,7 +145,7 @@ NodeId Vocabulary::entry_of_node(const NodeIds& ids, NodeId node) const {
 
 std::vector<NodeId> Vocabulary::rows_of(const NodeIds& ids, const Reporter& reporter) const {
   if (ids.features->width != id_width_) {
-    throw InputError("{} has {} id features, but the table was made for {}", ids.graph_name,
+    throw InputError("{} has {} id features, but the vectors were learned for {}", ids.graph_name,
                      ids.features->width, id_width_);
   }
   std::vector<NodeId> rows;

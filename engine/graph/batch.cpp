@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include <hindsight/core/error.h>
-#include <hindsight/engine/graph/batch.h>
+#include <hindsight/engine/graph/batch_transit.h>
 #include <hindsight/engine/graph/layer_state.h>
 
 namespace hindsight {

@@ -4,12 +4,14 @@
 #include <torch/utils.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/engine/graph/batch_transit.h>
 #include <hindsight/engine/learn/learner.h>
 #include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/precision_scope.h>
 #include <hindsight/runtime/gpu.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 
@@ -18,17 +20,17 @@ namespace {
 // LibTorch's clip_grad_norm_ reads the norm back, which would stall a GPU at every step.
 void clip_gradients(const torch::nn::Module& model, const Batch& batch, double largest_norm) {
   std::vector<torch::Tensor> weights = model.parameters();
-  if (batch.learned.values.defined()) weights.push_back(batch.learned.values);
+  if (batch.transit->learned.values.defined()) weights.push_back(batch.transit->learned.values);
   std::vector<torch::Tensor> gradients;
   for (const torch::Tensor& weight : weights) {
     if (weight.grad().defined()) gradients.push_back(weight.grad());
   }
   if (gradients.empty()) return;
   std::vector<torch::Tensor> norms = at::_foreach_norm(gradients);
-  if (batch.learned.values.defined() &&
-      batch.source->ranks().several()) {  // Each rank has other rows.
+  if (batch.transit->learned.values.defined() &&
+      ranks_of(*batch.source).several()) {  // Each rank has other rows.
     norms.back().fill_(
-        std::sqrt(batch.source->ranks().sum_of(norms.back().square().item<double>())));
+        std::sqrt(ranks_of(*batch.source).together().sum_of(norms.back().square().item<double>())));
   }
   at::_foreach_mul_(gradients, (largest_norm / (at::stack(norms).norm() + 1e-6)).clamp_max(1));
 }
@@ -92,7 +94,7 @@ double Learner::run_epoch(int64_t epoch, int64_t steps, BatchRange batches,
   for (Batch& batch : batches) {
     ++done;
     replicas_.begin_step(batch.num_train(), [&] { return objective_->weight(batch); });
-    if (batch.route) LayerRunner(*model_).start_pulls(batch);
+    if (batch.transit->route) LayerRunner(*model_).start_pulls(batch);
     const torch::Tensor loss = batch_loss(*model_, *objective_, *options_, batch);
     if (loss.defined()) {
       // Where looking is free, a bad loss is caught before it can reach the weights.
@@ -115,9 +117,9 @@ double Learner::run_epoch(int64_t epoch, int64_t steps, BatchRange batches,
   model_->synchronize();
   if (const EmbeddingState* learned = state_->embedding()) learned->synchronize();
 
-  trained = ranks.sum_of(trained);
-  const double mean =
-      ranks.sum_of(total.item<double>()) / static_cast<double>(std::max<int64_t>(trained, 1));
+  trained = ranks.together().sum_of(trained);
+  const double mean = ranks.together().sum_of(total.item<double>()) /
+                      static_cast<double>(std::max<int64_t>(trained, 1));
   require_finite(mean, task);
   return mean;
 }
@@ -126,7 +128,7 @@ void Learner::update(const torch::Tensor& loss, Batch& batch) {
   state_->optimizer().zero_grad();
   replicas_.backward(loss, [&](const torch::Tensor& share) { differentiate(share, *options_); });
   model_->push_gradients(batch);
-  if (batch.source->embedding) batch.source->embedding->hand_to_owners(batch);
+  if (wiring_of(*batch.source).vectors) wiring_of(*batch.source).vectors->hand_to_owners(batch);
 
   const TraceRange trace("optimizer");
   if (options_->clip > 0) clip_gradients(*model_, batch, options_->clip);

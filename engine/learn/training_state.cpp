@@ -92,7 +92,7 @@ std::unique_ptr<torch::optim::OptimizerParamState> optimizer_state_from(
 }  // namespace
 
 TrainingState::TrainingState(torch::nn::Module& model,
-                             const std::shared_ptr<EmbeddingTable>& embedding, const Task& task,
+                             const std::shared_ptr<LearnedVectors>& embedding, const Task& task,
                              const TrainOptions& options)
     : model_(&model),
       task_(&task),

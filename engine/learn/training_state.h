@@ -20,7 +20,7 @@ namespace hindsight {
 class TrainingState {
  public:
   /// `embedding` may be null.
-  TrainingState(torch::nn::Module& model, const std::shared_ptr<EmbeddingTable>& embedding,
+  TrainingState(torch::nn::Module& model, const std::shared_ptr<LearnedVectors>& embedding,
                 const Task& task, const TrainOptions& options);
 
   int64_t epochs_done() const { return std::ssize(result_.epochs); }

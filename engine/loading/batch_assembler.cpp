@@ -7,7 +7,6 @@
 #include <hindsight/core/halo_sampling.h>
 #include <hindsight/core/node_runs.h>
 #include <hindsight/engine/embeddings/embedding_rows.h>
-#include <hindsight/engine/embeddings/embedding_table.h>
 #include <hindsight/engine/loading/batch_assembler.h>
 #include <hindsight/engine/ranks/graph_division.h>
 #include <hindsight/engine/schema.h>
@@ -17,31 +16,24 @@
 namespace hindsight {
 namespace {
 
-int64_t rows_per_node(const ClusteredGraph& graph) {
-  return std::max<int64_t>(graph.embedding->shape().id_width, 1);
-}
-
 std::shared_ptr<const ClusteredGraph> checked_graph(std::shared_ptr<const ClusteredGraph> graph,
                                                     const EdgeRules& rules) {
   if (!graph || !graph->topology || !graph->features) {
     throw InputError("a loader needs a graph with a topology and features");
   }
   require_attributes("the loader's graph", graph->topology->attribute_width(), rules);
-  if (graph->embedding &&
-      std::ssize(graph->embedding_rows) != graph->num_nodes() * rows_per_node(*graph)) {
-    throw InputError("a loader needs {} embedding_rows for each of {} nodes, got {}",
-                     rows_per_node(*graph), graph->num_nodes(), graph->embedding_rows.size());
-  }
   return graph;
 }
 
 LearnedRows learned_rows_of(const ClusteredGraph& graph, const BatchNodes& nodes) {
-  const int64_t width = rows_per_node(graph);
+  const GraphWiring& wiring = wiring_of(graph);
+  if (!wiring.vectors) return {};
+  const int64_t width = std::ssize(wiring.vector_rows) / graph.num_nodes();
   std::vector<NodeId> rows;
   rows.reserve((nodes.own.size() + nodes.halo.size()) * width);
   for (const std::vector<NodeId>* part : {&nodes.own, &nodes.halo}) {
     for (const NodeId node : *part) {
-      std::copy_n(graph.embedding_rows.begin() + (node * width), width, std::back_inserter(rows));
+      std::copy_n(wiring.vector_rows.begin() + (node * width), width, std::back_inserter(rows));
     }
   }
   return lookup_of(std::move(rows));
@@ -49,9 +41,9 @@ LearnedRows learned_rows_of(const ClusteredGraph& graph, const BatchNodes& nodes
 
 Embeddings inputs_of(const HostBatch& host) {
   const Rows rows = host.own_features();
-  if (host.layers.empty()) return {rows, host.halo_features()};
+  if (host.transit.layers.empty()) return {rows, host.halo_features()};
   const std::span places(host.places);
-  const int64_t own = host.layers.front().num_own();
+  const int64_t own = host.transit.layers.front().num_own();
   return {rows.picked(places.first(own)), rows.picked(places.subspan(own))};
 }
 
@@ -74,7 +66,7 @@ BatchAssembler::BatchAssembler(std::shared_ptr<const ClusteredGraph> graph, cons
       rules_(rules),
       task_(task_of(*graph_)),
       degrees_(std::make_shared<const Degrees>(
-          measure_degrees(*graph_->topology, rules, *graph_->shard()))) {}
+          measure_degrees(*graph_->topology, rules, *shard_of(*graph_)))) {}
 
 AdjacencyBuilder BatchAssembler::take_builder() {
   const std::scoped_lock lock(builders_mutex_);
@@ -124,7 +116,7 @@ BatchStructure BatchAssembler::with_edges(std::shared_ptr<const BatchNodes> node
 
 HostBatch BatchAssembler::fetch(BatchStructure structure, bool with_features,
                                 Lookahead ahead) const {
-  if (with_features && ahead.halos && !graph_->remote_features)
+  if (with_features && ahead.halos && !wiring_of(*graph_).remote_features)
     graph_->features->expect(ahead.halos);
   const std::shared_ptr<const BatchNodes> nodes = structure.nodes;
   const auto features_of = [&](const std::vector<NodeId>& ids) -> std::function<Rows()> {
@@ -133,12 +125,13 @@ HostBatch BatchAssembler::fetch(BatchStructure structure, bool with_features,
   };
   return {.structure = std::move(structure),
           .own_features = features_of(nodes->own),
-          .halo_features =
-              with_features && graph_->remote_features ? nullptr : features_of(nodes->halo),
+          .halo_features = with_features && wiring_of(*graph_).remote_features
+                               ? nullptr
+                               : features_of(nodes->halo),
           .train_rows = rows_among(task_->training_seeds(*graph_), nodes->ranges),
-          .ahead = std::move(ahead),
-          .learned = with_features && graph_->embedding ? learned_rows_of(*graph_, *nodes)
-                                                        : LearnedRows()};
+          .transit = BatchTransit{
+              .ahead = std::move(ahead),
+              .learned = with_features ? learned_rows_of(*graph_, *nodes) : LearnedRows()}};
 }
 
 HostBatch BatchAssembler::sampled(Sample sample, const NeighborSampler& sampler) const {
@@ -154,17 +147,17 @@ HostBatch BatchAssembler::sampled(Sample sample, const NeighborSampler& sampler)
   const auto seeds = std::span(sample.nodes).first(sample.reached.front());
   const auto nodes = std::make_shared<const BatchNodes>(
       BatchNodes{.ranges = runs_of(seeds), .own = {seeds.begin(), seeds.end()}});
-  return {.structure = BatchStructure{nodes, layers.front()},
-          .train_rows = rows_among(task_->training_seeds(*graph_), nodes->ranges),
-          .learned = graph_->embedding ? learned_rows_of(*graph_, {.own = std::move(sample.nodes)})
-                                       : LearnedRows(),
-          .layers = std::move(layers),
-          .rising = std::make_shared<const std::vector<NodeId>>(std::move(sample.rising)),
-          .places = std::move(sample.places)};
+  return {
+      .structure = BatchStructure{nodes, layers.front()},
+      .train_rows = rows_among(task_->training_seeds(*graph_), nodes->ranges),
+      .transit = BatchTransit{.learned = learned_rows_of(*graph_, {.own = std::move(sample.nodes)}),
+                              .layers = std::move(layers)},
+      .rising = std::make_shared<const std::vector<NodeId>>(std::move(sample.rising)),
+      .places = std::move(sample.places)};
 }
 
 HostBatch BatchAssembler::fetch_sampled(HostBatch host) const {
-  if (!graph_->remote_features) host.own_features = graph_->features->fetch(host.rising);
+  if (!wiring_of(*graph_).remote_features) host.own_features = graph_->features->fetch(host.rising);
   return host;
 }
 
@@ -180,10 +173,7 @@ std::unique_ptr<Batch> BatchAssembler::finish(HostBatch host, RandomKey key) con
             .train_labels = task_->targets(*graph_, nodes, host.train_rows),
             .source = graph_,
             .nodes = host.structure.nodes,
-            .ahead = std::move(host.ahead),
-            .learned = std::move(host.learned),
-            .layers = std::move(host.layers),
-            .route = std::move(host.route)});
+            .transit = std::make_shared<BatchTransit>(std::move(host.transit))});
 }
 
 KeptBatches::KeptBatches(std::shared_ptr<BatchAssembler> assembler, const LoaderOptions& options)

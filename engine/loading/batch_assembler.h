@@ -7,7 +7,6 @@
 #include <mutex>
 
 #include <hindsight/core/sampler.h>
-#include <hindsight/engine/graph/batch.h>
 #include <hindsight/engine/loading/batch_pass.h>
 #include <hindsight/engine/loading/loader.h>
 #include <hindsight/engine/ranks/shard.h>
@@ -29,16 +28,13 @@ struct HostBatch {
   std::function<Rows()> own_features;
   std::function<Rows()> halo_features;
   std::vector<int64_t> train_rows;
-  Lookahead ahead;
-  LearnedRows learned;
+  BatchTransit transit;
   /// The blocks of the adjacency that an accelerator will need.
   std::vector<SubgraphBlocks::Block> blocks{SubgraphBlocks::Block::kInner,
                                             SubgraphBlocks::Block::kOuter};
   // Of a sample, whose `own_features` are the rows of all its nodes, rising.
-  std::vector<Subgraph> layers;
   Rows::Ids rising;
   std::vector<NodeId> places;
-  std::shared_ptr<const Route> route;
 };
 
 /// Cuts batches out of one graph. Thread-safe.

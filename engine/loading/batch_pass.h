@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <hindsight/core/cluster_batches.h>
-#include <hindsight/engine/graph/batch.h>
+#include <hindsight/engine/graph/batch_transit.h>
 #include <hindsight/io/rows/read_schedule.h>
 
 namespace hindsight {

@@ -40,8 +40,9 @@ UploadsAhead::Landing UploadsAhead::send(OutboundBatch outbound) const {
                                  std::move(blocks),
                                  scaled ? shipment.add(graph.blocks().sum_scales()) : at::Tensor());
   };
-  for (Subgraph& layer : batch->layers) layer = placed(layer);
-  batch->graph = batch->layers.empty() ? placed(batch->graph) : batch->layers.front();
+  for (Subgraph& layer : batch->transit->layers) layer = placed(layer);
+  batch->graph =
+      batch->transit->layers.empty() ? placed(batch->graph) : batch->transit->layers.front();
   batch->train_rows = shipment.add(batch->train_rows);
   batch->train_labels = shipment.add(batch->train_labels);
   const auto own = shipment.add_rows(batch->x.own_rows());

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include <hindsight/engine/graph/batch.h>
+#include <hindsight/engine/graph/batch_transit.h>
 #include <hindsight/kernels/subgraph_blocks.h>
 #include <hindsight/runtime/uploader.h>
 

@@ -3,6 +3,7 @@
 #include <hindsight/core/halo_sampling.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/core/timers.h>
+#include <hindsight/engine/embeddings/learned_vectors.h>
 #include <hindsight/engine/graph/remote_features.h>
 #include <hindsight/engine/loading/batch_assembler.h>
 #include <hindsight/engine/loading/batch_source.h>
@@ -44,8 +45,8 @@ Samples drawn_into_file(const Samples& draw, const SamplePass& pass, const Clust
   const auto reads = std::make_shared<const ReadSchedule>(
       graph.num_nodes(), pass.drawn_ahead,
       [file](int64_t index) { return file->rising_nodes(index); });
-  if (graph.remote_features) {
-    graph.remote_features->expect(*reads);
+  if (wiring_of(graph).remote_features) {
+    wiring_of(graph).remote_features->expect(*reads);
   } else {
     graph.features->expect(reads);
   }
@@ -60,7 +61,8 @@ class HostBatches final : public BatchSource {
         kept_(std::make_shared<KeptBatches>(assembler_, options)),
         aggregation_(options.gpu_aggregation),
         mixed_parts_(options.mixed_parts),
-        ahead_(options.prefetch.value_or(default_prefetch(options, assembler_->graph()->ranks()))) {
+        ahead_(
+            options.prefetch.value_or(default_prefetch(options, ranks_of(*assembler_->graph())))) {
     if (ahead_ < 0) throw InputError("prefetch must not be negative, got {}", ahead_);
   }
 
@@ -109,7 +111,7 @@ class HostBatches final : public BatchSource {
   }
 
   BatchRange batches(SamplePass pass) const override {
-    const auto shard = graph()->shard();
+    const auto shard = shard_of(*graph());
     Samples samples = [pass, shard, mixed = mixed_parts_](int64_t index) {
       const auto start_of = [&](int64_t batch) {
         return pass.seeds->begin() + (std::ssize(*pass.seeds) * batch / pass.count);
@@ -121,7 +123,8 @@ class HostBatches final : public BatchSource {
     const auto assemble = [assembler = assembler_, sampler = pass.sampler, samples,
                            transposes = pass.trains && uploader_](int64_t index) {
       HostBatch host = assembler->sampled(samples(index), *sampler);
-      for (const Subgraph& layer : host.layers) host.blocks = blocks_to_upload(layer, transposes);
+      for (const Subgraph& layer : host.transit.layers)
+        host.blocks = blocks_to_upload(layer, transposes);
       return host;
     };
     const auto fetch = [assembler = assembler_](HostBatch host, int64_t) {
@@ -152,7 +155,7 @@ class HostBatches final : public BatchSource {
   }
 
   BatchRange deliver(RandomKey key, RoutedBatches::Source source) const {
-    if (const Ranks ranks = graph()->ranks(); ranks.several()) {
+    if (const Ranks ranks = ranks_of(*graph()); ranks.several()) {
       source = [routed = std::make_shared<RoutedBatches>(graph(), source)] {
         return routed->next();
       };
@@ -172,7 +175,7 @@ class HostBatches final : public BatchSource {
       };
       std::unique_ptr<Batch> batch = uploads ? uploads->take(next) : next().batch;
       // No sooner, since the batch before may have changed these rows.
-      if (batch && batch->learned.ids) batch->source->embedding->complete(*batch);
+      if (batch && batch->transit->learned.ids) wiring_of(*batch->source).vectors->complete(*batch);
       return batch;
     });
   }

@@ -22,11 +22,11 @@ class NeighborSampler;
 struct SamplePass;
 
 /// Checks and wraps a dataset whose nodes `permute` has put in the order of `clusters`. One with
-/// id features, or without any features, needs a `table`, which may be another graph's. Ids are
-/// matched as the user wrote them; those that it lacks give zeros, and `reporter` one warning.
-std::shared_ptr<const ClusteredGraph> clustered(Dataset permuted, Clusters clusters,
-                                                std::shared_ptr<EmbeddingTable> table = nullptr,
-                                                const Reporter& reporter = {});
+/// id features, or without any features, needs an `embedding`, which may be another graph's. Ids
+/// are matched as the user wrote them; those that it lacks give zeros, and `reporter` one warning.
+std::shared_ptr<const ClusteredGraph> clustered(
+    Dataset permuted, Clusters clusters, const std::shared_ptr<EmbeddingTable>& embedding = nullptr,
+    const Reporter& reporter = {});
 
 /// One pass over a loader's batches, for a range-based `for`. A batch lives until the loop moves
 /// on, unless it is moved out.

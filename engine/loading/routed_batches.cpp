@@ -13,21 +13,21 @@ std::optional<HostBatch> RoutedBatches::next() {
   if (announced_.empty()) return std::nullopt;
   HostBatch batch = std::move(announced_.front());
   announced_.pop_front();
-  if (!announced_.empty()) batch.ahead.route = announced_.front().route;
+  if (!announced_.empty()) batch.transit.ahead.route = announced_.front().transit.route;
   return batch;
 }
 
 // The assembler has left out the features that may be on another rank.
 void RoutedBatches::announce(HostBatch& batch) const {
-  RemoteFeatures* features = graph_->remote_features.get();
-  if (!batch.layers.empty()) {
+  RemoteFeatures* features = wiring_of(*graph_).remote_features.get();
+  if (!batch.transit.layers.empty()) {
     if (!batch.own_features) batch.own_features = features->request(batch.rising);
     return;
   }
   const std::shared_ptr<const BatchNodes>& nodes = batch.structure.nodes;
-  batch.route = graph_->division->route(nodes->halo);
+  batch.transit.route = wiring_of(*graph_).division->route(nodes->halo);
   if (batch.halo_features) return;
-  if (batch.ahead.halos) features->expect(*batch.ahead.halos);
+  if (batch.transit.ahead.halos) features->expect(*batch.transit.ahead.halos);
   batch.halo_features = features->request({nodes, &nodes->halo});
 }
 

@@ -11,6 +11,7 @@
 #include <hindsight/engine/plan/defaults.h>
 #include <hindsight/engine/prepare/prepared_run.h>
 #include <hindsight/engine/probes/staleness.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 
@@ -27,7 +28,7 @@ class GasRun final : public MethodRun {
     // A second fit must not inherit the gradients of the first.
     if (!model_->attached_to(run_->loader) || has_gradients())
       attach(run_->loader, options_->history);
-    if (!options_->ranks.any(model_->history_bytes() > 0)) return;
+    if (!options_->ranks.together().any(model_->history_bytes() > 0)) return;
     staleness_.emplace(*model_, run_->inference, *options_);
 
     if (resumed != nullptr && resumed->histories) {
@@ -85,7 +86,7 @@ class GasRun final : public MethodRun {
         cut.parts,
         std::min<int64_t>(std::max<int64_t>(options_->batch_size, ranks.size()), cut.parts),
         options_->threads, 100 * cut.edge_cut,
-        readable_bytes(ranks.sum_of(model_->history_bytes())));
+        readable_bytes(ranks.together().sum_of(model_->history_bytes())));
   }
 
   // It halves the batch size until inference and training steps really fit.

@@ -110,13 +110,13 @@ void GradientHistories::push(const Batch& batch, const std::vector<at::Tensor>& 
   const PhaseTimer timer(Phase::kHistory);
   for (int layer = 0; layer < std::ssize(stores_); ++layer) {
     const bool pulled = layer < std::ssize(leaves) && leaves[layer].defined();
-    if (!pulled && !batch.route) continue;
+    if (!pulled && !batch.transit->route) continue;
     at::Tensor gradient = pulled ? leaves[layer].grad() : at::Tensor();
     if (!gradient.defined())
       gradient = at::zeros({batch.graph.num_halo(), stores_[layer]->width()}, at::kFloat);
-    if (batch.route) {
+    if (batch.transit->route) {
       settle(layer);
-      arriving_[layer].emplace(batch.route, gradient);
+      arriving_[layer].emplace(batch.transit->route, gradient);
     } else {
       push(*stores_[layer], gradient, *batch.nodes);
     }

@@ -95,7 +95,7 @@ HistorySet::HistorySet(const SubgraphLoader& loader, const HistoryShape& shape,
   for (const int64_t width : widths) histories_.push_back(make_history(width, options));
   if (options.gradients != true || loader.grouping().shared_nodes() == 0) return;
   gradients_ = std::make_unique<GradientHistories>(
-      loader.grouping(), graph_->shard(), widths, [&](int64_t rows, int64_t width) {
+      loader.grouping(), shard_of(*graph_), widths, [&](int64_t rows, int64_t width) {
         return disk_ ? scratch_store(disk_->disk(), rows, width, RowType::kFp32)
                      : ram_store(rows, width);
       });
@@ -118,7 +118,7 @@ History HistorySet::make_history(int64_t width, const HistoryOptions& options) {
 }
 
 History HistorySet::scratch(int64_t width) const {
-  const int64_t rows = graph_->shard()->own_rows();
+  const int64_t rows = shard_of(*graph_)->own_rows();
   if (uploader_) return History::on_accelerator(rows, width, uploader_);
   if (disk_) return History(scratch_store(disk_->disk(), rows, width, RowType::kFp32), queue_);
   if (queue_ && queue_->device().accelerator() != nullptr)
@@ -143,36 +143,37 @@ CacheCounts HistorySet::cache_counts() const {
 
 void HistorySet::expect(const Batch& batch) {
   // It names nodes, not rows, and knows nothing of what other ranks will ask for.
-  if (!batch.ahead.halos || !layout_.keeps_all() || batch.route) return;
-  for (const auto& store : stores_) store->expect(batch.ahead.halos);
+  if (!batch.transit->ahead.halos || !layout_.keeps_all() || batch.transit->route) return;
+  for (const auto& store : stores_) store->expect(batch.transit->ahead.halos);
 }
 
 // All at once, so that no collective depends on what the model does.
 void HistorySet::send_halos(Batch& batch) {
   const PhaseTimer timer(Phase::kHistory);
-  for (int layer = static_cast<int>(batch.shared_pulls.size()); layer < std::ssize(histories_);
-       ++layer) {
+  for (int layer = static_cast<int>(batch.transit->shared_pulls.size());
+       layer < std::ssize(histories_); ++layer) {
     const std::shared_ptr<SharedPull> early = std::exchange(early_shared_[layer], nullptr);
-    batch.shared_pulls.push_back(
-        early && early->route() == batch.route ? early : share(layer, batch.route));
-    batch.shared_pulls.back()->send();
+    batch.transit->shared_pulls.push_back(early && early->route() == batch.transit->route
+                                              ? early
+                                              : share(layer, batch.transit->route));
+    batch.transit->shared_pulls.back()->send();
   }
 }
 
 void HistorySet::start_pulls(Batch& batch) {
-  if (batch.route) {
+  if (batch.transit->route) {
     send_halos(batch);
     return;
   }
-  if (!queue_ || !batch.pulls.empty()) return;
+  if (!queue_ || !batch.transit->pulls.empty()) return;
   const PhaseTimer timer(Phase::kHistory);
   expect(batch);
   const auto rows = std::make_shared<std::vector<NodeId>>(layout_.rows_of(batch.nodes->halo));
   for (size_t layer = 0; layer < histories_.size(); ++layer) {
     const std::optional<EarlyPull> early = std::exchange(early_[layer], std::nullopt);
-    batch.pulls.push_back(early && early->reader->halo == batch.nodes->halo
-                              ? early->rows
-                              : histories_[layer].start_pull(rows));
+    batch.transit->pulls.push_back(early && early->reader->halo == batch.nodes->halo
+                                       ? early->rows
+                                       : histories_[layer].start_pull(rows));
   }
 }
 
@@ -180,18 +181,19 @@ Rows HistorySet::exchange(int layer, const at::Tensor& x, Batch& batch) {
   const PhaseTimer timer(Phase::kHistory);
   start_pulls(batch);
   push(layer, x, *batch.nodes);
-  if (batch.route) {
-    if (batch.ahead.route && reads_ahead()) early_shared_[layer] = share(layer, batch.ahead.route);
-    return batch.shared_pulls[layer]->get();
+  if (batch.transit->route) {
+    if (batch.transit->ahead.route && reads_ahead())
+      early_shared_[layer] = share(layer, batch.transit->ahead.route);
+    return batch.transit->shared_pulls[layer]->get();
   }
   if (!queue_) return start_pull(layer, batch.nodes->halo).get();
   // No earlier, since the next batch must see this push; a whole step is left to hide it.
-  if (const auto& next = batch.ahead.next; next && reads_ahead()) {
+  if (const auto& next = batch.transit->ahead.next; next && reads_ahead()) {
     early_[layer] = EarlyPull{next, start_pull(layer, next->halo)};
   }
-  Rows halo = batch.pulls[layer].get();
+  Rows halo = batch.transit->pulls[layer].get();
   // A second pass over this batch must pull afresh.
-  if (layer + 1 == std::ssize(histories_)) batch.pulls.clear();
+  if (layer + 1 == std::ssize(histories_)) batch.transit->pulls.clear();
   return halo;
 }
 
@@ -230,7 +232,8 @@ std::shared_ptr<SharedPull> HistorySet::share(int layer,
 }
 
 Rows HistorySet::pull_halo(int layer, const Batch& batch) {
-  return batch.route ? share(layer, batch.route)->get() : pull(layer, batch.nodes->halo);
+  return batch.transit->route ? share(layer, batch.transit->route)->get()
+                              : pull(layer, batch.nodes->halo);
 }
 
 void HistorySet::push(int layer, const at::Tensor& x, const BatchNodes& nodes) {

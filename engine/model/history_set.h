@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include <hindsight/engine/graph/batch_transit.h>
 #include <hindsight/engine/loading/loader.h>
 #include <hindsight/engine/model/gradient_histories.h>
 #include <hindsight/engine/model/history_needs.h>

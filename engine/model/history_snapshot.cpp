@@ -24,7 +24,7 @@ at::Tensor HistorySnapshot::shared_rows_on_first(int layer,
   const ClusterBatches& grouping = loader_->grouping();
   const BatchNodes nodes = grouping.nodes(clusters);
   const std::vector<int64_t> rows = grouping.shared_rows(nodes);
-  const auto shard = loader_->graph()->shard();
+  const auto shard = shard_of(*loader_->graph());
   if (!shard->divided()) return histories_->pull_shared(layer, nodes, rows);
   std::vector<NodeId> wanted(shard->ranks().first() ? rows.size() : 0);
   for (size_t i = 0; i < wanted.size(); ++i) wanted[i] = nodes.own[rows[i]];

@@ -29,11 +29,11 @@ at::Tensor LayerRunner::run_through(int layers, Batch& batch, const Handover& ne
 }
 
 at::Tensor LayerRunner::forward(Batch& batch) const {
-  if (batch.layers.empty()) {
+  if (batch.transit->layers.empty()) {
     start_pulls(batch);  // All layers' halo rows travel while layer 0 computes.
   } else {
     require_hops(batch);
-    batch.graph = batch.layers.front();
+    batch.graph = batch.transit->layers.front();
   }
   return run_through(model_->num_layers(), batch,
                      [&](int layer, const at::Tensor& own) { return exchange(layer, own, batch); });
@@ -46,9 +46,9 @@ at::Tensor LayerRunner::accept(int layer, const at::Tensor& output, Batch& batch
 }
 
 Embeddings LayerRunner::exchange(int layer, const at::Tensor& own, Batch& batch) const {
-  if (!batch.layers.empty()) {
+  if (!batch.transit->layers.empty()) {
     require_hops(batch);
-    batch.graph = batch.layers[layer + 1];
+    batch.graph = batch.transit->layers[layer + 1];
     batch.state.keep_first_rows(batch.graph.num_own());
     const auto parts = own.split_with_sizes({batch.graph.num_own(), batch.graph.num_halo()});
     return {parts[0], parts[1]};
@@ -60,9 +60,9 @@ Embeddings LayerRunner::exchange(int layer, const at::Tensor& own, Batch& batch)
   if (gradients == nullptr || !needs_gradient(own)) return {own, halo};
 
   batch.state.add_loss(gradients->owed_to(layer, own, *batch.nodes));
-  batch.halo_leaves.resize(model_->num_layers() - 1);
-  batch.halo_leaves[layer] = halo.tensor().detach().requires_grad_();
-  return {own, batch.halo_leaves[layer]};
+  batch.transit->halo_leaves.resize(model_->num_layers() - 1);
+  batch.transit->halo_leaves[layer] = halo.tensor().detach().requires_grad_();
+  return {own, batch.transit->halo_leaves[layer]};
 }
 
 void LayerRunner::start_pulls(Batch& batch) const {
@@ -130,9 +130,9 @@ HistorySet* LayerRunner::histories_needed_by(const Batch& batch) const {
 }
 
 void LayerRunner::require_hops(const Batch& sample) const {
-  if (std::ssize(sample.layers) == model_->num_layers()) return;
+  if (std::ssize(sample.transit->layers) == model_->num_layers()) return;
   throw InputError("the sample has {} hops, but the model has {} layers; give a fanout for each",
-                   sample.layers.size(), model_->num_layers());
+                   sample.transit->layers.size(), model_->num_layers());
 }
 
 at::Tensor LayerRunner::checked(int layer, const at::Tensor& output, const Batch& batch) const {

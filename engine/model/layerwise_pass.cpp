@@ -5,6 +5,7 @@
 #include <hindsight/engine/model/layerwise_pass.h>
 #include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/kernels/shared_products.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 
@@ -16,7 +17,7 @@ LayerwisePass::LayerwisePass(ScalableGNN& model, const EvalSubgraphLoader& loade
       options_(&options),
       evaluating_(model, /*training=*/false),
       layers_(model.num_layers() - (options.on_output ? 0 : 1)),
-      shard_(loader.graph()->shard()),
+      shard_(shard_of(*loader.graph())),
       histories_(runner_.histories_for(*loader.graph())),
       squared_errors_(model.history_widths().size()),
       squared_norms_(squared_errors_.size()) {}
@@ -35,7 +36,7 @@ void LayerwisePass::run() {
   if (options_->history_error == nullptr) return;
   options_->history_error->clear();
   for (auto* sums : {&squared_errors_, &squared_norms_})
-    loader_->graph()->ranks().sum(std::span(*sums));
+    ranks_of(*loader_->graph()).together().sum(std::span(*sums));
   for (size_t i = 0; i < squared_errors_.size(); ++i) {
     const double norm = squared_norms_[i];
     options_->history_error->push_back(norm > 0 ? std::sqrt(squared_errors_[i] / norm) : 0);
@@ -98,10 +99,10 @@ LayerwisePass::Inputs LayerwisePass::request_inputs(
 // While a batch computes, the next one's rows travel; or on a disk, they are read.
 Rows LayerwisePass::shared_halo(int layer, const Batch& batch) {
   std::shared_ptr<SharedPull> halo = std::exchange(next_shared_halo_, nullptr);
-  if (!halo) halo = histories_->share(layer - 1, batch.route);
+  if (!halo) halo = histories_->share(layer - 1, batch.transit->route);
   halo->send();
-  if (batch.ahead.route) {
-    next_shared_halo_ = histories_->share(layer - 1, batch.ahead.route);
+  if (batch.transit->ahead.route) {
+    next_shared_halo_ = histories_->share(layer - 1, batch.transit->ahead.route);
     if (!histories_->reads_ahead()) next_shared_halo_->send();
   }
   return halo->get();
@@ -111,8 +112,8 @@ Embeddings LayerwisePass::stored_input(int layer, Batch& batch) {
   histories_->expect(batch);
   std::optional<Inputs> inputs = std::exchange(next_inputs_, std::nullopt);
   if (!inputs) inputs = request_inputs(layer, batch.nodes);
-  if (batch.ahead.next && histories_->reads_ahead()) {
-    next_inputs_ = request_inputs(layer, batch.ahead.next);
+  if (batch.transit->ahead.next && histories_->reads_ahead()) {
+    next_inputs_ = request_inputs(layer, batch.transit->ahead.next);
   }
   for (auto& [name, rows] : inputs->carried) LayerRunner::restore_carried(batch, name, rows.get());
   return {inputs->own.get(), inputs->halo ? inputs->halo->get() : shared_halo(layer, batch)};

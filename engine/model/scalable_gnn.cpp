@@ -9,6 +9,7 @@
 #include <hindsight/kernels/noise.h>
 #include <hindsight/kernels/tensor_cache.h>
 #include <hindsight/runtime/gpu.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 ScalableGNN::ScalableGNN(ModelOptions options)
@@ -35,7 +36,7 @@ Embeddings ScalableGNN::push_and_pull(int layer, const torch::Tensor& x, Batch& 
 }
 
 void ScalableGNN::push_gradients(Batch& batch) {
-  const std::vector<at::Tensor> leaves = std::exchange(batch.halo_leaves, {});
+  const std::vector<at::Tensor> leaves = std::exchange(batch.transit->halo_leaves, {});
   const HistorySet* histories = LayerRunner(*this).histories_for(*batch.source);
   if (histories == nullptr || histories->gradients() == nullptr) return;
   histories->gradients()->push(batch, leaves);
@@ -73,10 +74,10 @@ torch::Tensor ScalableGNN::infer(const EvalSubgraphLoader& loader) {
     result.index_copy_(0, batch.graph.node_ids().narrow(0, 0, rows.size(0)).cpu(), rows);
   };
   infer(loader, {.on_output = place_rows});
-  const Ranks ranks = loader.graph()->ranks();
-  const int64_t width = ranks.max_of(result.defined() ? result.size(1) : 0);
+  const Ranks ranks = ranks_of(*loader.graph());
+  const int64_t width = ranks.together().max_of(result.defined() ? result.size(1) : 0);
   if (!result.defined()) result = at::zeros({nodes, width}, at::kFloat);
-  ranks.sum(std::span(result.data_ptr<float>(), result.numel()));
+  ranks.together().sum(std::span(result.data_ptr<float>(), result.numel()));
   return result;
 }
 

@@ -5,6 +5,7 @@
 #include <hindsight/engine/predict/prediction_output.h>
 #include <hindsight/io/stored/row_sorter.h>
 #include <hindsight/kernels/front.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 
@@ -53,8 +54,9 @@ InferenceOptions::Receiver PredictionOutput::open(const Destinations& destinatio
       add(destinations, batch.nodes->own, values);
       return;
     }
-    const std::vector<NodeId> nodes = ranks.gather_on_first(batch.nodes->own);
-    add(destinations, nodes, ranks.gather_on_first(std::vector(values.begin(), values.end())));
+    const std::vector<NodeId> nodes = ranks.together().gather_on_first(batch.nodes->own);
+    add(destinations, nodes,
+        ranks.together().gather_on_first(std::vector(values.begin(), values.end())));
   };
 }
 

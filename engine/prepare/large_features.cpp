@@ -7,6 +7,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/progress.h>
 #include <hindsight/engine/prepare/large_features.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/source/feature_moments.h>
 
 namespace hindsight {
@@ -37,17 +38,21 @@ ColumnSummary summary_of(const ColumnMoments& nonzeros, double base, int64_t row
 }
 
 void decide_standardizing(TrainOptions& options, const std::vector<ColumnSummary>& columns,
-                          bool sparse) {
+                          const GraphSource& source) {
   if (options.standardize_features) return;
   const auto large = std::ranges::find_if(columns, &ColumnSummary::large);
   options.standardize_features = large != columns.end();
   if (large == columns.end()) return;
-  options.reporter.notice(
-      fmt::format("a feature is about {:.3g} in size, so {}; --no-standardize-features keeps them "
-                  "as they are",
-                  large->nonzero_size,
-                  sparse ? "the sparse columns over 1 are scaled down"
-                         : "each is given mean 0 and deviation 1"));
+  const auto column = large - columns.begin();
+  const auto names = source.column_names.find("feature-columns");
+  const bool named = names != source.column_names.end() && names->second.size() == columns.size();
+  options.reporter.notice(fmt::format(
+      "feature {} is about {:.3g} in size, so {}; --no-standardize-features keeps them "
+      "as they are",
+      named ? fmt::format("'{}'", printable(names->second[column])) : std::to_string(column),
+      large->nonzero_size,
+      source.feature_entries ? "the sparse columns over 1 are scaled down"
+                             : "each is given mean 0 and deviation 1"));
 }
 
 // Shifting a column of zeros would fill it, and its deviation would blow its few values up.
@@ -101,7 +106,7 @@ FeatureScale choose_feature_scale(TrainOptions& options, const GraphSource& sour
     const double base = source.feature_bases.empty() ? 0 : source.feature_bases[columns.size()];
     columns.push_back(summary_of(column, base, source.num_nodes - std::ssize(source.rowless)));
   }
-  decide_standardizing(options, columns, sparse);
+  decide_standardizing(options, columns, source);
   FeatureScale scale{.sparse = sparse};
   for (const ColumnSummary& column : columns) {
     scale.stand_ins.push_back(sparse && column.mostly_zero ? 0 : column.mean);

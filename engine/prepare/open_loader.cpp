@@ -2,12 +2,10 @@
 #include <utility>
 
 #include <hindsight/core/reorder.h>
-#include <hindsight/engine/embeddings/vocabulary.h>
 #include <hindsight/engine/graph/feature_stores.h>
 #include <hindsight/engine/graph/remote_features.h>
 #include <hindsight/engine/prepare/open_loader.h>
 #include <hindsight/engine/ranks/exchange_needs.h>
-#include <hindsight/io/source/feature_rows.h>
 
 namespace hindsight {
 
@@ -100,38 +98,37 @@ SubgraphLoader open_loader(const PlacedGraph& placed, const GraphSource& source,
                            const TrainOptions& options) {
   std::vector<NodeId> order = placed.dataset.order();
   gather_rows_in_place(labels.values, labels.width(), order);
-  for (auto* split : {&splits.train, &splits.val, &splits.test}) renumber_split(*split, order);
+  for (auto* split : {&splits.train, &splits.val, &splits.test}) *split = renumbered(*split, order);
 
   const auto plain = placed_features(placed, source, options);
-  ClusteredGraph graph{.clusters = placed.dataset.clusters(),
-                       .topology = placed.topology,
-                       .features = scaled_features(plain, inputs.scale, source.feature_bases,
-                                                   rowless_nodes(source.rowless, order)),
-                       .labels = std::move(labels),
-                       .splits = std::move(splits),
-                       .embedding = inputs.embedding,
-                       .task = inputs.task,
-                       .division = placed.shard()};
-  if (graph.embedding)
-    graph.embedding_rows =
-        graph.embedding->vocabulary().rows_of(NodeIds(source, order), options.reporter);
-  if (!source.user_ids.empty()) {
-    for (NodeId& node : order) node = source.user_ids[node];
-  }
-  graph.user_ids = std::move(order);
-
+  const auto features =
+      scaled_features(plain, inputs.scale, source.feature_bases, renumbered(source.rowless, order));
+  GraphWiring wiring{.vectors = inputs.vectors, .task = inputs.task, .division = placed.shard()};
+  if (wiring.vectors)
+    wiring.vector_rows =
+        wiring.vectors->vocabulary().rows_of(NodeIds(source, order), options.reporter);
   if (placed.division && source.feature_width > 0) {
     const Placement& placement = placed.placement;
-    graph.remote_features = std::make_shared<RemoteFeatures>(
-        graph.features, graph.division,
+    wiring.remote_features = std::make_shared<RemoteFeatures>(
+        features, wiring.division,
         RemoteFeatures::Options{
             .sparse = source.feature_entries && !source.feature_lookup && !inputs.scale.densifies(),
             .type = remote_feature_type(options.storage.feature_type.value_or(RowType::kFp32),
-                                        graph.features != plain),
+                                        features != plain),
             .on_disk = placement.features_on_disk,
             .cache = {remote_cache_policy(options, placement.reads),
                       placement.cached_remote_rows}});
   }
+  if (!source.user_ids.empty()) {
+    for (NodeId& node : order) node = source.user_ids[node];
+  }
+  ClusteredGraph graph{.clusters = placed.dataset.clusters(),
+                       .topology = placed.topology,
+                       .features = features,
+                       .labels = std::move(labels),
+                       .splits = std::move(splits),
+                       .user_ids = std::move(order),
+                       .wiring = std::make_shared<const GraphWiring>(std::move(wiring))};
   return {std::make_shared<const ClusteredGraph>(std::move(graph)),
           loader_options(model, options, placed.placement), placed.batches};
 }

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include <hindsight/engine/embeddings/embedding_table.h>
+#include <hindsight/engine/embeddings/learned_vectors.h>
 #include <hindsight/engine/model/scalable_gnn.h>
 #include <hindsight/engine/prepare/placed_graph.h>
 #include <hindsight/engine/tasks/task.h>
@@ -13,7 +13,7 @@ namespace hindsight {
 /// What the training graph lends to every graph in its run.
 struct SharedInputs {
   std::shared_ptr<const Task> task;
-  std::shared_ptr<EmbeddingTable> embedding;  ///< Null without learned vectors.
+  std::shared_ptr<LearnedVectors> vectors;  ///< Null if the graph has none.
   FeatureScale scale;
 };
 

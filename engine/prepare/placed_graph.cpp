@@ -42,13 +42,4 @@ std::shared_ptr<const Shard> PlacedGraph::shard() const {
   return division ? division->nodes : std::make_shared<const Shard>(dataset.clusters().num_nodes());
 }
 
-void renumber_split(std::vector<NodeId>& split, const std::vector<NodeId>& order) {
-  std::vector<bool> member(order.size());
-  for (const NodeId node : split) member[node] = true;
-  split.clear();
-  for (NodeId node = 0; node < std::ssize(order); ++node) {
-    if (member[order[node]]) split.push_back(node);
-  }
-}
-
 }  // namespace hindsight

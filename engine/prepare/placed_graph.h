@@ -31,7 +31,4 @@ struct PlacedGraph {
   std::shared_ptr<const DiskStores> stores;  ///< Null unless rows are on disk.
 };
 
-/// Turns nodes in the source's numbering into rising ones in a dataset's `order`.
-void renumber_split(std::vector<NodeId>& split, const std::vector<NodeId>& order);
-
 }  // namespace hindsight

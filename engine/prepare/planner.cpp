@@ -2,10 +2,12 @@
 #include <utility>
 
 #include <hindsight/core/memory.h>
+#include <hindsight/core/reorder.h>
 #include <hindsight/engine/plan/method_needs.h>
 #include <hindsight/engine/prepare/planner.h>
 #include <hindsight/engine/ranks/exchange_needs.h>
 #include <hindsight/engine/recipe/recipe.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 
@@ -29,11 +31,6 @@ TrainOptions with_parts_of(const std::optional<Cut>& cut, TrainOptions options) 
   return options;
 }
 
-// Whether predictions depend on the cut, as they do not where inference is exact.
-bool batches_show(const Workload& work, const TrainOptions& options) {
-  return work.model.batch_statistics || options.history.type != RowType::kFp32;
-}
-
 // It gives the same clusters as `source`. It has no origin, so the cache keeps no dataset of it.
 GraphSource edges_alone(const GraphSource& source) {
   return {.name = source.name,
@@ -47,6 +44,10 @@ GraphSource edges_alone(const GraphSource& source) {
 }
 
 }  // namespace
+
+bool batches_show(const Workload& work, const TrainOptions& options) {
+  return work.model.batch_statistics || options.history.type != RowType::kFp32;
+}
 
 Planner::Planner(const GraphSource& source, Workload work, TrainOptions options,
                  const Resources& resources, const std::optional<Cut>& cut)
@@ -89,7 +90,7 @@ Preparation::Needs Planner::preparation_needs(bool in_ram) const {
 
 void Planner::count_preparation() {
   in_ram_ = preparation_.suits_ram(choice_.placement) &&
-            !options_.ranks.any(!resources_->fits(preparation_needs(true).least_memory));
+            !options_.ranks.together().any(!resources_->fits(preparation_needs(true).least_memory));
   preparing_ = preparation_needs(in_ram_);
 }
 
@@ -97,7 +98,7 @@ void Planner::count_preparation() {
 int64_t Planner::chosen_bytes() const {
   const int64_t probes = work_.model.probe_bytes ? work_.model.probe_bytes() : 0;
   return std::max(choice_.footprint.total().ram_bytes - choice_.footprint.cache_bytes,
-                  resources_->held_bytes + options_.ranks.max_of(probes));
+                  resources_->held_bytes + options_.ranks.together().max_of(probes));
 }
 
 void Planner::require_memory(int64_t bytes, int64_t likely) const {
@@ -116,7 +117,7 @@ PlacedGraph Planner::survey(OrderedDataset dataset) {
 
   SurveyedEdges edges{placed.division ? placed.dataset.edges() : placed.topology,
                       source_->splits.train, resources_->allowance};
-  if (!edges.training.empty()) renumber_split(edges.training, placed.dataset.order());
+  if (!edges.training.empty()) edges.training = renumbered(edges.training, placed.dataset.order());
   CutSizes cut =
       largest_on_any(options_.ranks, measured_cut(placed.batches, placed.stats, edges.training));
   Workload work = work_;  // A copy, so that the memory of measuring goes with it.
@@ -129,7 +130,7 @@ PlacedGraph Planner::survey(OrderedDataset dataset) {
 void Planner::settle(PlacedGraph& placed) {
   placed.settle(choice_.placement, options_, resources_->disk);
   if (placed.stores && measured_) {
-    choice_.placement.file_rows = options_.ranks.max_of(placed.stores->file_rows());
+    choice_.placement.file_rows = options_.ranks.together().max_of(placed.stores->file_rows());
     choice_.footprint =
         footprint({work_, options_, *measured_, choice_.batches, choice_.placement});
   }
@@ -186,7 +187,7 @@ void Planner::require_memory_for_cut(bool may_cut) {
   quiet.reporter = quiet.reporter.progress_only();
   const Preparation trial(edges, preparation_.cut(), quiet, lenient, source_bytes(*source_));
   const int64_t halo_lists = (8 * graph.edges) + (32 * graph.nodes);
-  const int64_t to_cut = options_.ranks.max_of(
+  const int64_t to_cut = options_.ranks.together().max_of(
       std::max(trial.needs().least_memory, resources_->held_bytes + halo_lists));
   const int64_t least = std::max(to_cut, preparing_.least_memory);
   if (may_cut && to_cut <= lenient.memory &&

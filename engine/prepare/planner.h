@@ -5,8 +5,12 @@
 #include <hindsight/engine/plan/placement_search.h>
 #include <hindsight/engine/prepare/placed_graph.h>
 #include <hindsight/engine/prepare/preparation.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
+
+/// Whether predictions depend on the cut, as they do not where inference is exact.
+bool batches_show(const Workload& work, const TrainOptions& options);
 
 /// Takes a source as far as a dataset and a placement that fit the resources. It chooses twice:
 /// from estimates before any work, and again once the graph is cut.
@@ -38,7 +42,7 @@ class Planner {
   // and then gives nothing.
   std::optional<PlacedGraph> fit(Cutting cutting);
   std::optional<PlacedGraph> survey_if_wanted(Cutting cutting);
-  bool prepared() const { return !options_.ranks.any(!preparation_.done()); }
+  bool prepared() const { return !options_.ranks.together().any(!preparation_.done()); }
   bool can_survey_now() const;
   // Returns the memory that preparing and then running are expected to take.
   int64_t estimate();

@@ -7,6 +7,7 @@
 #include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/io/files/hash_text.h>
 #include <hindsight/partition/footprint.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 
@@ -130,8 +131,8 @@ bool Preparation::suits_ram(const Placement& placement) const {
   const bool read_from_disk = placement.topology_on_disk ||
                               (placement.features_on_disk && source_->imported_feature_width() > 0);
   const bool shared = ranks.several() && keep_ && !entry().folder().empty();
-  return !ranks.any(done() || read_from_disk || shared ||
-                    !resources_->fits(needs_in_ram().memory + Resources::kSlack));
+  return !ranks.together().any(done() || read_from_disk || shared ||
+                               !resources_->fits(needs_in_ram().memory + Resources::kSlack));
 }
 
 OrderedDataset Preparation::open(bool in_ram) const {
@@ -151,7 +152,7 @@ std::shared_ptr<const StoredDataset> Preparation::store() const {
   const Ranks& ranks = resources_->ranks;
   std::shared_ptr<const StoredDataset> stored;
   if (ranks.first() || !keep_ || entry().folder().empty()) stored = open_now();
-  ranks.barrier();
+  ranks.together().barrier();
   if (!stored) stored = open_now();
   require_same(ranks, "datasets", fmt::format("the checksum {}", stored->facts().checksum));
   return stored;

@@ -1,8 +1,6 @@
 #include <utility>
 
 #include <hindsight/core/memory.h>
-#include <hindsight/engine/embeddings/embedding_rows.h>
-#include <hindsight/engine/embeddings/vocabulary.h>
 #include <hindsight/engine/prepare/large_features.h>
 #include <hindsight/engine/prepare/planner.h>
 #include <hindsight/engine/prepare/prepared_run.h>
@@ -10,6 +8,7 @@
 #include <hindsight/engine/probes/step_probe.h>
 #include <hindsight/engine/ranks/exchange_needs.h>
 #include <hindsight/runtime/accelerator.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 namespace {
@@ -34,7 +33,7 @@ Planner training_planner(ScalableGNN& model, const GraphSource& source, const Ru
 }
 
 // Its rows take no memory until it is initialised. Null if the graph needs none.
-std::shared_ptr<EmbeddingTable> empty_embedding(const GraphSource& source,
+std::shared_ptr<LearnedVectors> empty_embedding(const GraphSource& source,
                                                 const PlacedGraph& placed,
                                                 const TrainOptions& options,
                                                 const Resources& resources) {
@@ -43,7 +42,7 @@ std::shared_ptr<EmbeddingTable> empty_embedding(const GraphSource& source,
   const NodeIds ids(source, order);
   Vocabulary vocabulary(ids, options.reporter);
   auto shard = embedding_shard(vocabulary, ids, *placed.shard());
-  return std::make_shared<EmbeddingTable>(
+  return std::make_shared<LearnedVectors>(
       std::move(vocabulary), std::move(shard), options.embedding.dim,
       EmbeddingHome(options, resources.disk, placed.placement.cached_embedding_rows));
 }
@@ -69,7 +68,7 @@ PreparedRun prepare_for_training(ScalableGNN& model, GraphSource source,
   TrainedGraph trained{.schema = schema_of(source, options),
                        .batches = trained_batches(placed.batches, model.uses_batch_statistics()),
                        .checksum = placed.dataset.checksum(),
-                       .embedding = inputs.embedding ? inputs.embedding->shape() : EmbeddingShape(),
+                       .embedding = inputs.vectors ? inputs.vectors->shape() : EmbeddingShape(),
                        .feature_scale = inputs.scale};
 
   std::vector checksums{trained.checksum};
@@ -99,7 +98,7 @@ PreparedRun prepare_for_training(ScalableGNN& model, GraphSource source,
   if (source.user_ids.empty()) cuts.emplace_back(training_cut(options), loader.graph());
   source.id_features = {};
   release_free_heap();
-  if (inputs.embedding) inputs.embedding->initialize(options.seed, options.reporter);
+  if (inputs.vectors) inputs.vectors->initialize(options.seed, options.reporter);
 
   return {std::move(plan),
           resources,
@@ -153,7 +152,7 @@ Workload workload_of(ScalableGNN& model, const Schema& graph, const Task& task,
                 .program_bytes = resources.program_bytes,
                 .ranks = options.ranks.size()};
   if (options.accelerator)
-    work.free_device_bytes = options.ranks.min_of(options.accelerator->free_bytes());
+    work.free_device_bytes = options.ranks.together().min_of(options.accelerator->free_bytes());
   return work;
 }
 

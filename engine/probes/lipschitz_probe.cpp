@@ -7,6 +7,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include <hindsight/engine/embeddings/embedding_table.h>
+#include <hindsight/engine/embeddings/learned_vectors.h>
 #include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/engine/model/mode_scope.h>
 #include <hindsight/engine/model/neighborhood_pass.h>
@@ -20,11 +21,11 @@ namespace {
 
 // The first own nodes, until they and their neighbours fill about a MiB at the widest layer.
 BatchNodes probed_nodes(const ScalableGNN& model, const ClusteredGraph& graph) {
-  int64_t widest =
-      graph.features->width() + (graph.embedding ? graph.embedding->shape().columns() : 0);
+  int64_t widest = graph.features->width() +
+                   (wiring_of(graph).vectors ? wiring_of(graph).vectors->shape().columns() : 0);
   for (const int64_t width : model.history_widths()) widest = std::max(widest, width);
   std::vector<NodeId> own;
-  const auto shard = graph.shard();
+  const auto shard = shard_of(graph);
   for (NodeId node = 0; node < graph.num_nodes() && own.size() < 128; ++node) {
     if (shard->owns(node)) own.push_back(node);
   }

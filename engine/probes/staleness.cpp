@@ -4,12 +4,14 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/stack.h>
 
+#include <hindsight/engine/graph/batch_transit.h>
 #include <hindsight/engine/model/history_set.h>
 #include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/engine/model/mode_scope.h>
 #include <hindsight/engine/probes/staleness.h>
 #include <hindsight/engine/ranks/shard.h>
 #include <hindsight/kernels/precision_scope.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 namespace {
@@ -30,7 +32,7 @@ StalenessMonitor::StalenessMonitor(ScalableGNN& model, const EvalSubgraphLoader&
     : model_(&model),
       inference_(&inference),
       options_(&options),
-      ranks_(inference.graph()->ranks()),
+      ranks_(ranks_of(*inference.graph())),
       probe_clusters_(clusters_in_a_probe(model, inference.grouping())),
       pushed_at_(inference.grouping().clusters().count()) {}
 
@@ -50,11 +52,12 @@ void StalenessMonitor::begin_epoch(int64_t epoch, int64_t steps) {
 }
 
 void StalenessMonitor::after_step(const Batch& batch, bool changed_weights) {
-  const std::vector<NodeId>& pulled = batch.route ? batch.route->held : batch.nodes->halo;
+  const std::vector<NodeId>& pulled =
+      batch.transit->route ? batch.transit->route->held : batch.nodes->halo;
   if (changed_weights) count_ages(pulled);
   for (const int32_t cluster : batch.nodes->clusters) pushed_at_[cluster] = updates_;
   updates_ += changed_weights ? 1 : 0;
-  if (++step_ < next_probe_ || !ranks_.any(!pulled.empty())) return;
+  if (++step_ < next_probe_ || !ranks_.together().any(!pulled.empty())) return;
 
   next_probe_ = step_ + spacing_;
   const at::Tensor squares = probe(clusters_to_probe(pulled));
@@ -115,7 +118,7 @@ at::Tensor StalenessMonitor::probe(const ClusterBatches::Group& clusters) const 
 
 std::vector<double> StalenessMonitor::relative_errors(const at::Tensor& squares) const {
   const at::Tensor on_host = squares.to(at::kCPU, at::kDouble);
-  ranks_.sum(std::span(on_host.data_ptr<double>(), on_host.numel()));
+  ranks_.together().sum(std::span(on_host.data_ptr<double>(), on_host.numel()));
   const auto sums = on_host.accessor<double, 2>();
   std::vector<double> errors(sums.size(0));
   for (int64_t layer = 0; layer < sums.size(0); ++layer)
@@ -131,8 +134,8 @@ void StalenessMonitor::refresh() {
 }
 
 Staleness StalenessMonitor::end_epoch() const {
-  const int64_t pulled = ranks_.sum_of(pulled_);
-  return {.age = pulled > 0 ? ranks_.sum_of(ages_) / static_cast<double>(pulled) : 0,
+  const int64_t pulled = ranks_.together().sum_of(pulled_);
+  return {.age = pulled > 0 ? ranks_.together().sum_of(ages_) / static_cast<double>(pulled) : 0,
           .error = squares_.defined() ? relative_errors(squares_) : std::vector<double>(),
           .refreshes = refreshes_};
 }
@@ -141,7 +144,7 @@ void StalenessMonitor::mark_fresh() { std::ranges::fill(pushed_at_, updates_); }
 
 void StalenessMonitor::save(const ByteSink& out) const {
   std::vector<int64_t> relative = pushed_at_;
-  ranks_.max(std::span(relative));  // An owner has the latest.
+  ranks_.together().max(std::span(relative));  // An owner has the latest.
   for (int64_t& update : relative) update -= updates_;
   out(std::as_bytes(std::span(relative)));
 }

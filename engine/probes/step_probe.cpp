@@ -10,6 +10,7 @@
 
 #include <hindsight/core/adjacency.h>
 #include <hindsight/core/error.h>
+#include <hindsight/engine/graph/batch_transit.h>
 #include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/engine/model/mode_scope.h>
 #include <hindsight/engine/probes/step_probe.h>
@@ -61,9 +62,10 @@ Batch made_up_batch(const ScalableGNN& model, const Schema& graph,
     return sparse_rows(even_matrix(rows, graph.feature_width, entries, 1));
   };
   Batch batch{.graph = made_up_graph(model, graph, shapes.front(), weight),
-              .x = {features(shapes.front().own), features(shapes.front().halo)}};
+              .x = {features(shapes.front().own), features(shapes.front().halo)},
+              .transit = std::make_shared<BatchTransit>()};
   for (const BatchShape& shape : shapes)
-    batch.layers.push_back(made_up_graph(model, graph, shape, weight));
+    batch.transit->layers.push_back(made_up_graph(model, graph, shape, weight));
   return batch;
 }
 
@@ -97,7 +99,7 @@ StepBytes measure_step(ScalableGNN& model, const Schema& graph,
     halos[width] = constant_rows(sampled ? 0 : shapes.front().halo, width);
   const LayerRunner runner(model);
   const auto forward = [&] {
-    batch.graph = batch.layers.front();
+    batch.graph = batch.transit->layers.front();
     return runner.run_through(model.num_layers(), batch, [&](int layer, const at::Tensor& rows) {
       return sampled ? runner.exchange(layer, rows, batch)
                      : Embeddings(rows, halos.at(model.history_widths()[layer]));

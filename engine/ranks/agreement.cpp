@@ -3,6 +3,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/engine/recipe/recipe.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 namespace {
@@ -18,7 +19,7 @@ std::string sizes_of(const GraphSource* source) {
 }  // namespace
 
 void require_same(const Ranks& ranks, std::string_view what, std::string_view description) {
-  if (ranks.agree(description)) return;
+  if (ranks.together().agree(description)) return;
   throw InputError("the ranks' {} differ, but all must be the same; rank {} has {}", what,
                    ranks.rank(), description);
 }
@@ -41,7 +42,9 @@ void require_same_work(const TrainOptions& options, const GraphSource& source) {
 
 void require_same_checkpoint(const Ranks& ranks, const Checkpoint* found) {
   const double loss = found != nullptr && !found->epochs.empty() ? found->epochs.back().loss : 0;
-  if (ranks.agree(found != nullptr ? fmt::format("{} {}", found->epochs.size(), loss) : "")) return;
+  if (ranks.together().agree(found != nullptr ? fmt::format("{} {}", found->epochs.size(), loss)
+                                              : ""))
+    return;
   throw InputError(
       "the ranks do not see the same checkpoint; keep the run on a file system that all of them "
       "share");

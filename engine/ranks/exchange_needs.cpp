@@ -4,6 +4,7 @@
 #include <hindsight/engine/ranks/exchange_needs.h>
 #include <hindsight/io/rows/row_cache.h>
 #include <hindsight/io/rows/row_codec.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 namespace {
@@ -12,7 +13,7 @@ template <typename Step>
 Step largest_step(const Ranks& ranks, Step step) {
   return [ranks, step = std::move(step)](const auto& shape) {
     StepBytes bytes = step(shape);
-    ranks.max_each({&bytes.training, &bytes.inference});
+    ranks.together().max_each({&bytes.training, &bytes.inference});
     return bytes;
   };
 }
@@ -70,7 +71,8 @@ CutSizes largest_on_any(const Ranks& ranks, CutSizes cut) {
   cut.batches = [ranks, own = std::move(cut.batches)](int64_t batch_size, Batching batching) {
     BatchSizes sizes = own(batch_size, batching);
     BatchShape& most = sizes.largest;
-    ranks.max_each({&most.own, &most.halo, &most.edges, &sizes.all_halos, &sizes.largest_transfer});
+    ranks.together().max_each(
+        {&most.own, &most.halo, &most.edges, &sizes.all_halos, &sizes.largest_transfer});
     return sizes;
   };
   return cut;
@@ -79,7 +81,8 @@ CutSizes largest_on_any(const Ranks& ranks, CutSizes cut) {
 SampleSizes largest_on_any(const Ranks& ranks, SampleSizes sizes, int64_t layers) {
   return [ranks, sizes = std::move(sizes), layers](int64_t seeds) {
     std::vector<BatchShape> shapes = sizes ? sizes(seeds) : std::vector<BatchShape>(layers);
-    for (BatchShape& shape : shapes) ranks.max_each({&shape.own, &shape.halo, &shape.edges});
+    for (BatchShape& shape : shapes)
+      ranks.together().max_each({&shape.own, &shape.halo, &shape.edges});
     return shapes;
   };
 }

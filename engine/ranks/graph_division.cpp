@@ -7,6 +7,7 @@
 #include <hindsight/core/node_runs.h>
 #include <hindsight/engine/ranks/graph_division.h>
 #include <hindsight/partition/rank_division.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 namespace {
@@ -52,11 +53,11 @@ void measure_division(const Topology& whole, GraphDivision& division) {
       loops += std::ranges::count(edges.neighbors(node - range.begin), node);
   });
   const Ranks& ranks = nodes.ranks();
-  const int64_t edges = ranks.sum_of(division.own_edges);
-  cut = ranks.sum_of(cut);
-  division.stats.rank_cut = share_of(cut, edges - ranks.sum_of(loops));
-  division.stats.rank_share = share_of(ranks.max_of(nodes.own_rows()), nodes.rows());
-  division.stats.rank_edge_share = share_of(ranks.max_of(division.own_edges), edges);
+  const int64_t edges = ranks.together().sum_of(division.own_edges);
+  cut = ranks.together().sum_of(cut);
+  division.stats.rank_cut = share_of(cut, edges - ranks.together().sum_of(loops));
+  division.stats.rank_share = share_of(ranks.together().max_of(nodes.own_rows()), nodes.rows());
+  division.stats.rank_edge_share = share_of(ranks.together().max_of(division.own_edges), edges);
 }
 
 }  // namespace
@@ -66,14 +67,14 @@ GraphDivision GraphDivision::of(const Topology& whole, const Clusters& clusters,
   GraphDivision division{
       .clusters = {.rank = ranks.rank(),
                    .ranks = ranks.size(),
-                   .largest = [ranks](std::span<NodeId> values) { ranks.max(values); }}};
+                   .largest = [ranks](std::span<NodeId> values) { ranks.together().max(values); }}};
   std::vector<int32_t>& owners = division.clusters.owners;
   if (ranks.first()) {
     division.stats = partition_stats(whole, clusters);
     owners = divide_among_ranks(whole, clusters, ranks.size(), reporter);
   }
-  ranks.broadcast(owners);
-  ranks.broadcast(std::as_writable_bytes(std::span(&division.stats, 1)));
+  ranks.together().broadcast(owners);
+  ranks.together().broadcast(std::as_writable_bytes(std::span(&division.stats, 1)));
 
   std::vector<int32_t> node_owners;
   node_owners.reserve(clusters.num_nodes());
@@ -116,9 +117,10 @@ Degrees measure_degrees(const Topology& graph, const EdgeRules& rules, const Sha
   Degrees degrees = measure_degrees(graph, rules, [&](NodeId node) { return nodes.owns(node); });
   const Ranks& ranks = nodes.ranks();
   // All but one term of each sum are zero, so neither the sign nor rounding matters.
-  ranks.sum(std::span(reinterpret_cast<int32_t*>(degrees.counts.data()), degrees.counts.size()));
-  ranks.sum(std::span(degrees.inverse_roots));
-  degrees.distinct = !ranks.any(!degrees.distinct);
+  ranks.together().sum(
+      std::span(reinterpret_cast<int32_t*>(degrees.counts.data()), degrees.counts.size()));
+  ranks.together().sum(std::span(degrees.inverse_roots));
+  degrees.distinct = !ranks.together().any(!degrees.distinct);
   degrees.mean_log = mean_log_of(degrees.counts);
   return degrees;
 }

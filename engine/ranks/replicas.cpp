@@ -7,6 +7,7 @@
 #include <hindsight/engine/checkpoint/tensor_bytes.h>
 #include <hindsight/engine/ranks/agreement.h>
 #include <hindsight/engine/ranks/replicas.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 namespace {
@@ -30,7 +31,7 @@ void copy_from_first_rank(const torch::nn::Module& model, const Ranks& ranks) {
   require_same(ranks, "models", fmt::to_string(fmt::join(shapes, ", ")));
   for (const torch::Tensor& tensor : tensors) {
     const torch::Tensor plain = tensor.cpu().contiguous();
-    ranks.broadcast(tensor_bytes(plain));
+    ranks.together().broadcast(tensor_bytes(plain));
     tensor.copy_(plain);
   }
 }
@@ -70,7 +71,7 @@ Replicas::~Replicas() {
 
 void Replicas::begin_step(int64_t labelled, const std::function<double()>& weight) {
   *all_ = own_ = {static_cast<double>(labelled), ranks_.several() ? weight() : 1};
-  counting_ = ranks_.start_sum(std::span<double>(*all_), all_);
+  counting_ = ranks_.together().start_sum(std::span<double>(*all_), all_);
 }
 
 int64_t Replicas::all_labeled() {
@@ -104,7 +105,7 @@ void Replicas::take(size_t index, const torch::Tensor& gradient) {
 void Replicas::send_next_bucket() {
   const int64_t first = sent_.empty() ? 0 : buckets_[sent_.size() - 1].end;
   const std::span values(flat_.data_ptr<float>() + first, buckets_[sent_.size()].end - first);
-  sent_.push_back(ranks_.start_sum(values, std::make_shared<torch::Tensor>(flat_)));
+  sent_.push_back(ranks_.together().start_sum(values, std::make_shared<torch::Tensor>(flat_)));
 }
 
 // The loss is weighed, rather than the sum, since learned vectors and gradient histories need that

@@ -7,7 +7,7 @@
 
 #include <torch/nn/module.h>
 
-#include <hindsight/runtime/ranks.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 

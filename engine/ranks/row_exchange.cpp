@@ -13,6 +13,7 @@
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/row_form.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 namespace {
@@ -22,21 +23,21 @@ at::Tensor wire_rows(const Parcels<NodeId>& rows, RowType type, int64_t width) {
   return at::empty({std::ssize(rows.values), row_bytes(type, width)}, at::kByte);
 }
 
-// Sends the rows `sent` of `table`, and returns the exchange that fills `received`.
-std::unique_ptr<InFlight> start_rows(const Ranks& ranks, const cpu::IndexedRows& table,
-                                     RowType type, const Parcels<NodeId>& sent,
-                                     const Parcels<NodeId>& expected, const at::Tensor& received) {
-  const int64_t width = table.matrix.cols;
+// Sends the rows `sent` of `held`, and returns the exchange that fills `received`.
+std::unique_ptr<InFlight> start_rows(const Ranks& ranks, const cpu::IndexedRows& held, RowType type,
+                                     const Parcels<NodeId>& sent, const Parcels<NodeId>& expected,
+                                     const at::Tensor& received) {
+  const int64_t width = held.matrix.cols;
   const int64_t bytes = row_bytes(type, width);
   const at::Tensor wire = wire_rows(sent, type, width);
   std::byte* out = tensor_bytes(wire).data();
   parallel_for(wire.size(0), rows_per_task(width), [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
-      cpu::prefetch_row(table.row(sent.values[std::min(i + 2, end - 1)]), width);
-      encode_row(type, std::span(table.row(sent.values[i]), width), out + (i * bytes));
+      cpu::prefetch_row(held.row(sent.values[std::min(i + 2, end - 1)]), width);
+      encode_row(type, std::span(held.row(sent.values[i]), width), out + (i * bytes));
     }
   });
-  return ranks.start_exchange(
+  return ranks.together().start_exchange(
       tensor_bytes(wire), sent.counts, tensor_bytes(received), expected.counts, bytes,
       std::make_shared<std::array<at::Tensor, 2>>(std::array{wire, received}));
 }

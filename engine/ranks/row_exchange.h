@@ -7,6 +7,7 @@
 #include <hindsight/io/storage.h>
 #include <hindsight/kernels/cpu/matrix.h>
 #include <hindsight/kernels/rows.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 

@@ -5,6 +5,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/node_set.h>
 #include <hindsight/engine/ranks/shard.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 namespace {
@@ -72,7 +73,7 @@ std::shared_ptr<const Route> Shard::route(std::span<const NodeId> ids,
   }
   Parcels<NodeId> wanted = route.asked;
   for (NodeId& row : wanted.values) row = ids[row];
-  route.served = ranks_.exchange(wanted);
+  route.served = ranks_.together().exchange(wanted);
   for (const NodeId row : route.own_rows) route.own_held.push_back(ids[row]);
 
   // Both lists have ids so far, which become indices into their union.
@@ -105,7 +106,7 @@ void fetch_lists(const Route& route, const EdgeLists& held, bool with_values, Ed
     for (const NodeId row : rows) pack_list(held, row, with_values, sent.values);
     sent.counts.push_back(std::ssize(sent.values) - before);
   });
-  const std::vector<int32_t> received = route.ranks.exchange(sent).values;
+  const std::vector<int32_t> received = route.ranks.together().exchange(sent).values;
   std::vector<int32_t> own;
   for (const NodeId row : route.own_held) pack_list(held, row, with_values, own);
 

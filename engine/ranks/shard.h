@@ -7,7 +7,7 @@
 
 #include <hindsight/core/ids.h>
 #include <hindsight/core/sampler.h>
-#include <hindsight/runtime/ranks.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 

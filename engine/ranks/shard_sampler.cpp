@@ -3,6 +3,7 @@
 #include <hindsight/core/node_set.h>
 #include <hindsight/engine/ranks/shard.h>
 #include <hindsight/engine/ranks/shard_sampler.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 namespace {
@@ -22,7 +23,7 @@ std::vector<NodeId> part_of_seeds(const Shard& nodes, std::vector<NodeId> seeds,
 Sample induced_part(const NeighborSampler& sampler, const Shard& nodes,
                     std::span<const NodeId> seeds, const std::vector<NodeId>& drawn) {
   NodeSet all(nodes.rows());
-  for (const NodeId node : nodes.ranks().gather(drawn).values) all.insert(node);
+  for (const NodeId node : nodes.ranks().together().gather(drawn).values) all.insert(node);
   const std::vector<NodeId> members = all.members();
   const auto route = nodes.route(members);
   EdgeLists lists = sampler.no_lists();

@@ -5,6 +5,7 @@
 #include <hindsight/core/cpu_limits.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/engine/train_options.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 
@@ -13,7 +14,7 @@ namespace hindsight {
 inline void use_threads(TrainOptions& options) {
   const Ranks& ranks = options.ranks;
   if (ranks.several()) {
-    options.threads = ranks.min_of(
+    options.threads = ranks.together().min_of(
         options.threads > 0 ? options.threads : usual_threads(ranks.cores(), ranks.local_size()));
   }
   if (options.threads == 0 && at::get_num_threads() > thread_limit())

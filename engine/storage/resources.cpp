@@ -5,6 +5,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/engine/storage/resources.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 namespace {
@@ -33,14 +34,15 @@ Resources::Resources(const StorageOptions& options, int64_t data_bytes, const Re
       memory(options.memory.value_or(0)),
       memory_given(options.memory.has_value()),
       program_bytes(std::max<int64_t>(resident_bytes() - data_bytes, 0) + kProgramGrowth + absent),
-      absent_bytes(ranks.max_of(absent)),
+      absent_bytes(ranks.together().max_of(absent)),
       disk(std::make_shared<Disk>(options.disk, reporter)) {
-  const int64_t available = ranks.min_of(available_memory_bytes() / ranks.local_size());
-  memory = ranks.min_of(memory_given ? memory : available / 10 * 9);
-  memory_given = ranks.any(memory_given);
-  program_bytes = ranks.max_of(program_bytes);
-  held_bytes = program_bytes + ranks.max_of(data_bytes);
-  allowance = ranks.any(memory < resident_bytes()) ? held_bytes - absent_bytes + kLeeway : memory;
+  const int64_t available = ranks.together().min_of(available_memory_bytes() / ranks.local_size());
+  memory = ranks.together().min_of(memory_given ? memory : available / 10 * 9);
+  memory_given = ranks.together().any(memory_given);
+  program_bytes = ranks.together().max_of(program_bytes);
+  held_bytes = program_bytes + ranks.together().max_of(data_bytes);
+  allowance = ranks.together().any(memory < resident_bytes()) ? held_bytes - absent_bytes + kLeeway
+                                                              : memory;
   if (!memory_given) negligible_bytes = memory / 64;
   if (memory > available) {
     reporter.warn(fmt::format("memory is {}, but only {} is available{}", readable_bytes(memory),
@@ -62,7 +64,7 @@ void Resources::require_memory(int64_t bytes, int64_t likely) const {
 }
 
 void Resources::warn_if_exceeded(const Reporter& reporter) const {
-  const int64_t peak = ranks.max_of(peak_resident_bytes());
+  const int64_t peak = ranks.together().max_of(peak_resident_bytes());
   if (!memory_given || peak <= memory) return;
   reporter.warn(
       fmt::format("the process has held {}, more than memory; lower batch-size or cache-size",

@@ -6,6 +6,7 @@
 #include <hindsight/engine/tasks/class_scores.h>
 #include <hindsight/io/labels/classes.h>
 #include <hindsight/io/labels/splits.h>
+#include <hindsight/runtime/rank_group.h>
 #include <hindsight/runtime/ranks.h>
 
 namespace hindsight {
@@ -114,9 +115,9 @@ void ClassTally::merge(const Ranks& ranks) {
     counts.insert(counts.end(), {&tally.members, &tally.found, &tally.predicted});
     if (!with_roc_auc_) continue;
     for (auto* scores : {&tally.member_scores, &tally.other_scores})
-      *scores = ranks.gather(*scores).values;
+      *scores = ranks.together().gather(*scores).values;
   }
-  ranks.sum_each(counts);
+  ranks.together().sum_each(counts);
 }
 
 std::optional<Scores> ClassTally::finish() const {

@@ -8,6 +8,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/engine/graph/batch.h>
+#include <hindsight/engine/graph/graph_wiring.h>
 #include <hindsight/engine/tasks/class_scores.h>
 #include <hindsight/engine/tasks/task.h>
 #include <hindsight/io/labels/splits.h>
@@ -104,7 +105,7 @@ class ClassScorer final : public Scorer {
   }
 
   SplitScores finish() override {
-    for (ClassTally& tally : tallies_) tally.merge(graph_->ranks());
+    for (ClassTally& tally : tallies_) tally.merge(ranks_of(*graph_));
     return {tallies_[0].finish(), tallies_[1].finish(), tallies_[2].finish()};
   }
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <hindsight/engine/train/run_checkpoint.h>
+#include <hindsight/runtime/rank_group.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -32,12 +33,12 @@ std::string RunCheckpoint::fingerprint_with(std::span<const std::string> checksu
         &graph.splits.train, &graph.splits.val, &graph.splits.test}) {
     hash = XXH3_64bits_withSeed(values->data(), std::span(*values).size_bytes(), hash);
   }
-  if (graph.embedding) {
+  if (wiring_of(graph).vectors) {
     const ByteSink add = [&](std::span<const std::byte> bytes) {
       hash = XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash);
     };
-    graph.embedding->vocabulary().save(add);
-    add(std::as_bytes(std::span(graph.embedding_rows)));
+    wiring_of(graph).vectors->vocabulary().save(add);
+    add(std::as_bytes(std::span(wiring_of(graph).vector_rows)));
   }
   return fmt::format("{:016x}", hash);
 }
@@ -86,7 +87,7 @@ void RunCheckpoint::save(const TrainingState& state, bool evaluated) {
       if (part) part([](std::span<const std::byte>) {});
     }
   }
-  options.ranks.barrier();
+  options.ranks.together().barrier();
 }
 
 }  // namespace hindsight

@@ -8,6 +8,7 @@
 #include <hindsight/engine/ranks/replicas.h>
 #include <hindsight/engine/ranks/threads.h>
 #include <hindsight/engine/train/run_request.h>
+#include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
 
@@ -47,7 +48,8 @@ RunRequest checked_request(ScalableGNN* model, const GraphSource& source, TrainO
   make_optimizer(*model, options);
 
   use_threads(options);
-  if (!options.ranks.any(absent_bytes(*model) > 0)) copy_from_first_rank(*model, options.ranks);
+  if (!options.ranks.together().any(absent_bytes(*model) > 0))
+    copy_from_first_rank(*model, options.ranks);
   require_same_work(options, source);
   if (options.threads == 0) options.threads = at::get_num_threads();
   options = with_method(task->with_defaults(std::move(options), source),

@@ -7,6 +7,7 @@
 
 #include <hindsight/core/memory.h>
 #include <hindsight/core/progress.h>
+#include <hindsight/core/reorder.h>
 #include <hindsight/io/files/hash_text.h>
 #include <hindsight/io/loading/settled_source.h>
 #include <hindsight/io/source/feature_rows.h>
@@ -62,7 +63,7 @@ GraphSource source_in_ram(const std::shared_ptr<const Dataset>& data, IdFeatures
                      .splits = std::move(splits),
                      .node_names = data->node_names,
                      .feature_bases = data->feature_bases,
-                     .rowless = rowless_nodes(data->rowless, data->user_ids),
+                     .rowless = renumbered(data->rowless, data->user_ids),
                      .user_ids = data->user_ids};
   if (data->features.sparse()) source.feature_entries = std::ssize(data->features.values);
   stream_from_ram(data, source);

@@ -53,16 +53,6 @@ void stream_rows(const Features& all, NodeId num_nodes, const TakeFeatures& take
   }
 }
 
-std::vector<NodeId> rowless_nodes(std::span<const NodeId> rowless,
-                                  std::span<const NodeId> user_ids) {
-  if (rowless.empty() || user_ids.empty()) return {rowless.begin(), rowless.end()};
-  std::vector<NodeId> nodes;
-  for (NodeId node = 0; node < std::ssize(user_ids); ++node) {
-    if (std::ranges::binary_search(rowless, user_ids[node])) nodes.push_back(node);
-  }
-  return nodes;
-}
-
 int64_t most_sparse_entries(int64_t rows, int64_t width) {
   return width < kNarrowest ? -1 : rows * width / 10;
 }

@@ -17,10 +17,6 @@ Features sparse_rows_of(const Features& all, std::span<const NodeId> nodes);
 /// Hands over features that are in RAM, a piece at a time.
 void stream_rows(const Features& all, NodeId num_nodes, const TakeFeatures& take);
 
-/// The rising nodes whose user ids are among `rowless`. Without `user_ids`, those are the same.
-std::vector<NodeId> rowless_nodes(std::span<const NodeId> rowless,
-                                  std::span<const NodeId> user_ids);
-
 /// The most non-zeros with which dense features are faster in sparse form; -1 if they never are.
 int64_t most_sparse_entries(int64_t rows, int64_t width);
 

@@ -14,6 +14,7 @@
 #include <hindsight/python/binding/given_data.h>
 #include <hindsight/python/binding/process_group.h>
 #include <hindsight/python/binding/python_console.h>
+#include <hindsight/runtime/rank_group.h>
 #include <hindsight/runtime/ranks.h>
 
 namespace hindsight::python {
@@ -49,7 +50,7 @@ void define_ranks(py::module_& module) {
         std::vector bytes(sent.begin(), sent.end());
         {
           const py::gil_scoped_release others_may_run;
-          ranks.broadcast(bytes);
+          ranks.together().broadcast(bytes);
         }
         return py::bytes(bytes.data(), bytes.size());
       });

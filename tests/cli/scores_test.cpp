@@ -89,7 +89,7 @@ TEST_F(HonestScores, AColumnThatIsLargeInOneRowIsScaled) {
     if (column == 1) return node == 301 ? 200.0 : 0;
     return column == 0 ? scatter(node) : node % 2;
   });
-  EXPECT_THAT(run(train()).err, HasSubstr("a feature is about 200 in size"));
+  EXPECT_THAT(run(train()).err, HasSubstr("feature 0 is about 200 in size"));
 }
 
 TEST_F(HonestScores, ALargeColumnAmongDummiesIsScaledAndTheyStaySparse) {
@@ -182,6 +182,26 @@ TEST_F(HonestScores, ASweepOfTheFirstReleaseGoesOnUnderItsNamesAndDefaults) {
     EXPECT_THAT(text_of(path("old/" + name + "/recipe.toml")), HasSubstr(line));
     EXPECT_THAT(text_of(path("new/" + name + "/recipe.toml")), Not(HasSubstr(line)));
   }
+}
+
+TEST_F(HonestScores, ARunsRecipeDoesNotLendItsFeaturesToAnotherGraph) {
+  for (const std::string graph : {"first", "second"}) {
+    std::ofstream edges(path(graph + ".csv"));
+    std::ofstream nodes(path(graph + "-nodes.csv"));
+    edges << "source,target\n";
+    nodes << "id,size,label\n";
+    for (int node = 0; node < 60; ++node) {
+      edges << node << ',' << (node + graph.size()) % 60 << '\n';
+      nodes << node << ',' << scatter(node) << ',' << (node % 2 == 0 ? "even\n" : "odd\n");
+    }
+  }
+  run_json({"train", path("first.csv"), "--features", path("first-nodes.csv"), "--epochs", "1",
+            "--out", path("run")});
+  const Arguments again{"train", "--recipe", path("run/recipe.toml")};
+  EXPECT_EQ(run(again + Arguments{path("first.csv")}).status, 0);
+  EXPECT_THAT(run(again + Arguments{path("second.csv")}).err, HasSubstr("pass --features"));
+  EXPECT_EQ(
+      run(again + Arguments{path("second.csv"), "--features", path("second-nodes.csv")}).status, 0);
 }
 
 TEST_F(HonestScores, OtherLabelsOrSplitsChangeTheChecksumAndStopASweep) {

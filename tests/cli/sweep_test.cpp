@@ -133,7 +133,12 @@ TEST_F(Sweeps, ChangedDataAndForgottenFlagsAreNoticed) {
     std::filesystem::rename(path("other/" + file), data + "/" + file);
     return run(sweep("grid.lr = [0.01, 0.02]")).err;
   };
-  EXPECT_THAT(after_replacing("edge_index.npy"), HasSubstr("different data or batches"));
+  for (const std::string file : {"edge_index.npy", "x.npy"}) {
+    std::filesystem::copy(data + "/" + file, path(file));
+    EXPECT_THAT(after_replacing(file), HasSubstr("the edges or features of"));
+    std::filesystem::rename(path(file), data + "/" + file);
+    EXPECT_EQ(run(sweep("grid.lr = [0.01]")).status, 0);
+  }
   EXPECT_THAT(after_replacing("y.npy"), HasSubstr("labels or splits"));
 }
 

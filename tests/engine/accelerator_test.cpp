@@ -4,6 +4,7 @@
 #include <c10/core/impl/VirtualGuardImpl.h>
 
 #include <hindsight/core/adjacency.h>
+#include <hindsight/history/history.h>
 #include <hindsight/kernels/subgraph_blocks.h>
 #include <hindsight/tests/engine/problems.h>
 #include <hindsight/tests/history/test_stores.h>

@@ -8,8 +8,8 @@ set(launcher "${PROJECT_SOURCE_DIR}/tools/loopback_only.sh" "${MPIEXEC_EXECUTABL
 
 # Every rank runs all of these together.
 hindsight_program(world_tests
-  SOURCES checkpoint_test.cpp collectives_test.cpp inference_test.cpp training_test.cpp
-          world_main.cpp
+  SOURCES checkpoint_test.cpp collectives_test.cpp footprint_test.cpp inference_test.cpp
+          training_test.cpp world_main.cpp
   LIBRARIES hindsight_models hindsight_test_devices)
 foreach(ranks IN ITEMS 2 3)
   foreach(transport IN ITEMS sm tcp)

@@ -1,4 +1,5 @@
 #include <hindsight/engine/model/history_snapshot.h>
+#include <hindsight/runtime/rank_group.h>
 #include <hindsight/tests/engine/id_problems.h>
 #include <hindsight/tests/ranks/world.h>
 
@@ -50,7 +51,7 @@ TEST(RankCheckpoints, ResumeOnAnotherNumberOfRanks) {
   options.eval_every = 1;
   run_until(1, data, on_all_ranks(options), plain);
   if (world().first()) run_until(2, data, options, plain);
-  world().barrier();
+  world().together().barrier();
   const Outcome resumed = outcome_of("sage", data, on_all_ranks(options), plain);
   options.checkpoint = own / "checkpoint";
   expect_alike(resumed, outcome_of("sage", data, options, plain));
@@ -96,7 +97,7 @@ TEST(RankCheckpoints, GradientsOfAnotherLayoutStartFromZero) {
   options.reporter = collect_notices(notices);
   for (const int64_t epochs : {2, 4}) {
     if (world().first()) run_until(epochs - 1, data, options);
-    world().barrier();
+    world().together().barrier();
     run_until(epochs, data, on_all_ranks(options));
   }
   EXPECT_THAT(notices, ::testing::HasSubstr("gradient histories start from zero"));

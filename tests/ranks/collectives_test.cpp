@@ -1,3 +1,4 @@
+#include <hindsight/runtime/rank_group.h>
 #include <hindsight/tests/ranks/world.h>
 
 namespace hindsight::test {
@@ -6,16 +7,17 @@ namespace {
 TEST(World, ReducesAndBroadcasts) {
   const Ranks& ranks = world();
   const int size = ranks.size();
-  EXPECT_EQ(ranks.sum_of(int64_t{ranks.rank() + 1} << 40U), int64_t{size * (size + 1) / 2} << 40U);
-  EXPECT_EQ(ranks.sum_of(0.25), size / 4.0);
-  EXPECT_EQ(ranks.max_of(ranks.rank()), size - 1);
-  EXPECT_EQ(ranks.min_of(ranks.rank() + 7), 7);
-  EXPECT_TRUE(ranks.any(ranks.rank() == 1));
-  EXPECT_FALSE(ranks.any(false));
-  EXPECT_TRUE(ranks.agree("same"));
-  EXPECT_FALSE(ranks.agree(ranks.rank() == size - 1 ? "other" : "same"));
+  EXPECT_EQ(ranks.together().sum_of(int64_t{ranks.rank() + 1} << 40U),
+            int64_t{size * (size + 1) / 2} << 40U);
+  EXPECT_EQ(ranks.together().sum_of(0.25), size / 4.0);
+  EXPECT_EQ(ranks.together().max_of(ranks.rank()), size - 1);
+  EXPECT_EQ(ranks.together().min_of(ranks.rank() + 7), 7);
+  EXPECT_TRUE(ranks.together().any(ranks.rank() == 1));
+  EXPECT_FALSE(ranks.together().any(false));
+  EXPECT_TRUE(ranks.together().agree("same"));
+  EXPECT_FALSE(ranks.together().agree(ranks.rank() == size - 1 ? "other" : "same"));
   std::vector<int32_t> values(ranks.first() ? 100'000 : 3, ranks.rank() + 5);
-  ranks.broadcast(values);
+  ranks.together().broadcast(values);
   EXPECT_EQ(values, std::vector<int32_t>(100'000, 5));
   EXPECT_EQ(ranks.local_rank(), ranks.rank());
   EXPECT_EQ(ranks.local_size(), size);
@@ -30,17 +32,17 @@ TEST(World, ExchangesParcelsOfAnySizeWhileASumIsUnderWay) {
     sent.values.insert(sent.values.end(), sent.counts.back(), (10 * ranks.rank()) + to);
   }
   std::vector<float> ones(1'000'000, 1);
-  const auto summing = ranks.start_sum(std::span(ones), nullptr);
-  const int64_t before = ranks.traffic().exchanged_bytes;
+  const auto summing = ranks.together().start_sum(std::span(ones), nullptr);
+  const int64_t before = ranks.together().traffic().exchanged_bytes;
   int from = 0;
-  ranks.exchange(sent).for_each([&](std::span<const int32_t> got) {
+  ranks.together().exchange(sent).for_each([&](std::span<const int32_t> got) {
     EXPECT_EQ(std::ssize(got), count(from, ranks.rank()));
     EXPECT_EQ(std::ranges::count(got, (10 * from) + ranks.rank()), std::ssize(got));
     ++from;
   });
   summing->wait();
   EXPECT_EQ(std::ranges::count(ones, static_cast<float>(ranks.size())), std::ssize(ones));
-  EXPECT_EQ(ranks.traffic().exchanged_bytes - before,
+  EXPECT_EQ(ranks.together().traffic().exchanged_bytes - before,
             (4 * (std::ssize(sent.values) - sent.counts[ranks.rank()])) +
                 (int64_t{8} * (ranks.size() - 1)));
 }

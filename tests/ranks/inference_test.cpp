@@ -1,3 +1,4 @@
+#include <hindsight/runtime/rank_group.h>
 #include <hindsight/tests/engine/id_problems.h>
 #include <hindsight/tests/models/cases.h>
 #include <hindsight/tests/ranks/world.h>
@@ -54,13 +55,13 @@ TEST(RankData, EachHoldsOnlyItsOwnEdgesAndHistories) {
   const PreparedRun prepared = prepared_for(*model, data, on_all_ranks(three_steps(1)));
   model->attach(prepared.loader);
   const ClusteredGraph& graph = *prepared.loader.graph();
-  const NodeId own = graph.shard()->own_rows();
-  EXPECT_EQ(world().sum_of(own), 300);
+  const NodeId own = shard_of(graph)->own_rows();
+  EXPECT_EQ(world().together().sum_of(own), 300);
   EXPECT_LT(own, 360 / world().size());
-  EXPECT_EQ(prepared.partition.rank_share, world().max_of(own) / 300.0);
+  EXPECT_EQ(prepared.partition.rank_share, world().together().max_of(own) / 300.0);
   EXPECT_EQ(model->history_bytes(), int64_t{own} * 2 * 8 * 4);
   const int64_t edges = std::ssize(graph.topology->incoming({0, 300}).sources);
-  EXPECT_EQ(world().sum_of(edges), data.graph.num_edges());
+  EXPECT_EQ(world().together().sum_of(edges), data.graph.num_edges());
 }
 
 // With no learning, both have the same weights throughout.

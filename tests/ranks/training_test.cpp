@@ -1,5 +1,6 @@
 #include <hindsight/engine/learn/learner.h>
 #include <hindsight/engine/learn/optimizer.h>
+#include <hindsight/runtime/rank_group.h>
 #include <hindsight/tests/engine/id_problems.h>
 #include <hindsight/tests/models/cases.h>
 #include <hindsight/tests/ranks/world.h>
@@ -255,9 +256,11 @@ TEST(RankRuns, ABatchNormGetsSeedsOfEveryOwner) {
     const PreparedRun data = prepared_for(*model, random_problem(), on_all_ranks(sampled_steps(1)));
     double owned = 0;
     for (const Batch& batch : NeighborLoader(data.loader, 1000, data.options().sampling).epoch(1)) {
-      for (const NodeId seed : batch.nodes->own) owned += batch.source->shard()->owns(seed) ? 1 : 0;
+      for (const NodeId seed : batch.nodes->own)
+        owned += shard_of(*batch.source)->owns(seed) ? 1 : 0;
     }
-    return world().sum_of(owned) / static_cast<double>(data.loader.graph()->splits.train.size());
+    return world().together().sum_of(owned) /
+           static_cast<double>(data.loader.graph()->splits.train.size());
   };
   EXPECT_GT(own_share("false"), 0.75);
   EXPECT_NEAR(own_share("true"), 1.0 / world().size(), 0.2);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <hindsight/engine/graph/graph_wiring.h>
 #include <hindsight/engine/prepare/prepared_run.h>
 #include <hindsight/engine/ranks/shard.h>
 #include <hindsight/engine/train/run_request.h>
 #include <hindsight/runtime/modules.h>
+#include <hindsight/runtime/rank_group.h>
 #include <hindsight/tests/engine/problems.h>
 
 // Every rank runs the same tests in the same order. A test may therefore leave early only on all
@@ -50,11 +52,11 @@ class SharedFolder {
   SharedFolder() {
     const std::string own = own_.path().string();
     name_.assign(own.begin(), own.end());
-    world().broadcast(name_);
+    world().together().broadcast(name_);
   }
   SharedFolder(const SharedFolder&) = delete;
   SharedFolder& operator=(const SharedFolder&) = delete;
-  ~SharedFolder() { world().barrier(); }
+  ~SharedFolder() { world().together().barrier(); }
 
   std::filesystem::path operator/(const std::string& name) const {
     return std::filesystem::path(name_.begin(), name_.end()) / name;
@@ -71,7 +73,7 @@ inline std::vector<std::vector<ClusterGroup>> groups_on_all_ranks(const ClusterB
   std::vector<std::vector<ClusterGroup>> steps;
   for (const ClusterGroup& own : plan.groups(epoch)) {
     steps.emplace_back();
-    world().gather(own).for_each([&](std::span<const int32_t> group) {
+    world().together().gather(own).for_each([&](std::span<const int32_t> group) {
       if (!group.empty()) steps.back().emplace_back(group.begin(), group.end());
     });
   }
@@ -106,7 +108,8 @@ inline torch::Tensor state_of(const torch::nn::Module& model) {
 
 inline bool same_on_all_ranks(const torch::Tensor& values) {
   const torch::Tensor plain = values.cpu().contiguous();
-  return world().agree({static_cast<const char*>(plain.const_data_ptr()), plain.nbytes()});
+  return world().together().agree(
+      {static_cast<const char*>(plain.const_data_ptr()), plain.nbytes()});
 }
 
 /// What a run leaves.

@@ -1,5 +1,6 @@
 #include <ATen/Parallel.h>
 
+#include <hindsight/runtime/rank_group.h>
 #include <hindsight/tests/ranks/world.h>
 
 namespace hindsight::test {
@@ -20,6 +21,6 @@ int main(int argc, char** argv) {
   ::testing::InitGoogleMock(&argc, argv);
   at::set_num_threads(1);
   const int status = RUN_ALL_TESTS();
-  ranks.barrier();
+  ranks.together().barrier();
   return status;
 }

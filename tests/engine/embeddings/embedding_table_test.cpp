@@ -6,6 +6,7 @@
 #include <torch/optim/adam.h>
 #include <torch/optim/sgd.h>
 
+#include <hindsight/engine/embeddings/learned_vectors.h>
 #include <hindsight/models/ready_models.h>
 #include <hindsight/tests/engine/id_problems.h>
 
@@ -182,8 +183,8 @@ TEST_P(Tables, EveryReadyModelGivesGradientToOwnAndHaloRows) {
     model->attach(loader);
     for (Batch& batch : loader.epoch(1)) {
       model->forward(batch).square().sum().backward();
-      const torch::Tensor sizes = batch.learned.values.grad().cpu().abs().sum(1);
-      const torch::Tensor by_node = sizes.index_select(0, as_longs(*batch.learned.places));
+      const torch::Tensor sizes = batch.transit->learned.values.grad().cpu().abs().sum(1);
+      const torch::Tensor by_node = sizes.index_select(0, as_longs(*batch.transit->learned.places));
       EXPECT_GT(by_node.slice(0, 0, batch.graph.num_own()).median().item<float>(), 0);
       EXPECT_GT(by_node.slice(0, batch.graph.num_own()).max().item<float>(), 0);
     }
@@ -244,7 +245,7 @@ TEST(TableIds, AllColumnsShareOneTableAndAMissingIdIsZerosWithoutAWarning) {
   data.id_features = {2, {INT64_MAX, 0, 0, IdFeatures::kMissing, 0, INT64_MAX}};
   const auto table = std::make_shared<EmbeddingTable>(data);
   const torch::Tensor rows = table->vectors(data).view({6, -1});
-  EXPECT_EQ(table->shape().rows, 2);
+  EXPECT_EQ(table->state()->shape().rows, 2);
   EXPECT_TRUE(rows[0].equal(rows[5]) && rows[1].equal(rows[2]) && !rows[0].equal(rows[1]));
   EXPECT_EQ(rows[3].count_nonzero().item<int64_t>(), 0);
 
@@ -264,7 +265,7 @@ TEST(TableIds, RefusesWhatWouldLoseThem) {
   EXPECT_THAT([&] { clustered(data, whole); }, Refuses("id features", "EmbeddingTable"));
   EXPECT_THAT([&] { clustered(id_problem(Inputs::kNone), whole); }, Refuses("no node features"));
   EXPECT_THAT([&] { EmbeddingTable(data).vectors(id_problem(Inputs::kNone)); },
-              Refuses("0 id features", "made for 2"));
+              Refuses("0 id features", "learned for 2"));
   EXPECT_THAT([&] { input_width(data, {.embedding = {.dim = 0}}); }, Refuses("embedding-dim"));
   std::ranges::fill(data.id_features.values, IdFeatures::kMissing);
   EXPECT_THAT([&] { table_trainer(data, table_batches(1)); }, Refuses("0 different ids"));

@@ -2,9 +2,8 @@
 
 #include <hindsight/core/budget.h>
 #include <hindsight/engine/embeddings/embedding_rows.h>
-#include <hindsight/engine/probes/tensor_meter.h>
 #include <hindsight/engine/train/run_request.h>
-#include <hindsight/tests/engine/problems.h>
+#include <hindsight/tests/engine/allocations.h>
 #include <hindsight/tests/support/stand_in.h>
 
 namespace hindsight::test {
@@ -22,20 +21,6 @@ Dataset planned_problem(const ProblemOptions& options = {}) {
 // GCNII also carries a row from its first layer to all the others.
 std::shared_ptr<ScalableGNN> wide_model(const std::string& name, const DataShape& shape = kShape) {
   return ready_model_with(name, {{"hidden", "256"}}, shape);
-}
-
-PlanItem planned(const RunPlan& plan, std::string_view name) {
-  const auto found = std::ranges::find(plan.training, name, &PlanItem::name);
-  return found == plan.training.end() ? PlanItem() : *found;
-}
-
-// A plan may be generous, but by no more than this factor.
-::testing::AssertionResult covers(int64_t foreseen, int64_t real, double factor = 1.05) {
-  if (real > 0 && real <= foreseen &&
-      static_cast<double>(foreseen) <= factor * static_cast<double>(real))
-    return ::testing::AssertionSuccess();
-  return ::testing::AssertionFailure()
-         << foreseen << " bytes are planned, and " << real << " taken";
 }
 
 // Scratch files have no names, but the process has them open.
@@ -138,7 +123,7 @@ TEST(Planned, LearnedVectorsOnDiskAreFourCopies) {
   options.after_epoch = [&](const EpochReport&) { on_disk = open_bytes_in(folder.path()); };
   Trainer trainer(wide_model("sage", {input_width(data, options), kClasses}), data, options);
   trainer.fit();
-  EXPECT_TRUE(covers(planned(trainer.plan(), "embedding table").disk_bytes, on_disk));
+  EXPECT_TRUE(covers(planned(trainer.plan(), "learned vectors").disk_bytes, on_disk));
 }
 
 TEST(Planned, EdgesAndFeaturesAreTheirArrays) {
@@ -175,6 +160,72 @@ TEST(Planned, WeightsAndBatchesCoverTheTensorsOfARun) {
                          meter.measure([&] { trainer.fit(); }), 3));
     }
   }
+}
+
+using PlannedHeap = Allocations;
+
+int64_t planned_ram(const RunPlan& plan, const std::vector<std::string_view>& names) {
+  int64_t bytes = 0;
+  for (const std::string_view name : names) bytes += planned(plan, name).ram_bytes;
+  return bytes;
+}
+
+// One layer needs no histories, and without evaluation no batch is kept.
+TEST_F(PlannedHeap, LabelsIdsAndHaloListsAreWhatARunHoldsBesideItsGraph) {
+  constexpr int64_t kObjects = 16 << 10;  // They do not grow with the graph, and count as program.
+  for (const bool multi_label : {false, true}) {
+    for (const std::string name : {"sage", "gcn"}) {
+      TrainOptions options = small_batches(1);
+      options.eval_every = 0;
+      const auto [plan, bytes] =
+          held_by([&] { return ready_model_with(name, {{"layers", "1"}}); },
+                  problem_on(random_graph(0, {.nodes = 30'000, .edges = 60'000}), 0,
+                             {.multi_label = multi_label}),
+                  options);
+      EXPECT_TRUE(covers(planned(plan, "labels, ids and halo lists").ram_bytes,
+                         bytes - planned_ram(plan, {"edges", "features"}) - kObjects));
+    }
+  }
+}
+
+TEST_F(PlannedHeap, ARowCacheAndTheIndicesAreWhatStoresOnDiskHold) {
+  for (const Batching batching : {Batching::kFixed, Batching::kRegroup}) {
+    for (const CachePolicy policy : {CachePolicy::kPlanned, CachePolicy::kLru}) {
+      const ScratchFolder folder;
+      TrainOptions options = small_batches(1);
+      options.batching = batching;
+      options.history = {.place = Place::kDisk, .gradients = false};
+      options.storage = {
+          .cache_policy = policy, .cache_size = 0, .disk = {.scratch = folder.path()}};
+      const auto make = [] { return wide_model("sage"); };
+      const Held without = held_by(make, planned_problem(), options);
+      options.storage.cache_size = 2 * kMiB;
+      const Held with = held_by(make, planned_problem(), options);
+      EXPECT_TRUE(
+          covers(planned(with.plan, "row cache").ram_bytes, with.bytes - without.bytes, 1.25));
+
+      options.history.place = Place::kRam;
+      const Held in_ram = held_by(make, planned_problem(), options);
+      const int64_t for_the_disk =
+          without.bytes - (in_ram.bytes - planned(in_ram.plan, "histories").ram_bytes);
+      EXPECT_GE(planned_ram(without.plan, {"disk buffers and indices", "transfer pool"}),
+                for_the_disk);
+    }
+  }
+}
+
+TEST_F(PlannedHeap, ASeparateGraphIsHeldOnce) {
+  Dataset data = planned_problem();
+  data.splits.val = {};
+  TrainOptions options = small_batches(1);
+  options.eval_graphs = 1;
+  const auto make = [] { return ready_model_with("sage"); };
+  const Held without = held_by(make, data, options);
+  data.val_data = std::make_shared<const Dataset>(
+      problem_on(random_graph(1, {.nodes = 20'000, .edges = 60'000}), 1));
+  const Held with = held_by(make, data, options);
+  EXPECT_TRUE(
+      covers(planned(with.plan, "separate graphs").ram_bytes, with.bytes - without.bytes, 2));
 }
 
 }  // namespace

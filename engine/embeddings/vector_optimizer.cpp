@@ -4,33 +4,28 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/engine/embeddings/embedding_needs.h>
-#include <hindsight/engine/embeddings/embedding_rows.h>
-#include <hindsight/engine/embeddings/embedding_table.h>
-#include <hindsight/engine/ranks/shard.h>
+#include <hindsight/engine/embeddings/learned_vectors.h>
 
 namespace hindsight {
 
-TableOptimizer::TableOptimizer(std::shared_ptr<EmbeddingTable> table, const TrainOptions& options)
-    : table_(std::move(table)),
+VectorOptimizer::VectorOptimizer(std::shared_ptr<LearnedVectors> vectors,
+                                 const TrainOptions& options)
+    : vectors_(std::move(vectors)),
       kind_(options.optimizer),
       lr_(options.embedding.lr.value_or(options.rate())),
       momentum_(options.momentum),
       weight_decay_(options.weight_decay) {
-  if (!table_) throw InputError("TableOptimizer: the table is null");
-  validate(options);
   if (const int64_t moments = optimizer_moments(options); moments > 0) {
     moments_ = std::make_unique<EmbeddingRows>(
-        table_->home().make(table_->shard().own_rows(), moments * table_->shape().dim));
+        vectors_->home().make(vectors_->shard().own_rows(), moments * vectors_->shape().dim));
   }
 }
 
-TableOptimizer::~TableOptimizer() = default;
-
-void TableOptimizer::step(Batch& batch) {
-  if (!batch.source || batch.source->embedding != table_) {
-    throw InputError("TableOptimizer::step: the batch does not read this table");
+void VectorOptimizer::step(Batch& batch) {
+  if (!batch.source || wiring_of(*batch.source).vectors != vectors_) {
+    throw InputError("an optimiser was given a batch that does not read its learned vectors");
   }
-  const LearnedRows& learned = batch.learned;
+  const LearnedRows& learned = batch.transit->learned;
   if (!learned.values.defined() || !learned.values.grad().defined()) return;
   const at::NoGradGuard no_gradients;
   at::Tensor gradient = std::exchange(learned.values.mutable_grad(), at::Tensor());
@@ -39,7 +34,7 @@ void TableOptimizer::step(Batch& batch) {
   if (ids.empty()) return;
 
   // A batch that was kept while others took their steps must not undo them.
-  EmbeddingRows& rows = table_->rows();
+  EmbeddingRows& rows = vectors_->rows();
   const at::Tensor weights = learned.version == rows.version() ? learned.values : rows.pull(ids);
   if (weight_decay_ > 0) gradient.add_(weights, weight_decay_);
   at::Tensor update =
@@ -47,8 +42,8 @@ void TableOptimizer::step(Batch& batch) {
   rows.push(ids, update.add_(weights));
 }
 
-// As torch.optim.SparseAdam, whose bias correction counts the table's steps and not the row's.
-at::Tensor TableOptimizer::adam_update(std::span<const NodeId> ids, const at::Tensor& gradient) {
+// As torch.optim.SparseAdam, whose bias correction counts all steps, and not the row's.
+at::Tensor VectorOptimizer::adam_update(std::span<const NodeId> ids, const at::Tensor& gradient) {
   constexpr double kBeta1 = 0.9;
   constexpr double kBeta2 = 0.999;
   constexpr double kEpsilon = 1e-8;
@@ -64,7 +59,7 @@ at::Tensor TableOptimizer::adam_update(std::span<const NodeId> ids, const at::Te
   return mean.div(mean_square.sqrt().add_(kEpsilon)).mul_(-rate);
 }
 
-at::Tensor TableOptimizer::sgd_update(std::span<const NodeId> ids, const at::Tensor& gradient) {
+at::Tensor VectorOptimizer::sgd_update(std::span<const NodeId> ids, const at::Tensor& gradient) {
   if (!moments_) return gradient.mul(-lr_);
   const at::Tensor velocity = moments_->pull(ids).mul_(momentum_).add_(gradient);
   moments_->push(ids, velocity);

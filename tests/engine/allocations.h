@@ -1,0 +1,69 @@
+#pragma once
+
+// For holding the items of a plan against what a run really allocates.
+
+#include <fstream>
+
+#include <malloc.h>
+
+#include <hindsight/core/memory.h>
+#include <hindsight/engine/probes/tensor_meter.h>
+#include <hindsight/tests/engine/problems.h>
+
+namespace hindsight::test {
+
+inline PlanItem planned(const RunPlan& plan, std::string_view name) {
+  const auto found = std::ranges::find(plan.training, name, &PlanItem::name);
+  return found == plan.training.end() ? PlanItem() : *found;
+}
+
+// A plan may be generous, but by no more than this factor.
+inline ::testing::AssertionResult covers(int64_t foreseen, int64_t real, double factor = 1.05) {
+  if (real > 0 && real <= foreseen &&
+      static_cast<double>(foreseen) <= factor * static_cast<double>(real))
+    return ::testing::AssertionSuccess();
+  return ::testing::AssertionFailure()
+         << foreseen << " bytes are planned, and " << real << " taken";
+}
+
+/// Counts what is in use on the heap and in PageBuffers, whether it is touched or not.
+class Allocations : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    const int64_t before = allocated();
+    const PageBuffer pages(1 << 20);
+    const std::vector<char> heap(1 << 20);
+    if (allocated() - before < (2 << 20)) GTEST_SKIP() << "a sanitizer or the kernel hides them";
+  }
+
+  static int64_t allocated() {
+    int64_t pages = 0;
+    int64_t size = 0;
+    std::ifstream mappings("/proc/self/smaps");
+    // Only PageBuffers ask for huge pages.
+    for (std::string line; std::getline(mappings, line);) {
+      if (line.starts_with("Size:")) size = std::stoll(line.substr(5)) << 10;
+      if (line.starts_with("VmFlags:") && line.find(" hg") != std::string::npos) pages += size;
+    }
+    const struct mallinfo2 heap = mallinfo2();
+    return pages + static_cast<int64_t>(heap.uordblks + heap.hblkhd);
+  }
+
+  struct Held {
+    RunPlan plan;
+    int64_t bytes = 0;
+  };
+  /// What a Trainer holds after its last epoch. A first one warms up what a process keeps for good.
+  static Held held_by(const std::function<std::shared_ptr<ScalableGNN>()>& make,
+                      const Dataset& data, const TrainOptions& options) {
+    const auto model = make();
+    const TensorMeter without_an_arena(INT64_MAX);
+    Trainer(make(), data, options).fit();
+    const int64_t before = allocated();
+    Trainer trainer(model, data, options);
+    trainer.fit();
+    return {trainer.plan(), allocated() - before};
+  }
+};
+
+}  // namespace hindsight::test
