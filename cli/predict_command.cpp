@@ -177,6 +177,7 @@ PredictionInputs open_for_prediction(const std::string& run, const DataInput& da
   set_keys(recipe);
   TrainedGraph trained = read_trained_graph(recipe.train.checkpoint, recipe.train.storage.disk);
   recipe.data.tables.feature_width = trained.schema.feature_width;
+  recipe.data.tables.follows_training = true;
   recipe.data.tables.trained_columns = trained.schema.column_names;
   if (!trained.schema.weighted) recipe.data.tables.trained_columns["weight-column"] = {};
   GraphSource source = open_data(data, recipe, console);

@@ -11,7 +11,7 @@ std::set<std::string> with_source_keys(std::set<std::string> keys) {
        "source-column", "target-column", "weight-column",   "edge-header",     "node-header",
        "separator",     "decimal",       "feature-triples", "id-features",     "attribute-columns",
        "feature-width", "sparse-column", "count-line",      "first-id",        "one-node-type",
-       "comment-lines", "encoding"});
+       "comment-lines", "encoding",      "exact-ids"});
   return keys;
 }
 

@@ -8,6 +8,7 @@ find_package(Uring REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Libzip REQUIRED)
 find_package(CURL 7.85)  # Without it, datasets are not downloaded.
+find_package(ICU 60 COMPONENTS uc)  # Without it, only ASCII spellings are compared.
 # Without it, only Python reads Parquet. Its package accepts no range of major versions.
 find_package(Parquet CONFIG QUIET)
 if(Parquet_FOUND AND Parquet_VERSION VERSION_GREATER_EQUAL 21 AND TARGET Parquet::parquet_shared)

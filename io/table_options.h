@@ -49,6 +49,8 @@ struct TableOptions {
   std::optional<int64_t> first_id;
   /// Both ends of the edges are one kind of node, whatever the file calls them.
   bool one_node_type = false;
+  /// Every id is a node as it is spelt, even if it looks like another, or like no id.
+  bool exact_ids = false;
   /// Whether lines that begin with `#` or `%` are comments.
   std::optional<bool> comment_lines;
   std::string encoding;  ///< Of all text files, as iconv names it; by default UTF-8.
@@ -56,6 +58,7 @@ struct TableOptions {
   /// The columns that a model was trained on. Where the header has them, they stand in for a choice
   /// that is left empty.
   ColumnNames trained_columns;
+  bool follows_training = false;  ///< Whether the graph is one to score or predict on.
 
   bool names_files() const { return !edges.empty() || !features.empty() || !labels.empty(); }
   bool names_columns() const {

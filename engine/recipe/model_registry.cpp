@@ -36,10 +36,10 @@ void require_usable_name(const std::string& model, const std::string& name) {
         model, name);
   }
   // These came after the first release, so they yield to a model's option of the same name.
-  constexpr std::array kLaterKeys{
-      "missing-label", "labels-are-classes", "allow-label-copy", "allow-split-overlap",
-      "data-rules",    "sparse-column",      "count-line",       "first-id",
-      "one-node-type", "comment-lines",      "encoding"};
+  constexpr std::array kLaterKeys{"missing-label",       "labels-are-classes", "allow-label-copy",
+                                  "allow-split-overlap", "data-rules",         "sparse-column",
+                                  "count-line",          "first-id",           "one-node-type",
+                                  "comment-lines",       "encoding",           "exact-ids"};
   if (std::ranges::count(kLaterKeys, name) > 0) return;
   if (std::ranges::count(kCommandFlags, name) > 0 ||
       std::ranges::count(run_keys(), name, &RecipeKey::name) > 0) {

@@ -149,6 +149,8 @@ std::vector<RecipeKey> all_run_keys() {
       plain_key("first-id", &F::first_id,
                 "The id of the first row of a node table without ids: 0 or 1"),
       plain_key("one-node-type", &F::one_node_type, "Both ends of the edges are one kind of node"),
+      plain_key("exact-ids", &F::exact_ids,
+                "Ids such as Ann and ann, or Total, are nodes as spelt"),
       written_key<AnswerSyntax>("comment-lines", &F::comment_lines,
                                 "Whether lines that begin with # or % are comments"),
       plain_key("encoding", &F::encoding,

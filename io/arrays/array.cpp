@@ -1,9 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 #include <cstring>
-#include <limits>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -20,19 +18,6 @@ namespace {
 struct Boolean {
   uint8_t byte;
   explicit operator double() const { return byte != 0 ? 1 : 0; }
-};
-
-struct Float16 {
-  uint16_t bits;
-
-  explicit operator double() const {
-    using Limits = std::numeric_limits<double>;
-    const int exponent = (bits >> 10) & 0x1f;
-    const int fraction = bits & 0x3ff;
-    double size = std::ldexp(exponent == 0 ? 2 * fraction : 0x400 + fraction, exponent - 25);
-    if (exponent == 0x1f) size = fraction == 0 ? Limits::infinity() : Limits::quiet_NaN();
-    return (bits >> 15) != 0 ? -size : size;
-  }
 };
 
 template <typename T, typename Out>
@@ -63,7 +48,7 @@ constexpr std::array kElementTypes = {
     element_type<Boolean>("b1"),  element_type<int8_t>("i1"),   element_type<int16_t>("i2"),
     element_type<int32_t>("i4"),  element_type<int64_t>("i8"),  element_type<uint8_t>("u1"),
     element_type<uint16_t>("u2"), element_type<uint32_t>("u4"), element_type<uint64_t>("u8"),
-    element_type<Float16>("f2"),  element_type<float>("f4"),    element_type<double>("f8")};
+    element_type<_Float16>("f2"), element_type<float>("f4"),    element_type<double>("f8")};
 
 const ElementType& find_element_type(const std::string& name, std::string_view dtype) {
   const std::string_view code = dtype.substr(dtype.find_first_of("<>|=") == 0 ? 1 : 0);

@@ -168,37 +168,14 @@ std::vector<NodeId> read_node_set(const Array& nodes, NodeId num_nodes, const Re
     throw InputError("{} is a mask of {} entries, but there are {} nodes; give it one per node",
                      nodes.name(), nodes.size(), num_nodes);
   }
-  const std::vector<double> values = nodes.read_all();
-  const bool mask = nodes.boolean() ||
-                    (nodes.size() == num_nodes && num_nodes > 2 &&
-                     std::ranges::all_of(values, [](double bit) { return bit == 0 || bit == 1; }));
-  if (mask && !nodes.boolean()) {
-    reporter.notice(
-        fmt::format("{} holds a 0 or 1 per node, so it is read as a mask", nodes.name()));
-  }
+  if (nodes.boolean()) return read_one_mask(nodes, num_nodes, 0);
   std::vector<NodeId> ids;
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (!mask) {
-      ids.push_back(to_node_id(values[i], num_nodes, nodes.name()));
-    } else if (values[i] == 1) {
-      ids.push_back(static_cast<NodeId>(i));
-    }
-  }
-  return ids;
-}
-
-void append_sparse_row(std::span<SparseEntry> row, Features& features) {
-  if (!std::ranges::is_sorted(row, {}, &SparseEntry::column)) {
-    std::ranges::stable_sort(row, {}, &SparseEntry::column);
-  }
-  for (auto entry = row.begin(); entry != row.end();) {
-    const int32_t column = entry->column;
-    double sum = 0;
-    for (; entry != row.end() && entry->column == column; ++entry) sum += entry->value;
-    features.columns.push_back(column);
-    features.values.push_back(static_cast<float>(sum));
-  }
-  features.offsets.push_back(std::ssize(features.values));
+  nodes.for_each_block([&](int64_t, std::span<const double> block) {
+    for (const double id : block) ids.push_back(to_node_id(id, num_nodes, nodes.name()));
+  });
+  if (nodes.size() != num_nodes || num_nodes <= 2 || std::ranges::max(ids) > 1) return ids;
+  reporter.notice(fmt::format("{} holds a 0 or 1 per node, so it is read as a mask", nodes.name()));
+  return read_one_mask(nodes, num_nodes, 0);
 }
 
 }  // namespace hindsight

@@ -41,12 +41,4 @@ int64_t count_node_sets(const Array& nodes, NodeId num_nodes);
 std::vector<NodeId> read_node_set(const Array& nodes, NodeId num_nodes, const Reporter& reporter,
                                   int64_t which = 0);
 
-struct SparseEntry {
-  int32_t column = 0;
-  double value = 0;
-};
-
-/// Adds a row to sparse `features`, sorting `row` and summing its repeated columns, as SciPy does.
-void append_sparse_row(std::span<SparseEntry> row, Features& features);
-
 }  // namespace hindsight

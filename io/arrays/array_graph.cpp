@@ -1,15 +1,13 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/ranges.h>
-
 #include <hindsight/core/error.h>
 #include <hindsight/io/arrays/array_fields.h>
 #include <hindsight/io/arrays/array_graph.h>
 #include <hindsight/io/arrays/array_labels.h>
 #include <hindsight/io/arrays/attributes.h>
-#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/source/data_rules.h>
+#include <hindsight/io/source/source.h>
 
 namespace hindsight {
 namespace {
@@ -68,6 +66,7 @@ void set_features(GraphSource& graph, const Array& x, const LoadOptions& options
 
 void set_labels(GraphSource& graph, const Array& y, const LoadOptions& options) {
   require_row_per_node(y, graph.num_nodes);
+  require_room_for(y.name(), y.size() * int64_t{sizeof(int32_t)}, options);
   graph.labels = read_labels(y, options);
 }
 
@@ -129,13 +128,12 @@ GraphSource read_array_graph(ArraySet arrays, const LoadOptions& options,
   if (x) set_features(graph, *x, options);
   if (ids) {
     require_row_per_node(*ids, graph.num_nodes);
+    require_room_for(ids->name(), ids->size() * int64_t{sizeof(int64_t)}, options);
     graph.id_features = read_id_features(*ids, options.reporter);
   }
-  if (options.read_labels && !arrays.unused().empty()) {
-    options.reporter.notice(
-        fmt::format("{}: not used: {}", graph.name,
-                    printable(fmt::to_string(fmt::join(arrays.unused(), ", ")))));
-  }
+  const std::set<std::string>& unused = arrays.unused();
+  if (options.read_labels)
+    report_unused(graph.name, {unused.begin(), unused.end()}, options.reporter);
   return graph;
 }
 

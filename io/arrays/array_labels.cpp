@@ -72,7 +72,9 @@ std::vector<double> ArrayLabels::classes(const LoadOptions& options) const {
     std::erase_if(values, [](double value) { return std::isnan(value) || value < 0; });
     return values;
   }
-  const std::vector<bool> missing = find_missing_labels(values, name_, options);
+  std::vector<std::string> names(values.size());
+  std::ranges::transform(values, names.begin(), [](double value) { return fmt::to_string(value); });
+  const std::vector<bool> missing = find_missing_labels(names, name_, options);
   std::vector<double> kept;
   for (size_t i = 0; i < values.size(); ++i) {
     if (!missing[i]) kept.push_back(values[i]);

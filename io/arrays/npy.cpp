@@ -1,8 +1,5 @@
 #include <algorithm>
-#include <bit>
 #include <charconv>
-#include <cstring>
-#include <memory>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -159,29 +156,8 @@ std::string npy_header(const ArrayLayout& layout) {
   return std::string(kNpyMagic) + version_and_length + header;
 }
 
-namespace {
-
-constexpr int64_t kMostStringBytes = int64_t{16} << 20;
-constexpr char32_t kLastCodePoint = 0x10ffff;
-
-std::optional<std::string> utf8_of_code_points(std::string bytes, bool foreign_byte_order) {
-  std::u32string points(bytes.size() / sizeof(char32_t), U'\0');
-  for (auto at = bytes.begin(); foreign_byte_order && at != bytes.end(); at += sizeof(char32_t)) {
-    std::reverse(at, at + sizeof(char32_t));
-  }
-  std::memcpy(points.data(), bytes.data(), bytes.size());
-  const auto invalid = [](char32_t point) {
-    return point > kLastCodePoint || (point >= 0xd800 && point < 0xe000);
-  };
-  if (std::ranges::any_of(points, invalid)) return std::nullopt;
-  // The standard library's one conversion that is neither deprecated nor tied to a locale.
-  const std::u8string text = std::filesystem::path(points).u8string();
-  return std::string(text.begin(), text.end());
-}
-
-}  // namespace
-
 std::optional<std::vector<std::string>> read_npy_strings(const Seekable& file) {
+  constexpr int64_t kMostStringBytes = int64_t{16} << 20;
   if (file.size > kMostStringBytes) return std::nullopt;
   const auto [layout, data_start] = read_npy_header(file);
   const std::string_view dtype = layout.dtype;
@@ -196,12 +172,12 @@ std::optional<std::vector<std::string>> read_npy_strings(const Seekable& file) {
   if (size <= 0 || count < 0 || count > (file.size - data_start) / size) return std::nullopt;
 
   const std::string all = file.read_text(data_start, file.size - data_start);
-  const bool foreign = dtype[0] == (std::endian::native == std::endian::little ? '>' : '<');
+  const char* const wide_encoding = dtype[0] == '>' ? "UTF-32BE" : "UTF-32LE";
   std::vector<std::string> strings;
   for (int64_t i = 0; i < count; ++i) {
-    std::optional<std::string> one = all.substr(i * size, size);
-    if (wide) one = utf8_of_code_points(*one, foreign);
-    if (!one || !text::is_utf8(*one)) return std::nullopt;
+    std::optional<std::string> one =
+        text::recoded(all.substr(i * size, size), wide ? wide_encoding : "UTF-8", "UTF-8");
+    if (!one) return std::nullopt;
     one->erase(one->find_last_not_of('\0') + 1);
     strings.push_back(std::move(*one));
   }

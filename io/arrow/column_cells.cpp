@@ -85,14 +85,6 @@ ReadCell written_cells(Write write) {
   };
 }
 
-float from_half(uint16_t bits) {
-  const int exponent = (bits >> 10) & 31;
-  const auto fraction = static_cast<float>(bits & 1023);
-  float size = std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
-  if (exponent == 31) size = fraction == 0 ? std::numeric_limits<float>::infinity() : kNoNumber;
-  return (bits >> 15) != 0 ? -size : size;
-}
-
 // Values of `T` over a power of ten. Whole ones stay exact, since they may be ids.
 template <typename T>
 ReadCell scaled_cells(const ArrowArray& array, int scale) {
@@ -338,8 +330,8 @@ ReadCell stored_cells(const ArrowSchema& type, const ArrowArray& array) {
         cell = bit_at(bits, first + row);
       };
     case 'e':
-      return [bits = values_of<uint16_t>(array)](int64_t row, Cell& cell) {
-        cell = from_half(bits(row));
+      return [half = values_of<_Float16>(array)](int64_t row, Cell& cell) {
+        cell = static_cast<float>(half(row));
       };
     case 'L':
       return scaled_cells<uint64_t>(array, 0);

@@ -1,7 +1,5 @@
-#include <chrono>
 #include <fstream>
 #include <system_error>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -38,19 +36,6 @@ std::shared_ptr<const StoredDataset> open_prepared(const fs::path& folder,
 // One lock covers all copies of a source, since whoever makes one removes others.
 fs::path lock_file_of(const fs::path& folder) {
   return folder.parent_path() / (folder.filename().string().substr(0, kOriginLetters) + ".lock");
-}
-
-FileLock wait_for_lock(const fs::path& folder, const Reporter& reporter) {
-  constexpr std::string_view kTask = "waiting for another run to prepare the dataset";
-  for (bool waited = false;; waited = true) {
-    if (std::optional<FileLock> lock = FileLock::try_lock(lock_file_of(folder))) {
-      if (waited) reporter.progress(kTask, 1, 1);
-      return std::move(*lock);
-    }
-    if (!waited) reporter.notice(kTask);
-    reporter.progress(kTask, 0, 1);
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  }
 }
 
 // Removes the copies of the source's earlier states. Failures are ignored: a copy that stays only
@@ -139,7 +124,8 @@ std::shared_ptr<const StoredDataset> PreparedEntry::open_existing(const std::sha
 
 std::shared_ptr<const StoredDataset> PreparedEntry::make_under_lock(
     const ImportOptions& options) const {
-  const FileLock lock = wait_for_lock(folder_, options.reporter);
+  const FileLock lock = FileLock::wait_for(
+      lock_file_of(folder_), "waiting for another run to prepare the dataset", options.reporter);
   make_private(lock_file_of(folder_));
   if (auto copy = open_existing(options.disk, options.reporter)) return copy;
   remove_prepared(folder_);

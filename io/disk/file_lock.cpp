@@ -1,4 +1,5 @@
 #include <cerrno>
+#include <thread>
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -50,6 +51,19 @@ std::optional<FileLock> FileLock::try_lock_existing(const std::filesystem::path&
 
 std::optional<FileLock> FileLock::try_share(const std::filesystem::path& path) {
   return acquire(path, O_RDONLY, LOCK_SH);
+}
+
+FileLock FileLock::wait_for(const std::filesystem::path& path, std::string_view task,
+                            const Reporter& reporter) {
+  for (bool waited = false;; waited = true) {
+    if (std::optional<FileLock> lock = try_lock(path)) {
+      if (waited) reporter.progress(task, 1, 1);
+      return std::move(*lock);
+    }
+    if (!waited) reporter.notice(task);
+    reporter.progress(task, 0, 1);
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
 }
 
 std::optional<FileLock> FileLock::acquire(const std::filesystem::path& path, int open_flags,

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include <hindsight/core/reporter.h>
 #include <hindsight/io/disk/descriptor.h>
 
 namespace hindsight {
@@ -20,6 +21,9 @@ class FileLock {
   static std::optional<FileLock> try_lock_existing(const std::filesystem::path& path);
   /// As try_lock_existing, for a lock that many may hold at once, and that excludes the others.
   static std::optional<FileLock> try_share(const std::filesystem::path& path);
+  /// As try_lock, but waits, and reports that as `task`.
+  static FileLock wait_for(const std::filesystem::path& path, std::string_view task,
+                           const Reporter& reporter);
 
  private:
   explicit FileLock(disk_io::Descriptor file) : file_(std::move(file)) {}

@@ -1,11 +1,9 @@
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
 #include <fstream>
 #include <map>
 #include <mutex>
 #include <string>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -105,16 +103,8 @@ FileLock wait_for_turn(const NamedDataset& dataset, const fs::path& root,
     throw InputError("cannot keep {} in {}: {}; give another --root", dataset.name, root.string(),
                      error.message());
   }
-  const std::string task = "waiting for another run to fetch " + dataset.name;
-  for (bool waited = false;; waited = true) {
-    if (auto lock = FileLock::try_lock(root / fmt::format(".{}.lock", dataset.name))) {
-      if (waited) reporter.progress(task, 1, 1);
-      return std::move(*lock);
-    }
-    if (!waited) reporter.notice(task);
-    reporter.progress(task, 0, 1);
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  }
+  return FileLock::wait_for(root / fmt::format(".{}.lock", dataset.name),
+                            "waiting for another run to fetch " + dataset.name, reporter);
 }
 
 std::string how_to_bring_by_hand(const NamedDataset& dataset, const fs::path& root) {

@@ -29,8 +29,7 @@ void drop_classes_named(Labels& labels, const std::vector<std::string>& dropped)
     occurring.push_back(label);
     names.push_back(name_of_class(labels, label));
   }
-  const std::vector<bool> missing = find_missing_labels(
-      std::vector<std::string_view>(names.begin(), names.end()), "", {.missing_labels = dropped});
+  const std::vector<bool> missing = find_missing_labels(names, "", {.missing_labels = dropped});
   if (std::ranges::count(missing, true) == 0) return;
 
   std::vector<int32_t> renumbered(labels.num_classes, Labels::kUnlabeled);

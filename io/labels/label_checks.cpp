@@ -13,6 +13,7 @@
 #include <hindsight/io/labels/classes.h>
 #include <hindsight/io/labels/label_checks.h>
 #include <hindsight/io/text/numbers.h>
+#include <hindsight/io/text/words.h>
 
 namespace hindsight {
 namespace {
@@ -25,9 +26,9 @@ struct ClassCensus {
   int64_t nodes = 0;
 };
 
-ClassCensus take_census(std::span<GraphSource* const> graphs) {
+ClassCensus take_census(std::span<GraphSource* const> graphs, const LabelPlace& place) {
   std::map<int64_t, int64_t> members;
-  ClassCensus census{.source = graphs.front()->name};
+  ClassCensus census{.source = place.table.empty() ? graphs.front()->name : place.table};
   for (const GraphSource* graph : graphs) {
     census.nodes += count_labeled(graph->labels);
     const std::vector<int64_t> sizes = class_sizes(graph->labels);
@@ -78,13 +79,23 @@ bool is_smooth(const ClassCensus& census) {
 }
 
 // Many classes are numbered from about 0, and leave few numbers out. Percentages end at 100.
-bool looks_like_a_quantity(const std::vector<float>& numbers, const ClassCensus& census) {
+bool looks_like_a_quantity(const std::vector<float>& numbers, const ClassCensus& census,
+                           std::string_view column) {
   constexpr size_t kMostGrades = 10;
   constexpr size_t kMostCodes = 20;
   constexpr float kHighestStart = 5;
   if (numbers.size() <= kMostGrades) return false;
   const auto fractional = [](float number) { return number != std::floor(number); };
-  if (std::ranges::any_of(numbers, fractional) || is_smooth(census)) return true;
+  if (std::ranges::any_of(numbers, fractional)) return true;
+  if (text::has_word(column,
+                     {"class", "category", "cluster", "community", "group", "type", "code"}))
+    return false;
+  if (is_smooth(census) ||
+      text::has_word(column,
+                     {"age",     "amount", "cost",    "count",      "days",  "duration", "income",
+                      "num",     "pct",    "percent", "percentage", "price", "quantity", "rate",
+                      "revenue", "salary", "score",   "total",      "views", "year",     "years"}))
+    return true;
   return numbers.size() > kMostCodes &&
          (std::abs(numbers.front()) > kHighestStart || numbers.back() == 100 ||
           4 * static_cast<float>(numbers.size()) < 3 * numbers.back());
@@ -112,6 +123,28 @@ void refuse_lists_of_labels(const ClassCensus& census) {
       census.source, printable(*list));
 }
 
+// A second spelling, or a note among numbers, would become a class of its own.
+void refuse_stray_spellings(const ClassCensus& census) {
+  std::map<std::string, std::string_view> spellings;
+  for (const std::string& name : census.names) {
+    const auto [known, fresh] = spellings.emplace(text::loose_spelling(name), name);
+    if (fresh) continue;
+    throw InputError(
+        "{}: the labels '{}' and '{}' may be one class in two spellings; spell them alike, or pass "
+        "--labels-are-classes",
+        census.source, printable(known->second), printable(name));
+  }
+  const auto note = [](std::string_view name) {
+    return std::ranges::none_of(name, text::is_digit);
+  };
+  const int64_t notes = std::ranges::count_if(census.names, note);
+  if (notes == 0 || std::ranges::count_if(census.names, text::is_number) <= 3 * notes) return;
+  throw InputError(
+      "{}: the label '{}' is no number, though nearly all others are; if it means no label, list "
+      "it in --missing-label, or else pass --labels-are-classes",
+      census.source, printable(*std::ranges::find_if(census.names, note)));
+}
+
 // With several labels a node, there is one class if each label that occurs is on every node.
 void require_two_classes(const ClassCensus& census) {
   const auto on_all = [&](int64_t size) { return size == census.nodes; };
@@ -125,15 +158,16 @@ void require_two_classes(const ClassCensus& census) {
 
 }  // namespace
 
-void require_classes(std::span<GraphSource* const> graphs, const LoadOptions& options) {
+void require_classes(std::span<GraphSource* const> graphs, const LoadOptions& options,
+                     const LabelPlace& place) {
   if (graphs.front()->labels.values.empty()) return;
-  const ClassCensus census = take_census(graphs);
+  const ClassCensus census = take_census(graphs, place);
   const bool trusted = options.labels_are_classes || graphs.front()->labels.multi_label;
   if (!trusted) refuse_lists_of_labels(census);
   require_two_classes(census);
   if (trusted) return;
   if (const std::vector<float> numbers = numbers_among(census.names);
-      looks_like_a_quantity(numbers, census)) {
+      looks_like_a_quantity(numbers, census, place.column)) {
     throw InputError(
         "{}: the labels look like a quantity, not classes: {} nodes have {} different values, from "
         "{} to {}. {}; or pass another --label-column, or --labels-are-classes",
@@ -146,6 +180,7 @@ void require_classes(std::span<GraphSource* const> graphs, const LoadOptions& op
         "'{}'; pass another --label-column, or group them, or pass --labels-are-classes",
         census.source, census.nodes, census.names.size(), printable(census.names.front()));
   }
+  refuse_stray_spellings(census);
 }
 
 }  // namespace hindsight

@@ -19,8 +19,9 @@ inline bool is_checked_on_reading(const GraphSource& graph, const LoadOptions& o
 }
 
 /// Throws InputError if the labels of `graphs`, taken together, are of one class, or look like
-/// quantities or names. The graphs must number their classes alike.
-void require_classes(std::span<GraphSource* const> graphs, const LoadOptions& options);
+/// quantities, names or misspelt classes. The graphs must number their classes alike.
+void require_classes(std::span<GraphSource* const> graphs, const LoadOptions& options,
+                     const LabelPlace& place = {});
 
 /// Throws InputError if some features or id features have one value for each class, in all or
 /// nearly all rows. It stops reading once they cannot, which for most data is within the first

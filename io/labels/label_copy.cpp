@@ -19,7 +19,6 @@
 #include <hindsight/io/files/input_file.h>
 #include <hindsight/io/labels/classes.h>
 #include <hindsight/io/labels/label_checks.h>
-#include <hindsight/io/source/feature_rows.h>
 #include <hindsight/io/source/pieces.h>
 
 namespace hindsight {
@@ -162,11 +161,8 @@ RowEntries entries_of(const GraphSource& graph, NodeId node, const Features& row
   return entries;
 }
 
-void stream_found_features(const Source& source, const TakeFeatures& take) {
-  const GraphSource& graph = source.graph;
-  if (source.held && graph.feature_width > 0) {
-    stream_rows(source.held->features, graph.num_nodes, take);
-  } else if (!graph.feature_lookup && graph.feature_width > 0) {
+void stream_found_features(const GraphSource& graph, const TakeFeatures& take) {
+  if (!graph.feature_lookup && graph.feature_width > 0) {
     graph.features(take);
   } else {
     for (NodeRange rows; rows.end < graph.num_nodes;) {
@@ -234,7 +230,7 @@ void require_no_label_copy(const Source& source) {
   std::vector<CopyTrace> traces = start_traces(graph);
   if (traces.empty()) return;
   try {
-    stream_found_features(source, [&](std::span<const NodeId> nodes, const Features& rows) {
+    stream_found_features(graph, [&](std::span<const NodeId> nodes, const Features& rows) {
       for (int64_t row = 0; row < std::ssize(nodes); ++row) {
         const NodeId node = nodes[row];
         // An import refuses a stream that names other nodes.

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <optional>
 #include <string>
 
@@ -46,7 +45,7 @@ bool is_listed_label(std::string_view value, const std::vector<std::string>& lis
 }
 
 // The negative integer that means no label by default, if there is one.
-std::optional<int64_t> usual_missing_number(std::span<const std::string_view> values,
+std::optional<int64_t> usual_missing_number(std::span<const std::string> values,
                                             std::string_view source) {
   std::optional<int64_t> negative;
   bool fractions = false;
@@ -76,7 +75,7 @@ std::optional<int64_t> usual_missing_number(std::span<const std::string_view> va
 }
 
 // Release 0.1 took every negative integer for no label, and fewer words.
-std::vector<bool> find_as_first_release(std::span<const std::string_view> values) {
+std::vector<bool> find_as_first_release(std::span<const std::string> values) {
   std::vector<bool> missing;
   std::vector<std::optional<int64_t>> classes;
   for (const std::string_view value : values) {
@@ -91,8 +90,8 @@ std::vector<bool> find_as_first_release(std::span<const std::string_view> values
 
 }  // namespace
 
-std::vector<bool> find_missing_labels(std::span<const std::string_view> values,
-                                      std::string_view source, const LoadOptions& options) {
+std::vector<bool> find_missing_labels(std::span<const std::string> values, std::string_view source,
+                                      const LoadOptions& options) {
   std::vector<std::string> listed = options.missing_labels;
   const bool by_default = listed.empty();
   if (by_default && !DataRules(options).weighs_missing_labels) return find_as_first_release(values);
@@ -115,15 +114,6 @@ std::vector<bool> find_missing_labels(std::span<const std::string_view> values,
                     source, fmt::join(taken, "' or '")));
   }
   return missing;
-}
-
-std::vector<bool> find_missing_labels(std::span<const double> values, std::string_view source,
-                                      const LoadOptions& options) {
-  std::vector<std::string> texts;
-  texts.reserve(values.size());
-  for (const double value : values) texts.push_back(std::isnan(value) ? "" : fmt::to_string(value));
-  return find_missing_labels(std::vector<std::string_view>(texts.begin(), texts.end()), source,
-                             options);
 }
 
 }  // namespace hindsight

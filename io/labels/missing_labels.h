@@ -13,9 +13,7 @@ namespace hindsight {
 /// An empty value and NaN always do. So do those of `options.missing_labels`, or by default the
 /// usual words, such as NA and unknown, and one negative integer; but -1 and 1 alone are two
 /// classes. Gives a notice of what it took. Throws InputError for a value that could be either.
-std::vector<bool> find_missing_labels(std::span<const std::string_view> values,
-                                      std::string_view source, const LoadOptions& options);
-std::vector<bool> find_missing_labels(std::span<const double> values, std::string_view source,
+std::vector<bool> find_missing_labels(std::span<const std::string> values, std::string_view source,
                                       const LoadOptions& options);
 
 }  // namespace hindsight

@@ -1,9 +1,8 @@
 # These are formats that io reads, so their objects are part of its library.
 add_library(hindsight_layouts OBJECT
-  csv_array.cpp file_tree.cpp graphsaint.cpp json_scalars.cpp npy_folder.cpp npz.cpp ogb.cpp
-  pickle.cpp pickled_data.cpp planetoid.cpp ppi.cpp reddit.cpp sparse_arrays.cpp torch_file.cpp
+  csv_array.cpp file_tree.cpp graphsaint.cpp npy_folder.cpp npz.cpp ogb.cpp pickle.cpp
+  pickled_data.cpp planetoid.cpp ppi.cpp reddit.cpp sparse_arrays.cpp torch_file.cpp
   torch_graphs.cpp)
 hindsight_configure(hindsight_layouts)
-target_link_libraries(hindsight_layouts PRIVATE hindsight_core nlohmann_json::nlohmann_json)
-set_source_files_properties(json_scalars.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(hindsight_layouts PRIVATE hindsight_core)
 target_sources(hindsight_io PRIVATE $<TARGET_OBJECTS:hindsight_layouts>)

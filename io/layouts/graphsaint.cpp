@@ -9,8 +9,9 @@
 #include <hindsight/io/arrays/array_graph.h>
 #include <hindsight/io/arrays/array_labels.h>
 #include <hindsight/io/layouts/file_tree.h>
-#include <hindsight/io/layouts/json_scalars.h>
 #include <hindsight/io/layouts/sparse_arrays.h>
+#include <hindsight/io/text/json_scalars.h>
+#include <hindsight/io/text/numbers.h>
 
 namespace hindsight::layouts {
 namespace {
@@ -41,14 +42,14 @@ ClassMap parse_class_map(ByteStream& stream, NodeId num_nodes, const Reporter& r
     throw InputError("{}: the first node has {} labels, but node {} does not; they must agree",
                      name, map.width, node);
   };
-  for_each_json_scalar(stream, reporter, [&](std::span<const JsonStep> path, double value) {
+  text::for_each_json_scalar(stream, reporter, [&](text::JsonPath path, double value, auto) {
     if (path.empty() || path.size() > 2 || path[0].in_list ||
         (path.size() == 2 && !path[1].in_list)) {
       throw InputError("{} must map each node's id to a class, or to a list of 0 and 1", name);
     }
     if (std::exchange(entry, path[0].index) != path[0].index) {
       end_row();
-      node = to_node_id(number_in(path[0].key), num_nodes, name);
+      node = to_node_id(text::parse_double(path[0].key).value_or(NAN), num_nodes, name);
       if (map.row_of[node] >= 0) throw InputError("{} lists node {} twice", name, node);
       map.row_of[node] = map.rows++;
     }
@@ -67,6 +68,8 @@ ClassMap parse_class_map(ByteStream& stream, NodeId num_nodes, const Reporter& r
 }
 
 Labels read_class_map(ByteStream& stream, NodeId num_nodes, const LoadOptions& options) {
+  // A label takes two bytes of the file or more, and is held three times while they are read.
+  require_room_for(stream.name(), 6 * stream.stored_size(), options);
   const ClassMap map = parse_class_map(stream, num_nodes, options.reporter);
   const int64_t row_bytes = map.width * int64_t{sizeof(float)};
   const Array in_node_order(stream.name(), {.dtype = "=f4", .shape = {num_nodes, map.width}},
@@ -81,7 +84,7 @@ Labels read_class_map(ByteStream& stream, NodeId num_nodes, const LoadOptions& o
 
 Splits read_roles(ByteStream& stream, NodeId num_nodes, const Reporter& reporter) {
   Splits splits;
-  for_each_json_scalar(stream, reporter, [&](std::span<const JsonStep> path, double value) {
+  text::for_each_json_scalar(stream, reporter, [&](text::JsonPath path, double value, auto) {
     const std::string_view role = path.size() == 2 ? path[0].key : std::string_view();
     if ((role != "tr" && role != "va" && role != "te") || !path[1].in_list) {
       throw InputError("{} must hold lists of node ids under tr, va and te, and nothing else",

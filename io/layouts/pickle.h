@@ -50,6 +50,9 @@ struct PickleValue {
 /// A pickle of protocol 2 to 5, parsed into an inert description of what Python would build.
 class Pickle {
  public:
+  /// The most RAM that a byte of lists, dicts and calls takes while it is parsed and read.
+  static constexpr int64_t kBytesPerByte = 48;
+
   /// Throws InputError for damage, and by name for any opcode or class that data files do not need.
   Pickle(std::string name, std::string bytes);
   Pickle(const Pickle&) = delete;

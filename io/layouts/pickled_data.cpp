@@ -1,15 +1,13 @@
-#include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <memory>
 #include <utility>
 
 #include <hindsight/core/error.h>
-#include <hindsight/io/arrays/array_fields.h>
 #include <hindsight/io/files/input_file.h>
 #include <hindsight/io/layouts/pickle.h>
 #include <hindsight/io/layouts/pickled_data.h>
 #include <hindsight/io/layouts/sparse_arrays.h>
+#include <hindsight/io/text/encoding.h>
 
 namespace hindsight {
 namespace {
@@ -73,15 +71,9 @@ class PickleReader {
   std::string bytes(const PickleValue& value) const {
     if (value.kind == Kind::kText) return std::string(value.text);
     require(value.is_call(PickleClass::kEncode) && item(value, 1).text == "latin1");
-    // Each byte is stored as a character in UTF-8, so those from 0x80 on take two.
-    const std::string_view text = item(value, 0).text;
-    std::string decoded;
-    for (size_t i = 0; i < text.size(); ++i) {
-      const auto lead = static_cast<uint8_t>(text[i]);
-      require(lead < 0x80 || ((lead == 0xc2 || lead == 0xc3) && i + 1 < text.size()));
-      decoded += static_cast<char>(lead < 0x80 ? lead : (lead << 6) | (text[++i] & 0x3f));
-    }
-    return decoded;
+    const auto decoded = text::recoded(std::string(item(value, 0).text), "UTF-8", "ISO-8859-1");
+    require(decoded.has_value());
+    return decoded.value_or("");
   }
 
   Array make_array(const PickleValue& dtype, const PickleValue& shape, bool fortran_order,
@@ -103,12 +95,6 @@ class PickleReader {
   std::string_view expected_;
 };
 
-bool are_whole_and_below(const std::vector<double>& values, int64_t limit) {
-  return std::ranges::all_of(values, [&](double value) {
-    return value >= 0 && value < static_cast<double>(limit) && value == std::floor(value);
-  });
-}
-
 }  // namespace
 
 Array read_pickled_array(const std::filesystem::path& path) {
@@ -121,28 +107,20 @@ Features read_pickled_csr(const std::filesystem::path& path) {
   const PickleValue& matrix = reader.pickle().root();
   reader.require(matrix.is_call(PickleClass::kCsrMatrix));
   const std::vector<int64_t> shape = reader.integers(reader.attribute(matrix, "_shape"));
-  const std::vector<double> offsets = reader.array(reader.attribute(matrix, "indptr")).read_all();
-  const std::vector<double> columns = reader.array(reader.attribute(matrix, "indices")).read_all();
-  const std::vector<double> values = reader.array(reader.attribute(matrix, "data")).read_all();
   reader.require(shape.size() == 2 && shape[0] >= 0 && shape[1] >= 0);
   if (shape[1] > layouts::kMostSparseColumns) {
     throw InputError("{} claims {} columns, and at most {} are read; copy it again", path.string(),
                      shape[1], layouts::kMostSparseColumns);
   }
-  reader.require(std::ssize(offsets) - 1 == shape[0] && columns.size() == values.size() &&
-                 are_whole_and_below(offsets, std::ssize(values) + 1) && offsets.front() == 0 &&
-                 std::ranges::is_sorted(offsets) && are_whole_and_below(columns, shape[1]));
-
-  Features features{.width = shape[1], .offsets = {0}};
-  size_t entry = 0;
-  for (const double end : std::span(offsets).subspan(1)) {
-    std::vector<SparseEntry> row;
-    for (; entry < static_cast<size_t>(end); ++entry) {
-      row.push_back({static_cast<int32_t>(columns[entry]), values[entry]});
-    }
-    append_sparse_row(row, features);
-  }
-  return features;
+  const auto part = [&](std::string_view name) {
+    return reader.array(reader.attribute(matrix, name));
+  };
+  const Array starts = part("indptr");
+  reader.require(starts.size() - 1 == shape[0]);
+  return layouts::read_csr(
+      ArraySet(path.string(),
+               {{"indptr", starts}, {"indices", part("indices")}, {"data", part("data")}}),
+      shape[1]);
 }
 
 std::vector<KeyedList> read_pickled_lists(const std::filesystem::path& path) {

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 #include <set>
 #include <string>
 #include <vector>
@@ -8,7 +7,10 @@
 #include <hindsight/core/graph.h>
 #include <hindsight/io/arrays/array_fields.h>
 #include <hindsight/io/arrays/array_graph.h>
+#include <hindsight/io/files/input_file.h>
+#include <hindsight/io/layouts/pickle.h>
 #include <hindsight/io/layouts/pickled_data.h>
+#include <hindsight/io/source/pieces.h>
 #include <hindsight/io/source/source.h>
 #include <hindsight/io/table/id_list.h>
 
@@ -124,12 +126,6 @@ void place_rows(const NodeRows& known, const NodeRows& test, const std::string& 
   }
 }
 
-std::vector<NodeId> nodes_between(int64_t begin, int64_t end) {
-  std::vector<NodeId> nodes(end - begin);
-  std::iota(nodes.begin(), nodes.end(), static_cast<NodeId>(begin));
-  return nodes;
-}
-
 Source read_planetoid(const fs::path& path, const LoadOptions& options) {
   chosen_split(path.string(), 1, options);
   const std::set<std::string> prefixes = planetoid_prefixes(path);
@@ -139,27 +135,32 @@ Source read_planetoid(const fs::path& path, const LoadOptions& options) {
                      path.string(), prefixes.size(), prefix);
   }
   FileStamps files;
-  for (const char* part : {".allx", ".ally", ".tx", ".ty", ".y", ".graph", ".test.index"}) {
+  int64_t bytes = 0;
+  for (const std::string part : {".allx", ".ally", ".tx", ".ty", ".y", ".graph", ".test.index"}) {
     files.add(prefix + part);
+    // An array is held as bytes, as doubles and as rows.
+    bytes += InputFile(prefix + part).size() * (part == ".graph" ? Pickle::kBytesPerByte : 8);
   }
+  require_room_for(path.string(), bytes, options);
   const NodeRows known(prefix + ".allx", prefix + ".ally");
   const NodeRows test(prefix + ".tx", prefix + ".ty");
   if (known.x.width != test.x.width || known.y.num_classes != test.y.num_classes) {
     throw InputError("{}: allx and ally have {} and {} columns, but tx and ty have {} and {}",
                      prefix, known.x.width, known.y.num_classes, test.x.width, test.y.num_classes);
   }
-  const int64_t train_end = std::ssize(read_one_hot(prefix + ".y").values);
+  const NodeId train_end = checked_node_count(std::ssize(read_one_hot(prefix + ".y").values));
   if (train_end > known.rows()) {
     throw InputError("{}: y has {} rows, but ally only {}", prefix, train_end, known.rows());
   }
   const std::vector<KeyedList> lists = read_pickled_lists(prefix + ".graph");
   const NodeId nodes = checked_node_count(std::max(std::ssize(lists), known.rows() + test.rows()));
-  const int64_t val_end = std::min(train_end + kPlanetoidValidationNodes, known.rows());
+  const auto val_end =
+      static_cast<NodeId>(std::min(train_end + kPlanetoidValidationNodes, known.rows()));
 
   Dataset data;
   data.graph = graph_of_lists(lists, nodes, prefix + ".graph");
-  data.splits = {.train = nodes_between(0, train_end),
-                 .val = nodes_between(train_end, val_end),
+  data.splits = {.train = ids_in({0, train_end}),
+                 .val = ids_in({train_end, val_end}),
                  .test = read_id_list(prefix + ".test.index", nodes)};
   place_rows(known, test, prefix + ".test.index", data);
   Source source = held_source(std::move(data), fs::weakly_canonical(prefix).string());

@@ -4,9 +4,9 @@
 #include <hindsight/io/arrays/array_fields.h>
 #include <hindsight/io/arrays/array_graph.h>
 #include <hindsight/io/layouts/file_tree.h>
-#include <hindsight/io/layouts/json_scalars.h>
 #include <hindsight/io/layouts/sparse_arrays.h>
 #include <hindsight/io/source/pieces.h>
+#include <hindsight/io/text/json_scalars.h>
 
 namespace hindsight::layouts {
 namespace {
@@ -25,7 +25,7 @@ void stream_links(ByteStream& stream, NodeId num_nodes, const Reporter& reporter
     if (piece.sources.size() == links_in_piece && piece.targets.size() == links_in_piece) return;
     throw InputError("{}: link {} needs one source and one target", stream.name(), link);
   };
-  for_each_json_scalar(stream, reporter, [&](std::span<const JsonStep> path, double value) {
+  text::for_each_json_scalar(stream, reporter, [&](text::JsonPath path, double value, auto) {
     if (path.size() < 2 || (path[0].key != "links" && path[0].key != "edges")) return;
     if (path[1].index != link) {
       end_link();

@@ -50,14 +50,13 @@ int64_t read_shape(ArraySet& arrays, const std::string& prefix, NodeId rows, boo
                    square ? "as many" : fmt::format("from 1 to {}", kMostSparseColumns));
 }
 
-Offsets read_offsets(GraphSource& graph, ArraySet& arrays, const std::string& prefix,
-                     int64_t entries) {
-  const Array indptr = require_vector(arrays, prefix + "indptr", int64_t{graph.num_nodes} + 1);
+Offsets read_offsets(ArraySet& arrays, const std::string& prefix, NodeId rows, int64_t entries) {
+  const Array indptr = require_vector(arrays, prefix + "indptr", int64_t{rows} + 1);
   std::vector<EdgeId> offsets;
   offsets.reserve(indptr.size());
   indptr.for_each_block([&](int64_t, std::span<const double> block) {
     for (const double offset : block) {
-      const bool last = std::ssize(offsets) == graph.num_nodes;
+      const bool last = std::ssize(offsets) == rows;
       const auto least = static_cast<double>(offsets.empty() ? 0 : offsets.back());
       const auto most = static_cast<double>(offsets.empty() ? 0 : entries);
       if (offset < (last ? most : least) || offset > most || offset != std::floor(offset)) {
@@ -67,7 +66,6 @@ Offsets read_offsets(GraphSource& graph, ArraySet& arrays, const std::string& pr
       offsets.push_back(static_cast<EdgeId>(offset));
     }
   });
-  graph.held_bytes += std::ssize(std::as_bytes(std::span(offsets)));
   return std::make_shared<const std::vector<EdgeId>>(std::move(offsets));
 }
 
@@ -94,14 +92,20 @@ void set_coordinate_edges(GraphSource& graph, const Array& rows, const Array& co
   };
 }
 
-struct BinaryRows {
-  Offsets offsets;
+struct CsrRows {
+  CsrRows(ArraySet& arrays, const std::string& prefix, NodeId rows, int64_t row_width)
+      : columns(require_vector(arrays, prefix + "indices")),
+        offsets(read_offsets(arrays, prefix, rows, columns.size())),
+        values(require_vector(arrays, prefix + "data", columns.size())),
+        width(row_width) {}
+
   Array columns;
+  Offsets offsets;
   Array values;
   int64_t width;
 
   // Returns how many entries were set to 1.
-  int64_t stream(const TakeFeatures& take) const {
+  int64_t stream_binary(const TakeFeatures& take) const {
     int64_t changed = 0;
     for (NodeRange nodes; nodes.end + 1 < std::ssize(*offsets);) {
       nodes = next_sparse_piece(*offsets, nodes.end);
@@ -116,19 +120,28 @@ struct BinaryRows {
     return changed;
   }
 
+  // Each row is sorted and has its repeated columns summed, as in SciPy.
   Features read(NodeRange nodes) const {
     const EdgeId first = (*offsets)[nodes.begin];
     const int64_t count = (*offsets)[nodes.end] - first;
     const std::vector<double> listed_columns = read_entries(columns, first, count);
     const std::vector<double> listed_values = read_entries(values, first, count);
     Features rows{.width = width, .offsets = {0}};
-    std::vector<SparseEntry> row;
+    std::vector<std::pair<int32_t, double>> row;
     for (NodeId node = nodes.begin; node < nodes.end; ++node) {
       row.clear();
       for (EdgeId at = (*offsets)[node] - first; at < (*offsets)[node + 1] - first; ++at) {
-        row.push_back({to_column(listed_columns[at], node), listed_values[at]});
+        row.emplace_back(to_column(listed_columns[at], node), listed_values[at]);
       }
-      append_sparse_row(row, rows);
+      const auto column_of = [](const auto& entry) { return entry.first; };
+      if (!std::ranges::is_sorted(row, {}, column_of)) std::ranges::stable_sort(row, {}, column_of);
+      for (auto entry = row.begin(); entry != row.end();) {
+        const int32_t column = rows.columns.emplace_back(entry->first);
+        double sum = 0;
+        for (; entry != row.end() && entry->first == column; ++entry) sum += entry->second;
+        rows.values.push_back(static_cast<float>(sum));
+      }
+      rows.offsets.push_back(std::ssize(rows.values));
     }
     return rows;
   }
@@ -149,6 +162,11 @@ NodeId count_csr_rows(ArraySet& arrays, const std::string& prefix) {
   return checked_node_count(std::max<int64_t>(offsets - 1, 0));
 }
 
+Features read_csr(ArraySet arrays, int64_t width) {
+  const NodeId rows = count_csr_rows(arrays, "");
+  return CsrRows(arrays, "", rows, width).read({0, rows});
+}
+
 void set_sparse_edges(GraphSource& graph, ArraySet& arrays, const std::string& prefix) {
   read_shape(arrays, prefix, graph.num_nodes, true);
   if (arrays.has(prefix + "row")) {
@@ -158,7 +176,8 @@ void set_sparse_edges(GraphSource& graph, ArraySet& arrays, const std::string& p
   }
   const bool by_column = is_compressed_by_column(arrays, prefix);
   const Array indices = require_vector(arrays, prefix + "indices");
-  const Offsets offsets = read_offsets(graph, arrays, prefix, indices.size());
+  const Offsets offsets = read_offsets(arrays, prefix, graph.num_nodes, indices.size());
+  graph.held_bytes += std::ssize(std::as_bytes(std::span(*offsets)));
   graph.listed_edges = indices.size();
   graph.edges = [offsets, indices, by_column, nodes = graph.num_nodes](const TakeEdges& take) {
     for_each_entry_piece(*offsets, 0, [&](EdgeId first, std::span<const NodeId> outer) {
@@ -171,19 +190,18 @@ void set_sparse_edges(GraphSource& graph, ArraySet& arrays, const std::string& p
 
 int64_t set_binary_features(GraphSource& graph, ArraySet& arrays, const std::string& prefix,
                             const Reporter& reporter) {
-  const Array columns = require_vector(arrays, prefix + "indices");
-  const BinaryRows matrix{.offsets = read_offsets(graph, arrays, prefix, columns.size()),
-                          .columns = columns,
-                          .values = require_vector(arrays, prefix + "data", columns.size()),
-                          .width = read_shape(arrays, prefix, graph.num_nodes, false)};
+  const CsrRows matrix(arrays, prefix, graph.num_nodes,
+                       read_shape(arrays, prefix, graph.num_nodes, false));
+  graph.held_bytes += std::ssize(std::as_bytes(std::span(*matrix.offsets)));
   Progress progress(reporter, "looking at the features", graph.num_nodes);
   int64_t entries = 0;
-  const int64_t changed = matrix.stream([&](std::span<const NodeId> nodes, const Features& rows) {
-    entries += std::ssize(rows.values);
-    progress.advance(std::ssize(nodes));
-  });
+  const int64_t changed =
+      matrix.stream_binary([&](std::span<const NodeId> nodes, const Features& rows) {
+        entries += std::ssize(rows.values);
+        progress.advance(std::ssize(nodes));
+      });
   progress.finish();
-  graph.features = [matrix](const TakeFeatures& take) { matrix.stream(take); };
+  graph.features = [matrix](const TakeFeatures& take) { matrix.stream_binary(take); };
   graph.feature_width = matrix.width;
   graph.feature_entries = entries;
   return changed;
@@ -205,14 +223,13 @@ void drop_loops(GraphSource& graph, const Reporter& reporter) {
   graph.listed_edges -= loops;
   graph.edges = [listed = std::move(graph.edges)](const TakeEdges& take) {
     listed([&](const EdgeChunk& edges) {
-      std::vector<NodeId> sources;
-      std::vector<NodeId> targets;
+      EdgePiece kept;
       for (size_t i = 0; i < edges.sources.size(); ++i) {
         if (edges.sources[i] == edges.targets[i]) continue;
-        sources.push_back(edges.sources[i]);
-        targets.push_back(edges.targets[i]);
+        kept.sources.push_back(edges.sources[i]);
+        kept.targets.push_back(edges.targets[i]);
       }
-      take({.sources = sources, .targets = targets});
+      take(kept.chunk());
     });
   };
 }

@@ -16,6 +16,8 @@ inline constexpr int64_t kMostSparseColumns = int64_t{1} << 28;
 /// The number of rows of a CSR matrix.
 NodeId count_csr_rows(ArraySet& arrays, const std::string& prefix);
 
+Features read_csr(ArraySet arrays, int64_t width);
+
 /// An edge from row to column for each entry of a CSR, CSC or COO matrix, whatever its value.
 void set_sparse_edges(GraphSource& graph, ArraySet& arrays, const std::string& prefix = "");
 

@@ -3,12 +3,10 @@
 #include <set>
 #include <utility>
 
-#include <fmt/ranges.h>
-
 #include <hindsight/core/error.h>
-#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/layouts/pickle.h>
 #include <hindsight/io/layouts/torch_file.h>
+#include <hindsight/io/source/source.h>
 
 namespace hindsight::layouts {
 namespace {
@@ -58,18 +56,12 @@ class TorchReader {
           keys.emplace(dict->items[key]->text);
       }
     }
-    report_unused(std::move(keys));
+    for (const char* used : {"x", "edge_index", "y", "edge_attr"}) keys.erase(used);
+    report_unused(archive_.name(), {keys.begin(), keys.end()}, reporter_);
     return sets;
   }
 
  private:
-  void report_unused(std::set<std::string_view> keys) const {
-    for (const char* used : {"x", "edge_index", "y", "edge_attr"}) keys.erase(used);
-    if (keys.empty()) return;
-    reporter_.notice(fmt::format("{}: not used: {}", archive_.name(),
-                                 printable(fmt::to_string(fmt::join(keys, ", ")))));
-  }
-
   void require(bool holds, std::string_view otherwise) const {
     if (holds) return;
     throw InputError(
@@ -166,10 +158,12 @@ class TorchReader {
 bool is_torch_archive(const ZipArchive& archive) { return find_torch_pickle(archive) != nullptr; }
 
 std::array<std::vector<TorchGraph>, 3> read_torch_graphs(const ZipArchive& archive,
-                                                         const Reporter& reporter) {
+                                                         const LoadOptions& options) {
   const ZipMember* const pickle = find_torch_pickle(archive);
   if (!pickle) throw InputError("{} was not written by torch.save", archive.name());
-  return TorchReader(archive, *pickle, reporter).read();
+  require_room_for(archive.name(),
+                   std::min(pickle->size, kLargestTorchPickle) * Pickle::kBytesPerByte, options);
+  return TorchReader(archive, *pickle, options.reporter).read();
 }
 
 Array open_tensor(const ZipArchive& archive, const TorchTensor& tensor, std::string name) {

@@ -8,6 +8,7 @@
 
 #include <hindsight/io/archive/zip_archive.h>
 #include <hindsight/io/arrays/array.h>
+#include <hindsight/io/load.h>
 
 namespace hindsight::layouts {
 
@@ -38,7 +39,7 @@ bool is_torch_archive(const ZipArchive& archive);
 /// The three sequences of dicts in an archive from torch.save, whose pickle is parsed and never
 /// run. They are valid while a copy of `archive` lives. Throws InputError for anything else.
 std::array<std::vector<TorchGraph>, 3> read_torch_graphs(const ZipArchive& archive,
-                                                         const Reporter& reporter);
+                                                         const LoadOptions& options);
 
 Array open_tensor(const ZipArchive& archive, const TorchTensor& tensor, std::string name);
 

@@ -175,7 +175,7 @@ std::pair<ZipArchive, Source> open_torch_file(const std::filesystem::path& path,
 Source read_torch(const std::filesystem::path& path, const LoadOptions& options) {
   chosen_split(path.string(), 1, options);
   const std::pair opened = open_torch_file(path, options.reporter);
-  auto sets = read_torch_graphs(opened.first, options.reporter);
+  auto sets = read_torch_graphs(opened.first, options);
   const auto reader_of = [&](size_t set, const std::string& role) -> std::function<Source()> {
     if (set > 0 && sets[set].empty()) return nullptr;
     Source start = opened.second;

@@ -1,5 +1,4 @@
 #include <array>
-#include <charconv>
 #include <utility>
 #include <vector>
 
@@ -11,6 +10,7 @@
 #include <hindsight/io/fetch/fetch.h>
 #include <hindsight/io/generators.h>
 #include <hindsight/io/loading/formats.h>
+#include <hindsight/io/text/numbers.h>
 
 namespace hindsight {
 namespace {
@@ -21,12 +21,9 @@ std::optional<GraphSetOptions> generated_set(std::string_view name) {
   const size_t hyphen = std::min(name.find('-'), name.size());
   if (name.substr(0, hyphen) != "cluster" && name.substr(0, hyphen) != "pattern")
     return std::nullopt;
-  GraphSetOptions options;
-  if (hyphen == name.size()) return options;
-  const char* end = std::to_address(name.end());
-  const auto [stop, error] =
-      std::from_chars(std::to_address(name.begin() + hyphen + 1), end, options.graphs);
-  return error == std::errc() && stop == end ? std::optional(options) : std::nullopt;
+  if (hyphen == name.size()) return GraphSetOptions();
+  const std::optional<int64_t> graphs = text::parse_integer(name.substr(hyphen + 1));
+  return graphs ? std::optional(GraphSetOptions{.graphs = *graphs}) : std::nullopt;
 }
 
 Source generate_by_name(const std::string& name, const GraphSetOptions& options) {

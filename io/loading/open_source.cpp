@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -7,7 +6,6 @@
 
 #include <hindsight/core/memory.h>
 #include <hindsight/core/progress.h>
-#include <hindsight/core/reorder.h>
 #include <hindsight/io/files/hash_text.h>
 #include <hindsight/io/loading/settled_source.h>
 #include <hindsight/io/source/feature_rows.h>
@@ -18,57 +16,6 @@
 
 namespace hindsight {
 namespace {
-
-void stream_held_edges(const Graph& graph, const TakeEdges& take) {
-  const int64_t width = graph.attribute_width();
-  for_each_entry_piece(graph.offsets(), 0, [&](EdgeId first, std::span<const NodeId> targets) {
-    take({.sources = graph.sources().subspan(first, targets.size()),
-          .targets = targets,
-          .weights = graph.weighted() ? graph.weights().subspan(first, targets.size())
-                                      : std::span<const float>(),
-          .attributes =
-              std::span(graph.attributes().values).subspan(first * width, targets.size() * width)});
-  });
-}
-
-template <typename... Arrays>
-int64_t total_bytes(const Arrays&... arrays) {
-  return (std::ssize(std::as_bytes(std::span(arrays))) + ...);
-}
-
-void stream_from_ram(const std::shared_ptr<const Dataset>& data, GraphSource& source) {
-  const Features& x = data->features;
-  source.edges = [data](const TakeEdges& take) { stream_held_edges(data->graph, take); };
-  source.features = [data](const TakeFeatures& take) {
-    stream_rows(data->features, data->num_nodes(), take);
-  };
-  source.held_bytes =
-      total_bytes(data->graph.offsets(), data->graph.sources(), data->graph.weights(),
-                  data->graph.attributes().values, x.values, x.offsets, x.columns);
-  if (source.node_names) source.held_bytes += source.node_names->held_bytes();
-}
-
-GraphSource source_in_ram(const std::shared_ptr<const Dataset>& data, IdFeatures ids, Labels labels,
-                          Splits splits) {
-  GraphSource source{.name = data->name,
-                     .num_nodes = data->num_nodes(),
-                     .listed_edges = data->graph.num_edges(),
-                     .weighted = data->graph.weighted(),
-                     .attribute_width = data->graph.attribute_width(),
-                     .directed = true,
-                     .symmetric = data->graph.symmetric(),
-                     .feature_width = data->features.width,
-                     .id_features = std::move(ids),
-                     .labels = std::move(labels),
-                     .splits = std::move(splits),
-                     .node_names = data->node_names,
-                     .feature_bases = data->feature_bases,
-                     .rowless = renumbered(data->rowless, data->user_ids),
-                     .user_ids = data->user_ids};
-  if (data->features.sparse()) source.feature_entries = std::ssize(data->features.values);
-  stream_from_ram(data, source);
-  return source;
-}
 
 // Counts the non-zeros of dense features, if they would be faster in sparse form. Otherwise it
 // gives up early, which for features without zeros is after about a tenth.
@@ -148,10 +95,7 @@ GraphSource open_streams(Source found, const SettledSource& settled, const Repor
                               source.id_features.width, hash_values(source.id_features.values));
   if (!source.feature_bases.empty())
     source.stamp += fmt::format(", bases {}", fmt::join(source.feature_bases, " "));
-  if (found.held) {
-    stream_from_ram(std::make_shared<const Dataset>(std::move(*found.held)), source);
-    found.files = {};  // They have been read.
-  }
+  if (found.held) found.files = {};  // They have been read.
   std::optional<int64_t> entries = source.feature_entries;
   if (source.feature_lookup) {
     source.feature_lookup = settled_lookup(source, settled.normalized);
@@ -192,23 +136,6 @@ GraphSource open_source(const SourceReader& read, const LoadOptions& options) {
   if (settled.test) opened.test_data = std::make_shared<const GraphSource>(open(*settled.test));
   release_free_heap();
   return opened;
-}
-
-GraphSource as_source(Dataset data, bool for_one_run) {
-  validate(data);
-  const auto separate = [](const std::shared_ptr<const Dataset>& graph) {
-    if (!graph) return std::shared_ptr<const GraphSource>();
-    return std::make_shared<const GraphSource>(
-        source_in_ram(graph, graph->id_features, graph->labels, graph->splits));
-  };
-  const auto held = std::make_shared<Dataset>(std::move(data));
-  GraphSource source =
-      source_in_ram(held, std::exchange(held->id_features, {}), std::exchange(held->labels, {}),
-                    std::exchange(held->splits, {}));
-  if (for_one_run && !source.feature_entries) source.spare_rows = {held, &held->features.values};
-  source.val_data = separate(held->val_data);
-  source.test_data = separate(held->test_data);
-  return source;
 }
 
 }  // namespace hindsight

@@ -10,8 +10,6 @@
 #include <hindsight/io/loading/settled_source.h>
 #include <hindsight/io/source/column_names.h>
 #include <hindsight/io/source/source_checks.h>
-#include <hindsight/io/table/sparse_features.h>
-#include <hindsight/io/table_options.h>
 
 namespace hindsight {
 namespace {
@@ -36,12 +34,8 @@ std::optional<Source> read_separate_graph(const std::string& named,
                                           const std::function<Source()>& read_own,
                                           const SettledSource& beside, const LoadOptions& options) {
   if (named.empty() && !read_own) return std::nullopt;
-  LoadOptions own_files = options;
+  LoadOptions own_files = for_separate_graph(options, beside.training.graph);
   own_files.normalize_features = beside.normalized;
-  own_files.tables.edges = own_files.tables.features = own_files.tables.labels = "";
-  own_files.tables.trained_columns = beside.training.graph.column_names;
-  own_files.tables.feature_width =
-      std::min(beside.training.graph.feature_width, table::kMostSparseColumns);
   Source source = named.empty() ? read_own() : read_source(named, own_files);
   source.read_val_data = source.read_test_data = nullptr;
   GraphSource& graph = source.graph;
@@ -88,7 +82,8 @@ void settle_nodes(SettledSource& settled, const LoadOptions& options) {
   share_class_names(graphs);
   if (checked) join_one_hot_labels(graphs, options.reporter);
   share_class_count(graphs);
-  if (checked || !options.missing_labels.empty()) require_classes(graphs, options);
+  if (checked || !options.missing_labels.empty())
+    require_classes(graphs, options, settled.training.label_place);
   refuse_stray_class(graphs);
   for (GraphSource* separate : std::span(graphs).subspan(1))
     score_all_labelled_nodes(*separate, options.reporter);

@@ -37,6 +37,8 @@ struct DataRules {
   bool reads_all_tables_alike = version >= 2;
   /// A column `y` beside a column `x` may be a coordinate, and is then no label.
   bool knows_coordinates = version >= 2;
+  /// An accent is the same whether it is stored with its letter or apart.
+  bool joins_accents = version >= 2;
   /// In a folder, the table that --labels names may supply the features too.
   bool labels_may_hold_features = version >= 2;
 };

@@ -7,6 +7,7 @@
 #include <hindsight/core/attribute_rows.h>
 #include <hindsight/core/error.h>
 #include <hindsight/io/dataset.h>
+#include <hindsight/io/source/pieces.h>
 #include <hindsight/io/source/source_checks.h>
 
 namespace hindsight {
@@ -22,47 +23,21 @@ NodeId row_holding(std::span<const EdgeId> offsets, int64_t position) {
   return static_cast<NodeId>(std::ranges::upper_bound(offsets, position) - offsets.begin() - 1);
 }
 
-void validate_weights(const Dataset& data) {
-  const Graph& graph = data.graph;
-  const int64_t edge = first_not_finite(graph.weights());
-  if (edge == std::ssize(graph.weights())) return;
-  throw InputError("the edge from node {} to node {} has weight {}; weights must be finite",
-                   data.user_id(graph.sources()[edge]),
-                   data.user_id(row_holding(graph.offsets(), edge)), graph.weights()[edge]);
-}
-
-[[noreturn]] void refuse_attribute(NodeId from, NodeId to, float value, int64_t column) {
-  throw InputError(
-      "the edge from node {} to node {} has {} in attribute column {}; attributes must be finite",
-      from, to, value, column);
-}
-
-void validate_held_attributes(const Dataset& data) {
-  const auto& [width, values] = data.graph.attributes();
-  const int64_t at = first_not_finite(values);
-  if (at == std::ssize(values)) return;
-  refuse_attribute(data.user_id(data.graph.sources()[at / width]),
-                   data.user_id(row_holding(data.graph.offsets(), at / width)), values[at],
-                   at % width);
-}
-
-void validate_sparse_layout(const Dataset& data) {
-  const Features& x = data.features;
-  if (std::ssize(x.offsets) - 1 != data.num_nodes()) {
-    throw InputError("there are {} feature rows for {} nodes", x.offsets.size() - 1,
-                     data.num_nodes());
+void validate_sparse_layout(const Features& x, int64_t rows, std::span<const NodeId> user_ids) {
+  if (std::ssize(x.offsets) - 1 != rows) {
+    throw InputError("there are {} feature rows for {} nodes", x.offsets.size() - 1, rows);
   }
   if (x.offsets.front() != 0 || x.offsets.back() != std::ssize(x.values) ||
       x.columns.size() != x.values.size() || !std::ranges::is_sorted(x.offsets)) {
     throw InputError("sparse features need a column per value, and offsets that rise from 0 to {}",
                      x.values.size());
   }
-  for (NodeId node = 0; node < data.num_nodes(); ++node) {
+  for (NodeId row = 0; row < rows; ++row) {
     int32_t previous = -1;
-    for (EdgeId entry = x.offsets[node]; entry < x.offsets[node + 1]; ++entry) {
+    for (EdgeId entry = x.offsets[row]; entry < x.offsets[row + 1]; ++entry) {
       if (x.columns[entry] <= previous || x.columns[entry] >= x.width) {
         throw InputError("node {} has feature column {}; columns must rise, from 0 to at most {}",
-                         data.user_id(node), x.columns[entry], x.width - 1);
+                         user_ids.empty() ? row : user_ids[row], x.columns[entry], x.width - 1);
       }
       previous = x.columns[entry];
     }
@@ -85,23 +60,36 @@ void validate_finite(const Features& x, std::span<const NodeId> user_ids) {
                    x.sparse() ? x.columns[entry] : entry % x.width);
 }
 
-void validate_features(const Dataset& data) {
-  const Features& x = data.features;
+void validate_layout(const Features& x, NodeId rows, std::span<const NodeId> user_ids) {
   if (x.sparse()) {
-    validate_sparse_layout(data);
-  } else if (!fills_matrix(std::ssize(x.values), data.num_nodes(), x.width)) {
-    throw InputError("there are {} feature values for {} nodes of width {}", x.values.size(),
-                     data.num_nodes(), x.width);
+    validate_sparse_layout(x, rows, user_ids);
+  } else if (!fills_matrix(std::ssize(x.values), rows, x.width)) {
+    throw InputError("there are {} feature values for {} nodes of width {}", x.values.size(), rows,
+                     x.width);
   }
-  validate_finite(x, data.user_ids);
 }
 
 void validate_finite(const EdgeChunk& edges) {
+  if (const int64_t at = first_not_finite(edges.weights); at < std::ssize(edges.weights)) {
+    throw InputError("the edge from node {} to node {} has weight {}; weights must be finite",
+                     edges.sources[at], edges.targets[at], edges.weights[at]);
+  }
   const int64_t at = first_not_finite(edges.attributes);
   if (at == std::ssize(edges.attributes)) return;
   const int64_t width = attribute_width_of(edges);
-  refuse_attribute(edges.sources[at / width], edges.targets[at / width], edges.attributes[at],
-                   at % width);
+  throw InputError(
+      "the edge from node {} to node {} has {} in attribute column {}; attributes must be finite",
+      edges.sources[at / width], edges.targets[at / width], edges.attributes[at], at % width);
+}
+
+// The edges are streamed only to name the one at fault.
+void validate_held_edges(const Dataset& data) {
+  const auto finite = [](std::span<const float> all) {
+    return first_not_finite(all) == std::ssize(all);
+  };
+  if (finite(data.graph.weights()) && finite(data.graph.attributes().values)) return;
+  const TakeEdges check = [](const EdgeChunk& edges) { validate_finite(edges); };
+  stream_graph(data.graph, data.user_ids.empty() ? check : renumbering(data.user_ids, check));
 }
 
 // What a Dataset and a GraphSource both hold in RAM.
@@ -231,9 +219,9 @@ void validate_node_arrays(const NodeView& data) {
 void validate_one_graph(const Dataset& data) {
   naming_the_graph(data.name, [&] {
     validate_user_ids(data);
-    validate_weights(data);
-    validate_held_attributes(data);
-    validate_features(data);
+    validate_held_edges(data);
+    validate_layout(data.features, data.num_nodes(), data.user_ids);
+    validate_finite(data.features, data.user_ids);
     validate_node_arrays(view_of(data));
   });
 }
@@ -287,7 +275,12 @@ void validate_rows(std::string_view name, std::span<const NodeId> nodes, const F
   naming_the_graph(name, [&] { validate_finite(rows, nodes); });
 }
 
-void validate_attributes(std::string_view name, const EdgeChunk& edges) {
+void validate_row_layout(std::string_view name, std::span<const NodeId> nodes,
+                         const Features& rows) {
+  naming_the_graph(name, [&] { validate_layout(rows, static_cast<NodeId>(nodes.size()), nodes); });
+}
+
+void validate_edges(std::string_view name, const EdgeChunk& edges) {
   naming_the_graph(name, [&] { validate_finite(edges); });
 }
 

@@ -56,4 +56,16 @@ void for_each_entry_piece(
   }
 }
 
+void stream_graph(const Graph& graph, const TakeEdges& take) {
+  const int64_t width = graph.attribute_width();
+  for_each_entry_piece(graph.offsets(), 0, [&](EdgeId first, std::span<const NodeId> targets) {
+    take({.sources = graph.sources().subspan(first, targets.size()),
+          .targets = targets,
+          .weights = graph.weighted() ? graph.weights().subspan(first, targets.size())
+                                      : std::span<const float>(),
+          .attributes =
+              std::span(graph.attributes().values).subspan(first * width, targets.size() * width)});
+  });
+}
+
 }  // namespace hindsight

@@ -48,4 +48,6 @@ void for_each_entry_piece(
     std::span<const EdgeId> offsets, NodeId first_row,
     const std::function<void(EdgeId first, std::span<const NodeId> rows)>& visit);
 
+void stream_graph(const Graph& graph, const TakeEdges& take);
+
 }  // namespace hindsight

@@ -2,14 +2,25 @@
 
 #include <filesystem>
 #include <functional>
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <hindsight/io/files/file_stamps.h>
 #include <hindsight/io/stored/graph_source.h>
 
 namespace hindsight {
+
+/// The widest that a table's sparse features may be, since a model has weights for every column up
+/// to the highest. Floats hold all their numbers exactly.
+inline constexpr int64_t kMostListedColumns = int64_t{1} << 24;
+
+/// Where a source's labels are, if they are in a table.
+struct LabelPlace {
+  std::string table;
+  std::string column;
+};
 
 /// What a reader finds, as it stands in the files. load_dataset and open_source do all that is
 /// common to formats: they tidy or draw the splits, count classes and validate.
@@ -17,9 +28,10 @@ struct Source {
   /// Its splits hold valid ids, but may be unsorted, repeat nodes or name unlabelled ones. Its
   /// origin is the place alone, and its stamp what `files` do not cover.
   GraphSource graph;
-  /// The edges and features of a format that cannot be read in pieces, in place of the streams.
-  std::optional<Dataset> held;
+  /// What its streams read, if the format cannot be read in pieces.
+  std::shared_ptr<Dataset> held;
   FileStamps files;
+  LabelPlace label_place;
   /// Read the separate graphs that the source brings, if any. Not called if the user names others.
   std::function<Source()> read_val_data;
   std::function<Source()> read_test_data;
@@ -27,6 +39,15 @@ struct Source {
 
 /// The source of a graph that was read whole, leaving its separate graphs aside.
 Source held_source(Dataset data, std::string origin);
+
+/// How to read a graph on which a model of `training` is scored.
+LoadOptions for_separate_graph(LoadOptions options, const GraphSource& training);
+
+/// Throws InputError if holding `what`, which takes up to `bytes`, would break `options.memory`.
+void require_room_for(std::string_view what, int64_t bytes, const LoadOptions& options);
+
+void report_unused(std::string_view source, const std::vector<std::string>& names,
+                   const Reporter& reporter);
 
 /// A kind of source. To add one, define it beside its reader and list it in loading/formats.cpp.
 struct Format {

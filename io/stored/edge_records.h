@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include <hindsight/core/attribute_rows.h>
 #include <hindsight/core/ids.h>
+#include <hindsight/io/stored/matrix_shape.h>
 
 namespace hindsight {
 
@@ -36,6 +39,37 @@ struct WeightedEdge : PlainEdge {
   }
   bool operator<(const WeightedEdge& other) const {
     return key() != other.key() ? key() < other.key() : weight_rank() < other.weight_rank();
+  }
+};
+
+/// Is sorted in place of an edge with attributes, whose EdgeRecord then moves only once.
+struct PlacedEdge : PlainEdge {
+  uint32_t place;
+};
+
+/// An edge as the bytes of its ids, its weight if it has one, and its attributes.
+struct EdgeRecord {
+  static constexpr int64_t kIdWords = sizeof(PlainEdge) / sizeof(float);
+
+  static int64_t words_for(const MatrixShape& shape) {
+    return kIdWords + (shape.valued ? 1 : 0) + shape.attribute_width;
+  }
+
+  std::span<const float> words;
+  bool weighted = false;
+
+  PlainEdge ids() const {
+    PlainEdge edge{};
+    std::memcpy(&edge, words.data(), sizeof(edge));
+    return edge;
+  }
+  float weight() const { return weighted ? words[kIdWords] : 0; }
+  std::span<const float> attributes() const { return words.subspan(kIdWords + (weighted ? 1 : 0)); }
+
+  bool operator<(const EdgeRecord& other) const {
+    if (ids().key() != other.ids().key()) return ids() < other.ids();
+    const std::weak_ordering order = compare_attributes(attributes(), other.attributes());
+    return std::is_lt(std::is_eq(order) ? std::strong_order(weight(), other.weight()) : order);
   }
 };
 
@@ -77,7 +111,6 @@ std::span<Edge> radix_sort(std::span<Edge> edges, std::span<Edge> spare, unsigne
     for_each_edge([&](Edge edge, uint64_t key) { spare[next[(key >> shift) & mask]++] = edge; });
     std::swap(edges, spare);
   }
-  if constexpr (Edge::kWeighted) sort_each_pair(edges, std::less());
   return edges;
 }
 

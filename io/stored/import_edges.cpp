@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <vector>
 
 #include <hindsight/core/attribute_rows.h>
@@ -87,17 +86,13 @@ void check_listed_edges(const GraphSource& source, const EdgeChunk& edges) {
     throw InputError("{}: got {} attribute values for {} edges with {} each", source.name,
                      edges.attributes.size(), count, source.attribute_width);
   }
-  validate_attributes(source.name, edges);
+  validate_edges(source.name, edges);
   for (size_t i = 0; i < count; ++i) {
     const NodeId from = edges.sources[i];
     const NodeId to = edges.targets[i];
     if (std::min(from, to) < 0 || std::max(from, to) >= source.num_nodes) {
       throw InputError("{}: an edge joins {} to {}, but ids run from 0 to {}", source.name, from,
                        to, source.num_nodes - 1);
-    }
-    if (source.weighted && !std::isfinite(edges.weights[i])) {
-      throw InputError("{}: the edge from node {} to node {} has weight {}; weights must be finite",
-                       source.name, from, to, edges.weights[i]);
     }
   }
 }

@@ -40,23 +40,6 @@ void check_feature_sizes(const std::string& name, std::span<const NodeId> nodes,
       type == RowType::kFp16 ? "fp16" : "bf16", type == RowType::kFp16 ? "bf16 or fp32" : "fp32");
 }
 
-bool is_well_formed(const Features& rows, int64_t count) {
-  if (!rows.sparse()) return std::ssize(rows.values) == count * rows.width;
-  if (std::ssize(rows.offsets) != count + 1 || rows.offsets.front() != 0 ||
-      rows.offsets.back() != std::ssize(rows.values) || rows.columns.size() != rows.values.size() ||
-      !std::ranges::is_sorted(rows.offsets)) {
-    return false;
-  }
-  for (int64_t row = 0; row < count; ++row) {
-    int32_t previous = -1;
-    for (EdgeId entry = rows.offsets[row]; entry < rows.offsets[row + 1]; ++entry) {
-      if (rows.columns[entry] <= previous || rows.columns[entry] >= rows.width) return false;
-      previous = rows.columns[entry];
-    }
-  }
-  return true;
-}
-
 void write_dense_features(const GraphSource& source, std::span<const NodeId> new_id, RowType type,
                           ImportStep& step, MomentsTally* tally) {
   const int64_t width = source.feature_width;
@@ -128,10 +111,10 @@ void stream_checked_features(const GraphSource& source, RowType type, const Take
     rows_left -= std::ssize(nodes);
     values_left -= std::ssize(rows.values);
     if (values_left < 0 || rows.width != source.feature_width ||
-        rows.sparse() != source.feature_entries.has_value() ||
-        !is_well_formed(rows, std::ssize(nodes))) {
+        rows.sparse() != source.feature_entries.has_value()) {
       throw changed();
     }
+    validate_row_layout(source.name, nodes, rows);
     for (const NodeId node : nodes) {
       if (node < 0 || node >= source.num_nodes || seen[node]) throw changed();
       seen[node] = true;

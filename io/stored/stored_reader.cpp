@@ -2,11 +2,9 @@
 #include <memory>
 #include <vector>
 
-#include <hindsight/core/budget.h>
-#include <hindsight/core/error.h>
-#include <hindsight/core/memory.h>
 #include <hindsight/core/reorder.h>
 #include <hindsight/io/arrays/array_graph.h>
+#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/source/column_names.h>
 #include <hindsight/io/source/source.h>
 #include <hindsight/io/stored/stored_dataset.h>
@@ -71,23 +69,10 @@ Source read_stored_graph(const std::filesystem::path& folder, const std::shared_
                                   (names ? names->held_bytes() : 0)}};
 }
 
-// Refuses node names that would break the budget before they are read. If the budget is broken
-// already, or the names are few, the planner refuses later, and can then tell what budget would do.
-void require_room_for_names(const std::filesystem::path& folder, std::optional<int64_t> memory) {
-  std::error_code absent;
-  const auto bytes =
-      static_cast<int64_t>(std::filesystem::file_size(folder / kNodeNamesFile, absent));
-  if (!memory || absent || bytes < 16 * kMiB) return;
-  const int64_t room = *memory - resident_bytes();
-  if (room < 0 || bytes <= room) return;
-  throw InputError(
-      "memory is {}, which is too little for the ids of {}, which take {}; raise --memory",
-      readable_bytes(*memory), folder.string(), readable_bytes(bytes));
-}
-
 Source read_stored_folder(const std::filesystem::path& folder, const LoadOptions& options) {
   chosen_split(folder.string(), 1, options);
-  require_room_for_names(folder, options.memory);
+  if (const auto names = folder / kNodeNamesFile; std::filesystem::exists(names))
+    require_room_for("the ids of " + folder.string(), InputFile(names).size(), options);
   const auto disk = std::make_shared<Disk>(options.disk);
   const auto reader_of = [&](const std::filesystem::path& subfolder) -> std::function<Source()> {
     if (!StoredDataset::is_at(subfolder)) return nullptr;

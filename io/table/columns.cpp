@@ -198,7 +198,11 @@ std::string Columns::titles(const ColumnList& columns) const {
 }
 
 std::string Columns::listing(std::string_view role, const ColumnList& columns) const {
-  return columns.empty() ? "" : fmt::format("; {}: {}", role, titles(columns));
+  if (columns.empty()) return "";
+  // A bare number would read as a count.
+  const bool numbered = names.empty() || names[columns.front()].empty();
+  const std::string_view noun = columns.size() == 1 ? "column " : "columns ";
+  return fmt::format("; {}: {}{}", role, numbered ? noun : "", titles(columns));
 }
 
 std::optional<size_t> Columns::find(std::string_view column) const {

@@ -92,6 +92,7 @@ ListedEdges read_edge_list(const Columns& table, const EdgeColumns& columns, con
     }
     (first ? in_first : ends.sources).insert(source);
     (first ? in_first : ends.targets).insert(target);
+    listed.last_source = source;
     ends.loops = ends.loops || source == target;
     listed.edges.add(source, target, weight, attributes);
   }

@@ -22,6 +22,7 @@ struct ListedEdges {
   EdgeSpool edges;
   IdSet nodes;
   ColumnNames names;
+  IdCode last_source = 0;
 };
 
 /// The ids at either end of a table's edges.

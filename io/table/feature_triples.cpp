@@ -63,7 +63,7 @@ ListedFeatures list_triples(const Columns& table, const TripleColumns& columns,
     const float number = reader.number(columns.feature).value_or(-1);
     if (!is_sparse_column(number)) {
       reader.refuse("the feature is '{}', but must be a column's number, from 0 to {}",
-                    printable(reader.text(columns.feature)), kMostSparseColumns - 1);
+                    printable(reader.text(columns.feature)), kMostListedColumns - 1);
     }
     const auto column = static_cast<int32_t>(number);
     float value = reader.number(columns.value).value_or(NAN);

@@ -9,16 +9,7 @@ namespace hindsight::table {
 namespace {
 
 bool name_has_word(const std::filesystem::path& path, text::Words words) {
-  std::string word;
-  for (const char letter : path.filename().string() + '.') {
-    if (text::lower(letter) >= 'a' && text::lower(letter) <= 'z') {
-      word += letter;
-      continue;
-    }
-    if (text::is_one_of(word, words)) return true;
-    word.clear();
-  }
-  return false;
+  return text::has_word(path.filename().string(), words);
 }
 
 // Whether it begins as {"id": [3 does.
@@ -33,7 +24,7 @@ bool begins_with_column_list(const text::TextFile& file) {
 
 // An extension may name the part, as in karate.edges or karate.node_labels.
 bool may_hold_table(const std::filesystem::path& path, const std::string& extension) {
-  const bool known = name_has_word(
+  const bool known = text::has_word(
       extension, {"csv", "tsv", "txt", "tab", "dat", "json", "edgelist", "edges", "el", "mtx",
                   "cites", "content", "labels", "feat", "feats", "features", "nodes"});
   return (known && std::filesystem::is_regular_file(path)) || is_table_path(path);

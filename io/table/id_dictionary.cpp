@@ -92,16 +92,29 @@ std::string IdDictionary::text(IdCode code) const {
   return is_small(code) ? std::to_string(code / 2) : std::string(word(code / 2));
 }
 
+// The slot that holds it, or else the empty one that would.
+size_t IdDictionary::find_slot(std::string_view id, uint32_t hash) const {
+  const size_t mask = slots_.size() - 1;
+  size_t at = hash & mask;
+  while (slots_[at].word >= 0 && (slots_[at].hash != hash || word(slots_[at].word) != id))
+    at = (at + 1) & mask;
+  return at;
+}
+
 IdCode IdDictionary::add_word(std::string_view id) {
   constexpr size_t kBlockBytes = UINT16_MAX;
   constexpr int64_t kMostWords = int64_t{1} << 30;
-  const auto hash = static_cast<uint32_t>(std::hash<std::string_view>()(id));
-  const size_t mask = slots_.size() - 1;
-  size_t at = hash & mask;
-  for (; slots_[at].word >= 0; at = (at + 1) & mask) {
-    if (slots_[at].hash == hash && word(slots_[at].word) == id) return (2 * slots_[at].word) + 1;
-  }
+  const uint32_t hash = hash_of_id(id);
+  const size_t at = find_slot(id, hash);
+  if (slots_[at].word >= 0) return code_of_word(slots_[at].word);
   check_new_word(id);
+  if (joins_accents_ && !text::is_ascii(id)) {
+    for (const text::Form form : {text::Form::kComposed, text::Form::kDecomposed}) {
+      const std::string other = text::normalized(id, form);
+      const int32_t known = other == id ? -1 : slots_[find_slot(other, hash_of_id(other))].word;
+      if (known >= 0) return code_of_word(known);
+    }
+  }
   if (words() == kMostWords) throw InputError("there are over {} ids", kMostWords);
   const auto index = static_cast<int32_t>(words());
   slots_[at] = {hash, index};
@@ -115,7 +128,7 @@ IdCode IdDictionary::add_word(std::string_view id) {
   blocks_.back() += id;
   bytes_ += std::ssize(id);
   if (2 * words() > std::ssize(slots_)) grow();
-  return (2 * index) + 1;
+  return code_of_word(index);
 }
 
 void IdDictionary::require_room(int64_t bytes) const {

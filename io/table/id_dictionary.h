@@ -11,6 +11,7 @@
 
 #include <hindsight/core/reporter.h>
 #include <hindsight/io/dataset.h>
+#include <hindsight/io/source/data_rules.h>
 
 namespace hindsight::table {
 
@@ -23,7 +24,12 @@ using IdCode = int32_t;
 inline constexpr int64_t kSmallIds = int64_t{1} << 27;
 
 constexpr IdCode code_of_small(int64_t number) { return static_cast<IdCode>(2 * number); }
+constexpr IdCode code_of_word(int32_t index) { return (2 * index) + 1; }
 constexpr bool is_small(IdCode code) { return code % 2 == 0; }
+
+inline uint32_t hash_of_id(std::string_view id) {
+  return static_cast<uint32_t>(std::hash<std::string_view>()(id));
+}
 
 /// The digits of a natural number that was saved as a float, such as `7.0` or `1e+05`. Throws
 /// InputError, which names no place, if it may have lost some.
@@ -33,12 +39,14 @@ std::optional<std::string> integer_saved_as_float(std::string_view id);
 struct IdsOutgrowMemory : std::exception {};
 
 /// The ids, or the class names, that have been met. Whole numbers that were saved as floats, such
-/// as `7.0`, count as the integer.
+/// as `7.0`, count as the integer, and a name keeps the form of accents that it first came in.
 class IdDictionary {
  public:
-  /// `memory` bounds the whole process. With `exact`, `7.0` is an id of its own.
-  explicit IdDictionary(std::optional<int64_t> memory = {}, bool exact = false)
-      : memory_(memory), exact_(exact) {}
+  /// With `exact`, `7.0` is an id of its own.
+  explicit IdDictionary(const LoadOptions& options = {}, bool exact = false)
+      : memory_(options.memory),
+        exact_(exact),
+        joins_accents_(DataRules(options).joins_accents && !options.tables.exact_ids) {}
 
   /// Throws InputError, which names no place, if `id` cannot be one.
   IdCode add(std::string_view id);
@@ -73,11 +81,13 @@ class IdDictionary {
     uint16_t length = 0;
   };
 
+  size_t find_slot(std::string_view id, uint32_t hash) const;
   IdCode add_word(std::string_view id);
   void grow();
 
   std::optional<int64_t> memory_;
   bool exact_;
+  bool joins_accents_;
   std::string respelling_;
   std::vector<std::string> blocks_;  ///< One text would take three times its room while it grows.
   std::vector<Place> places_;
@@ -150,10 +160,5 @@ class Numbering {
   NodeId size_ = 0;
   std::shared_ptr<const NodeNames> names_;
 };
-
-/// Warns of names that were probably meant to be one, and of a few words among many numbers.
-/// `what` is their plural.
-void warn_of_odd_names(const NodeNames& names, std::string_view source, std::string_view what,
-                       const Reporter& reporter);
 
 }  // namespace hindsight::table

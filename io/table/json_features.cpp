@@ -1,115 +1,62 @@
 #include <algorithm>
-#include <istream>
-#include <memory>
-#include <span>
-#include <streambuf>
 #include <utility>
-#include <vector>
 
-#include <nlohmann/json.hpp>
-
-#include <hindsight/core/error.h>
 #include <hindsight/io/files/input_file.h>
 #include <hindsight/io/table/sparse_features.h>
+#include <hindsight/io/text/json_scalars.h>
 
 namespace hindsight::table {
 namespace {
 
-class StreamBuffer final : public std::streambuf {
- public:
-  explicit StreamBuffer(std::unique_ptr<ByteStream> stream) : stream_(std::move(stream)) {}
+using text::JsonPath;
 
- protected:
-  int_type underflow() override {
-    const size_t count = stream_->read(std::as_writable_bytes(std::span(bytes_)));
-    setg(bytes_.data(), bytes_.data(), bytes_.data() + count);
-    return count == 0 ? traits_type::eof() : traits_type::to_int_type(bytes_.front());
+// Takes the values of an object of lists of columns.
+struct ColumnLists {
+  ListedFeatures& listed;
+  IdDictionary& ids;
+  int64_t entry = -1;
+  IdCode node = 0;
+  int64_t shortest = INT64_MAX;
+  int64_t longest = 0;
+
+  void add_column(JsonPath path, double column, std::string_view written) {
+    if (enter_list(path) && written.empty() && column >= 0 && column < kMostListedColumns) {
+      listed.add(node, static_cast<int32_t>(column), 1);
+    } else {
+      refuse(written.empty() ? fmt::to_string(column) : printable(written));
+    }
   }
 
- private:
-  std::unique_ptr<ByteStream> stream_;
-  std::vector<char> bytes_ = std::vector<char>(size_t{64} << 10U);
-};
+  void end_list(JsonPath path) {
+    if (path.size() == 1 && !path[0].in_list) return;
+    if (!enter_list(path)) refuse(path.back().in_list ? "a list" : "an object");
+    shortest = std::min(shortest, path[1].index + 1);
+    longest = std::max(longest, path[1].index + 1);
+  }
 
-// Whatever is not an object of lists of columns is refused as it begins, so nothing nests.
-class ColumnLists final : public nlohmann::json::json_sax_t {
- public:
-  ColumnLists(ListedFeatures& listed, IdDictionary& ids) : listed_(listed), ids_(ids) {}
+  // Returns whether `path` leads into a node's list.
+  bool enter_list(JsonPath path) {
+    if (path.empty() || path[0].in_list) return false;
+    if (std::exchange(entry, path[0].index) != path[0].index) add_node(path[0].key);
+    return path.size() == 2 && path[1].in_list;
+  }
 
-  bool start_object(size_t) override { return depth_++ == 0 || refuse("an object"); }
-  bool end_object() override { return true; }
-
-  bool key(std::string& id) override {
+  void add_node(std::string_view id) {
     try {
-      node_ = ids_.add(text::trimmed(id));
+      node = ids.add(text::trimmed(id));
     } catch (const InputError& fault) {
-      throw InputError("{}: {}", listed_.name, fault.what());
+      throw InputError("{}: {}", listed.name, fault.what());
     }
-    if (listed_.nodes.insert(node_)) return true;
-    throw InputError("{}: node '{}' is listed twice; keep one", listed_.name, printable(id));
+    if (listed.nodes.insert(node)) return;
+    throw InputError("{}: node '{}' is listed twice; keep one", listed.name, printable(id));
   }
 
-  bool start_array(size_t) override {
-    length_ = 0;
-    return depth_++ == 1 || refuse("a list");
-  }
-  bool end_array() override {
-    --depth_;
-    shortest_ = std::min(shortest_, length_);
-    longest_ = std::max(longest_, length_);
-    return true;
-  }
-
-  bool number_unsigned(uint64_t column) override {
-    if (depth_ != 2 || std::cmp_greater_equal(column, kMostSparseColumns)) {
-      return refuse(std::to_string(column));
-    }
-    listed_.add(node_, static_cast<int32_t>(column), 1);
-    ++length_;
-    return true;
-  }
-  bool number_integer(int64_t number) override { return refuse(std::to_string(number)); }
-  bool number_float(double, const std::string& text) override { return refuse(printable(text)); }
-  bool string(std::string& text) override { return refuse('"' + printable(text) + '"'); }
-  bool boolean(bool value) override { return refuse(value ? "true" : "false"); }
-  bool null() override { return refuse("null"); }
-  bool binary(binary_t&) override { return refuse("binary data"); }
-
-  bool parse_error(size_t byte, const std::string& token,
-                   const nlohmann::json::exception& fault) override {
-    // The library's message ends in its diagnosis, unless it quotes the token at any length.
-    std::string_view cause = fault.what();
-    cause = cause.substr(0, cause.find("; last read"));
-    cause.remove_prefix(cause.find(" - ") == std::string_view::npos ? cause.size()
-                                                                    : cause.find(" - ") + 3);
-    const std::string_view last =
-        std::string_view(token).substr(std::max<size_t>(token.size(), 20) - 20);
-    throw InputError("{} is not valid JSON at byte {}, near '{}': {}; mend it, or save it again",
-                     listed_.name, byte, printable(last),
-                     cause.empty() ? "out of range" : printable(cause));
-  }
-
-  // Lists of one length that must repeat numbers are rows of values, not of columns.
-  bool are_dense_rows() const {
-    return shortest_ == longest_ && longest_ > listed_.width && listed_.nodes.size() > 1;
-  }
-
- private:
-  bool refuse(std::string_view found) const {
-    const bool at_node = listed_.nodes.contains(node_);
+  [[noreturn]] void refuse(std::string_view found) const {
     throw InputError(
         "{}{} has {}; expected an object from each id to a list of column numbers, from 0 to {}",
-        listed_.name, at_node ? fmt::format(": node '{}'", printable(ids_.text(node_))) : "", found,
-        kMostSparseColumns - 1);
+        listed.name, entry >= 0 ? fmt::format(": node '{}'", printable(ids.text(node))) : "", found,
+        kMostListedColumns - 1);
   }
-
-  ListedFeatures& listed_;
-  IdDictionary& ids_;
-  int depth_ = 0;
-  IdCode node_ = 0;
-  int64_t length_ = 0;
-  int64_t shortest_ = INT64_MAX;
-  int64_t longest_ = 0;
 };
 
 }  // namespace
@@ -125,11 +72,12 @@ bool is_json(const text::TextFile& file) {
 ListedFeatures read_json_features(const text::TextFile& file, IdDictionary& ids,
                                   const LoadOptions& options) {
   ListedFeatures listed{.name = file.name, .entries = EdgeSpool(true, options.disk)};
-  StreamBuffer buffer(file.read(options.reporter));
-  std::istream input(&buffer);
-  ColumnLists lists(listed, ids);
-  nlohmann::json::sax_parse(input, &lists);
-  if (lists.are_dense_rows()) {
+  ColumnLists lists{listed, ids};
+  text::for_each_json_scalar(*file.open(), options.reporter,
+                             std::bind_front(&ColumnLists::add_column, &lists),
+                             std::bind_front(&ColumnLists::end_list, &lists));
+  // Lists of one length that must repeat numbers are rows of values, not of columns.
+  if (lists.shortest == lists.longest && lists.longest > listed.width && listed.nodes.size() > 1) {
     throw InputError(
         "{}: its lists are of one length and repeat numbers, so they hold values and not column "
         "numbers; save such features as a table",

@@ -71,8 +71,7 @@ Labels LabelReader::number_classes() {
     names.push_back(numbering.names() ? std::string(numbering.names()->name(value))
                                       : std::to_string(value));
   }
-  const std::vector<bool> missing = find_missing_labels(
-      std::vector<std::string_view>(names.begin(), names.end()), table_->name, *options_);
+  const std::vector<bool> missing = find_missing_labels(names, table_->name, *options_);
   std::vector<NodeId> kept;
   for (NodeId value = 0; value < numbering.size(); ++value) {
     if (!missing[value]) kept.push_back(value);
@@ -93,9 +92,6 @@ Labels LabelReader::number_classes() {
   }
   for (int32_t& value : values_) value = class_of[numbering(value)];
   if (numbers) labels.names.clear();
-  if (!numbers && numbering.names()) {
-    warn_of_odd_names(*numbering.names(), table_->name, "labels", options_->reporter);
-  }
   return labels;
 }
 

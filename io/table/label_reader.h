@@ -18,7 +18,7 @@ class LabelReader {
         columns_(std::move(columns)),
         width_(table.count_values(columns_)),
         options_(&options),
-        classes_(options.memory) {}
+        classes_(options) {}
 
   void read_row(RowReader& reader);
   /// Call it once.

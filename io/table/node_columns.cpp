@@ -277,6 +277,25 @@ void set_sparse_column_apart(NodeColumns& chosen, const TableOptions& options) {
   });
 }
 
+// A model that learned from columns without names knows them only by their order.
+void require_known_order(const NodeColumns& chosen, const TableOptions& given) {
+  const Columns& table = chosen.table;
+  if (!given.follows_training || given.trained_columns.contains("feature-columns") ||
+      table.names.empty() || chosen.features.size() < 2)
+    return;
+  // Names such as f0, f1, f2 tell it themselves.
+  const auto count_from = [&](int64_t next) {
+    return std::ranges::all_of(chosen.features, [&](size_t column) {
+      return table.names[column].ends_with(std::to_string(next++));
+    });
+  };
+  if (count_from(0) || count_from(1)) return;
+  throw InputError(
+      "{}: the training graph's features had no names, so the order of {} cannot be checked; list "
+      "them in the training graph's order in --feature-columns",
+      table.name, table.titles(chosen.features));
+}
+
 void check_and_report(const NodeColumns& chosen, const LoadOptions& options) {
   const Columns& table = chosen.table;
   for (const size_t label : chosen.labels) {
@@ -381,6 +400,7 @@ std::vector<NodeColumns> choose_node_columns(std::optional<Columns> features,
       !given.trained_columns.contains("id-column") &&
       !given.trained_columns.contains("sparse-column")) {
     first.features = usual_features(first, rivals, options);
+    if (DataRules(options).refuses_doubtful_data) require_known_order(first, given);
   }
   set_sparse_column_apart(first, given);
   for (const NodeColumns& chosen : tables) check_and_report(chosen, options);

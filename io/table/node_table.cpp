@@ -116,7 +116,7 @@ void read_sparse_row(RowReader& reader, const NodeColumns& columns, size_t list,
   const auto numbers = std::span(values).subspan(dense);
   if (!finite || !std::ranges::all_of(numbers, is_sparse_column)) {
     reader.refuse("column {} has '{}', but sparse features are numbered from 0 to {}",
-                  columns.table.title(list), printable(reader.text(list)), kMostSparseColumns - 1);
+                  columns.table.title(list), printable(reader.text(list)), kMostListedColumns - 1);
   }
   for (const float number : numbers) listed.add(id, dense + static_cast<int32_t>(number), 1);
 }

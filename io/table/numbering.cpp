@@ -1,19 +1,12 @@
 #include <algorithm>
-#include <iterator>
 #include <numeric>
-#include <optional>
 #include <utility>
 
-#include <hindsight/core/error.h>
 #include <hindsight/core/progress.h>
-#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/table/id_dictionary.h>
-#include <hindsight/io/text/words.h>
 
 namespace hindsight::table {
 namespace {
-
-using text::is_natural;
 
 std::vector<int32_t> sorted_words(const IdDictionary& dictionary, const Reporter& reporter) {
   constexpr int64_t kComparisonsPerReport = 1 << 16;
@@ -28,15 +21,6 @@ std::vector<int32_t> sorted_words(const IdDictionary& dictionary, const Reporter
   });
   progress.finish();
   return order;
-}
-
-// An earlier name that differs from this word only in letter case, leading zeros or a last period.
-std::optional<NodeId> find_lookalike(const NodeNames& names, NodeId node) {
-  const std::string_view name = names.name(node);
-  if (node > 0 && text::same_word(name, names.name(node - 1))) return node - 1;
-  if (name.ends_with('.')) return names.find(name.substr(0, name.size() - 1));
-  const std::string_view bare = name.substr(std::min(name.find_first_not_of('0'), name.size() - 1));
-  return is_natural(bare) ? names.find(bare) : std::nullopt;
 }
 
 }  // namespace
@@ -70,48 +54,6 @@ Numbering::Numbering(const IdDictionary& dictionary, IdSet used, const Reporter&
 
 int64_t Numbering::held_bytes() const {
   return (12 * std::ssize(small_before_)) + (4 * std::ssize(word_numbers_));
-}
-
-void warn_of_odd_names(const NodeNames& names, std::string_view source, std::string_view what,
-                       const Reporter& reporter) {
-  constexpr NodeId kFewWords = 3;
-  NodeId numbers = names.size();
-  while (numbers > 0 && !is_natural(names.name(numbers - 1))) --numbers;
-  const auto words = std::views::iota(numbers, names.size()) |
-                     std::views::transform([&](NodeId node) { return names.name(node); });
-  if (!words.empty() && std::ssize(words) <= kFewWords && numbers > kFewWords * std::ssize(words)) {
-    reporter.warn(
-        fmt::format("{}: all but {} of the {} are natural numbers; check the rows with '{}'",
-                    source, words.size(), what, printable(words.front())));
-  }
-  if (const auto grouped = std::ranges::find_if(words, text::groups_thousands);
-      grouped != words.end() && numbers > 0) {
-    reporter.warn(
-        fmt::format("{}: {} such as '{}' count as text; if they are numbers, save them without "
-                    "thousands separators",
-                    source, what, printable(*grouped)));
-  }
-  // In UTF-8, accents on their own begin with 0xcc, and Latin letters with accents with 0xc3 to
-  // 0xc5.
-  const auto has = [](const char* bytes) {
-    return [=](std::string_view name) { return name.find_first_of(bytes) != std::string::npos; };
-  };
-  if (const auto apart = std::ranges::find_if(words, has("\xcc"));
-      apart != words.end() && std::ranges::any_of(words, has("\xc3\xc4\xc5"))) {
-    reporter.warn(fmt::format(
-        "{}: '{}' has its accent apart from its letter and other {} do not, so one name "
-        "may count as two; convert the files to Unicode's form NFC",
-        source, printable(*apart), what));
-  }
-  for (NodeId node = numbers; node < names.size(); ++node) {
-    const std::optional<NodeId> other = find_lookalike(names, node);
-    if (!other) continue;
-    reporter.warn(fmt::format(
-        "{}: the {} '{}' and '{}' differ only in letter case, leading zeros or a period, "
-        "but count as two",
-        source, what, printable(names.name(*other)), printable(names.name(node))));
-    return;
-  }
 }
 
 }  // namespace hindsight::table

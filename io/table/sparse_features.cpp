@@ -80,7 +80,7 @@ void stream_sparse_rows(const EdgeSpool& sorted, NodeId num_nodes, int64_t width
 void add_sparse_features(const ListedFeatures& listed, const Numbering& numbering,
                          const LoadOptions& options, GraphSource& graph) {
   const int64_t count = options.tables.feature_width;
-  require_range<int64_t>("feature-width", count, 0, kMostSparseColumns);
+  require_range<int64_t>("feature-width", count, 0, kMostListedColumns);
   if (count > 0 && listed.width > count) {
     throw InputError(
         "{} has feature {}, but the run's features end at {}; remove such entries, or train with a "

@@ -5,18 +5,15 @@
 #include <cstdint>
 #include <string>
 
+#include <hindsight/io/source/source.h>
 #include <hindsight/io/stored/edge_spool.h>
-#include <hindsight/io/stored/graph_source.h>
 #include <hindsight/io/table/columns.h>
 #include <hindsight/io/table/id_dictionary.h>
 
 namespace hindsight::table {
 
-/// A model has weights for every column up to the highest. Floats hold all their numbers exactly.
-inline constexpr int64_t kMostSparseColumns = int64_t{1} << 24;
-
 inline bool is_sparse_column(float number) {
-  return number >= 0 && number < kMostSparseColumns && number == std::floor(number);
+  return number >= 0 && number < kMostListedColumns && number == std::floor(number);
 }
 
 /// Sparse features as a file lists them.

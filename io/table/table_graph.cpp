@@ -2,17 +2,13 @@
 #include <cmath>
 #include <map>
 #include <memory>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include <hindsight/core/budget.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/io/files/hash_text.h>
-#include <hindsight/io/files/input_file.h>
-#include <hindsight/io/source/data_rules.h>
-#include <hindsight/io/table/edge_list.h>
-#include <hindsight/io/table/node_table.h>
+#include <hindsight/io/table/read_tables.h>
 #include <hindsight/io/table/row_reader.h>
 #include <hindsight/io/table/table_graph.h>
 
@@ -24,20 +20,6 @@ struct ChosenColumns {
   std::optional<EdgeColumns> edges;
   bool triples = false;
   std::vector<NodeColumns> nodes;
-};
-
-// What a graph's tables hold, by the codes of their ids.
-struct ReadTables {
-  IdDictionary ids;
-  std::optional<ListedFeatures> sparse;
-  std::vector<NodeTable> tables;
-  IdSet with_rows;
-  std::string edge_name;
-  ListedEdges edges{.edges = EdgeSpool(false, {})};
-
-  std::string first_outside(const IdSet& some, const IdSet& others) const {
-    return printable(ids.text(some.without(others).first()));
-  }
 };
 
 ChosenColumns choose_columns(const GraphTables& tables, const LoadOptions& options) {
@@ -65,9 +47,9 @@ ChosenColumns choose_columns(const GraphTables& tables, const LoadOptions& optio
   return chosen;
 }
 
-ReadTables read_all_tables(const GraphTables& given, const ChosenColumns& chosen, bool exact_ids,
+ReadTables read_all_tables(const GraphTables& given, const ChosenColumns& chosen, bool exact,
                            const LoadOptions& options) {
-  ReadTables read{.ids = IdDictionary(options.memory, exact_ids),
+  ReadTables read{.ids = IdDictionary(options, exact),
                   .edge_name = given.edges ? given.edges->name : given.matrix.name};
   if (given.json) read.sparse = read_json_features(given.json, read.ids, options);
   if (given.features && chosen.triples)
@@ -127,161 +109,6 @@ int64_t memory_for_ids(const GraphTables& given, const ChosenColumns& chosen) {
   return kBuffers + std::llround(1.1 * bytes);
 }
 
-void require_overlap(const ReadTables& read, const std::string& name, const IdSet& nodes,
-                     bool chosen) {
-  const IdSet& in_edges = read.edges.nodes;
-  const int64_t shared = nodes.size() - nodes.without(in_edges).size();
-  if (2 * shared >= std::min(nodes.size(), in_edges.size()) || (chosen && shared > 0)) return;
-  throw InputError(
-      "{} and {} share only {} ids: the first has '{}' and the second '{}'; if the ids are in "
-      "another column, pass --id-column, or --id-column none if the rows are the nodes 0, 1, 2",
-      name, read.edge_name, shared, read.first_outside(nodes, in_edges),
-      read.first_outside(in_edges, nodes));
-}
-
-// A header that is read as a row adds the node 0, or without ids a last node.
-void check_first_row(const ReadTables& read, const NodeTable& own) {
-  const Columns& table = own.columns.table;
-  const IdSet& in_edges = read.edges.nodes;
-  if (table.text.first_row_in_doubt && (!own.columns.id || !in_edges.contains(own.rows[0]))) {
-    table.refuse_doubtful_header("--node-header");
-  }
-  const IdCode added = own.columns.id ? own.rows.front() : own.rows.back();
-  const auto confirms = [&](const NodeTable& other) {
-    return !other.columns.table.text.first_row_counts && other.nodes.contains(added);
-  };
-  if (table.text.first_row_counts && !in_edges.contains(added) &&
-      std::ranges::none_of(read.tables, confirms) &&
-      !(read.sparse && read.sparse->nodes.contains(added))) {
-    table.refuse_doubtful_header("--node-header", fmt::format("no other file has node '{}'",
-                                                              printable(read.ids.text(added))));
-  }
-}
-
-// Where one file counts from 0 and another from 1, every row would go to its node's neighbour.
-void check_first_id(const ReadTables& read, const NodeTable& own, const TableOptions& given) {
-  const IdSet& in_edges = read.edges.nodes;
-  const std::string& name = own.columns.table.name;
-  const int64_t rows = std::ssize(own.rows);
-  const int64_t rowless = in_edges.without(own.nodes).size();
-  const auto has = [](const IdSet& ids, int64_t id) {
-    return id < kSmallIds && ids.contains(code_of_small(id));
-  };
-  if (own.counts_rows() && !given.first_id && has(own.nodes, 0) && !has(in_edges, 0) &&
-      rowless < in_edges.size()) {
-    throw InputError(
-        "{} has no ids but the numbers of its rows, and {} does not name node 0, so its ids may be "
-        "1-based; pass --first-id 1{} if the first row is node 1, or else --first-id 0",
-        name, read.edge_name, own.columns.table.text.first_row_counts ? " --node-header no" : "");
-  }
-  if (!own.columns.id && rowless > 0) {
-    throw InputError(
-        "{} has no ids, and no row for node '{}' of {}; add a column of ids, or if they are "
-        "1-based, pass --first-id 1",
-        name, read.first_outside(in_edges, own.nodes), read.edge_name);
-  }
-  const auto lacks_last = [&](const IdSet& from_0, const IdSet& from_1) {
-    return has(from_0, 0) && !has(from_0, rows) && has(from_1, rows) && !has(from_1, 0);
-  };
-  if (given.id_column.empty() && !given.first_id && rowless == 1 &&
-      (lacks_last(own.nodes, in_edges) || lacks_last(in_edges, own.nodes))) {
-    throw InputError(
-        "one of {} and {} seems to count its nodes from 0, and the other from 1; number them "
-        "alike, or if the ids are right as they are, pass --id-column",
-        name, read.edge_name);
-  }
-}
-
-// An id without what spreadsheets and typists change: letter case, leading zeros and separators.
-std::string loose_spelling(std::string id) {
-  if (text::groups_thousands(id) && id.find('.') == std::string::npos) {
-    std::erase_if(id, [](char letter) { return !text::is_digit(letter); });
-  }
-  std::ranges::transform(id, id.begin(), text::lower);
-  return id.substr(std::min(id.find_first_not_of('0'), id.size()));
-}
-
-// A node whose edges spell its id in one way, and whose row in another, would fall into two.
-void refuse_two_spellings(const ReadTables& read) {
-  constexpr size_t kMostCompared = size_t{1} << 16U;
-  const IdSet rowless = read.edges.nodes.without(read.with_rows);
-  if (read.ids.words() == 0 || rowless.size() == 0) return;
-  std::unordered_map<size_t, IdCode> edgeless;
-  const auto key = [&](IdCode id) {
-    return std::hash<std::string>()(loose_spelling(read.ids.text(id)));
-  };
-  read.with_rows.without(read.edges.nodes).for_each([&](IdCode id) {
-    if (edgeless.size() < kMostCompared) edgeless.emplace(key(id), id);
-  });
-  rowless.for_each([&](IdCode id) {
-    const auto other = edgeless.empty() ? edgeless.end() : edgeless.find(key(id));
-    if (other == edgeless.end()) return;
-    throw InputError(
-        "{} has node '{}', which has no row, while '{}' has a row but no edge; spell them alike, "
-        "or if they are two nodes, pass --id-column",
-        read.edge_name, printable(read.ids.text(id)), printable(read.ids.text(other->second)));
-  });
-}
-
-// An end such as NULL, or the one negative number, would join all the nodes that have no partner.
-void refuse_missing_ends(const ReadTables& read) {
-  const auto negative = [](std::string_view id) {
-    return id.starts_with('-') && text::is_number(id);
-  };
-  const bool lone = std::ranges::count_if(read.ids.all_words(), negative) == 1;
-  read.edges.nodes.without(read.with_rows).for_each([&](IdCode code) {
-    const std::string_view id = is_small(code) ? "0" : read.ids.word(code / 2);
-    if (!text::is_missing(id) && id != "None" && !(lone && negative(id))) return;
-    throw InputError(
-        "{} has the id '{}', which may stand for a missing value; remove its rows, or if it is a "
-        "node, give it a row in a node table",
-        read.edge_name, id);
-  });
-}
-
-// Holds the ids of the node tables against those of the edges, and returns them all.
-IdSet compare_ids(const ReadTables& read, const LoadOptions& options) {
-  const Reporter& reporter = options.reporter;
-  const IdSet& in_edges = read.edges.nodes;
-  IdSet all = read.with_rows;
-  all.insert(in_edges);
-  const auto report_outside = [&](const std::string& name, const char* what, const IdSet& nodes) {
-    if (const int64_t count = all.without(nodes).size(); count > 0) {
-      reporter.notice(fmt::format("{}: {}: {}, such as '{}'", name, what, count,
-                                  read.first_outside(all, nodes)));
-    }
-  };
-  for (const NodeTable& own : read.tables) {
-    const std::string& name = own.columns.table.name;
-    check_first_row(read, own);
-    check_first_id(read, own, options.tables);
-    require_overlap(read, name, own.nodes, !options.tables.id_column.empty());
-    if (!own.columns.inputs().empty()) report_outside(name, "nodes without a row", own.nodes);
-  }
-  if (read.sparse) {
-    require_overlap(read, read.sparse->name, read.sparse->nodes, true);
-    report_outside(read.sparse->name, "nodes without a row", read.sparse->nodes);
-  }
-  if (!read.tables.empty() && options.tables.id_column.empty() &&
-      DataRules(options).refuses_doubtful_data) {
-    refuse_two_spellings(read);
-  }
-  report_outside(read.edge_name, "nodes that no edge names", in_edges);
-
-  if (std::ranges::count(read.ids.all_words(), "{}") > 0) {
-    throw InputError(
-        "{} looks like NetworkX's multiline adjacency list, which is not read; save it with "
-        "write_edgelist(data=False)",
-        read.edge_name);
-  }
-  if (read.ids.words() > 0 && DataRules(options).refuses_doubtful_data) refuse_missing_ends(read);
-  if (!read.ids.respelling().empty()) {
-    reporter.notice(fmt::format("{}: ids that were saved as floats count as integers: {}",
-                                read.edge_name, read.ids.respelling()));
-  }
-  return all;
-}
-
 void add_listed_edges(EdgeSpool listed, std::shared_ptr<const Numbering> numbering,
                       GraphSource& graph) {
   graph.listed_edges = listed.size();
@@ -338,7 +165,6 @@ GraphSource read_graph(const GraphTables& tables, const ChosenColumns& chosen,
     for (const std::string& name : names) graph.stamp += fmt::format(", {} {}", key, name);
   }
   if (graph.node_names) {
-    warn_of_odd_names(*graph.node_names, graph.name, "ids", options.reporter);
     graph.stamp += ", named " + hash_text(graph.node_names->text());
     graph.held_bytes += graph.node_names->held_bytes();
   }
@@ -351,13 +177,19 @@ GraphSource read_graph(const GraphTables& tables, const ChosenColumns& chosen,
   return graph;
 }
 
+LabelPlace place_of_labels(const ChosenColumns& chosen) {
+  if (chosen.nodes.empty() || chosen.nodes.back().labels.empty()) return {};
+  const NodeColumns& own = chosen.nodes.back();
+  return {own.table.name, own.table.title(own.labels.front())};
+}
+
 }  // namespace
 
-GraphSource read_table_graph(const GraphTables& tables, const LoadOptions& options) {
+Source read_table_graph(const GraphTables& tables, const LoadOptions& options) {
   const ChosenColumns chosen = choose_columns(tables, options);
   const int64_t before = resident_bytes();
   try {
-    return read_graph(tables, chosen, options);
+    return {.graph = read_graph(tables, chosen, options), .label_place = place_of_labels(chosen)};
   } catch (const IdsOutgrowMemory&) {
     throw InputError(
         "memory is {}, which is too little for the ids, and {} would do to read them; raise "

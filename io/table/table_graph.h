@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include <hindsight/io/stored/graph_source.h>
+#include <hindsight/io/source/source.h>
 #include <hindsight/io/table/columns.h>
 
 namespace hindsight::table {
@@ -19,6 +19,6 @@ struct GraphTables {
 
 /// Its nodes are all the ids of all the tables. Its stamp covers their numbering, and its origin is
 /// left to the caller.
-GraphSource read_table_graph(const GraphTables& tables, const LoadOptions& options);
+Source read_table_graph(const GraphTables& tables, const LoadOptions& options);
 
 }  // namespace hindsight::table

@@ -1,4 +1,3 @@
-#include <ranges>
 #include <set>
 #include <string>
 #include <utility>
@@ -43,9 +42,10 @@ struct Places {
   }
 };
 
-std::string joined_file_names(const std::vector<fs::path>& paths) {
-  const auto name = [](const fs::path& path) { return path.filename().string(); };
-  return fmt::to_string(fmt::join(std::views::transform(paths, name), ", "));
+Row file_names(const std::vector<fs::path>& paths) {
+  Row names;
+  for (const fs::path& path : paths) names.push_back(path.filename());
+  return names;
 }
 
 text::HeaderRule header_rule(const std::string& file, bool of_edges, const TableOptions& options) {
@@ -109,7 +109,7 @@ void fill_from_folder(const fs::path& folder, Places& places, const LoadOptions&
     if (!place.vacant() || files.empty()) return;
     if (files.size() > 1) {
       throw InputError("{}: any of {} may hold the {}; choose one with --{}", folder.string(),
-                       joined_file_names(files), part, part);
+                       fmt::join(file_names(files), ", "), part, part);
     }
     place.path = files.front();
   };
@@ -120,13 +120,11 @@ void fill_from_folder(const fs::path& folder, Places& places, const LoadOptions&
   if (!places.labels.vacant()) refuse_unused_labels(found.nodes, places, options);
   std::vector<fs::path> unused = found.all;
   std::erase_if(unused, [&](const fs::path& path) { return places.uses(path); });
-  if (unused.empty()) return;
   if (unused.size() == found.all.size() && !found.edges.empty()) {
     throw InputError("{} holds a graph, but --edges or the recipe names another; give one of them",
                      folder.string());
   }
-  options.reporter.notice(
-      fmt::format("{}: not used: {}", folder.string(), joined_file_names(unused)));
+  report_unused(folder.string(), file_names(unused), options.reporter);
 }
 
 // Either file of a LINQS dataset stands for both.
@@ -221,11 +219,11 @@ std::string origin_of_tables(const Places& places, const LoadOptions& options) {
 Source read_places(const fs::path& source, const GivenTables& given, const LoadOptions& options) {
   const Places places = find_places(source, given, options);
   const GraphTables tables = open_places(places, options);
-  Source found;
+  FileStamps files;
   const auto watch = [&](const std::optional<Columns>& table, const text::TextFile& file) {
-    if (file) found.files.add(file.name);
+    if (file) files.add(file.name);
     if (!table) return;
-    for (const fs::path& path : table->files) found.files.add(path);
+    for (const fs::path& path : table->files) files.add(path);
   };
   watch(tables.edges, tables.matrix);
   watch(tables.features, tables.json);
@@ -235,7 +233,8 @@ Source read_places(const fs::path& source, const GivenTables& given, const LoadO
       !tables.features && (!chosen.feature_columns.empty() || !chosen.sparse_column.empty() ||
                            !chosen.trained_columns.empty());
   if (features_beside_labels) watch(tables.labels, {});
-  found.graph = read_table_graph(tables, options);
+  Source found = read_table_graph(tables, options);
+  found.files = std::move(files);
   if (!source.empty()) found.graph.name = source.string();
   if (!features_beside_labels || !given.labels)
     found.graph.origin = origin_of_tables(places, options);

@@ -1,10 +1,14 @@
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <string>
 #include <utility>
 
 #include <iconv.h>
+#ifdef HINDSIGHT_HAS_ICU
+#include <unicode/normalizer2.h>
+#endif
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/text/encoding.h>
@@ -85,12 +89,37 @@ std::unique_ptr<ByteStream> decoded(std::unique_ptr<ByteStream> stream,
   return std::make_unique<DecodedStream>(std::move(stream), encoding);
 }
 
+std::optional<std::string> recoded(std::string text, const char* from, const char* to) {
+  std::string out;
+  if (!Converter(from, to).convert(text, out) || !text.empty()) return std::nullopt;
+  return out;
+}
+
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
+}
+
 bool is_utf8(std::string_view text) {
-  const auto ascii = [](char letter) { return static_cast<unsigned char>(letter) < 0x80; };
-  if (std::ranges::all_of(text, ascii)) return true;
+  if (is_ascii(text)) return true;
+  thread_local Converter converter("UTF-8", "UTF-32LE");
   std::string in(text);
   std::string out;
-  return Converter("UTF-8", "UTF-32LE").convert(in, out) && in.empty();
+  return converter.convert(in, out) && in.empty();
+}
+
+std::string normalized(std::string_view text, [[maybe_unused]] Form form) {
+#ifdef HINDSIGHT_HAS_ICU
+  using icu::Normalizer2;
+  constexpr std::array kForms{Normalizer2::getNFCInstance, Normalizer2::getNFDInstance,
+                              Normalizer2::getNFKCCasefoldInstance};
+  UErrorCode status = U_ZERO_ERROR;
+  std::string out;
+  icu::StringByteSink<std::string> sink(&out);
+  if (const Normalizer2* normalizer = kForms.at(static_cast<size_t>(form))(status))
+    normalizer->normalizeUTF8(0, text, sink, nullptr, status);
+  if (status <= U_ZERO_ERROR) return out;
+#endif
+  return std::string(text);
 }
 
 }  // namespace hindsight::text

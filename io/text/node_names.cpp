@@ -13,9 +13,10 @@ bool NodeNames::before(std::string_view first, std::string_view second) {
   const bool number = text::is_natural(first);
   if (number != text::is_natural(second)) return number;
   if (number) return std::pair(first.size(), first) < std::pair(second.size(), second);
-  if (text::same_word(first, second)) return first < second;
   const auto folded = [](char letter) { return static_cast<unsigned char>(text::lower(letter)); };
-  return std::ranges::lexicographical_compare(first, second, {}, folded, folded);
+  const auto [one, other] = std::ranges::mismatch(first, second, {}, folded, folded);
+  if (other == second.end()) return one == first.end() && first < second;
+  return one == first.end() || folded(*one) < folded(*other);
 }
 
 NodeNames::NodeNames(std::string text) : text_(std::move(text)) {

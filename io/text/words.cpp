@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <hindsight/io/text/encoding.h>
 #include <hindsight/io/text/numbers.h>
 #include <hindsight/io/text/words.h>
 
@@ -11,6 +12,15 @@ bool same_word(std::string_view first, std::string_view second) {
 
 bool is_one_of(std::string_view text, Words words) {
   return std::ranges::any_of(words, [&](std::string_view word) { return same_word(text, word); });
+}
+
+bool has_word(std::string_view text, Words words) {
+  const auto letter = [](char one) { return lower(one) >= 'a' && lower(one) <= 'z'; };
+  for (size_t length = 0; !text.empty(); text.remove_prefix(std::max<size_t>(length, 1))) {
+    length = std::ranges::find_if_not(text, letter) - text.begin();
+    if (is_one_of(text.substr(0, length), words)) return true;
+  }
+  return false;
 }
 
 std::string plain_name(std::string_view name) {
@@ -31,6 +41,17 @@ std::string_view trimmed(std::string_view text) {
     if (text.ends_with(kNoBreakSpace)) text.remove_suffix(kNoBreakSpace.size());
   }
   return text;
+}
+
+std::string loose_spelling(std::string_view name) {
+  std::string loose = is_ascii(name) ? std::string(name) : normalized(name, Form::kFolded);
+  std::ranges::transform(loose, loose.begin(), lower);
+  if (loose.ends_with('.')) loose.pop_back();
+  if (groups_thousands(loose) && loose.find('.') == std::string::npos)
+    std::erase_if(loose, [](char letter) { return !is_digit(letter) && letter != '-'; });
+  if (loose.starts_with('0') && std::ranges::all_of(loose, is_digit))
+    loose.erase(0, std::min(loose.find_first_not_of('0'), loose.size() - 1));
+  return loose;
 }
 
 bool is_natural(std::string_view text) {

@@ -18,9 +18,14 @@ constexpr char lower(char letter) {
 
 bool same_word(std::string_view first, std::string_view second);
 bool is_one_of(std::string_view text, Words words);
+/// Whether one of the runs of letters in `text` is one of `words`.
+bool has_word(std::string_view text, Words words);
 /// A column's name in lower case, without spaces, `_`, `-`, `.` or `:`.
 std::string plain_name(std::string_view name);
 std::string_view trimmed(std::string_view text);
+/// A name without what typists and spreadsheets change: letter case and width, the form of accents,
+/// a last period, and a number's leading zeros and thousands separators.
+std::string loose_spelling(std::string_view name);
 
 /// Digits without a leading zero.
 bool is_natural(std::string_view text);

@@ -1,13 +1,11 @@
 #include <cstring>
 #include <map>
-#include <ranges>
 
 #include <fmt/ranges.h>
 
 #include <hindsight/core/error.h>
 #include <hindsight/io/arrays/array_graph.h>
 #include <hindsight/io/disk/disk.h>
-#include <hindsight/io/files/input_file.h>
 #include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/source/pieces.h>
 #include <hindsight/io/table/table_source.h>
@@ -60,10 +58,7 @@ Source read_arrays(const py::object& given, const LoadOptions& options) {
     options.reporter.notice(fmt::format(
         "{} is no table, so the choice of files and columns has no effect on it", name));
   }
-  if (const auto unused = given.attr("unused").cast<Words>(); !unused.empty()) {
-    options.reporter.notice(fmt::format(
-        "{}: not used: {}", name, fmt::join(unused | std::views::transform(printable), ", ")));
-  }
+  report_unused(name, given.attr("unused").cast<Words>(), options.reporter);
   Arrays found = DataRules(options).follows_ogb ? arrays_in_place(given.attr("splits")) : Arrays();
   found.merge(arrays_in_place(given.attr("arrays")));
   ArraySet arrays(name, std::move(found));
@@ -133,9 +128,7 @@ Source read_given(const Held& held, const LoadOptions& options) {
   const py::object& given = *held;
   Source source = py::hasattr(given, "tables") ? read_given_tables(given, options)
                                                : read_arrays(given, options);
-  LoadOptions separate = options;
-  separate.tables.edges = separate.tables.features = separate.tables.labels = "";
-  separate.tables.trained_columns = source.graph.column_names;
+  LoadOptions separate = for_separate_graph(options, source.graph);
   separate.split = 0;
   const auto reader_of = [&](const py::object& other) -> std::function<Source()> {
     if (other.is_none()) return nullptr;

@@ -58,6 +58,12 @@ TEST_F(ArrayLabelsTest, TheFlagHoldsForAStoredDataset) {
   EXPECT_EQ(data.splits.train.size(), 120);
 }
 
+TEST_F(ArrayLabelsTest, AreNotReadBeyondTheBudget) {
+  constexpr int64_t kColumns = 1 << 14;
+  put<uint8_t>("y", std::vector<uint8_t>(kNodes * kColumns, 7), {kNodes, kColumns});
+  EXPECT_THAT([&] { load({.memory = 1 << 20}); }, Refuses("too little for", "y.npy"));
+}
+
 TEST_F(ArrayLabelsTest, OneClassIsRefused) {
   put_labels([](int node) { return node % 2 == 0 ? std::nan("") : 1; });
   EXPECT_THAT(loading(), Refuses("only one class is labelled: all 150 labelled nodes are '1'"));

@@ -1,3 +1,4 @@
+#include <hindsight/core/memory.h>
 #include <hindsight/io/labels/splits.h>
 #include <hindsight/io/layouts/pickle.h>
 #include <hindsight/tests/io/test_files.h>
@@ -120,6 +121,13 @@ TEST_F(Planetoid, RefusesDeepCyclicAndSelfMultiplyingPickles) {
   for (int i = 0; i < 100; ++i) shared_list += "K\1a";
   for (int i = 0; i < 100; ++i) shared_list += "sK\1h\1";
   EXPECT_THAT(loading_with("graph", shared_list + "s."), Refuses("dict of lists"));
+}
+
+TEST_F(Planetoid, IsNotReadBeyondTheBudget) {
+  // Reading it would fail in other words.
+  write_bytes(file("graph"), std::string(4 << 20, '?'));
+  const LoadOptions options{.memory = resident_bytes() + (64 << 20)};
+  EXPECT_THAT([&] { load_dataset(file("graph"), options); }, Refuses("too little", "--memory"));
 }
 
 TEST_F(Planetoid, RefusesAbsurdShapes) {

@@ -19,30 +19,16 @@ class EdgeList : public TextFixture {
 
 TEST_F(EdgeList, NumbersItsIdsInOrder) {
   EXPECT_EQ(load({{"edges.csv", "2,0\n0,1\n"}}).node_names, nullptr);
-  const Dataset data = load({{"edges.csv", "from,to\n900,b\n07,7\nB,99999999999\n0,a\n64,7\n"}});
+  const Dataset data = load({{"edges.csv", "from,to\n900,b\n07,7\nB,99999999999\n0,a\n64,7\n"}},
+                            {.exact_ids = true});
   EXPECT_EQ(nodes_of(data), "0[] 7[] 64[] 900[] 99999999999[] 07[] a[] B[] b[]");
   EXPECT_EQ(edges_of(data), "64>7 07>7 B>99999999999 0>a 900>b");
-  EXPECT_THAT(notices(), HasSubstr("'7' and '07' differ only"));
   for (NodeId node = 0; node < data.num_nodes(); ++node) {
     EXPECT_EQ(data.node_names->find(data.node_names->name(node)), node);
   }
   EXPECT_EQ(edges_of(load({{"edges.csv", "1e+05,1.5e+07\n"}})), "100000>15000000");
   EXPECT_EQ(data.node_names->find("A"), std::nullopt);
   EXPECT_THAT([] { NodeNames(std::string("b\0a\0", 4)); }, Refuses("must rise"));
-}
-
-TEST_F(EdgeList, WarnsOfIdsThatMayBeOneInTwoSpellings) {
-  for (const auto& [rows, warning] : std::vector<std::pair<std::string, std::string>>{
-           {"7\t1,500", "'1,500' count as text"},
-           {"7\t12\u00a0000", "thousands separators"},
-           {"ann\tann.", "'ann' and 'ann.'"},
-           {"Zo\u00eb\tZoe\u0308", R"('Zoe\xcc\x88' has its accent apart)"},
-           {"Zo\u00eb\tzo\u00eb", "'Zo\u00eb' and 'zo\u00eb'"}}) {
-    load({{"edges.tsv", "from\tto\n" + rows}});
-    EXPECT_THAT(notices(), HasSubstr(warning));
-  }
-  load({{"edges.csv", "from,to\n10.100.100.100,Zo\u00eb\n"}});
-  EXPECT_THAT(notices(), ::testing::Not(HasSubstr("warning")));
 }
 
 TEST_F(EdgeList, IsNamedAloneOrByOption) {

@@ -81,7 +81,7 @@ TEST_F(NodeTables, NameEveryColumnThatIsNotRead) {
     row += ",7";
   }
   load(nodes(header + row), {.feature_columns = {"c1"}});
-  EXPECT_THAT(notices(), HasSubstr("not used: 1, 'c0', 'c2' to 'c49'"));
+  EXPECT_THAT(notices(), HasSubstr("not used: columns 1, 'c0', 'c2' to 'c49'"));
 }
 
 TEST_F(NodeTables, SayWhyFormattedNumbersAreNotFeatures) {

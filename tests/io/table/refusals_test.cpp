@@ -241,8 +241,8 @@ TEST_F(Refusals, OfAnIdThatTwoFilesSpellDifferently) {
        Files{{"501", "00501"}, {"Ann", "ann"}, {"1500", "1,500"}}) {
     const Files files = {{"edges.tsv", "from\tto\n1\t2\n2\t" + in_edges},
                          {"nodes.tsv", "id\tx\n1\t5\n2\t6\n" + in_table + "\t7"}};
-    EXPECT_THAT(loading(files), Refuses(in_edges, in_table, "--id-column"));
-    EXPECT_EQ(load(files, {.id_column = "id"}).num_nodes(), 4);
+    EXPECT_THAT(loading(files), Refuses(in_edges, in_table, "--exact-ids"));
+    EXPECT_EQ(load(files, {.exact_ids = true}).num_nodes(), 4);
   }
 }
 

@@ -257,5 +257,26 @@ TEST_F(Roles, TypedCellsMeanWhatTheirTextWould) {
   EXPECT_THAT([&] { table::read_tables("", gap, {}); }, Refuses("row 1", "empty"));
 }
 
+using UnnamedTraining = TextFixture;
+
+TEST_F(UnnamedTraining, NeedsTheOrderOfAnotherGraphsColumns) {
+  const auto table = [](const std::string& names) {
+    return Files{{"edges.csv", "from,to\n0,1\n"},
+                 {"nodes.csv", "id," + names + ",label\n0,1,2,elm\n1,3,4,oak\n"}};
+  };
+  EXPECT_THAT(loading(table("pay,age"), {.follows_training = true}),
+              Refuses("order of 'pay', 'age'", "--feature-columns"));
+  EXPECT_THAT(loading(table("f1,f0"), {.follows_training = true}), Refuses("--feature-columns"));
+  EXPECT_EQ(nodes_of(load(table("f0,f1"), {.follows_training = true})), "0[1 2]elm 1[3 4]oak");
+  EXPECT_EQ(nodes_of(load(table("pay,age"),
+                          {.feature_columns = {"age", "pay"}, .follows_training = true})),
+            "0[2 1]elm 1[4 3]oak");
+
+  const Dataset named = load(table("pay,age"));
+  save_npy_folder(named, folder() / "arrays");
+  EXPECT_THAT([&] { load_dataset(folder() / "arrays", {.val_data = write(table("age,pay"))}); },
+              Refuses("--feature-columns"));
+}
+
 }  // namespace
 }  // namespace hindsight::test

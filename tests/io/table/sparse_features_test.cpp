@@ -98,7 +98,9 @@ TEST_F(SparseText, RefusesDamageByItsNode) {
   EXPECT_THAT(loading(json(R"({"1": [4000000000]})")), Refuses("node '1'", "16777215"));
   EXPECT_THAT(loading(json(R"({"1": [0], "1": []})")), Refuses("twice"));
   EXPECT_THAT(loading(json(R"({"1": [0], "2)")), Refuses("not valid JSON"));
-  EXPECT_THAT(loading(json(R"({"1":)" + std::string(100000, '['))), Refuses("has a list"));
+  EXPECT_THAT(loading(json(R"({"1":)" + std::string(100000, '['))), Refuses("nested over 64 deep"));
+  EXPECT_THAT(loading(json(R"({"1": [[]]})")), Refuses("node '1' has a list"));
+  EXPECT_THAT(loading(json(R"({"1": [true]})")), Refuses("node '1' has true"));
   EXPECT_THAT(loading(triples("1,0,5\n1,0,6\n")), Refuses("node '1' has both 5 and 6"));
   EXPECT_THAT(loading(triples("node,feature,value\n1,age,5\n")), Refuses("line 2", "'age'"));
 }
@@ -115,7 +117,7 @@ TEST_F(SparseFiles, OfTriplesAreReadByTheNamesOfTheirColumns) {
                               ",node,feature,value,note\n0,2,1,0.5,x\n1,2,0,3,y\n"}) {
     EXPECT_EQ(nodes_of(load(with("features.csv", triples))), "1[0 0] 2[3 0.5]");
   }
-  EXPECT_THAT(notices(), ::testing::HasSubstr("not used: 1, 'note'"));
+  EXPECT_THAT(notices(), ::testing::HasSubstr("not used: columns 1, 'note'"));
   EXPECT_EQ(nodes_of(load(with("features.csv", "id,col,weight,age\n1,0,70,30\n2,1,60,40\n"))),
             "1[0 70 30] 2[1 60 40]");
 }

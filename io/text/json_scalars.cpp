@@ -1,4 +1,3 @@
-#include <charconv>
 #include <istream>
 #include <limits>
 #include <streambuf>
@@ -9,9 +8,10 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/progress.h>
 #include <hindsight/io/files/input_file.h>
-#include <hindsight/io/layouts/json_scalars.h>
+#include <hindsight/io/text/json_scalars.h>
+#include <hindsight/io/text/numbers.h>
 
-namespace hindsight::layouts {
+namespace hindsight::text {
 namespace {
 
 constexpr double kNoNumber = std::numeric_limits<double>::quiet_NaN();
@@ -37,15 +37,18 @@ class StreamBuffer final : public std::streambuf {
 
 class ScalarFinder final : public nlohmann::json::json_sax_t {
  public:
-  ScalarFinder(const std::string& name, const JsonVisitor& visit) : name_(name), visit_(visit) {}
+  ScalarFinder(const std::string& name, const JsonVisitor& visit, const JsonEndVisitor& visit_end)
+      : name_(name), visit_(visit), visit_end_(visit_end) {}
 
-  bool null() override { return scalar(kNoNumber); }
-  bool boolean(bool value) override { return scalar(value ? 1 : 0); }
+  bool null() override { return scalar(kNoNumber, "null"); }
+  bool boolean(bool value) override { return scalar(value ? 1 : 0, value ? "true" : "false"); }
   bool number_integer(int64_t value) override { return scalar(static_cast<double>(value)); }
   bool number_unsigned(uint64_t value) override { return scalar(static_cast<double>(value)); }
-  bool number_float(double value, const std::string&) override { return scalar(value); }
-  bool string(std::string& text) override { return scalar(number_in(text)); }
-  bool binary(binary_t&) override { return scalar(kNoNumber); }
+  bool number_float(double value, const std::string& text) override { return scalar(value, text); }
+  bool string(std::string& text) override {
+    return scalar(parse_double(text).value_or(kNoNumber), '"' + text + '"');
+  }
+  bool binary(binary_t&) override { return scalar(kNoNumber, "binary data"); }
   bool start_object(size_t) override { return enter(false); }
   bool start_array(size_t) override { return enter(true); }
   bool end_object() override { return leave(); }
@@ -56,15 +59,19 @@ class ScalarFinder final : public nlohmann::json::json_sax_t {
   }
 
   bool parse_error(size_t, const std::string&, const nlohmann::json::exception& error) override {
-    std::string_view cause = error.what();
-    cause.remove_prefix(cause.find(' ') + 1);  // The library's name for the error.
-    throw InputError("{} is not whole, valid JSON ({}); copy it again", name_, printable(cause));
+    // The library's name for the error comes first, and what it was parsing in the middle.
+    std::string cause = error.what();
+    cause.erase(0, cause.find(' ') + 1);
+    if (const size_t dash = cause.find(" - "); dash != std::string::npos)
+      cause.erase(cause.find(": "), dash - cause.find(": "));
+    throw InputError("{} is not valid JSON, or not whole ({}); mend it, or copy it again", name_,
+                     printable(cause));
   }
 
  private:
-  bool scalar(double value) {
+  bool scalar(double value, std::string_view written = {}) {
     if (!path_.empty()) ++path_.back().index;
-    visit_(path_, value);
+    visit_(path_, value, written);
     return true;
   }
 
@@ -78,31 +85,27 @@ class ScalarFinder final : public nlohmann::json::json_sax_t {
   }
 
   bool leave() {
+    if (visit_end_) visit_end_(path_);
     path_.pop_back();
     return true;
   }
 
   const std::string& name_;
   const JsonVisitor& visit_;
+  const JsonEndVisitor& visit_end_;
   std::vector<JsonStep> path_;
 };
 
 }  // namespace
 
-void for_each_json_scalar(ByteStream& stream, const Reporter& reporter, const JsonVisitor& visit) {
+void for_each_json_scalar(ByteStream& stream, const Reporter& reporter, const JsonVisitor& visit,
+                          const JsonEndVisitor& visit_end) {
   Progress progress(reporter, "reading JSON", stream.stored_size());
   StreamBuffer buffer(stream, progress);
   std::istream input(&buffer);
-  ScalarFinder finder(stream.name(), visit);
+  ScalarFinder finder(stream.name(), visit, visit_end);
   nlohmann::json::sax_parse(input, &finder);
   progress.finish();
 }
 
-double number_in(std::string_view text) {
-  double value = 0;
-  const char* const end = std::to_address(text.end());
-  const auto parsed = std::from_chars(std::to_address(text.begin()), end, value);
-  return parsed.ec == std::errc() && parsed.ptr == end ? value : kNoNumber;
-}
-
-}  // namespace hindsight::layouts
+}  // namespace hindsight::text
