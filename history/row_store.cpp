@@ -31,33 +31,29 @@ void for_each_row(std::span<const RowBlock> blocks, int64_t width, const Visit& 
   });
 }
 
-class RamStore final : public RowStore {
+class RamStore final : public EncodedStore {
  public:
   RamStore(int64_t rows, int64_t width, std::shared_ptr<float> memory)
-      : rows_(rows), width_(width), memory_(std::move(memory)) {}
+      : EncodedStore(rows, width, RowType::kFp32), memory_(std::move(memory)) {}
 
-  int64_t rows() const override { return rows_; }
-  int64_t width() const override { return width_; }
   const float* data() const override { return memory_.get(); }
 
   void write(std::span<const RowBlock> blocks, const float* batch) override {
     // Row by row: for longer runs glibc uses `rep movsb`, which is slow on AMD's processors.
-    for_each_row(blocks, width_, [&](int64_t from, int64_t to) {
-      std::copy_n(batch + (from * width_), width_, row(to));
+    for_each_row(blocks, width(), [&](int64_t from, int64_t to) {
+      std::copy_n(batch + (from * width()), width(), row(to));
     });
   }
 
   void gather(std::span<const NodeId> ids, float* out) const override {
-    parallel_for(std::ssize(ids), rows_per_store_task(width_), [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) std::copy_n(row(ids[i]), width_, out + (i * width_));
+    parallel_for(std::ssize(ids), rows_per_store_task(width()), [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) std::copy_n(row(ids[i]), width(), out + (i * width()));
     });
   }
 
  private:
-  float* row(int64_t index) const { return memory_.get() + (index * width_); }
+  float* row(int64_t index) const { return memory_.get() + (index * width()); }
 
-  int64_t rows_;
-  int64_t width_;
   std::shared_ptr<float> memory_;
 };
 
@@ -112,7 +108,6 @@ std::shared_ptr<RowStore> ram_store(int64_t rows, int64_t width) {
 }
 
 std::shared_ptr<RowStore> ram_store(int64_t rows, int64_t width, std::shared_ptr<float> memory) {
-  checked_store_bytes(rows, width);
   return std::make_shared<RamStore>(rows, width, std::move(memory));
 }
 

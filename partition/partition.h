@@ -97,11 +97,7 @@ struct PartitionStats {
   double rank_edge_share = 1;  ///< The largest fraction of the edges that one owns.
 };
 
-/// Measures `partition` on the graph that it was made from, not the permuted one. It reads a
-/// symmetric graph once, and a directed one as often as it takes to hold only a few ids a node.
-PartitionStats partition_stats(const Topology& original, const Partition& partition);
-
-/// The same figures for a graph that is in cluster order already, in one quick pass.
+/// Measures a graph that is in cluster order, in one pass.
 PartitionStats partition_stats(const Topology& permuted, const Clusters& clusters);
 
 /// `graph` in the partition's numbering, with sorted rows. Its edges keep all they have.
@@ -112,10 +108,7 @@ Graph permute(const Graph& graph, const Partition& partition);
 /// still leads back to the user's numbers, however often the nodes are renumbered. Separate graphs
 /// to validate and test on are left as they are.
 ///
-/// Move `data` in: each array is then freed as soon as its replacement exists.
+/// Move `data` in: dense rows then change places without a copy.
 Dataset permute(Dataset data, const Partition& partition);
-
-/// The numbering that undoes `partition`, with all nodes in one cluster.
-Partition inverse(const Partition& partition);
 
 }  // namespace hindsight

@@ -6,6 +6,8 @@
 #include <hindsight/core/attribute_rows.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/core/parallel.h>
+#include <hindsight/core/reorder.h>
+#include <hindsight/io/source/feature_rows.h>
 #include <hindsight/partition/checks.h>
 #include <hindsight/partition/partition.h>
 
@@ -13,19 +15,6 @@ namespace hindsight {
 namespace {
 
 constexpr int64_t kValuesPerTask = 1 << 16;
-
-template <typename Value>
-std::vector<Value> gather_dense_rows(const std::vector<Value>& values, int64_t width,
-                                     std::span<const NodeId> old_id) {
-  if (values.empty()) return {};
-  std::vector<Value> gathered(values.size());
-  parallel_for(std::ssize(old_id), kValuesPerTask / width, [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; ++row) {
-      std::copy_n(values.data() + (old_id[row] * width), width, gathered.data() + (row * width));
-    }
-  });
-  return gathered;
-}
 
 // Moves the rows of a CSR matrix, one array at a time.
 class RowMove {
@@ -59,17 +48,6 @@ class RowMove {
   std::vector<EdgeId> offsets_;
 };
 
-void permute_features(Features& features, std::span<const NodeId> old_id) {
-  if (!features.sparse()) {
-    features.values = gather_dense_rows(features.values, features.width, old_id);
-    return;
-  }
-  RowMove rows(features.offsets, old_id);
-  features.values = rows.gather<float>(features.values);
-  features.columns = rows.gather<int32_t>(features.columns);
-  features.offsets = std::move(rows).offsets();
-}
-
 }  // namespace
 
 Graph permute(const Graph& graph, const Partition& partition) {
@@ -88,24 +66,20 @@ Graph permute(const Graph& graph, const Partition& partition) {
 Dataset permute(Dataset data, const Partition& partition) {
   validate(data);
   data.graph = permute(data.graph, partition);
-  permute_features(data.features, partition.old_id);
-  data.id_features.values =
-      gather_dense_rows(data.id_features.values, data.id_features.width, partition.old_id);
-  data.labels.values = gather_dense_rows(data.labels.values, data.labels.width(), partition.old_id);
-  for (std::vector<NodeId>* split : {&data.splits.train, &data.splits.val, &data.splits.test}) {
-    for (NodeId& node : *split) node = partition.new_id[node];
-    std::ranges::sort(*split);
+  const std::vector<NodeId>& order = partition.old_id;
+  if (data.features.sparse()) {
+    data.features = sparse_rows_of(data.features, order);
+  } else {
+    gather_rows_in_place(data.features.values, data.features.width, order);
   }
-  data.user_ids = data.user_ids.empty() ? partition.old_id
-                                        : gather_dense_rows(data.user_ids, 1, partition.old_id);
+  gather_rows_in_place(data.id_features.values, data.id_features.width, order);
+  gather_rows_in_place(data.labels.values, data.labels.width(), order);
+  for (std::vector<NodeId>* split : {&data.splits.train, &data.splits.val, &data.splits.test})
+    *split = renumbered(*split, order);
+  gather_rows_in_place(data.user_ids, 1, order);
+  if (data.user_ids.empty()) data.user_ids = order;
   release_free_heap();
   return data;
-}
-
-Partition inverse(const Partition& partition) {
-  Partition undo{.old_id = partition.new_id, .new_id = partition.old_id};
-  if (!undo.old_id.empty()) undo.clusters.offsets.push_back(partition.clusters.num_nodes());
-  return undo;
 }
 
 }  // namespace hindsight

@@ -18,19 +18,6 @@ int64_t feature_row_start(const Features& features, int64_t row) {
   return features.sparse() ? features.offsets[row] : row * features.width;
 }
 
-Features copy_feature_rows(const Features& all, NodeRange rows) {
-  const EdgeId first = all.sparse() ? all.offsets[rows.begin] : rows.begin * all.width;
-  const EdgeId end = all.sparse() ? all.offsets[rows.end] : rows.end * all.width;
-  Features some{.width = all.width,
-                .values = {all.values.begin() + first, all.values.begin() + end}};
-  if (!all.sparse()) return some;
-  some.columns.assign(all.columns.begin() + first, all.columns.begin() + end);
-  for (NodeId row = rows.begin; row <= rows.end; ++row) {
-    some.offsets.push_back(all.offsets[row] - first);
-  }
-  return some;
-}
-
 }  // namespace
 
 void copy_row(const Features& features, NodeId node, std::span<float> out) {
@@ -49,7 +36,11 @@ void stream_rows(const Features& all, NodeId num_nodes, const TakeFeatures& take
   for (NodeRange rows; rows.end < num_nodes;) {
     rows = all.sparse() ? next_sparse_piece(all.offsets, rows.end)
                         : next_dense_piece(num_nodes, all.width, rows.end);
-    take(ids_in(rows), copy_feature_rows(all, rows));
+    const std::vector<NodeId> ids = ids_in(rows);
+    const auto start = [&](NodeId row) { return all.values.begin() + (row * all.width); };
+    take(ids, all.sparse()
+                  ? sparse_rows_of(all, ids)
+                  : Features{.width = all.width, .values = {start(rows.begin), start(rows.end)}});
   }
 }
 

@@ -65,4 +65,8 @@ inline bool same_partition(const Partition& one, const Partition& other) {
          one.new_id == other.new_id;
 }
 
+inline PartitionStats stats_of(const Graph& graph, const Partition& partition) {
+  return partition_stats(permute(graph, partition), partition.clusters);
+}
+
 }  // namespace hindsight::test

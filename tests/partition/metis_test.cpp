@@ -39,7 +39,7 @@ Graph star(NodeId nodes) {
 
 TEST(Metis, FindsPlantedClusters) {
   const Graph graph = ring_of_cliques(8, 40);
-  const PartitionStats stats = partition_stats(graph, metis(graph, 8));
+  const PartitionStats stats = stats_of(graph, metis(graph, 8));
   EXPECT_EQ(stats.parts, 8);
   EXPECT_EQ(stats.cut_edges, 2 * 8);
   EXPECT_EQ(stats.balance, 1.0);
@@ -66,8 +66,8 @@ TEST(Metis, LeavesTheGraphThatItBorrowsUnchanged) {
 TEST(Metis, CutsFewerEdgesThanChance) {
   for (uint64_t seed = 0; seed < 5; ++seed) {
     const Graph graph = random_graph(seed, {.nodes = 1000, .edges = 2000});
-    const PartitionStats stats = partition_stats(graph, metis(graph, 10, seed));
-    EXPECT_LT(stats.edge_cut, 0.6 * partition_stats(graph, random_parts(graph, 10)).edge_cut);
+    const PartitionStats stats = stats_of(graph, metis(graph, 10, seed));
+    EXPECT_LT(stats.edge_cut, 0.6 * stats_of(graph, random_parts(graph, 10)).edge_cut);
     EXPECT_LT(stats.balance, 1.1);
   }
 }
@@ -112,7 +112,7 @@ TEST(Metis, BalancesAroundAHub) {
   const Graph graph = star(5000);
   const Partition partition = metis(graph, 10);
   expect_sound(graph, partition);
-  EXPECT_LT(partition_stats(graph, partition).balance, 1.1);
+  EXPECT_LT(stats_of(graph, partition).balance, 1.1);
 }
 
 TEST(Metis, DropsEmptyPartsUpToAPartPerNode) {

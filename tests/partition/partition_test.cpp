@@ -38,7 +38,7 @@ TEST(RandomParts, AreEqualToWithinANode) {
     const Graph graph = varied_graph(seed);
     const Partition partition = random_parts(graph, 7, seed);
     expect_sound(graph, partition);
-    const PartitionStats stats = partition_stats(graph, partition);
+    const PartitionStats stats = stats_of(graph, partition);
     EXPECT_EQ(stats.parts, 7);
     EXPECT_EQ(stats.smallest, 8);
     EXPECT_EQ(stats.largest, 9);

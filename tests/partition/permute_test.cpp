@@ -116,11 +116,14 @@ TEST(Permute, IsUndoneByTheInverse) {
   for (uint64_t seed = 0; seed < 8; ++seed) {
     const Dataset data = random_dataset(varied_graph(seed), seed);
     const Partition partition = random_parts(data.graph, 6, seed);
-    const Dataset back = permute(permute(data, partition), inverse(partition));
+    const Partition inverse{.clusters = Clusters{{0, data.num_nodes()}},
+                            .old_id = partition.new_id,
+                            .new_id = partition.old_id};
+    const Dataset back = permute(permute(data, partition), inverse);
     EXPECT_TRUE(std::ranges::is_sorted(back.user_ids));
     expect_renumbering_of(data, back);
   }
-  EXPECT_EQ(permute(Graph(), inverse(Partition())).num_nodes(), 0);
+  EXPECT_EQ(permute(Graph(), Partition()).num_nodes(), 0);
 }
 
 TEST(Permute, TakesADatasetWithoutLabels) {

@@ -31,7 +31,7 @@ TEST(Propagation, FindsSmallCommunitiesAndFollowsItsSeed) {
   }
   const Graph cliques = to_simple(graph_of(2000, edges));
   const Partition partition = by_propagation(cliques, 200);
-  EXPECT_LT(partition_stats(cliques, partition).edge_cut, 0.4) << "18% lie between cliques";
+  EXPECT_LT(stats_of(cliques, partition).edge_cut, 0.4) << "18% lie between cliques";
   EXPECT_EQ(by_propagation(cliques, 200).old_id, partition.old_id);
   EXPECT_NE(by_propagation(cliques, 200, 1).old_id, partition.old_id);
 }

@@ -11,7 +11,7 @@ namespace {
 TEST(PartitionStats, MatchAWorkedExample) {
   // Clusters {0, 1, 2}, {3} and {4, 5}, with halos {3}, {0, 4} and {}.
   const Graph graph = graph_of(6, {{0, 1}, {3, 1}, {3, 2}, {0, 3}, {4, 3}, {2, 2}});
-  const PartitionStats stats = partition_stats(graph, make_partition(graph, {0, 0, 0, 1, 2, 2}));
+  const PartitionStats stats = stats_of(graph, make_partition(graph, {0, 0, 0, 1, 2, 2}));
   EXPECT_EQ(stats.parts, 3);
   EXPECT_EQ(stats.cut_edges, 4);
   EXPECT_DOUBLE_EQ(stats.edge_cut, 4.0 / 5);
@@ -42,7 +42,7 @@ TEST(PartitionStats, MatchHalosKeptAsSets) {
     for (const auto& halo : halos) read.insert(halo.begin(), halo.end());
     const std::set<NodeId> boundary(read.begin(), read.end());
 
-    const PartitionStats stats = partition_stats(graph, partition);
+    const PartitionStats stats = stats_of(graph, partition);
     EXPECT_EQ(stats.cut_edges, cut);
     EXPECT_EQ(stats.max_halo, std::ssize(std::ranges::max(halos, {}, std::ranges::size)));
     EXPECT_DOUBLE_EQ(stats.mean_halo, static_cast<double>(read.size()) / stats.parts);
@@ -53,16 +53,16 @@ TEST(PartitionStats, MatchHalosKeptAsSets) {
 
 TEST(PartitionStats, AreZeroWhereThereIsNothingToCount) {
   const Graph loops = graph_of(2, {{0, 0}, {1, 1}});
-  EXPECT_EQ(partition_stats(loops, metis(loops, 2)).edge_cut, 0);
+  EXPECT_EQ(stats_of(loops, metis(loops, 2)).edge_cut, 0);
 
-  const PartitionStats empty = partition_stats(Graph(), Partition());
+  const PartitionStats empty = stats_of(Graph(), Partition());
   EXPECT_EQ(empty.parts, 0);
   EXPECT_EQ(empty.mean_halo, 0);
   EXPECT_EQ(empty.balance, 0);
 }
 
 TEST(PartitionStats, RefuseAnotherGraphsPartition) {
-  EXPECT_THAT([] { partition_stats(graph_of(3, {}), Partition()); }, Refuses("0 nodes", "has 3"));
+  EXPECT_THAT([] { stats_of(graph_of(3, {}), Partition()); }, Refuses("0 nodes", "has 3"));
 }
 
 }  // namespace

@@ -55,7 +55,7 @@ Partition streamed_within(const Graph& graph, int32_t parts, CoarseLimits limits
 
 void expect_balanced(const Graph& graph, const Partition& partition, int32_t parts) {
   expect_sound(graph, partition);
-  const PartitionStats stats = partition_stats(graph, partition);
+  const PartitionStats stats = stats_of(graph, partition);
   const double mean = static_cast<double>(graph.num_nodes()) / parts;
   EXPECT_EQ(stats.parts, parts);
   EXPECT_LE(stats.largest, std::max(std::ceil(mean), 1.03 * mean));
@@ -82,14 +82,14 @@ TEST(Streaming, TakesHubsSmallComponentsAndIsolatedNodes) {
   }
   const Graph triples = separate_stars(3000, 3);
   const Partition packed = streamed_within(triples, 7, {.nodes = 200, .edges = 50});
-  EXPECT_LT(partition_stats(triples, packed).edge_cut, 0.02);  // Balance may split a few.
+  EXPECT_LT(stats_of(triples, packed).edge_cut, 0.02);  // Balance may split a few.
 }
 
 TEST(Streaming, CutsNearlyAsFewEdgesAsMetis) {
   for (const Graph& graph : {planted_blocks(100, 100), square_grid(100)}) {
     for (const int32_t parts : {7, 64}) {
       const auto cut = [&](const Partition& partition) {
-        return partition_stats(graph, partition).edge_cut;
+        return stats_of(graph, partition).edge_cut;
       };
       const double reference = cut(metis(graph, parts));
       EXPECT_LT(cut(streamed(graph, parts)), 1.2 * reference);
@@ -107,8 +107,8 @@ TEST(Streaming, BalancesATreeByMovingWholeBranches) {
     edges.emplace_back(node, static_cast<NodeId>(random.below(node)));
   }
   const Graph tree = to_simple(graph_of(50000, edges));
-  EXPECT_LT(partition_stats(tree, streamed(tree, 50)).edge_cut,
-            1.2 * partition_stats(tree, metis(tree, 50)).edge_cut);
+  EXPECT_LT(stats_of(tree, streamed(tree, 50)).edge_cut,
+            1.2 * stats_of(tree, metis(tree, 50)).edge_cut);
 }
 
 TEST(Streaming, DependsOnTheSeedButNotOnThreads) {

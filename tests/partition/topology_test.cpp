@@ -115,15 +115,15 @@ TEST(GraphOnDisk, IsNotLoadedIfMetisCannotIndexIt) {
   EXPECT_THAT([&] { partition_graph(graph, automatic); }, Refuses<Error>("streaming began"));
 }
 
-TEST(GraphOnDisk, HasTheSameFiguresInEitherOrder) {
+TEST(GraphOnDisk, HasTheFiguresThatItHasInRam) {
   std::vector<Graph> graphs(8);
   for (uint64_t seed = 0; seed < 8; ++seed) graphs[seed] = varied_graph(seed);
-  // So many cut edges that its halos take more than one pass.
+  // So many edges that it is read in several blocks.
   graphs.push_back(random_graph(0, {.nodes = 20000, .edges = 1600000, .directed = true}));
   for (const Graph& graph : graphs) {
     const Partition partition = random_parts(graph, 13);
     const Graph permuted = permute(graph, partition);
-    EXPECT_EQ(figures(partition_stats(CopiedGraph(graph), partition)),
+    EXPECT_EQ(figures(partition_stats(permuted, partition.clusters)),
               figures(partition_stats(CopiedGraph(permuted), partition.clusters)));
   }
   EXPECT_THAT([&] { partition_stats(graphs[0], Clusters{{0, 7}}); }, Refuses("from 0 to 60"));
