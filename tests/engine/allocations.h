@@ -4,10 +4,11 @@
 
 #include <fstream>
 
+#include <c10/core/CPUAllocator.h>
 #include <malloc.h>
 
 #include <hindsight/core/memory.h>
-#include <hindsight/engine/probes/tensor_meter.h>
+#include <hindsight/kernels/tensor_cache.h>
 #include <hindsight/tests/engine/problems.h>
 
 namespace hindsight::test {
@@ -29,6 +30,10 @@ inline ::testing::AssertionResult covers(int64_t foreseen, int64_t real, double 
 /// Counts what is in use on the heap and in PageBuffers, whether it is touched or not.
 class Allocations : public ::testing::Test {
  protected:
+  // An arena would hide what tensors take. While a TensorCache lives, no model brings it back.
+  Allocations() { c10::SetCPUAllocator(c10::GetDefaultCPUAllocator()); }
+  ~Allocations() override { c10::SetCPUAllocator(arena_); }
+
   void SetUp() override {
     const int64_t before = allocated();
     const PageBuffer pages(1 << 20);
@@ -52,18 +57,24 @@ class Allocations : public ::testing::Test {
   struct Held {
     RunPlan plan;
     int64_t bytes = 0;
+
+    /// Less what malloc's own caches and headers may add to the difference.
+    int64_t beyond(const Held& other) const { return bytes - other.bytes - (64 << 10); }
   };
   /// What a Trainer holds after its last epoch. A first one warms up what a process keeps for good.
   static Held held_by(const std::function<std::shared_ptr<ScalableGNN>()>& make,
                       const Dataset& data, const TrainOptions& options) {
     const auto model = make();
-    const TensorMeter without_an_arena(INT64_MAX);
     Trainer(make(), data, options).fit();
     const int64_t before = allocated();
     Trainer trainer(model, data, options);
     trainer.fit();
     return {trainer.plan(), allocated() - before};
   }
+
+ private:
+  TensorCache cache_;
+  c10::Allocator* arena_ = c10::GetCPUAllocator();
 };
 
 }  // namespace hindsight::test

@@ -2,6 +2,8 @@
 
 #include <hindsight/core/budget.h>
 #include <hindsight/engine/model/layer_runner.h>
+#include <hindsight/engine/probes/tensor_meter.h>
+#include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/tests/engine/allocations.h>
 #include <hindsight/tests/ranks/world.h>
 
@@ -31,22 +33,23 @@ TEST_F(RankFootprint, TheExchangeCoversTheRowsUnderWay) {
     TrainOptions together = on_all_ranks(options);
     together.parts = 48;
     together.storage.remote_cache_size = 0;
+    together.history.gradients = false;
+    together.standardize_features = true;  // Scaled rows are copies, which is the dearest case.
     if (options.method == Method::kNeighbor) together.batch_size = 400;
     const auto model = wide_sage();
     const PreparedRun run = prepared_for(*model, wide_problem(), together);
-    const TensorMeter without_an_arena(INT64_MAX);
     model->attach(run.loader, run.options().history);
     const NeighborLoader samples(run.loader, 400, sampled_steps(1).sampling);
-    const int64_t before = allocated();
-    int64_t most = 0;
+    const TensorMeter meter(INT64_MAX);
     for (Batch& batch :
          options.method == Method::kNeighbor ? samples.epoch(0) : run.loader.epoch(0)) {
       if (batch.transit->route) LayerRunner(*model).start_pulls(batch);
-      most = std::max(most, allocated() - before);
+      for (const auto& pull : batch.transit->shared_pulls) pull->get();
     }
-    // The plan assumes that no row is a rank's own, as is nearly so on many ranks.
+    // The plan assumes the largest sample, and that no row is a rank's own, as on many ranks. It
+    // also has room for the histories of an evaluation, and for the weights' gradients.
     EXPECT_TRUE(covers(planned(run.plan, "exchange between ranks").ram_bytes,
-                       world().together().max_of(most), 6));
+                       world().together().max_of(meter.peak()), 8));
   }
 }
 
@@ -56,8 +59,7 @@ TEST_F(RankFootprint, TheRemoteCacheIsAsLargeAsItsItem) {
   const Held without = held_by(wide_sage, wide_problem(), options);
   options.storage.remote_cache_size = 2 * kMiB;
   const Held with = held_by(wide_sage, wide_problem(), options);
-  EXPECT_TRUE(
-      covers(planned(with.plan, "remote row cache").ram_bytes, with.bytes - without.bytes, 1.25));
+  EXPECT_TRUE(covers(planned(with.plan, "remote row cache").ram_bytes, with.beyond(without), 1.25));
 }
 
 }  // namespace

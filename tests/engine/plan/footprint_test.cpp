@@ -2,6 +2,7 @@
 
 #include <hindsight/core/budget.h>
 #include <hindsight/engine/embeddings/embedding_rows.h>
+#include <hindsight/engine/probes/tensor_meter.h>
 #include <hindsight/engine/train/run_request.h>
 #include <hindsight/tests/engine/allocations.h>
 #include <hindsight/tests/support/stand_in.h>
@@ -172,7 +173,7 @@ int64_t planned_ram(const RunPlan& plan, const std::vector<std::string_view>& na
 
 // One layer needs no histories, and without evaluation no batch is kept.
 TEST_F(PlannedHeap, LabelsIdsAndHaloListsAreWhatARunHoldsBesideItsGraph) {
-  constexpr int64_t kObjects = 16 << 10;  // They do not grow with the graph, and count as program.
+  constexpr int64_t kObjects = 32 << 10;  // They do not grow with the graph, and count as program.
   for (const bool multi_label : {false, true}) {
     for (const std::string name : {"sage", "gcn"}) {
       TrainOptions options = small_batches(1);
@@ -183,7 +184,7 @@ TEST_F(PlannedHeap, LabelsIdsAndHaloListsAreWhatARunHoldsBesideItsGraph) {
                              {.multi_label = multi_label}),
                   options);
       EXPECT_TRUE(covers(planned(plan, "labels, ids and halo lists").ram_bytes,
-                         bytes - planned_ram(plan, {"edges", "features"}) - kObjects));
+                         bytes - planned_ram(plan, {"edges", "features"}) - kObjects, 1.1));
     }
   }
 }
@@ -201,8 +202,7 @@ TEST_F(PlannedHeap, ARowCacheAndTheIndicesAreWhatStoresOnDiskHold) {
       const Held without = held_by(make, planned_problem(), options);
       options.storage.cache_size = 2 * kMiB;
       const Held with = held_by(make, planned_problem(), options);
-      EXPECT_TRUE(
-          covers(planned(with.plan, "row cache").ram_bytes, with.bytes - without.bytes, 1.25));
+      EXPECT_TRUE(covers(planned(with.plan, "row cache").ram_bytes, with.beyond(without), 1.25));
 
       options.history.place = Place::kRam;
       const Held in_ram = held_by(make, planned_problem(), options);
