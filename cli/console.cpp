@@ -61,7 +61,8 @@ void Console::show_warning(std::string_view message) {
 void Console::show_notice(std::string_view message) {
   if (!ranks.first()) return;
   clear_bar();
-  *err_ << "hindsight: " << message << '\n' << std::flush;
+  // In one write, so that what a launcher or another rank prints cannot split the line.
+  *err_ << fmt::format("hindsight: {}\n", message) << std::flush;
 }
 
 void Console::progress(std::string_view task, int64_t done, int64_t total) {

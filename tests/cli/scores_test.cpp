@@ -89,7 +89,7 @@ TEST_F(HonestScores, AColumnThatIsLargeInOneRowIsScaled) {
     if (column == 1) return node == 301 ? 200.0 : 0;
     return column == 0 ? scatter(node) : node % 2;
   });
-  EXPECT_THAT(run(train()).err, HasSubstr("feature 0 is about 200 in size"));
+  EXPECT_THAT(run(train()).err, HasSubstr("feature 1 is about 200 in size"));
 }
 
 TEST_F(HonestScores, ALargeColumnAmongDummiesIsScaledAndTheyStaySparse) {
