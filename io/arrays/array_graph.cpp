@@ -91,8 +91,12 @@ int64_t chosen_split(const std::string& name, int64_t count, const LoadOptions& 
 Splits read_array_splits(ArraySet& arrays, NodeId num_nodes, const LoadOptions& options) {
   std::optional<Array> val = arrays.take({"val_idx", "valid_idx", "val_mask", "val_masks"});
   if (!val && DataRules(options).follows_ogb) val = arrays.take({"valid_mask", "valid_masks"});
-  const std::array sets = {arrays.take({"train_idx", "train_mask", "train_masks"}), val,
-                           arrays.take({"test_idx", "test_mask", "test_masks"})};
+  std::array sets = {arrays.take({"train_idx", "train_mask", "train_masks"}), val,
+                     arrays.take({"test_idx", "test_mask", "test_masks"})};
+  const std::array flags = {"is_train", "is_val", "is_test"};
+  for (size_t at = 0; at < sets.size() && DataRules(options).finds_splits_by_content; ++at) {
+    if (!sets.at(at)) sets.at(at) = arrays.take({flags.at(at)});
+  }
   int64_t count = 1;
   for (const std::optional<Array>& set : sets) {
     if (!set) continue;
@@ -108,6 +112,17 @@ Splits read_array_splits(ArraySet& arrays, NodeId num_nodes, const LoadOptions& 
     return set ? read_node_set(*set, num_nodes, options.reporter, split) : std::vector<NodeId>();
   };
   return {.train = read(sets[0]), .val = read(sets[1]), .test = read(sets[2])};
+}
+
+bool names_a_graph_array(std::string_view stem) {
+  for (const std::string split : {"train", "val", "valid", "test"}) {
+    if (stem == split + "_idx" || stem == split + "_mask" || stem == split + "_masks" ||
+        stem == "is_" + split)
+      return true;
+  }
+  constexpr std::array kOthers{"edge_index", "edges", "edge_weight",   "edge_attr",  "x",
+                               "x_ids",      "y",     "node_features", "node_labels"};
+  return std::ranges::count(kOthers, stem) > 0;
 }
 
 GraphSource read_array_graph(ArraySet arrays, const LoadOptions& options,

@@ -27,6 +27,9 @@ int64_t chosen_split(const std::string& name, int64_t count, const LoadOptions& 
 /// From `train_idx`, `train_mask` and the like, if there are any.
 Splits read_array_splits(ArraySet& arrays, NodeId num_nodes, const LoadOptions& options);
 
+/// Whether read_array_graph takes an array of that name.
+bool names_a_graph_array(std::string_view stem);
+
 /// The graph in `edge_index`, `x`, `y` and so on, or under the names of the heterophilous sets. Its
 /// origin is left to the caller. By default the arrays tell `num_nodes`.
 GraphSource read_array_graph(ArraySet arrays, const LoadOptions& options,

@@ -127,7 +127,10 @@ void refuse_lists_of_labels(const ClassCensus& census) {
 void refuse_stray_spellings(const ClassCensus& census) {
   std::map<std::string, std::string_view> spellings;
   for (const std::string& name : census.names) {
-    const auto [known, fresh] = spellings.emplace(text::loose_spelling(name), name);
+    const size_t point = name.find_last_not_of('0');
+    const bool whole = text::is_number(name) && point != std::string::npos && name[point] == '.';
+    const auto [known, fresh] =
+        spellings.emplace(text::loose_spelling(whole ? name.substr(0, point) : name), name);
     if (fresh) continue;
     throw InputError(
         "{}: the labels '{}' and '{}' may be one class in two spellings; spell them alike, or pass "

@@ -24,8 +24,12 @@ void require_classes(std::span<GraphSource* const> graphs, const LoadOptions& op
                      const LabelPlace& place = {});
 
 /// Throws InputError if some features or id features have one value for each class, in all or
-/// nearly all rows. It stops reading once they cannot, which for most data is within the first
-/// piece.
+/// nearly all rows, or if a feature numbers rows that are sorted by label. It stops reading once
+/// they cannot, which for most data is within the first piece.
 void require_no_label_copy(const Source& source);
+
+/// Throws InputError if the separate graph `other` is `training` again, in whatever format, with
+/// labels for some of its training nodes.
+void require_other_graph(const GraphSource& training, const GraphSource& other);
 
 }  // namespace hindsight

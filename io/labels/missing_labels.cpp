@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 
@@ -44,7 +45,14 @@ bool is_listed_label(std::string_view value, const std::vector<std::string>& lis
       source, printable(value), reason, listed);
 }
 
-// The negative integer that means no label by default, if there is one.
+// Whether the last of these rising numbers lies far above classes that count up from about 0.
+bool last_stands_apart(const std::vector<int64_t>& numbers) {
+  if (numbers.size() < 3) return false;
+  const int64_t highest_class = numbers[numbers.size() - 2];
+  return highest_class < 2 * std::ssize(numbers) && highest_class < numbers.back() / 4 * 3;
+}
+
+// The integer that means no label by default, if there is one.
 std::optional<int64_t> usual_missing_number(std::span<const std::string> values,
                                             std::string_view source) {
   std::optional<int64_t> negative;
@@ -71,6 +79,14 @@ std::optional<int64_t> usual_missing_number(std::span<const std::string> values,
   if (negative == -1 && other_marker && others == std::vector<int64_t>{0, 1}) {
     refuse_doubtful_label(source, "-1", ", since other nodes are marked as unlabelled otherwise");
   }
+  if (fractions || !last_stands_apart(others)) return negative;
+  // Unsigned types store -1 as their highest value. Surveys write 99 for "other" too.
+  const std::string last = std::to_string(others.back());
+  const bool wrapped = std::ranges::count(std::array<int64_t, 3>{UINT8_MAX, UINT16_MAX, UINT32_MAX},
+                                          others.back()) > 0;
+  if (wrapped && !negative) return others.back();
+  if (wrapped || (last.size() > 1 && last.find_first_not_of('9') == std::string::npos))
+    refuse_doubtful_label(source, last, ", since it lies far above the others");
   return negative;
 }
 

@@ -96,6 +96,10 @@ void settle_nodes(SettledSource& settled, const LoadOptions& options) {
   check_trained_classes(graph, options.reporter);
   graph.val_data = graph.test_data = nullptr;
   if (checked && !options.allow_label_copy) require_no_label_copy(settled.training);
+  if (options.allow_split_overlap || !DataRules(options).refuses_doubtful_data) return;
+  // The graphs that an import brings were checked then.
+  if (val != nullptr && (checked || !options.val_data.empty())) require_other_graph(graph, *val);
+  if (test != nullptr && (checked || !options.test_data.empty())) require_other_graph(graph, *test);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include <hindsight/io/files/input_file.h>
@@ -18,9 +19,7 @@ void LabelReader::read_class(RowReader& reader) {
   const IdCode code = reader.in_column(columns_.front(), [&] {
     // An empty cell is no id, and means what this word does.
     if (cell.empty()) return classes_.add("nan");
-    if (cell == "+1") return code_of_small(1);
-    const auto size = cell.starts_with('-') ? integer_saved_as_float(cell.substr(1)) : std::nullopt;
-    return size ? classes_.add('-' + *size) : classes_.add(cell);
+    return cell == "+1" ? code_of_small(1) : classes_.add(cell);
   });
   used_.insert(code);
   values_.push_back(code);
@@ -62,7 +61,45 @@ Labels LabelReader::finish() {
   return labels;
 }
 
+// Beside a class such as V45.8, 250.0 is a code of its own and no integer that was saved as a
+// float.
+bool LabelReader::are_codes() const {
+  if (!DataRules(*options_).keeps_class_codes) return false;
+  std::vector<std::string> words;
+  bool fractions = false;
+  for (const std::string_view name : classes_.all_words()) {
+    if (!text::is_number(name)) words.emplace_back(name);
+    fractions = fractions || std::fmod(text::parse_decimal(name).value_or(0), 1.0F) > 0;
+  }
+  const std::vector<bool> missing =
+      find_missing_labels(words, table_->name, {.missing_labels = options_->missing_labels});
+  return std::ranges::count(missing, false) > 0 || (fractions && options_->labels_are_classes);
+}
+
+void LabelReader::read_floats_as_integers() {
+  IdDictionary merged(*options_);
+  std::vector<IdCode> codes;
+  try {
+    for (const std::string_view name : classes_.all_words()) {
+      const auto size =
+          name.starts_with('-') ? integer_saved_as_float(name.substr(1)) : std::nullopt;
+      codes.push_back(size ? merged.add('-' + *size) : merged.add(name));
+    }
+  } catch (const InputError& fault) {
+    throw InputError("{}: column {}: {}", table_->name, table_->title(columns_.front()),
+                     fault.what());
+  }
+  classes_ = std::move(merged);
+  used_ = {};
+  for (int32_t& value : values_) {
+    if (!is_small(value)) value = codes[value / 2];
+    used_.insert(value);
+  }
+}
+
 Labels LabelReader::number_classes() {
+  if (std::ranges::any_of(classes_.all_words(), text::is_number) && !are_codes())
+    read_floats_as_integers();
   const Numbering numbering(classes_, std::move(used_), {});
   classes_.require_room(classes_.bytes() + (int64_t{96} * numbering.size()));
   std::vector<std::string> names;

@@ -18,7 +18,7 @@ class LabelReader {
         columns_(std::move(columns)),
         width_(table.count_values(columns_)),
         options_(&options),
-        classes_(options) {}
+        classes_(options, /*exact=*/true) {}
 
   void read_row(RowReader& reader);
   /// Call it once.
@@ -27,6 +27,8 @@ class LabelReader {
  private:
   void read_class(RowReader& reader);
   void read_memberships(RowReader& reader);
+  bool are_codes() const;
+  void read_floats_as_integers();
   Labels number_classes();
 
   const Columns* table_;

@@ -79,10 +79,11 @@ TEST_F(Budgets, TheLeastDoesForAnyGraph) {
 
 TEST_F(Budgets, TheLeastDoesForAnyMethodAndCommand) {
   const std::string hub = tangled("hub", {.nodes = 8'000, .edges = 40'000, .hub = true});
-  for (const Arguments& flags : std::vector<Arguments>{
-           {"--method", "neighbor", "--fanout", "5", "--out", path("run")},
-           {"--method", "full"},
-           {"--model", "gat", "--parts", "10", "--partitioner", "metis", "--val-data", hub}}) {
+  for (const Arguments& flags :
+       std::vector<Arguments>{{"--method", "neighbor", "--fanout", "5", "--out", path("run")},
+                              {"--method", "full"},
+                              {"--model", "gat", "--parts", "10", "--partitioner", "metis",
+                               "--val-data", hub, "--allow-split-overlap"}}) {
     expect_least_does(briefly("train", hub, Arguments{"--hidden", "256"} + flags));
   }
   expect_least_does(briefly("plan", hub, {"--model", "gcn", "--parts", "9"}));

@@ -219,8 +219,8 @@ TEST_F(FormatVersion1, TheSweepReopensInAnotherPlaceAndRepeatsNothing) {
 
 TEST_F(FormatVersion1, ARunResumesWithASeparateGraphThatHasMoved) {
   const auto validated_on = [&](const std::string& name, const char* epochs) {
-    return run(resume("new") + Arguments{"--val-data", kept(name), "--epochs", epochs, "--hidden",
-                                         "4", "--device", "cpu"});
+    return run(resume("new") + Arguments{"--allow-split-overlap", "--val-data", kept(name),
+                                         "--epochs", epochs, "--hidden", "4", "--device", "cpu"});
   };
   std::filesystem::copy(kept("dataset"), kept("val"));
   ASSERT_EQ(validated_on("val", "1").status, 0);

@@ -67,9 +67,10 @@ TEST_F(LargeRecipes, StandardisingEqualsDoingItByHandInEveryStore) {
 TEST_F(LargeRecipes, OtherGraphsGetTheTrainingGraphsScale) {
   const std::string shifted =
       copy_with_features("shifted", [](size_t, float x) { return x + 100; });
-  const auto summary = run_json(train({"--standardize-features", "--epochs", "15", "--val-data",
-                                       data, "--test-data", shifted, "--out", path("run")}))
-                           .back();
+  const auto summary =
+      run_json(train({"--standardize-features", "--epochs", "15", "--allow-split-overlap",
+                      "--val-data", data, "--test-data", shifted, "--out", path("run")}))
+          .back();
   EXPECT_GT(summary.at("best_val"), 0.6);
   EXPECT_LT(summary.at("test"), 0.5) << "by its own scale it would equal the other";
   EXPECT_GT(std::abs(scores_on(shifted)[0] - scores_on(data)[0]), 0.1);

@@ -104,7 +104,7 @@ TEST_F(OrdinaryInputs, FeatureColumnsAreFoundByTheirNamesInTraining) {
   use_tables(edges, "id,Income,zip,AGE,label\n1,5,9,20,a\n2,7,9,30,b\n3,1,8,40,a\n");
   run_json(predict);
   EXPECT_EQ(text_of(path("p.csv")), expected);
-  run_json({"train", path("stored"), "--epochs", "1", "--val-data", data});
+  run_json({"train", path("stored"), "--epochs", "1", "--allow-split-overlap", "--val-data", data});
   const Outcome moved = run(predict + Arguments{"--feature-columns", "income,age"});
   EXPECT_EQ(moved.status, 2);
   EXPECT_THAT(moved.err, HasSubstr("has 'Income' where the training graph has 'age'"));
@@ -143,7 +143,7 @@ TEST_F(OrdinaryInputs, SparseFeaturesTakeTheTrainingGraphsWidth) {
   const Arguments predict{"predict", path("run"), data, "--out", path("p.csv")};
   last_word(3);
   run_json(predict);
-  run_json({"train", path("stored"), "--val-data", data, "--epochs", "1"});
+  run_json({"train", path("stored"), "--allow-split-overlap", "--val-data", data, "--epochs", "1"});
   last_word(12);
   EXPECT_THAT(run(predict).err, HasSubstr("nodes.csv has feature 12"));
 }

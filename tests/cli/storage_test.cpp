@@ -86,13 +86,14 @@ TEST_F(CommandLine, APlanThatDoesNotFitStillShowsWhatTakesTheMemory) {
 
 TEST_F(CommandLine, ResumeIsFreeUntilTheFirstCheckpointAndPlacesAnewUnderAnotherBudget) {
   const Arguments resume{"--out", path("run"), "--resume", "--history", "disk"};
-  ASSERT_EQ(run(train(resume + Arguments{"--optimizer", "sgd", "--lr", "1e30", "--val-data", data}))
+  ASSERT_EQ(run(train(resume + Arguments{"--optimizer", "sgd", "--lr", "1e30",
+                                         "--allow-split-overlap", "--val-data", data}))
                 .status,
             1);
   run_json(train(resume + Arguments{"--lr", "0.01"}));
   EXPECT_THAT(text_of(path("run/recipe.toml")), ::testing::Not(::testing::HasSubstr("\nio =")));
   run_json({"train", data, "--out", path("run"), "--resume", "--epochs", "4", "--memory", "1TiB",
-            "--val-data", data + "/./"});
+            "--allow-split-overlap", "--val-data", data + "/./"});
   EXPECT_THAT(text_of(path("run/recipe.toml")), ::testing::HasSubstr("history = \"device\""));
 }
 

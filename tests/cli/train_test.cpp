@@ -42,14 +42,16 @@ TEST_F(CommandLine, TrainPrintsAJsonLinePerEpochAndASummary) {
 }
 
 TEST_F(CommandLine, TrainLeavesOutSplitsThatDoNotExist) {
-  const auto lines = run_json(train({"--val-data", data, "--eval-every", "0"}));
+  const auto lines =
+      run_json(train({"--allow-split-overlap", "--val-data", data, "--eval-every", "0"}));
   for (const char* key : {"train", "val", "test", "best_val"}) {
     EXPECT_FALSE(lines.front().contains(key) || lines.back().contains(key)) << key;
   }
   Dataset unsplit = load_dataset(data);
   unsplit.splits = {};
   save_npy_folder(unsplit, path("unsplit"));
-  const auto first = run_json({"train", path("unsplit"), "--epochs", "1", "--val-data", data})[0];
+  const auto first = run_json(
+      {"train", path("unsplit"), "--epochs", "1", "--allow-split-overlap", "--val-data", data})[0];
   EXPECT_TRUE(first.contains("train") && first.contains("val"));
   EXPECT_FALSE(first.contains("test"));
 }
@@ -83,7 +85,8 @@ TEST_F(CommandLine, ARunThatDivergesKeepsItsMetricsAndARecipeThatWorksAnywhere) 
   const std::string relative = std::filesystem::relative(data).string();
   const Outcome outcome =
       run(train({"--optimizer", "sgd", "--lr", "1", "--weight-decay", "1000", "--epochs", "99",
-                 "--batch-size", "99", "--val-data", relative, "--out", path("run"), "--json"}));
+                 "--batch-size", "99", "--allow-split-overlap", "--val-data", relative, "--out",
+                 path("run"), "--json"}));
   EXPECT_EQ(outcome.status, 1);
   EXPECT_NE(outcome.out, "");
   EXPECT_EQ(text_of(path("run/metrics.jsonl")), outcome.out);

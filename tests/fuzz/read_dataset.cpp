@@ -37,7 +37,7 @@ void set_option(const std::string& key, const std::string& value, LoadOptions& o
 }
 
 LoadOptions options_in(const std::string& text) {
-  LoadOptions options;
+  LoadOptions options{.allow_split_overlap = true};  // A seed may bring its own graph twice.
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
     const size_t equals = std::min(line.find('='), line.size());

@@ -49,6 +49,57 @@ TEST_F(ArrayLabelsTest, TheFlagSaysWhatMeansNoLabel) {
   EXPECT_THAT(class_sizes(load({.missing_labels = {"255"}}).labels), ElementsAre(100, 100));
 }
 
+TEST_F(ArrayLabelsTest, AnUnsignedMinusOneMeansNoLabel) {
+  for (const double marker : {255.0, 65535.0, 4294967295.0}) {
+    put_labels([=](int node) { return node % 3 == 2 ? marker : node % 3; });
+    EXPECT_THAT(class_sizes(load().labels), ElementsAre(100, 100)) << marker;
+  }
+  put_labels([](int node) { return node % 3 == 2 ? 255 : node % 3; });
+  EXPECT_EQ(load({.missing_labels = {"none"}}).labels.values[2], 255);
+  EXPECT_EQ(load({.data_rules = 1}).labels.values[2], 255);
+  put_labels([](int node) { return node % 256; });
+  EXPECT_EQ(load({.labels_are_classes = true}).labels.values[255], 255);
+  put_labels([](int node) { return 255 * (node % 2); });
+  EXPECT_EQ(load().labels.values[1], 255);
+  put_labels([](int node) { return node % 3 == 2 ? 99 : node % 3; });
+  EXPECT_THAT(loading(), Refuses("far above", "--missing-label 99"));
+}
+
+TEST_F(ArrayLabelsTest, RowNumbersBesideSortedLabelsAreRefused) {
+  put_labels([](int node) { return node / 100; });
+  for (const int step : {1, -7}) {
+    put_features(2, [=](int node, int column) { return column == 0 ? node % 7 : step * node; });
+    EXPECT_THAT(loading(), Refuses("column 1 numbers the rows", "--allow-label-copy"));
+  }
+  EXPECT_EQ(load({.allow_label_copy = true}).features.width, 2);
+  put_features(1, [](int node, int) { return node + 0.5; });
+  EXPECT_EQ(load().features.width, 1);
+}
+
+TEST_F(ArrayLabelsTest, IsTestIsAMaskAsInATable) {
+  std::vector<int64_t> mask(kNodes);
+  mask[7] = mask[8] = 1;
+  put("is_test", mask);
+  EXPECT_THAT(load().splits.test, ElementsAre(7, 8));
+  EXPECT_EQ(load({.data_rules = 1}).splits.test.size(), kNodes / 5);
+}
+
+TEST_F(ArrayLabelsTest, TheTrainingGraphIsNoSeparateGraph) {
+  put_features(2, [](int node, int column) { return (node + column) % 7; });
+  const std::string own = folder().path().string();
+  const ScratchFolder stored;
+  write_dataset(open_source(own), stored.path(), {});
+  const std::string copy = stored.path().string();
+  for (const LoadOptions& options :
+       {LoadOptions{.val_data = own}, {.test_data = own}, {.val_data = copy}}) {
+    EXPECT_THAT(loading(options), Refuses("training graph again", "--allow-split-overlap"));
+  }
+  EXPECT_TRUE(load({.val_data = own, .allow_split_overlap = true}).val_data);
+  EXPECT_TRUE(load({.val_data = own, .data_rules = 1}).val_data);
+  put_features(2, [](int node, int column) { return (node + column) % 5; });
+  EXPECT_TRUE(load({.val_data = copy}).val_data);
+}
+
 TEST_F(ArrayLabelsTest, TheFlagHoldsForAStoredDataset) {
   put_labels([](int node) { return node % 3; });
   const ScratchFolder stored;
@@ -221,7 +272,7 @@ TEST_F(ArrayLabelsTest, HonestFeaturesAreSearchedOnlyInTheirFirstPiece) {
   const auto read = [&](const LoadOptions&) {
     const auto features = [&](const TakeFeatures& take) {
       for (NodeId first = 0; first < 40; first += 4, ++pieces)
-        take(ids_in({first, first + 4}), {.width = 1, .values = {1, 2, 3, 4}});
+        take(ids_in({first, first + 4}), {.width = 1, .values = {1, 3, 2, 4}});
     };
     Source source{.graph = {.num_nodes = 40, .features = features, .feature_width = 1}};
     source.graph.labels.num_classes = 2;

@@ -109,8 +109,8 @@ TEST_F(NpyFolder, RefusesLabelsThatAreNotClassNumbers) {
   EXPECT_THAT(loading(), Refuses("node 1", "inf"));
   put("y", {0, 1, 0, 2'000'000'000, 0});
   EXPECT_THAT(loading(), Refuses("node 3", "2000000000"));
-  put("y", {0, 1, 0, 999'999, 0});
-  EXPECT_THAT(loading(), Refuses("node 3", "class 999999", "only 3 classes"));
+  put("y", {0, 1, 0, 999'998, 0});
+  EXPECT_THAT(loading(), Refuses("node 3", "class 999998", "only 3 classes"));
 }
 
 TEST_F(NpyFolder, ReadsAMatrixOfLabelsAsMultiLabel) {

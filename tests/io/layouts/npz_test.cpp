@@ -40,7 +40,8 @@ TEST(Npz, IsToldByContentAndBringsSeparateGraphs) {
     members["test/" + name] = bytes;
   }
   write_zip(folder / "graph.bin", members);
-  const Dataset data = load_both_ways(folder / "graph.bin", {.split = 1});
+  const Dataset data =
+      load_both_ways(folder / "graph.bin", {.split = 1, .allow_split_overlap = true});
   ASSERT_TRUE(data.test_data && !data.val_data);
   EXPECT_EQ(data.test_data->features.values, six_nodes().features.values);
 }
@@ -60,7 +61,9 @@ TEST(Npz, ChoosesOneOfSeveralSplits) {
   }
   const std::string single = layout_fixture("stored.npz");
   EXPECT_THAT(load_of(single, {.split = 1}), Refuses("1 split", "--split"));
-  EXPECT_TRUE(load_dataset(folder.path(), {.val_data = single, .split = 1}).val_data);
+  EXPECT_TRUE(
+      load_dataset(folder.path(), {.val_data = single, .split = 1, .allow_split_overlap = true})
+          .val_data);
 
   write_bytes(folder / "val_masks.npy", npy_of(std::vector<int64_t>(12, 1), {2, 6}));
   EXPECT_THAT(load_of(folder.path()), Refuses("val_masks.npy", "2 splits", "hold 3"));

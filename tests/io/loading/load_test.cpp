@@ -48,7 +48,7 @@ TEST_F(Load, ReadsAHubJoinedToEveryNode) {
 
 TEST_F(Load, NormalizesFeatureRowsInEveryGraph) {
   put_graph("val/");
-  const Dataset data = load({.normalize_features = true});
+  const Dataset data = load({.normalize_features = true, .allow_split_overlap = true});
   EXPECT_THAT(data.features.values, ElementsAre(0.25, 0.75, 0, 0, 0.5, 0.5, -0.25, 0.75, 1, 0));
   EXPECT_EQ(data.val_data->features.values, data.features.values);
 }
@@ -131,7 +131,7 @@ TEST_F(Load, TrainsOnEveryNodeBesideAValidationGraphAndCountsClassesOverAll) {
   put_graph("val/");
   put_graph("test/");
   put("test/y", {0, 3, -1, 1, 0});
-  const Dataset data = load();
+  const Dataset data = load({.allow_split_overlap = true});
   EXPECT_THAT(data.splits.train, ElementsAre(0, 1, 2, 3, 4));
   EXPECT_THAT(data.test_data->splits.train, ElementsAre(0, 1, 3, 4));
   EXPECT_TRUE(data.val_data->graph.symmetric());
@@ -148,7 +148,7 @@ TEST_F(Load, RefusesASeparateGraphThatSharesNoClassWithTraining) {
 
 TEST_F(Load, HoldsOutValidationNodesBesideATestGraph) {
   put_graph("test/");
-  const Splits splits = load().splits;
+  const Splits splits = load({.allow_split_overlap = true}).splits;
   EXPECT_THAT(splits.train, SizeIs(3));
   EXPECT_THAT(splits.val, SizeIs(2)) << "one of each class";
   EXPECT_THAT(splits.test, IsEmpty());
@@ -159,7 +159,7 @@ TEST_F(Load, PrefersTheSeparateGraphThatTheUserNames) {
   put_graph("other/");
   put("val_idx", {4});
   const std::string other = folder() / "other";
-  const Dataset data = load({.val_data = other});
+  const Dataset data = load({.val_data = other, .allow_split_overlap = true});
   EXPECT_EQ(data.val_data->name, other);
   EXPECT_THAT(data.splits.val, IsEmpty());
   EXPECT_THAT(notices(), HasSubstr("takes the place of the validation split"));

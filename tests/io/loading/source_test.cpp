@@ -99,8 +99,9 @@ TEST_F(Sources, DrawAStoredSplitAgainOnlyIfItWasDrawn) {
   const std::string drawn = store(open_source(raw, {.split_seed = 4}));
   EXPECT_EQ(open_source(drawn).split_seed, 4);
   EXPECT_TRUE(same_content(load_dataset(drawn), load_dataset(raw, {.split_seed = 4})));
-  for (const LoadOptions& options : {LoadOptions{.split_seed = 9}, LoadOptions{.val_data = raw},
-                                     LoadOptions{.split_seed = 4, .test_data = raw}}) {
+  for (const LoadOptions& options :
+       {LoadOptions{.split_seed = 9}, LoadOptions{.val_data = raw, .allow_split_overlap = true},
+        LoadOptions{.split_seed = 4, .test_data = raw, .allow_split_overlap = true}}) {
     EXPECT_TRUE(same_content(load_dataset(drawn, options), load_dataset(raw, options)));
   }
   data.splits = {.train = {0, 1, 2}, .val = {4}};
