@@ -54,6 +54,7 @@ struct TextTraits {
   bool ends_in_empty_column = false;
   char decimal_mark = 0;          ///< 0 if the user did not say.
   bool points_may_group = false;  ///< Whether 1.250 may be 1250, as it may between semicolons.
+  bool split_at_spaces = false;
 };
 
 struct Table {

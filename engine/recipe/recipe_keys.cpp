@@ -128,7 +128,7 @@ std::vector<RecipeKey> all_run_keys() {
                 "The width of sparse features in tables; 0 for what they call for"),
       plain_key("id-features", &F::id_features, "Columns of integer ids, for learned vectors"),
       plain_key("split-column", &F::split_column,
-                "The column that says train, val or test; or their masks"),
+                "The column that says train, val or test; their masks; COLUMN=0,1,2; or none"),
       plain_key("source-column", &F::source_column, "The column of each edge's source"),
       plain_key("target-column", &F::target_column, "The column of each edge's target"),
       plain_key("weight-column", &F::weight_column, "The column of edge weights, or none"),

@@ -49,12 +49,19 @@ Source read_npy_folder(const fs::path& folder, const LoadOptions& options) {
   return source;
 }
 
+bool would_read_array(const fs::path& /*folder*/, const fs::path& relative) {
+  const fs::path within = relative.parent_path();
+  return relative.extension() == ".npy" && names_a_graph_array(relative.stem().string()) &&
+         (within.empty() || within == "val" || within == "test");
+}
+
 }  // namespace
 
 Format npy_folder_format() {
   return {.description = "a folder with edge_index.npy, x.npy and y.npy",
           .recognizes = is_npy_folder,
-          .read = read_npy_folder};
+          .read = read_npy_folder,
+          .would_read = would_read_array};
 }
 
 namespace {

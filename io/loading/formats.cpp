@@ -37,11 +37,15 @@ Source generate_by_name(const std::string& name, const GraphSetOptions& options)
   return source;
 }
 
+std::vector<Format> formats_in_order() {
+  return {stored_format(), npy_folder_format(), planetoid_format(), ogb_format(),
+          reddit_format(), graphsaint_format(), ppi_format(),       torch_graphs_format(),
+          npz_format(),    text_format()};
+}
+
 Source read_path(const std::filesystem::path& path, const LoadOptions& options) {
   std::vector<std::string_view> expected;
-  for (const Format& format : std::array{
-           stored_format(), npy_folder_format(), planetoid_format(), ogb_format(), reddit_format(),
-           graphsaint_format(), ppi_format(), torch_graphs_format(), npz_format(), text_format()}) {
+  for (const Format& format : formats_in_order()) {
     expected.push_back(format.description);
     if (!format.recognizes(path)) continue;
     if (format.read != text_format().read && options.tables.names_columns()) {
@@ -68,6 +72,15 @@ void require_source(const std::string& source) {
   std::error_code ignored;
   if (!std::filesystem::exists(source, ignored) && !generated_set(source))
     fetch::find_named_dataset(source);
+}
+
+bool would_be_read(const std::filesystem::path& folder, const std::filesystem::path& relative) {
+  // A new file may also give the folder a format that is tried earlier.
+  for (const Format& format : formats_in_order()) {
+    if (format.would_read != nullptr && format.would_read(folder, relative)) return true;
+    if (format.recognizes(folder)) break;
+  }
+  return false;
 }
 
 Source read_source(const std::string& source, const LoadOptions& options) {

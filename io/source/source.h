@@ -55,6 +55,10 @@ struct Format {
   /// Whether an existing path is meant to be of this format, even if it is damaged or incomplete.
   bool (*recognizes)(const std::filesystem::path& path);
   Source (*read)(const std::filesystem::path& path, const LoadOptions& options);
+  /// Whether it would read a new file at `relative` within `folder`. Null if it needs all its
+  /// files.
+  bool (*would_read)(const std::filesystem::path& folder,
+                     const std::filesystem::path& relative) = nullptr;
 };
 
 Format stored_format();

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include <fmt/ranges.h>
@@ -136,6 +137,12 @@ Columns with_sample(Table table, const LoadOptions& options) {
   return sampled;
 }
 
+Row split_at_commas(std::string_view list) {
+  Row items;
+  for (const auto item : std::views::split(list, ',')) items.emplace_back(item.begin(), item.end());
+  return items;
+}
+
 std::string role_name(std::string_view name) {
   if (name.starts_with('~')) name.remove_prefix(1);
   if (name.find(':') != std::string_view::npos) name = name.substr(0, name.find('('));
@@ -237,6 +244,11 @@ ColumnList Columns::require_all(const std::vector<std::string>& items,
     for (size_t column = first; column <= last; ++column) columns.push_back(column);
   }
   return columns;
+}
+
+ColumnList Columns::require_listed(const std::string& given, std::string_view flag) const {
+  if (const auto one = find(given)) return {*one};
+  return require_all(split_at_commas(given), flag);
 }
 
 std::optional<size_t> Columns::find_usual(text::Words plain_names) const {

@@ -61,6 +61,12 @@ struct Columns : Table {
   size_t require(std::string_view column, std::string_view flag) const;
   /// The columns of a list whose items are columns or ranges `first:last`.
   ColumnList require_all(const std::vector<std::string>& items, std::string_view flag) const;
+  /// The same for a flag that takes one column, or several with commas between them.
+  ColumnList require_listed(const std::string& given, std::string_view flag) const;
+  /// Whether it has the first of those.
+  bool has_listed(const std::string& given) const {
+    return find(given) || find(given.substr(0, given.find_first_of(",:=")));
+  }
   /// Whether it has a column that is `given` by name.
   bool has_named(const std::string& given) const { return !text::is_number(given) && find(given); }
   /// The first of `plain_names` that a column has; see role_name.
@@ -85,6 +91,8 @@ struct Columns : Table {
 };
 
 Columns with_sample(Table table, const LoadOptions& options);
+
+Row split_at_commas(std::string_view list);
 
 /// A column's plain name, without what graph databases add to it, as in `~from` or `weight:float`.
 std::string role_name(std::string_view name);

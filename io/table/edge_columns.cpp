@@ -40,6 +40,45 @@ Ends usual_ends(const Columns& table) {
   return {};
 }
 
+// 1 if a name such as `from_address` or `senderId` says that edges begin there, and -1 if they end.
+int side_of(const std::string& name) {
+  std::string words;
+  for (size_t at = 0; at < name.size(); ++at) {
+    const auto capital = [&](size_t place) { return name[place] != text::lower(name[place]); };
+    if (at > 0 && capital(at) && !capital(at - 1)) words += ' ';
+    words += name[at];
+  }
+  const std::string plain = role_name(name);
+  const bool begins =
+      text::has_word(words, {"from", "source", "src", "sender", "origin", "start"}) ||
+      plain.starts_with("from") || plain.starts_with("src");
+  const bool ends = text::has_word(
+      words, {"to", "target", "dst", "dest", "destination", "receiver", "recipient", "end"});
+  return static_cast<int>(begins) - static_cast<int>(ends);
+}
+
+// Whether one does what is done to the other, as payer and payee, or citing and cited.
+bool acts_on(const std::string& one, const std::string& other) {
+  const std::string first = role_name(one);
+  const std::string second = role_name(other);
+  for (size_t stem = 3; stem < std::min(first.size(), second.size()); ++stem) {
+    if (first.compare(0, stem, second, 0, stem) != 0) return false;
+    const std::string_view active = std::string_view(first).substr(stem);
+    if ((active.starts_with("er") || active.starts_with("or") || active.starts_with("ing")) &&
+        text::is_one_of(second.substr(stem, 2), {"ee", "ed"}))
+      return true;
+  }
+  return false;
+}
+
+// Two columns run from the first to the second, unless their names say otherwise.
+Ends in_named_direction(const Columns& table, size_t first, size_t second) {
+  const bool backwards =
+      !table.names.empty() && (side_of(table.names[second]) > side_of(table.names[first]) ||
+                               acts_on(table.names[second], table.names[first]));
+  return backwards ? Ends{second, first} : Ends{first, second};
+}
+
 [[noreturn]] void refuse_unknown_ends(const Columns& table, std::string_view reason) {
   throw InputError(
       "{}: cannot tell which columns hold the ends of an edge, {}; pass --source-column and "
@@ -140,13 +179,15 @@ Ends unnamed_ends(const Columns& table, const ColumnList& spare, const LoadOptio
     refuse_unknown_ends(table, "of " + table.titles(spare));
   }
   if (table.names.empty()) check_ends_by_ids(table, spare);
-  if (table.names.empty() || spare.size() == 2) return {spare[0], spare[1]};
+  if (table.names.empty() || spare.size() == 2)
+    return in_named_direction(table, spare[0], spare[1]);
   ColumnList ids = spare;
   std::erase_if(ids, [&](size_t column) {
     const std::string name = role_name(table.names[column]);
     return !name.ends_with("id") || name == "id" || name == "edgeid";
   });
-  if (ids.size() == 2 && options.tables.one_node_type) return {ids[0], ids[1]};
+  if (ids.size() == 2 && options.tables.one_node_type)
+    return in_named_direction(table, ids[0], ids[1]);
   if (ids.size() == 2) require_one_node_type(table, ids[0], ids[1]);
   refuse_unknown_ends(table, "of " + table.titles(spare));
 }
@@ -219,8 +260,14 @@ ColumnList EdgeColumns::all() const {
 bool names_edge_columns(const Columns& row) {
   // Single letters may well be ids.
   const Ends ends = usual_ends(row);
+  const auto has_side = [&](int side) {
+    return std::ranges::any_of(row.names, [&](const std::string& name) {
+      return side_of(name) == side && name.find(' ') == std::string::npos &&
+             std::ranges::none_of(name, text::is_digit);
+    });
+  };
   return (ends.source && ends.target && row.names[*ends.source].size() > 1) ||
-         std::ranges::count_if(row.names, names_an_end) > 1;
+         (has_side(1) && has_side(-1)) || std::ranges::count_if(row.names, names_an_end) > 1;
 }
 
 EdgeColumns choose_edge_columns(const Columns& table, const LoadOptions& options) {
@@ -244,7 +291,7 @@ EdgeColumns choose_edge_columns(const Columns& table, const LoadOptions& options
   if (table.names.empty() && !chosen.weight && given.weight_column.empty()) {
     chosen.weight = unnamed_weight(table, table.except(used));
   }
-  if (table.width == 2) return chosen;
+  if (table.width == 2 && (table.names.empty() || !options.directed)) return chosen;
   options.reporter.notice(fmt::format(
       "{}: edges run from column {} to column {}, with {}{}{}", table.name,
       table.title(chosen.source), table.title(chosen.target),

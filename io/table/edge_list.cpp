@@ -2,7 +2,6 @@
 #include <vector>
 
 #include <hindsight/io/files/input_file.h>
-#include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/table/edge_list.h>
 #include <hindsight/io/table/row_reader.h>
 #include <hindsight/io/text/numbers.h>
@@ -10,12 +9,14 @@
 namespace hindsight::table {
 namespace {
 
-float read_edge_weight(RowReader& reader, size_t column) {
+float read_edge_weight(RowReader& reader, const Columns& table, size_t column) {
   if (const std::optional<float> weight = reader.number(column)) return *weight;
   reader.refuse(
-      "the weight '{}' is not a finite number. If it is a piece of an id that has spaces, save the "
-      "file with commas or tabs; otherwise mend it, or pass --weight-column none",
-      printable(reader.text(column)));
+      "the weight '{}' is not a finite number; mend it, or pass --weight-column none{}",
+      printable(reader.text(column)),
+      table.text.split_at_spaces
+          ? ". If it is a piece of an id that has spaces, save the file with commas or tabs"
+          : "");
 }
 
 // Names are not numbered here: another graph would lack some, and so number the rest differently.
@@ -82,25 +83,23 @@ ListedEdges read_edge_list(const Columns& table, const EdgeColumns& columns, con
   RowReader reader(table, columns.all(), options.reporter);
   std::vector<float> attributes;
   IdSet in_first;
-  EndIds ends;
+  std::pair<IdCode, IdCode> first_edge;
+  EndIds& ends = listed.ends;
   for (bool first = true; reader.next(); first = false) {
     const IdCode source = reader.id(columns.source, ids);
     const IdCode target = reader.id(columns.target, ids);
-    const float weight = columns.weight ? read_edge_weight(reader, *columns.weight) : 1;
+    const float weight = columns.weight ? read_edge_weight(reader, table, *columns.weight) : 1;
     if (!columns.attributes.empty()) {
       read_edge_attributes(reader, table, columns.attributes, attributes);
     }
     (first ? in_first : ends.sources).insert(source);
     (first ? in_first : ends.targets).insert(target);
+    if (first) first_edge = {source, target};
     listed.last_source = source;
     ends.loops = ends.loops || source == target;
     listed.edges.add(source, target, weight, attributes);
   }
-  // Training has settled it for the graphs that follow, whose ranges may be any.
-  if (!given.one_node_type && given.trained_columns.empty() &&
-      DataRules(options).refuses_doubtful_data)
-    require_one_numbering(table, columns, ends, ids);
-  listed.nodes = std::move(ends.sources);
+  listed.nodes = ends.sources;
   listed.nodes.insert(ends.targets);
   if (table.names.empty() && !table.sample.empty()) {
     check_first_edge(table, in_first, known, listed.nodes);
@@ -109,6 +108,9 @@ ListedEdges read_edge_list(const Columns& table, const EdgeColumns& columns, con
     }
   }
   listed.nodes.insert(in_first);
+  if (listed.edges.size() == 0) return listed;
+  ends.sources.insert(first_edge.first);
+  ends.targets.insert(first_edge.second);
   return listed;
 }
 

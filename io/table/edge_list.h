@@ -17,19 +17,20 @@ struct EdgeColumns {
   ColumnList all() const;
 };
 
+/// The ids at either end of a table's edges.
+struct EndIds {
+  IdSet sources;
+  IdSet targets;
+  bool loops = false;  ///< Whether some row has one id at both.
+};
+
 /// A table's edges, between the codes of their ids.
 struct ListedEdges {
   EdgeSpool edges;
   IdSet nodes;
   ColumnNames names;
   IdCode last_source = 0;
-};
-
-/// The ids at either end of a table's edges.
-struct EndIds {
-  IdSet sources;
-  IdSet targets;
-  bool loops = false;  ///< Whether some row has one id at both.
+  EndIds ends;
 };
 
 /// Whether a row of words is the header of an edge list.
@@ -43,9 +44,6 @@ bool names_an_end(const std::string& cell);
 bool names_a_person(const std::string& cell);
 /// Throws InputError if the names of the two columns tell of two kinds of node.
 void require_one_node_type(const Columns& table, size_t source, size_t target);
-/// The same if their names leave it open, and their ids do not show that they are of one kind.
-void require_one_numbering(const Columns& table, const EdgeColumns& columns, const EndIds& ends,
-                           const IdDictionary& ids);
 [[noreturn]] void refuse_two_node_types(std::string_view table, std::string_view evidence);
 
 /// `known` holds the ids of the node tables, which help to tell a header from an edge.

@@ -64,9 +64,17 @@ FolderFiles find_folder_files(const std::filesystem::path& folder) {
     if (list != nullptr && may_hold_table(path, extension)) list->push_back(path);
   }
   // A table named after the nodes takes the first part that is vacant.
-  if (found.features.empty()) found.features.swap(found.nodes);
-  if (found.labels.empty()) found.labels.swap(found.nodes);
+  if (found.features.empty()) {
+    found.features = found.nodes;
+  } else if (found.labels.empty()) {
+    found.labels = found.nodes;
+  }
   return found;
+}
+
+bool is_named_as_a_part(const std::filesystem::path& path) {
+  FolderFiles found;
+  return list_for(path, text::extension_of(path.string()), found) != nullptr;
 }
 
 }  // namespace hindsight::table

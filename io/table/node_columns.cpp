@@ -1,11 +1,12 @@
 #include <algorithm>
-#include <ranges>
+#include <set>
 #include <utility>
 
 #include <hindsight/io/files/input_file.h>
 #include <hindsight/io/source/data_rules.h>
 #include <hindsight/io/table/node_table.h>
 #include <hindsight/io/table/row_reader.h>
+#include <hindsight/io/table/split_columns.h>
 #include <hindsight/io/text/numbers.h>
 
 namespace hindsight::table {
@@ -27,19 +28,6 @@ ColumnList joined_columns(std::initializer_list<ColumnList> lists) {
 
 std::optional<size_t> usual_id(const Columns& table) {
   return table.find_usual({"id", "nodeid", "node", "vertexid", "vertex"});
-}
-
-// The columns of a flag that takes one, or several with commas between them.
-ColumnList require_listed(const Columns& table, const std::string& given, std::string_view flag) {
-  if (const auto one = table.find(given)) return {*one};
-  std::vector<std::string> items;
-  for (const auto item : std::views::split(given, ','))
-    items.emplace_back(item.begin(), item.end());
-  return table.require_all(items, flag);
-}
-
-bool has_listed(const Columns& table, const std::string& given) {
-  return table.find(given) || table.find(given.substr(0, given.find_first_of(",:")));
 }
 
 // Whether each row has a number of its own in the column, with few left out. That is an id or an
@@ -88,84 +76,6 @@ std::optional<size_t> choose_id(const Columns& table, bool text_ids, const LoadO
   return first;
 }
 
-bool reads_masks(const Columns& table, const LoadOptions& options) {
-  return DataRules(options).reads_all_tables_alike || table.typed;
-}
-
-// The split in a name such as train, is_test, in_dev or validation_set.
-std::optional<size_t> named_split(std::string_view name) {
-  if (name.starts_with("is") || name.starts_with("in")) name.remove_prefix(2);
-  for (const std::string_view ending : {"set", "split", "flag", "node", "nodes"}) {
-    if (name.ends_with(ending)) name.remove_suffix(ending.size());
-  }
-  return text::parse_split(name);
-}
-
-// The split that a column such as train_mask, is_test or val_mask_3 marks.
-std::optional<size_t> marked_split(const Columns& table, size_t column) {
-  std::string name = table.names.empty() ? "" : role_name(table.names[column]);
-  const bool says_mask = name.find("mask") != std::string::npos;
-  if (says_mask) {
-    name.erase(name.find("mask"), 4);
-    std::erase_if(name, text::is_digit);
-  }
-  const std::optional<size_t> split = named_split(name);
-  const auto flag = [](std::string_view cell) {
-    return text::parse_truth(cell).has_value() || cell == "0" || cell == "1";
-  };
-  if (says_mask || !split) return split;
-  // A lone column named test may as well be the result of one.
-  const bool trains = std::ranges::any_of(
-      table.names, [](const std::string& other) { return named_split(role_name(other)) == 0U; });
-  return trains && table.all(column, flag) ? split : std::nullopt;
-}
-
-// A column of any name that says only train, val or test, and is not the labels.
-std::optional<size_t> split_by_content(const NodeColumns& chosen, const LoadOptions& options) {
-  const Columns& table = chosen.table;
-  const std::string& labels = options.tables.label_column;
-  const auto label = labels.empty() ? usual_label_column(table, options) : table.find(labels);
-  ColumnList found = table.spare(chosen.all());
-  std::erase_if(found, [&](size_t column) {
-    const int64_t named = table.count(
-        column, [](std::string_view cell) { return text::parse_split(cell).has_value(); });
-    return column == label || named == 0 ||
-           named + table.count(column, text::is_missing) < std::ssize(table.sample);
-  });
-  if (found.size() > 1) {
-    throw InputError("{}: the columns {} each hold a split; name one in --split-column", table.name,
-                     table.titles(found));
-  }
-  return found.empty() ? std::nullopt : std::optional(found.front());
-}
-
-void choose_split(NodeColumns& chosen, const LoadOptions& options) {
-  const Columns& table = chosen.table;
-  const std::string& given = options.tables.split_column;
-  if (!given.empty()) {
-    if (!has_listed(table, given)) return;
-    const ColumnList columns = require_listed(table, given, "--split-column");
-    if (columns.size() > 3) throw InputError("--split-column takes one column or three masks");
-    if (columns.size() == 1) chosen.split = columns.front();
-    for (size_t at = 0; at < columns.size() && columns.size() > 1; ++at) {
-      chosen.masks.at(marked_split(table, columns[at]).value_or(at)) = columns[at];
-    }
-    return;
-  }
-  chosen.split = table.find_usual({"split"});
-  for (size_t column = 0; column < table.width && reads_masks(table, options); ++column) {
-    const std::optional<size_t> split = marked_split(table, column);
-    if (!split || has_column(chosen.inputs(), column)) continue;
-    const std::optional<size_t> other = std::exchange(chosen.masks.at(*split), column);
-    if (other && options.read_labels) {
-      throw InputError("{}: the columns {} mark the same split; name one set in --split-column",
-                       table.name, table.titles({*other, column}));
-    }
-  }
-  if (chosen.splits().empty() && options.read_labels && DataRules(options).finds_splits_by_content)
-    chosen.split = split_by_content(chosen, options);
-}
-
 // The class comes last. Numbers before an empty column may be that, or the last feature.
 ColumnList linqs_labels(const Columns& table, bool read_labels) {
   const size_t last = table.width - 1;
@@ -182,8 +92,8 @@ ColumnList choose_labels(const NodeColumns& chosen, bool must_hold_them,
   const Columns& table = chosen.table;
   const std::string& given = options.tables.label_column;
   if (!given.empty()) {
-    if (!options.read_labels && (!has_listed(table, given) || !chosen.inputs().empty())) return {};
-    return require_listed(table, given, "--label-column");
+    if (!options.read_labels && (!table.has_listed(given) || !chosen.inputs().empty())) return {};
+    return table.require_listed(given, "--label-column");
   }
   if (text::extension_of(table.name) == ".content") return linqs_labels(table, options.read_labels);
   // A feature may well be named y.
@@ -255,11 +165,31 @@ ColumnList usual_features(const NodeColumns& chosen, const ColumnList& rivals,
       return {column};
   }
   std::erase_if(features, [&](size_t column) {
-    return (reads_masks(chosen.table, options) && marked_split(chosen.table, column)) ||
+    return holds_a_split(chosen.table, column, options) ||
            (DataRules(options).drops_row_numbers && is_row_counter(chosen.table, column)) ||
            holds_text(chosen.table, column, options.reporter);
   });
   return features;
+}
+
+// Names and titles are no loss, but a struct, a price or a category was meant to be learned from.
+void refuse_lost_features(const NodeColumns& chosen, const ColumnList& rivals,
+                          const LoadOptions& options) {
+  const Columns& table = chosen.table;
+  ColumnList lost = table.spare(joined_columns({chosen.all(), rivals}));
+  std::erase_if(lost, [&](size_t column) {
+    std::set<std::string_view> names;
+    for (const Row& row : table.sample) {
+      if (row[column].find_first_of("<[{($0123456789") != 0) names.insert(row[column]);
+    }
+    return 2 * names.size() > table.sample.size() || holds_a_split(table, column, options) ||
+           !holds_text(table, column, Reporter());
+  });
+  if (lost.empty()) return;
+  throw InputError(
+      "{}: no feature is left, since the cells of {}, such as '{}', are not numbers or lists of "
+      "numbers; save them as such, or to train without features, pass --feature-columns none",
+      table.name, table.titles(lost), printable(table.sample.front()[lost.front()]));
 }
 
 void set_sparse_column_apart(NodeColumns& chosen, const TableOptions& options) {
@@ -318,7 +248,7 @@ void check_and_report(const NodeColumns& chosen, const LoadOptions& options) {
 
 void require_in_some_table(const std::vector<NodeColumns>& tables, const std::string& given,
                            std::string_view flag) {
-  const auto has = [&](const NodeColumns& chosen) { return has_listed(chosen.table, given); };
+  const auto has = [&](const NodeColumns& chosen) { return chosen.table.has_listed(given); };
   if (!given.empty() && std::ranges::none_of(tables, has)) tables.back().table.require(given, flag);
 }
 
@@ -335,8 +265,11 @@ void choose_inputs(NodeColumns& chosen, const TableOptions& given) {
 }  // namespace
 
 ColumnList NodeColumns::splits() const {
-  return joined_columns({listed_column(split), listed_column(masks[0]), listed_column(masks[1]),
-                         listed_column(masks[2])});
+  ColumnList columns = listed_column(split);
+  for (const std::optional<size_t> mask : masks) {
+    if (mask) columns.push_back(*mask);
+  }
+  return columns;
 }
 
 ColumnList NodeColumns::inputs() const {
@@ -366,6 +299,22 @@ void refuse_two_label_sources(const Columns& table, size_t column, std::string_v
       table.title(column), table.name, labels);
 }
 
+void refuse_second_features(Columns table, bool holds_labels, std::string_view features,
+                            LoadOptions options) {
+  options.reporter = {};
+  NodeColumns chosen{.table = std::move(table)};
+  chosen.id = choose_id(chosen.table, true, options);
+  choose_split(chosen, options);
+  chosen.labels = holds_labels ? choose_labels(chosen, true, options)
+                               : listed_column(usual_label_column(chosen.table, options));
+  const ColumnList found = usual_features(chosen, {}, options);
+  if (found.empty()) return;
+  throw InputError(
+      "there are two sources of features, {} in {}, and {}; name the one to use with --features, "
+      "or join them in one table",
+      chosen.table.titles(found), chosen.table.name, features);
+}
+
 bool names_node_columns(const Columns& row) {
   // Rows of data may well have the class y or the text "label" in them.
   return usual_id(row) ||
@@ -381,7 +330,8 @@ std::vector<NodeColumns> choose_node_columns(std::optional<Columns> features,
   if (labels) tables.push_back({.table = std::move(*labels)});
   if (tables.empty()) return tables;
   if (given.id_column != "none") require_in_some_table(tables, given.id_column, "--id-column");
-  if (options.read_labels) require_in_some_table(tables, given.split_column, "--split-column");
+  if (options.read_labels && given.split_column != "none")
+    require_in_some_table(tables, given.split_column, "--split-column");
 
   NodeColumns& first = tables.front();
   choose_inputs(first, given);
@@ -401,6 +351,9 @@ std::vector<NodeColumns> choose_node_columns(std::optional<Columns> features,
       !given.trained_columns.contains("sparse-column")) {
     first.features = usual_features(first, rivals, options);
     if (DataRules(options).refuses_doubtful_data) require_known_order(first, given);
+    if (DataRules(options).refuses_doubtful_data && first.inputs().empty() &&
+        !tables.back().labels.empty() && !given.follows_training)
+      refuse_lost_features(first, rivals, options);
   }
   set_sparse_column_apart(first, given);
   for (const NodeColumns& chosen : tables) check_and_report(chosen, options);

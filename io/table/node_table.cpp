@@ -8,14 +8,28 @@
 #include <hindsight/io/source/pieces.h>
 #include <hindsight/io/table/label_reader.h>
 #include <hindsight/io/table/node_table.h>
+#include <hindsight/io/table/split_columns.h>
 #include <hindsight/io/text/numbers.h>
 
 namespace hindsight::table {
 namespace {
 
+// A first column of fractions is more likely a feature than badly written ids.
+IdCode read_id_cell(RowReader& reader, const Columns& table, size_t column, IdDictionary& ids) {
+  try {
+    return reader.id(column, ids);
+  } catch (const InputError& fault) {
+    const auto fraction = [](auto cell) {
+      return text::is_number(cell) && !text::parse_integer(cell);
+    };
+    if (!table.any(column, fraction)) throw;
+    throw InputError("{}; or if the table has no ids, pass --id-column none", fault.what());
+  }
+}
+
 IdCode read_row_id(RowReader& reader, const NodeTable& read, IdDictionary& ids, int64_t first_id) {
   if (read.columns.id) {
-    const IdCode code = reader.id(*read.columns.id, ids);
+    const IdCode code = read_id_cell(reader, read.columns.table, *read.columns.id, ids);
     const bool shifts = first_id > 0 && read.counts_rows() && is_small(code);
     return shifts ? ids.add(std::to_string((code / 2) + first_id)) : code;
   }
@@ -33,11 +47,17 @@ IdCode read_row_id(RowReader& reader, const NodeTable& read, IdDictionary& ids, 
   if (columns.table.text.first_row_counts && id == "0") {
     columns.table.refuse_doubtful_header("--node-header", "node '0' has a later row too");
   }
-  reader.refuse("node '{}' has an earlier row too; keep one, or pass --id-column{}", printable(id),
-                columns.inputs().empty()
-                    ? ". A row for each label of a node is not read; save a column of 0 and 1 for "
-                      "each label, and list those in --label-column"
-                    : ", or for rows of node,feature,value --feature-triples");
+  const std::string_view other_form =
+      columns.inputs().empty()
+          ? "A row for each label of a node is not read; save a column of 0 and 1 for each label, "
+            "and list those in --label-column"
+      : columns.table.width == 2
+          ? "Sparse features need three columns, node,feature,value, and this table lacks one"
+          : "For rows of node,feature,value, pass --feature-triples";
+  reader.refuse(
+      "node '{}' has an earlier row too; keep one, or if column {} does not hold the ids, pass "
+      "--id-column with the one that does, or --id-column none. {}",
+      printable(id), columns.table.title(columns.id.value_or(0)), other_form);
 }
 
 int64_t parse_id_feature(std::string_view cell) {
@@ -52,28 +72,6 @@ int64_t parse_id_feature(std::string_view cell) {
       "'{}' is not a plain integer below 2^63, as --id-features needs; give each value a number "
       "without thousands separators, the same in every graph",
       printable(cell));
-}
-
-void read_splits(RowReader& reader, IdCode id, NodeTable& read) {
-  const NodeColumns& columns = read.columns;
-  const std::string_view word = columns.split ? reader.text(*columns.split) : "";
-  if (const std::optional<size_t> split = text::parse_split(word)) {
-    read.splits.at(*split).push_back(id);
-  } else if (!text::is_missing(word) && !text::same_word(word, "none")) {
-    reader.refuse("the split is '{}'; write train, val or test, or leave it empty",
-                  printable(word));
-  }
-  for (size_t split = 0; split < columns.masks.size(); ++split) {
-    const std::optional<size_t> mask = columns.masks.at(split);
-    if (!mask) continue;
-    const std::optional<float> value = reader.number(*mask);
-    if (value == 1.0F) {
-      read.splits.at(split).push_back(id);
-    } else if (value != 0.0F && !text::is_missing(reader.text(*mask))) {
-      reader.refuse("the mask {} has '{}'; write true or false", columns.table.title(*mask),
-                    printable(reader.text(*mask)));
-    }
-  }
 }
 
 // Appends a row's dense features, less their `bases` if there are any.
@@ -246,6 +244,7 @@ NodeTable read_node_table(NodeColumns columns, IdDictionary& ids, const LoadOpti
   const Columns& table = chosen.table;
   read.id_features.width = table.count_values(chosen.id_features);
   LabelReader labels(table, options.read_labels ? chosen.labels : ColumnList(), options);
+  SplitReader splits(chosen);
   NodeColumns at_once = chosen;
   if (chosen.sparse) {
     read.sparse = {.name = table.name,
@@ -268,8 +267,9 @@ NodeTable read_node_table(NodeColumns columns, IdDictionary& ids, const LoadOpti
     if (read.sparse && chosen.sparse)
       read_sparse_row(reader, chosen, *chosen.sparse, id, *read.sparse);
     labels.read_row(reader);
-    if (options.read_labels) read_splits(reader, id, read);
+    if (options.read_labels) splits.read_row(reader, id);
   }
+  read.splits = splits.finish(options.tables.follows_training || !options.read_labels);
   read.labels = labels.finish();
   return read;
 }

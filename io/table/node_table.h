@@ -19,7 +19,9 @@ struct NodeColumns {
   std::optional<size_t> sparse;  ///< Its lists number further features, which are 1.
   ColumnList id_features;
   std::optional<size_t> split;
-  std::array<std::optional<size_t>, 3> masks;  ///< For training, validation and test.
+  Row split_values;  ///< Those for training, validation and test, if the user named them.
+  /// For training, validation and test, and those named `eval` and `holdout`.
+  std::array<std::optional<size_t>, 5> masks;
 
   ColumnList splits() const;
   ColumnList inputs() const;
@@ -32,6 +34,10 @@ bool names_node_columns(const Columns& row);
 std::optional<size_t> usual_label_column(const Columns& table, const LoadOptions& options);
 [[noreturn]] void refuse_two_label_sources(const Columns& table, size_t column,
                                            std::string_view labels);
+
+/// Throws InputError if `table` has features of its own beside the file `features`.
+void refuse_second_features(Columns table, bool holds_labels, std::string_view features,
+                            LoadOptions options);
 
 /// Shares the options out between the features' table and the labels' table, either of which may be
 /// absent, and says what it chose. `labels_named` tells that the user said where the labels are,

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <hindsight/io/table/edge_list.h>
+#include <hindsight/io/table/read_tables.h>
 #include <hindsight/io/text/numbers.h>
 
 namespace hindsight::table {
@@ -44,7 +44,10 @@ struct EndName {
     std::erase_if(word, text::is_digit);
     numbered = word.ends_with("id");
     if (numbered) word.resize(word.size() - 2);
-    for (const std::string_view side : {"source", "src", "from", "target", "dst", "to"}) {
+    for (const std::string_view side :
+         {"source", "src", "from", "origin", "target", "dst", "destination", "to"}) {
+      if (word.ends_with(side) && noun_of(word) == Noun::kUnknown)
+        word.resize(word.size() - side.size());
       if (word.starts_with(side) && noun_of(word) == Noun::kUnknown) word.erase(0, side.size());
     }
     if (word.ends_with('s') && noun_of(word) == Noun::kUnknown) word.pop_back();
@@ -52,7 +55,7 @@ struct EndName {
   }
 };
 
-enum class Kinds : uint8_t { kOne, kTwo, kUnknown };
+enum class Kinds : uint8_t { kOne, kTwo, kLikelyTwo, kUnknown };
 
 Kinds named_kinds(const Columns& table, size_t source, size_t target) {
   if (table.names.empty()) return Kinds::kOne;
@@ -69,12 +72,66 @@ Kinds named_kinds(const Columns& table, size_t source, size_t target) {
       one.substr(0, 3) == other.substr(0, 3) ||
       (std::min(one.size(), other.size()) > 2 && (one.ends_with(other) || other.ends_with(one)));
   if (akin) return Kinds::kOne;
-  return first.numbered && second.numbered && wider != Noun::kRole ? Kinds::kTwo : Kinds::kUnknown;
+  return first.numbered && second.numbered && wider != Noun::kRole ? Kinds::kLikelyTwo
+                                                                   : Kinds::kUnknown;
 }
 
 // Neo4j's, as in :START_ID(Person).
 std::string_view id_space(std::string_view name) {
   return name.substr(std::min(name.find("ID("), name.size()));
+}
+
+struct NumberSpan {
+  int64_t count = 0;
+  int64_t lowest = kSmallIds;
+  int64_t highest = 0;
+};
+
+// Of those ids that are numbers which a table may have counted up to.
+NumberSpan numbers_in(const IdSet& set, const IdDictionary& ids) {
+  NumberSpan span;
+  set.for_each([&](IdCode id) {
+    const int64_t number = is_small(id) ? id / 2 : text::parse_integer(ids.text(id)).value_or(-1);
+    if (number < 0 || number >= kSmallIds) return;
+    span = {span.count + 1, std::min(span.lowest, number), std::max(span.highest, number)};
+  });
+  return span;
+}
+
+// The table of the larger of two kinds has the numbers of the smaller too, which then fill the
+// start of its range and no more.
+bool one_table_has_both_ends(const ReadTables& read) {
+  const auto has_all = [&](const IdSet& nodes) {
+    return read.edges.nodes.without(nodes).size() == 0;
+  };
+  if (std::ranges::none_of(read.tables, has_all, &NodeTable::nodes) &&
+      !(read.sparse && has_all(read.sparse->nodes)))
+    return false;
+  NumberSpan shorter = numbers_in(read.edges.ends.sources, read.ids);
+  NumberSpan longer = numbers_in(read.edges.ends.targets, read.ids);
+  if (shorter.highest > longer.highest) std::swap(shorter, longer);
+  const int64_t start = std::min(shorter.lowest, longer.lowest);
+  const int64_t reach = shorter.highest - start;
+  return longer.lowest > shorter.highest || 2 * shorter.count <= reach ||
+         4 * reach >= 3 * (longer.highest - start);
+}
+
+// A hub or two without a row are no sign of a wrong column.
+void refuse_end_without_rows(const Columns& table, const EdgeColumns& columns,
+                             const ReadTables& read) {
+  const EndIds& ends = read.edges.ends;
+  const auto has_rows = [&](const IdSet& end) {
+    return end.without(read.with_rows).size() < end.size();
+  };
+  const bool sources_known = has_rows(ends.sources);
+  const IdSet& strangers = sources_known ? ends.targets : ends.sources;
+  if (sources_known == has_rows(ends.targets) || strangers.size() <= 2) return;
+  throw InputError(
+      "{}: none of the {} ids in column {}, such as '{}', has a row in a node table; write the ids "
+      "alike, or pass --source-column and --target-column, or if they are further nodes, "
+      "--one-node-type",
+      table.name, strangers.size(), table.title(sources_known ? columns.target : columns.source),
+      read.first_outside(strangers, read.with_rows));
 }
 
 }  // namespace
@@ -109,26 +166,28 @@ void require_one_node_type(const Columns& table, size_t source, size_t target) {
 // Two kinds that are each numbered in turn share their low numbers by chance, and now and then a
 // row has the same number twice. One kind has the same nodes at both ends and no such rows, or ids
 // too far apart to meet by chance.
-void require_one_numbering(const Columns& table, const EdgeColumns& columns, const EndIds& ends,
-                           const IdDictionary& ids) {
-  if (named_kinds(table, columns.source, columns.target) == Kinds::kOne) return;
-  int64_t shared = 0;
-  int64_t lowest = kSmallIds;
-  int64_t highest = 0;
-  ends.sources.for_each([&](IdCode id) {
-    const int64_t number = is_small(id) ? id / 2 : text::parse_integer(ids.text(id)).value_or(-1);
-    if (!ends.targets.contains(id) || number < 0 || number >= kSmallIds) return;
-    ++shared;
-    lowest = std::min(lowest, number);
-    highest = std::max(highest, number);
-  });
+void require_one_numbering(const Columns& table, const EdgeColumns& columns, const ReadTables& read,
+                           const LoadOptions& options) {
+  refuse_end_without_rows(table, columns, read);
+  const Kinds kinds = named_kinds(table, columns.source, columns.target);
+  // Training has settled it for the graphs that follow, whose ranges may be any.
+  const ColumnNames& trained = options.tables.trained_columns;
+  const bool settled =
+      kinds == Kinds::kLikelyTwo ? trained.contains("source-column") : !trained.empty();
+  if (kinds == Kinds::kOne || settled || one_table_has_both_ends(read)) return;
+  const std::string titles = table.titles({columns.source, columns.target});
+  if (kinds == Kinds::kLikelyTwo)
+    refuse_two_node_types(table.name, "the columns " + titles + " seem to name");
+  const EndIds& ends = read.edges.ends;
+  const auto [shared, lowest, highest] =
+      numbers_in(ends.sources.without(ends.sources.without(ends.targets)), read.ids);
   const auto [fewer, more] = std::minmax({ends.sources.size(), ends.targets.size()});
   const bool same_nodes = !ends.loops && 10 * shared >= 9 * more;
   const bool far_apart = 2 * shared >= fewer && highest - lowest > 10 * shared;
   if (shared == 0 || same_nodes || far_apart) return;
   refuse_two_node_types(
       table.name, fmt::format("the columns {} share numbers from {} to {}, but they may number",
-                              table.titles({columns.source, columns.target}), lowest, highest));
+                              titles, lowest, highest));
 }
 
 }  // namespace hindsight::table

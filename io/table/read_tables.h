@@ -20,6 +20,11 @@ struct ReadTables {
   }
 };
 
+/// Throws InputError if the names of the edges' ends leave it open whether they are one kind of
+/// node, and the ids do not show that they are; or if one end has no node of the node tables.
+void require_one_numbering(const Columns& table, const EdgeColumns& columns, const ReadTables& read,
+                           const LoadOptions& options);
+
 /// Holds the ids of the node tables against those of the edges, and returns them all. Throws
 /// InputError where they probably do not name the nodes that were meant.
 IdSet compare_ids(const ReadTables& read, const LoadOptions& options);

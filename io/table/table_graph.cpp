@@ -145,7 +145,13 @@ void report_gaps(const GraphSource& graph, const std::string& table, const Repor
 GraphSource read_graph(const GraphTables& tables, const ChosenColumns& chosen,
                        const LoadOptions& options) {
   ReadTables read = read_as_spelt(tables, chosen, options);
+  if (tables.edges && chosen.edges && !options.tables.one_node_type)
+    require_one_numbering(*tables.edges, *chosen.edges, read, options);
   if (read.edges.edges.size() == 0) {
+    // New nodes may have no edges yet, but a file without even a header is a failed export.
+    const bool needed = options.read_labels && !options.tables.follows_training;
+    if (DataRules(options).refuses_doubtful_data && (needed || (tables.edges && !chosen.edges)))
+      throw InputError("{} lists no edges; save a row for each edge in it", read.edge_name);
     options.reporter.warn(fmt::format("{} lists no edges", read.edge_name));
   }
   const auto numbering =

@@ -14,11 +14,15 @@ struct FolderFiles {
   std::vector<std::filesystem::path> edges;
   std::vector<std::filesystem::path> features;
   std::vector<std::filesystem::path> labels;
-  std::vector<std::filesystem::path> nodes;  ///< Named after the nodes, with no part left for them.
-  std::vector<std::filesystem::path> all;    ///< But for hidden files, licences and READMEs.
+  std::vector<std::filesystem::path>
+      nodes;                               ///< Named after the nodes; they may be in the above too.
+  std::vector<std::filesystem::path> all;  ///< But for hidden files, licences and READMEs.
 };
 
 FolderFiles find_folder_files(const std::filesystem::path& folder);
+
+/// Whether a table of that name would have a part in its folder's graph.
+bool is_named_as_a_part(const std::filesystem::path& path);
 
 /// Opens a text file as the edge list or the node table that the caller expects.
 using OpenText = std::function<Table(const std::filesystem::path& file)>;

@@ -50,7 +50,9 @@ Row file_names(const std::vector<fs::path>& paths) {
 
 text::HeaderRule header_rule(const std::string& file, bool of_edges, const TableOptions& options) {
   Row given = {options.source_column, options.target_column, options.weight_column};
-  if (!of_edges) given = {options.id_column, options.label_column, options.split_column};
+  if (!of_edges)
+    given = {options.id_column, options.label_column,
+             options.split_column.substr(0, options.split_column.find('='))};
   const auto add = [&](const Row& more) { given.insert(given.end(), more.begin(), more.end()); };
   add(of_edges ? options.attribute_columns : options.feature_columns);
   if (!of_edges) add(options.id_features);
@@ -98,6 +100,20 @@ void refuse_unused_labels(const std::vector<fs::path>& nodes, const Places& plac
   }
 }
 
+// A file such as node_features.csv would otherwise put the features of nodes.csv out of use. The
+// columns of a graph that follows training are checked by name.
+void refuse_unused_features(const std::vector<fs::path>& nodes, const Places& places,
+                            const LoadOptions& options) {
+  if (options.tables.follows_training || !options.tables.feature_columns.empty() ||
+      !DataRules(options).refuses_doubtful_data)
+    return;
+  for (const fs::path& path : nodes) {
+    if (places.features.is(path)) continue;
+    refuse_second_features(open_place({path}, false, {.tables = options.tables}),
+                           places.labels.is(path), places.features.path.string(), options);
+  }
+}
+
 void fill_from_folder(const fs::path& folder, Places& places, const LoadOptions& options) {
   const FolderFiles found = find_folder_files(folder);
   const auto fill = [&](Place& place, std::vector<fs::path> files, std::string_view part) {
@@ -113,11 +129,13 @@ void fill_from_folder(const fs::path& folder, Places& places, const LoadOptions&
     }
     place.path = files.front();
   };
+  const bool features_named = !places.features.vacant();
   fill(places.edges, found.edges, "edges");
   fill(places.features, found.features, "features");
   fill(places.labels, found.labels, "labels");
   if (places.edges.vacant()) return;
   if (!places.labels.vacant()) refuse_unused_labels(found.nodes, places, options);
+  if (!features_named) refuse_unused_features(found.nodes, places, options);
   std::vector<fs::path> unused = found.all;
   std::erase_if(unused, [&](const fs::path& path) { return places.uses(path); });
   if (unused.size() == found.all.size() && !found.edges.empty()) {
@@ -252,6 +270,13 @@ bool holds_tables(const fs::path& path) {
   return start.find(std::string(2, '\0')) == std::string::npos && !start.starts_with("\x93NUMPY");
 }
 
+bool would_read_table(const fs::path& folder, const fs::path& relative) {
+  const fs::path entry = *relative.begin();
+  if (entry.string().starts_with('.')) return false;
+  const bool may_be_table = entry != relative || relative.extension() != ".npy";
+  return is_folder_of_edges(folder) || (may_be_table && is_named_as_a_part(folder / entry));
+}
+
 }  // namespace
 
 Source read_tables(const fs::path& source, const GivenTables& given, const LoadOptions& options) {
@@ -281,9 +306,9 @@ Format text_format() {
               "a table of edges, a Matrix Market file, or a folder with tables such as edges.csv "
               "and nodes.csv",
           .recognizes = table::holds_tables,
-          .read = [](const std::filesystem::path& path, const LoadOptions& options) {
-            return table::read_tables(path, {}, options);
-          }};
+          .read = [](const std::filesystem::path& path,
+                     const LoadOptions& options) { return table::read_tables(path, {}, options); },
+          .would_read = table::would_read_table};
 }
 
 }  // namespace hindsight

@@ -243,7 +243,8 @@ table::Table open_text_table(const TextFile& file, const HeaderRule& rule,
                 .first_row_counts = counts && !top.header,
                 .ends_in_empty_column = table.width > 0 && layout.cells.back() + 1 < width,
                 .decimal_mark = decimal_mark_named(options.tables.decimal),
-                .points_may_group = sample.separator == ';'};
+                .points_may_group = sample.separator == ';',
+                .split_at_spaces = sample.separator == ' '};
   table.open = [layout](std::span<const size_t>, const Reporter& progress) {
     return std::make_unique<TextRows>(layout, progress);
   };

@@ -71,7 +71,7 @@ TEST_F(EdgeList, RefusesDamageByItsLine) {
   }
   EXPECT_THAT(reading(",2,0.5\n3,4,1\n"), Refuses("line 1", "empty"));
   EXPECT_THAT(reading("1\n2\n"), Refuses("one cell"));
-  EXPECT_THAT(reading("# nothing\n"), Refuses("no nodes"));
+  EXPECT_THAT(reading("# nothing\n"), Refuses("no edges"));
 }
 
 TEST_F(EdgeList, IsSummarisedByLoaderAndImporterAlike) {

@@ -190,6 +190,180 @@ TEST_F(NodeColumnsOfAnyName, ASplitIsTheUsersOwn) {
   EXPECT_THAT(loading(graph("label,fold_a,fold_b", folds)), Refuses("--split-column"));
 }
 
+class UsersSplit : public NodeColumnsOfAnyName {
+ protected:
+  // The rows take the `cells` in equal runs, as in a sorted table.
+  static Files in_runs(const std::string& header, const std::vector<std::string>& cells) {
+    return graph("label," + header, [&](int row) {
+      return fmt::format("{},{}", row % 3, cells.at(row * cells.size() / 200));
+    });
+  }
+  std::string sizes(const Files& files, const std::string& flag = "") {
+    const Dataset data = load(files, {.split_column = flag});
+    return fmt::format("{}/{}/{} of {}", data.splits.train.size(), data.splits.val.size(),
+                       data.splits.test.size(), data.features.width);
+  }
+};
+
+TEST_F(UsersSplit, NeedsNoMaskForTraining) {
+  EXPECT_EQ(sizes(in_runs("is_val,is_test", {"0,0", "0,0", "1,0", "0,1"})), "100/50/50 of 1");
+  EXPECT_EQ(sizes(in_runs("valid,test", {"0,0", "0,0", "1.0,0", "0,1"})), "100/50/50 of 1");
+  const Files lone = in_runs("is_test", {"False", "False", "False", "True"});
+  EXPECT_EQ(sizes(lone), "150/0/50 of 1");
+  EXPECT_EQ(load_dataset(write(lone), {.data_rules = 1}).features.width, 2);
+
+  const Files doubtful = in_runs("is_valid", {"0", "0", "0", "1"});
+  EXPECT_THAT(loading(doubtful), Refuses("'is_valid'", "--split-column none"));
+  EXPECT_EQ(sizes(doubtful, "is_valid"), "150/50/0 of 1");
+  EXPECT_EQ(sizes(doubtful, "none"), "120/40/40 of 2");
+}
+
+TEST_F(UsersSplit, MayHaveOtherWords) {
+  for (const std::string name : {"split", "part"}) {
+    EXPECT_EQ(sizes(in_runs(name, {"unlabeled", "unlabeled", "train", "val", "test"})),
+              "40/40/40 of 1");
+    EXPECT_EQ(sizes(in_runs(name, {"", "", "train", "test"})), "50/0/50 of 1");
+    EXPECT_EQ(sizes(in_runs(name, {"train", "eval", "test", "test"})), "50/50/100 of 1");
+    EXPECT_EQ(sizes(in_runs(name, {"train", "holdout"})), "100/0/100 of 1");
+    EXPECT_EQ(sizes(in_runs(name, {"train", "holdout", "test", "test"})), "50/50/100 of 1");
+    EXPECT_THAT(loading(in_runs(name, {"train", "calib", "test"})),
+                Refuses("'calib'", "--split-column " + name + "=TRAIN,VAL,TEST"));
+    EXPECT_THAT(loading(in_runs(name, {"train", "val", "test", "holdout"})),
+                Refuses("more than two", "--split-column"));
+  }
+  EXPECT_EQ(sizes(in_runs("travels_by", {"train", "bus", "car"})), "120/40/40 of 1");
+}
+
+TEST_F(UsersSplit, TakesTheValuesThatTheFlagNames) {
+  const Files numbered = in_runs("split", {"0", "0", "1.0", "2", "9"});
+  EXPECT_THAT(loading(numbered), Refuses("split=TRAIN,VAL,TEST", "--split-column none"));
+  EXPECT_EQ(sizes(numbered, "split=0,1,2"), "80/40/40 of 1");
+  EXPECT_EQ(sizes(numbered, "split=2,,0"), "40/0/80 of 1");
+  EXPECT_EQ(sizes(numbered, "none"), "120/40/40 of 1");
+  EXPECT_THAT(loading(numbered, {.split_column = "split=0,1,3"}), Refuses("no row", "'3'"));
+}
+
+TEST_F(NodeColumnsOfAnyName, ASerialNumberOfRowsSortedByLabelIsRefused) {
+  const auto rising = [&](int64_t first, int run, const std::string& name = "ref") {
+    return graph(name + ",label", [=](int row) {
+      return fmt::format("{},{}", first + (37 * row) + (row % 5), row / run % 2);
+    });
+  };
+  EXPECT_THAT(loading(rising(1000, 100)), Refuses("'ref' numbers the rows", "--feature-columns"));
+  EXPECT_THAT(loading(rising(40'000'000'000, 100)), Refuses("'ref' numbers the rows"));
+  EXPECT_THAT(loading(rising(1'700'000'000, 100, "order_no")), Refuses("numbers the rows"));
+  EXPECT_EQ(load(rising(1000, 1)).features.width, 2);
+  EXPECT_EQ(load(rising(1'700'000'000, 100)).features.width, 2);
+  EXPECT_EQ(load(rising(1'700'000'000'000, 100)).features.width, 2);
+}
+
+TEST_F(NodeColumnsOfAnyName, SomeFeatureMustBeLeft) {
+  const auto only = [](const std::string& cell) {
+    const auto node = [&](int row) {
+      return fmt::format("{},{},{}", row, fmt::format(fmt::runtime(cell), row), row % 2);
+    };
+    return Files{{"nodes.csv", "id,about,label\n" + many_rows(node)}, {"edges.csv", "0,1\n"}};
+  };
+  for (const std::string cell : {"<struct>", "{{'age': {}}}", "${}.50", "red"}) {
+    EXPECT_THAT(loading(only(cell)), Refuses("'about'", "--feature-columns none")) << cell;
+    EXPECT_EQ(load(only(cell), {.feature_columns = {"none"}}).features.width, 0);
+  }
+  EXPECT_EQ(load(only("Tree {}")).features.width, 0);
+}
+
+TEST_F(NodeColumnsOfAnyName, CodesKeepTheirDecimals) {
+  const auto labelled = [&](const std::vector<std::string>& labels) {
+    return write(graph("label", [&](int row) { return labels.at(row % labels.size()); }));
+  };
+  using Names = std::vector<std::string>;
+  for (const Names& codes :
+       {Names{"250", "250.0", "250.00", "V45.8"}, Names{"250", "250.0", "401.9"}}) {
+    EXPECT_EQ(load_dataset(labelled(codes), {.labels_are_classes = true}).labels.names, codes);
+  }
+  const std::string mixed = labelled({"250", "250.0", "V45.8"});
+  EXPECT_THAT([&] { load_dataset(mixed); }, Refuses("two spellings", "--labels-are-classes"));
+  EXPECT_EQ(load_dataset(mixed, {.data_rules = 1}).labels.num_classes, 2);
+  EXPECT_EQ(load_dataset(labelled({"5", "5.0", "6.0", "unknown"}), {.labels_are_classes = true})
+                .labels.names,
+            (Names{"5", "6"}));
+}
+
+TEST_F(Refusals, NoneOfADirectionThatTheNamesGive) {
+  for (const std::string header :
+       {"to_address,from_address", "receiver,sender", "payee,payer", "ipDst,ipSrc", "callee,caller",
+        "cited_id,citing_id", "toaddress,fromaddress", "destination_airport,origin_airport"}) {
+    EXPECT_EQ(edges_of(load(edges(header + "\n1,0\n2,1\n"))), "0>1 1>2") << header;
+    EXPECT_THAT(notices(), HasSubstr("to column '" + header.substr(0, header.find(','))));
+  }
+  EXPECT_EQ(edges_of(load(edges("to_address,from_address\nb,a\nc,b\n"))), "a>b b>c");
+  EXPECT_EQ(edges_of(load(edges("child,parent\n0,1\n1,2\n"))), "0>1 1>2");
+  EXPECT_THAT(notices(), HasSubstr("from column 'child' to column 'parent'"));
+  const std::string old = write(edges("payee,payer\n0,1\n"));
+  EXPECT_EQ(edges_of(load_dataset(old, {.directed = true, .data_rules = 1})), "0>1");
+}
+
+TEST_F(Refusals, OfAnEndThatNoNodeTableHas) {
+  for (const char* row : {"{0},n{1}", "9{0},{1}"}) {
+    const Files files = {{"edges.csv", "from,to\n" + ring(row)},
+                         {"nodes.csv", "id,x\n" + ring("{0},{2}")}};
+    EXPECT_THAT(loading(files), Refuses("none of the 8 ids", "--one-node-type"));
+    EXPECT_EQ(load(files, {.one_node_type = true}).num_nodes(), 16);
+  }
+}
+
+TEST_F(Refusals, NoneOfEndsThatOneNodeTableHas) {
+  const auto with = [](const std::string& header, int targets) {
+    const auto edge = [=](int row) { return fmt::format("{},{}", row, row * row % targets); };
+    const auto node = [](int row) { return fmt::format("{},0.5", row); };
+    return Files{{"edges.csv", header + '\n' + many_rows(edge)},
+                 {"nodes.csv", "id,x\n" + many_rows(node)}};
+  };
+  for (const char* header :
+       {"product_id,also_bought_id", "account_id,counterparty_id", "user,follows"}) {
+    EXPECT_EQ(load(with(header, 199)).num_nodes(), 200) << header;
+  }
+  EXPECT_THAT(loading(with("userId,movieId", 199)), Refuses("two kinds"));
+  // The table of the bees has the numbers of the few flowers too.
+  EXPECT_THAT(loading(with("bee_id,flower_id", 23)), Refuses("two kinds"));
+}
+
+TEST_F(Refusals, OfAGraphWithoutEdges) {
+  Files files = {{"edges.csv", ""}, {"nodes.csv", "id,x,label\n0,5,a\n1,6,b\n"}};
+  EXPECT_THAT(loading(files), Refuses("edges.csv lists no edges"));
+  EXPECT_THAT([&] { load_dataset(write(files), {.read_labels = false}); }, Refuses("no edges"));
+  EXPECT_EQ(load_dataset(write(files), {.data_rules = 1}).num_nodes(), 2);
+  files["edges.csv"] = "from,to\n";
+  EXPECT_THAT(loading(files), Refuses("no edges"));
+  EXPECT_EQ(load_dataset(write(files), {.read_labels = false}).num_nodes(), 2);
+}
+
+TEST_F(Refusals, OfTwoSourcesOfFeatures) {
+  Files files = {{"edges.csv", "1,2\n"},
+                 {"nodes.csv", "id,age,label\n1,5,a\n2,6,b\n"},
+                 {"node_features.csv", "node,e0\n1,0.5\n2,1.5\n"}};
+  EXPECT_THAT(loading(files), Refuses("two sources of features", "'age'", "--features"));
+  const std::string path = write(files);
+  EXPECT_EQ(nodes_of(load_dataset(path, listening({.features = path + "/nodes.csv"}))),
+            "1[5]a 2[6]b");
+  EXPECT_EQ(nodes_of(load_dataset(path, {.data_rules = 1})), "1[0.5]a 2[1.5]b");
+  files["nodes.csv"] = "id,kind\n1,7\n2,8\n";
+  EXPECT_EQ(nodes_of(load(files)), "1[0.5]7 2[1.5]8");
+  files["labels.csv"] = "id,label\n1,a\n2,b\n";
+  EXPECT_THAT(loading(files), Refuses("two sources of features", "'kind'"));
+}
+
+TEST_F(Refusals, NameTheCauseThatFitsTheTable) {
+  const auto features = [&](const std::string& text) {
+    return loading({{"edges.csv", "0,1\n"}, {"features.csv", text}});
+  };
+  EXPECT_THAT(features("a,b,c\n3.001,1,2\n3.001,2,3\n"), Refuses("--id-column none"));
+  EXPECT_THAT(features("a,b,c\n3.000,1,2\n3.25,2,3\n"), Refuses("--id-column none"));
+  EXPECT_THAT(features("node,feature\n0,1\n0,2\n"), Refuses("need three columns"));
+  EXPECT_THAT(loading(edges("from to weight\n0 1 2\n1 2 x\n")), Refuses("commas or tabs"));
+  EXPECT_THAT(loading(edges("from,to,weight\n0,1,2\n1,2,x\n")),
+              ::testing::ThrowsMessage<InputError>(::testing::EndsWith("--weight-column none")));
+}
+
 TEST_F(NodeColumnsOfAnyName, ListsAndPricesAreNoClasses) {
   for (const std::string both : {"elm;oak", R"("['elm', 'oak']")"}) {
     const auto label = [&](int row) {
