@@ -81,9 +81,10 @@ ProtectedFiles inputs_of(const PredictArguments& arguments, const OpenedFiles& o
   inputs.add(arguments.data);
   inputs.add(recorded_data(arguments.run));
   for (const LoadOptions& data : {given, training_data}) {
-    for (const std::string& named : {data.tables.edges, data.tables.features, data.tables.labels,
-                                     data.val_data, data.test_data})
-      inputs.add(named);
+    for (const std::string& named : {data.tables.edges, data.tables.features, data.tables.labels})
+      inputs.add_table(named);
+    inputs.add(data.val_data);
+    inputs.add(data.test_data);
   }
   return inputs;
 }
@@ -118,6 +119,8 @@ void run_predict(const PredictArguments& arguments, const RecipeFlags& flags,
   const ProtectedFiles files = inputs_of(arguments, opened, recipe.data, inputs.training_data);
   files.require_replaceable(arguments.out);
   files.require_replaceable(arguments.embeddings);
+  files.require_outside_the_data(arguments.out);
+  if (options.embeddings) files.require_outside_the_data(arguments.embeddings);
 
   // Both files are opened before the work, so that a bad name costs nothing.
   const PredictionWriter writer{options.nodes, names.get(), recipe.train.reporter,

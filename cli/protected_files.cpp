@@ -7,6 +7,7 @@
 
 #include <hindsight/cli/protected_files.h>
 #include <hindsight/core/error.h>
+#include <hindsight/io/loading/formats.h>
 #include <hindsight/sweep/run_record.h>
 
 namespace hindsight {
@@ -99,6 +100,24 @@ void ProtectedFiles::require_replaceable(const fs::path& out) const {
   throw InputError(
       "writing {} would replace what may be part of the data; choose another name, or delete it",
       out.string());
+}
+
+void ProtectedFiles::require_outside_the_data(const fs::path& out) const {
+  std::error_code absent;
+  // A link is read under its own name, and written under that of its target.
+  const fs::path given = fs::absolute(out);
+  for (const fs::path& file : {fs::weakly_canonical(given.parent_path(), absent) / given.filename(),
+                               fs::weakly_canonical(given, absent)}) {
+    for (const fs::path& input : inputs_) {
+      if (!fs::is_directory(input, absent)) continue;
+      const fs::path relative = file.lexically_relative(fs::canonical(input));
+      if (relative.empty() || *relative.begin() == "..") continue;
+      if (!tables_.contains(input) && !would_be_read(input, relative)) continue;
+      throw InputError(
+          "{} would be read as part of the data in {} from now on; write it outside that folder",
+          out.string(), input.string());
+    }
+  }
 }
 
 void mark_as_result(const fs::path& file) {

@@ -26,12 +26,20 @@ class ProtectedFiles {
   /// A file; or a folder of data, in which only earlier results may be replaced. It may hold labels
   /// that nothing has read yet.
   void add(const std::filesystem::path& input) { inputs_.push_back(input); }
+  /// The same for one table. If that is a folder, every file in it is one of its parts.
+  void add_table(const std::filesystem::path& table) {
+    add(table);
+    tables_.insert(table);
+  }
 
   /// Throws InputError if `out` is protected.
   void require_replaceable(const std::filesystem::path& out) const;
+  /// Throws InputError if a file `out` would be loaded with the data the next time.
+  void require_outside_the_data(const std::filesystem::path& out) const;
 
  private:
   std::vector<std::filesystem::path> inputs_;
+  std::set<std::filesystem::path> tables_;
   std::set<std::string> identities_;
 };
 

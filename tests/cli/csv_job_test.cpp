@@ -78,8 +78,7 @@ TEST_F(CsvJob, PredictionsNeverReplaceTheData) {
 
   const Arguments into_nodes{"--out", path("p.csv"), "--embeddings", nodes};
   std::filesystem::remove(nodes);
-  EXPECT_EQ(run(predict + into_nodes).status, 0);
-  EXPECT_THAT(run(predict + into_nodes).err, HasSubstr("would replace"));
+  EXPECT_THAT(run(predict + into_nodes).err, HasSubstr("would be read as part of the data"));
 }
 
 TEST_F(CsvJob, TablesAreReadAsTheImportThatWasTrainedOn) {

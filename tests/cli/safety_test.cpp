@@ -106,6 +106,36 @@ TEST_F(Safety, PredictReplacesItsOwnArraysBesideTheDataUntilTheyAreChanged) {
   expect_spared(predict, data + "/scores.npy");
 }
 
+TEST_F(Safety, PredictWritesNothingThatWouldBeLoadedWithTheData) {
+  const auto expect_refused = [](const Arguments& predict, const std::string& file) {
+    const Outcome outcome = run(predict + Arguments{file});
+    EXPECT_EQ(outcome.status, 2) << file;
+    EXPECT_THAT(outcome.err, HasSubstr("would be read as part of the data"));
+    EXPECT_FALSE(fs::exists(file));
+  };
+  run_json(train({"--out", path("arrays")}));
+  for (const char* name : {"/edge_weight.npy", "/val_mask.npy", "/val/x.npy"})
+    expect_refused({"predict", path("arrays"), data, "--out"}, data + name);
+
+  std::string edges = "source,target\n";
+  std::string nodes = "id,size,label\n";
+  for (int node = 0; node < 60; ++node) {
+    edges += fmt::format("{},{}\n", node, (node + 2) % 60);
+    nodes += fmt::format("{},{},{}\n", node, node % 7, node % 2);
+  }
+  put("graph/edges/part-0.csv", edges);
+  put("graph/nodes.csv", nodes);
+  run_json({"train", path("graph"), "--epochs", "1", "--out", path("run")});
+  const Arguments predict{
+      "predict", path("run"), path("graph"), "--out", path("graph/scores.csv"), "--embeddings"};
+  for (const char* name : {"node_features.csv", "labels.csv", "x.npy", "edges/more.csv"})
+    expect_refused(predict, path("graph/") + name);
+  expect_refused({"predict", path("run"), "--edges", path("graph/edges"), "--features",
+                  path("graph/nodes.csv"), "--out"},
+                 path("graph/edges/scores.npy"));
+  run_json(predict + Arguments{path("graph/embeddings.csv")});
+}
+
 TEST_F(Safety, CacheListsAndClearsOnlyItsOwnFiles) {
   EXPECT_EQ(run_json({"cache"})[0].at("bytes"), 0);
   run_json(train({"--feature-store", "disk"}));
@@ -124,7 +154,8 @@ TEST_F(Safety, CacheListsAndClearsOnlyItsOwnFiles) {
 }
 
 TEST_F(Safety, ARunResumesAndPredictsWhereMetisCutsDifferently) {
-  const Arguments flags{"--parts", "6", "--history-dtype", "bf16", "--val-data", data};
+  const Arguments flags{"--parts",    "6", "--history-dtype", "bf16", "--allow-split-overlap",
+                        "--val-data", data};
   const auto unbroken = figures_of(run_json(train(flags + Arguments{"--epochs", "5"})));
   const Arguments resume = flags + Arguments{"--out", path("run"), "--resume"};
   run_json(train(resume));
