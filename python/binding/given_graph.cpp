@@ -59,7 +59,8 @@ Source read_arrays(const py::object& given, const LoadOptions& options) {
         "{} is no table, so the choice of files and columns has no effect on it", name));
   }
   report_unused(name, given.attr("unused").cast<Words>(), options.reporter);
-  Arrays found = DataRules(options).follows_ogb ? arrays_in_place(given.attr("splits")) : Arrays();
+  Arrays found =
+      DataRules(options).amends_arrays ? arrays_in_place(given.attr("amended")) : Arrays();
   found.merge(arrays_in_place(given.attr("arrays")));
   ArraySet arrays(name, std::move(found));
   std::optional<NodeId> nodes;

@@ -10,8 +10,9 @@ from hindsight._errors import InputError
 from hindsight._frames import rows_per_chunk
 from hindsight._graph import Array, ArrayGraph, FeatureChunks
 
-SPLIT_NAMES = tuple(
-    f"{split}_{form}" for split in ("train", "val", "valid", "test") for form in ("mask", "idx")
+SPLIT_NAMES = (
+    *(f"{split}_{form}" for split in ("train", "val", "valid", "test") for form in ("mask", "idx")),
+    *("is_train", "is_val", "is_test"),
 )
 NAMES = ("edge_index", "x", "y", "x_ids", "edge_weight", "edge_attr", *SPLIT_NAMES)
 
@@ -62,6 +63,15 @@ def _sparse_features(matrix: Any) -> FeatureChunks:  # noqa: ANN401
     return FeatureChunks(width, read)
 
 
+def _without_mask(key: str, values: Any) -> Array:  # noqa: ANN401
+    """What is masked is missing. Where nothing may be, the engine refuses the NaN."""
+    if key == "x_ids":
+        return np.asarray(values.astype(np.int64).filled(-1))
+    if values.dtype.kind not in "biuf":
+        return np.asarray(values)
+    return np.asarray(values.astype(np.result_type(values.dtype, np.float32)).filled(np.nan))
+
+
 def from_mapping(given: Mapping[str, Any], name: str) -> ArrayGraph:
     arrays = {key: value for key, value in given.items() if value is not None}
     nodes = arrays.pop("num_nodes", None)
@@ -83,4 +93,9 @@ def from_mapping(given: Mapping[str, Any], name: str) -> ArrayGraph:
         {key: to_numpy(value) for key, value in arrays.items()},
         None if nodes is None else int(nodes),
         features=features,
+        amended={
+            key: _without_mask(key, value)
+            for key, value in arrays.items()
+            if np.ma.isMaskedArray(value) and np.ma.is_masked(value)
+        },
     )

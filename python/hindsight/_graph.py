@@ -33,7 +33,7 @@ class ArrayGraph(Graph):
     """Under the names of a folder's .npy files. They are read in place."""
     num_nodes: int | None = None
     features: FeatureChunks | None = None
-    splits: dict[str, Array] = field(default_factory=dict)
+    amended: dict[str, Array] = field(default_factory=dict)
     """They join or replace `arrays`, but not for a run of release 0.1, which never had them."""
     unused: list[str] = field(default_factory=list)
     """What else the user's object holds."""

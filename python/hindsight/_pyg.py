@@ -69,7 +69,7 @@ def from_data(data: Any, name: str) -> ArrayGraph:  # noqa: ANN401
         used.add("adj_t")
     graph = from_mapping({**given, "num_nodes": data.num_nodes}, name)
     if isinstance(data, Batch):
-        graph.splits = _index_splits_of_batch(data)
+        graph.amended |= _index_splits_of_batch(data)
         used |= {"batch", "ptr"}
     graph.unused = sorted(set(data.keys()) - used)
     return graph
@@ -101,8 +101,8 @@ def from_dataset(dataset: Any, name: str) -> ArrayGraph:  # noqa: ANN401
         if f"{split}_idx" not in SPLIT_NAMES:
             graph.unused.append(f"the split '{split}'")
         elif len(dataset) == 1:
-            graph.splits[f"{split}_idx"] = to_numpy(ids)
+            graph.amended[f"{split}_idx"] = to_numpy(ids)
         else:  # The ids are those of graphs.
             graph_of_node = np.asarray(dataset.indices())[to_numpy(data.batch)]
-            graph.splits[f"{split}_mask"] = np.isin(graph_of_node, to_numpy(ids))
+            graph.amended[f"{split}_mask"] = np.isin(graph_of_node, to_numpy(ids))
     return graph

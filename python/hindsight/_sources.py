@@ -1,18 +1,38 @@
 """Descriptions of graphs that lie in tables. Nothing is read until one is used."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from hindsight._errors import InputError
 from hindsight._frames import Frame, Table, to_table
 
 AnyPath = str | os.PathLike[str]
-Names = str | Sequence[str]
+Name = str | int
+Names = Name | Sequence[Name]
+
+
+def _items(names: Names) -> list[Name]:
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
 
 
 def listed(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+    return [str(name) for name in _items(names)]
+
+
+def _as_text(names: Names, table: object, title: str) -> list[str]:
+    """The engine would take an integer that is no name for a position from 1, unlike Python."""
+    known = getattr(getattr(table, "schema", None), "names", None)
+    if not isinstance(known, list):
+        known = getattr(table, "columns", [])
+    for name in _items(names):
+        if not isinstance(name, str) and str(name) not in map(str, known):
+            raise InputError(
+                f"{title} is not known to have a column named {name}; give the column's name as a "
+                "string, or as a string its number from 1"
+            )
+    return listed(names)
 
 
 def is_path(data: object) -> bool:
@@ -26,9 +46,9 @@ class Columns:
     features: Names | None = None
     label: Names | None = None
     """Several columns of 0 and 1 are multi-label."""
-    split: str | None = None
+    split: Names | None = None
     id_features: Names = ()
-    weight: str | None = None
+    weight: Name | None = None
     """Of the edges, as are `attributes`."""
     attributes: Names = ()
 
@@ -52,16 +72,23 @@ class Tables(Columns):
     nodes: AnyPath | Frame | Table
     edges: AnyPath | Frame | Table
     _: KW_ONLY
-    id: str | None = ""
+    id: Name | None = ""
     """Or None, if the rows are the nodes 0, 1, 2 and so on."""
-    source: str = ""
-    target: str = ""
+    source: Name = ""
+    target: Name = ""
 
     def __post_init__(self) -> None:
-        # Here, so that all calls share what was saved of a stream.
-        for part, name in {"nodes": "the node table", "edges": "the edge table"}.items():
-            if not is_path(given := getattr(self, part)):
-                object.__setattr__(self, part, to_table(given, name))
+        for part, title, arguments in (
+            ("nodes", "the node table", ("id", "features", "label", "split", "id_features")),
+            ("edges", "the edge table", ("source", "target", "weight", "attributes")),
+        ):
+            given = getattr(self, part)
+            for argument in arguments:
+                if not isinstance(names := getattr(self, argument), str | None):
+                    object.__setattr__(self, argument, _as_text(names, given, title))
+            # Here, so that all calls share what was saved of a stream.
+            if not is_path(given):
+                object.__setattr__(self, part, to_table(given, title))
 
     def choices(self) -> dict[str, list[str]]:
         keys = {
@@ -69,7 +96,7 @@ class Tables(Columns):
             "source-column": self.source,
             "target-column": self.target,
         }
-        return super().choices() | {key: [name] for key, name in keys.items() if name}
+        return super().choices() | {key: listed(name) for key, name in keys.items() if name}
 
 
 Parquet = Tables

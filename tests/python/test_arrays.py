@@ -68,8 +68,10 @@ def test_a_graph_without_features_keeps_its_last_isolated_nodes(arrays):
 
 
 def test_separate_graphs_may_be_in_memory_too(folder, arrays):
-    expected = train(folder, val_data=folder, test_data=folder)
-    run = train(arrays, val_data=as_data(arrays), test_data=folder)
+    with pytest.raises(hindsight.InputError, match="training graph again"):
+        train(arrays, val_data=as_data(arrays))
+    expected = train(folder, val_data=folder, test_data=folder, allow_split_overlap=True)
+    run = train(arrays, val_data=as_data(arrays), test_data=folder, allow_split_overlap=True)
     assert run.metrics["metrics"] == expected.metrics["metrics"]
     with pytest.raises(hindsight.InputError, match="val_data must be a path"):
         train(folder, val_data=arrays)
@@ -86,6 +88,10 @@ def test_labels_pass_the_checks_of_files(arrays, tmp_path):
     assert classes_and_unlabelled(thirds - 1, missing_label=-1) == (2, 400)
     assert classes_and_unlabelled(thirds - 1, missing_label="none") == (3, 0)
     assert classes_and_unlabelled(np.where(thirds > 1, 99, thirds), missing_label=[99]) == (2, 400)
+    assert classes_and_unlabelled((thirds - 1).astype(np.uint8)) == (2, 400)
+    assert classes_and_unlabelled(np.ma.masked_equal(thirds, 2)) == (2, 400)
+    as_released = train(arrays | {"y": np.ma.masked_equal(thirds, 2)}, data_rules=1)
+    assert as_released.predict().shape == (1200, 3)
     with pytest.raises(hindsight.InputError, match="class"):
         train(arrays | {"y": np.ones(1200)})
 
@@ -97,6 +103,7 @@ def test_labels_pass_the_checks_of_files(arrays, tmp_path):
         ({"edge_index": [[0], [1200]]}, "edge_index names node 1200"),
         ({"y": np.zeros(5)}, r"y has shape \(5,\)"),
         ({"x": np.full((1200, 2), np.nan)}, "nan"),
+        ({"x": np.ma.masked_all((1200, 2))}, "nan"),
         ({"x": np.full((1200, 2), None)}, "Python objects"),
         ({"x": np.zeros((1200, 2, 2))}, "shape"),
         ({"num_nodes": 7}, "7 nodes"),

@@ -233,3 +233,23 @@ def test_a_column_of_mixed_objects_means_its_text():
     run = train((nodes, pd.DataFrame({"source": ids[1:], "target": ids[:-1]})), parts=1)
     assert sorted(run.node_ids()) == sorted(map(str, ids))
     assert run.class_names == ["1", "b"]
+
+
+def test_columns_may_be_named_by_integers(tmp_path):
+    rows = np.arange(ROWS)
+    nodes = pd.DataFrame({1: rows % 3 / 2, 0: rows % 5 / 2, 2: rows % 2, 3: rows})
+    edges = pd.DataFrame({1: rows[1:], 0: rows[:-1]})
+    given = hindsight.Tables(nodes, edges, id=3, features=[0, 1], label=2, source=0, target=1)
+    named = hindsight.Tables(
+        nodes.rename(columns=str), edges, id="3", features=["0", "1"], label="2", source="0"
+    )
+    assert imported(given, tmp_path / "given") == imported(named, tmp_path / "named")
+    with pytest.raises(hindsight.InputError, match="column named 1"):
+        hindsight.Tables(nodes.add_prefix("c"), edges, features=[1])
+
+
+def test_a_struct_is_not_dropped_in_silence():
+    about = [{"age": row} for row in range(ROWS)]
+    nodes = pa.table({"id": range(ROWS), "about": about, "label": np.arange(ROWS) % 2})
+    with pytest.raises(hindsight.InputError, match=r"no feature is left.*'about'"):
+        train((nodes, PATH))

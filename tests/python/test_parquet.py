@@ -117,12 +117,10 @@ def test_columns_are_found_again_by_name(arrays, write):
     assert torch.equal(run.predict(write(swapped, edges)), expected)
     with pytest.raises(hindsight.InputError, match="age"):
         run.predict(write(swapped.rename_columns(["sum", "id", "years"]), edges))
-    beside = train((nodes, edges), val_data=(nodes, edges))
+    beside = train((nodes, edges), val_data=(nodes, edges), allow_split_overlap=True)
     other_order = nodes.select(nodes.column_names[::-1])
-    assert (
-        train((nodes, edges), val_data=(other_order, edges)).metrics["best_val"]
-        == (beside.metrics["best_val"])
-    )
+    reordered = train((nodes, edges), val_data=(other_order, edges), allow_split_overlap=True)
+    assert reordered.metrics["best_val"] == beside.metrics["best_val"]
 
 
 def test_the_rules_of_the_first_release_read_lists_and_masks_but_no_weights(arrays, write):
@@ -162,7 +160,7 @@ def test_parts_may_differ_in_order_type_and_format(folder, arrays, write, tmp_pa
         (0, "x", ["a"] * 1200, "has 'a' in column 'x'"),
         (0, "split", ["learn"] * 1200, "the split is 'learn'"),
         (1, "target", [None] * 200, "column 'target': an id is empty"),
-        (1, "target", [f"n{i}" for i in range(200)], "share only"),
+        (1, "target", [f"n{i}" for i in range(200)], "none of the 200 ids in column 'target'"),
     ],
 )
 def test_bad_cells_are_named(arrays, write, table, column, values, cause):
