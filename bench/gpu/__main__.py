@@ -1,7 +1,7 @@
 """Checks and measures Hindsight on this machine's GPU, from a bundle or after building it.
 
 Prints a Markdown table and a line of JSON. The exit status is 1 if a check fails or cannot be made,
-2 if there is no GPU, and otherwise 0, even where a speed or memory target is missed.
+2 if there is no GPU, and otherwise 0. Times and memory are only reported.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import accuracy, agreement, machine, performance, suites
+from . import accuracy, agreement, machine, performance, speed, suites, workloads
 from .build import Build, build_offline, build_preset, find_torch, open_bundle
 from .context import Context, Task
 from .report import REHEARSAL, Report, Row, failure, measurement
@@ -37,9 +37,19 @@ STEPS = {
     "agreement": Step(agreement.agreement),
     "invariants": Step(suites.invariants),
     "workflows": Step(agreement.workflows),
-    "peer": Step(performance.peer, timed=True),
-    "transfers": Step(performance.transfers, timed=True),
+    "graphs": Step(workloads.graphs),
+    "resident": Step(speed.resident, timed=True),
+    "eager": Step(speed.eager, timed=True),
+    "compiled-gin": Step(speed.compiled_gin, timed=True),
+    "compiled-sage": Step(speed.compiled_sage, timed=True),
+    "sampling": Step(speed.sampling, timed=True),
+    "sampling-peer": Step(speed.sampling_peer, timed=True),
+    "streaming": Step(speed.streaming, timed=True),
+    "streaming-gin": Step(speed.streaming_gin, timed=True),
+    "streaming-sage": Step(speed.streaming_sage, timed=True),
+    "inference": Step(speed.inference, timed=True),
     "memory": Step(performance.memory),
+    "transfers": Step(performance.transfers, timed=True),
     "sanitizer": Step(suites.sanitizer),
     "python": Step(agreement.package),
     "compute": Step(performance.compute, timed=True),
@@ -71,7 +81,7 @@ def parse_flags() -> argparse.Namespace:
     add("--libraries", type=absolute, metavar="DIR", help="build offline; see ./run gpu-libraries")
     add("--built", type=absolute, metavar="DIR", help="use this CMake build folder as it is")
     work = ROOT / "build" / "gpu-check"
-    add("--work", type=absolute, metavar="DIR", default=work, help="for graphs (3 GB) and builds")
+    add("--work", type=absolute, metavar="DIR", default=work, help="for graphs (6 GB) and builds")
     add("--out", type=absolute, metavar="DIR", help="for reports and the log (default: --work)")
     add("--timeout", type=float, metavar="S", default=170, help="the most seconds for each step")
     add(

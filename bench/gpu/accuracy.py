@@ -17,7 +17,7 @@ CORA_SEEDS = 10
 
 
 def score(context: Context, name: str, result: str, value: float, least: float) -> Row:
-    """Only full sizes can be held to the target."""
+    """Only full sizes can be held to the score."""
     if context.rehearsal or context.quick:
         return measurement(name, result, score=value)
     return check(name, result, f"at least {least:.1%}", value >= least, score=value)

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-from .context import FEW_THREADS, Context, Flags, Run, Task, Workload, social
+from .context import AGGREGATIONS, FEW_THREADS, Context, Flags, Run, Task, Workload, social
 from .report import Row, check, skipped
 from .shell import StepError, as_arguments
 
@@ -63,8 +63,18 @@ def history_tasks(context: Context, models: list[str]) -> Iterator[Task]:
         yield name, partial(compare_histories, context, model, history)
 
 
+def compare_setting(context: Context, flags: Flags, name: str) -> Row:
+    workload = small_workload(context, MODELS[0])
+    actual = context.train(workload, flags)
+    return compare_runs(name, context.train(workload, {"device": "cpu"}), actual)
+
+
 def smoke(context: Context) -> Iterator[Task]:
-    return history_tasks(context, MODELS[:1])
+    yield from history_tasks(context, MODELS[:1])
+    settings = {"the graph on the host": context.placement("pinned")}
+    settings |= {f"--gpu-aggregation {way}": {"gpu-aggregation": way} for way in AGGREGATIONS}
+    for words, flags in settings.items():
+        yield f"GPU against CPU: {MODELS[0]}, {words}", partial(compare_setting, context, flags)
 
 
 def agreement(context: Context) -> Iterator[Task]:
@@ -97,8 +107,8 @@ def compare_predictions(context: Context, model: str, name: str) -> Row:
     expected, actual = predict("cpu"), predict(context.device)
     gap = largest(abs(a - b) for a, b in zip(expected, actual, strict=True))
     gap /= largest(map(abs, expected))
-    target = f"at most {LOGIT_TOLERANCE:.0e}"
-    return check(name, f"logits differ by {gap:.1e}", target, gap <= LOGIT_TOLERANCE, gap=gap)
+    bound = f"at most {LOGIT_TOLERANCE:.0e}"
+    return check(name, f"logits differ by {gap:.1e}", bound, gap <= LOGIT_TOLERANCE, gap=gap)
 
 
 def resume_after_kill(context: Context, history: str, name: str) -> Row:

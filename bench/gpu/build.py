@@ -29,12 +29,6 @@ class Build:
     def bundled(self) -> bool:
         return (self.folder / BUNDLE_RECORD).exists()
 
-    @property
-    def metis(self) -> str:
-        if self.bundled:
-            return str(next((self.folder / "lib").glob("libmetis.so*")))
-        return self.variable("METIS_LIBRARY")
-
     def program(self, name: str) -> Path:
         return self.folder / "bin" / name
 

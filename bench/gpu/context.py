@@ -11,13 +11,16 @@ from pathlib import Path
 
 from .build import Build
 from .report import Json, Row
-from .shell import Shell, StepError, as_arguments, say
+from .shell import Finished, Shell, StepError, as_arguments, say
+from .split import keep_training_nodes
 
 Flags = Mapping[str, object]
 # A row's name, and what makes the row of that name. Tasks fail one by one.
 Task = tuple[str, Callable[[str], Row]]
 # For runs that share the machine with others. Their times are not read.
 FEW_THREADS: Flags = {"threads": 2}
+# The values of --gpu-aggregation.
+AGGREGATIONS = ["own", "cusparse", "deterministic"]
 
 
 @dataclass(frozen=True)
@@ -26,11 +29,21 @@ class Workload:
     generator: str
     shape: Flags  # Of `hindsight generate`.
     flags: Flags  # Of `hindsight train`, and of the peer.
+    trained: int | None = None  # Fewer training nodes than the generator gives.
+
+    @property
+    def sampled(self) -> bool:
+        return "fanout" in self.flags
+
+    @property
+    def graph_name(self) -> str:
+        words = [self.generator, *self.shape.values(), self.trained]
+        return "-".join(str(word) for word in words if word)
 
 
 def cluster(graphs: int, batch_size: int) -> Workload:
     """As recipes/cluster-gin.toml: long rows, and hardly any halo."""
-    model = {"model": "gin", "layers": 4, "hidden": 128, "lr": 0.001, "batch-statistics": "true"}
+    model = {"model": "gin", "layers": 4, "hidden": 128, "lr": 0.001, "batch-statistics": True}
     batches = {"parts": graphs, "batch-size": batch_size}
     return Workload("CLUSTER GIN", "cluster", {"graphs": graphs}, model | batches)
 
@@ -40,6 +53,14 @@ def social(nodes: int, parts: int, batch_size: int) -> Workload:
     model = {"model": "sage", "layers": 3, "hidden": 256, "lr": 0.005}
     batches = {"parts": parts, "batch-size": batch_size}
     return Workload("SBM GraphSAGE", "sbm", {"nodes": nodes}, model | batches)
+
+
+def products(nodes: int, batch_size: int) -> Workload:
+    """Shaped like ogbn-products, of whose nodes 8% are for training."""
+    shape = {"nodes": nodes, "degree": 50, "features": 100, "classes": 47}
+    model = {"model": "sage", "layers": 3, "hidden": 256, "lr": 0.003}
+    batches = {"fanout": 10, "batch-size": batch_size}
+    return Workload("products GraphSAGE", "sbm", shape, model | batches, nodes * 8 // 100)
 
 
 @dataclass(frozen=True)
@@ -52,10 +73,17 @@ class Run:
         *epochs, summary = map(json.loads, output.splitlines())
         return Run(epochs, summary)
 
+    def median(self, key: str) -> float:
+        """Of all epochs but the first, which loads kernels and fills the allocators."""
+        return statistics.median(float(epoch[key]) for epoch in self.epochs[1:])
+
     @property
     def seconds(self) -> float:
-        """The median epoch, but for the first, which loads kernels and fills the allocators."""
-        return statistics.median(float(epoch["train_seconds"]) for epoch in self.epochs[1:])
+        return self.median("train_seconds")
+
+    @property
+    def loss(self) -> float:
+        return float(self.epochs[-1]["loss"])
 
 
 @dataclass
@@ -69,6 +97,7 @@ class Context:
     rehearsal: bool
     quick: bool
     runs: dict[tuple[str, ...], Run] = field(default_factory=dict)
+    peer_outputs: dict[tuple[str, ...], Finished] = field(default_factory=dict)
     # Tasks that run side by side make each graph and each run only once.
     locks: dict[Hashable, threading.Lock] = field(
         default_factory=lambda: defaultdict(threading.Lock)
@@ -81,6 +110,11 @@ class Context:
     def place(self, history: str) -> str:
         """The CPU has nothing to pin."""
         return "ram" if self.rehearsal and history == "pinned" else history
+
+    def placement(self, history: str) -> Flags:
+        """The graph and its features go where the histories go. The CPU has only one place."""
+        graph = {} if self.rehearsal else {"graph-on-device": history == "device"}
+        return {"history": self.place(history), **graph}
 
     def sized(self, *, full: int, quick: int, rehearsal: int) -> int:
         return rehearsal if self.rehearsal else quick if self.quick else full
@@ -105,12 +139,14 @@ class Context:
 
     def data(self, workload: Workload) -> Path:
         """The workload's graph, which is generated if it is missing."""
-        folder = self.work / "-".join(map(str, [workload.generator, *workload.shape.values()]))
+        folder = self.work / workload.graph_name
         with self.locks[folder]:
             if not folder.exists():
                 partial = self.new_path(folder.name)
                 generate = [self.build.program("hindsight"), "generate", workload.generator]
                 self.shell.output([*generate, *as_arguments({**workload.shape, "out": partial})])
+                if workload.trained:
+                    keep_training_nodes(partial, workload.trained)
                 partial.rename(folder)
         return folder
 

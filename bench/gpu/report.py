@@ -14,8 +14,6 @@ REHEARSAL = "REHEARSAL on the CPU at tiny sizes: it tests this script, and says 
 class Verdict(str, Enum):
     PASSED = "passed"
     FAILED = "FAILED"
-    MET = "met"
-    MISSED = "MISSED"
     MEASURED = "measured"
     REHEARSED = "rehearsed"
     SKIPPED = "skipped"
@@ -25,19 +23,14 @@ class Verdict(str, Enum):
 class Row:
     name: str
     result: str
-    target: str
+    requirement: str
     verdict: Verdict
     figures: dict[str, float] = field(default_factory=dict)
 
 
-def check(name: str, result: str, target: str, passed: bool, **figures: float) -> Row:
+def check(name: str, result: str, requirement: str, passed: bool, **figures: float) -> Row:
     """Something that must hold: its failure fails the command."""
-    return Row(name, result, target, Verdict.PASSED if passed else Verdict.FAILED, figures)
-
-
-def goal(name: str, result: str, target: str, met: bool, **figures: float) -> Row:
-    """A figure that we aim for."""
-    return Row(name, result, target, Verdict.MET if met else Verdict.MISSED, figures)
+    return Row(name, result, requirement, Verdict.PASSED if passed else Verdict.FAILED, figures)
 
 
 def measurement(name: str, result: str, **figures: float) -> Row:
@@ -48,8 +41,12 @@ def skipped(name: str, reason: str) -> Row:
     return Row(name, reason, "", Verdict.SKIPPED)
 
 
-def failure(name: str, reason: object) -> Row:
-    return Row(name, f"not checked: {reason}", "", Verdict.FAILED)
+def failure(name: str, reason: object, **figures: float) -> Row:
+    return Row(name, f"not checked: {reason}", "", Verdict.FAILED, figures)
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{1000 * seconds:.1f} ms"
 
 
 def table_line(*cells: str) -> str:
@@ -65,7 +62,7 @@ class Report:
 
     def add(self, row: Row) -> Row:
         if self.rehearsal and row.verdict not in (Verdict.FAILED, Verdict.SKIPPED):
-            row = Row(row.name, row.result, row.target, Verdict.REHEARSED, row.figures)
+            row = Row(row.name, row.result, row.requirement, Verdict.REHEARSED, row.figures)
         self.rows.append(row)
         return row
 
@@ -75,8 +72,8 @@ class Report:
     def markdown(self) -> str:
         lines = [f"# {REHEARSAL if self.rehearsal else 'Hindsight on a GPU'}", ""]
         lines += [f"- {key}: {value}" for key, value in self.setting.items()]
-        lines += ["", table_line("", "result", "target", "verdict"), table_line(*["---"] * 4)]
-        lines += [table_line(r.name, r.result, r.target, r.verdict.value) for r in self.rows]
+        lines += ["", table_line("", "result", "requirement", "verdict"), table_line(*["---"] * 4)]
+        lines += [table_line(r.name, r.result, r.requirement, r.verdict.value) for r in self.rows]
         return "\n".join(lines) + "\n"
 
     def json(self) -> str:

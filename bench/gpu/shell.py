@@ -30,7 +30,11 @@ def say(message: str) -> None:
 
 
 def as_arguments(flags: Mapping[str, object]) -> list[str]:
-    return [f"--{name}={value}" for name, value in flags.items()]
+    """A boolean is a switch, as in --name and --no-name."""
+    return [
+        f"--{'' if value else 'no-'}{name}" if isinstance(value, bool) else f"--{name}={value}"
+        for name, value in flags.items()
+    ]
 
 
 @dataclass(frozen=True)

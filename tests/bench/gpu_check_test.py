@@ -1,5 +1,6 @@
 """The parts of gpu-check that a rehearsal does not reach: deadlines, crashes and being killed."""
 
+import json
 import os
 import signal
 import subprocess
@@ -9,6 +10,7 @@ import time
 import unittest
 from pathlib import Path
 
+from gpu.peers import Timings
 from gpu.shell import Finished, Shell, StepError
 from gpu.suites import Cases
 
@@ -75,6 +77,22 @@ class CasesTest(unittest.TestCase):
 
     def test_a_program_that_ran_no_case_has_not_passed(self):
         self.assertFalse(Cases(Finished("a_tests", 0, "", "", out_of_time=False)).good)
+
+
+class TimingsTest(unittest.TestCase):
+    def test_peers_that_fail_are_named_beside_the_times_that_they_gave(self):
+        line = json.dumps({"seconds": 0.25, "captured": False, "loss": 1, "versions": "PyG"})
+        outputs = {
+            "slow": Finished("python", -signal.SIGALRM, "", "", out_of_time=False),
+            "quick": Finished("python", 1, f"a notice\n{line}\n", "why", out_of_time=False),
+        }
+        timings = Timings.parse(outputs)
+        self.assertEqual(timings.seconds, {"quick": 0.25})
+        self.assertEqual(
+            str(timings),
+            "250.0 ms quick (PyG); NOT TIMED slow: it was not warmed up in time; see --timeout; "
+            "NOT TIMED quick in CUDA graphs: python ended with status 1 (why)",
+        )
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""GNNAutoScale in PyTorch Geometric on a GPU, for Hindsight to be timed against."""
+"""PyTorch Geometric on a GPU, with histories or with samples, for Hindsight to be timed against."""

@@ -1,31 +1,16 @@
-"""Cuts a graph into fixed batches, and keeps each ready in pinned memory."""
+"""Groups clusters into fixed batches, so that a step has nothing left to assemble."""
 
-import ctypes
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import pairwise
 
-import numpy as np
 import torch
 from torch import Tensor
 
-UNLABELLED = -100  # What cross_entropy ignores.
+from .graph import Clusters, Graph, compress
 
-
-@dataclass(frozen=True)
-class Csr:
-    offsets: Tensor
-    columns: Tensor
-    width: int
-
-    @staticmethod
-    def of(rows: Tensor, columns: Tensor, height: int, width: int) -> "Csr":
-        offsets = torch.zeros(height + 1, dtype=torch.int32, device=rows.device)
-        offsets[1:] = rows.bincount(minlength=height).cumsum(0)
-        columns = ((rows * width + columns).sort().values % width).int()
-        return Csr(to_host(offsets), to_host(columns), width)
-
-    def to(self, device: torch.device) -> list[Tensor]:
-        return [part.to(device, non_blocking=True) for part in (self.offsets, self.columns)]
+# torch.compile would compile the step again for a size of 0, and again for 1.
+LEAST_HALO = 2
 
 
 @dataclass(frozen=True)
@@ -34,67 +19,37 @@ class Batch:
     halo: Tensor
     x: Tensor  # Of the own nodes, and then the halo.
     y: Tensor
-    adjacency: Csr
-    transposed: Csr
+    degrees: Tensor  # A column, in which a node without neighbours has 1.
+    # The offsets and columns of the matrix and of its transpose, or else targets and sources.
+    edges: list[Tensor]
+
+    def moved(self, move: Callable[[Tensor], Tensor], halo: Tensor) -> "Batch":
+        edges = [move(part) for part in self.edges]
+        return Batch(self.own, halo, move(self.x), move(self.y), move(self.degrees), edges)
 
 
-def to_host(tensor: Tensor) -> Tensor:
-    return tensor.cpu().pin_memory() if tensor.is_cuda else tensor
+def make_batches(graph: Graph, clusters: Clusters, batch_size: int, as_csr: bool) -> list[Batch]:
+    """Consecutive clusters, as under `--batching fixed`."""
+    position = clusters.order.argsort()
+    x, y = graph.x[clusters.order], graph.y[clusters.order]
+    sources, targets = position[graph.sources], position[graph.targets]
 
-
-def metis(graph: Csr, parts: int, library: Path) -> Tensor:
-    """pyg_lib's METIS if it is installed, or else a library with 32-bit indices."""
-    try:
-        import pyg_lib  # type: ignore[import-not-found]
-    except (ImportError, OSError):
-        pass
-    else:
-        return pyg_lib.partition.metis(graph.offsets.long(), graph.columns.long(), parts)
-
-    nodes, constraints, count, cut = (torch.tensor(n).int() for n in (graph.width, 1, parts, 0))
-    part = torch.empty(graph.width, dtype=torch.int32)
-    arguments = [nodes, constraints, graph.offsets, graph.columns, None, None, None, count]
-    arguments += [None, None, None, cut, part]
-    pointers = [None if a is None else ctypes.c_void_p(a.data_ptr()) for a in arguments]
-    status = ctypes.CDLL(str(library)).METIS_PartGraphKway(*pointers)
-    if status != 1:
-        raise RuntimeError(f"METIS failed with status {status}")
-    return part.long()
-
-
-def make_batches(
-    folder: Path, parts: int, batch_size: int, library: Path, device: torch.device
-) -> list[Batch]:
-    """From an undirected graph without loops, as `hindsight generate` writes."""
-    x, y, trained, (source, target) = (
-        torch.from_numpy(np.load(folder / f"{name}.npy")).to(device)
-        for name in ("x", "y", "train_idx", "edge_index")
-    )
-    nodes = len(y)
-    y = torch.full_like(y, UNLABELLED).index_copy_(0, trained, y[trained])
-    part = metis(Csr.of(target, source, nodes, nodes), parts, library)
-    group = (torch.randperm(parts) // batch_size)[part].to(device)
-    order = (group * parts + part.to(device)).argsort(stable=True)
-    position = order.argsort()
-    x, y, source, target = x[order], y[order], position[source], position[target]
-
-    batches, begin = [], 0
-    for size in filter(None, group.bincount().tolist()):
-        end = begin + size
-        kept = (target >= begin) & (target < end)
-        rows, neighbors = target[kept] - begin, source[kept]
+    batches = []
+    for begin, end in pairwise([*clusters.offsets[:-1:batch_size], len(y)]):
+        size = end - begin
+        kept = (targets >= begin) & (targets < end)
+        rows, neighbors = targets[kept] - begin, sources[kept]
         outside = (neighbors < begin) | (neighbors >= end)
         halo, slots = neighbors[outside].unique(return_inverse=True)
+        halo = torch.cat([halo, halo.new_zeros(max(0, LEAST_HALO - len(halo)))])
         columns = (neighbors - begin).masked_scatter_(outside, slots + size)
         width = size + len(halo)
-        batch = Batch(
-            own=slice(begin, end),
-            halo=halo.cpu(),
-            x=to_host(torch.cat([x[begin:end], x[halo]])),
-            y=to_host(y[begin:end]),
-            adjacency=Csr.of(rows, columns, size, width),
-            transposed=Csr.of(columns, rows, width, size),
-        )
-        batches.append(batch)
-        begin = end
+        offsets, sorted_columns = compress(rows, columns, size, width)
+        if as_csr:
+            edges = [offsets, sorted_columns, *compress(columns, rows, width, size)]
+        else:
+            edges = [rows.sort().values.int(), sorted_columns]
+        degrees = offsets.diff().clamp(min=1).float().unsqueeze(1).clone()
+        inputs = torch.cat([x[begin:end], x[halo]])
+        batches.append(Batch(slice(begin, end), halo, inputs, y[begin:end].clone(), degrees, edges))
     return batches

@@ -1,4 +1,4 @@
-"""Pinned histories, pushed and pulled on streams of their own as in PyGAS."""
+"""Where batches and histories live: on the device, or in pinned memory as in PyGAS."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -9,19 +9,27 @@ from torch import Tensor
 from .batches import Batch
 
 
+class Resident:
+    def __init__(self, nodes: int, widths: list[int], device: torch.device) -> None:
+        self.tables = [torch.zeros(nodes, width, device=device) for width in widths]
+
+    def push(self, own: slice, layer: int, x: Tensor) -> None:
+        # A compiled backward pass may read the halo again. No push changes that, so `data` hides
+        # this one from autograd's check.
+        self.tables[layer].data[own].copy_(x)
+
+
 @dataclass(frozen=True)
 class Fetched:
-    """A batch on the device."""
+    """A batch on the device, and its halo's rows of each history."""
 
-    own: slice
-    x: Tensor
-    y: Tensor
-    adjacency: list[Tensor]
-    transposed: list[Tensor]
+    batch: Batch
     halos: list[Tensor]
 
 
-class Histories:
+class Streamed:
+    """Pushes and pulls have streams of their own, and a thread gathers the halo."""
+
     def __init__(self, nodes: int, widths: list[int], device: torch.device) -> None:
         self.device = device
         self.on_gpu = device.type == "cuda"
@@ -30,37 +38,42 @@ class Histories:
         self.pushes, self.pulls = self.backend.Stream(), self.backend.Stream()
         self.worker = ThreadPoolExecutor(1)
 
+    def to_host(self, batch: Batch) -> Batch:
+        if not self.on_gpu:
+            return batch
+        return batch.moved(lambda tensor: tensor.cpu().pin_memory(), batch.halo.cpu())
+
     def prefetch(self, batch: Batch) -> Future[Fetched]:
         """To be called after a forward pass, so that it overlaps the backward pass."""
         return self.worker.submit(self.fetch, batch)
 
     def fetch(self, batch: Batch) -> Fetched:
         with self.backend.stream(self.pulls):
-            x, y = (rows.to(self.device, non_blocking=True) for rows in (batch.x, batch.y))
-            matrices = batch.adjacency.to(self.device), batch.transposed.to(self.device)
+            moved = batch.moved(self.upload, batch.halo)
             if self.on_gpu:
                 self.pushes.synchronize()
-            halos = [self.pull(table, batch.halo) for table in self.tables]
-        return Fetched(batch.own, x, y, *matrices, halos)
+            return Fetched(moved, [self.pull(table, batch.halo) for table in self.tables])
+
+    def upload(self, tensor: Tensor) -> Tensor:
+        return tensor.to(self.device, non_blocking=True)
 
     def pull(self, table: Tensor, nodes: Tensor) -> Tensor:
         # PyTorch keeps pinned blocks, and reuses each once its copy has ended.
         rows = torch.empty(len(nodes), table.size(1), pin_memory=self.on_gpu)
-        return torch.index_select(table, 0, nodes, out=rows).to(self.device, non_blocking=True)
+        return self.upload(torch.index_select(table, 0, nodes, out=rows))
 
     def receive(self, pending: Future[Fetched]) -> Fetched:
-        batch = pending.result()
+        fetched = pending.result()
         if self.on_gpu:
-            compute = torch.cuda.current_stream()
+            batch, compute = fetched.batch, torch.cuda.current_stream()
             compute.wait_stream(self.pulls)
-            for tensor in (batch.x, batch.y, *batch.adjacency, *batch.transposed, *batch.halos):
+            for tensor in (batch.x, batch.y, batch.degrees, *batch.edges, *fetched.halos):
                 tensor.record_stream(compute)
-        return batch
+        return fetched
 
-    def push_and_pull(self, batch: Fetched, layer: int, x: Tensor) -> Tensor:
+    def push(self, own: slice, layer: int, x: Tensor) -> None:
         if self.on_gpu:
             self.pushes.wait_stream(torch.cuda.current_stream())
             x.record_stream(self.pushes)
         with self.backend.stream(self.pushes):
-            self.tables[layer][batch.own].copy_(x.detach(), non_blocking=True)
-        return torch.cat([x, batch.halos[layer]])
+            self.tables[layer][own].copy_(x.float(), non_blocking=True)

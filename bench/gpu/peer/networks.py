@@ -1,9 +1,9 @@
 # mypy: allow-subclassing-any
 """PyG's GIN and GraphSAGE. Each gives the own nodes' scores, and a term to add to the loss."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
@@ -14,37 +14,22 @@ from torch_geometric.typing import OptPairTensor
 Exchange = Callable[[int, Tensor], Tensor]
 
 
-def sparse_adjacency(matrix: list[Tensor], transposed: list[Tensor]) -> Tensor:
-    """A CSR tensor that carries its transpose, which PyTorch would sort out in each backward."""
-    ones = torch.ones(len(matrix[1]), device=matrix[1].device)
-    shape = len(matrix[0]) - 1, len(transposed[0]) - 1
-    adjacency = torch.sparse_csr_tensor(*matrix, ones, shape, check_invariants=False)
-    adjacency.backwards = torch.sparse_csr_tensor(
-        *transposed, ones, shape[::-1], check_invariants=False
-    )
-    adjacency.degrees = matrix[0].diff().clamp_(min=1).unsqueeze(1)
-    return adjacency
+class Neighbors(Protocol):
+    """A layer's edges. Each method gives a row for each node that the layer computes."""
 
-
-class Spmm(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, adjacency: Tensor, backwards: Tensor, x: Tensor) -> Tensor:  # noqa: ANN401
-        ctx.backwards = backwards
-        return adjacency @ x
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[None, None, Tensor]:  # noqa: ANN401
-        return None, None, ctx.backwards @ gradient
+    def own(self, x: Tensor) -> Tensor: ...
+    def total(self, x: Tensor) -> Tensor: ...
+    def mean(self, x: Tensor) -> Tensor: ...
 
 
 class FastGinConv(GINConv):
-    def message_and_aggregate(self, adj_t: Tensor, x: OptPairTensor) -> Tensor:
-        return Spmm.apply(adj_t, adj_t.backwards, x[0])
+    def propagate(self, edge_index: Neighbors, x: OptPairTensor, size: object) -> Tensor:
+        return edge_index.total(x[0])
 
 
 class FastSageConv(SAGEConv):
-    def message_and_aggregate(self, adj_t: Tensor, x: OptPairTensor) -> Tensor:
-        return Spmm.apply(adj_t, adj_t.backwards, x[0]) / adj_t.degrees
+    def propagate(self, edge_index: Neighbors, x: OptPairTensor, size: object) -> Tensor:
+        return edge_index.mean(x[0])
 
 
 class Gin(nn.Module):
@@ -66,13 +51,15 @@ class Gin(nn.Module):
         )
         self.output = nn.Linear(hidden, classes)
 
-    def forward(self, x: Tensor, adjacency: Tensor, exchange: Exchange) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, x: Tensor, edges: Sequence[Neighbors], exchange: Exchange
+    ) -> tuple[Tensor, Tensor]:
         last = len(self.mlps) - 1
         penalty = x.new_zeros(())
         x = self.input(x).relu_()
         for layer, mlp in enumerate(self.mlps):
-            own = x[: adjacency.size(0)]
-            summed = self.sums[layer]((x, own), adjacency)
+            own = edges[layer].own(x)
+            summed = self.sums[layer]((x, own), edges[layer])
             out = mlp(summed)
             if 0 < layer < last:
                 noisy = mlp(summed.add(torch.randn_like(summed), alpha=0.1))
@@ -90,9 +77,11 @@ class Sage(nn.Module):
         self.convolutions = nn.ModuleList(FastSageConv(*pair) for pair in pairwise(widths))
         self.dropout = nn.Dropout(0.5)
 
-    def forward(self, x: Tensor, adjacency: Tensor, exchange: Exchange) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, x: Tensor, edges: Sequence[Neighbors], exchange: Exchange
+    ) -> tuple[Tensor, Tensor]:
         for layer, convolution in enumerate(self.convolutions):
             if layer > 0:
                 x = self.dropout(exchange(layer - 1, x.relu_()))
-            x = convolution((x, x[: adjacency.size(0)]), adjacency)
+            x = convolution((x, edges[layer].own(x)), edges[layer])
         return x, x.new_zeros(())
