@@ -39,12 +39,12 @@ class RandomKey {
 /// its implementations, which would tie a seed's results to a compiler.
 class Random {
  public:
-  explicit Random(RandomKey key) : key_(key) {}
+  constexpr explicit Random(RandomKey key) : key_(key) {}
 
-  uint64_t bits() { return key_.with(drawn_++).bits(); }
+  constexpr uint64_t bits() { return key_.with(drawn_++).bits(); }
 
   /// Uniform on 0 to `count - 1`, to within count / 2^64.
-  int64_t below(int64_t count) {
+  constexpr int64_t below(int64_t count) {
     return static_cast<int64_t>(bits() % static_cast<uint64_t>(count));
   }
 

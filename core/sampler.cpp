@@ -30,25 +30,6 @@ void for_each_list(const Topology& graph, const Degrees& degrees, std::span<cons
   parallel_for_uneven(std::ssize(nodes), [&](int64_t i) { return work[i]; }, 1 << 15, read_piece);
 }
 
-// Floyd's method, which costs nothing for the neighbours that it leaves out. The picks rise.
-void pick_distinct(int64_t count, int64_t among, Random& random, std::vector<int64_t>& picks) {
-  for (int64_t last = among - count; last < among; ++last) {
-    const int64_t pick = random.below(last + 1);
-    const auto place = std::ranges::lower_bound(picks, pick);
-    if (place != picks.end() && *place == pick) {
-      picks.push_back(last);
-    } else {
-      picks.insert(place, pick);
-    }
-  }
-}
-
-// Adds the place of a loop to picks that were drawn as if the list had none.
-void pick_loop(int64_t loop, std::vector<int64_t>& picks) {
-  for (int64_t& pick : picks) pick += pick >= loop ? 1 : 0;
-  picks.push_back(loop);
-}
-
 // Turns the edges' sources from nodes of the graph into places in the sample.
 void renumber(NodeSet& members, Sample& sample) {
   members.number();
@@ -92,11 +73,15 @@ NeighborSampler::NeighborSampler(std::shared_ptr<const Topology> graph, const Ed
   if (options_.fanout.empty()) throw InputError("sampling needs a fanout for each layer");
 }
 
-Sample NeighborSampler::sample(std::span<const NodeId> seeds, RandomKey key) const {
+void NeighborSampler::check_seeds(std::span<const NodeId> seeds) const {
   if (!seeds.empty() &&
       (seeds.front() < 0 || seeds.back() >= graph_->num_nodes() || !rises_strictly(seeds))) {
     throw InputError("seed nodes must rise within 0 to {}", graph_->num_nodes() - 1);
   }
+}
+
+Sample NeighborSampler::sample(std::span<const NodeId> seeds, RandomKey key) const {
+  check_seeds(seeds);
   Sample drawn = drawn_around(*this, seeds, key);
   if (!options_.induced) return drawn;
   return induce(seeds, drawn.rising, edges_from(drawn.rising, drawn.rising));
@@ -184,14 +169,8 @@ Sample NeighborSampler::induce(std::span<const NodeId> seeds, std::span<const No
   return sample;
 }
 
-int64_t NeighborSampler::candidates(NodeId node) const {
-  return int64_t{degrees_->counts[node]} - (rules_.self_loops ? 1 : 0);
-}
-
-int64_t NeighborSampler::drawn(NodeId node, int64_t fanout) const {
-  const int64_t among = candidates(node);
-  if (fanout < 0 || among == 0) return among;
-  return options_.replace ? fanout : std::min(fanout, among);
+NeighborDraw NeighborSampler::draw_at(NodeId node, int64_t hop) const {
+  return {options_.fanout[hop], options_.replace, rules_.self_loops, degrees_->counts[node]};
 }
 
 void NeighborSampler::draw(std::span<const NodeId> targets,
@@ -199,45 +178,25 @@ void NeighborSampler::draw(std::span<const NodeId> targets,
                            EdgeLists& lists) const {
   Csr& edges = lists.edges;
   const int64_t first_row = edges.num_rows();
-  for (const NodeId node : targets) {
-    edges.offsets.push_back(edges.num_entries() + drawn(node, options_.fanout[hop_of(node)]) +
-                            (rules_.self_loops ? 1 : 0));
-  }
+  for (const NodeId node : targets)
+    edges.offsets.push_back(edges.num_entries() + draw_at(node, hop_of(node)).edges());
   edges.columns.resize(edges.num_entries());
   if (weighs_draws()) edges.values.resize(edges.num_entries());
   lists.attributes.values.resize(edges.num_entries() * lists.attributes.width);
   for_each_list(*graph_, *degrees_, targets, [&] {
     return [&, picks = std::vector<int64_t>()](int64_t i, const EdgeBlock& list) mutable {
-      write_row(targets[i], list, options_.fanout[hop_of(targets[i])], key, picks,
+      write_row(targets[i], list, draw_at(targets[i], hop_of(targets[i])), key, picks,
                 edges.offsets[first_row + i], lists);
     };
   });
 }
 
-void NeighborSampler::write_row(NodeId target, const EdgeBlock& edges, int64_t fanout,
+void NeighborSampler::write_row(NodeId target, const EdgeBlock& edges, const NeighborDraw& draw,
                                 RandomKey key, std::vector<int64_t>& picks, EdgeId first,
                                 EdgeLists& lists) const {
   const int64_t listed = std::ssize(edges.sources);
-  const int64_t among = candidates(target);
-  const int64_t count = drawn(target, fanout);
-  Random random(key.with(target));
-  picks.clear();
-  if (options_.replace && fanout > 0) {
-    std::generate_n(std::back_inserter(picks), count, [&] { return random.below(among); });
-    std::ranges::sort(picks);
-  } else if (count < among) {
-    pick_distinct(count, among, random, picks);
-  } else {
-    picks.resize(count);
-    std::iota(picks.begin(), picks.end(), 0);
-  }
-  if (rules_.self_loops) {
-    // If the rules add loops, a node's loop is always kept, so it is not among those to draw from.
-    // A loop that the graph lacks has the place just past the node's list.
-    pick_loop(
-        listed > among ? std::ranges::find(edges.sources, target) - edges.sources.begin() : listed,
-        picks);
-  }
+  picks.resize(draw.edges());
+  draw.pick(target, edges.sources.data(), listed, key, picks.data());
 
   const int64_t width = lists.attributes.width;
   const EdgeAttributes given =
@@ -253,8 +212,7 @@ void NeighborSampler::write_row(NodeId target, const EdgeBlock& edges, int64_t f
     if (lists.edges.values.empty()) continue;
     float weight = degrees_->scale(source, target);
     if (!added && !edges.weights.empty()) weight *= edges.weights[picks[i]];
-    if (rules_.normalize && i < count)
-      weight *= static_cast<float>(among) / static_cast<float>(count);
+    if (rules_.normalize) weight *= draw.boost(i);
     lists.edges.values[first + i] = weight;
   }
 }
@@ -266,7 +224,7 @@ Adjacency NeighborSampler::edges_within(const Sample& sample, int64_t hops) cons
   Adjacency result{.inner = Csr{.num_columns = own, .offsets = std::vector<EdgeId>(own + 1)},
                    .outer = Csr{.num_columns = sample.reached.at(hops + 1) - own,
                                 .offsets = std::vector<EdgeId>(own + 1)},
-                   .distinct = degrees_->distinct && (options_.induced || !options_.replace),
+                   .distinct = draws_distinct(),
                    .attributes = {width, std::vector<float>(width * all.offsets[own])},
                    .mean_log_degree = degrees_->mean_log};
   for (int64_t row = 0; row < own; ++row) {
@@ -276,7 +234,7 @@ Adjacency NeighborSampler::edges_within(const Sample& sample, int64_t hops) cons
         std::ranges::count_if(sources, [&](NodeId s) { return s < own; });
     result.outer.offsets[row + 1] = all.offsets[row + 1] - result.inner.offsets[row + 1];
   }
-  for (int64_t row = 0; row < own && !rules_.normalize && !options_.induced; ++row) {
+  for (int64_t row = 0; row < own && scales_sums(); ++row) {
     const auto count = static_cast<float>(all.row_size(row));
     result.sum_scales.push_back(count > 0 ? sample.degrees[row] / count : 1);
   }

@@ -8,6 +8,7 @@
 
 #include <hindsight/core/adjacency.h>
 #include <hindsight/core/batching.h>
+#include <hindsight/core/neighbor_draw.h>
 #include <hindsight/core/random.h>
 
 namespace hindsight {
@@ -44,7 +45,8 @@ class NeighborSampler {
   NeighborSampler(std::shared_ptr<const Topology> graph, const EdgeRules& rules,
                   std::shared_ptr<const Degrees> degrees, SamplingOptions options);
 
-  /// `seeds` must rise.
+  /// Throws InputError unless `seeds` rise within the graph, as `sample` needs them to.
+  void check_seeds(std::span<const NodeId> seeds) const;
   Sample sample(std::span<const NodeId> seeds, RandomKey key) const;
 
   /// The edges of the layer that computes the nodes within `hops` of the seeds.
@@ -68,12 +70,16 @@ class NeighborSampler {
   /// those from `draw` do.
   bool weighted() const { return graph_->weighted(); }
   bool weighs_draws() const { return rules_.normalize || weighted(); }
+  /// Adjacency::distinct of every layer, and whether it has `sum_scales`.
+  bool draws_distinct() const {
+    return degrees_->distinct && (options_.induced || !options_.replace);
+  }
+  bool scales_sums() const { return !rules_.normalize && !options_.induced; }
 
  private:
-  void write_row(NodeId target, const EdgeBlock& edges, int64_t fanout, RandomKey key,
+  void write_row(NodeId target, const EdgeBlock& edges, const NeighborDraw& draw, RandomKey key,
                  std::vector<int64_t>& picks, EdgeId first, EdgeLists& lists) const;
-  int64_t candidates(NodeId node) const;
-  int64_t drawn(NodeId node, int64_t fanout) const;
+  NeighborDraw draw_at(NodeId node, int64_t hop) const;
 
   std::shared_ptr<const Topology> graph_;
   EdgeRules rules_;

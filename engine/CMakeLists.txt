@@ -46,8 +46,9 @@ hindsight_library(engine
           embeddings/embedding_table.cpp embeddings/learned_vectors.cpp
           embeddings/vector_optimizer.cpp
           tasks/classification.cpp tasks/task.cpp
-          loading/batch_assembler.cpp loading/batch_upload.cpp loading/clustered.cpp
-          loading/host_batches.cpp loading/loader.cpp
+          loading/batch_assembler.cpp loading/batch_source.cpp loading/batch_upload.cpp
+          loading/clustered.cpp loading/device_graph.cpp loading/device_sampler.cpp
+          loading/loader.cpp
           loading/neighbor_loader.cpp loading/routed_batches.cpp
           model/gradient_histories.cpp model/history_set.cpp model/history_snapshot.cpp
           model/layer_runner.cpp model/layerwise_pass.cpp model/neighborhood_pass.cpp

@@ -98,6 +98,7 @@ struct StorageOptions {
   /// eighth of `memory`.
   std::optional<int64_t> remote_cache_size;
   DiskOptions disk;
+  bool graph_on_device = true;  ///< See LoaderOptions.
 };
 
 enum class Optimizer : uint8_t { kAdam, kSgd };
@@ -182,7 +183,7 @@ struct TrainOptions {
   /// From open_accelerator; null for the CPU. The next two are for a GPU.
   std::shared_ptr<Accelerator> accelerator;
   Precision precision = Precision::kFp32;
-  GpuAggregation gpu_aggregation = GpuAggregation::kCusparse;
+  GpuAggregation gpu_aggregation = GpuAggregation::kOwn;
 
   /// A file that is replaced every `checkpoint_every` epochs and after the last; empty for none.
   std::filesystem::path checkpoint;

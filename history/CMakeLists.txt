@@ -8,6 +8,6 @@ hindsight_library(transfers
 
 if(HINDSIGHT_WITH_TORCH)
   hindsight_library(history
-    SOURCES history.cpp
+    SOURCES device_ids.cpp history.cpp
       PUBLIC hindsight_kernels hindsight_transfers)
 endif()

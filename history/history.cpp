@@ -6,10 +6,12 @@
 #include <ATen/ops/zeros.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/core/node_runs.h>
 #include <hindsight/core/timers.h>
+#include <hindsight/history/device_ids.h>
 #include <hindsight/history/history.h>
 #include <hindsight/history/transfer_queue.h>
-#include <hindsight/kernels/device/operations.h>
+#include <hindsight/kernels/device/launch.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/runtime/gpu.h>
@@ -123,42 +125,32 @@ class QueuedBacking final : public HistoryBacking {
 // Everything but the upload of ids runs on the compute stream, whose order is all that is needed.
 class AcceleratorBacking final : public HistoryBacking {
  public:
-  AcceleratorBacking(int64_t rows, int64_t width, std::shared_ptr<Uploader> uploader)
-      : HistoryBacking(rows, width, device::tensor_device(&uploader->accelerator())),
-        uploader_(std::move(uploader)),
+  AcceleratorBacking(int64_t rows, int64_t width, std::shared_ptr<DeviceIds> ids)
+      : HistoryBacking(rows, width, device::tensor_device(&ids->accelerator())),
+        ids_(std::move(ids)),
         matrix_(at::zeros({rows, width}, at::TensorOptions(at::kFloat).device(device))) {}
 
   void push(const at::Tensor& x, std::span<const RowBlock> blocks) override {
-    std::vector<NodeId> from;
-    std::vector<NodeId> to;
-    for (const auto& [batch_row, store_row, count] : blocks) {
-      for (int64_t i = 0; i < count; ++i) {
-        from.push_back(static_cast<NodeId>(batch_row + i));
-        to.push_back(static_cast<NodeId>(store_row + i));
-      }
+    if (blocks.size() == 1) {
+      const auto [batch_row, store_row, count] = blocks.front();
+      device::move_rows(x.narrow(0, batch_row, count), {}, matrix_.narrow(0, store_row, count), {});
+    } else if (!blocks.empty()) {
+      const at::Tensor ids = ids_->pushed(blocks);
+      device::move_rows(x, ids[0], matrix_, ids[1]);
     }
-    // Both lists travel as one array, since each upload costs a wait for its worker.
-    const int64_t count = std::ssize(from);
-    from.insert(from.end(), to.begin(), to.end());
-    const at::Tensor ids = upload(std::make_shared<std::vector<NodeId>>(std::move(from)));
-    device::move_rows(x, ids.narrow(0, 0, count), matrix_, ids.narrow(0, count, count));
   }
 
   PendingRows copy(Rows::Ids ids) override {
-    const at::Tensor out = matrix_.new_empty({std::ssize(*ids), width});
-    device::move_rows(matrix_, upload(ids), out, {});
+    const int64_t count = std::ssize(*ids);
+    const bool one_run =
+        count == 0 || (ids->back() - ids->front() + 1 == count && rises_strictly(*ids));
+    const at::Tensor out = one_run ? matrix_.narrow(0, count > 0 ? ids->front() : 0, count).clone()
+                                   : device::gathered(matrix_, ids_->pulled(ids));
     return PendingRows([copied = Rows(out)] { return copied; });
   }
 
  private:
-  at::Tensor upload(const Rows::Ids& ids) const {
-    device::Shipment shipment(uploader_);
-    at::Tensor uploaded = shipment.add(device::tensor_of(ids));
-    shipment.join();
-    return uploaded;
-  }
-
-  std::shared_ptr<Uploader> uploader_;
+  std::shared_ptr<DeviceIds> ids_;
   at::Tensor matrix_;
 };
 
@@ -187,9 +179,9 @@ History History::pinned(int64_t rows, int64_t width, std::shared_ptr<TransferQue
       std::move(queue)));
 }
 
-History History::on_accelerator(int64_t rows, int64_t width, std::shared_ptr<Uploader> uploader) {
+History History::on_accelerator(int64_t rows, int64_t width, std::shared_ptr<DeviceIds> ids) {
   checked_store_bytes(rows, width);
-  return History(std::make_shared<AcceleratorBacking>(rows, width, std::move(uploader)));
+  return History(std::make_shared<AcceleratorBacking>(rows, width, std::move(ids)));
 }
 
 int64_t History::rows() const { return backing_->rows; }

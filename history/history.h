@@ -10,9 +10,9 @@
 
 namespace hindsight {
 
+class DeviceIds;
 class HistoryBacking;
 class TransferQueue;
-class Uploader;
 
 /// Rows on their way from a History. Destroying them before `get` is safe.
 class PendingRows {
@@ -52,8 +52,8 @@ class History {
 
   /// Zeroed rows in pinned RAM, which the accelerator of `queue` pushes straight into.
   static History pinned(int64_t rows, int64_t width, std::shared_ptr<TransferQueue> queue);
-  /// Zeroed rows in the memory of the uploader's accelerator.
-  static History on_accelerator(int64_t rows, int64_t width, std::shared_ptr<Uploader> uploader);
+  /// Zeroed rows in the memory of the accelerator that `ids` uploads to.
+  static History on_accelerator(int64_t rows, int64_t width, std::shared_ptr<DeviceIds> ids);
 
  private:
   explicit History(std::shared_ptr<HistoryBacking> backing) : backing_(std::move(backing)) {}

@@ -16,6 +16,8 @@ struct RowBlock {
   int64_t batch_row = 0;
   int64_t store_row = 0;
   int64_t count = 0;
+
+  bool operator==(const RowBlock&) const = default;
 };
 
 /// Where a history's rows are kept. Rows that were never written read as zero.

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
 
 #include <hindsight/core/error.h>
@@ -27,6 +28,10 @@ struct NeighborSum {
   float self_weight = 0;
   float scale = 1;
 
+  const float* mean_scales() const {
+    return mean ? graph.blocks().mean_scales(at::kCPU).const_data_ptr<float>() : nullptr;
+  }
+
   // The sums, plus `added_weight` times the rows `added`, if there are any.
   at::Tensor forward(const NodeInput& x, cpu::IndexedRows added, float added_weight) const {
     const Adjacency& edges = graph.blocks().adjacency();
@@ -34,7 +39,7 @@ struct NeighborSum {
     cpu::aggregate({.inner = cpu::edges_of(edges.inner, weighted, indexed_rows(x.own)),
                     .outer = cpu::edges_of(edges.outer, weighted, indexed_rows(x.halo)),
                     .scale = scale,
-                    .row_scales = mean ? graph.blocks().mean_scales().data() : nullptr,
+                    .row_scales = mean_scales(),
                     .self = added,
                     .self_weight = added_weight,
                     .out = matrix_of(out)});
@@ -44,7 +49,7 @@ struct NeighborSum {
   // Gradients flow along the reversed edges, and a mean's divisor moves to their sources.
   cpu::EdgeSet reversed(const Csr& transposed, cpu::ConstMatrix grad) const {
     cpu::EdgeSet edges = cpu::edges_of(transposed, weighted, {grad});
-    if (mean) edges.column_scales = graph.blocks().mean_scales().data();
+    edges.column_scales = mean_scales();
     return edges;
   }
 
@@ -79,14 +84,14 @@ at::Tensor extreme_neighbors(const NodeInput& x, const Subgraph& graph, float si
   at::Tensor out = at::empty({graph.num_own(), x.own.values.size(1)}, at::kFloat);
   const at::Tensor winners =
       needs_gradient(inputs) ? at::empty(out.sizes(), at::kInt) : at::Tensor();
-  cpu::pick_neighbors(edges_by_target(graph), x.rows(),
+  cpu::pick_neighbors(edges_by_target(graph).view(), x.rows(),
                       {sign, matrix_of(out), winners_of(winners)});
   return record_backward(std::move(out), inputs, {winners}, [graph](BackwardPass& pass) {
     const PhaseTimer timer(Phase::kAggregation);
     for (size_t side = 0; side < 2; ++side) {
       if (!pass.wanted(side)) continue;
-      const EdgeView sources = edges_from(graph, side);
-      cpu::credit_neighbors(sources, edges_by_target(graph), matrix_of(pass.grad()),
+      const EdgeView sources = edges_from(graph, side).view();
+      cpu::credit_neighbors(sources, edges_by_target(graph).view(), matrix_of(pass.grad()),
                             winners_of(pass.saved(0)),
                             pass.allocate(side, {sources.groups, pass.grad().size(1)}));
     }
@@ -107,7 +112,7 @@ at::Tensor over_listed_edges(const Embeddings& x, const Subgraph& graph,
   if (extreme && options.weighted)
     throw InputError("aggregate: a maximum or minimum takes no weights");
   if (device::applies("aggregate", {own.values, halo.values, self_weight})) {
-    return device::aggregate(x.own(), x.halo(), graph, options);
+    return device::aggregate(x, graph, {options.reduce, options.weighted, self_weight});
   }
   if (extreme) {
     const at::Tensor out = extreme_neighbors(input, graph, options.reduce == Reduce::kMax ? 1 : -1);
@@ -128,10 +133,12 @@ at::Tensor over_listed_edges(const Embeddings& x, const Subgraph& graph,
 }  // namespace
 
 at::Tensor aggregate(const Embeddings& x, const Subgraph& graph, const AggregateOptions& options) {
-  if (options.reduce != Reduce::kSum || graph.blocks().adjacency().sum_scales.empty())
+  // An accelerator's kernel scales a sample's sums itself.
+  if (options.reduce != Reduce::kSum || !x.own_rows().device().is_cpu() ||
+      graph.blocks().adjacency().sum_scales.empty())
     return over_listed_edges(x, graph, options);
   const at::Tensor drawn = over_listed_edges(x, graph, {.weighted = options.weighted});
-  at::Tensor sum = drawn.mul(graph.blocks().sum_scales().to(drawn.device()));
+  at::Tensor sum = drawn.mul(at::tensor(graph.blocks().adjacency().sum_scales).unsqueeze(1));
   if (!options.self_weight.defined()) return sum;
   return sum.addcmul(x.own(),
                      checked("aggregate", "self_weight", options.self_weight.flatten(), {1}));
@@ -145,7 +152,9 @@ at::Tensor propagate(const Embeddings& x, const at::Tensor& first, const Subgrap
       checked("propagate", "the first embedding", widened(first), {graph.num_own(), x.width()});
   // The third input of an aggregation is its self weight.
   const std::vector inputs{input.own.values, input.halo.values, at::Tensor(), start};
-  if (device::applies("propagate", inputs) || !graph.blocks().adjacency().sum_scales.empty())
+  if (device::applies("propagate", inputs))
+    return device::propagate(x, start, graph, static_cast<float>(alpha));
+  if (!graph.blocks().adjacency().sum_scales.empty())
     return aggregate(x, graph, {.weighted = true}).mul(1 - alpha).add(start, alpha);
 
   const NeighborSum sum{.graph = graph, .weighted = true, .scale = static_cast<float>(1 - alpha)};
@@ -160,7 +169,7 @@ bool cheaper_to_map_first(const Embeddings& x, const Subgraph& graph, int64_t ou
   // Adding a number from a neighbour's row, which comes from memory, takes about as long as this
   // many multiply-adds in a product, which run from cache.
   constexpr int64_t kAggregationCost = 16;
-  if (x.own_rows().form().sparse_matrix()) return true;
+  if (x.own_rows().form().is_sparse()) return true;
   const int64_t saved = kAggregationCost * graph.num_edges() * (x.width() - out_width);
   return saved > graph.num_halo() * x.width() * (out_width + kAggregationCost);
 }
@@ -186,7 +195,7 @@ struct AttentionOnCpu {
   // `tensor(place)` gives each of the above.
   template <typename Tensors>
   cpu::Attention job(const cpu::NodeRows& x, const Tensors& tensor) const {
-    return {.by_target = edges_by_target(graph),
+    return {.by_target = edges_by_target(graph).view(),
             .x = x,
             .heads = {tensor(kAttSource).size(0), tensor(kAttSource).size(1)},
             .att_source = matrix_of(tensor(kAttSource)).data,
@@ -222,7 +231,7 @@ struct AttentionOnCpu {
       return cpu::Matrix{vector.data, 1, vector.rows * vector.cols, 0};
     };
     cpu::attention_backward(
-        job(x, [&](Place place) { return pass.saved(place); }), edges_by_source(graph),
+        job(x, [&](Place place) { return pass.saved(place); }), edges_by_source(graph).view(),
         matrix_of(pass.grad()),
         {room(kOwn), room(kHalo), as_one_row(room(kAttSource)), as_one_row(room(kAttTarget))});
   }

@@ -14,10 +14,6 @@ struct EdgeView {
   const EdgeId* places;  ///< Each entry's place in Subgraph::sources(); null if that is its own.
 
   constexpr EdgeId place(EdgeId entry) const { return places != nullptr ? places[entry] : entry; }
-  /// The `count` groups from `first` on. Their entries keep their numbers.
-  constexpr EdgeView part(int64_t first, int64_t count) const {
-    return {count, offsets + first, ends, places};
-  }
 };
 
 }  // namespace hindsight

@@ -64,11 +64,9 @@ at::Tensor widened(const at::Tensor& tensor) {
   return tensor.defined() && tensor.scalar_type() == at::kBFloat16 ? tensor.to(at::kFloat) : tensor;
 }
 
-at::Tensor ended(const at::Tensor& result, const Ending& ending) {
-  at::Tensor activated = ending.activation == Activation::kRelu ? result.relu() : result;
-  if (!ending.residual.defined()) return activated;
-  return activated.add(
-      checked("an Ending", "the residual", widened(ending.residual), result.sizes()));
+Ending checked_ending(std::string_view operation, const Ending& ending, at::IntArrayRef shape) {
+  return {ending.activation,
+          checked_optional(operation, "the residual", widened(ending.residual), shape)};
 }
 
 cpu::Matrix matrix_of(const at::Tensor& tensor) {

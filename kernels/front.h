@@ -53,6 +53,9 @@ void add_rows(cpu::Matrix sums, std::span<const NodeId> targets, const cpu::Inde
 /// Whether autograd will want a gradient for any of `tensors`; undefined ones count as constants.
 bool needs_gradient(at::TensorList tensors);
 
+/// With a residual that is float32, contiguous and of this shape, if there is one.
+Ending checked_ending(std::string_view operation, const Ending& ending, at::IntArrayRef shape);
+
 /// An Ending, checked, with room for the ReLU's mask if a backward pass may follow.
 struct PreparedEnding {
   PreparedEnding(std::string_view operation, const Ending& ending, const at::Tensor& out);

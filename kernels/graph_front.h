@@ -4,7 +4,6 @@
 
 #include <hindsight/core/error.h>
 #include <hindsight/kernels/cpu/messages.h>
-#include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/embeddings.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/row_form.h>
@@ -35,17 +34,20 @@ struct NodeInput {
   int64_t num_own;
 };
 
-inline EdgeView edges_by_target(const Subgraph& graph, at::Device where = at::kCPU) {
-  return graph.blocks().edges_by(SubgraphBlocks::End::kTarget, where).view();
+inline const device::EdgeGroups& edges_by_target(const Subgraph& graph,
+                                                 at::Device where = at::kCPU) {
+  return graph.blocks().arrays(where).edges.by_row;
 }
 
-inline EdgeView edges_by_source(const Subgraph& graph, at::Device where = at::kCPU) {
-  return graph.blocks().edges_by(SubgraphBlocks::End::kSource, where).view();
+inline const device::EdgeGroups& edges_by_source(const Subgraph& graph,
+                                                 at::Device where = at::kCPU) {
+  return graph.blocks().arrays(where).edges.by_column();
 }
 
 /// The groups of the own sources (`side` 0) or of the halo (1).
-inline EdgeView edges_from(const Subgraph& graph, size_t side, at::Device where = at::kCPU) {
-  const EdgeView all = edges_by_source(graph, where);
+inline device::EdgeGroups edges_from(const Subgraph& graph, size_t side,
+                                     at::Device where = at::kCPU) {
+  const device::EdgeGroups& all = edges_by_source(graph, where);
   return side == 0 ? all.part(0, graph.num_own()) : all.part(graph.num_own(), graph.num_halo());
 }
 

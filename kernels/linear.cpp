@@ -82,6 +82,16 @@ at::Tensor dense_linear(const std::vector<LinearTerm>& terms, const at::Tensor& 
 
 }  // namespace
 
+at::Tensor ended(const at::Tensor& result, const Ending& given) {
+  const Ending ending = checked_ending("an Ending", given, result.sizes());
+  const bool relu = ending.activation == Activation::kRelu;
+  if (!ending.residual.defined()) return relu ? result.relu() : result;
+  if (relu && device::applies("an Ending", {result, ending.residual}))
+    return device::ended(checked("an Ending", "the result", widened(result), result.sizes()),
+                         ending);
+  return (relu ? result.relu() : result).add(ending.residual);
+}
+
 at::Tensor fused_linear(const std::vector<LinearTerm>& terms, const at::Tensor& bias,
                         const Ending& ending) {
   if (terms.empty()) throw InputError("fused_linear: needs at least one term");
@@ -100,10 +110,16 @@ at::Tensor fused_linear(const std::vector<LinearTerm>& terms, const at::Tensor& 
     operands.push_back(checked("fused_linear", "weight", given, {width, x.width()}));
     (x.form().sparse_matrix() ? sparse : dense).push_back({x, operands.back()});
     if (x.form().sparse_matrix() && given.is_cpu()) continue;
+    if (const auto matrix = x.form().device_matrix()) {
+      operands.push_back(matrix->by_row.ends);
+      continue;
+    }
     operands.push_back(x.form().source().values);
     check_tensor("fused_linear", "x", operands.back(), {kAnySize, kAnySize});
   }
-  if (device::applies("fused_linear", operands)) return device::linear(terms, shift, ending);
+  if (device::applies("fused_linear", operands)) {
+    return device::linear(dense, shift, checked_ending("fused_linear", ending, {rows, width}));
+  }
   if (sparse.empty()) return dense_linear(dense, shift, ending);
 
   at::Tensor sum = dense.empty() ? at::Tensor() : dense_linear(dense, {}, {});

@@ -1,8 +1,8 @@
 #include <ATen/TensorOperators.h>
 
 #include <hindsight/core/timers.h>
-#include <hindsight/kernels/device/device_csr.h>
-#include <hindsight/kernels/device/operations.h>
+#include <hindsight/kernels/device/launch.h>
+#include <hindsight/kernels/device/sums.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/graph_front.h>
 #include <hindsight/kernels/messages.h>
@@ -11,47 +11,59 @@
 namespace hindsight {
 namespace {
 
-at::Tensor summed_messages(EdgeView edges, const at::Tensor& messages) {
-  at::Tensor out = messages.new_empty({edges.groups, messages.size(1)});
-  if (messages.is_cpu()) {
-    cpu::sum_messages(edges, matrix_of(messages), matrix_of(out));
-  } else {
-    device::launch(device::SumMessages{edges, messages.const_data_ptr<float>(),
-                                       out.data_ptr<float>(), out.size(1)},
-                   out.numel(), out.device());
-  }
+at::Tensor summed_messages(const device::EdgeGroups& edges, const at::Tensor& messages) {
+  if (!messages.is_cpu()) return device::sum_groups(edges, device::rows_at_edges(messages));
+  at::Tensor out = messages.new_empty({edges.groups(), messages.size(1)});
+  cpu::sum_messages(edges.view(), matrix_of(messages), matrix_of(out));
   return out;
 }
 
 at::Tensor spread_to_edges(const Subgraph& graph, const at::Tensor& rows,
                            const at::Tensor& winners = {}) {
-  const EdgeView edges = edges_by_target(graph, rows.device());
+  const device::EdgeGroups& edges = edges_by_target(graph, rows.device());
   at::Tensor out = rows.new_empty({graph.num_edges(), rows.size(1)});
   if (rows.is_cpu()) {
-    cpu::spread_rows(edges, matrix_of(rows), winners_of(winners), matrix_of(out));
+    cpu::spread_rows(edges.view(), matrix_of(rows), winners_of(winners), matrix_of(out));
   } else {
-    device::launch(device::SpreadRows{edges, rows.const_data_ptr<float>(), winners_of(winners).data,
-                                      out.data_ptr<float>(), out.size(1)},
-                   rows.numel(), out.device());
+    device::launch_fold(device::SpreadRows{{},
+                                           rows.const_data_ptr<float>(),
+                                           winners_of(winners).data,
+                                           out.data_ptr<float>(),
+                                           out.size(1)},
+                        edges, out.size(1));
   }
   return out;
 }
 
 at::Tensor extreme_messages(const at::Tensor& messages, const Subgraph& graph, float sign) {
-  const EdgeView edges = edges_by_target(graph, messages.device());
+  const device::EdgeGroups& edges = edges_by_target(graph, messages.device());
   at::Tensor out = messages.new_empty({graph.num_own(), messages.size(1)});
   const at::Tensor winners = out.new_empty(out.sizes(), at::kInt);
   if (messages.is_cpu()) {
-    cpu::pick_messages(edges, matrix_of(messages), {sign, matrix_of(out), winners_of(winners)});
+    cpu::pick_messages(edges.view(), matrix_of(messages),
+                       {sign, matrix_of(out), winners_of(winners)});
   } else {
-    device::launch(
-        device::PickMessages{edges, messages.const_data_ptr<float>(), sign, out.data_ptr<float>(),
-                             winners.data_ptr<int32_t>(), out.size(1)},
-        out.numel(), out.device());
+    device::pick_in_groups(edges, device::rows_at_edges(messages), sign, out, winners);
   }
   return record_backward(std::move(out), {messages}, {winners}, [graph](BackwardPass& pass) {
     pass.set(0, spread_to_edges(graph, pass.grad(), pass.saved(0)));
   });
+}
+
+at::Tensor softmax_gradient(const Subgraph& graph, const at::Tensor& softmax,
+                            const at::Tensor& grad) {
+  const device::EdgeGroups& edges = edges_by_target(graph, grad.device());
+  const at::Tensor means =
+      device::sum_groups(edges, device::rows_at_edges(grad), {.weights = softmax});
+  at::Tensor out = grad.new_empty(grad.sizes());
+  device::launch_fold(device::SpreadSoftmaxGradient{{},
+                                                    softmax.const_data_ptr<float>(),
+                                                    grad.const_data_ptr<float>(),
+                                                    means.const_data_ptr<float>(),
+                                                    out.data_ptr<float>(),
+                                                    grad.size(1)},
+                      edges, grad.size(1));
+  return out;
 }
 
 }  // namespace
@@ -61,11 +73,9 @@ at::Tensor gather_sources(const Embeddings& x, const Subgraph& graph) {
   at::Tensor out = input.own.values.new_empty({graph.num_edges(), x.width()});
   if (device::applies("gather_sources", {input.own.values, input.halo.values})) {
     const at::NoGradGuard no_gradients;
-    device::move_rows(x.joined().contiguous(),
-                      graph.blocks().edges_by(SubgraphBlocks::End::kTarget, out.device()).ends, out,
-                      {});
+    device::move_rows(x.joined().contiguous(), edges_by_target(graph, out.device()).ends, out, {});
   } else {
-    cpu::copy_sources(edges_by_target(graph), input.rows(), matrix_of(out));
+    cpu::copy_sources(edges_by_target(graph).view(), input.rows(), matrix_of(out));
   }
   return record_backward(
       std::move(out), {input.own.values, input.halo.values}, {}, [graph](BackwardPass& pass) {
@@ -90,44 +100,32 @@ at::Tensor scatter(const at::Tensor& messages, const Subgraph& graph, Reduce red
                                    {graph.num_edges(), kAnySize});
   if (reduce == Reduce::kMax) return extreme_messages(input, graph, 1);
   if (reduce == Reduce::kMin) return extreme_messages(input, graph, -1);
-  const device::EdgeGroups& edges =
-      graph.blocks().edges_by(SubgraphBlocks::End::kTarget, input.device());
+  const device::EdgeGroups& edges = edges_by_target(graph, input.device());
   at::Tensor sum = record_backward(
-      summed_messages(edges.view(), input), {input}, {},
+      summed_messages(edges, input), {input}, {},
       [graph](BackwardPass& pass) { pass.set(0, spread_to_edges(graph, pass.grad())); });
   return reduce == Reduce::kSum ? sum : sum / edges.offsets.diff().clamp_min(1).unsqueeze(1);
 }
-
-namespace {
-
-device::EdgeSegments segments_of(const Subgraph& graph, const at::Tensor& per_edge) {
-  return {
-      graph.blocks().device_block(SubgraphBlocks::Block::kInner, per_edge.device()).view().offsets,
-      graph.blocks().device_block(SubgraphBlocks::Block::kOuter, per_edge.device()).view().offsets,
-      per_edge.size(1)};
-}
-
-}  // namespace
 
 at::Tensor edge_softmax(const at::Tensor& scores, const Subgraph& graph) {
   const PhaseTimer timer(Phase::kAggregation);
   const at::Tensor input =
       checked("edge_softmax", "scores", widened(scores), {graph.num_edges(), kAnySize});
   const at::Tensor softmax = input.new_empty(input.sizes());
-  const int64_t segments = graph.num_own() * input.size(1);
-  device::launch(device::Softmax{segments_of(graph, input), input.const_data_ptr<float>(),
-                                 softmax.data_ptr<float>()},
-                 segments, input.device());
+  const int64_t heads = input.size(1);
+  const device::EdgeGroups& edges = edges_by_target(graph, input.device());
+  const at::Tensor totals = input.new_empty({graph.num_own(), heads, 2});
+  auto* states = static_cast<device::SoftmaxTotals::State*>(totals.data_ptr());
+  device::launch_fold(device::SoftmaxTotals{input.const_data_ptr<float>(), states, heads}, edges,
+                      heads);
+  device::launch_fold(
+      device::SpreadSoftmax{
+          {}, input.const_data_ptr<float>(), states, softmax.data_ptr<float>(), heads},
+      edges, heads);
   // An alias is saved, since saving the output itself would make a cycle of references.
-  return record_backward(
-      softmax, {input}, {softmax.detach()}, [graph, segments](BackwardPass& pass) {
-        const at::Tensor& grad = pass.grad();
-        pass.set(0, grad.new_empty(grad.sizes()));
-        device::launch(
-            device::SoftmaxGradient{segments_of(graph, grad), pass.saved(0).const_data_ptr<float>(),
-                                    grad.const_data_ptr<float>(), pass.get(0).data_ptr<float>()},
-            segments, grad.device());
-      });
+  return record_backward(softmax, {input}, {softmax.detach()}, [graph](BackwardPass& pass) {
+    pass.set(0, softmax_gradient(graph, pass.saved(0), pass.grad()));
+  });
 }
 
 }  // namespace hindsight

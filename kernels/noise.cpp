@@ -68,7 +68,6 @@ Csr sparse_dropout(const Csr& x, float probability, RandomKey key) {
 }
 
 Adjacency surviving_edges(const Adjacency& all, float probability, RandomKey key) {
-  const uint64_t threshold = probability < 1 ? dropout_threshold(probability) : uint64_t{1} << 32U;
   const float scale = dropout_scale(probability);
   const int64_t width = all.attributes.width;
   Adjacency kept{.inner = {.num_columns = all.inner.num_columns},
@@ -81,7 +80,7 @@ Adjacency surviving_edges(const Adjacency& all, float probability, RandomKey key
   const auto sift = [&](const Csr& from, int64_t row, int64_t loop, Csr& to) {
     for (EdgeId e = from.offsets[row]; e < from.offsets[row + 1]; ++e, ++place) {
       const bool is_loop = from.columns[e] == loop;
-      if (!is_loop && (key.with(place).bits() >> 32U) < threshold) continue;
+      if (!is_loop && !edge_survives(key, place, probability)) continue;
       to.columns.push_back(from.columns[e]);
       if (!from.values.empty()) to.values.push_back(from.values[e] * (is_loop ? 1 : scale));
       const auto attributes = all.attributes.values.begin() + (place * width);
@@ -104,6 +103,8 @@ Rows dropout(const Rows& x, double probability, RandomKey key) {
   const auto chance = static_cast<float>(probability);
   if (const auto sparse = x.form().sparse_matrix())
     return sparse_rows(sparse_dropout(*sparse, chance, key));
+  if (const auto sparse = x.form().device_matrix())
+    return Rows(std::make_shared<RowForm>(device::dropout(*sparse, chance, key)));
 
   const RowSource source = x.form().source();
   check_tensor("dropout", "x", source.values, {kAnySize, kAnySize});
@@ -130,8 +131,9 @@ Subgraph drop_edges(const Subgraph& graph, double probability, RandomKey key) {
   check_fraction("drop_edges: the probability", probability);
   if (probability == 0) return graph;
   const PhaseTimer timer(Phase::kAggregation);
-  return graph.blocks().with_edges(
-      surviving_edges(graph.blocks().adjacency(), static_cast<float>(probability), key));
+  const auto chance = static_cast<float>(probability);
+  if (!graph.device().is_cpu()) return device::drop_edges(graph, chance, key);
+  return graph.blocks().with_edges(surviving_edges(graph.blocks().adjacency(), chance, key));
 }
 
 }  // namespace hindsight

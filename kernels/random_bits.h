@@ -42,4 +42,9 @@ constexpr float dropout_scale(float probability) {
   return probability < 1 ? 1 / (1 - probability) : 0;
 }
 
+/// Whether dropout keeps the edge at `place` in Subgraph::sources(), unless that is a loop.
+constexpr bool edge_survives(RandomKey key, int64_t place, float probability) {
+  return probability < 1 && (key.with(place).bits() >> 32U) >= dropout_threshold(probability);
+}
+
 }  // namespace hindsight

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include <hindsight/core/csr.h>
+#include <hindsight/kernels/device/sparse_matrix.h>
 #include <hindsight/kernels/rows.h>
 
 namespace hindsight {
@@ -23,15 +24,18 @@ class RowForm {
   /// A negative id stands for the row `~id` of `extra`. The caller has checked the ids.
   RowForm(const at::Tensor& whole, at::Tensor extra, Rows::Ids ids);
   explicit RowForm(Csr sparse);
+  explicit RowForm(device::SparseMatrix sparse);
 
   int64_t size() const { return size_; }
   int64_t width() const { return width_; }
-  at::Device device() const { return dense_.defined() ? dense_.device() : at::kCPU; }
+  at::Device device() const;
 
   const at::Tensor& tensor();
   RowSource source();
-  /// The matrix while it is sparse, otherwise null.
+  /// The matrix while it is sparse, on the host or on an accelerator; otherwise null.
   std::shared_ptr<const Csr> sparse_matrix() const { return sparse_; }
+  std::shared_ptr<const device::SparseMatrix> device_matrix() const { return device_sparse_; }
+  bool is_sparse() const { return sparse_ || device_sparse_; }
   /// The larger matrix while the rows lie in one, otherwise undefined.
   at::Tensor whole() const { return whole_; }
   /// The rows with the same ids in another matrix.
@@ -48,6 +52,7 @@ class RowForm {
   int64_t whole_version_ = 0;
   Rows::Ids ids_;
   std::shared_ptr<const Csr> sparse_;
+  std::shared_ptr<const device::SparseMatrix> device_sparse_;
 };
 
 /// As Rows::in_place, in any order, where a negative id stands for the row `~id` of `extra`.

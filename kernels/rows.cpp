@@ -76,6 +76,16 @@ RowForm::RowForm(Csr sparse)
       width_(sparse.num_columns),
       sparse_(std::make_shared<Csr>(std::move(sparse))) {}
 
+RowForm::RowForm(device::SparseMatrix sparse)
+    : size_(sparse.by_row.groups()),
+      width_(sparse.num_columns),
+      device_sparse_(std::make_shared<device::SparseMatrix>(std::move(sparse))) {}
+
+at::Device RowForm::device() const {
+  if (device_sparse_) return device_sparse_->by_row.ends.device();
+  return dense_.defined() ? dense_.device() : at::kCPU;
+}
+
 Rows::Rows(const at::Tensor& dense) {
   if (!dense.defined() || dense.dim() != 2) {
     throw InputError("expected a matrix with a row per node, got {}", describe(dense));
@@ -155,6 +165,7 @@ Rows RowForm::same_rows_of(const at::Tensor& other, const at::Tensor& other_extr
 }
 
 const at::Tensor& RowForm::tensor() {
+  if (device_sparse_) *this = RowForm(device_sparse_->dense());
   if (!dense_.defined()) {
     const PhaseTimer timer(Phase::kRowOperations);
     *this = RowForm(sparse_ ? densify(*sparse_) : gather_rows(source_in_place(), size_));

@@ -1,69 +1,53 @@
 #include <algorithm>
-#include <mutex>
-#include <string_view>
 
 #include <ATen/ops/empty.h>
 
 #include <hindsight/core/error.h>
+#include <hindsight/core/parallel.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/subgraph.h>
 #include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight {
-
-struct SubgraphBlocks::State {
-  // A batch that is kept between epochs may be in the hands of several workers.
-  struct Transpose {
-    std::once_flag made;
-    Csr matrix;
-
-    const Csr& of(const Csr& block) {
-      std::call_once(made, [&] { matrix = transpose(block); });
-      return matrix;
-    }
-  };
-
-  Adjacency adjacency;
-  std::vector<float> degrees;
-  std::vector<NodeId> node_ids;
-  Transpose inner_transposed;
-  Transpose outer_transposed;
-  std::vector<float> mean_scales;
-};
-
-struct SubgraphBlocks::Placement {
-  at::Device device = at::kCPU;
-  GpuAggregation gpu_aggregation = GpuAggregation::kCusparse;
-  std::map<Block, device::DeviceCsr> blocks;
-  at::Tensor sum_scales;
-  std::map<End, device::EdgeGroups> groups;
-  std::map<std::string_view, at::Tensor> uploaded;
-};
-
 namespace {
 
-// A tensor of `value(block, first column of the block, row, entry)` over all edges.
-template <typename T, typename Value>
-at::Tensor per_edge(const Subgraph& graph, const Value& value) {
-  at::Tensor result = at::empty({graph.num_edges()}, c10::CppTypeToScalarType<T>::value);
-  T* next = result.data_ptr<T>();
-  const auto append = [&](const Csr& block, int64_t first_column, int64_t row) {
-    for (EdgeId e = block.offsets[row]; e < block.offsets[row + 1]; ++e) {
-      *next++ = value(block, first_column, row, e);
+// One matrix of the two blocks, in which each row's inner edges come first.
+device::SparseMatrix joined_blocks(const Csr& inner, const Csr& outer) {
+  const int64_t own = inner.num_rows();
+  const int64_t count = inner.num_entries() + outer.num_entries();
+  const bool weighted = !inner.values.empty() || !outer.values.empty();
+  device::SparseMatrix joined{
+      .by_row = device::EdgeGroups{at::empty({own + 1}, at::kLong), at::empty({count}, at::kInt)},
+      .num_columns = own + outer.num_columns,
+      .values = weighted ? at::empty({count}, at::kFloat) : at::Tensor()};
+  auto* offsets = joined.by_row.offsets.data_ptr<EdgeId>();
+  std::ranges::transform(inner.offsets, outer.offsets, offsets, std::plus());
+  for (int64_t row = 0; row < own; ++row)
+    joined.by_row.longest = std::max(joined.by_row.longest, offsets[row + 1] - offsets[row]);
+
+  auto* sources = joined.by_row.ends.data_ptr<NodeId>();
+  float* weights = device::data_or_null(joined.values);
+  parallel_for(own, 1 << 12, [&](int64_t begin, int64_t end) {
+    EdgeId next = offsets[begin];
+    const auto append = [&](const Csr& block, int64_t first_column, int64_t row) {
+      for (EdgeId e = block.offsets[row]; e < block.offsets[row + 1]; ++e, ++next) {
+        sources[next] = static_cast<NodeId>(first_column + block.columns[e]);
+        if (weighted) weights[next] = block.values.empty() ? 1 : block.values[e];
+      }
+    };
+    for (int64_t row = begin; row < end; ++row) {
+      append(inner, 0, row);
+      append(outer, own, row);
     }
-  };
-  for (int64_t row = 0; row < graph.num_own(); ++row) {
-    append(graph.blocks().adjacency().inner, 0, row);
-    append(graph.blocks().adjacency().outer, graph.num_own(), row);
-  }
-  return result;
+  });
+  return joined;
 }
 
-template <typename T, typename Values>
-at::Tensor tensor_of(const Values& values) {
-  at::Tensor result = at::empty({std::ssize(values)}, c10::CppTypeToScalarType<T>::value);
-  std::ranges::copy(values, result.data_ptr<T>());
-  return result;
+device::SubgraphArrays copied_to(at::Device where, device::SubgraphArrays arrays) {
+  for (at::Tensor* tensor : arrays.tensors()) {
+    if (tensor->defined()) *tensor = tensor->to(where);
+  }
+  return arrays;
 }
 
 }  // namespace
@@ -73,151 +57,139 @@ Subgraph::Subgraph(Adjacency adjacency, std::vector<float> degrees, std::vector<
                                                       std::move(node_ids))) {}
 
 at::Device Subgraph::device() const { return blocks_->device(); }
-
-int64_t Subgraph::num_own() const { return blocks_->adjacency().inner.num_rows(); }
-
-int64_t Subgraph::num_halo() const { return blocks_->adjacency().outer.num_columns; }
-
-double Subgraph::mean_log_degree() const { return blocks_->adjacency().mean_log_degree; }
-
-int64_t Subgraph::num_edges() const {
-  return blocks_->adjacency().inner.num_entries() + blocks_->adjacency().outer.num_entries();
-}
+int64_t Subgraph::num_own() const { return blocks_->num_own(); }
+int64_t Subgraph::num_halo() const { return blocks_->num_halo(); }
+int64_t Subgraph::num_edges() const { return blocks_->num_edges(); }
+double Subgraph::mean_log_degree() const { return blocks_->traits().mean_log_degree; }
 
 at::Tensor Subgraph::sources() const {
-  const auto source = [](const Csr& block, int64_t first_column, int64_t, EdgeId e) {
-    return first_column + block.columns[e];
-  };
-  return blocks_->on_device("sources", [&] { return per_edge<int64_t>(*this, source); });
+  return blocks_->arrays(device()).edges.by_row.ends.to(at::kLong);
 }
 
 at::Tensor Subgraph::targets() const {
-  const auto target = [](const Csr&, int64_t, int64_t row, EdgeId) { return row; };
-  return blocks_->on_device("targets", [&] { return per_edge<int64_t>(*this, target); });
+  return blocks_->arrays(device()).edges.rows().to(at::kLong);
 }
 
 at::Tensor Subgraph::edge_weights() const {
-  const auto weight = [](const Csr& block, int64_t, int64_t, EdgeId e) {
-    return block.values.empty() ? 1.0F : block.values[e];
-  };
-  return blocks_->on_device("weights", [&] { return per_edge<float>(*this, weight); });
+  const device::SparseMatrix& edges = blocks_->arrays(device()).edges;
+  if (edges.values.defined()) return edges.values.clone();
+  return edges.by_row.ends.new_ones({num_edges()}, at::kFloat);
 }
 
 at::Tensor Subgraph::edge_attributes() const {
-  const EdgeAttributes& attributes = blocks_->adjacency().attributes;
-  if (attributes.width == 0) {
-    throw InputError(
-        "edge_attributes: the batch has none; the graph must have them, and the model must declare "
-        "`.edges = {{.attributes = true}}`");
-  }
-  return blocks_->on_device("attributes", [&] {
-    return tensor_of<float>(attributes.values).view({num_edges(), attributes.width});
-  });
+  const at::Tensor& attributes = blocks_->arrays(device()).attributes;
+  if (attributes.defined()) return attributes.clone();
+  throw InputError(
+      "edge_attributes: the batch has none; the graph must have them, and the model must declare "
+      "`.edges = {{.attributes = true}}`");
 }
 
-at::Tensor Subgraph::degrees() const {
-  return blocks_->on_device("degrees", [&] { return tensor_of<float>(blocks_->degrees()); });
-}
-
-at::Tensor Subgraph::node_ids() const {
-  return blocks_->on_device("ids", [&] { return tensor_of<int64_t>(blocks_->node_ids()); });
-}
+at::Tensor Subgraph::degrees() const { return blocks_->degrees().as(at::kFloat); }
+at::Tensor Subgraph::node_ids() const { return blocks_->node_ids().as(at::kLong); }
 
 SubgraphBlocks::SubgraphBlocks(Adjacency adjacency, std::vector<float> degrees,
                                std::vector<NodeId> node_ids)
-    : state_(std::make_shared<State>()), placement_(std::make_shared<Placement>()) {
-  state_->adjacency = std::move(adjacency);
-  state_->degrees = std::move(degrees);
-  state_->node_ids = std::move(node_ids);
-  const Adjacency& edges = state_->adjacency;
-  const int64_t own = edges.inner.num_rows();
-  const int64_t halo = edges.outer.num_columns;
-  if (edges.inner.num_columns != own || edges.outer.num_rows() != own ||
-      std::ssize(state_->degrees) != own + halo || std::ssize(state_->node_ids) != own + halo) {
-    throw InputError("Subgraph: the parts disagree on {} own and {} halo nodes", own, halo);
+    : host_(std::make_shared<const Host>(std::move(adjacency), std::move(degrees),
+                                         std::move(node_ids))),
+      traits_{host_->adjacency.symmetric, host_->adjacency.distinct,
+              host_->adjacency.mean_log_degree} {
+  const Adjacency& edges = host_->adjacency;
+  const int64_t nodes = num_own() + num_halo();
+  if (edges.inner.num_columns != num_own() || edges.outer.num_rows() != num_own() ||
+      std::ssize(host_->degrees) != nodes || std::ssize(host_->node_ids) != nodes) {
+    throw InputError("Subgraph: the parts disagree on {} own and {} halo nodes", num_own(),
+                     num_halo());
   }
 }
 
-const Adjacency& SubgraphBlocks::adjacency() const { return state_->adjacency; }
-const std::vector<float>& SubgraphBlocks::degrees() const { return state_->degrees; }
-const std::vector<NodeId>& SubgraphBlocks::node_ids() const { return state_->node_ids; }
+SubgraphBlocks::SubgraphBlocks(device::SubgraphArrays arrays, SubgraphTraits traits)
+    : traits_(traits), arrays_(std::move(arrays)) {}
 
-at::Tensor SubgraphBlocks::on_device(std::string_view name,
-                                     const std::function<at::Tensor()>& make) const {
-  if (device().is_cpu()) return make();
-  at::Tensor& kept = placement_->uploaded[name];
-  if (!kept.defined()) kept = make().to(device());
-  return kept.clone();
+int64_t SubgraphBlocks::num_own() const {
+  return host_ ? host_->adjacency.inner.num_rows() : arrays_.edges.by_row.groups();
 }
 
-at::Tensor SubgraphBlocks::sum_scales() const {
-  if (placement_->sum_scales.defined()) return placement_->sum_scales;
-  return on_device("scales",
-                   [&] { return tensor_of<float>(adjacency().sum_scales).view({-1, 1}); });
+int64_t SubgraphBlocks::num_halo() const {
+  return host_ ? host_->adjacency.outer.num_columns : arrays_.edges.num_columns - num_own();
+}
+
+int64_t SubgraphBlocks::num_edges() const {
+  if (!host_) return arrays_.edges.by_row.entries();
+  return host_->adjacency.inner.num_entries() + host_->adjacency.outer.num_entries();
+}
+
+at::Device SubgraphBlocks::device() const {
+  return host_ ? at::kCPU : arrays_.edges.by_row.ends.device();
+}
+
+const SubgraphBlocks::Host& SubgraphBlocks::host() const {
+  if (host_) return *host_;
+  throw InputError("the subgraph is on {}; move the tensors there", device().str());
+}
+
+device::NodeValues SubgraphBlocks::degrees() const {
+  return host_ ? device::NodeValues{device::view_of(host_->degrees, host_)} : arrays_.degrees;
+}
+
+device::NodeValues SubgraphBlocks::node_ids() const {
+  return host_ ? device::NodeValues{device::view_of(host_->node_ids, host_)} : arrays_.node_ids;
+}
+
+device::SubgraphArrays SubgraphBlocks::host_arrays() const {
+  const Adjacency& edges = adjacency();
+  return {
+      .edges = joined_blocks(edges.inner, edges.outer),
+      .attributes = device::rows_view_of(edges.attributes.values, edges.attributes.width, host_),
+      .sum_scales =
+          edges.sum_scales.empty() ? at::Tensor() : device::view_of(edges.sum_scales, host_),
+      .degrees = degrees(),
+      .node_ids = node_ids()};
+}
+
+const device::SubgraphArrays& SubgraphBlocks::arrays(at::Device where) const {
+  const at::Tensor& ends = arrays_.edges.by_row.ends;
+  if (!ends.defined() || ends.device() != where) arrays_ = copied_to(where, host_arrays());
+  return arrays_;
+}
+
+const at::Tensor& SubgraphBlocks::mean_scales(at::Device where) const {
+  if (mean_scales_.defined() && mean_scales_.device() == where) return mean_scales_;
+  if (!where.is_cpu()) return mean_scales_ = device::divided_by_sizes(arrays(where).edges.by_row);
+  // The CPU's sums do without the joined blocks.
+  const Adjacency& edges = adjacency();
+  mean_scales_ = at::empty({num_own()}, at::kFloat);
+  auto* scales = mean_scales_.data_ptr<float>();
+  for (int64_t row = 0; row < edges.inner.num_rows(); ++row) {
+    const EdgeId count = edges.inner.row_size(row) + edges.outer.row_size(row);
+    scales[row] = 1 / static_cast<float>(std::max<EdgeId>(count, 1));
+  }
+  return mean_scales_;
 }
 
 const Csr& SubgraphBlocks::inner_transposed() const {
   if (adjacency().symmetric) return adjacency().inner;
-  return state_->inner_transposed.of(adjacency().inner);
+  if (!inner_transposed_) inner_transposed_ = transpose(adjacency().inner);
+  return *inner_transposed_;
 }
 
 const Csr& SubgraphBlocks::outer_transposed() const {
-  return state_->outer_transposed.of(adjacency().outer);
-}
-
-std::shared_ptr<const Csr> SubgraphBlocks::block(Block which) const {
-  if (which == Block::kInnerTransposed) return {state_, &inner_transposed()};
-  if (which == Block::kOuterTransposed) return {state_, &outer_transposed()};
-  return {state_, which == Block::kInner ? &adjacency().inner : &adjacency().outer};
-}
-
-at::Device SubgraphBlocks::device() const { return placement_->device; }
-GpuAggregation SubgraphBlocks::gpu_aggregation() const { return placement_->gpu_aggregation; }
-
-Subgraph SubgraphBlocks::placed(at::Device where, GpuAggregation aggregation,
-                                std::map<Block, device::DeviceCsr> blocks,
-                                at::Tensor sum_scales) const {
-  auto result = std::make_shared<SubgraphBlocks>(*this);
-  result->placement_ = std::make_shared<Placement>(
-      Placement{where, aggregation, std::move(blocks), std::move(sum_scales)});
-  return Subgraph(std::move(result));
-}
-
-const device::DeviceCsr& SubgraphBlocks::device_block(Block which, at::Device where) const {
-  if (which == Block::kInnerTransposed && adjacency().symmetric) which = Block::kInner;
-  device::DeviceCsr& kept = placement_->blocks[which];
-  if (!kept.offsets.defined() || kept.offsets.device() != where) {
-    kept = device::tensors_of(block(which));
-    for (at::Tensor* array : {&kept.offsets, &kept.columns, &kept.values})
-      *array = array->to(where);
-  }
-  return kept;
-}
-
-const device::EdgeGroups& SubgraphBlocks::edges_by(End end, at::Device where) const {
-  device::EdgeGroups& kept = placement_->groups[end];
-  if (!kept.offsets.defined() || kept.offsets.device() != where) {
-    kept = end == End::kTarget ? device::group_by_target(adjacency())
-                               : device::group_by_source(adjacency());
-    for (at::Tensor* array : {&kept.offsets, &kept.ends, &kept.places}) {
-      if (array->defined()) *array = array->to(where);
-    }
-  }
-  return kept;
+  if (!outer_transposed_) outer_transposed_ = transpose(adjacency().outer);
+  return *outer_transposed_;
 }
 
 Subgraph SubgraphBlocks::with_edges(Adjacency adjacency) const {
-  return SubgraphBlocks(std::move(adjacency), state_->degrees, state_->node_ids)
-      .placed(device(), gpu_aggregation(), {});
+  return {std::move(adjacency), host().degrees, host().node_ids};
 }
 
-std::span<const float> SubgraphBlocks::mean_scales() const {
-  std::vector<float>& scales = state_->mean_scales;
-  for (int64_t row = std::ssize(scales); row < adjacency().inner.num_rows(); ++row) {
-    const EdgeId edges = adjacency().inner.row_size(row) + adjacency().outer.row_size(row);
-    scales.push_back(edges > 0 ? 1 / static_cast<float>(edges) : 0);
-  }
-  return scales;
+Subgraph subgraph_on_device(device::SubgraphArrays arrays, SubgraphTraits traits) {
+  return Subgraph(std::make_shared<const SubgraphBlocks>(std::move(arrays), traits));
+}
+
+Subgraph placed(const Subgraph& graph, at::Device where, GpuAggregation aggregation) {
+  if (where.is_cpu()) return graph;
+  SubgraphTraits traits = graph.blocks().traits();
+  traits.gpu_aggregation = aggregation;
+  return subgraph_on_device(copied_to(where, graph.blocks().host_arrays()), traits);
 }
 
 }  // namespace hindsight

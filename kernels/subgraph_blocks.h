@@ -1,66 +1,79 @@
 #pragma once
 
-#include <functional>
-#include <map>
 #include <memory>
-#include <span>
-#include <string_view>
+#include <optional>
 #include <vector>
 
 #include <hindsight/core/adjacency.h>
+#include <hindsight/kernels/device/subgraph_arrays.h>
 #include <hindsight/kernels/subgraph.h>
 #include <hindsight/runtime/devices.h>
 
 namespace hindsight {
 
-namespace device {
-struct DeviceCsr;
-struct EdgeGroups;
-}  // namespace device
+/// What the kernels know of a Subgraph beside its arrays. The first three are as in Adjacency.
+struct SubgraphTraits {
+  bool symmetric = false;
+  bool distinct = false;
+  float mean_log_degree = 0;
+  GpuAggregation gpu_aggregation = GpuAggregation::kOwn;
+};
 
-/// A Subgraph's edges as two sparse matrices: the inner block has the edges from own nodes, and the
-/// outer block those from the halo. Derived data is made on first use, by one thread at a time;
-/// only the transposes may be asked for by several.
+/// A Subgraph's edges as the kernels read them. One that the host has made has two sparse matrices:
+/// the inner block has the edges from own nodes, and the outer block those from the halo. One that
+/// was made on an accelerator has only its `arrays`.
+///
+/// Derived data is made on first use, by one thread at a time.
 class SubgraphBlocks {
  public:
-  enum class Block : uint8_t { kInner, kOuter, kInnerTransposed, kOuterTransposed };
-  enum class End : uint8_t { kSource, kTarget };
-
   SubgraphBlocks(Adjacency adjacency, std::vector<float> degrees, std::vector<NodeId> node_ids);
+  SubgraphBlocks(device::SubgraphArrays arrays, SubgraphTraits traits);
 
-  const Adjacency& adjacency() const;
-  const std::vector<float>& degrees() const;
-  const std::vector<NodeId>& node_ids() const;
+  int64_t num_own() const;
+  int64_t num_halo() const;
+  int64_t num_edges() const;
+  at::Device device() const;
+  const SubgraphTraits& traits() const { return traits_; }
+  device::NodeValues degrees() const;
+  device::NodeValues node_ids() const;
+
+  /// The host's subgraph is copied to an accelerator if it must be, which stalls that. Throws
+  /// InputError if the subgraph was made on another device than `where`.
+  const device::SubgraphArrays& arrays(at::Device where) const;
+  /// For each own node, one over the number of its edges here.
+  const at::Tensor& mean_scales(at::Device where) const;
+
+  // The rest throws InputError unless the host has made the subgraph.
+
+  const Adjacency& adjacency() const { return host().adjacency; }
   const Csr& inner_transposed() const;
   const Csr& outer_transposed() const;
-  std::shared_ptr<const Csr> block(Block which) const;
-  /// Adjacency::sum_scales, as a column that the caller must not change.
-  at::Tensor sum_scales() const;
-  /// For each own node, one over the number of its edges here; 0 if it has none.
-  std::span<const float> mean_scales() const;
-
-  at::Device device() const;
-  GpuAggregation gpu_aggregation() const;
-  /// A block on `where`. One that is not there yet is copied now, which stalls a GPU.
-  const device::DeviceCsr& device_block(Block which, at::Device where) const;
-  /// Likewise all edges, grouped by one of their ends.
-  const device::EdgeGroups& edges_by(End end, at::Device where) const;
-  /// What `make` gives, on the device. An upload stalls a GPU, so the tensor of each `name` travels
-  /// once, and callers get copies that are made there.
-  at::Tensor on_device(std::string_view name, const std::function<at::Tensor()>& make) const;
-
-  /// The same subgraph on a device, where `blocks` and any `sum_scales` already are. This one holds
-  /// none of its memory.
-  Subgraph placed(at::Device where, GpuAggregation aggregation,
-                  std::map<Block, device::DeviceCsr> blocks, at::Tensor sum_scales = {}) const;
-  /// The same nodes on the same device, with other edges.
+  /// The same nodes, with other edges.
   Subgraph with_edges(Adjacency adjacency) const;
+  /// The arrays on the CPU, as a value that may be sent elsewhere.
+  device::SubgraphArrays host_arrays() const;
 
  private:
-  struct State;
-  struct Placement;
-  std::shared_ptr<State> state_;
-  std::shared_ptr<Placement> placement_;
+  struct Host {
+    Adjacency adjacency;
+    std::vector<float> degrees;
+    std::vector<NodeId> node_ids;
+  };
+
+  const Host& host() const;
+
+  std::shared_ptr<const Host> host_;
+  SubgraphTraits traits_;
+  mutable device::SubgraphArrays arrays_;
+  mutable at::Tensor mean_scales_;
+  mutable std::optional<Csr> inner_transposed_;
+  mutable std::optional<Csr> outer_transposed_;
 };
+
+Subgraph subgraph_on_device(device::SubgraphArrays arrays, SubgraphTraits traits);
+
+/// A copy of a subgraph of the host's on `where`, made at once. It is for tests and benchmarks.
+Subgraph placed(const Subgraph& graph, at::Device where,
+                GpuAggregation aggregation = GpuAggregation::kOwn);
 
 }  // namespace hindsight

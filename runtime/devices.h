@@ -39,7 +39,7 @@ GpuSupport gpu_support();
 enum class GpuAggregation : uint8_t {
   kCusparse,       ///< cuSPARSE, whose last bits may differ from run to run.
   kDeterministic,  ///< cuSPARSE's reproducible algorithm from version 12.7 on; before that, kOwn.
-  kOwn,            ///< Our kernel for short rows; reproducible, and slow on hubs.
+  kOwn,            ///< Our kernel, which is reproducible, and fused with what follows it.
 };
 
 /// How a GPU multiplies dense matrices. Histories, weights and sums stay float32.

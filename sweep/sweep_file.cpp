@@ -174,7 +174,8 @@ class SweepReader {
       throw InputError("it has random keys; say how many settings to draw, as in `samples = 20`");
     }
     require_source(draft.data);
-    Recipe base{.train = {.history_error = true}};
+    Recipe base = default_recipe();
+    base.train.history_error = true;
     if (!draft.recipe.empty()) read_recipe(draft.recipe, base, models_);
     Study study{.name = draft.name, .data = draft.data, .seeds = draft.seeds};
     // One spelling of a path, so that trials keep their names when run from another folder.
@@ -236,10 +237,18 @@ class SweepReader {
     return inside.empty() || *inside.begin() == ".." ? path.string() : "./" + inside.string();
   }
 
+  // A sweep of release 0.1 keeps that release's default, and with it the names of its trials.
+  Recipe default_recipe() const {
+    Recipe recipe;
+    if (changes_.first_release) recipe.train.gpu_aggregation = GpuAggregation::kCusparse;
+    return recipe;
+  }
+
   // Keys at their defaults are left out, so that a version with more keys gives the same names.
   std::string hash_of(const std::string& data, const Recipe& recipe) const {
     std::set<std::pair<std::string, std::string>> values;
-    Recipe usual{.model = {.name = recipe.model.name}};
+    Recipe usual = default_recipe();
+    usual.model.name = recipe.model.name;
     if (changes_.first_release) keep_first_release_defaults(usual, models_);
     usual.model = models_.resolved(usual.model);
     usual.model.name.clear();

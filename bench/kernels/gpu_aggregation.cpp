@@ -1,4 +1,4 @@
-// Our kernel for short rows beside both of cuSPARSE's algorithms, on the first GPU.
+// Our kernel beside both of cuSPARSE's algorithms, on the first GPU.
 
 #include <ATen/ATen.h>
 #include <fmt/format.h>
@@ -18,20 +18,14 @@ enum class Summing : uint8_t { kOwn, kCusparse, kCusparseDeterministic };
 // cuSPARSE is called directly, since `aggregate` would take our kernel in its place where it has
 // reason to, as it does for the deterministic algorithm of an older release.
 at::Tensor sum_by_cusparse(const Embeddings& x, const Subgraph& graph, bool deterministic) {
-  using enum SubgraphBlocks::Block;
-  at::Tensor out = at::zeros_like(x.own());
-  for (const auto& [block, rows] : {std::pair(kInner, x.own()), std::pair(kOuter, x.halo())}) {
-    const device::DeviceCsr& edges = graph.blocks().device_block(block, graph.device());
-    if (edges.num_entries() > 0)
-      device::add_product_on_gpu(edges, /*weighted=*/false, deterministic, rows, out);
-  }
-  return out;
+  return device::product_on_gpu(graph.blocks().arrays(graph.device()).edges.by_row, {},
+                                deterministic, x.joined());
 }
 
 Timed sums_on_gpu(const Subgraph& on_host, int64_t width, Summing summing) {
   const std::shared_ptr<Accelerator> gpu = open_accelerator("cuda");
   const at::Device device(gpu->name());
-  const Subgraph graph = on_host.blocks().placed(device, GpuAggregation::kOwn, {});
+  const Subgraph graph = placed(on_host, device);
   const Embeddings x(at::randn({graph.num_own(), width}, device),
                      at::randn({graph.num_halo(), width}, device));
   const auto sum = [=] {

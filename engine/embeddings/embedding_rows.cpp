@@ -6,6 +6,7 @@
 #include <hindsight/engine/embeddings/embedding_needs.h>
 #include <hindsight/engine/embeddings/embedding_rows.h>
 #include <hindsight/engine/ranks/saved_rows.h>
+#include <hindsight/history/device_ids.h>
 #include <hindsight/history/transfer_queue.h>
 #include <hindsight/kernels/device/tensors.h>
 
@@ -57,7 +58,9 @@ std::shared_ptr<RowStore> EmbeddingHome::host_store(int64_t rows, int64_t width,
 
 EmbeddingRows EmbeddingHome::make(int64_t rows, int64_t width) {
   const at::Device where = device::tensor_device(uploader_ ? &uploader_->accelerator() : nullptr);
-  if (uploader_ && !queue_) return {History::on_accelerator(rows, width, uploader_), where, rows};
+  if (uploader_ && !queue_)
+    return {History::on_accelerator(rows, width, std::make_shared<DeviceIds>(uploader_)), where,
+            rows};
   const int64_t at_once = queue_ ? rows_in_buffer(width) : rows;
   if (queue_ && place_ == Place::kPinned) {
     return {History::pinned(rows, width, queue_), where, at_once};

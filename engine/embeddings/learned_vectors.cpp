@@ -20,11 +20,8 @@ namespace {
 constexpr double kInitialDeviation = 0.1;
 
 at::Tensor places_on_device(const Rows::Ids& places, const std::shared_ptr<Uploader>& uploader) {
-  if (!uploader) return device::tensor_of(places);
-  device::Shipment shipment(uploader);
-  at::Tensor uploaded = shipment.add(device::tensor_of(places));
-  shipment.join();
-  return uploaded;
+  const at::Tensor on_host = device::tensor_of(places);
+  return uploader ? device::uploaded(on_host, uploader) : on_host;
 }
 
 at::Tensor after_features(const Rows& features, const at::Tensor& vectors) {

@@ -96,6 +96,7 @@ class ScaledFeatures final : public FeatureSource {
   }
 
   int64_t width() const override { return plain_->width(); }
+  bool in_memory() const override { return plain_->in_memory(); }
   void expect(const std::shared_ptr<const ReadSchedule>& halos) const override {
     plain_->expect(halos);
   }

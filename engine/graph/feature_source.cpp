@@ -31,6 +31,7 @@ class FeaturesInPlace final : public FeatureSource {
             at::kFloat)) {}
 
   int64_t width() const override { return rows_.size(1); }
+  bool in_memory() const override { return true; }
   std::function<Rows()> fetch(Rows::Ids ids) const override {
     return [this, ids = std::move(ids)] { return Rows::in_place(rows_, ids); };
   }

@@ -25,6 +25,9 @@ class FeatureSource {
   /// thread, at most once.
   virtual std::function<Rows()> fetch(Rows::Ids ids) const = 0;
 
+  /// Whether its rows are dense, in RAM and constant, so that an accelerator may keep a copy.
+  virtual bool in_memory() const { return false; }
+
   // For a source with a cache, as in RowStore.
   virtual void expect(const std::shared_ptr<const ReadSchedule>& /*halos*/) const {}
   virtual CacheCounts cache_counts() const { return {}; }

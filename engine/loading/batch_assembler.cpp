@@ -39,27 +39,21 @@ LearnedRows learned_rows_of(const ClusteredGraph& graph, const BatchNodes& nodes
   return lookup_of(std::move(rows));
 }
 
-Embeddings inputs_of(const HostBatch& host) {
-  const Rows rows = host.own_features();
-  if (host.transit.layers.empty()) return {rows, host.halo_features()};
-  const std::span places(host.places);
-  const int64_t own = host.transit.layers.front().num_own();
-  return {rows.picked(places.first(own)), rows.picked(places.subspan(own))};
-}
-
-int64_t structure_bytes(const Subgraph& graph, bool with_transposes) {
+int64_t structure_bytes(const Subgraph& graph) {
   const Adjacency& edges = graph.blocks().adjacency();
   const int64_t edge_bytes = edges.inner.values.empty() ? 4 : 8;
-  const int64_t bytes = (graph.num_edges() * edge_bytes) + (graph.num_own() * 32) +
-                        (graph.num_halo() * 12) + (4 * std::ssize(edges.attributes.values));
-  const auto transposed = [&](const Csr& block) {
-    return (block.num_entries() * edge_bytes) + (block.num_columns * 8);
-  };
-  if (!with_transposes) return bytes;
-  return bytes + transposed(edges.outer) + (edges.symmetric ? 0 : transposed(edges.inner));
+  return (graph.num_edges() * edge_bytes) + (graph.num_own() * 32) + (graph.num_halo() * 12) +
+         (4 * std::ssize(edges.attributes.values));
 }
 
 }  // namespace
+
+Embeddings inputs_of(const HostBatch& host, const Rows& own_features) {
+  if (!host.is_sample) return {own_features, host.halo_features()};
+  const std::span places(*host.places);
+  return {own_features.picked(places.first(host.first_layer_own)),
+          own_features.picked(places.subspan(host.first_layer_own))};
+}
 
 BatchAssembler::BatchAssembler(std::shared_ptr<const ClusteredGraph> graph, const EdgeRules& rules)
     : graph_(checked_graph(std::move(graph), rules)),
@@ -111,7 +105,7 @@ BatchStructure BatchAssembler::with_edges(std::shared_ptr<const BatchNodes> node
     }
   }
   Subgraph graph(std::move(edges), std::move(degrees), std::move(user_ids));
-  return {std::move(nodes), std::move(graph)};
+  return {std::move(nodes), {std::move(graph)}};
 }
 
 HostBatch BatchAssembler::fetch(BatchStructure structure, bool with_features,
@@ -124,6 +118,7 @@ HostBatch BatchAssembler::fetch(BatchStructure structure, bool with_features,
     return [rows = std::ssize(ids)] { return at::empty({rows, 0}, at::kFloat); };
   };
   return {.structure = std::move(structure),
+          .with_features = with_features,
           .own_features = features_of(nodes->own),
           .halo_features = with_features && wiring_of(*graph_).remote_features
                                ? nullptr
@@ -134,7 +129,26 @@ HostBatch BatchAssembler::fetch(BatchStructure structure, bool with_features,
               .learned = with_features ? learned_rows_of(*graph_, *nodes) : LearnedRows()}};
 }
 
-HostBatch BatchAssembler::sampled(Sample sample, const NeighborSampler& sampler) const {
+HostBatch BatchAssembler::around_seeds(std::span<const NodeId> seeds) const {
+  const auto nodes = std::make_shared<const BatchNodes>(
+      BatchNodes{.ranges = runs_of(seeds), .own = {seeds.begin(), seeds.end()}});
+  return {.structure = BatchStructure{nodes},
+          .train_rows = rows_among(task_->training_seeds(*graph_), nodes->ranges),
+          .is_sample = true};
+}
+
+HostBatch BatchAssembler::sampled(const Sample& sample) const {
+  HostBatch host = around_seeds(std::span(sample.nodes).first(sample.reached.front()));
+  if (wiring_of(*graph_).vectors)
+    host.transit.learned = learned_rows_of(*graph_, {.own = sample.nodes});
+  host.rising = std::make_shared<const std::vector<NodeId>>(sample.rising);
+  host.places = std::make_shared<const std::vector<NodeId>>(sample.places);
+  host.first_layer_own = sample.edges.num_rows();
+  return host;
+}
+
+std::vector<Subgraph> BatchAssembler::layers(const Sample& sample,
+                                             const NeighborSampler& sampler) const {
   std::vector<NodeId> user_ids = sample.nodes;
   for (NodeId& node : user_ids) node = graph_->user_id(node);
   std::vector<Subgraph> layers;
@@ -144,16 +158,7 @@ HostBatch BatchAssembler::sampled(Sample sample, const NeighborSampler& sampler)
                         std::vector(sample.degrees.begin(), sample.degrees.begin() + count),
                         std::vector(user_ids.begin(), user_ids.begin() + count));
   }
-  const auto seeds = std::span(sample.nodes).first(sample.reached.front());
-  const auto nodes = std::make_shared<const BatchNodes>(
-      BatchNodes{.ranges = runs_of(seeds), .own = {seeds.begin(), seeds.end()}});
-  return {
-      .structure = BatchStructure{nodes, layers.front()},
-      .train_rows = rows_among(task_->training_seeds(*graph_), nodes->ranges),
-      .transit = BatchTransit{.learned = learned_rows_of(*graph_, {.own = std::move(sample.nodes)}),
-                              .layers = std::move(layers)},
-      .rising = std::make_shared<const std::vector<NodeId>>(std::move(sample.rising)),
-      .places = std::move(sample.places)};
+  return layers;
 }
 
 HostBatch BatchAssembler::fetch_sampled(HostBatch host) const {
@@ -161,25 +166,25 @@ HostBatch BatchAssembler::fetch_sampled(HostBatch host) const {
   return host;
 }
 
-std::unique_ptr<Batch> BatchAssembler::finish(HostBatch host, RandomKey key) const {
-  const BatchNodes& nodes = *host.structure.nodes;
-  const at::Tensor train_rows = at::empty({std::ssize(host.train_rows)}, at::kLong);
-  std::ranges::copy(host.train_rows, train_rows.data_ptr<int64_t>());
+BatchTargets BatchAssembler::targets(const HostBatch& host) const {
+  const at::Tensor rows = at::empty({std::ssize(host.train_rows)}, at::kLong);
+  std::ranges::copy(host.train_rows, rows.data_ptr<int64_t>());
+  return {rows, task_->targets(*graph_, *host.structure.nodes, host.train_rows)};
+}
+
+std::unique_ptr<Batch> BatchAssembler::finish(HostBatch host, const Embeddings& x,
+                                              const BatchTargets& targets, RandomKey key) const {
+  if (host.is_sample) host.transit.layers = host.structure.graphs;
   return std::make_unique<Batch>(
-      Batch{.graph = std::move(host.structure.graph),
-            .x = inputs_of(host),
+      Batch{.graph = host.structure.graphs.front(),
+            .x = x,
             .state = LayerState(key),
-            .train_rows = train_rows,
-            .train_labels = task_->targets(*graph_, nodes, host.train_rows),
+            .train_rows = targets.rows,
+            .train_labels = targets.labels,
             .source = graph_,
             .nodes = host.structure.nodes,
             .transit = std::make_shared<BatchTransit>(std::move(host.transit))});
 }
-
-KeptBatches::KeptBatches(std::shared_ptr<BatchAssembler> assembler, const LoaderOptions& options)
-    : assembler_(std::move(assembler)),
-      with_transposes_(options.accelerator != nullptr),
-      room_(options.kept_bytes) {}
 
 BatchStructure KeptBatches::structure(BatchPass& pass, int64_t index) {
   std::unique_lock lock(mutex_);
@@ -187,7 +192,7 @@ BatchStructure KeptBatches::structure(BatchPass& pass, int64_t index) {
     return found->second;
   lock.unlock();
   BatchStructure made = assembler_->structure(pass.nodes(index));
-  const int64_t bytes = structure_bytes(made.graph, with_transposes_);
+  const int64_t bytes = structure_bytes(made.graphs.front());
   lock.lock();
   if (bytes <= room_ && kept_.emplace(pass.clusters(index), made).second) room_ -= bytes;
   return made;

@@ -9,6 +9,7 @@
 #include <hindsight/core/sampler.h>
 #include <hindsight/engine/loading/batch_pass.h>
 #include <hindsight/engine/loading/loader.h>
+#include <hindsight/engine/loading/outbound_edges.h>
 #include <hindsight/engine/ranks/shard.h>
 #include <hindsight/engine/tasks/task.h>
 #include <hindsight/kernels/subgraph_blocks.h>
@@ -18,24 +19,35 @@ namespace hindsight {
 /// A batch's nodes and edges.
 struct BatchStructure {
   std::shared_ptr<const BatchNodes> nodes;
-  Subgraph graph;
+  std::vector<Subgraph> graphs;             ///< One, or for a sample one for each layer.
+  std::shared_ptr<OutboundEdges> outbound;  ///< In their place, where an accelerator makes them.
 };
 
 /// As much of a batch as can be made without LibTorch, and so on a worker. Features that may be on
 /// another rank are left null, for RoutedBatches.
 struct HostBatch {
   BatchStructure structure;
+  bool with_features = true;
   std::function<Rows()> own_features;
   std::function<Rows()> halo_features;
   std::vector<int64_t> train_rows;
   BatchTransit transit;
-  /// The blocks of the adjacency that an accelerator will need.
-  std::vector<SubgraphBlocks::Block> blocks{SubgraphBlocks::Block::kInner,
-                                            SubgraphBlocks::Block::kOuter};
-  // Of a sample, whose `own_features` are the rows of all its nodes, rising.
+  bool is_sample = false;
+  // Of a sample that the host has drawn, whose `own_features` are the rows of all its nodes,
+  // rising.
   Rows::Ids rising;
-  std::vector<NodeId> places;
+  Rows::Ids places;
+  int64_t first_layer_own = 0;
 };
+
+/// Batch::train_rows and Batch::train_labels.
+struct BatchTargets {
+  at::Tensor rows;
+  at::Tensor labels;
+};
+
+/// The features on the CPU. `own_features` is what the batch's function of that name has given.
+Embeddings inputs_of(const HostBatch& host, const Rows& own_features);
 
 /// Cuts batches out of one graph. Thread-safe.
 class BatchAssembler {
@@ -45,6 +57,11 @@ class BatchAssembler {
   const std::shared_ptr<const ClusteredGraph>& graph() const { return graph_; }
 
   const std::shared_ptr<const Degrees>& degrees() const { return degrees_; }
+  const EdgeRules& rules() const { return rules_; }
+  /// Of the edges of its batches.
+  int64_t attribute_width() const {
+    return rules_.attributes ? graph_->topology->attribute_width() : 0;
+  }
 
   BatchStructure structure(std::shared_ptr<const BatchNodes> nodes);
   /// With only the halo of `kept`, which has the share `rate` of that of `all`.
@@ -52,11 +69,17 @@ class BatchAssembler {
                            double rate);
   /// A graph's batches must come here in order, as a cache of features needs.
   HostBatch fetch(BatchStructure structure, bool with_features, Lookahead ahead = {}) const;
-  /// The same two steps for a sample.
-  HostBatch sampled(Sample sample, const NeighborSampler& sampler) const;
+  /// The same for a sample, in steps: what its rising seeds alone tell, that and its nodes, the
+  /// edges of its layers, and its features.
+  HostBatch around_seeds(std::span<const NodeId> seeds) const;
+  HostBatch sampled(const Sample& sample) const;
+  std::vector<Subgraph> layers(const Sample& sample, const NeighborSampler& sampler) const;
   HostBatch fetch_sampled(HostBatch host) const;
-  /// The step that needs LibTorch. It leaves learned rows unread, since a step may yet change them.
-  std::unique_ptr<Batch> finish(HostBatch host, RandomKey key) const;
+
+  /// The steps that need LibTorch. Learned rows are left unread, since a step may yet change them.
+  BatchTargets targets(const HostBatch& host) const;
+  std::unique_ptr<Batch> finish(HostBatch host, const Embeddings& x, const BatchTargets& targets,
+                                RandomKey key) const;
 
  private:
   AdjacencyBuilder take_builder();
@@ -72,16 +95,16 @@ class BatchAssembler {
   std::vector<AdjacencyBuilder> idle_builders_;
 };
 
-/// Assembles each batch that comes again only once, for as many as `kept_bytes` hold. Thread-safe.
+/// Assembles each batch that comes again only once, for as many as `bytes` hold. Thread-safe.
 class KeptBatches {
  public:
-  KeptBatches(std::shared_ptr<BatchAssembler> assembler, const LoaderOptions& options);
+  KeptBatches(std::shared_ptr<BatchAssembler> assembler, int64_t bytes)
+      : assembler_(std::move(assembler)), room_(bytes) {}
 
   BatchStructure structure(BatchPass& pass, int64_t index);
 
  private:
   std::shared_ptr<BatchAssembler> assembler_;
-  bool with_transposes_;  // Whether training may add them to what is kept.
   std::mutex mutex_;
   int64_t room_;
   std::map<ClusterBatches::Group, BatchStructure> kept_;

@@ -37,11 +37,15 @@ struct SamplePass {
   std::shared_ptr<const NeighborSampler> sampler;
   std::shared_ptr<const std::vector<NodeId>> seeds;
   int64_t count = 0;
-  bool trains = false;
   /// If set, the first `drawn_ahead` samples go into a scratch file at once, and end the pass.
   std::shared_ptr<Disk> disk;
   int64_t drawn_ahead = 0;
   Reporter reporter;
+
+  std::vector<NodeId> seeds_of(int64_t batch) const {
+    return {seeds->begin() + (std::ssize(*seeds) * batch / count),
+            seeds->begin() + (std::ssize(*seeds) * (batch + 1) / count)};
+  }
 };
 
 /// Makes a graph's batches, and delivers them to the device that computes. A loader says which
@@ -59,8 +63,8 @@ class BatchSource {
   virtual BatchRange batches(SamplePass pass) const = 0;
 };
 
-/// Batches that are assembled by the host's threads, and uploaded if there is an accelerator.
-std::shared_ptr<const BatchSource> host_batches(std::shared_ptr<const ClusteredGraph> graph,
+/// The host's threads assemble the batches, or gather what an accelerator needs to do so itself.
+std::shared_ptr<const BatchSource> batch_source(std::shared_ptr<const ClusteredGraph> graph,
                                                 const LoaderOptions& options);
 
 }  // namespace hindsight

@@ -1,57 +1,81 @@
-#include <map>
 #include <utility>
 
 #include <hindsight/engine/loading/batch_upload.h>
+#include <hindsight/kernels/device/launch.h>
 #include <hindsight/kernels/device/tensors.h>
-#include <hindsight/kernels/subgraph_blocks.h>
+#include <hindsight/kernels/row_form.h>
 
 namespace hindsight {
 
-std::vector<SubgraphBlocks::Block> blocks_to_upload(const Subgraph& graph, bool transposes) {
-  using Block = SubgraphBlocks::Block;
-  if (!transposes) return {Block::kInner, Block::kOuter};
-  std::vector blocks{Block::kInner, Block::kOuter, Block::kOuterTransposed};
-  if (!graph.blocks().adjacency().symmetric) blocks.push_back(Block::kInnerTransposed);
-  for (const Block block : blocks) graph.blocks().block(block);
-  return blocks;
+// One batch on its way. All but its features travel as one array.
+class UploadsAhead::Delivery {
+ public:
+  Delivery(HostBatch host, const DeviceGraph& graph, std::shared_ptr<Uploader> uploader)
+      : host_(std::move(host)),
+        shipment_(std::move(uploader)),
+        targets_(graph.assembler().targets(host_)) {
+    std::vector<at::Tensor*> arrays = host_.structure.outbound->tensors();
+    if (host_.with_features && graph.features().defined()) {
+      features_ = graph.features();
+    } else {
+      send_features();
+    }
+    arrays.insert(arrays.end(), {&targets_.rows, &targets_.labels, &places_});
+    shipment_.add_all(arrays);
+  }
+
+  std::unique_ptr<Batch> land(const BatchAssembler& assembler, RandomKey key) {
+    shipment_.join();
+    LandedEdges edges = host_.structure.outbound->land();
+    const Embeddings x = shipped_ ? *shipped_ : gathered_inputs(edges);
+    host_.structure.graphs = std::move(edges.graphs);
+    return assembler.finish(std::move(host_), x, targets_, key);
+  }
+
+ private:
+  // A sample's dense rows travel in the order of their store, and the device puts them in its own.
+  void send_features() {
+    const Rows rows = host_.own_features();
+    if (host_.is_sample && !rows.form().is_sparse()) {
+      features_ = shipment_.add_rows(rows).tensor();
+      places_ = device::tensor_of(host_.places);
+      return;
+    }
+    const Embeddings x = inputs_of(host_, rows);
+    shipped_ = Embeddings(shipment_.add_rows(x.own_rows()), shipment_.add_rows(x.halo_rows()));
+  }
+
+  Embeddings gathered_inputs(const LandedEdges& edges) const {
+    const Subgraph& first = edges.graphs.front();
+    const std::vector<at::Tensor> rows = (places_.defined() ? places_ : edges.nodes)
+                                             .split_with_sizes({first.num_own(), first.num_halo()});
+    return {device::gathered(features_, rows[0]), device::gathered(features_, rows[1])};
+  }
+
+  HostBatch host_;
+  device::Shipment shipment_;
+  BatchTargets targets_;
+  // The inputs have been shipped as they are, or else are the rows of `features_` that `places_`
+  // or the batch's nodes name.
+  std::optional<Embeddings> shipped_;
+  at::Tensor features_;
+  at::Tensor places_;
+};
+
+std::shared_ptr<UploadsAhead::Delivery> UploadsAhead::send_next() const {
+  std::optional<HostBatch> host = source_();
+  return host ? std::make_shared<Delivery>(*std::move(host), *graph_, uploader_) : nullptr;
 }
 
-std::unique_ptr<Batch> UploadsAhead::take(const std::function<OutboundBatch()>& source) {
-  if (!next_) next_ = send(source());
+std::unique_ptr<Batch> UploadsAhead::take(RandomKey key) {
+  if (!next_) next_ = send_next();
   // The host queues work far faster than a GPU does it, and each batch that it is ahead holds
   // device memory. So it waits here until all batches but the latest are done.
   const EventPtr earlier =
       std::exchange(last_handover_, uploader_->accelerator().compute_stream().record());
   if (earlier) earlier->synchronize();
-  return std::exchange(next_, send(source()))();
-}
-
-UploadsAhead::Landing UploadsAhead::send(OutboundBatch outbound) const {
-  if (!outbound.batch) return [] { return nullptr; };
-  const std::shared_ptr<Batch> batch = std::move(outbound.batch);
-  device::Shipment shipment(uploader_);
-  const auto placed = [&](const Subgraph& graph) {
-    std::map<SubgraphBlocks::Block, device::DeviceCsr> blocks;
-    for (const SubgraphBlocks::Block block : outbound.blocks) {
-      blocks[block] = shipment.add(device::tensors_of(graph.blocks().block(block)));
-    }
-    const bool scaled = !graph.blocks().adjacency().sum_scales.empty();
-    return graph.blocks().placed(device::tensor_device(&uploader_->accelerator()), aggregation_,
-                                 std::move(blocks),
-                                 scaled ? shipment.add(graph.blocks().sum_scales()) : at::Tensor());
-  };
-  for (Subgraph& layer : batch->transit->layers) layer = placed(layer);
-  batch->graph =
-      batch->transit->layers.empty() ? placed(batch->graph) : batch->transit->layers.front();
-  batch->train_rows = shipment.add(batch->train_rows);
-  batch->train_labels = shipment.add(batch->train_labels);
-  const auto own = shipment.add_rows(batch->x.own_rows());
-  const auto halo = shipment.add_rows(batch->x.halo_rows());
-  return [batch, shipment, own, halo] {
-    shipment.join();
-    batch->x = {own(), halo()};
-    return std::make_unique<Batch>(std::move(*batch));
-  };
+  const std::shared_ptr<Delivery> current = std::exchange(*next_, send_next());
+  return current ? current->land(graph_->assembler(), key) : nullptr;
 }
 
 }  // namespace hindsight

@@ -2,41 +2,35 @@
 
 #include <functional>
 #include <memory>
-#include <vector>
+#include <optional>
 
-#include <hindsight/engine/graph/batch_transit.h>
-#include <hindsight/kernels/subgraph_blocks.h>
+#include <hindsight/engine/loading/device_graph.h>
 #include <hindsight/runtime/uploader.h>
 
 namespace hindsight {
 
-/// The blocks that a forward pass reads, and with `transposes` a backward pass too. It makes
-/// those, and calls no LibTorch.
-std::vector<SubgraphBlocks::Block> blocks_to_upload(const Subgraph& graph, bool transposes);
-
-/// A batch on the host, and the blocks of its adjacency to send with it.
-struct OutboundBatch {
-  std::vector<SubgraphBlocks::Block> blocks;
-  std::unique_ptr<Batch> batch;  ///< Null after the last one.
-};
-
 /// Moves one pass of batches to an accelerator, each while the one before it computes.
 class UploadsAhead {
  public:
-  UploadsAhead(std::shared_ptr<Uploader> uploader, GpuAggregation aggregation)
-      : uploader_(std::move(uploader)), aggregation_(aggregation) {}
+  /// Empty after the last batch.
+  using Source = std::function<std::optional<HostBatch>()>;
 
-  /// The next of the batches that `source` gives, ready for the compute stream; null at the end.
-  std::unique_ptr<Batch> take(const std::function<OutboundBatch()>& source);
+  UploadsAhead(std::shared_ptr<const DeviceGraph> graph, std::shared_ptr<Uploader> uploader,
+               Source source)
+      : graph_(std::move(graph)), uploader_(std::move(uploader)), source_(std::move(source)) {}
+
+  /// The next batch, ready for the compute stream; null at the end.
+  std::unique_ptr<Batch> take(RandomKey key);
 
  private:
-  using Landing = std::function<std::unique_ptr<Batch>()>;
+  class Delivery;
 
-  Landing send(OutboundBatch outbound) const;
+  std::shared_ptr<Delivery> send_next() const;
 
+  std::shared_ptr<const DeviceGraph> graph_;
   std::shared_ptr<Uploader> uploader_;
-  GpuAggregation aggregation_;
-  Landing next_;
+  Source source_;
+  std::optional<std::shared_ptr<Delivery>> next_;
   EventPtr last_handover_;
 };
 

@@ -20,13 +20,13 @@ LoaderOptions unshuffled(LoaderOptions options) {
 
 SubgraphLoader::SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph,
                                const LoaderOptions& options)
-    : options_(options), source_(host_batches(std::move(graph), options)) {
+    : options_(options), source_(batch_source(std::move(graph), options)) {
   group_like(ClusterBatches(*this->graph()->topology, this->graph()->clusters, {}));
 }
 
 SubgraphLoader::SubgraphLoader(std::shared_ptr<const ClusteredGraph> graph,
                                const LoaderOptions& options, const ClusterBatches& grouping)
-    : options_(options), source_(host_batches(std::move(graph), options)) {
+    : options_(options), source_(batch_source(std::move(graph), options)) {
   group_like(grouping);
 }
 

@@ -80,9 +80,8 @@ struct LoaderOptions {
   std::optional<int64_t> prefetch;
   /// Where batches go; null for the CPU. The next batch travels while the current one computes.
   std::shared_ptr<Accelerator> accelerator;
-  GpuAggregation gpu_aggregation = GpuAggregation::kCusparse;
-  /// This much is kept of the adjacencies of batches that come again: those of inference, and on an
-  /// accelerator fixed ones in training too.
+  GpuAggregation gpu_aggregation = GpuAggregation::kOwn;
+  /// On the CPU, this much is kept of the adjacencies of inference, whose batches come again.
   int64_t kept_bytes = int64_t{64} << 20;
   Unlabeled unlabeled = Unlabeled::kKeep;
   int64_t reach = 1;  ///< For Unlabeled::kRefresh: the model's layers, less one.
@@ -92,6 +91,9 @@ struct LoaderOptions {
   /// Across ranks, gives each a random part of the seeds, not those that it owns. More rows travel,
   /// but a batch norm sees every class.
   bool mixed_parts = false;
+  /// Whether the first pass may upload the edges and dense features for good. It does if they are
+  /// in RAM and take at most half the accelerator's free memory. The batches are the same.
+  bool graph_on_device = true;
 };
 
 /// Shuffled batches for training. What they hold depends on the seed and the epoch alone.

@@ -11,7 +11,7 @@ namespace hindsight {
 
 NeighborLoader::NeighborLoader(std::shared_ptr<const ClusteredGraph> graph,
                                const LoaderOptions& options, SamplingOptions sampling)
-    : NeighborLoader(host_batches(std::move(graph), options), options, options.batch_size,
+    : NeighborLoader(batch_source(std::move(graph), options), options, options.batch_size,
                      std::move(sampling)) {}
 
 NeighborLoader::NeighborLoader(const SubgraphLoader& clusters, int64_t seeds_per_batch,
@@ -61,9 +61,7 @@ SamplePass NeighborLoader::pass_of_epoch(int64_t number) const {
   const RandomKey draws = run.with("samples").with(number);
   std::vector<NodeId> seeds = task_of(*graph())->training_seeds(*graph());
   if (options_.batching != Batching::kInOrder) Random(draws.with("order")).shuffle(seeds);
-  SamplePass pass = pass_over(std::move(seeds), run.with("steps").with(number), draws);
-  pass.trains = true;
-  return pass;
+  return pass_over(std::move(seeds), run.with("steps").with(number), draws);
 }
 
 BatchRange NeighborLoader::epoch(int64_t number) const {

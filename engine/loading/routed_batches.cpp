@@ -20,7 +20,7 @@ std::optional<HostBatch> RoutedBatches::next() {
 // The assembler has left out the features that may be on another rank.
 void RoutedBatches::announce(HostBatch& batch) const {
   RemoteFeatures* features = wiring_of(*graph_).remote_features.get();
-  if (!batch.transit.layers.empty()) {
+  if (batch.is_sample) {
     if (!batch.own_features) batch.own_features = features->request(batch.rising);
     return;
   }

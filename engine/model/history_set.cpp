@@ -11,6 +11,7 @@
 #include <hindsight/engine/model/history_set.h>
 #include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/engine/storage/disk_stores.h>
+#include <hindsight/history/device_ids.h>
 #include <hindsight/history/transfer_queue.h>
 #include <hindsight/io/rows/row_codec.h>
 
@@ -90,7 +91,8 @@ HistorySet::HistorySet(const SubgraphLoader& loader, const HistoryShape& shape,
                                                       CacheOptions());
   }
   if (loader.options().accelerator && place() == Place::kDevice) {
-    uploader_ = std::make_shared<Uploader>(loader.options().accelerator);
+    device_ids_ =
+        std::make_shared<DeviceIds>(std::make_shared<Uploader>(loader.options().accelerator));
   }
   for (const int64_t width : widths) histories_.push_back(make_history(width, options));
   if (options.gradients != true || loader.grouping().shared_nodes() == 0) return;
@@ -103,7 +105,7 @@ HistorySet::HistorySet(const SubgraphLoader& loader, const HistoryShape& shape,
 
 History HistorySet::make_history(int64_t width, const HistoryOptions& options) {
   const int64_t rows = layout_.rows();
-  if (uploader_) return History::on_accelerator(rows, width, uploader_);
+  if (device_ids_) return History::on_accelerator(rows, width, device_ids_);
   if (place() == Place::kPinned) return History::pinned(rows, width, queue_);
   std::shared_ptr<RowStore> store;
   if (options.make_store) {
@@ -119,7 +121,7 @@ History HistorySet::make_history(int64_t width, const HistoryOptions& options) {
 
 History HistorySet::scratch(int64_t width) const {
   const int64_t rows = shard_of(*graph_)->own_rows();
-  if (uploader_) return History::on_accelerator(rows, width, uploader_);
+  if (device_ids_) return History::on_accelerator(rows, width, device_ids_);
   if (disk_) return History(scratch_store(disk_->disk(), rows, width, RowType::kFp32), queue_);
   if (queue_ && queue_->device().accelerator() != nullptr)
     return History(ram_store(rows, width), queue_);

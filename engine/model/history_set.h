@@ -85,7 +85,7 @@ class HistorySet {
   HistoryStores chosen_;
   HistoryLayout layout_;
   RowType type_;
-  std::shared_ptr<Uploader> uploader_;  // Only for histories on an accelerator.
+  std::shared_ptr<DeviceIds> device_ids_;  // Only for histories on an accelerator.
   std::shared_ptr<const DiskStores> disk_;
   std::shared_ptr<TransferQueue> queue_;
   int64_t rows_per_transfer_;

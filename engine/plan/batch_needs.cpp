@@ -9,6 +9,9 @@ namespace hindsight {
 
 namespace {
 
+// What a device holds for each edge while it cuts a batch, or sorts its edges by their sources.
+constexpr int64_t kCuttingBytes = 48;
+
 StepBytes step_bytes(const Sizing& run, const BatchShape& shape) {
   const StepBytes model = run.work.model.step(shape);
   const StepBytes learned = embedding_step_bytes(run, shape.own + shape.halo);
@@ -23,6 +26,11 @@ int64_t scoring_batch_bytes(const Sizing& run, const Schema& graph) {
                          std::min(own * (graph.edges / graph.nodes + 1) * 5 / 4, graph.edges)};
   return step_bytes(run, whole).inference + adjacency_bytes(run, whole) +
          graph.batch_feature_bytes(own);
+}
+
+bool features_in_place(const Sizing& run, const Schema& graph) {
+  return !run.placement.features_on_disk && !graph.feature_entries &&
+         graph.feature_type == RowType::kFp32;
 }
 
 }  // namespace
@@ -41,17 +49,20 @@ int64_t sample_adjacency_bytes(const Sizing& run) {
   return bytes;
 }
 
-// Only training on an accelerator adds transposes to what is kept.
+// What is kept has no transposes.
 int64_t kept_batch_bytes(const Sizing& run) {
   const int64_t all = run.batches.count * adjacency_bytes(run, run.batches.largest);
-  return std::min(kept_adjacency_bytes(run.options, run.placement),
-                  run.accelerated() ? all : all / 2);
+  return std::min(kept_adjacency_bytes(run.options, run.placement), all / 2);
 }
 
-bool features_in_place(const Sizing& run) {
-  const Schema& graph = run.work.graph;
-  return !run.placement.features_on_disk && !graph.feature_entries &&
-         graph.feature_type == RowType::kFp32;
+bool features_in_place(const Sizing& run) { return features_in_place(run, run.work.graph); }
+
+ResidentGraph resident_graph(const Sizing& run, const Schema& graph) {
+  return {.nodes = graph.nodes,
+          .edges = graph.edges,
+          .weighted = graph.weighted,
+          .attribute_width = run.work.model.reads_attributes ? graph.attribute_width : 0,
+          .feature_width = features_in_place(run, graph) ? graph.feature_width : 0};
 }
 
 int64_t whole_graph_nodes(const Sizing& run) {
@@ -81,12 +92,13 @@ PlanItem cluster_batch_needs(const Sizing& run, const std::optional<ClusterSteps
   const int64_t edges = adjacency_bytes(run, shape);
   const int64_t features = work.graph.batch_feature_bytes(rows);
   int64_t host = (in_flight * edges) + (features * (features_in_place(run) ? 1 : in_flight));
-  // Several workers each hold a batch of their own, and a place for every node.
-  if (ahead > 1) host += ahead * (edges + (4 * work.graph.nodes));
+  // Several workers each hold a batch of their own, and one that cuts it a place for every node.
+  const bool host_cuts = !run.accelerated() || options.halo_rate < 1;
+  if (ahead > 1) host += ahead * (edges + (host_cuts ? 4 * work.graph.nodes : 0));
   host += kept_batch_bytes(run);
   if (stores_apart) host += histories.inference_bytes();
   if (!run.accelerated()) return {.name = "batches", .ram_bytes = host + tensors};
-  return {"batches", tensors + (3 * (edges + features)), host};
+  return {"batches", tensors + (3 * (edges + features)) + (kCuttingBytes * shape.edges), host};
 }
 
 }  // namespace hindsight

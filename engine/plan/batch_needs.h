@@ -16,6 +16,9 @@ int64_t sample_adjacency_bytes(const Sizing& run);
 /// The adjacencies of batches of clusters that stay in RAM between passes.
 int64_t kept_batch_bytes(const Sizing& run);
 
+/// The training graph or a separate one, were it on the accelerator.
+ResidentGraph resident_graph(const Sizing& run, const Schema& graph);
+
 /// Whether batches read their features where they lie, without a copy.
 bool features_in_place(const Sizing& run);
 

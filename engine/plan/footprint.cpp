@@ -52,6 +52,10 @@ int64_t held_feature_bytes(const Sizing& run, const Schema& graph) {
   return run.placement.features_on_disk ? 0 : run.held(graph.feature_bytes());
 }
 
+ResidentGraph held_on_device(const Sizing& run, const Schema& graph) {
+  return run.placement.graph_on_device ? resident_graph(run, graph) : ResidentGraph();
+}
+
 // Their labels are copied. One that is too large for a batch may need histories of its own, while
 // it is scored.
 PlanItem separate_graph_needs(const Sizing& run, int64_t history_row, int64_t file_rows) {
@@ -63,6 +67,8 @@ PlanItem separate_graph_needs(const Sizing& run, int64_t history_row, int64_t fi
         other.label_bytes + per_node_bytes(run.work, other) + held_edge_bytes(run, other) +
         held_feature_bytes(run, other) +
         std::min(kept_adjacency_bytes(run.options, run.placement), 2 * other.topology_bytes());
+    const ResidentGraph resident = held_on_device(run, other);
+    item.device_bytes += resident.edge_bytes() + resident.feature_bytes();
     if (other.nodes <= whole_graph_nodes(run)) continue;
     item.ram_bytes += 2 * other.edges;
     rows = std::max(rows, other.nodes * (on_disk ? (file_rows / run.work.graph.nodes) + 1 : 1));
@@ -89,6 +95,7 @@ Footprint footprint(const Sizing& run) {
   const HistoryNeeds histories(run);
   const EmbeddingNeeds learned = embedding_needs(run);
   const DiskRowNeeds on_disk = disk_row_needs(run, histories.widths(), steps.feature_reads);
+  const ResidentGraph resident = held_on_device(run, work.graph);
   const int64_t halo_lists = held_part(4 * run.cut.cluster_halos, run.cut.edge_share);
   const int64_t largest_batch =
       std::max(adjacency_bytes(run, run.batches.largest), sample_adjacency_bytes(run));
@@ -103,8 +110,9 @@ Footprint footprint(const Sizing& run) {
                weight_needs(run),
                {.name = "labels, ids and halo lists",
                 .ram_bytes = per_node_bytes(work, work.graph) + halo_lists},
-               {.name = "edges", .ram_bytes = held_edge_bytes(run, work.graph)},
-               {"features", 0, held_feature_bytes(run, work.graph), on_disk.feature_copy_bytes},
+               {"edges", resident.edge_bytes(), held_edge_bytes(run, work.graph)},
+               {"features", resident.feature_bytes(), held_feature_bytes(run, work.graph),
+                on_disk.feature_copy_bytes},
                learned.item,
                histories.item(on_disk.file_rows),
                {.name = "transfer pool", .ram_bytes = histories.pool_bytes()},

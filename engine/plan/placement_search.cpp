@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include <hindsight/engine/embeddings/embedding_needs.h>
+#include <hindsight/engine/plan/batch_needs.h>
 #include <hindsight/engine/plan/cuts.h>
 #include <hindsight/engine/plan/defaults.h>
 #include <hindsight/engine/plan/method_needs.h>
@@ -25,6 +26,15 @@ HostPlace place_of(const HistoryOptions& history) {
 HostPlace place_of(const EmbeddingOptions& embedding) {
   if (embedding.place == Place::kAuto) return HostPlace::kAuto;
   return embedding.place == Place::kDisk ? HostPlace::kDisk : HostPlace::kRam;
+}
+
+// The graph gets only what is left over, since it alone can be streamed at no cost in RAM.
+bool has_room_on_device(const Sizing& run) {
+  const std::optional<int64_t> free = run.work.free_device_bytes;
+  if (!free || !run.options.storage.graph_on_device || run.placement.topology_on_disk ||
+      run.work.ranks > 1)
+    return false;
+  return resident_graph(run, run.work.graph).fits(*free - footprint(run).total().device_bytes);
 }
 
 class PlacementSearch {
@@ -107,14 +117,17 @@ class PlacementSearch {
     }
   }
 
-  Choice costed(const Placement& placement) {
+  Choice costed(Placement placement) {
     const std::pair key{placement.batch_size, placement.batching};
     if (!sizes_.contains(key)) {
       sizes_[key] = cut_.batches(std::min(placement.batch_size, cut_.clusters), placement.batching);
     }
     BatchSizes sizes = sizes_[key];
     if (work_.samples) sizes.sample = work_.samples(placement.seeds);
-    return {placement, sizes, footprint({work_, options_, cut_, sizes, placement})};
+    const Sizing run{work_, options_, cut_, sizes, placement};
+    placement.graph_on_device = false;
+    placement.graph_on_device = has_room_on_device(run);
+    return {placement, sizes, footprint(run)};
   }
 
   bool fits(const Choice& choice) const { return choice.footprint.total().ram_bytes <= memory_; }

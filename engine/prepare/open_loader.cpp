@@ -88,7 +88,8 @@ LoaderOptions loader_options(const ScalableGNN& model, const TrainOptions& optio
           .unlabeled = options.unlabeled.value_or(Unlabeled::kKeep),
           .reach = model.num_layers() - 1,
           .halo_rate = options.halo_rate,
-          .mixed_parts = model.uses_batch_statistics() || !model.buffers().empty()};
+          .mixed_parts = model.uses_batch_statistics() || !model.buffers().empty(),
+          .graph_on_device = placement.graph_on_device};
 }
 
 }  // namespace

@@ -104,7 +104,7 @@ std::vector<std::optional<double>> lipschitz_estimates_of(ScalableGNN& model,
     const at::Tensor stand_ins =
         at::arange(batch.graph.num_halo(), at::kLong).remainder(own).to(batch.graph.device());
     const auto probed = [&](int layer, Embeddings x) {
-      const bool sparse = x.own_rows().form().sparse_matrix() != nullptr;
+      const bool sparse = x.own_rows().form().is_sparse();
       estimates.push_back(sparse ? std::nullopt : jacobian_norm(runner, layer, x.joined(), batch));
       return x;
     };

@@ -39,7 +39,8 @@ void require_usable_name(const std::string& model, const std::string& name) {
   constexpr std::array kLaterKeys{"missing-label",       "labels-are-classes", "allow-label-copy",
                                   "allow-split-overlap", "data-rules",         "sparse-column",
                                   "count-line",          "first-id",           "one-node-type",
-                                  "comment-lines",       "encoding",           "exact-ids"};
+                                  "comment-lines",       "encoding",           "exact-ids",
+                                  "graph-on-device"};
   if (std::ranges::count(kLaterKeys, name) > 0) return;
   if (std::ranges::count(kCommandFlags, name) > 0 ||
       std::ranges::count(run_keys(), name, &RecipeKey::name) > 0) {

@@ -243,6 +243,8 @@ std::vector<RecipeKey> all_run_keys() {
                  "Of matrix products on a GPU"),
       choice_key("gpu-aggregation", &T::gpu_aggregation, {"cusparse", "deterministic", "own"},
                  "How a GPU sums neighbours"),
+      plain_key("graph-on-device", &S::graph_on_device,
+                "Keep edges and features on a GPU where they fit"),
       plain_key("threads", &T::threads, "Computing threads; 0 for one per core"),
       choice_key("history", &H::place, {"auto", "device", "ram", "pinned", "disk"},
                  "Where histories live"),
@@ -252,8 +254,8 @@ std::vector<RecipeKey> all_run_keys() {
       plain_key("pool-size", &H::pool_size, "Buffers in the pool; 0 chooses"),
       plain_key("buffer-size", &H::buffer_size, "Rows in a buffer; 0 for just enough"),
       plain_key("prefetch", &T::prefetch,
-                "Batches assembled in advance; by default 1 with a GPU, a disk or a spare core, "
-                "and up to 4 for samples on a GPU"),
+                "Batches assembled in advance; by default 1 with a disk or a spare core, and up to "
+                "4 with a GPU"),
 
       written_key<SizeSyntax>("memory", &S::memory,
                               "A bound on each process; by default 90% of what is available"),
@@ -284,12 +286,29 @@ const std::vector<RecipeKey>& run_keys() {
 }
 
 bool is_circumstantial(const std::string& key) {
-  static const std::set<std::string> keys{
-      "checkpoint-every", "device",           "threads",       "history",    "transfers",
-      "pool-size",        "buffer-size",      "prefetch",      "memory",     "feature-store",
-      "edge-store",       "embedding-store",  "cache-policy",  "cache-size", "io",
-      "scratch",          "cache-partition",  "history-error", "root",       "mirror",
-      "sample-ahead",     "remote-cache-size"};
+  static const std::set<std::string> keys{"checkpoint-every",
+                                          "device",
+                                          "threads",
+                                          "history",
+                                          "transfers",
+                                          "pool-size",
+                                          "buffer-size",
+                                          "prefetch",
+                                          "memory",
+                                          "feature-store",
+                                          "edge-store",
+                                          "embedding-store",
+                                          "cache-policy",
+                                          "cache-size",
+                                          "io",
+                                          "scratch",
+                                          "cache-partition",
+                                          "history-error",
+                                          "root",
+                                          "mirror",
+                                          "sample-ahead",
+                                          "remote-cache-size",
+                                          "graph-on-device"};
   return keys.contains(key) || key.starts_with("published-");
 }
 

@@ -26,12 +26,10 @@ CachePolicy disk_cache_policy(const TrainOptions& options, const ReadPattern& re
 }
 
 int64_t kept_adjacency_bytes(const TrainOptions& options, const Placement& placement) {
-  if (placement.anything_on_disk()) return 0;
-  // Under a budget of the user's, a larger cache could be what drives the histories to disk.
-  return options.accelerator && !options.storage.memory ? 1024 * kMiB : 64 * kMiB;
+  return placement.anything_on_disk() || options.accelerator ? 0 : 64 * kMiB;
 }
 
-// One thread cannot assemble batches as fast as a GPU computes them.
+// One thread cannot gather batches as fast as a GPU computes them.
 int64_t workers_beside_accelerator(const Ranks& ranks) {
   return std::clamp(ranks.cores() / 2, 1, 4);
 }

@@ -35,6 +35,7 @@ struct Placement {
   int64_t seeds = 0;               ///< In a sampled batch; 0 unless it trains on samples.
   bool gradients = false;          ///< Whether there are gradient histories.
   bool small_clusters = false;     ///< Whether `parts` was chosen to mix the classes.
+  bool graph_on_device = false;    ///< Whether an accelerator holds a ResidentGraph.
 
   bool rows_on_disk() const { return histories_on_disk || features_on_disk; }
   bool embedding_on_disk() const { return embedding_place == Place::kDisk; }
@@ -58,6 +59,23 @@ struct Sizing {
   PlanItem where_it_computes(std::string name, int64_t bytes) const {
     return {std::move(name), accelerated() ? bytes : 0, accelerated() ? 0 : bytes};
   }
+};
+
+/// What an accelerator holds of a graph whose batches it makes by itself.
+struct ResidentGraph {
+  int64_t nodes = 0;
+  EdgeId edges = 0;
+  bool weighted = false;
+  int64_t attribute_width = 0;
+  int64_t feature_width = 0;  ///< 0 if the features stay on the host.
+
+  /// With each node's offset, degree, id and normaliser.
+  int64_t edge_bytes() const {
+    return (20 * nodes) + (4 * edges * (1 + (weighted ? 1 : 0) + attribute_width));
+  }
+  int64_t feature_bytes() const { return 4 * nodes * feature_width; }
+  /// The other half is for batches, and for drawing samples.
+  bool fits(int64_t free_bytes) const { return edge_bytes() + feature_bytes() <= free_bytes / 2; }
 };
 
 /// The part of `all` that a rank with this share holds.

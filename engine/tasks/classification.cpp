@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <ATen/ATen.h>
+#include <ATen/ops/cat.h>
 #include <fmt/ranges.h>
 
 #include <hindsight/core/error.h>
@@ -88,31 +89,60 @@ class ClassScorer final : public Scorer {
 
   void add(const Batch& batch, const at::Tensor& output) override {
     check_scores(output, batch, classes_);
-    const at::Tensor dense = output.cpu().contiguous();
-    const cpu::ConstMatrix logits = matrix_of(dense);
-    const Labels& labels = graph_->labels;
-    const std::array splits{&graph_->splits.train, &graph_->splits.val, &graph_->splits.test};
-    parallel_for(std::ssize(splits), 1, [&](int64_t split, int64_t) {
-      // A local, since neighbouring tallies share a cache line.
-      ClassTally tally = std::move(tallies_[split]);
-      for (const int64_t row : rows_among(*splits.at(split), batch.nodes->ranges)) {
-        tally.add(std::span(logits.row(row), logits.cols),
-                  std::span(labels.values)
-                      .subspan(batch.nodes->own[row] * labels.width(), labels.width()));
-      }
-      tallies_[split] = std::move(tally);
-    });
+    if (output.is_cpu()) {
+      count(*batch.nodes, output.contiguous());
+      return;
+    }
+    // A model may reuse what it has returned.
+    waiting_.push_back(output.detach().clone());
+    waiting_nodes_.push_back(batch.nodes);
+    waiting_bytes_ += static_cast<int64_t>(output.nbytes()) + (4 * std::ssize(batch.nodes->halo));
+    if (waiting_bytes_ >= kMostWaitingBytes) read_back();
   }
 
   SplitScores finish() override {
+    read_back();
     for (ClassTally& tally : tallies_) tally.merge(ranks_of(*graph_));
     return {tallies_[0].finish(), tallies_[1].finish(), tallies_[2].finish()};
   }
 
  private:
+  // Reading a batch's scores would stall an accelerator, so those of several wait there.
+  static constexpr int64_t kMostWaitingBytes = 8 << 20;
+
+  void read_back() {
+    if (waiting_.empty()) return;
+    const at::Tensor all = at::cat(std::exchange(waiting_, {})).cpu();
+    int64_t first = 0;
+    for (const auto& nodes : std::exchange(waiting_nodes_, {})) {
+      count(*nodes, all.narrow(0, first, std::ssize(nodes->own)));
+      first += std::ssize(nodes->own);
+    }
+    waiting_bytes_ = 0;
+  }
+
+  void count(const BatchNodes& nodes, const at::Tensor& scores) {
+    const cpu::ConstMatrix logits = matrix_of(scores);
+    const Labels& labels = graph_->labels;
+    const std::array splits{&graph_->splits.train, &graph_->splits.val, &graph_->splits.test};
+    parallel_for(std::ssize(splits), 1, [&](int64_t split, int64_t) {
+      // A local, since neighbouring tallies share a cache line.
+      ClassTally tally = std::move(tallies_[split]);
+      for (const int64_t row : rows_among(*splits.at(split), nodes.ranges)) {
+        tally.add(
+            std::span(logits.row(row), logits.cols),
+            std::span(labels.values).subspan(nodes.own[row] * labels.width(), labels.width()));
+      }
+      tallies_[split] = std::move(tally);
+    });
+  }
+
   const ClusteredGraph* graph_;
   int64_t classes_;
   std::vector<ClassTally> tallies_;
+  std::vector<at::Tensor> waiting_;
+  std::vector<std::shared_ptr<const BatchNodes>> waiting_nodes_;
+  int64_t waiting_bytes_ = 0;
 };
 
 class Classification final : public Task {

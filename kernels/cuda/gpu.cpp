@@ -54,20 +54,23 @@ struct DenseOperand {
   }
 };
 
+at::Tensor values_in_order(const EdgeGroups& edges, const at::Tensor& weights) {
+  if (!weights.defined())
+    return at::ones({edges.entries()}, edges.ends.options().dtype(at::kFloat));
+  return edges.places.defined() ? weights.index_select(0, edges.places) : weights;
+}
+
 // A matrix as cuSPARSE wants it: offsets as narrow as the columns, and values even if all are 1.
-// It is kept with the DeviceCsr, so all layers and both passes of a batch share it.
+// It is kept with the EdgeGroups, so all layers of a batch share it.
 struct Operands {
-  Operands(const DeviceCsr& edges, bool weighted)
-      : offsets(edges.offsets.to(at::kInt)),
-        values(weighted
-                   ? edges.values
-                   : at::ones({edges.num_entries()}, edges.columns.options().dtype(at::kFloat))) {
+  Operands(const EdgeGroups& edges, const at::Tensor& weights, int64_t columns)
+      : offsets(edges.offsets.to(at::kInt)), values(values_in_order(edges, weights)) {
     cusparseConstSpMatDescr_t made = nullptr;
-    check(cusparseCreateConstCsr(&made, edges.num_rows(), edges.num_columns, edges.num_entries(),
-                                 offsets.data_ptr(), edges.columns.data_ptr(), values.data_ptr(),
-                                 CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO,
-                                 CUDA_R_32F),
-          "cusparseCreateConstCsr");
+    check(
+        cusparseCreateConstCsr(&made, edges.groups(), columns, edges.entries(), offsets.data_ptr(),
+                               edges.ends.data_ptr(), values.data_ptr(), CUSPARSE_INDEX_32I,
+                               CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F),
+        "cusparseCreateConstCsr");
     sparse.reset(made);
   }
 
@@ -106,8 +109,8 @@ bool gpu_library_can_be_deterministic() {
   return version >= std::pair{12, 7};
 }
 
-void add_product_on_gpu(const DeviceCsr& edges, bool weighted, bool deterministic,
-                        const at::Tensor& x, const at::Tensor& out) {
+at::Tensor product_on_gpu(const EdgeGroups& edges, const at::Tensor& weights, bool deterministic,
+                          const at::Tensor& x) {
   static auto* const libraries = new Libraries();
   const c10::cuda::CUDAGuard current(x.device());
   cudaStream_t stream = c10::cuda::getCurrentCUDAStream();
@@ -118,10 +121,14 @@ void add_product_on_gpu(const DeviceCsr& edges, bool weighted, bool deterministi
     check(cusparseSetStream(library.handle, stream), "cusparseSetStream");
   }
 
-  std::shared_ptr<void>& kept = edges.descriptors.at(weighted ? 1 : 0);
-  if (!kept) kept = std::make_shared<Operands>(edges, weighted);
+  // A view may start anywhere, and cuSPARSE before 12.7 assumes 16 bytes.
+  const at::Tensor aligned =
+      reinterpret_cast<uintptr_t>(x.const_data_ptr()) % 16 == 0 ? x : x.detach().clone();
+  at::Tensor out = x.new_zeros({edges.groups(), x.size(1)});
+  std::shared_ptr<void>& kept = edges.descriptors.at(weights.defined() ? 1 : 0);
+  if (!kept) kept = std::make_shared<Operands>(edges, weights, x.size(0));
   Operands& operands = *static_cast<Operands*>(kept.get());
-  cusparseDnMatDescr_t from = operands.x.describe(x);
+  cusparseDnMatDescr_t from = operands.x.describe(aligned);
   cusparseDnMatDescr_t to = operands.out.describe(out);
 
   // The second algorithm is the one for row-major operands; only the third repeats its results.
@@ -139,6 +146,7 @@ void add_product_on_gpu(const DeviceCsr& edges, bool weighted, bool deterministi
     library.workspace = at::empty({static_cast<int64_t>(bytes)}, x.options().dtype(at::kByte));
   }
   check(call(cusparseSpMM, library.workspace.data_ptr()), "cusparseSpMM");
+  return out;
 }
 
 }  // namespace hindsight::device

@@ -11,7 +11,8 @@
 #include <variant>
 
 #include <hindsight/core/ids.h>
-#include <hindsight/kernels/device/edge_elements.h>
+#include <hindsight/kernels/device/batch_elements.h>
+#include <hindsight/kernels/device/folds.h>
 #include <hindsight/kernels/random_bits.h>
 
 namespace hindsight::device {
@@ -36,125 +37,37 @@ struct Grid {
   }
 };
 
-struct CsrView {
-  const EdgeId* offsets;
-  const NodeId* columns;
-  const float* values;  ///< Null if all are 1.
-};
-
-/// `out += edges * x`, for an element of `out`. A row's threads read a neighbour's row together,
-/// and need no second step, which suits short rows.
-struct AddNeighbors {
-  CsrView edges;
-  const float* x;
+/// The dot product of the rows at an edge's two ends, for one edge and head.
+struct DotEnds {
+  EdgeView by_target;
+  const NodeId* targets;
+  EntryRows at_sources;
+  const float* at_targets;
   float* out;
-  int64_t width;
-
-  HINDSIGHT_ANYWHERE void operator()(int64_t i) const {
-    const int64_t row = i / width;
-    const int64_t column = i % width;
-    float sum = out[i];
-    for (EdgeId e = edges.offsets[row]; e < edges.offsets[row + 1]; ++e) {
-      sum += (edges.values != nullptr ? edges.values[e] : 1.0F) *
-             x[(edges.columns[e] * width) + column];
-    }
-    out[i] = sum;
-  }
-};
-
-/// Folds one block of edges into the running maximum (`sign` 1) or minimum (-1), for an element of
-/// `out`. `winners` holds the source of each, or -1 while there is none. A NaN wins.
-struct PickNeighbors {
-  CsrView edges;
-  NodeId first_source;  ///< What the block's column 0 is called in `winners`.
-  const float* x;
-  float sign;
-  float* out;
-  NodeId* winners;
-  int64_t width;
-
-  HINDSIGHT_ANYWHERE void operator()(int64_t i) const {
-    const int64_t row = i / width;
-    float best = out[i];
-    NodeId winner = winners[i];
-    for (EdgeId e = edges.offsets[row]; e < edges.offsets[row + 1]; ++e) {
-      const float value = x[(edges.columns[e] * width) + (i % width)];
-      if (winner < 0 || sign * value > sign * best || std::isnan(value)) {
-        best = value;
-        winner = first_source + edges.columns[e];
-      }
-    }
-    out[i] = best;
-    winners[i] = winner;
-  }
-};
-
-/// The gradient of PickNeighbors, for an element of its `x`. The columns of `reversed` rise, so a
-/// repeated edge follows its twin, and is skipped.
-struct CreditWinners {
-  CsrView reversed;
-  NodeId first_source;
-  const float* grad;
-  const NodeId* winners;
-  float* out;
-  int64_t width;
-
-  HINDSIGHT_ANYWHERE void operator()(int64_t i) const {
-    const int64_t source = i / width;
-    float sum = 0;
-    for (EdgeId e = reversed.offsets[source]; e < reversed.offsets[source + 1]; ++e) {
-      if (e > reversed.offsets[source] && reversed.columns[e] == reversed.columns[e - 1]) continue;
-      const int64_t target = (reversed.columns[e] * width) + (i % width);
-      if (winners[target] == first_source + source) sum += grad[target];
-    }
-    out[i] = sum;
-  }
-};
-
-/// The entries of a matrix with a row per edge that belong to one target and head.
-struct EdgeSegments {
-  const EdgeId* inner_offsets;
-  const EdgeId* outer_offsets;
   int64_t heads;
 
-  HINDSIGHT_ANYWHERE int64_t begin(int64_t i) const {
-    return ((inner_offsets[i / heads] + outer_offsets[i / heads]) * heads) + (i % heads);
-  }
-  HINDSIGHT_ANYWHERE int64_t end(int64_t i) const { return begin(i + heads); }
-};
-
-/// For one target and head.
-struct Softmax {
-  EdgeSegments segments;
-  const float* scores;
-  float* out;
-
   HINDSIGHT_ANYWHERE void operator()(int64_t i) const {
-    const int64_t begin = segments.begin(i);
-    const int64_t end = segments.end(i);
-    const int64_t step = segments.heads;
-    float top = -3.4e38F;  // Finite, so that scores which are all -infinity give zeros.
-    for (int64_t k = begin; k < end; k += step) top = fmaxf(top, scores[k]);
+    const int64_t head_width = at_sources.width / heads;
+    const int64_t first = i % heads * head_width;
+    const float* a = at_sources.of(by_target, i / heads) + first;
+    const float* b = at_targets + (targets[i / heads] * at_sources.width) + first;
     float sum = 0;
-    for (int64_t k = begin; k < end; k += step) sum += expf(scores[k] - top);
-    for (int64_t k = begin; k < end; k += step) out[k] = sum == 0 ? 0 : expf(scores[k] - top) / sum;
+    for (int64_t c = 0; c < head_width; ++c) sum += a[c] * b[c];
+    out[i] = sum;
   }
 };
 
-struct SoftmaxGradient {
-  EdgeSegments segments;
-  const float* softmax;
-  const float* grad;
-  float* out;
+HINDSIGHT_ANYWHERE inline uint32_t bits_of_float(float value) {
+  uint32_t bits = 0;
+  memcpy(&bits, &value, sizeof(bits));
+  return bits;
+}
 
-  HINDSIGHT_ANYWHERE void operator()(int64_t i) const {
-    const int64_t begin = segments.begin(i);
-    const int64_t end = segments.end(i);
-    float mean = 0;
-    for (int64_t k = begin; k < end; k += segments.heads) mean += softmax[k] * grad[k];
-    for (int64_t k = begin; k < end; k += segments.heads) out[k] = softmax[k] * (grad[k] - mean);
-  }
-};
+/// Rounds the bits of a float32 to the nearest bfloat16, with ties to even.
+HINDSIGHT_ANYWHERE inline uint16_t to_bfloat16(uint32_t bits) {
+  const bool nan = (bits & 0x7fffffffU) > 0x7f800000U;  // Rounding could make it infinite.
+  return nan ? 0x7fc0U : (bits + 0x7fffU + ((bits >> 16U) & 1U)) >> 16U;
+}
 
 /// The rows `ids`, or all rows, of a float32 or bfloat16 matrix.
 struct TypedRows {
@@ -167,7 +80,7 @@ struct TypedRows {
   }
 };
 
-/// A gather or a scatter, for one element that is moved. It rounds to nearest, ties to even.
+/// A gather or a scatter, for one element that is moved.
 struct MoveRows {
   TypedRows from;
   TypedRows to;
@@ -177,33 +90,60 @@ struct MoveRows {
     const int64_t source = from.place(i, width);
     const uint32_t bits = from.bfloat16
                               ? uint32_t{static_cast<const uint16_t*>(from.data)[source]} << 16U
-                              : bits_of(static_cast<const float*>(from.data)[source]);
-    if (!to.bfloat16) {
+                              : bits_of_float(static_cast<const float*>(from.data)[source]);
+    if (to.bfloat16) {
+      static_cast<uint16_t*>(to.data)[to.place(i, width)] = to_bfloat16(bits);
+    } else {
       memcpy(static_cast<float*>(to.data) + to.place(i, width), &bits, sizeof(bits));
-      return;
     }
-    const bool nan = (bits & 0x7fffffffU) > 0x7f800000U;  // Rounding could make it infinite.
-    static_cast<uint16_t*>(to.data)[to.place(i, width)] =
-        nan ? 0x7fc0U : (bits + 0x7fffU + ((bits >> 16U) & 1U)) >> 16U;
   }
+};
 
-  HINDSIGHT_ANYWHERE static uint32_t bits_of(float value) {
-    uint32_t bits = 0;
-    memcpy(&bits, &value, sizeof(bits));
-    return bits;
+/// `out = activation(sum + bias) + residual`, for one element. Null stands for what is absent.
+struct EndSum {
+  const float* sum;
+  const float* bias;
+  bool relu;
+  const float* residual;
+  uint8_t* passed;  ///< Whether the ReLU let each element through.
+  float* out;       ///< It may be `sum`.
+  int64_t width;
+
+  HINDSIGHT_ANYWHERE void operator()(int64_t i) const {
+    const float value = bias != nullptr ? sum[i] + bias[i % width] : sum[i];
+    const bool stopped = relu && value <= 0;
+    if (passed != nullptr) passed[i] = stopped ? 0 : 1;
+    out[i] = (stopped ? 0 : value) + (residual != nullptr ? residual[i] : 0);
+  }
+};
+
+/// The gradient of EndSum's `sum`, in the type that the products after it take.
+struct PassGradient {
+  const float* grad;
+  const uint8_t* passed;
+  void* out;
+  bool bfloat16;
+
+  HINDSIGHT_ANYWHERE void operator()(int64_t i) const {
+    const float value = passed == nullptr || passed[i] != 0 ? grad[i] : 0;
+    if (bfloat16) {
+      static_cast<uint16_t*>(out)[i] = to_bfloat16(bits_of_float(value));
+    } else {
+      static_cast<float*>(out)[i] = value;
+    }
   }
 };
 
 /// Adds one row of a sparse matrix to a dense one.
 struct Densify {
-  CsrView matrix;
+  EdgeView matrix;
+  const float* values;  ///< Null if all are 1.
   float* out;
   int64_t width;
 
   HINDSIGHT_ANYWHERE void operator()(int64_t row) const {
-    for (EdgeId e = matrix.offsets[row]; e < matrix.offsets[row + 1]; ++e) {
-      out[(row * width) + matrix.columns[e]] += matrix.values != nullptr ? matrix.values[e] : 1.0F;
-    }
+    for (EdgeId e = matrix.offsets[row]; e < matrix.offsets[row + 1]; ++e)
+      out[(row * width) + matrix.ends[e]] += values != nullptr ? values[e] : 1.0F;
   }
 };
 
@@ -223,6 +163,38 @@ struct Dropout : RandomRows {
   }
 };
 
+/// Dropout of one entry of a sparse matrix. One that is dropped stays, as a zero.
+struct SparseDropout {
+  const NodeId* rows;
+  const NodeId* columns;
+  const float* values;  ///< Null if all are 1.
+  float* out;
+  float probability;
+  RandomKey key;
+
+  HINDSIGHT_ANYWHERE void operator()(EdgeId e) const {
+    const bool dropped = RowBits(key, rows[e]).at(columns[e]) < dropout_threshold(probability);
+    out[e] = dropped ? 0 : (values != nullptr ? values[e] : 1.0F) * dropout_scale(probability);
+  }
+};
+
+/// Marks one edge with 1 if it survives dropout, and scales its weight. A loop stays as it is.
+struct DropEdge {
+  const NodeId* sources;
+  const NodeId* targets;
+  const float* weights;  ///< Null, like `scaled`, if there are none.
+  float* scaled;
+  int64_t* marks;
+  float probability;
+  RandomKey key;
+
+  HINDSIGHT_ANYWHERE void operator()(EdgeId e) const {
+    const bool loop = sources[e] == targets[e];
+    marks[e] = loop || edge_survives(key, e, probability) ? 1 : 0;
+    if (weights != nullptr) scaled[e] = weights[e] * (loop ? 1 : dropout_scale(probability));
+  }
+};
+
 struct AddNoise : RandomRows {
   HINDSIGHT_ANYWHERE void operator()(int64_t i) const {
     const RowBits bits(key, i / width);
@@ -238,8 +210,11 @@ struct AddNoise : RandomRows {
   }
 };
 
-using Element = std::variant<AddNeighbors, PickNeighbors, CreditWinners, Softmax, SoftmaxGradient,
-                             MoveRows, Densify, Dropout, AddNoise, SumMessages, PickMessages,
-                             SpreadRows, WeighEnds, DotEnds>;
+using Element =
+    std::variant<Folded<SumRows<1>>, Folded<SumRows<4>>, Folded<PickRows>, Folded<CreditWinners>,
+                 Folded<SoftmaxTotals>, Folded<SpreadSoftmax>, Folded<SpreadSoftmaxGradient>,
+                 Folded<SpreadRows>, Folded<SpreadGroups>, DotEnds, MoveRows, EndSum, PassGradient,
+                 Densify, Dropout, SparseDropout, DropEdge, AddNoise, ListEdge, PutInnerFirst,
+                 FindOffset, DivideBySize, CountDraws, DrawEdges, MarkNewNodes, NumberSources>;
 
 }  // namespace hindsight::device

@@ -1,7 +1,9 @@
+#include <atomic>
+
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/kernels/device/gpu.h>
-#include <hindsight/kernels/device/operations.h>
+#include <hindsight/kernels/device/launch.h>
 
 namespace hindsight::device {
 namespace {
@@ -9,6 +11,12 @@ namespace {
 TypedRows typed_rows(const at::Tensor& matrix, const at::Tensor& ids) {
   return {matrix.data_ptr(), matrix.scalar_type() == at::kBFloat16,
           ids.defined() ? ids.const_data_ptr<NodeId>() : nullptr};
+}
+
+// Backward passes launch from a thread of their own.
+std::atomic<int64_t>& launch_count() {
+  static std::atomic<int64_t> count = 0;
+  return count;
 }
 
 }  // namespace
@@ -25,6 +33,7 @@ bool applies(std::string_view operation, at::TensorList tensors) {
 
 void launch(const Element& element, int64_t count, at::Device where) {
   if (count == 0) return;
+  if (!where.is_cpu()) ++launch_count();
   if (where.is_cuda()) {
     launch_on_gpu(element, count, where);
     return;
@@ -38,11 +47,19 @@ void launch(const Element& element, int64_t count, at::Device where) {
       element);
 }
 
+int64_t launches_so_far() { return launch_count(); }
+
 void move_rows(const at::Tensor& from, const at::Tensor& from_ids, const at::Tensor& to,
                const at::Tensor& to_ids) {
   const int64_t rows = (from_ids.defined() ? from_ids : from).size(0);
   launch(MoveRows{typed_rows(from, from_ids), typed_rows(to, to_ids), from.size(1)},
          rows * from.size(1), from.device());
+}
+
+at::Tensor gathered(const at::Tensor& matrix, const at::Tensor& ids) {
+  at::Tensor out = matrix.new_empty({ids.size(0), matrix.size(1)});
+  move_rows(matrix, ids, out, {});
+  return out;
 }
 
 }  // namespace hindsight::device

@@ -14,7 +14,7 @@ void launch_on_gpu(const Element&, int64_t, at::Device gpu) { refuse(gpu); }
 
 bool gpu_library_can_be_deterministic() { return false; }
 
-void add_product_on_gpu(const DeviceCsr&, bool, bool, const at::Tensor& x, const at::Tensor&) {
+at::Tensor product_on_gpu(const EdgeGroups&, const at::Tensor&, bool, const at::Tensor& x) {
   refuse(x.device());
 }
 

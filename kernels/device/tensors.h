@@ -2,13 +2,14 @@
 
 // Getting host arrays onto a device as tensors.
 
-#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
 
 #include <ATen/core/Tensor.h>
 
-#include <hindsight/core/adjacency.h>
-#include <hindsight/kernels/device/device_csr.h>
-#include <hindsight/kernels/edge_view.h>
+#include <hindsight/core/csr.h>
+#include <hindsight/kernels/device/sparse_matrix.h>
 #include <hindsight/kernels/rows.h>
 #include <hindsight/runtime/uploader.h>
 
@@ -17,24 +18,40 @@ namespace hindsight::device {
 /// Where tensors for `accelerator` live; the CPU if it is null.
 at::Device tensor_device(const Accelerator* accelerator);
 
+/// A tensor over `data`, which keeps `owner` alive.
+at::Tensor tensor_at(const void* data, std::shared_ptr<const void> owner, at::IntArrayRef shape,
+                     at::ScalarType type, at::Device where = at::kCPU);
+
 /// A tensor that keeps `memory` alive.
 at::Tensor tensor_over(const Accelerator& accelerator, const DeviceMemory& memory,
                        at::IntArrayRef shape, at::ScalarType type);
 
-/// CPU tensors that view `matrix`, and keep it alive.
-DeviceCsr tensors_of(const std::shared_ptr<const Csr>& matrix);
-at::Tensor tensor_of(const Rows::Ids& ids);
+/// A CPU tensor that views a vector or a span, and keeps its `owner` alive.
+template <typename Values>
+at::Tensor view_of(const Values& values, std::shared_ptr<const void> owner) {
+  return tensor_at(values.data(), std::move(owner), {std::ssize(values)},
+                   c10::CppTypeToScalarType<typename Values::value_type>::value);
+}
 
-/// Several uploads that arrive together. Their tensors may be used only after `join`.
+/// The same with `width` values in a row, and undefined for a width of 0.
+at::Tensor rows_view_of(const std::vector<float>& values, int64_t width,
+                        std::shared_ptr<const void> owner);
+
+/// The same for a matrix.
+SparseMatrix view_of(const Csr& matrix, const std::shared_ptr<const void>& owner);
+
+inline at::Tensor tensor_of(const Rows::Ids& ids) { return view_of(*ids, ids); }
+
+/// Several uploads that arrive together. What they give may be used only after `join`, and the host
+/// data must not change before then.
 class Shipment {
  public:
   explicit Shipment(std::shared_ptr<Uploader> uploader) : uploader_(std::move(uploader)) {}
 
-  /// Each takes host data, which must not change before it has arrived.
-  at::Tensor add(const at::Tensor& tensor);
-  DeviceCsr add(const DeviceCsr& matrix);
-  /// The result is to be called after `join`. Sparse rows travel sparse, and arrive dense.
-  std::function<at::Tensor()> add_rows(const Rows& rows);
+  /// Replaces each tensor that is defined by its copy. They travel as one array, and share it.
+  void add_all(std::span<at::Tensor* const> tensors);
+  /// Sparse rows stay sparse.
+  Rows add_rows(const Rows& rows);
 
   void join() const { arrival_.join(uploader_->accelerator()); }
 
@@ -43,20 +60,7 @@ class Shipment {
   Arrival arrival_;
 };
 
-/// An EdgeView's arrays as tensors on some device.
-struct EdgeGroups {
-  at::Tensor offsets;  ///< int64
-  at::Tensor ends;     ///< int32
-  at::Tensor places;   ///< int64; undefined for the groups of targets.
-
-  EdgeView view() const {
-    return {offsets.size(0) - 1, offsets.const_data_ptr<EdgeId>(), ends.const_data_ptr<NodeId>(),
-            places.defined() ? places.const_data_ptr<EdgeId>() : nullptr};
-  }
-};
-
-/// Both are made on the CPU. Within a group, the edges keep the order of Subgraph::sources().
-EdgeGroups group_by_target(const Adjacency& edges);
-EdgeGroups group_by_source(const Adjacency& edges);
+/// A copy of `tensor` that the compute stream may use. The host does not wait for that stream.
+at::Tensor uploaded(at::Tensor tensor, const std::shared_ptr<Uploader>& uploader);
 
 }  // namespace hindsight::device

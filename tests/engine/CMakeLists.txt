@@ -7,6 +7,7 @@ hindsight_tests(engine
           recipe/recipe_test.cpp recipe/registry_test.cpp
           embeddings/embedding_runs_test.cpp embeddings/embedding_table_test.cpp
           tasks/class_metric_test.cpp tasks/class_tally_test.cpp
+          loading/device_batches_test.cpp loading/step_counts_test.cpp
           model/scalable_gnn_test.cpp
           probes/staleness_test.cpp probes/step_probe_test.cpp
           plan/defaults_test.cpp plan/footprint_test.cpp plan/placement_search_test.cpp

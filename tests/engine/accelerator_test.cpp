@@ -157,37 +157,20 @@ TEST_P(OnAGpu, AUsersStreamGuardGivesTheSameBits) {
   }
 }
 
-TEST_P(Accelerated, NeitherWorkersNorKeptBatchesChangeABit) {
+TEST_P(Accelerated, NeitherWorkersNorAResidentGraphChangeABit) {
   require_repeatable_bits();
-  for (const Batching batching : {Batching::kFixed, Batching::kRegroup}) {
-    const auto losses = [&](int64_t prefetch) {
+  for (const Method method : {Method::kGas, Method::kNeighbor}) {
+    const auto losses = [&](int64_t prefetch, bool graph_on_device) {
       TrainOptions options = plain_steps();
-      options.batching = batching;
+      options.method = method;
       options.prefetch = prefetch;
+      options.storage.graph_on_device = graph_on_device;
       return losses_of(Trainer(noisy_model("gcn"), random_problem(), options).fit());
     };
-    EXPECT_EQ(losses(4), losses(0));
+    const std::vector<double> expected = losses(0, false);
+    EXPECT_EQ(losses(4, false), expected);
+    EXPECT_EQ(losses(4, true), expected);
   }
-}
-
-TEST_P(Accelerated, FixedBatchesAreAssembledOnceForTrainingAndInference) {
-  const Dataset data = random_problem();
-  const auto distinct_structures = [&](Batching batching, int64_t kept_bytes) {
-    const SubgraphLoader loader =
-        loader_of(data, metis(data.graph, 6),
-                  {.batch_size = 2, .batching = batching, .kept_bytes = kept_bytes});
-    std::map<const Adjacency*, Subgraph> seen;  // Held, so that no address comes again.
-    const auto visit = [&](BatchRange pass) {
-      for (const Batch& batch : pass) seen.emplace(&batch.graph.blocks().adjacency(), batch.graph);
-    };
-    visit(loader.epoch(0));
-    visit(loader.epoch(1));
-    visit(EvalSubgraphLoader(loader).batches());
-    return seen.size();
-  };
-  EXPECT_EQ(distinct_structures(Batching::kFixed, 1 << 20), 3);
-  EXPECT_EQ(distinct_structures(Batching::kFixed, 0), 9);
-  EXPECT_EQ(distinct_structures(Batching::kRegroup, 1 << 20), 9);
 }
 
 TEST_P(Accelerated, AStoresFailureEndsTheRunWithItsOwnMessage) {
@@ -283,7 +266,7 @@ TEST_P(Counted, TheNextBatchTravelsEarlyButTheHostNeverRunsFarAhead) {
     const Dataset data = problem_on(paths(std::vector<NodeId>(batches, 5)), 0);
     const Partition partition = connected_components(data.graph);
     const SubgraphLoader loader(clustered(permute(data, partition), partition.clusters),
-                                {.accelerator = device});
+                                {.accelerator = device, .graph_on_device = false});
     std::vector<size_t> blocks;
     for ([[maybe_unused]] const Batch& batch : loader.epoch(0))
       blocks.push_back(device->ledger().blocks.size());

@@ -5,6 +5,7 @@
 
 #include <ATen/ATen.h>
 
+#include <hindsight/history/device_ids.h>
 #include <hindsight/history/history.h>
 #include <hindsight/history/transfer_queue.h>
 #include <hindsight/kernels/row_form.h>
@@ -41,10 +42,12 @@ std::shared_ptr<TransferQueue> queue_on(std::shared_ptr<Device> device, int64_t 
 std::vector<std::pair<std::string, History>> copying_histories() {
   const auto slow = [] { return slow_store(kRows, kWidth, RandomKey(1)); };
   if (const auto& accelerator = test_accelerator()) {
-    return {{"pooled", History(slow(), queue_on(accelerator, 1))},
-            {"pinned", History::pinned(kRows, kWidth, queue_on(accelerator, 2))},
-            {"on the device",
-             History::on_accelerator(kRows, kWidth, std::make_shared<Uploader>(accelerator))}};
+    return {
+        {"pooled", History(slow(), queue_on(accelerator, 1))},
+        {"pinned", History::pinned(kRows, kWidth, queue_on(accelerator, 2))},
+        {"on the device",
+         History::on_accelerator(
+             kRows, kWidth, std::make_shared<DeviceIds>(std::make_shared<Uploader>(accelerator)))}};
   }
   return {{"no data()", History(slow())},
           {"sync", History(ram_store(kRows, kWidth), queue_on(cpu_device(Transfers::kSync), 2))},

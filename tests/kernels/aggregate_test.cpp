@@ -2,7 +2,6 @@
 
 #include <hindsight/kernels/aggregate.h>
 #include <hindsight/kernels/cpu/aggregate.h>
-#include <hindsight/kernels/device/device_csr.h>
 #include <hindsight/kernels/subgraph_blocks.h>
 #include <hindsight/tests/kernels/fixtures.h>
 #include <hindsight/tests/kernels/kernel_checks.h>
@@ -71,10 +70,10 @@ void expect_aggregate(const Graph& graph, NodeId own, int64_t width, uint64_t va
   const Expected expected =
       expected_aggregate(dense_adjacency(graph, batch.nodes, options), inputs);
   for (const GpuAggregation aggregation : kGpuAggregations) {
-    const Subgraph placed = batch.subgraph.blocks().placed(test_device(), aggregation, {});
+    const Subgraph there = placed(batch.subgraph, test_device(), aggregation);
     const auto operation = [&](const Tensors& given) {
       return aggregate(
-          {given[0], given[1]}, placed,
+          {given[0], given[1]}, there,
           {options.reduce, options.weighted, given.size() == 3 ? given[2] : at::Tensor()});
     };
     expect_every_run(operation, inputs, expected);
@@ -92,6 +91,10 @@ TEST_P(Aggregate, MatchesADenseProductUnderEveryOption) {
       expect_aggregate(graph, graph.num_nodes(), kWidths.at(variant), variant);
       expect_aggregate(graph, 25, kWidths.at(1 + ((kind + variant) % 8)), variant);
     }
+  }
+  for (const uint64_t variant : {0b000, 0b111}) {
+    for (const int64_t width : {7, 16})
+      expect_aggregate(graph_with_long_rows(), 700, width, variant);
   }
   // Without a single edge.
   for (const NodeId own : {1, 4}) expect_aggregate(Graph({0, 0, 0, 0, 0}, {}), own, 7, 0b111);

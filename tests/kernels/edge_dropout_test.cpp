@@ -1,6 +1,5 @@
 #include <numeric>
 
-#include <hindsight/kernels/device/device_csr.h>
 #include <hindsight/kernels/noise.h>
 #include <hindsight/kernels/subgraph_blocks.h>
 #include <hindsight/tests/kernels/edge_fixtures.h>
@@ -11,21 +10,21 @@ namespace {
 using DropEdges = KernelOnDevice;
 HINDSIGHT_TEST_ON_EVERY_DEVICE(DropEdges);
 
-// A symmetric, weighted batch on the test's device. Edge `e` has the attributes 2e and 2e + 1.
-Subgraph numbered_edges() {
+// A symmetric, weighted batch. Edge `e` has the attributes 2e and 2e + 1.
+Subgraph numbered_edges(at::Device where = test_device()) {
   const Graph whole = random_graph(1, {.nodes = 200, .edges = 3000, .weighted = true});
   const Subgraph plain = FirstNodes(whole, 120).subgraph;
   Adjacency edges = plain.blocks().adjacency();
   edges.attributes = {2, std::vector<float>(2 * plain.num_edges())};
   std::iota(edges.attributes.values.begin(), edges.attributes.values.end(), 0.0F);
-  return plain.blocks().with_edges(edges).blocks().placed(test_device(), GpuAggregation::kOwn, {});
+  return placed(plain.blocks().with_edges(edges), where);
 }
 
 TEST_P(DropEdges, KeepsLoopsAttributesAndDegreesAndScalesTheOtherWeights) {
   const Subgraph all = numbered_edges();
   const Subgraph kept = drop_edges(all, 0.75, RandomKey(0));
   EXPECT_EQ(kept.device(), test_device());
-  EXPECT_EQ(kept.blocks().gpu_aggregation(), GpuAggregation::kOwn);
+  EXPECT_EQ(kept.blocks().traits().gpu_aggregation, GpuAggregation::kOwn);
   EXPECT_TRUE(kept.degrees().cpu().equal(all.degrees().cpu()));
   EXPECT_TRUE(kept.node_ids().cpu().equal(all.node_ids().cpu()));
   EXPECT_EQ(kept.mean_log_degree(), all.mean_log_degree());
@@ -54,9 +53,9 @@ TEST_P(DropEdges, KeepsLoopsAttributesAndDegreesAndScalesTheOtherWeights) {
 
 TEST_P(DropEdges, LeavesAGraphWhoseGradientsFollowTheEdgesLeft) {
   const Subgraph all = numbered_edges();
-  ASSERT_TRUE(all.blocks().adjacency().symmetric);
+  ASSERT_TRUE(all.blocks().traits().symmetric);
   const Subgraph kept = drop_edges(all, 0.5, RandomKey(0));
-  const Subgraph host = kept.blocks().placed(at::kCPU, GpuAggregation::kOwn, {});
+  const Subgraph host = drop_edges(numbered_edges(at::kCPU), 0.5, RandomKey(0));
   expect_matches(
       [&](const Tensors& in) { return aggregate({in[0], in[1]}, kept, {.weighted = true}); },
       [&](const Tensors& in, PlainRelu&) {

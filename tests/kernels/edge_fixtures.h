@@ -25,6 +25,7 @@ inline std::vector<Subgraph> varied_subgraphs() {
   graphs.push_back(FirstNodes(edgeless, 0).subgraph);
   const Graph large = random_graph(9, {.nodes = 400, .edges = 4000, .directed = true, .hub = true});
   graphs.push_back(FirstNodes(large, 300).subgraph);
+  graphs.push_back(FirstNodes(graph_with_long_rows(), 700).subgraph);
   return graphs;
 }
 

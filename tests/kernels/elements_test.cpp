@@ -63,7 +63,14 @@ class FarElements : public ::testing::Test {
     return static_cast<T*>(arrays_.at(index).data_ptr());
   }
   EdgeId* offsets() const { return array<EdgeId>(0); }
-  device::CsrView edges() const { return {offsets(), array<NodeId>(1), nullptr}; }
+  EdgeView edges() const { return {kRow + 1, offsets(), array<NodeId>(1), nullptr}; }
+  device::EntryRows rows(bool per_edge) const {
+    return {x(), nullptr, INT64_MAX, kWidth, per_edge};
+  }
+  template <typename Fold>
+  void fold(const Fold& fold, int64_t lanes = kWidth, int64_t element = kAt) const {
+    device::Folded<Fold>{fold, edges(), lanes, nullptr, false}(element);
+  }
   float* x() const { return array<float>(2); }
   float* out() const { return array<float>(3); }
   template <typename T>
@@ -78,22 +85,26 @@ class FarElements : public ::testing::Test {
 TEST_F(FarElements, AreSummedAndPicked) {
   spare<float>()[kEdge] = 10;
   spare<float>()[kEdge + 1] = 100;
-  device::AddNeighbors{{edges().offsets, edges().columns, spare<float>()}, x(), out(), kWidth}(kAt);
+  const device::SumTerms terms{
+      .rows = rows(false), .weights = spare<float>(), .heads = 1, .scale = 1, .out = out()};
+  fold(device::SumRows<1>{terms});
+  EXPECT_EQ(std::exchange(out()[kAt], 0), 530);
+  fold(device::SumRows<4>{terms}, kWidth / 4, kAt / 4);
   EXPECT_EQ(out()[kAt], 530);
 
-  auto* winners = spare<NodeId>();
-  winners[kAt] = -1;
-  device::PickNeighbors{edges(), 0, x(), 1, out(), winners, kWidth}(kAt);
+  auto* winners = spare<int32_t>();
+  fold(device::PickRows{rows(false), 1, out(), winners});
   EXPECT_EQ(out()[kAt], 5);
-  EXPECT_EQ(winners[kAt], kRow + 1);
-  winners[kNext] = kRow;
-  device::CreditWinners{edges(), 0, x(), winners, out(), kWidth}(kAt);
+  EXPECT_EQ(winners[kAt], 1);
+
+  winners[kNext] = -1;  // The second edge lies one before the row that follows kRow.
+  fold(device::CreditWinners{offsets(), x(), winners, out(), kWidth});
   EXPECT_EQ(out()[kAt], 5);
 }
 
 TEST_F(FarElements, AreSummedByTheCpusOwnKernelToo) {
   const cpu::Aggregation job{.inner = {.offsets = offsets(),
-                                       .columns = edges().columns,
+                                       .columns = edges().ends,
                                        .rows = {{x(), kRow + 2, kWidth, kWidth}}},
                              .out = {out(), kRow + 1, kWidth, kWidth}};
   at_every_simd_level([&] {
@@ -104,33 +115,29 @@ TEST_F(FarElements, AreSummedByTheCpusOwnKernelToo) {
 }
 
 TEST_F(FarElements, AreNormalisedByTarget) {
-  const device::EdgeSegments segments{offsets(), spare<EdgeId>(), 1};
-  device::Softmax{segments, x(), out()}(kRow);
+  auto* totals = spare<device::SoftmaxTotals::State>();
+  fold(device::SoftmaxTotals{x(), totals, 1}, 1, kRow);
+  fold(device::SpreadSoftmax{{}, x(), totals, out(), 1}, 1, kRow);
   EXPECT_THAT(std::span(out() + kEdge - 1, 4), ::testing::ElementsAre(0, 0.5, 0.5, 0));
   x()[kEdge] = 4;
-  device::SoftmaxGradient{segments, out(), x(), spare<float>()}(kRow);
+  x()[kRow] = 2;
+  fold(device::SpreadSoftmaxGradient{{}, out(), x(), x(), spare<float>(), 1}, 1, kRow);
   EXPECT_THAT(std::span(spare<float>() + kEdge, 2), ::testing::ElementsAre(1, -1));
 }
 
-TEST_F(FarElements, AreWeighedAndMultipliedByHead) {
-  const EdgeView groups{kRow + 1, offsets(), edges().columns, nullptr};
-  spare<float>()[kEdge] = 10;
-  spare<float>()[kEdge + 1] = 100;
-  device::WeighEnds{groups, spare<float>(), x(), out(), 1, kWidth}(kAt);
-  EXPECT_EQ(out()[kAt], 530);
-  device::DotEnds{groups, groups.ends, x(), x(), out(), 1, kWidth}(kEdge + 1);
+TEST_F(FarElements, AreMultipliedByHead) {
+  device::DotEnds{edges(), edges().ends, rows(false), x(), out(), 1}(kEdge + 1);
   EXPECT_EQ(out()[kEdge + 1], 25);
 }
 
 TEST_F(FarElements, AreMessagesThatAreSummedPickedAndSpread) {
   offsets()[kRow] = kRow;
   offsets()[kRow + 1] = kRow + 2;
-  const EdgeView groups{kRow + 1, offsets(), nullptr, nullptr};
-  device::SumMessages{groups, x(), out(), kWidth}(kAt);
+  fold(device::SumRows<1>{{.rows = rows(true), .heads = 1, .scale = 1, .out = out()}});
   EXPECT_EQ(out()[kAt], 8);
-  device::PickMessages{groups, x(), 1, out(), spare<int32_t>(), kWidth}(kAt);
+  fold(device::PickRows{rows(true), 1, out(), spare<int32_t>()});
   EXPECT_EQ(out()[kAt], 5);
-  device::SpreadRows{groups, x(), spare<int32_t>(), out(), kWidth}(kAt);
+  fold(device::SpreadRows{{}, x(), spare<int32_t>(), out(), kWidth});
   EXPECT_EQ(out()[kAt], 0);
   EXPECT_EQ(out()[kNext], 3);
 }
@@ -142,7 +149,7 @@ TEST_F(FarElements, AreMovedAndDensified) {
   EXPECT_EQ(out()[kAt], 3);
 
   array<NodeId>(1)[kEdge] = array<NodeId>(1)[kEdge + 1] = 7;
-  device::Densify{edges(), out(), kWidth}(kRow);
+  device::Densify{edges(), nullptr, out(), kWidth}(kRow);
   EXPECT_EQ(out()[kAt], 5);
 }
 
@@ -159,6 +166,41 @@ TEST_F(FarElements, DrawTheBitsOfTheirOwnRow) {
   for (const int64_t i : {kAt, kWrapped}) device::AddNoise{{x(), out(), kWidth, 1, key}}(i);
   EXPECT_NE(out()[kAt], 1);
   EXPECT_NE(out()[kAt], out()[kWrapped]);
+}
+
+// Counts how often each entry is added, and the most steps that one element takes.
+struct CountVisits : device::Spread {
+  std::vector<int>* visits;
+  int64_t* steps;
+
+  void add(State& /*state*/, const device::Lane& /*lane*/, EdgeId entry) const {
+    ++visits->at(entry);
+    ++*steps;
+  }
+};
+
+TEST(Folded, VisitsEachEntryOnceAndLeavesNoHubToOneThread) {
+  Random random(RandomKey(1));
+  for (int trial = 0; trial < 50; ++trial) {
+    // Groups need not start at entry 0, since they may be a part of all.
+    std::vector<EdgeId> offsets{random.below(2) * random.below(1000)};
+    constexpr std::array<int64_t, 8> kSizes{0, 1, 255, 256, 511, 512, 768, 20000};
+    while (offsets.size() < 12) offsets.push_back(offsets.back() + kSizes.at(random.below(8)));
+    std::vector<int> visits(offsets.back() + 600);
+    std::vector<CountVisits::State> runs(visits.size() / device::kRunEntries);
+    int64_t steps = 0;
+    const EdgeView edges{std::ssize(offsets) - 1, offsets.data(), nullptr, nullptr};
+    for (const bool over_runs : {true, false}) {
+      const device::Folded<CountVisits> element{
+          {{}, &visits, &steps}, edges, 1, runs.data(), over_runs};
+      for (int64_t i = 0; i < (over_runs ? std::ssize(runs) : edges.groups); ++i) {
+        element(i);
+        EXPECT_LT(std::exchange(steps, 0), device::kLongGroup);
+      }
+    }
+    for (EdgeId entry = 0; entry < std::ssize(visits); ++entry)
+      ASSERT_EQ(visits[entry], entry >= offsets.front() && entry < offsets.back() ? 1 : 0) << entry;
+  }
 }
 
 using MovedRows = KernelOnDevice;

@@ -71,6 +71,24 @@ inline at::Tensor untouched_floats(int64_t count) {
   return at::from_blob(pages, {count}, [bytes](void* start) { munmap(start, bytes); }, at::kFloat);
 }
 
+/// A weighted, symmetric graph of 900 nodes, in which three are joined to nearly all others. The
+/// device kernels divide such rows among threads.
+inline Graph graph_with_long_rows() {
+  std::vector<NodeId> sources;
+  std::vector<NodeId> targets;
+  std::vector<float> weights;
+  Random random(RandomKey(5));
+  for (const NodeId hub : {3, 4, 800}) {
+    for (NodeId node = 10; node < 900; ++node) {
+      if (random.below(10) == 0) continue;
+      sources.push_back(node);
+      targets.push_back(hub);
+      weights.push_back(static_cast<float>(random.uniform()));
+    }
+  }
+  return to_undirected(build_graph(900, EdgeChunk{sources, targets, weights}));
+}
+
 /// The batch of a graph's first `own` nodes.
 struct FirstNodes {
   FirstNodes(const Graph& graph, NodeId own)

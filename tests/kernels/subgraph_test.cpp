@@ -26,7 +26,7 @@ TEST(Subgraph, ListsItsEdgesByTargetWithTheHaloNumberedLast) {
   EXPECT_THAT(values_of<float>(graph.edge_weights()), ElementsAre(10, 20, 40, 30, 50, 60));
   EXPECT_THAT(values_of<float>(graph.degrees()), ElementsAre(3, 0, 3, 8, 9));
   EXPECT_THAT(values_of<int64_t>(graph.node_ids()), ElementsAre(70, 10, 40, 5, 99));
-  EXPECT_THAT(graph.blocks().mean_scales(), ElementsAre(1.0F / 3, 0, 1.0F / 3));
+  EXPECT_TRUE(graph.blocks().mean_scales(at::kCPU).equal(at::tensor({1.0F / 3, 1.0F, 1.0F / 3})));
   EXPECT_THAT(graph.blocks().inner_transposed().values, ElementsAre(10, 20, 30));
   EXPECT_THAT(graph.blocks().inner_transposed().columns, ElementsAre(0, 0, 2));
   EXPECT_THAT(graph.blocks().outer_transposed().values, ElementsAre(50, 40, 60));

@@ -27,7 +27,7 @@ GpuAggregation test_aggregation() {
 }
 
 void require_repeatable_bits() {
-  current_aggregation() = GpuAggregation::kDeterministic;
+  current_aggregation() = GpuAggregation::kOwn;
   set_stand_in_jitter(false);
 }
 

@@ -22,10 +22,10 @@ inline constexpr std::array kGpuAggregations{GpuAggregation::kCusparse,
 const std::shared_ptr<Accelerator>& test_accelerator();
 c10::Device test_device();
 
-/// How the running test's loaders and trainers sum on an accelerator. That is by cuSPARSE, as for
-/// users, whose last bits differ from run to run. The stand-in's then do too.
+/// How the running test's loaders and trainers sum on an accelerator. That is by cuSPARSE, whose
+/// last bits differ from run to run. The stand-in's then do too.
 GpuAggregation test_aggregation();
-/// A test that compares the bits of two runs calls this first.
+/// A test that compares the bits of two runs calls this first, and so gets our own kernel.
 void require_repeatable_bits();
 
 /// The parameter is "cpu", "stand_in" or "cuda". Without a GPU the last is skipped, or fails if

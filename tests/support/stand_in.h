@@ -26,6 +26,8 @@ class StandIn final : public Accelerator {
   /// What the device has seen so far.
   struct Ledger {
     int64_t copies_to_host = 0;
+    int64_t copies_to_device = 0;
+    int64_t uploaded_bytes = 0;
     int64_t staging_buffers = 0;
     int64_t staging_bytes = 0;
     int64_t bytes = 0;
@@ -98,6 +100,8 @@ class StandIn final : public Accelerator {
       const bool within = computes && on_device(to, bytes);
       EXPECT_TRUE(upload || download || within) << "a copy of unpinned memory, or out of bounds";
       ledger_->copies_to_host += download ? 1 : 0;
+      ledger_->copies_to_device += upload ? 1 : 0;
+      ledger_->uploaded_bytes += upload ? bytes : 0;
       ScriptedStream::copy(to, from, bytes);
     }
 

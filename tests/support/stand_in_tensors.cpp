@@ -105,6 +105,7 @@ at::Tensor copy_from(const at::Tensor& from, const at::Tensor& to, bool /*non_bl
   if (to.is_cpu() && fallback_depth() == 0) ++device_state().read_backs;
   // A GPU takes a single number as a kernel's argument.
   if (from.is_cpu() && from.dim() > 0 && fallback_depth() == 0) ++device_state().blocking_uploads;
+  if (!from.is_cpu() && !to.is_cpu()) ++device_state().operations;
   if (to.numel() > 0) host_view(to).detach().copy_(host_view(from).detach());
   return to;
 }
@@ -117,6 +118,16 @@ at::Tensor copy_from_and_resize(const at::Tensor& from, const at::Tensor& to) {
 at::Scalar read_scalar(const at::Tensor& tensor) {
   ++device_state().read_backs;
   return host_view(tensor).item();
+}
+
+// LibTorch has this product only for CUDA.
+at::Tensor widening_product(const at::Tensor& a, const at::Tensor& b, at::ScalarType type) {
+  TORCH_CHECK(a.is_privateuseone() && b.is_privateuseone() && a.scalar_type() == at::kBFloat16 &&
+              b.scalar_type() == at::kBFloat16 && type == at::kFloat);
+  ++device_state().operations;
+  at::Tensor out = a.new_empty({a.size(0), b.size(1)}, type);
+  host_view(out).copy_(host_view(a).to(type).mm(host_view(b).to(type)));
+  return out;
 }
 
 void refuse_host_tensor(const c10::OperatorHandle& operation, const at::Tensor& tensor) {
@@ -145,6 +156,8 @@ void compute_on_the_host(const c10::OperatorHandle& operation, torch::jit::Stack
         running = host_view(running.toTensor());
     }
   }
+  // A GPU must tell the host how large the result is.
+  if (operation.schema().name() == "aten::nonzero") ++device_state().read_backs;
   ++fallback_depth();
   const std::shared_ptr<void> leave(nullptr, [](void*) { --fallback_depth(); });
   at::native::cpu_fallback(operation, stack);
@@ -176,6 +189,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("_copy_from", copy_from);
   library.impl("_copy_from_and_resize", copy_from_and_resize);
   library.impl("_local_scalar_dense", read_scalar);
+  library.impl("mm.dtype", widening_product);
   library.impl("as_strided", at::native::as_strided_tensorimpl);
   library.impl("view", at::native::view);
   library.impl("_reshape_alias", at::native::_reshape_alias);

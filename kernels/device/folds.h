@@ -1,0 +1,295 @@
+#pragma once
+
+// The device kernels that go through the entries of each group of edges. A fold says what to do
+// with one entry, and Folded shares the entries out, so that no hub is left to one thread.
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+#include <hindsight/core/neighbor_draw.h>
+#include <hindsight/kernels/device/anywhere.h>
+#include <hindsight/kernels/edge_view.h>
+
+namespace hindsight::device {
+
+/// A long group's entries are folded in runs of this many, which start at its multiples.
+inline constexpr EdgeId kRunEntries = 256;
+/// A group with this many entries is long, and has at least one whole run.
+inline constexpr EdgeId kLongGroup = 2 * kRunEntries;
+
+/// A thread's part of the work: one group, and one of the lanes that its columns are divided into.
+struct Lane {
+  const EdgeView& edges;
+  int64_t group;
+  int64_t index;
+};
+
+/// A Fold has a State, and can `add` an entry to it, `merge` a later state into it and `finish` it.
+/// A first launch folds each run that lies within a long group, and a second each group. The order
+/// of every sum follows from the offsets alone.
+template <typename Fold>
+struct Folded {
+  using State = typename Fold::State;
+
+  Fold fold;
+  EdgeView edges;
+  int64_t lanes;
+  State* runs;  ///< For each run and lane. Unused if no group is long.
+  bool over_runs;
+
+  HINDSIGHT_ANYWHERE void operator()(int64_t i) const {
+    if (over_runs) {
+      fold_run(i / lanes, i % lanes);
+    } else {
+      fold_group({edges, i / lanes, i % lanes});
+    }
+  }
+
+ private:
+  HINDSIGHT_ANYWHERE void add(State& state, const Lane& lane, EdgeId begin, EdgeId end) const {
+    HINDSIGHT_OVERLAP_LOADS
+    for (EdgeId entry = begin; entry < end; ++entry) fold.add(state, lane, entry);
+  }
+
+  HINDSIGHT_ANYWHERE void fold_run(int64_t run, int64_t lane) const {
+    const EdgeId first = run * kRunEntries;
+    const int64_t group = count_below(edges.offsets, edges.groups + 1, first + 1) - 1;
+    if (group < 0 || group == edges.groups) return;
+    const EdgeId end = edges.offsets[group + 1];
+    if (end - edges.offsets[group] < kLongGroup || end < first + kRunEntries) return;
+    State state;
+    add(state, {edges, group, lane}, first, first + kRunEntries);
+    runs[(run * lanes) + lane] = state;
+  }
+
+  HINDSIGHT_ANYWHERE void fold_group(const Lane& lane) const {
+    EdgeId next = edges.offsets[lane.group];
+    const EdgeId end = edges.offsets[lane.group + 1];
+    State state;
+    if (end - next >= kLongGroup) {
+      add(state, lane, next, rounded_up(next, kRunEntries));
+      HINDSIGHT_OVERLAP_LOADS
+      for (int64_t run = rounded_up(next, kRunEntries) / kRunEntries; run < end / kRunEntries;
+           ++run)
+        fold.merge(state, runs[(run * lanes) + lane.index]);
+      next = end / kRunEntries * kRunEntries;
+    }
+    add(state, lane, next, end);
+    fold.finish(state, lane);
+  }
+};
+
+/// The row that an entry stands for: that of its other end, or its own in a matrix of edges.
+struct EntryRows {
+  const float* first;
+  const float* rest;  ///< The rows from `split` on. If null, their entries are left out.
+  int64_t split;
+  int64_t width;
+  bool per_edge;
+
+  HINDSIGHT_ANYWHERE const float* of(const EdgeView& edges, EdgeId entry) const {
+    const int64_t row = per_edge ? edges.place(entry) : edges.ends[entry];
+    if (row < split) return first + (row * width);
+    return rest != nullptr ? rest + ((row - split) * width) : nullptr;
+  }
+};
+
+/// `out = scale * group_scale * sum(weight * end_scale * row) + added_scale * added_weight *
+/// added`. Null stands for a factor of 1, or for nothing to add.
+struct SumTerms {
+  EntryRows rows;
+  const float* weights;  ///< A row per edge, with a weight for each head.
+  int32_t heads;
+  const float* end_scales;
+  const float* group_scales;
+  float scale;
+  const float* added;
+  const float* added_weight;
+  float added_scale;
+  float* out;
+};
+
+/// A lane has `kColumns` columns of one head, which it loads at once.
+template <int kColumns>
+struct SumRows : SumTerms {
+  struct alignas(kColumns * sizeof(float)) State {
+    std::array<float, kColumns> sums{};
+  };
+
+  HINDSIGHT_ANYWHERE void add(State& state, const Lane& lane, EdgeId entry) const {
+    const float* row = rows.of(lane.edges, entry);
+    if (row == nullptr) return;
+    float factor = end_scales != nullptr ? end_scales[lane.edges.ends[entry]] : 1;
+    if (weights != nullptr) factor *= weights[(lane.edges.place(entry) * heads) + head_of(lane)];
+    add_multiple(state, factor, reinterpret_cast<const State*>(row)[lane.index]);
+  }
+
+  HINDSIGHT_ANYWHERE static void merge(State& state, const State& later) {
+    add_multiple(state, 1, later);
+  }
+
+  HINDSIGHT_ANYWHERE void finish(const State& state, const Lane& lane) const {
+    const int64_t place = (lane.group * rows.width / kColumns) + lane.index;
+    State result;
+    add_multiple(result, group_scales != nullptr ? scale * group_scales[lane.group] : scale, state);
+    if (added != nullptr) {
+      add_multiple(result, added_weight != nullptr ? added_scale * *added_weight : added_scale,
+                   reinterpret_cast<const State*>(added)[place]);
+    }
+    reinterpret_cast<State*>(out)[place] = result;
+  }
+
+ private:
+  HINDSIGHT_ANYWHERE static void add_multiple(State& state, float factor, State terms) {
+    for (int c = 0; c < kColumns; ++c) state.sums[c] += factor * terms.sums[c];
+  }
+
+  HINDSIGHT_ANYWHERE int32_t head_of(const Lane& lane) const {
+    if (heads == 1) return 0;
+    return static_cast<int32_t>(lane.index * kColumns) / (static_cast<int32_t>(rows.width) / heads);
+  }
+};
+
+/// The largest (`sign` 1) or smallest (-1) value of each column; zero in an empty group. `winners`
+/// gets its rank in the group. The first of equals wins, and so does a NaN.
+struct PickRows {
+  struct State {
+    float best = 0;
+    int32_t winner = -1;
+  };
+
+  EntryRows rows;
+  float sign;
+  float* out;
+  int32_t* winners;
+
+  HINDSIGHT_ANYWHERE void add(State& state, const Lane& lane, EdgeId entry) const {
+    merge(state, {rows.of(lane.edges, entry)[lane.index],
+                  static_cast<int32_t>(entry - lane.edges.offsets[lane.group])});
+  }
+
+  HINDSIGHT_ANYWHERE void merge(State& state, const State& later) const {
+    if (state.winner < 0 || sign * later.best > sign * state.best || std::isnan(later.best))
+      state = later;
+  }
+
+  HINDSIGHT_ANYWHERE void finish(const State& state, const Lane& lane) const {
+    out[(lane.group * rows.width) + lane.index] = state.best;
+    winners[(lane.group * rows.width) + lane.index] = state.winner;
+  }
+};
+
+/// The gradient of PickRows over neighbours, folded over the groups of sources.
+struct CreditWinners {
+  struct State {
+    float sum = 0;
+  };
+
+  const EdgeId* target_offsets;
+  const float* grad;
+  const int32_t* winners;
+  float* out;
+  int64_t width;
+
+  HINDSIGHT_ANYWHERE void add(State& state, const Lane& lane, EdgeId entry) const {
+    const NodeId target = lane.edges.ends[entry];
+    const int64_t place = (target * width) + lane.index;
+    if (winners[place] == lane.edges.place(entry) - target_offsets[target])
+      state.sum += grad[place];
+  }
+
+  HINDSIGHT_ANYWHERE static void merge(State& state, const State& later) { state.sum += later.sum; }
+
+  HINDSIGHT_ANYWHERE void finish(const State& state, const Lane& lane) const {
+    out[(lane.group * width) + lane.index] = state.sum;
+  }
+};
+
+/// What a softmax divides by, in one pass (Milakov and Gimelshein, 2018). A lane is a head.
+struct SoftmaxTotals {
+  struct State {
+    float top = -3.4e38F;  ///< Finite, so that scores which are all -infinity give zeros.
+    float sum = 0;         ///< Of exp(score - top).
+  };
+
+  const float* scores;
+  State* totals;
+  int64_t heads;
+
+  HINDSIGHT_ANYWHERE void add(State& state, const Lane& lane, EdgeId entry) const {
+    merge(state, {scores[(entry * heads) + lane.index], 1});
+  }
+
+  HINDSIGHT_ANYWHERE static void merge(State& state, const State& later) {
+    if (later.top > state.top) {
+      state = {later.top, later.sum + (state.sum * expf(state.top - later.top))};
+    } else {
+      state.sum += later.sum * expf(later.top - state.top);
+    }
+  }
+
+  HINDSIGHT_ANYWHERE void finish(const State& state, const Lane& lane) const {
+    totals[(lane.group * heads) + lane.index] = state;
+  }
+};
+
+/// The base of the folds that only write something for each entry.
+struct Spread {
+  struct State {};
+  HINDSIGHT_ANYWHERE static void merge(State& /*state*/, const State& /*later*/) {}
+  HINDSIGHT_ANYWHERE static void finish(const State& /*state*/, const Lane& /*lane*/) {}
+};
+
+struct SpreadSoftmax : Spread {
+  const float* scores;
+  const SoftmaxTotals::State* totals;
+  float* out;
+  int64_t heads;
+
+  HINDSIGHT_ANYWHERE void add(State& /*state*/, const Lane& lane, EdgeId entry) const {
+    const SoftmaxTotals::State total = totals[(lane.group * heads) + lane.index];
+    const int64_t place = (entry * heads) + lane.index;
+    out[place] = total.sum == 0 ? 0 : expf(scores[place] - total.top) / total.sum;
+  }
+};
+
+struct SpreadSoftmaxGradient : Spread {
+  const float* softmax;
+  const float* grad;
+  const float* means;  ///< Of `grad` in each group, weighted by `softmax`.
+  float* out;
+  int64_t heads;
+
+  HINDSIGHT_ANYWHERE void add(State& /*state*/, const Lane& lane, EdgeId entry) const {
+    const int64_t place = (entry * heads) + lane.index;
+    out[place] = softmax[place] * (grad[place] - means[(lane.group * heads) + lane.index]);
+  }
+};
+
+/// Copies a group's row to each of its entries; or, given `winners`, to the one that they name, and
+/// zero to the others.
+struct SpreadRows : Spread {
+  const float* rows;
+  const int32_t* winners;
+  float* out;
+  int64_t width;
+
+  HINDSIGHT_ANYWHERE void add(State& /*state*/, const Lane& lane, EdgeId entry) const {
+    const int64_t place = (lane.group * width) + lane.index;
+    const bool gets =
+        winners == nullptr || winners[place] == entry - lane.edges.offsets[lane.group];
+    out[(entry * width) + lane.index] = gets ? rows[place] : 0;
+  }
+};
+
+/// Writes the group of each entry, in one lane.
+struct SpreadGroups : Spread {
+  NodeId* out;
+
+  HINDSIGHT_ANYWHERE void add(State& /*state*/, const Lane& lane, EdgeId entry) const {
+    out[entry] = static_cast<NodeId>(lane.group);
+  }
+};
+
+}  // namespace hindsight::device

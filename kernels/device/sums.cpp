@@ -1,0 +1,59 @@
+#include <algorithm>
+
+#include <hindsight/core/timers.h>
+#include <hindsight/kernels/device/launch.h>
+#include <hindsight/kernels/device/sums.h>
+
+namespace hindsight::device {
+namespace {
+
+// A view may start anywhere, and a wide load may not.
+bool allows_wide_loads(const SumTerms& terms) {
+  const auto aligned = [](const float* data) {
+    return reinterpret_cast<uintptr_t>(data) % alignof(SumRows<4>::State) == 0;
+  };
+  return terms.rows.width / terms.heads % 4 == 0 &&
+         std::ranges::all_of(std::array{terms.rows.first, terms.rows.rest, terms.added}, aligned);
+}
+
+}  // namespace
+
+EntryRows rows_at_ends(const at::Tensor& own, const at::Tensor& halo) {
+  return {own.const_data_ptr<float>(), data_or_null(halo), own.size(0), own.size(1), false};
+}
+
+EntryRows rows_at_edges(const at::Tensor& messages) {
+  return {messages.const_data_ptr<float>(), nullptr, messages.size(0), messages.size(1), true};
+}
+
+at::Tensor sum_groups(const EdgeGroups& edges, const EntryRows& rows, const SumOptions& options) {
+  const PhaseTimer timer(Phase::kAggregation);
+  at::Tensor out = edges.offsets.new_empty({edges.groups(), rows.width}, at::kFloat);
+  if (out.numel() == 0) return out;
+  const bool by_head = options.weights.defined() && options.weights.dim() == 2;
+  const SumTerms terms{.rows = rows,
+                       .weights = data_or_null(options.weights),
+                       .heads = by_head ? static_cast<int32_t>(options.weights.size(1)) : 1,
+                       .end_scales = data_or_null(options.end_scales),
+                       .group_scales = data_or_null(options.group_scales),
+                       .scale = options.scale,
+                       .added = data_or_null(options.added),
+                       .added_weight = data_or_null(options.added_weight),
+                       .added_scale = options.added_scale,
+                       .out = out.data_ptr<float>()};
+  if (allows_wide_loads(terms)) {
+    launch_fold(SumRows<4>{terms}, edges, rows.width / 4);
+  } else {
+    launch_fold(SumRows<1>{terms}, edges, rows.width);
+  }
+  return out;
+}
+
+void pick_in_groups(const EdgeGroups& edges, const EntryRows& rows, float sign,
+                    const at::Tensor& out, const at::Tensor& winners) {
+  const PhaseTimer timer(Phase::kAggregation);
+  launch_fold(PickRows{rows, sign, out.data_ptr<float>(), winners.data_ptr<int32_t>()}, edges,
+              rows.width);
+}
+
+}  // namespace hindsight::device
