@@ -47,10 +47,12 @@ hindsight_library(engine
           embeddings/vector_optimizer.cpp
           tasks/classification.cpp tasks/task.cpp
           loading/batch_assembler.cpp loading/batch_source.cpp loading/batch_upload.cpp
-          loading/clustered.cpp loading/device_graph.cpp loading/device_sampler.cpp
+          loading/clustered.cpp loading/device_features.cpp loading/device_graph.cpp
+          loading/device_sampler.cpp
           loading/loader.cpp
           loading/neighbor_loader.cpp loading/routed_batches.cpp
-          model/gradient_histories.cpp model/history_set.cpp model/history_snapshot.cpp
+          model/gradient_histories.cpp model/gradient_layout.cpp model/gradient_rows.cpp
+          model/history_set.cpp model/history_snapshot.cpp
           model/layer_runner.cpp model/layerwise_pass.cpp model/neighborhood_pass.cpp
           model/scalable_gnn.cpp
           probes/absent_weights.cpp probes/lipschitz_probe.cpp

@@ -18,6 +18,7 @@ class DeviceIds {
  public:
   explicit DeviceIds(std::shared_ptr<Uploader> uploader) : uploader_(std::move(uploader)) {}
 
+  const std::shared_ptr<Uploader>& uploader() const { return uploader_; }
   Accelerator& accelerator() const { return uploader_->accelerator(); }
 
   at::Tensor pulled(const Rows::Ids& ids);

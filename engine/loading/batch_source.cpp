@@ -108,7 +108,9 @@ class BatchPipeline final : public BatchSource {
         kept_(std::make_shared<KeptBatches>(assembler_, options.kept_bytes)),
         device_(uploader_ ? std::make_shared<DeviceGraph>(assembler_, options.gpu_aggregation)
                           : nullptr),
-        may_settle_(uploader_ && options.graph_on_device),
+        may_settle_(uploader_ != nullptr),
+        graph_on_device_(options.graph_on_device),
+        hot_rows_(options.hot_feature_rows),
         mixed_parts_(options.mixed_parts),
         ahead_(
             options.prefetch.value_or(default_prefetch(options, ranks_of(*assembler_->graph())))) {
@@ -193,7 +195,8 @@ class BatchPipeline final : public BatchSource {
     const std::scoped_lock lock(settling_);
     if (settle && std::exchange(may_settle_, false)) {
       const auto resident = std::make_shared<DeviceGraph>(*device_);
-      resident->settle(uploader_);
+      if (graph_on_device_) resident->settle(uploader_);
+      if (resident->features() == nullptr) resident->keep_features(uploader_, hot_rows_);
       device_ = resident;
     }
     return device_;
@@ -227,6 +230,8 @@ class BatchPipeline final : public BatchSource {
   mutable std::mutex settling_;
   mutable OnDevice device_;
   mutable bool may_settle_;
+  bool graph_on_device_;
+  int64_t hot_rows_;
   bool mixed_parts_;
   int64_t ahead_;
 };

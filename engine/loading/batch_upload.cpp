@@ -13,13 +13,16 @@ class UploadsAhead::Delivery {
   Delivery(HostBatch host, const DeviceGraph& graph, std::shared_ptr<Uploader> uploader)
       : host_(std::move(host)),
         shipment_(std::move(uploader)),
-        targets_(graph.assembler().targets(host_)) {
+        targets_(graph.assembler().targets(host_)),
+        kept_(host_.with_features ? graph.features() : nullptr) {
     std::vector<at::Tensor*> arrays = host_.structure.outbound->tensors();
-    if (host_.with_features && graph.features().defined()) {
-      features_ = graph.features();
-    } else {
+    if (!kept_) {
       send_features();
+    } else if (features_ = kept_->all(); !features_.defined()) {
+      send_cold_features();
     }
+    for (DeviceFeatures::Parcel& parcel : parcels_)
+      arrays.insert(arrays.end(), {&parcel.slots, &parcel.cold_places});
     arrays.insert(arrays.end(), {&targets_.rows, &targets_.labels, &places_});
     shipment_.add_all(arrays);
   }
@@ -27,7 +30,7 @@ class UploadsAhead::Delivery {
   std::unique_ptr<Batch> land(const BatchAssembler& assembler, RandomKey key) {
     shipment_.join();
     LandedEdges edges = host_.structure.outbound->land();
-    const Embeddings x = shipped_ ? *shipped_ : gathered_inputs(edges);
+    const Embeddings x = inputs(edges);
     host_.structure.graphs = std::move(edges.graphs);
     return assembler.finish(std::move(host_), x, targets_, key);
   }
@@ -45,19 +48,34 @@ class UploadsAhead::Delivery {
     shipped_ = Embeddings(shipment_.add_rows(x.own_rows()), shipment_.add_rows(x.halo_rows()));
   }
 
-  Embeddings gathered_inputs(const LandedEdges& edges) const {
+  void send_cold_features() {
+    if (host_.is_sample) {
+      parcels_ = {kept_->send(*host_.rising, shipment_)};
+      places_ = device::tensor_of(host_.places);
+    } else {
+      const BatchNodes& nodes = *host_.structure.nodes;
+      parcels_ = {kept_->send(nodes.own, shipment_), kept_->send(nodes.halo, shipment_)};
+    }
+  }
+
+  Embeddings inputs(const LandedEdges& edges) const {
+    if (shipped_) return *shipped_;
+    if (parcels_.size() == 2) return {kept_->unpack(parcels_[0]), kept_->unpack(parcels_[1])};
+    const at::Tensor features = parcels_.empty() ? features_ : kept_->unpack(parcels_[0]);
     const Subgraph& first = edges.graphs.front();
     const std::vector<at::Tensor> rows = (places_.defined() ? places_ : edges.nodes)
                                              .split_with_sizes({first.num_own(), first.num_halo()});
-    return {device::gathered(features_, rows[0]), device::gathered(features_, rows[1])};
+    return {device::gathered(features, rows[0]), device::gathered(features, rows[1])};
   }
 
   HostBatch host_;
   device::Shipment shipment_;
   BatchTargets targets_;
-  // The inputs have been shipped as they are, or else are the rows of `features_` that `places_`
-  // or the batch's nodes name.
+  const DeviceFeatures* kept_;
+  // The inputs have been shipped as they are; or come in parcels, for the own rows and the halo or
+  // for a whole sample; or are the rows of `features_` that `places_` or the batch's nodes name.
   std::optional<Embeddings> shipped_;
+  std::vector<DeviceFeatures::Parcel> parcels_;
   at::Tensor features_;
   at::Tensor places_;
 };

@@ -1,7 +1,4 @@
 #include <algorithm>
-#include <numeric>
-
-#include <ATen/ops/empty.h>
 
 #include <hindsight/engine/loading/device_graph.h>
 #include <hindsight/engine/storage/placement.h>
@@ -9,26 +6,6 @@
 
 namespace hindsight {
 namespace {
-
-// A matrix with `width` floats in a row, of which `piece` gives those of some nodes at a time.
-template <typename Piece>
-at::Tensor uploaded_in_pieces(const std::shared_ptr<Uploader>& uploader, NodeId nodes, int64_t rows,
-                              int64_t width, const Piece& piece) {
-  constexpr int64_t kFloatsAtOnce = 1 << 22;
-  const at::Device where = device::tensor_device(&uploader->accelerator());
-  at::Tensor matrix = at::empty({rows, width}, at::TensorOptions(at::kFloat).device(where));
-  const int64_t step = 1 + (kFloatsAtOnce / (1 + (rows * width / nodes)));
-  int64_t filled = 0;
-  for (NodeRange some; some.end < nodes;) {
-    some = {some.end, static_cast<NodeId>(std::min<int64_t>(some.end + step, nodes))};
-    device::Shipment shipment(uploader);
-    const Rows arrived = shipment.add_rows(piece(some));
-    shipment.join();
-    matrix.narrow(0, filled, arrived.size()).copy_(arrived.tensor());
-    filled += arrived.size();
-  }
-  return matrix;
-}
 
 template <typename T>
 at::Tensor view_if_any(const T& values, const std::shared_ptr<const void>& owner) {
@@ -238,19 +215,24 @@ void DeviceGraph::settle(const std::shared_ptr<Uploader>& uploader) {
   shipment.join();
   if (all->offsets.front() != 0) arrays.offsets.sub_(all->offsets.front());
   if (const int64_t width = size.attribute_width; width > 0) {
-    arrays.attributes = uploaded_in_pieces(uploader, nodes, size.edges, width, [&](NodeRange some) {
-      const auto rows = std::make_shared<const EdgeAttributes>(topology.incoming_attributes(some));
-      return device::rows_view_of(rows->values, width, rows);
-    });
+    arrays.attributes =
+        device::uploaded_in_pieces(uploader, nodes, size.edges, width, [&](NodeRange some) {
+          const auto rows =
+              std::make_shared<const EdgeAttributes>(topology.incoming_attributes(some));
+          return device::rows_view_of(rows->values, width, rows);
+        });
   }
-  if (feature_width > 0) {
-    features_ = uploaded_in_pieces(uploader, nodes, nodes, feature_width, [&](NodeRange some) {
-      const auto ids = std::make_shared<std::vector<NodeId>>(some.size());
-      std::iota(ids->begin(), ids->end(), some.begin);
-      return graph->features->fetch(ids)();
-    });
-  }
+  keep_features(uploader, nodes);
   edges_ = std::move(arrays);
+}
+
+void DeviceGraph::keep_features(const std::shared_ptr<Uploader>& uploader, int64_t rows) {
+  const ClusteredGraph& graph = *assembler_->graph();
+  if (rows <= 0 || !graph.features->in_memory() || graph.features->width() == 0 ||
+      shard_of(graph)->divided())
+    return;
+  features_ = std::make_shared<const DeviceFeatures>(graph.features, assembler_->degrees()->counts,
+                                                     rows, uploader);
 }
 
 SubgraphTraits DeviceGraph::traits_of(const NeighborSampler& sampler) const {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include <hindsight/engine/loading/batch_assembler.h>
+#include <hindsight/engine/loading/device_features.h>
 #include <hindsight/engine/loading/outbound_edges.h>
 #include <hindsight/kernels/device/cutting.h>
 #include <hindsight/runtime/uploader.h>
@@ -20,10 +21,12 @@ class DeviceGraph : public std::enable_shared_from_this<DeviceGraph> {
   /// Uploads the edges, and the features if they are a dense matrix in RAM. It does nothing if the
   /// edges are not all in RAM, or if that would take over half the device's free memory.
   void settle(const std::shared_ptr<Uploader>& uploader);
+  /// Uploads only the features of the `rows` nodes with most edges, if they are such a matrix.
+  void keep_features(const std::shared_ptr<Uploader>& uploader, int64_t rows);
 
-  /// Null and undefined unless they are on the device.
+  /// Null unless they are on the device.
   const device::GraphArrays* edges() const { return edges_ ? &*edges_ : nullptr; }
-  const at::Tensor& features() const { return features_; }
+  const DeviceFeatures* features() const { return features_.get(); }
 
   const BatchAssembler& assembler() const { return *assembler_; }
   SubgraphTraits traits_of(const NeighborSampler& sampler) const;
@@ -37,7 +40,7 @@ class DeviceGraph : public std::enable_shared_from_this<DeviceGraph> {
   std::shared_ptr<const BatchAssembler> assembler_;
   SubgraphTraits traits_;
   std::optional<device::GraphArrays> edges_;
-  at::Tensor features_;
+  std::shared_ptr<const DeviceFeatures> features_;
 };
 
 }  // namespace hindsight

@@ -43,7 +43,8 @@ class DeviceSampler::Pending final : public OutboundEdges {
 };
 
 bool DeviceSampler::can_draw(const DeviceGraph& graph, const SamplePass& pass) {
-  return graph.features().defined() && !wiring_of(*graph.assembler().graph()).vectors &&
+  return graph.edges() != nullptr && graph.features() != nullptr &&
+         graph.features()->all().defined() && !wiring_of(*graph.assembler().graph()).vectors &&
          !pass.sampler->options().induced && !pass.disk && pass.count > 0;
 }
 

@@ -94,6 +94,8 @@ struct LoaderOptions {
   /// Whether the first pass may upload the edges and dense features for good. It does if they are
   /// in RAM and take at most half the accelerator's free memory. The batches are the same.
   bool graph_on_device = true;
+  /// Otherwise the accelerator keeps the features of this many nodes, those with most edges.
+  int64_t hot_feature_rows = 0;
 };
 
 /// Shuffled batches for training. What they hold depends on the seed and the epoch alone.

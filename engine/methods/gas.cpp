@@ -210,7 +210,12 @@ class Gas : public TrainingMethod {
                            !options.batching && !options.unlabeled && options.halo_rate == 1;
     const bool pays = run.cut.labeled_share >= 0.5 && run.batches.count >= kManySteps &&
                       run.batches.all_halos * run.work.ranks >= run.work.graph.nodes;
-    if (!left_open || !pays || run.accelerated() || run.placement.anything_on_disk())
+    if (!left_open || !pays || run.placement.anything_on_disk()) return std::nullopt;
+    // Over a bus they would double the traffic that bounds a step.
+    if (const HistoryNeeds histories(run);
+        run.accelerated() &&
+        (!histories.on_accelerator() || run.work.ranks > 1 ||
+         run.own_nodes() * histories.float_row() > run.work.free_device_bytes.value_or(0) / 4))
       return std::nullopt;
     Placement with_gradients = run.placement;
     with_gradients.gradients = true;

@@ -8,23 +8,20 @@
 #include <hindsight/core/cluster_batches.h>
 #include <hindsight/engine/checkpoint/checkpoint_file.h>
 #include <hindsight/engine/graph/batch.h>
+#include <hindsight/engine/model/gradient_rows.h>
 #include <hindsight/engine/ranks/row_exchange.h>
 
 namespace hindsight {
 
 /// The gradients of pulled rows, on their way to the batches that own those rows (after Shi, Liang
-/// and Wang, LMC, ICLR 2023). They are kept on the host, in float32.
-///
-/// Batches that stay the same each have a block for their halo, which they replace, and an owner
-/// adds up its rows in all blocks. Batches that are drawn anew have no lasting block: they add to
-/// one row per node, which its owner empties. Either way no gradient is lost, only delayed.
-/// Across ranks there is always a row per node, on its owner.
+/// and Wang, LMC, ICLR 2023).
 class GradientHistories {
  public:
-  using MakeStore = std::function<std::shared_ptr<RowStore>(int64_t rows, int64_t width)>;
+  using MakeRows = std::function<std::unique_ptr<GradientRows>(
+      const std::shared_ptr<const GradientLayout>& layout, int64_t width)>;
 
   GradientHistories(const ClusterBatches& grouping, std::shared_ptr<const Shard> shard,
-                    const std::vector<int64_t>& widths, const MakeStore& make_store);
+                    std::vector<int64_t> widths, const MakeRows& make_rows);
 
   /// A loss term of value 0, whose gradient for `own` is what other batches have left for it.
   at::Tensor owed_to(int layer, const at::Tensor& own, const BatchNodes& nodes);
@@ -40,25 +37,11 @@ class GradientHistories {
   void restore(const ByteSource& in);
 
  private:
-  // Where a lasting batch writes, and what it reads.
-  struct Slots {
-    ClusterBatches::Group clusters;
-    int64_t first = 0;
-    int64_t count = 0;
-    std::vector<NodeId> read;       // Rising.
-    std::vector<int32_t> own_rows;  // For each of those.
-  };
-
-  int64_t lay_out_blocks(const ClusterBatches& grouping);
-  const Slots& slots_of(const BatchNodes& nodes) const;
-  at::Tensor collect(RowStore& store, const BatchNodes& nodes) const;
-  void push(RowStore& store, const at::Tensor& gradient, const BatchNodes& nodes) const;
   void settle(int layer);
 
-  int64_t batch_size_;
-  std::vector<Slots> slots_;            // Empty if batches are drawn anew.
-  std::shared_ptr<const Shard> shard_;  // Of the stores' rows.
-  std::vector<std::shared_ptr<RowStore>> stores_;
+  std::shared_ptr<const GradientLayout> layout_;
+  std::vector<int64_t> widths_;
+  std::vector<std::unique_ptr<GradientRows>> rows_;
   std::vector<std::optional<SharedSum>> arriving_;
 };
 

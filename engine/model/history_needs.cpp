@@ -172,7 +172,8 @@ PlanItem HistoryNeeds::gradient_item() const {
   constexpr int64_t kIndexBytes = 12;
   const int64_t rows = gradient_rows(shape_.own_nodes);
   PlanItem item{.name = "gradient histories", .ram_bytes = kIndexBytes * rows};
-  (place() == Place::kDisk ? item.disk_bytes : item.ram_bytes) += rows * float_row();
+  int64_t& on_host = place() == Place::kDisk ? item.disk_bytes : item.ram_bytes;
+  (on_accelerator() ? item.device_bytes : on_host) += rows * float_row();
   return item;
 }
 

@@ -43,6 +43,7 @@ class HistoryNeeds {
   /// Empty if the run has no histories.
   const std::vector<int64_t>& widths() const { return shape_.widths; }
   Place place() const { return stores_.place; }
+  bool on_accelerator() const { return run_->accelerated() && place() == Place::kDevice; }
   // The bytes of one node: in all histories, in float32, in the widest, and of what is carried.
   int64_t stored_row() const;
   int64_t float_row() const;

@@ -96,11 +96,22 @@ HistorySet::HistorySet(const SubgraphLoader& loader, const HistoryShape& shape,
   }
   for (const int64_t width : widths) histories_.push_back(make_history(width, options));
   if (options.gradients != true || loader.grouping().shared_nodes() == 0) return;
-  gradients_ = std::make_unique<GradientHistories>(
-      loader.grouping(), shard_of(*graph_), widths, [&](int64_t rows, int64_t width) {
-        return disk_ ? scratch_store(disk_->disk(), rows, width, RowType::kFp32)
-                     : ram_store(rows, width);
-      });
+  make_gradients(loader, widths);
+}
+
+void HistorySet::make_gradients(const SubgraphLoader& loader, const std::vector<int64_t>& widths) {
+  // They have ids of their own, or they and the histories would displace each other's.
+  const auto ids = device_ids_ ? std::make_shared<DeviceIds>(device_ids_->uploader()) : nullptr;
+  const auto make_rows = [&](const std::shared_ptr<const GradientLayout>& layout, int64_t width) {
+    if (ids) return gradients_on_device(layout, width, ids);
+    const int64_t rows = layout->rows().own_rows();
+    return gradients_on_host(
+        layout,
+        disk_ ? scratch_store(disk_->disk(), rows, width, RowType::kFp32) : ram_store(rows, width),
+        loader.options().accelerator ? queue_ : nullptr);
+  };
+  gradients_ =
+      std::make_unique<GradientHistories>(loader.grouping(), shard_of(*graph_), widths, make_rows);
 }
 
 History HistorySet::make_history(int64_t width, const HistoryOptions& options) {

@@ -77,6 +77,7 @@ class HistorySet {
                                 const std::vector<int64_t>& carried);
   HistorySet(const SubgraphLoader& loader, const HistoryShape& shape, const HistoryOptions& options,
              std::shared_ptr<const DiskStores> disk);
+  void make_gradients(const SubgraphLoader& loader, const std::vector<int64_t>& widths);
   History make_history(int64_t width, const HistoryOptions& options);
   std::function<Rows()> start_pieces(int layer, std::span<const NodeId> rows);
   void send_halos(Batch& batch);

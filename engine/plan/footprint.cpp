@@ -56,6 +56,15 @@ ResidentGraph held_on_device(const Sizing& run, const Schema& graph) {
   return run.placement.graph_on_device ? resident_graph(run, graph) : ResidentGraph();
 }
 
+// Where a device keeps some rows, the host has a slot for each node, and sorts the nodes once.
+PlanItem feature_needs(const Sizing& run, int64_t disk_bytes) {
+  const Schema& graph = run.work.graph;
+  const int64_t hot_rows = run.placement.hot_feature_rows;
+  return {"features",
+          held_on_device(run, graph).feature_bytes() + (4 * hot_rows * graph.feature_width),
+          held_feature_bytes(run, graph) + (hot_rows > 0 ? 8 * graph.nodes : 0), disk_bytes};
+}
+
 // Their labels are copied. One that is too large for a batch may need histories of its own, while
 // it is scored.
 PlanItem separate_graph_needs(const Sizing& run, int64_t history_row, int64_t file_rows) {
@@ -111,8 +120,7 @@ Footprint footprint(const Sizing& run) {
                {.name = "labels, ids and halo lists",
                 .ram_bytes = per_node_bytes(work, work.graph) + halo_lists},
                {"edges", resident.edge_bytes(), held_edge_bytes(run, work.graph)},
-               {"features", resident.feature_bytes(), held_feature_bytes(run, work.graph),
-                on_disk.feature_copy_bytes},
+               feature_needs(run, on_disk.feature_copy_bytes),
                learned.item,
                histories.item(on_disk.file_rows),
                {.name = "transfer pool", .ram_bytes = histories.pool_bytes()},

@@ -29,12 +29,15 @@ HostPlace place_of(const EmbeddingOptions& embedding) {
 }
 
 // The graph gets only what is left over, since it alone can be streamed at no cost in RAM.
-bool has_room_on_device(const Sizing& run) {
+void fill_device(const Sizing& run, Placement& placement) {
+  placement.graph_on_device = false;
+  placement.hot_feature_rows = 0;
   const std::optional<int64_t> free = run.work.free_device_bytes;
-  if (!free || !run.options.storage.graph_on_device || run.placement.topology_on_disk ||
-      run.work.ranks > 1)
-    return false;
-  return resident_graph(run, run.work.graph).fits(*free - footprint(run).total().device_bytes);
+  if (!free || !run.options.storage.graph_on_device || run.work.ranks > 1) return;
+  const int64_t left = std::max<int64_t>(*free - footprint(run).total().device_bytes, 0);
+  const ResidentGraph graph = resident_graph(run, run.work.graph);
+  placement.graph_on_device = !placement.topology_on_disk && graph.fits(left);
+  if (!placement.graph_on_device) placement.hot_feature_rows = graph.rows_that_fit(left);
 }
 
 class PlacementSearch {
@@ -125,8 +128,7 @@ class PlacementSearch {
     BatchSizes sizes = sizes_[key];
     if (work_.samples) sizes.sample = work_.samples(placement.seeds);
     const Sizing run{work_, options_, cut_, sizes, placement};
-    placement.graph_on_device = false;
-    placement.graph_on_device = has_room_on_device(run);
+    fill_device(run, placement);
     return {placement, sizes, footprint(run)};
   }
 

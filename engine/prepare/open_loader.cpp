@@ -89,7 +89,8 @@ LoaderOptions loader_options(const ScalableGNN& model, const TrainOptions& optio
           .reach = model.num_layers() - 1,
           .halo_rate = options.halo_rate,
           .mixed_parts = model.uses_batch_statistics() || !model.buffers().empty(),
-          .graph_on_device = placement.graph_on_device};
+          .graph_on_device = placement.graph_on_device,
+          .hot_feature_rows = placement.hot_feature_rows};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -36,6 +37,7 @@ struct Placement {
   bool gradients = false;          ///< Whether there are gradient histories.
   bool small_clusters = false;     ///< Whether `parts` was chosen to mix the classes.
   bool graph_on_device = false;    ///< Whether an accelerator holds a ResidentGraph.
+  int64_t hot_feature_rows = 0;    ///< What it holds of the features otherwise.
 
   bool rows_on_disk() const { return histories_on_disk || features_on_disk; }
   bool embedding_on_disk() const { return embedding_place == Place::kDisk; }
@@ -76,6 +78,10 @@ struct ResidentGraph {
   int64_t feature_bytes() const { return 4 * nodes * feature_width; }
   /// The other half is for batches, and for drawing samples.
   bool fits(int64_t free_bytes) const { return edge_bytes() + feature_bytes() <= free_bytes / 2; }
+  /// Of the features alone, in that half.
+  int64_t rows_that_fit(int64_t free_bytes) const {
+    return feature_width == 0 ? 0 : std::min(nodes, free_bytes / 2 / (4 * feature_width));
+  }
 };
 
 /// The part of `all` that a rank with this share holds.

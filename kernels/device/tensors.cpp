@@ -114,4 +114,22 @@ at::Tensor uploaded(at::Tensor tensor, const std::shared_ptr<Uploader>& uploader
   return tensor;
 }
 
+at::Tensor uploaded_in_pieces(const std::shared_ptr<Uploader>& uploader, NodeId nodes, int64_t rows,
+                              int64_t width, const std::function<Rows(NodeRange)>& piece) {
+  constexpr int64_t kFloatsAtOnce = 1 << 22;
+  const at::Device where = tensor_device(&uploader->accelerator());
+  at::Tensor matrix = at::empty({rows, width}, at::TensorOptions(at::kFloat).device(where));
+  const int64_t step = 1 + (kFloatsAtOnce / (1 + (rows * width / nodes)));
+  int64_t filled = 0;
+  for (NodeRange some; some.end < nodes;) {
+    some = {some.end, static_cast<NodeId>(std::min<int64_t>(some.end + step, nodes))};
+    Shipment shipment(uploader);
+    const Rows arrived = shipment.add_rows(piece(some));
+    shipment.join();
+    matrix.narrow(0, filled, arrived.size()).copy_(arrived.tensor());
+    filled += arrived.size();
+  }
+  return matrix;
+}
+
 }  // namespace hindsight::device

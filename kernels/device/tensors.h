@@ -2,6 +2,7 @@
 
 // Getting host arrays onto a device as tensors.
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -62,5 +63,9 @@ class Shipment {
 
 /// A copy of `tensor` that the compute stream may use. The host does not wait for that stream.
 at::Tensor uploaded(at::Tensor tensor, const std::shared_ptr<Uploader>& uploader);
+
+/// A float32 matrix on the device, whose rows `piece` gives for some of the `nodes` at a time.
+at::Tensor uploaded_in_pieces(const std::shared_ptr<Uploader>& uploader, NodeId nodes, int64_t rows,
+                              int64_t width, const std::function<Rows(NodeRange)>& piece);
 
 }  // namespace hindsight::device

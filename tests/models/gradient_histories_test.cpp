@@ -82,7 +82,7 @@ TEST_P(Gradients, WithoutThemTheSumFallsShort) {
 }
 
 TEST_P(Gradients, RedrawnBatchesDeliverEveryGradientExactlyOnce) {
-  for (const Place place : {Place::kAuto, Place::kDisk}) {
+  for (const Place place : {Place::kAuto, Place::kRam, Place::kDisk}) {
     for (const ModelCase& kind : models_with_a_plain_loss()) {
       SCOPED_TRACE(kind.name);
       const FrozenRun run(kind, graph_cases()[3], Batching::kBalanced,

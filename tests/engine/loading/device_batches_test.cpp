@@ -90,9 +90,11 @@ void expect_the_hosts(LoaderOptions options,
                       const std::function<BatchRange(const LoaderOptions&)>& batches) {
   const std::vector<Contents> expected = contents_of(batches(options), options.edges);
   options.accelerator = test_accelerator();
-  for (const bool resident : {true, false}) {
-    SCOPED_TRACE(resident ? "resident" : "streamed");
+  for (const auto& [resident, hot_rows] :
+       {std::pair(true, 0), {false, 0}, {false, 7}, {false, 90}}) {
+    SCOPED_TRACE(resident ? "resident" : fmt::format("streamed, with {} hot rows", hot_rows));
     options.graph_on_device = resident;
+    options.hot_feature_rows = hot_rows;
     expect_same_contents(contents_of(batches(options), options.edges), expected);
   }
 }
@@ -160,6 +162,24 @@ TEST_P(DeviceBatches, KeepSparseFeaturesSparseThroughDropoutAndAProduct) {
     EXPECT_TRUE(close(out, dense_out));
     EXPECT_TRUE(close(gradient, dense_gradient));
   }
+}
+
+TEST_P(CountedBatches, BringNoFeaturesThatTheDeviceKeeps) {
+  const Dataset data = problem_on(random_graph(0, {.nodes = 200, .edges = 100, .hub = true}), 0);
+  const auto graph = clustered(data, {.offsets = {0, 50, 100, 150, 200}});
+  const auto uploaded_bytes = [&](int64_t hot_rows) {
+    const auto device = std::make_shared<StandIn>(0);
+    const SubgraphLoader loader(graph, {.batch_size = 1,
+                                        .accelerator = device,
+                                        .graph_on_device = false,
+                                        .hot_feature_rows = hot_rows});
+    contents_of(loader.epoch(0), {});
+    const int64_t before = device->ledger().uploaded_bytes;
+    contents_of(loader.epoch(1), {});
+    return device->ledger().uploaded_bytes - before;
+  };
+  // A row that is kept saves its bytes in each batch that reads it, and every node is read.
+  EXPECT_GE(uploaded_bytes(1) - uploaded_bytes(100), 99 * 4 * kFeatures);
 }
 
 TEST_P(CountedBatches, AreDrawnManyAtOnceAsMemoryAllowsAndAreTheSameEitherWay) {

@@ -101,6 +101,20 @@ TEST_P(StepCounts, OfAStreamedGraphAddOnlyItsFeaturesAndHistoriesAsUploads) {
   EXPECT_EQ(epoch.read_backs, 2);
 }
 
+TEST_P(StepCounts, OfGradientHistoriesIncludeNoReadBack) {
+  for (const Place place : {Place::kDevice, Place::kPinned, Place::kRam, Place::kDisk}) {
+    for (const Batching batching : {Batching::kFixed, Batching::kRegroup}) {
+      TrainOptions options = counted_options();
+      options.history.place = place;
+      options.batching = batching;
+      const int64_t without = counts_of("sage", options).read_backs;
+      options.history.gradients = true;
+      EXPECT_EQ(counts_of("sage", options).read_backs, without)
+          << "place " << static_cast<int>(place) << ", batching " << static_cast<int>(batching);
+    }
+  }
+}
+
 TEST_P(StepCounts, OfSamplesFromAResidentGraphAreOneUploadOfLabels) {
   const Counts epoch = counts_of("sage", counted_options(Method::kNeighbor));
   EXPECT_EQ(epoch.uploads, kCountedSteps + 1) << "and all the seeds at once";

@@ -20,7 +20,7 @@ TEST(Defaults, TheRateFallsWithSmallBatchesAndAGivenOneIsNotAveraged) {
 
 // A graph the size of ogbn-arxiv.
 TrainOptions chosen_within(int64_t mib, TrainOptions options, double labeled_share = 1,
-                           bool batch_statistics = false) {
+                           bool batch_statistics = false, std::optional<int64_t> device_mib = {}) {
   const auto step = [](const BatchShape& shape) { return StepBytes{8000 * shape.own, 0}; };
   Workload work{.graph = {.nodes = 170'000, .edges = 2'300'000, .feature_width = 128},
                 .model = {.history_widths = {256, 256},
@@ -29,6 +29,7 @@ TrainOptions chosen_within(int64_t mib, TrainOptions options, double labeled_sha
                           .sampled_step = [=](const auto& layers) { return step(layers[0]); }},
                 .task = {40, 40},
                 .training_nodes = 90'000};
+  if (device_mib) work.free_device_bytes = *device_mib * kMiB;
   options = with_method(options, {work.graph.nodes, work.training_nodes, 3});
   work.method = &method_named(options.method);
   work.samples = work.method->sample_sizes(work, options, nullptr);
@@ -55,6 +56,11 @@ TEST(Defaults, RoomBuysSmallClustersAndGradientHistories) {
   EXPECT_EQ(tight.batching, Batching::kFixed);
   EXPECT_EQ(tight.history.gradients, false);
   EXPECT_EQ(chosen_within(4000, {.parts = 8000, .batch_size = 80}).history.gradients, false);
+}
+
+TEST(Defaults, AnAcceleratorHasGradientHistoriesOnlyInItsOwnMemory) {
+  EXPECT_EQ(chosen_within(4000, {}, 1, false, /*device_mib=*/40'000).history.gradients, true);
+  EXPECT_EQ(chosen_within(4000, {}, 1, false, /*device_mib=*/600).history.gradients, false);
 }
 
 TEST(Defaults, ClustersWithoutLabelsAreLeftOutEvenOnDisk) {

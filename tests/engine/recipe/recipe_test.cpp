@@ -36,7 +36,9 @@ std::string changed_value(const RecipeKey& key, int index) {
   }
   if (key.syntax == "SIZE") return exact_bytes((index + 1) * kMiB);
   const size_t bar = key.syntax.rfind('|');
-  return bar != std::string::npos ? key.syntax.substr(bar + 1) : key.name + R"( "é" C:\new, #1)";
+  if (bar == std::string::npos) return key.name + R"( "é" C:\new, #1)";
+  const std::string last = key.syntax.substr(bar + 1);
+  return last != key.get(Recipe()) ? last : key.syntax.substr(0, key.syntax.find('|'));
 }
 
 TEST(Recipes, EveryKeySurvivesARoundTrip) {
