@@ -73,11 +73,8 @@ std::unique_ptr<torch::optim::Optimizer> make_optimizer(const torch::nn::Module&
                                                         const TrainOptions& options) {
   using torch::optim::AdamOptions;
   using torch::optim::SGDOptions;
-  if (options.optimizer == Optimizer::kAdam) {
-    const AdamOptions settings(options.rate());
-    return options.accelerator ? grouped_optimizer<FusedAdam>(model, options, settings)
-                               : grouped_optimizer<torch::optim::Adam>(model, options, settings);
-  }
+  if (options.optimizer == Optimizer::kAdam)
+    return grouped_optimizer<FusedAdam>(model, options, AdamOptions(options.rate()));
   return grouped_optimizer<torch::optim::SGD>(
       model, options, SGDOptions(options.rate()).momentum(options.momentum));
 }
