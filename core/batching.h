@@ -50,12 +50,21 @@ struct BatchNodes {
   std::vector<NodeId> halo;       ///< Their in-neighbours outside the batch.
 };
 
+/// How the nodes of a sample choose among their neighbours. Each node's choice is uniform in both.
+enum class Sampler : uint8_t {
+  /// They favour the same ones, so a sample has fewer nodes (after LABOR; Balın and Çatalyürek,
+  /// 2023).
+  kLabor,
+  kIndependent,
+};
+
 struct SamplingOptions {
   /// The neighbours drawn for a node in each hop, from the seeds outwards; -1 for all.
   std::vector<int64_t> fanout;
   bool replace = false;  ///< Draws with replacement, so that a neighbour may come twice.
   /// Keeps every edge between the nodes that were drawn, and takes degrees from that subgraph.
   bool induced = false;
+  Sampler sampler = Sampler::kLabor;  ///< Draws with replacement are always independent.
 };
 
 /// What a model needs done to a graph's edges before it sees them.

@@ -170,7 +170,8 @@ Sample NeighborSampler::induce(std::span<const NodeId> seeds, std::span<const No
 }
 
 NeighborDraw NeighborSampler::draw_at(NodeId node, int64_t hop) const {
-  return {options_.fanout[hop], options_.replace, rules_.self_loops, degrees_->counts[node]};
+  return {options_.fanout[hop], options_.replace, options_.sampler == Sampler::kLabor,
+          rules_.self_loops, degrees_->counts[node]};
 }
 
 void NeighborSampler::draw(std::span<const NodeId> targets,

@@ -75,8 +75,9 @@ bool is_circumstantial(const std::string& key);
 /// Throws InputError, with the line.
 void read_recipe(const std::filesystem::path& file, Recipe& recipe, const ModelRegistry& models);
 
-/// The migration of what release 0.1 stored. It had neither `data-rules` nor `batch-statistics`,
-/// so this gives them the values under which its runs and sweeps behave as they did.
+/// The migration of what release 0.1 stored. It had no `data-rules`, `sampler` or
+/// `batch-statistics`, so this gives them the values under which its runs and sweeps behave as they
+/// did.
 void keep_first_release_defaults(Recipe& recipe, const ModelRegistry& models);
 
 /// TOML that read_recipe turns back into `recipe`.

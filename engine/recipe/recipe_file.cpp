@@ -53,6 +53,7 @@ void read_recipe(const std::filesystem::path& file, Recipe& recipe, const ModelR
 void keep_first_release_defaults(Recipe& recipe, const ModelRegistry& models) {
   const std::string key = "batch-statistics";
   recipe.data.data_rules = 1;
+  recipe.train.sampling.sampler = Sampler::kIndependent;
   const std::string& model = recipe.model.name;
   const bool known = model.empty() || std::ranges::count(models.names(), model) > 0;
   if (known && models.resolved({.name = model}).options.contains(key))

@@ -176,6 +176,8 @@ std::vector<RecipeKey> all_run_keys() {
       plain_key("fanout", &SamplingOptions::fanout,
                 "Neighbours drawn in each hop, from the seeds outwards; -1 for all; by default 5, "
                 "or 15 with few labels"),
+      choice_key("sampler", &SamplingOptions::sampler, {"labor", "independent"},
+                 "Whether nodes favour the same neighbours, which makes samples smaller"),
       plain_key("replace", &SamplingOptions::replace, "Draw neighbours with replacement"),
       plain_key("induced", &SamplingOptions::induced,
                 "Train on the subgraph that the sampled nodes induce"),

@@ -118,10 +118,11 @@ struct Hop {
   const int64_t* frontier;
   int64_t fanout;
   bool replace;
+  bool shared;
   bool loops;
 
   HINDSIGHT_ANYWHERE NeighborDraw draw_at(int64_t node) const {
-    return {fanout, replace, loops, graph.degrees[node]};
+    return {fanout, replace, shared, loops, graph.degrees[node]};
   }
 };
 

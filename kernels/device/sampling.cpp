@@ -53,6 +53,7 @@ class JointDraw {
                   frontier_.const_data_ptr<int64_t>(),
                   fanout,
                   request_.options.replace,
+                  request_.options.sampler == Sampler::kLabor,
                   request_.loops};
     const int64_t targets = frontier_.size(0);
     const at::Tensor offsets = frontier_.new_empty({targets + 1});

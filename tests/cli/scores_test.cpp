@@ -178,7 +178,8 @@ TEST_F(HonestScores, ASweepOfTheFirstReleaseGoesOnUnderItsNamesAndDefaults) {
   std::ofstream(path("old/sweep.json")) << R"({"format": "hindsight-sweep", "version": 1})";
   const std::string name = best_run("old");
   EXPECT_EQ(best_run("new"), name);
-  for (const char* line : {"batch-statistics = true", "data-rules = 1"}) {
+  for (const char* line :
+       {"batch-statistics = true", "data-rules = 1", "sampler = \"independent\""}) {
     EXPECT_THAT(text_of(path("old/" + name + "/recipe.toml")), HasSubstr(line));
     EXPECT_THAT(text_of(path("new/" + name + "/recipe.toml")), Not(HasSubstr(line)));
   }

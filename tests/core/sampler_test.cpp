@@ -56,6 +56,10 @@ std::vector<Graph> graphs_to_sample() {
 constexpr std::array kRulesToSample{EdgeRules{}, EdgeRules{.self_loops = true, .attributes = true},
                                     EdgeRules{true, true, true}};
 constexpr std::array kSomeSeeds{0, 7, 8, 30, 59};
+// Each with whether it replaces.
+constexpr std::array kWaysToDraw{std::pair{Sampler::kLabor, false},
+                                 std::pair{Sampler::kIndependent, false},
+                                 std::pair{Sampler::kLabor, true}};
 
 TEST(Sampler, WithEveryNeighbourALayerHasTheEdgesOfTheWholeGraph) {
   for (const Graph& graph : graphs_to_sample()) {
@@ -77,9 +81,10 @@ TEST(Sampler, WithEveryNeighbourALayerHasTheEdgesOfTheWholeGraph) {
 TEST(Sampler, DrawsEachHopsFanOutOfRealEdgesAndKeepsLoops) {
   const std::vector<int64_t> fanout{3, 1, 2};
   for (const Graph& graph : graphs_to_sample()) {
-    for (const bool replace : {false, true}) {
+    for (const auto& [way, replace] : kWaysToDraw) {
       const EdgeRules rules{.self_loops = true, .attributes = true};
-      const NeighborSampler sampler = sampler_on(graph, rules, {fanout, replace});
+      const NeighborSampler sampler =
+          sampler_on(graph, rules, {.fanout = fanout, .replace = replace, .sampler = way});
       const Sample sample = sampler.sample(kSomeSeeds, RandomKey(4));
       const auto drawn = listed_edges(sampler.edges_within(sample, 2), sample.nodes);
       for (int64_t row = 0; row < sample.reached[2]; ++row) {
@@ -103,8 +108,9 @@ TEST(Sampler, NormalisedWeightsAreUnbiasedForEveryEdge) {
   const Graph graph = random_graph(5, {.nodes = 12, .edges = 30, .weighted = true, .hub = true});
   const EdgeRules rules{.self_loops = true, .normalize = true};
   const std::array hub{0};
-  for (const bool replace : {false, true}) {
-    const NeighborSampler sampler = sampler_on(graph, rules, {{4}, replace});
+  for (const auto& [way, replace] : kWaysToDraw) {
+    const NeighborSampler sampler =
+        sampler_on(graph, rules, {.fanout = {4}, .replace = replace, .sampler = way});
     std::map<NodeId, double> means;
     for (int draw = 0; draw < kDraws; ++draw) {
       const Sample sample = sampler.sample(hub, RandomKey(draw));
@@ -114,6 +120,16 @@ TEST(Sampler, NormalisedWeightsAreUnbiasedForEveryEdge) {
     for (const AttributedEdge& edge : all_edges_into(graph, rules, hub))
       EXPECT_NEAR(means[edge.source] / edge.weight, 1, 0.09) << "from " << edge.source;
   }
+}
+
+TEST(Sampler, DrawsARepeatedEdgeAsOftenAsItIsListed) {
+  constexpr int kDraws = 3000;
+  const Graph graph({0, 3, 3, 3}, {1, 1, 2});
+  const NeighborSampler sampler = sampler_on(graph, {}, {.fanout = {1}});
+  double repeated = 0;
+  for (int draw = 0; draw < kDraws; ++draw)
+    repeated += sampler.sample(std::array{0}, RandomKey(draw)).nodes.back() == 1 ? 1 : 0;
+  EXPECT_NEAR(repeated / kDraws, 2.0 / 3, 0.03);
 }
 
 // Stands for a graph on disk, which is read piece by piece.

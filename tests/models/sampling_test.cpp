@@ -49,6 +49,31 @@ TEST_P(Sampling, WithEveryNeighbourSeedsGetTheWholeGraphsOutputsAndGradients) {
   }
 }
 
+TEST_P(Sampling, LaborDrawsAsManyEdgesFromFewerNodes) {
+  const Dataset data = problem_on(random_graph(2, {.nodes = 400, .edges = 8000}), 2);
+  const auto edges_and_halo = [&](Sampler sampler) {
+    const auto model = std::make_shared<Scripted>();
+    std::pair<int64_t, int64_t> totals;
+    model->script = [&](int, const Embeddings& x, const Subgraph& graph, LayerState&) {
+      if (graph.num_own() == 40) {  // The other calls are the planner's.
+        totals.first += graph.num_edges();
+        totals.second += graph.num_halo();
+      }
+      return x.own().mm(model->weight);
+    };
+    TrainOptions options = on_samples(1);
+    options.batch_size = 40;
+    options.eval_every = 0;
+    options.sampling.sampler = sampler;
+    Trainer(model, data, options).fit();
+    return totals;
+  };
+  const auto [edges, halo] = edges_and_halo(Sampler::kIndependent);
+  const auto [labor_edges, labor_halo] = edges_and_halo(Sampler::kLabor);
+  EXPECT_EQ(labor_edges, edges);
+  EXPECT_LT(labor_halo, 3 * halo / 4);
+}
+
 TEST_P(Sampling, MeansAndSumsAllowForTheNeighboursDrawnAndLayersShrinkToTheSeeds) {
   const GraphCase graph = graph_cases()[4];
   const torch::Tensor features = features_of(graph.data);

@@ -117,7 +117,9 @@ TEST_P(DeviceBatches, OfSamplesAreTheHostsBitForBit) {
   for (uint64_t seed = 0; seed < 48; ++seed) {
     SCOPED_TRACE(seed);
     DrawnCase drawn(seed);
-    SamplingOptions sampling{.replace = drawn.flip(), .induced = seed % 8 == 0};
+    SamplingOptions sampling{.replace = drawn.flip(),
+                             .induced = seed % 8 == 0,
+                             .sampler = seed % 3 == 0 ? Sampler::kIndependent : Sampler::kLabor};
     sampling.fanout.resize(1 + drawn.random.below(4));
     for (int64_t& fanout : sampling.fanout)
       fanout = std::array{1, 2, 3, 7, -1}.at(drawn.random.below(5));
