@@ -100,7 +100,6 @@ RunPlan plan_run(Recipe recipe, const GraphSource& source, Forecast kind,
 Predictions predict(Recipe recipe, const TrainedGraph& trained, GraphSource source,
                     const PredictOptions& options, const ModelRegistry& models) {
   open_device(recipe);
-  if (!recipe.train.accelerator) recipe.train.precision = Precision::kFp32;
   const DataShape shape = shape_of(trained.schema);
   const auto model = make_within_budget([&] { return models.make(recipe.model, shape); },
                                         recipe.train, source_bytes(source), /*trains=*/false);

@@ -4,14 +4,14 @@ endif()
 
 hindsight_public_headers(aggregate.h embeddings.h linear.h messages.h noise.h rows.h subgraph.h)
 
-# The CPU back end sees pointers and sizes only, so it compiles without LibTorch's headers.
-set(per_simd_level cpu/simd_aggregate.cpp cpu/simd_head_scores.cpp cpu/simd_multiply.cpp
-                   cpu/simd_random.cpp cpu/simd_row_lists.cpp cpu/simd_rows.cpp)
+# The CPU back end sees pointers and sizes only, and of LibTorch nothing but its bf16 product.
+set(per_simd_level cpu/simd_aggregate.cpp cpu/simd_head_scores.cpp cpu/simd_layout.cpp
+                   cpu/simd_multiply.cpp cpu/simd_random.cpp cpu/simd_row_lists.cpp cpu/simd_rows.cpp)
 hindsight_library(kernels_cpu
   SOURCES ${per_simd_level} cpu/aggregate.cpp cpu/attention.cpp cpu/batch_norm.cpp cpu/linear.cpp
-          cpu/messages.cpp cpu/peak.cpp cpu/simd_level.cpp cpu/tiles.cpp
+          cpu/messages.cpp cpu/narrow_product.cpp cpu/peak.cpp cpu/simd_level.cpp cpu/tiles.cpp
   PUBLIC hindsight_core
-  PRIVATE hwy::hwy)
+  PRIVATE hwy::hwy torch)
 set_source_files_properties(${per_simd_level} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(hindsight_kernels_cpu PRIVATE "HWY_DISABLED_TARGETS=(${HINDSIGHT_UNUSED_SIMD})")
 

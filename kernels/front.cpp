@@ -87,12 +87,8 @@ at::Tensor transposed(const at::Tensor& matrix) {
   const cpu::Matrix to = matrix_of(result);
   parallel_for(from.rows, kBand * rows_per_task(kBand * from.cols),
                [&](int64_t begin, int64_t end) {
-                 for (int64_t band = begin; band < end; band += kBand) {
-                   for (int64_t c = 0; c < from.cols; ++c) {
-                     for (int64_t r = band; r < std::min(band + kBand, end); ++r)
-                       to.row(c)[r] = from.row(r)[c];
-                   }
-                 }
+                 cpu::transpose_matrix(from.slice(begin, end),
+                                       {to.data + begin, to.rows, end - begin, to.stride});
                });
   return result;
 }

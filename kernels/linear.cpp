@@ -4,14 +4,21 @@
 #include <hindsight/core/error.h>
 #include <hindsight/kernels/cpu/aggregate.h>
 #include <hindsight/kernels/cpu/batch_norm.h>
+#include <hindsight/kernels/cpu/narrow_product.h>
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/linear.h>
+#include <hindsight/kernels/precision_scope.h>
 #include <hindsight/kernels/row_form.h>
 #include <hindsight/kernels/shared_products.h>
 
 namespace hindsight {
 namespace {
+
+cpu::Factors asked_factors() {
+  return asks_for_bf16(at::kCPU) && cpu::has_narrow_products() ? cpu::Factors::kBf16
+                                                               : cpu::Factors::kFloat;
+}
 
 // A sparse product is an aggregation in which a row's neighbours are rows of the other factor.
 at::Tensor sparse_times_dense(const Csr& sparse, const at::Tensor& dense) {
@@ -31,6 +38,7 @@ at::Tensor sparse_linear(const std::shared_ptr<const Csr>& x, const at::Tensor& 
 // and then the mask.
 struct DenseLinearBackward {
   size_t terms;
+  cpu::Factors factors;
 
   void operator()(BackwardPass& pass) const {
     std::vector<cpu::LinearGradient> inputs;
@@ -44,7 +52,7 @@ struct DenseLinearBackward {
     const size_t bias = 2 * terms;
     const size_t residual = bias + 1;
     cpu::linear_backward(matrix_of(pass.grad()), bits_of(pass.saved(2 * terms)), inputs,
-                         pass.allocate(bias, {pass.grad().size(1)}));
+                         pass.allocate(bias, {pass.grad().size(1)}), factors);
     pass.set(residual, pass.grad());
   }
 };
@@ -68,7 +76,8 @@ at::Tensor dense_linear(const std::vector<LinearTerm>& terms, const at::Tensor& 
   }
   at::Tensor out = at::empty({terms[0].x.size(), terms[0].weight.size(0)}, at::kFloat);
   const PreparedEnding prepared("fused_linear", ending, out);
-  cpu::linear_forward(views, matrix_of(bias).data, prepared.view(), matrix_of(out));
+  const cpu::Factors factors = asked_factors();
+  cpu::linear_forward(views, matrix_of(bias).data, prepared.view(), matrix_of(out), factors);
 
   std::vector<at::Tensor> saved = inputs;
   for (size_t x = 0; x < saved.size(); x += 2) {
@@ -77,7 +86,7 @@ at::Tensor dense_linear(const std::vector<LinearTerm>& terms, const at::Tensor& 
   saved.push_back(prepared.passed);
   inputs.insert(inputs.end(), {bias, prepared.residual});
   return record_backward(std::move(out), inputs, std::move(saved),
-                         DenseLinearBackward{terms.size()});
+                         DenseLinearBackward{terms.size(), factors});
 }
 
 }  // namespace
@@ -216,6 +225,7 @@ struct MlpBackward {
   enum Saved : uint8_t { kHidden = kSecond + 1, kPassed };
 
   cpu::Normalization normalization;
+  cpu::Factors factors;
 
   void operator()(BackwardPass& pass) const {
     const at::Tensor& hidden = pass.saved(kHidden);
@@ -237,7 +247,7 @@ struct MlpBackward {
                        .grad_second_bias = pass.allocate(kSecondBias, {pass.grad().size(1)}),
                        .grad_norm_weight = pass.allocate(kScale, {hidden.size(1)}),
                        .grad_norm_bias = pass.allocate(kShift, {hidden.size(1)})},
-                      normalization);
+                      normalization, factors);
     pass.set(kResidual, pass.grad());
   }
 };
@@ -279,17 +289,19 @@ at::Tensor fused_mlp(const Rows& x, const MlpState& mlp, const Ending& ending) {
   at::Tensor out = at::empty({x.size(), second.size(0)}, at::kFloat);
   const PreparedEnding prepared(kName, ending, out);
 
-  cpu::Moments moments = cpu::mlp_forward_first({matrix_of(input), matrix_of(transposed(first))},
-                                                matrix_of(first_bias).data, matrix_of(hidden));
+  const cpu::Factors factors = asked_factors();
+  cpu::Moments moments =
+      cpu::mlp_forward_first({matrix_of(input), matrix_of(transposed(first))},
+                             matrix_of(first_bias).data, matrix_of(hidden), factors);
   const cpu::Normalization normalization =
       normalization_for(mlp.norm, x.size(), std::move(moments));
   cpu::mlp_forward_second({matrix_of(hidden), matrix_of(transposed(second))}, normalization,
-                          matrix_of(second_bias).data, prepared.view(), matrix_of(out));
+                          matrix_of(second_bias).data, prepared.view(), matrix_of(out), factors);
   return record_backward(std::move(out),
                          {input, first, second, first_bias, second_bias, mlp.norm.weight,
                           mlp.norm.bias, prepared.residual},
                          {input, first, second, hidden, prepared.passed},
-                         MlpBackward{normalization});
+                         MlpBackward{normalization, factors});
 }
 
 }  // namespace hindsight

@@ -1,5 +1,6 @@
 #include <ATen/autocast_mode.h>
 
+#include <hindsight/kernels/cpu/narrow_product.h>
 #include <hindsight/kernels/precision_scope.h>
 
 namespace hindsight {
@@ -18,8 +19,19 @@ void set_cuda_products(at::Float32Precision precision) {
 
 }  // namespace
 
+bool takes_effect(Precision precision, c10::DeviceType device) {
+  if (device != c10::kCPU) return precision != Precision::kFp32;
+  return precision == Precision::kBf16 && cpu::has_narrow_products();
+}
+
+bool asks_for_bf16(c10::DeviceType device) {
+  return at::autocast::is_autocast_enabled(device) &&
+         at::autocast::get_autocast_dtype(device) == at::kBFloat16;
+}
+
 PrecisionScope::PrecisionScope(Precision precision, c10::Device device)
-    : precision_(precision), device_(device.type()) {
+    : precision_(takes_effect(precision, device.type()) ? precision : Precision::kFp32),
+      device_(device.type()) {
   if (precision_ == Precision::kTf32) {
     previous_products_ = cuda_products();
     set_cuda_products(at::Float32Precision::TF32);

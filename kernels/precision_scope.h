@@ -8,6 +8,12 @@
 
 namespace hindsight {
 
+/// Whether `precision` changes any product on `device`. If not, they stay float32.
+bool takes_effect(Precision precision, c10::DeviceType device);
+
+/// Whether a PrecisionScope, or LibTorch's own autocast, is asking for bfloat16 on this thread.
+bool asks_for_bf16(c10::DeviceType device);
+
 /// While it lives, LibTorch's products on `device` run in `precision`, in users' layers too.
 /// kBf16 holds for the calling thread; kTf32 is LibTorch's switch for the whole process.
 class PrecisionScope {

@@ -6,6 +6,7 @@
 #include <hindsight/core/error.h>
 #include <hindsight/kernels/aggregate.h>
 #include <hindsight/kernels/linear.h>
+#include <hindsight/kernels/precision_scope.h>
 #include <hindsight/models/convolutions.h>
 
 namespace hindsight {
@@ -98,11 +99,12 @@ Gcn2ConvImpl::Gcn2ConvImpl(int64_t width, double alpha, double beta) : alpha_(al
 torch::Tensor Gcn2ConvImpl::forward(const Embeddings& x, const torch::Tensor& first,
                                     const Subgraph& graph, const Ending& ending) const {
   const torch::Tensor mixed = propagate(x, first, graph, alpha_);
-  if (mixed.is_cpu()) {  // With the identity in the matrix, the rows cross memory once.
+  if (mixed.is_cpu() && !asks_for_bf16(at::kCPU)) {
+    // With the identity in the matrix, the rows cross memory once.
     const torch::Tensor map = (beta_ * weight).add(torch::eye(weight.size(0)), 1 - beta_);
     return fused_linear({{mixed, map}}, {}, ending);
   }
-  // A GPU's products may be narrow, which would round the identity's share in every layer.
+  // Products in bf16 or tf32 would round the identity's share in every layer.
   return ended(fused_linear({{mixed, beta_ * weight}}).add(mixed, 1 - beta_), ending);
 }
 

@@ -242,7 +242,7 @@ std::vector<RecipeKey> all_run_keys() {
 
       plain_key("device", &Recipe::device, "auto, cpu, cuda or cuda:N"),
       choice_key("precision", &T::precision, {"fp32", "tf32", "bf16"},
-                 "Of matrix products on a GPU"),
+                 "Of matrix products; tf32 needs a GPU"),
       choice_key("gpu-aggregation", &T::gpu_aggregation, {"cusparse", "deterministic", "own"},
                  "How a GPU sums neighbours"),
       plain_key("graph-on-device", &S::graph_on_device,

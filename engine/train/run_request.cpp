@@ -8,6 +8,7 @@
 #include <hindsight/engine/ranks/replicas.h>
 #include <hindsight/engine/ranks/threads.h>
 #include <hindsight/engine/train/run_request.h>
+#include <hindsight/kernels/precision_scope.h>
 #include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
@@ -26,6 +27,12 @@ void notice_options_without_effect(const GraphSource& source, const TrainOptions
   const bool validates = options.eval_every > 0 && (source.val_data || !source.splits.val.empty());
   if (!validates && (options.lr_patience != 0 || options.early_stop != 0))
     reporter.notice("nothing is validated, so lr-patience and early-stop have no effect");
+  if (options.precision == Precision::kBf16 && !options.accelerator &&
+      !takes_effect(options.precision, at::kCPU)) {
+    reporter.notice(
+        "precision bf16 gains nothing here, so products stay fp32; it needs AVX-512 BF16 or AMX, "
+        "and a LibTorch with oneDNN");
+  }
   const HistoryOptions& history = options.history;
   if (history.place == Place::kDevice && (history.pool_size != 0 || history.buffer_size != 0))
     reporter.notice("histories on the device use no pool; set history to ram to have one");
@@ -38,8 +45,8 @@ RunRequest checked_request(ScalableGNN* model, const GraphSource& source, TrainO
   validate(options);
   const std::shared_ptr<const Task> task = make_task(source.labels);
   task->require_trainable(source);
-  if (options.precision != Precision::kFp32 && !options.accelerator)
-    throw InputError("precision must be fp32 on the CPU; the others are for a GPU");
+  if (options.precision == Precision::kTf32 && !options.accelerator)
+    throw InputError("precision must be fp32 or bf16 on the CPU; tf32 is for a GPU");
   notice_options_without_effect(source, options);
   require_attributes(source.name, source.attribute_width, model->edge_rules());
   for (const GraphSource* other : separate_graphs(source))

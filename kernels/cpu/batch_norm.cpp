@@ -133,9 +133,10 @@ void batch_norm_backward(ConstMatrix grad, ConstBitMatrix passed, ConstMatrix x,
       [&](Tile& tile) { gradient.input_gradient(tile.of(grad_x), tile.of(x), tile.of(grad_x)); });
 }
 
-Moments mlp_forward_first(const LinearInput& input, const float* bias, Matrix hidden) {
-  const Tiling tiling(hidden.rows);
-  const PackedMatrix weight(input.transposed_weight);
+Moments mlp_forward_first(const LinearInput& input, const float* bias, Matrix hidden,
+                          Factors factors) {
+  const Tiling tiling(hidden.rows, factors);
+  const PackedMatrix weight(tiling, input.transposed_weight);
   MomentSum moments(tiling, hidden.cols);
   tiling.for_each([&](Tile& tile) {
     const Matrix rows = tile.of(hidden);
@@ -148,9 +149,10 @@ Moments mlp_forward_first(const LinearInput& input, const float* bias, Matrix hi
 }
 
 void mlp_forward_second(const LinearInput& hidden, const Normalization& normalization,
-                        const float* bias, const Ending& ending, Matrix out) {
-  const PackedMatrix weight(hidden.transposed_weight);
-  Tiling(out.rows).for_each([&](Tile& tile) {
+                        const float* bias, const Ending& ending, Matrix out, Factors factors) {
+  const Tiling tiling(out.rows, factors);
+  const PackedMatrix weight(tiling, hidden.transposed_weight);
+  tiling.for_each([&](Tile& tile) {
     const Matrix rows = tile.of(out);
     tile.fetch({ending.residual});
     tile.fetch_next({hidden.x, out});
@@ -159,10 +161,10 @@ void mlp_forward_second(const LinearInput& hidden, const Normalization& normaliz
   });
 }
 
-void mlp_backward(const MlpGradient& job, const Normalization& normalization) {
+void mlp_backward(const MlpGradient& job, const Normalization& normalization, Factors factors) {
   const ConstMatrix hidden = job.second.x;
   const Matrix grad_normalized = job.second.grad_x;
-  const Tiling tiling(hidden.rows);
+  const Tiling tiling(hidden.rows, factors);
   NormalizationGradient norm_gradient(tiling, normalization);
 
   LinearBackward second(tiling, job.second);

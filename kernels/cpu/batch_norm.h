@@ -73,10 +73,11 @@ void batch_norm_backward(ConstMatrix grad, ConstBitMatrix passed, ConstMatrix x,
 // cache.
 
 /// The first half of an MLP: `hidden = x * transposed_weight + bias`, and its moments.
-Moments mlp_forward_first(const LinearInput& input, const float* bias, Matrix hidden);
+Moments mlp_forward_first(const LinearInput& input, const float* bias, Matrix hidden,
+                          Factors factors);
 /// The second half: `out = ending(relu(normalization(hidden)) * transposed_weight + bias)`.
 void mlp_forward_second(const LinearInput& hidden, const Normalization& normalization,
-                        const float* bias, const Ending& ending, Matrix out);
+                        const float* bias, const Ending& ending, Matrix out, Factors factors);
 
 struct MlpGradient {
   ConstMatrix grad;
@@ -89,6 +90,6 @@ struct MlpGradient {
   Matrix grad_norm_bias;
 };
 
-void mlp_backward(const MlpGradient& job, const Normalization& normalization);
+void mlp_backward(const MlpGradient& job, const Normalization& normalization, Factors factors);
 
 }  // namespace hindsight::cpu

@@ -12,10 +12,11 @@ RowTransform end_tile(const Tile& tile, const Ending& ending, RowTransform trans
 }
 
 void linear_forward(std::span<const LinearInput> inputs, const float* bias, const Ending& ending,
-                    Matrix out) {
+                    Matrix out, Factors factors) {
+  const Tiling tiling(out.rows, factors);
   std::vector<PackedMatrix> weights;
-  for (const LinearInput& input : inputs) weights.emplace_back(input.transposed_weight);
-  Tiling(out.rows).for_each([&](Tile& tile) {
+  for (const LinearInput& input : inputs) weights.emplace_back(tiling, input.transposed_weight);
+  tiling.for_each([&](Tile& tile) {
     const Matrix rows = tile.of(out);
     tile.fetch({ending.residual});
     for (const LinearInput& input : inputs) {
@@ -34,7 +35,7 @@ void linear_forward(std::span<const LinearInput> inputs, const float* bias, cons
 
 LinearBackward::LinearBackward(const Tiling& tiling, const LinearGradient& job)
     : grad_x_(job.grad_x),
-      weight_(job.grad_x ? job.weight : ConstMatrix()),
+      weight_(tiling, job.grad_x ? job.weight : ConstMatrix()),
       grad_weight_(tiling, job.grad_weight) {}
 
 void LinearBackward::add(Tile& tile, ConstMatrix grad, ConstMatrix x) {
@@ -45,8 +46,8 @@ void LinearBackward::add(Tile& tile, ConstMatrix grad, ConstMatrix x) {
 }
 
 void linear_backward(ConstMatrix grad, ConstBitMatrix passed,
-                     std::span<const LinearGradient> inputs, Matrix grad_bias) {
-  const Tiling tiling(grad.rows);
+                     std::span<const LinearGradient> inputs, Matrix grad_bias, Factors factors) {
+  const Tiling tiling(grad.rows, factors);
   TileSum bias_sum(tiling, grad_bias);
   std::vector<LinearBackward> terms;
   terms.reserve(inputs.size());

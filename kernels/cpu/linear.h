@@ -25,7 +25,7 @@ struct LinearInput {
 
 /// `out = ending(sum of x * transposed_weight + bias)`.
 void linear_forward(std::span<const LinearInput> inputs, const float* bias, const Ending& ending,
-                    Matrix out);
+                    Matrix out, Factors factors);
 
 /// Here and in the other CPU kernels, a gradient that is absent is not computed.
 struct LinearGradient {
@@ -51,6 +51,6 @@ class LinearBackward {
 };
 
 void linear_backward(ConstMatrix grad, ConstBitMatrix passed,
-                     std::span<const LinearGradient> inputs, Matrix grad_bias);
+                     std::span<const LinearGradient> inputs, Matrix grad_bias, Factors factors);
 
 }  // namespace hindsight::cpu

@@ -65,6 +65,9 @@ constexpr int64_t whole_lines(int64_t floats) {
   return (floats + kFloatsPerLine - 1) / kFloatsPerLine * kFloatsPerLine;
 }
 
+/// A stride of an odd number of lines, which spreads a column over all cache sets.
+constexpr int64_t spread_stride(int64_t cols) { return whole_lines(cols) | kFloatsPerLine; }
+
 /// Uninitialised floats that start on a cache line.
 class AlignedFloats {
  public:

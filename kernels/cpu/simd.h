@@ -63,6 +63,14 @@ void multiply(const Product& product, Lookahead& lookahead);
 /// and has room for rows of whole cache lines.
 void pack_matrix(ConstMatrix b, float* out);
 
+/// `out` is `in` transposed. Every bit is kept.
+void transpose_matrix(ConstMatrix in, Matrix out);
+
+/// Rounds `in` to bfloat16, and puts two neighbours of a row, or of a column, in each element of
+/// `out`. What `out` has beyond them is zero. Its rows are whole cache lines.
+void pair_columns(ConstMatrix in, Matrix out);
+void pair_rows(ConstMatrix in, Matrix out);
+
 /// Edges in CSR form, and the rows that their columns stand for. Absent without `offsets`.
 struct EdgeSet {
   const EdgeId* offsets = nullptr;

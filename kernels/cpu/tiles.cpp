@@ -3,6 +3,7 @@
 
 #include <hindsight/core/parallel.h>
 #include <hindsight/core/timers.h>
+#include <hindsight/kernels/cpu/narrow_product.h>
 #include <hindsight/kernels/cpu/tiles.h>
 
 namespace hindsight::cpu {
@@ -13,9 +14,10 @@ constexpr int64_t kLanesPerThread = 8;
 
 }  // namespace
 
-Tiling::Tiling(int64_t rows)
+Tiling::Tiling(int64_t rows, Factors factors)
     : rows_(rows),
-      lanes_(std::min(tiles(), thread_count() == 1 ? 1 : thread_count() * kLanesPerThread)) {}
+      lanes_(std::min(tiles(), thread_count() == 1 ? 1 : thread_count() * kLanesPerThread)),
+      factors_(factors) {}
 
 // Lanes get shorter and shorter, so that the threads finish together.
 int64_t Tiling::first_tile(int64_t lane) const {
@@ -52,21 +54,26 @@ void Tiling::for_each(const std::function<void(Tile&)>& body) const {
   }
 }
 
-PackedMatrix::PackedMatrix(ConstMatrix matrix) : plain(matrix) {
-  if (plain) pack_matrix(plain, packed.reserve(plain.rows * whole_lines(plain.cols)));
+PackedMatrix::PackedMatrix(const Tiling& tiling, ConstMatrix matrix) : plain(matrix) {
+  if (!plain) return;
+  if (tiling.factors() == Factors::kBf16) {
+    pack_narrow(plain, packed);
+  } else {
+    pack_matrix(plain, packed.reserve(plain.rows * whole_lines(plain.cols)));
+  }
 }
 
 Tile::Tile(const Tiling& tiling, int64_t index, int64_t lane)
     : index_(index),
       lane_(lane),
       begin_(index * Tiling::kTileRows),
-      end_(begin_ + tiling.rows_in(index)) {}
+      end_(begin_ + tiling.rows_in(index)),
+      factors_(tiling.factors()) {}
 
 Matrix Tile::scratch(int64_t cols) {
   thread_local std::vector<AlignedFloats> buffers;
   if (scratches_ == buffers.size()) buffers.emplace_back();
-  // An odd number of lines per row spreads a column over all cache sets.
-  const int64_t stride = whole_lines(cols) | kFloatsPerLine;
+  const int64_t stride = spread_stride(cols);
   const int64_t rows = end_ - begin_;
   return {buffers[scratches_++].reserve(rows * stride), rows, cols, stride};
 }
@@ -102,7 +109,11 @@ void Tile::multiply(ConstMatrix a, const PackedMatrix& b, Matrix out, bool accum
 
 void Tile::multiply(const Product& product) {
   const Stopwatch watch;
-  cpu::multiply(product, lookahead_);
+  if (factors_ == Factors::kBf16) {
+    multiply_narrow(product);
+  } else {
+    cpu::multiply(product, lookahead_);
+  }
   product_seconds_ += watch.seconds();
   product_flops_ += 2 * static_cast<double>(product.out.rows * product.out.cols * product.b.rows);
 }

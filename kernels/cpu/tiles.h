@@ -12,6 +12,9 @@ namespace hindsight::cpu {
 
 class Tile;
 
+/// What the factors of products are rounded to. Sums are always float32.
+enum class Factors : uint8_t { kFloat, kBf16 };
+
 /// Cuts the rows of a batch into tiles that fit in cache, so that a chain of products and row
 /// operations crosses memory once. Consecutive tiles form a lane, which one thread works through.
 /// Sums are kept per lane, so their order depends on the thread count but not on scheduling.
@@ -20,8 +23,9 @@ class Tiling {
   /// A multiple of the product's register block. From half to twice as many are about as fast.
   static constexpr int64_t kTileRows = 120;
 
-  explicit Tiling(int64_t rows);
+  explicit Tiling(int64_t rows, Factors factors = Factors::kFloat);
 
+  Factors factors() const { return factors_; }
   int64_t tiles() const { return (rows_ + kTileRows - 1) / kTileRows; }
   int64_t lanes() const { return lanes_; }
   int64_t rows_in(int64_t tile) const;
@@ -33,11 +37,12 @@ class Tiling {
 
   int64_t rows_;
   int64_t lanes_;
+  Factors factors_;
 };
 
 /// A factor that every tile multiplies by, laid out for that once. Absent if `plain` is.
 struct PackedMatrix {
-  explicit PackedMatrix(ConstMatrix matrix);
+  PackedMatrix(const Tiling& tiling, ConstMatrix matrix);
 
   ConstMatrix plain;
   AlignedFloats packed;
@@ -80,6 +85,7 @@ class Tile {
   int64_t lane_;
   int64_t begin_;
   int64_t end_;
+  Factors factors_;
   size_t scratches_ = 0;
   Lookahead lookahead_;
   double product_seconds_ = 0;

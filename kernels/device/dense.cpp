@@ -8,16 +8,14 @@
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/device/sums.h>
 #include <hindsight/kernels/front.h>
+#include <hindsight/kernels/precision_scope.h>
 #include <hindsight/kernels/row_form.h>
 
 namespace hindsight::device {
 namespace {
 
-// What a PrecisionScope has asked for.
 at::ScalarType product_type(at::Device where) {
-  const bool narrow = at::autocast::is_autocast_enabled(where.type()) &&
-                      at::autocast::get_autocast_dtype(where.type()) == at::kBFloat16;
-  return narrow ? at::kBFloat16 : at::kFloat;
+  return asks_for_bf16(where.type()) ? at::kBFloat16 : at::kFloat;
 }
 
 // Narrow factors give a float32 product at once, so that no cast follows it.

@@ -81,7 +81,7 @@ TEST_F(CommandLine, BadInputGetsStatusTwoAndOneMessage) {
       {train({"--method", "magic"}), "'magic'"},
       {train({"--device", "abacus"}), "'abacus'"},
       {train({"--device", "cuda:99"}), "'cuda:99' is not available"},
-      {train({"--precision", "bf16"}), "fp32 on the CPU"},
+      {train({"--precision", "tf32"}), "tf32 is for a GPU"},
       {train({"--recipe", path("typo.toml")}), "typo.toml, line 2"},
       {train({"--recipe", path("absent.toml")}), "absent.toml"},
       {train({"--out", data}), "not an empty folder"},

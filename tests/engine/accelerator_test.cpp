@@ -74,9 +74,6 @@ TEST_P(Accelerated, NarrowProductsChangeTheLossOnlyALittle) {
     EXPECT_NE(narrow, exact);
     EXPECT_EQ(first_loss(name, Precision::kFp32), exact) << "a precision has outlived its run";
   }
-  EXPECT_THAT(
-      [] { Trainer(noisy_model("gin"), random_problem(), {.precision = Precision::kBf16}).fit(); },
-      Refuses("precision must be fp32 on the CPU"));
 }
 
 TEST_P(Accelerated, AUsersOwnProductsRunInBf16Too) {
