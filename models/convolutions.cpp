@@ -1,12 +1,12 @@
 #include <cmath>
 #include <string>
 
+#include <ATen/autocast_mode.h>
 #include <torch/nn/init.h>
 
 #include <hindsight/core/error.h>
 #include <hindsight/kernels/aggregate.h>
 #include <hindsight/kernels/linear.h>
-#include <hindsight/kernels/precision_scope.h>
 #include <hindsight/models/convolutions.h>
 
 namespace hindsight {
@@ -99,7 +99,7 @@ Gcn2ConvImpl::Gcn2ConvImpl(int64_t width, double alpha, double beta) : alpha_(al
 torch::Tensor Gcn2ConvImpl::forward(const Embeddings& x, const torch::Tensor& first,
                                     const Subgraph& graph, const Ending& ending) const {
   const torch::Tensor mixed = propagate(x, first, graph, alpha_);
-  if (mixed.is_cpu() && !asks_for_bf16(at::kCPU)) {
+  if (mixed.is_cpu() && !at::autocast::is_autocast_enabled(at::kCPU)) {
     // With the identity in the matrix, the rows cross memory once.
     const torch::Tensor map = (beta_ * weight).add(torch::eye(weight.size(0)), 1 - beta_);
     return fused_linear({{mixed, map}}, {}, ending);

@@ -42,7 +42,7 @@ enum class GpuAggregation : uint8_t {
   kOwn,            ///< Our kernel, which is reproducible, and fused with what follows it.
 };
 
-/// How a GPU multiplies dense matrices. Histories, weights and sums stay float32.
+/// How dense matrices are multiplied. Histories, weights and sums stay float32. kTf32 needs a GPU.
 enum class Precision : uint8_t { kFp32, kTf32, kBf16 };
 
 }  // namespace hindsight

@@ -33,7 +33,7 @@ TEST_F(ProcessState, Tf32LeavesPyTorchsOwnSettingsAsTheyWere) {
     return context.float32Precision(Float32Backend::CUDA, Float32Op::MATMUL);
   };
   const auto use_tf32 = [&] {
-    const PrecisionScope scope(Precision::kTf32, at::kCPU);
+    const PrecisionScope scope(Precision::kTf32, at::kCUDA);
     EXPECT_EQ(products(), TF32);
   };
   for (const at::Float32Precision chosen : {TF32, IEEE, NONE}) {
