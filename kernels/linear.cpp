@@ -91,14 +91,14 @@ at::Tensor dense_linear(const std::vector<LinearTerm>& terms, const at::Tensor& 
 
 }  // namespace
 
-at::Tensor ended(const at::Tensor& result, const Ending& given) {
-  const Ending ending = checked_ending("an Ending", given, result.sizes());
-  const bool relu = ending.activation == Activation::kRelu;
-  if (!ending.residual.defined()) return relu ? result.relu() : result;
-  if (relu && device::applies("an Ending", {result, ending.residual}))
+at::Tensor ended(const at::Tensor& result, const Ending& ending) {
+  const Ending valid = checked_ending("an Ending", ending, result.sizes());
+  const bool relu = valid.activation == Activation::kRelu;
+  if (!valid.residual.defined()) return relu ? result.relu() : result;
+  if (relu && device::applies("an Ending", {result, valid.residual}))
     return device::ended(checked("an Ending", "the result", widened(result), result.sizes()),
-                         ending);
-  return (relu ? result.relu() : result).add(ending.residual);
+                         valid);
+  return (relu ? result.relu() : result).add(valid.residual);
 }
 
 at::Tensor fused_linear(const std::vector<LinearTerm>& terms, const at::Tensor& bias,

@@ -26,7 +26,7 @@ RandomKey with_row(RandomKey key, std::span<const float> values, size_t row, siz
 }
 
 // A sum, since a stream's pieces may come in any order.
-uint64_t contents_checksum(const GraphSource& graph) {
+uint64_t own_checksum(const GraphSource& graph) {
   uint64_t sum = RandomKey()
                      .with(hash_values(graph.feature_bases))
                      .with(hash_values(graph.id_features.values))
@@ -48,8 +48,13 @@ uint64_t contents_checksum(const GraphSource& graph) {
       }
     }
   });
+  return sum;
+}
+
+uint64_t contents_checksum(const GraphSource& graph) {
+  uint64_t sum = own_checksum(graph);
   for (const auto& other : {graph.val_data, graph.test_data})
-    sum = scramble(sum) + (other ? contents_checksum(*other) : 0);
+    sum = scramble(sum) + (other ? own_checksum(*other) : 0);
   return sum;
 }
 

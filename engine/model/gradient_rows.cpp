@@ -52,7 +52,7 @@ class Mailbox final : public RowStore {
       return;
     }
     std::vector<float> sums = stored(ids);
-    std::transform(sums.begin(), sums.end(), batch, sums.begin(), std::plus());
+    std::ranges::transform(sums, std::span(batch, sums.size()), sums.begin(), std::plus());
     store_->write(blocks, sums.data());
   }
 
@@ -149,9 +149,9 @@ class DeviceGradients final : public GradientRows {
         rows_(History::on_accelerator(layout_->rows().own_rows(), width, ids_)) {}
 
   PendingRows collect(const BatchNodes& nodes) override {
-    const Rows owed = layout_->has_blocks() ? summed(layout_->slots_of(nodes))
-                                            : emptied(layout_->rows().places_of(nodes.own));
-    return PendingRows([owed] { return owed; });
+    Rows owed = layout_->has_blocks() ? summed(layout_->slots_of(nodes))
+                                      : emptied(layout_->rows().places_of(nodes.own));
+    return PendingRows([owed = std::move(owed)] { return owed; });
   }
 
   void leave(const at::Tensor& gradient, const BatchNodes& nodes) override {

@@ -218,7 +218,7 @@ class SerialTrace {
       // Float32 may have rounded two large numbers to one.
       const bool goes_on = change == 0 ? std::abs(value) >= kLastExactInteger : change * step > 0;
       const bool serial =
-          goes_on && value == std::floor(value) && !(rows_ == 2 && is_unix_time(column, value));
+          goes_on && value == std::floor(value) && (rows_ != 2 || !is_unix_time(column, value));
       at = serial ? std::next(at) : steps_.erase(at);
     }
   }

@@ -82,12 +82,12 @@ bool are_mixed_case_codes(const IdDictionary& ids) {
   for (int64_t word = 1; word < ids.words(); ++word) {
     const std::string_view id = ids.word(word);
     if (std::ranges::none_of(id, small)) continue;
-    const auto own = std::ranges::mismatch(id, ids.word(word - 1)).in1;
-    for (auto at = std::max(own, id.begin() + 1); at != id.end(); ++at) {
-      if (!small(text::lower(*at)) || !(small(text::lower(at[-1])) || text::is_digit(at[-1])))
-        continue;
+    const int64_t common = std::ranges::mismatch(id, ids.word(word - 1)).in1 - id.begin();
+    for (int64_t at = std::max<int64_t>(common, 1); at < std::ssize(id); ++at) {
+      const bool within_word = small(text::lower(id[at - 1])) || text::is_digit(id[at - 1]);
+      if (!within_word || !small(text::lower(id[at]))) continue;
       ++letters;
-      capitals += capital(*at) ? 1 : 0;
+      capitals += capital(id[at]) ? 1 : 0;
     }
   }
   return 4 * capitals > letters;

@@ -21,7 +21,7 @@ struct ColumnLists {
 
   void add_column(JsonPath path, double column, std::string_view written) {
     if (enter_list(path) && written.empty() && column >= 0 && column < kMostListedColumns) {
-      listed.add(node, static_cast<int32_t>(column), 1);
+      listed.add(node, static_cast<int32_t>(column), 1.0F);
     } else {
       refuse(written.empty() ? fmt::to_string(column) : printable(written));
     }

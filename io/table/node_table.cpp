@@ -47,13 +47,14 @@ IdCode read_row_id(RowReader& reader, const NodeTable& read, IdDictionary& ids, 
   if (columns.table.text.first_row_counts && id == "0") {
     columns.table.refuse_doubtful_header("--node-header", "node '0' has a later row too");
   }
-  const std::string_view other_form =
-      columns.inputs().empty()
-          ? "A row for each label of a node is not read; save a column of 0 and 1 for each label, "
-            "and list those in --label-column"
-      : columns.table.width == 2
-          ? "Sparse features need three columns, node,feature,value, and this table lacks one"
-          : "For rows of node,feature,value, pass --feature-triples";
+  std::string_view other_form = "For rows of node,feature,value, pass --feature-triples";
+  if (columns.inputs().empty()) {
+    other_form =
+        "A row for each label of a node is not read; save a column of 0 and 1 for each label, "
+        "and list those in --label-column";
+  } else if (columns.table.width == 2) {
+    other_form = "Sparse features need three columns, node,feature,value, and this table lacks one";
+  }
   reader.refuse(
       "node '{}' has an earlier row too; keep one, or if column {} does not hold the ids, pass "
       "--id-column with the one that does, or --id-column none. {}",

@@ -30,7 +30,7 @@ struct Lane {
 /// of every sum follows from the offsets alone.
 template <typename Fold>
 struct Folded {
-  using State = typename Fold::State;
+  using State = Fold::State;
 
   Fold fold;
   EdgeView edges;

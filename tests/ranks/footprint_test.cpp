@@ -39,7 +39,9 @@ TEST_F(RankFootprint, TheExchangeCoversTheRowsUnderWay) {
     const auto model = wide_sage();
     const PreparedRun run = prepared_for(*model, wide_problem(), together);
     model->attach(run.loader, run.options().history);
-    const NeighborLoader samples(run.loader, 400, sampled_steps(1).sampling);
+    SamplingOptions largest = sampled_steps(1).sampling;
+    largest.sampler = Sampler::kIndependent;
+    const NeighborLoader samples(run.loader, 400, largest);
     const TensorMeter meter(INT64_MAX);
     for (Batch& batch :
          options.method == Method::kNeighbor ? samples.epoch(0) : run.loader.epoch(0)) {
