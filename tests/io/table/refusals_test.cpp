@@ -246,7 +246,7 @@ TEST_F(UsersSplit, TakesTheValuesThatTheFlagNames) {
 TEST_F(NodeColumnsOfAnyName, ASerialNumberOfRowsSortedByLabelIsRefused) {
   const auto rising = [&](int64_t first, int run, const std::string& name = "ref") {
     return graph(name + ",label", [=](int row) {
-      return fmt::format("{},{}", first + (37 * row) + (row % 5), row / run % 2);
+      return fmt::format("{},{}", first + (int64_t{37} * row) + (row % 5), row / run % 2);
     });
   };
   EXPECT_THAT(loading(rising(1000, 100)), Refuses("'ref' numbers the rows", "--feature-columns"));
