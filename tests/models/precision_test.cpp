@@ -15,6 +15,9 @@ TEST(CpuPrecision, EveryModelTrainsUnderBf16NearlyAsUnderFp32) {
         options.method = method;
         options.precision = precision;
         options.optimizer = Optimizer::kSgd;
+        options.clip = 1;  // PNA's first gradients are huge, and its steps would be chaotic.
+        // A batch norm over two seeds would magnify any rounding.
+        if (method == Method::kNeighbor) options.batch_size = 18;
         Trainer trainer(ready_model_with(name), random_problem(), options);
         const double loss = trainer.fit().epochs.back().loss;
         EXPECT_EQ(trainer.predict().scalar_type(), torch::kFloat);
@@ -22,7 +25,7 @@ TEST(CpuPrecision, EveryModelTrainsUnderBf16NearlyAsUnderFp32) {
       };
       const double exact = last_loss(Precision::kFp32);
       const double narrow = last_loss(Precision::kBf16);
-      EXPECT_NEAR(narrow, exact, 0.03 * exact);
+      EXPECT_NEAR(narrow, exact, 0.01 * exact);
       EXPECT_EQ(narrow != exact, takes_effect(Precision::kBf16, at::kCPU));
     }
   }
