@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -41,6 +42,13 @@ inline std::string nodes_of(const Dataset& data) {
         fmt::format("{}[{}]{}", name_of(data, node), fmt::join(row_of(data, node), " "), label));
   }
   return fmt::to_string(fmt::join(nodes, " "));
+}
+
+/// 200 rows, each made by `row` from its number.
+inline std::string many_rows(const std::function<std::string(int)>& row) {
+  std::string text;
+  for (int number = 0; number < 200; ++number) text += row(number) + '\n';
+  return text;
 }
 
 /// Loads folders of text files, keeping the edges as they are listed.
