@@ -102,11 +102,8 @@ struct NeighborDraw {
       const int64_t last = replace ? candidates() - 1 : candidates() - count + made;
       const int64_t pick = random.below(last + 1);
       const int64_t place = count_below(picks, made, pick);
-      if (!replace && place < made && picks[place] == pick) {
-        picks[made] = last;
-        continue;
-      }
-      insert(pick, picks, made);
+      const bool taken = !replace && place < made && picks[place] == pick;
+      insert(taken ? last : pick, picks, made);
     }
   }
 };

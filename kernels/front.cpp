@@ -81,7 +81,7 @@ cpu::IndexedRows indexed_rows(const RowSource& source) {
 }
 
 at::Tensor transposed(const at::Tensor& matrix) {
-  constexpr int64_t kBand = 16;  // Rows that fill a cache line of the result.
+  constexpr int64_t kBand = cpu::kFloatsPerLine;  // Rows that fill a cache line of the result.
   at::Tensor result = at::empty({matrix.size(1), matrix.size(0)}, at::kFloat);
   const cpu::ConstMatrix from = matrix_of(matrix);
   const cpu::Matrix to = matrix_of(result);

@@ -4,7 +4,6 @@
 #include <hindsight/core/error.h>
 #include <hindsight/kernels/cpu/aggregate.h>
 #include <hindsight/kernels/cpu/batch_norm.h>
-#include <hindsight/kernels/cpu/narrow_product.h>
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/linear.h>
@@ -16,8 +15,8 @@ namespace hindsight {
 namespace {
 
 cpu::Factors asked_factors() {
-  return asks_for_bf16(at::kCPU) && cpu::has_narrow_products() ? cpu::Factors::kBf16
-                                                               : cpu::Factors::kFloat;
+  const bool narrow = asks_for_bf16(at::kCPU) && takes_effect(Precision::kBf16, at::kCPU);
+  return narrow ? cpu::Factors::kBf16 : cpu::Factors::kFloat;
 }
 
 // A sparse product is an aggregation in which a row's neighbours are rows of the other factor.
