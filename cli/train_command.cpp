@@ -108,6 +108,7 @@ void run_train(const TrainJob& job, Console& console) {
   RunFolder folder(job.out, job.resume, job.models, console.ranks);
   Recipe recipe = folder.recipe(file_and_keys(job));
   recipe.train.ranks = console.ranks;
+  recipe.train.profile = job.profile;
 
   const auto print = [&](const ReportLine& line) {
     folder.add_metrics(line.json);
@@ -154,7 +155,7 @@ void run_train(const TrainJob& job, Console& console) {
   const auto lipschitz = lipschitz_if_possible(run.trainer, console);
   folder.write("weights.pt", [&](std::ostream& out) { save_weights(*run.model, out); });
   save_provenance();
-  print(summary_line(result, chosen->train, run.trainer.partition(), lipschitz, job.profile));
+  print(summary_line(result, chosen->train, run.trainer.partition(), lipschitz));
   folder.save_report(run.recipe, data_name);
 }
 

@@ -9,6 +9,7 @@
 #include <hindsight/core/budget.h>
 #include <hindsight/core/memory.h>
 #include <hindsight/kernels/cpu/peak.h>
+#include <hindsight/kernels/device/peak.h>
 #include <hindsight/runtime/accelerator.h>
 #include <hindsight/runtime/rank_group.h>
 
@@ -58,7 +59,7 @@ void add_scores(ReportLine& line, const SplitScores& scores, Metric metric) {
   if (!metrics.empty()) line.json["metrics"] = metrics;
 }
 
-void add_profile(ReportLine& line, std::vector<EpochReport> epochs) {
+void add_profile(ReportLine& line, std::vector<EpochReport> epochs, const TrainOptions& options) {
   using Row = std::tuple<Phase, const char*, const char*>;  // With its JSON key and its label.
   constexpr std::array kRows{Row{Phase::kProducts, "products", "products"},
                              Row{Phase::kAggregation, "aggregation", "aggregation"},
@@ -69,21 +70,24 @@ void add_profile(ReportLine& line, std::vector<EpochReport> epochs) {
   std::ranges::sort(epochs, {}, &EpochReport::train_seconds);
   const EpochReport& median = epochs[(epochs.size() - 1) / 2];
   Json json{{"epoch", median.epoch}, {"train_seconds", median.train_seconds}};
-  line.text += fmt::format("\nepoch {} took {:.3f} s:", median.epoch, median.train_seconds);
+  line.text += fmt::format("\nepoch {} took {:.4f} s:", median.epoch, median.train_seconds);
   for (const auto& [phase, key, label] : kRows) {
     const double seconds = median.profile[phase];
     json[fmt::format("{}_seconds", key)] = seconds;
-    line.text += fmt::format("\n  {:<22}{:8.3f} s {:5.1f}%", label, seconds,
+    line.text += fmt::format("\n  {:<22}{:8.4f} s {:5.1f}%", label, seconds,
                              100 * seconds / median.train_seconds);
   }
   const double gflop = median.profile.product_flops / 1e9;
   // A busy machine can disturb the measurement, so the epoch itself may have done better.
   const double achieved = gflop > 0 ? gflop / median.profile[Phase::kProducts] : 0;
-  const double peak = std::max(cpu::measure_product_peak() / 1e9, achieved);
+  const double measured =
+      options.accelerator ? device::measure_product_peak(*options.accelerator, options.precision)
+                          : cpu::measure_product_peak();
+  const double peak = std::max(measured / 1e9, achieved);
   json["product_gflop"] = gflop;
   json["peak_gflops"] = peak;
   json["floor_seconds"] = gflop / peak;
-  line.text += fmt::format("\n  {:<22}{:8.3f} s: {:.4g} GFLOP at the measured peak, {:.0f} GFLOP/s",
+  line.text += fmt::format("\n  {:<22}{:8.4f} s: {:.4g} GFLOP at the measured peak, {:.0f} GFLOP/s",
                            "floor", gflop / peak, gflop, peak);
   line.json["profile"] = json;
 }
@@ -166,7 +170,7 @@ ReportLine epoch_line(const EpochReport& report, const TrainOptions& options) {
 
 ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
                         const PartitionStats& partition,
-                        const std::vector<std::optional<double>>& lipschitz, bool profile) {
+                        const std::vector<std::optional<double>>& lipschitz) {
   const Ranks& ranks = options.ranks;
   const int64_t peak_mb = ranks.together().max_of(peak_resident_bytes()) >> 20;
   ReportLine line{
@@ -203,7 +207,7 @@ ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
   if (best.json.contains("metrics")) line.json["metrics"] = best.json["metrics"];
   for (const std::optional<double> estimate : lipschitz)
     line.json["lipschitz_estimates"].push_back(estimate ? Json(*estimate) : Json());
-  if (profile) add_profile(line, result.epochs);
+  if (options.profile) add_profile(line, result.epochs, options);
   return line;
 }
 

@@ -22,11 +22,11 @@ std::string start_notice(const Recipe& recipe, const std::string& trained_on,
 
 ReportLine epoch_line(const EpochReport& report, const TrainOptions& options);
 
-/// The last line of a run. With `profile` it measures the machine's peak, and adds where the median
-/// epoch's time went. Ranks call it together.
+/// The last line of a run. With `options.profile` it measures the machine's peak, and adds where
+/// the median epoch's time went. Ranks call it together.
 ReportLine summary_line(const TrainResult& result, const TrainOptions& options,
                         const PartitionStats& partition,
-                        const std::vector<std::optional<double>>& lipschitz, bool profile);
+                        const std::vector<std::optional<double>>& lipschitz);
 
 /// The result of `plan`.
 ReportLine plan_line(const RunPlan& plan);

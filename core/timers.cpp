@@ -45,16 +45,21 @@ PhaseTimer::PhaseTimer(Phase phase) : enclosing_(innermost_timer()), phase_(phas
   if (enclosing_ == nullptr) return;
   profile_ = enclosing_->profile_;
   clock_ = enclosing_->clock_;
+  listener_ = enclosing_->listener_;
+  if (listener_ != nullptr) (*listener_)(phase_);
   start_ = clock_();
   innermost_timer() = this;
 }
 
-PhaseTimer::PhaseTimer(Profile& profile, Clock clock)
+PhaseTimer::PhaseTimer(Profile& profile, Clock clock, const Listener* listener)
     : enclosing_(std::exchange(innermost_timer(), this)),
       profile_(&profile),
       clock_(clock),
+      listener_(listener),
       phase_(Phase::kRest),
-      start_(clock()) {}
+      start_(clock()) {
+  if (listener_ != nullptr) (*listener_)(phase_);
+}
 
 PhaseTimer::~PhaseTimer() {
   if (profile_ == nullptr) return;
@@ -62,6 +67,7 @@ PhaseTimer::~PhaseTimer() {
   (*profile_)[phase_] += seconds - claimed_;
   if (enclosing_ != nullptr) enclosing_->claimed_ += seconds;
   innermost_timer() = enclosing_;
+  if (listener_ != nullptr && enclosing_ != nullptr) (*listener_)(enclosing_->phase_);
 }
 
 void PhaseTimer::add_products(double seconds, double flops) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 
 #include <hindsight/core/profile.h>
 
@@ -22,12 +23,15 @@ double process_seconds();
 class PhaseTimer {
  public:
   using Clock = double (*)();  ///< Seconds since any fixed moment.
+  using Listener = std::function<void(Phase)>;
 
   /// Records into the profile of the enclosing timer; without one, does nothing.
   explicit PhaseTimer(Phase phase);
   /// Starts recording into `profile`. Time that no inner timer claims is Phase::kRest. The inner
-  /// timers read `clock` too.
-  explicit PhaseTimer(Profile& profile, Clock clock = process_seconds);
+  /// timers read `clock` too. A `listener`, which must outlive it, hears of each change of phase,
+  /// and must not throw.
+  explicit PhaseTimer(Profile& profile, Clock clock = process_seconds,
+                      const Listener* listener = nullptr);
   PhaseTimer(const PhaseTimer&) = delete;
   PhaseTimer& operator=(const PhaseTimer&) = delete;
   ~PhaseTimer();
@@ -39,6 +43,7 @@ class PhaseTimer {
   PhaseTimer* enclosing_;
   Profile* profile_ = nullptr;
   Clock clock_ = nullptr;
+  const Listener* listener_ = nullptr;
   Phase phase_;
   double start_ = 0;
   double claimed_ = 0;  // By inner timers and add_products.

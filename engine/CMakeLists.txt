@@ -49,8 +49,8 @@ hindsight_library(engine
           loading/batch_assembler.cpp loading/batch_source.cpp loading/batch_upload.cpp
           loading/clustered.cpp loading/device_features.cpp loading/device_graph.cpp
           loading/device_sampler.cpp
-          loading/loader.cpp
-          loading/neighbor_loader.cpp loading/routed_batches.cpp
+          loading/loader.cpp loading/neighbor_loader.cpp loading/resident_batches.cpp
+          loading/routed_batches.cpp
           model/gradient_histories.cpp model/gradient_layout.cpp model/gradient_rows.cpp
           model/history_set.cpp model/history_snapshot.cpp
           model/layer_runner.cpp model/layerwise_pass.cpp model/neighborhood_pass.cpp
@@ -58,8 +58,8 @@ hindsight_library(engine
           probes/absent_weights.cpp probes/lipschitz_probe.cpp
           probes/staleness.cpp probes/step_probe.cpp probes/tensor_meter.cpp
           prepare/open_loader.cpp prepare/prepared_run.cpp
-          learn/learner.cpp learn/optimizer.cpp learn/training_state.cpp
-          learn/weight_average.cpp
+          learn/learner.cpp learn/optimizer.cpp learn/recorded_steps.cpp
+          learn/training_state.cpp learn/weight_average.cpp
           methods/gas.cpp methods/neighbor.cpp methods/training_method.cpp
           train/run_checkpoint.cpp train/run_request.cpp
           predict/prediction_output.cpp

@@ -180,10 +180,13 @@ struct TrainOptions {
   int64_t eval_graphs = 512;   ///< Whole graphs in a batch, when scoring a set of small ones.
   bool history_error = false;  ///< Whether evaluation measures it.
 
-  /// From open_accelerator; null for the CPU. The next two are for a GPU.
+  /// From open_accelerator; null for the CPU. The next four are for a GPU.
   std::shared_ptr<Accelerator> accelerator;
   Precision precision = Precision::kFp32;
   GpuAggregation gpu_aggregation = GpuAggregation::kOwn;
+  bool replay_steps = true;  ///< See ScalableGNN::allow_replay. It changes no result.
+  /// Whether EpochReport::profile has the GPU's times, not the host's. No step is then replayed.
+  bool profile = false;
 
   /// A file that is replaced every `checkpoint_every` epochs and after the last; empty for none.
   std::filesystem::path checkpoint;

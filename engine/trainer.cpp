@@ -11,6 +11,7 @@
 #include <hindsight/engine/train/run_request.h>
 #include <hindsight/engine/trainer.h>
 #include <hindsight/kernels/precision_scope.h>
+#include <hindsight/runtime/device_profile.h>
 #include <hindsight/runtime/rank_group.h>
 
 namespace hindsight {
@@ -147,12 +148,17 @@ void Trainer::Run::start(TrainingState& state) {
 
 void Trainer::Run::train(Learner& learner, EpochReport& report) const {
   EpochReport before = counters_of(*model, prepared);
+  const auto on_device = options.profile && options.accelerator
+                             ? std::make_unique<DeviceProfile>(*options.accelerator)
+                             : nullptr;
   {
     const Stopwatch watch;
-    const PhaseTimer timer(report.profile);
+    const PhaseTimer::Listener listener = [&](Phase phase) { on_device->enter(phase); };
+    const PhaseTimer timer(report.profile, process_seconds, on_device ? &listener : nullptr);
     method->train(learner, report);
     report.train_seconds = watch.seconds();
   }
+  if (on_device) on_device->finish(report.profile);
   EpochReport after = counters_of(*model, prepared);
   const std::vector<int64_t*> counts = counts_in(report);
   for (size_t i = 0; i < counts.size(); ++i)

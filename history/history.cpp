@@ -11,7 +11,7 @@
 #include <hindsight/history/device_ids.h>
 #include <hindsight/history/history.h>
 #include <hindsight/history/transfer_queue.h>
-#include <hindsight/kernels/device/launch.h>
+#include <hindsight/kernels/device/picked_rows.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/runtime/gpu.h>
@@ -30,6 +30,7 @@ class HistoryBacking {
   virtual PendingRows copy(Rows::Ids ids) = 0;
   // The rows of the rising `ids`, perhaps without a copy.
   virtual PendingRows read(Rows::Ids ids) { return copy(std::move(ids)); }
+  virtual at::Tensor device_matrix() const { return {}; }
 
   int64_t rows;
   int64_t width;
@@ -149,6 +150,8 @@ class AcceleratorBacking final : public HistoryBacking {
     return PendingRows([copied = Rows(out)] { return copied; });
   }
 
+  at::Tensor device_matrix() const override { return matrix_; }
+
  private:
   std::shared_ptr<DeviceIds> ids_;
   at::Tensor matrix_;
@@ -186,6 +189,7 @@ History History::on_accelerator(int64_t rows, int64_t width, std::shared_ptr<Dev
 
 int64_t History::rows() const { return backing_->rows; }
 int64_t History::width() const { return backing_->width; }
+at::Tensor History::device_matrix() const { return backing_->device_matrix(); }
 
 void History::push(const at::Tensor& x, std::span<const RowBlock> blocks) {
   const PhaseTimer timer(Phase::kHistory);

@@ -50,7 +50,11 @@ class History {
   /// there a store's failure surfaces in a later call.
   at::Tensor pull(std::span<const NodeId> ids);
 
-  /// Zeroed rows in pinned RAM, which the accelerator of `queue` pushes straight into.
+  /// The rows themselves if they are in an accelerator's memory, for callers whose ids are there
+  /// too. Otherwise undefined.
+  at::Tensor device_matrix() const;
+
+  /// Zeroed rows in pinned RAM, which the accelerator of `queue` writes and reads in place.
   static History pinned(int64_t rows, int64_t width, std::shared_ptr<TransferQueue> queue);
   /// Zeroed rows in the memory of the accelerator that `ids` uploads to.
   static History on_accelerator(int64_t rows, int64_t width, std::shared_ptr<DeviceIds> ids);

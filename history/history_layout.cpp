@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include <hindsight/core/error.h>
 #include <hindsight/history/history_layout.h>
@@ -46,6 +47,15 @@ std::vector<NodeId> HistoryLayout::rows_of(std::span<const NodeId> nodes) const 
       throw InputError("the history has no row for node {}: it was made for another graph", node);
     }
     rows.push_back(first_row_[cluster] + (node - starts[cluster]));
+  }
+  return rows;
+}
+
+std::vector<NodeId> HistoryLayout::row_of_each_node() const {
+  std::vector<NodeId> rows(clusters_.num_nodes(), -1);
+  for (int32_t cluster = 0; cluster < clusters_.count(); ++cluster) {
+    const auto first = rows.begin() + clusters_.nodes(cluster).begin;
+    std::iota(first, first + kept(cluster), first_row_[cluster]);
   }
   return rows;
 }

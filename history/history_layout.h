@@ -24,6 +24,8 @@ class HistoryLayout {
   std::vector<RowBlock> blocks(const BatchNodes& batch) const;
   /// The rows of `nodes`, which must rise. Throws InputError for a node that is not kept.
   std::vector<NodeId> rows_of(std::span<const NodeId> nodes) const;
+  /// With -1 for the nodes that are not kept.
+  std::vector<NodeId> row_of_each_node() const;
 
  private:
   HistoryLayout(const ClusterBatches& grouping, bool only_shared);

@@ -109,10 +109,35 @@ void TransferQueue::push(QueuedStore& store, std::span<const RowBlock> blocks, c
   store.last_push = slot.free = pushes_->record();
 }
 
+// The accelerator reads the rows where they lie, so that only their ids pass through the pool.
+EventPtr TransferQueue::pull_pinned(QueuedStore& store,
+                                    std::shared_ptr<const std::vector<NodeId>> ids, float* out) {
+  Accelerator& accelerator = *device_->accelerator();
+  const int64_t rows = std::ssize(*ids);
+  const int64_t id_bytes = rows * int64_t{sizeof(NodeId)};
+  BufferPool::Slot& slot = take_slot(BufferPool::Use::kPull, rows, store.rows->width());
+  auto* staged = reinterpret_cast<NodeId*>(slot.memory.get());
+  const DeviceMemory sent = accelerator.allocate(*pulls_, id_bytes);
+
+  pulls_->wait(slot.free);
+  pulls_->run([ids = std::move(ids), staged] { std::ranges::copy(*ids, staged); });
+  pulls_->copy(sent.get(), staged, id_bytes);
+  pulls_->wait(store.last_push);
+  accelerator.gather(*pulls_, {out, store.pinned, reinterpret_cast<const NodeId*>(sent.get()), rows,
+                               store.rows->width()});
+  accelerator.retain(*pulls_, sent);
+  store.last_pull = slot.free = pulls_->record();
+  pulls_->run([alive = store.rows] {});
+  return slot.free;
+}
+
 Arrival TransferQueue::pull(QueuedStore& store, std::shared_ptr<const std::vector<NodeId>> ids) {
   const DeviceMemory out =
       device_->accelerator()->allocate(*pulls_, bytes_of(std::ssize(*ids), store.rows->width()));
-  const EventPtr arrived = pull(store, std::move(ids), floats_of(out));
+  const bool in_place =
+      store.pinned != nullptr && device_->accelerator()->can_gather_from(store.pinned);
+  const EventPtr arrived = in_place ? pull_pinned(store, std::move(ids), floats_of(out))
+                                    : pull(store, std::move(ids), floats_of(out));
   device_->accelerator()->retain(*pulls_, out);
   return {arrived, {out}};
 }

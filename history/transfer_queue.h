@@ -15,7 +15,7 @@ struct QueuedStore {
   std::shared_ptr<RowStore> rows;
   EventPtr last_push;
   EventPtr last_pull;
-  /// The store's own matrix, if it is pinned: an accelerator then pushes straight into it.
+  /// The store's own matrix, if it is pinned: an accelerator then writes and reads it in place.
   float* pinned = nullptr;
 };
 
@@ -54,6 +54,8 @@ class TransferQueue {
 
   Taken take_on_device(std::span<const RowBlock> blocks, const float* batch, int64_t width);
   void push_pinned(QueuedStore& store, const Taken& taken);
+  EventPtr pull_pinned(QueuedStore& store, std::shared_ptr<const std::vector<NodeId>> ids,
+                       float* out);
   BufferPool::Slot& take_slot(BufferPool::Use use, int64_t rows, int64_t width);
 
   std::shared_ptr<Device> device_;

@@ -34,7 +34,8 @@ at::Tensor row_distances(const at::Tensor& a, const at::Tensor& b) {
   const PhaseTimer timer(Phase::kRowOperations);
   const at::Tensor first = checked("row_distances", "a", widened(a), {kAnySize, kAnySize});
   const at::Tensor second = checked("row_distances", "b", widened(b), first.sizes());
-  if (device::applies("row_distances", {first, second})) return (first - second).norm(2, {1});
+  if (device::applies("row_distances", {first, second}))
+    return device::row_distances(first, second);
 
   const at::Tensor out = at::zeros({first.size(0)}, at::kFloat);  // For rows of no width.
   const cpu::ConstMatrix from = matrix_of(first);

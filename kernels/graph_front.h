@@ -12,11 +12,12 @@
 
 namespace hindsight {
 
-/// Both parts of `x` as they are stored. Throws InputError unless they fit `graph`.
+/// Both parts of `x` as they are stored. Throws InputError unless they fit `graph`. A halo that
+/// lies in a larger matrix on an accelerator is left there, and its `values` are that matrix.
 struct NodeInput {
   NodeInput(std::string_view operation, const Embeddings& x, const Subgraph& graph)
       : own(x.own_rows().form().source()),
-        halo(x.halo_rows().form().source()),
+        halo(source_of_halo(x.halo_rows().form())),
         num_own(graph.num_own()) {
     if (x.own_rows().size() != graph.num_own() || x.halo_rows().size() != graph.num_halo()) {
       throw InputError("{}: the subgraph has {} own and {} halo nodes, but x has {} and {} rows",
@@ -32,6 +33,12 @@ struct NodeInput {
   RowSource own;
   RowSource halo;
   int64_t num_own;
+
+ private:
+  static RowSource source_of_halo(RowForm& form) {
+    const device::PickedRows* picked = form.device_picked();
+    return picked != nullptr ? RowSource{picked->whole()} : form.source();
+  }
 };
 
 inline const device::EdgeGroups& edges_by_target(const Subgraph& graph,

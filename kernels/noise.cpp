@@ -8,6 +8,7 @@
 #include <hindsight/core/parallel.h>
 #include <hindsight/core/timers.h>
 #include <hindsight/kernels/device/operations.h>
+#include <hindsight/kernels/device/step_keys.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/noise.h>
 #include <hindsight/kernels/random_bits.h>
@@ -30,19 +31,11 @@ at::Tensor apply_random(RandomRowKernel kernel, const RowSource& x, int64_t rows
   return out;
 }
 
-template <typename Element>
-at::Tensor apply_on_device(const at::Tensor& x, float strength, RandomKey key) {
-  const at::Tensor input = x.contiguous();
-  at::Tensor out = input.new_empty(input.sizes());
-  device::launch(
-      Element{{input.const_data_ptr<float>(), out.data_ptr<float>(), out.size(1), strength, key}},
-      out.numel(), out.device());
-  return out;
-}
-
 at::Tensor dense_dropout(const Rows& x, bool on_device, float chance, RandomKey key) {
-  return on_device ? apply_on_device<device::Dropout>(x.peek(), chance, key)
-                   : apply_random(cpu::dropout_rows, x.form().source(), x.size(), chance, key);
+  const RowSource source = x.form().source();
+  if (!on_device) return apply_random(cpu::dropout_rows, source, x.size(), chance, key);
+  const PhaseTimer timer(Phase::kRowOperations);
+  return device::gathered(source.values, {}, device::dropping(chance, key));
 }
 
 Csr sparse_dropout(const Csr& x, float probability, RandomKey key) {
@@ -105,6 +98,10 @@ Rows dropout(const Rows& x, double probability, RandomKey key) {
     return sparse_rows(sparse_dropout(*sparse, chance, key));
   if (const auto sparse = x.form().device_matrix())
     return Rows(std::make_shared<RowForm>(device::dropout(*sparse, chance, key)));
+  if (const device::PickedRows* picked = x.form().device_picked()) {
+    if (auto later = picked->with_dropout(chance, key))
+      return Rows(std::make_shared<RowForm>(*std::move(later)));
+  }
 
   const RowSource source = x.form().source();
   check_tensor("dropout", "x", source.values, {kAnySize, kAnySize});
@@ -122,7 +119,7 @@ at::Tensor add_noise(const Rows& x, double deviation, RandomKey key) {
   check_tensor("add_noise", "x", source.values, {kAnySize, kAnySize});
   const auto strength = static_cast<float>(deviation);
   return record_backward(device::applies("add_noise", {source.values})
-                             ? apply_on_device<device::AddNoise>(x.peek(), strength, key)
+                             ? device::add_noise(source.values, strength, key)
                              : apply_random(cpu::add_noise_rows, source, x.size(), strength, key),
                          {source.values}, {}, [](BackwardPass& pass) { pass.set(0, pass.grad()); });
 }

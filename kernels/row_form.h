@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include <hindsight/core/csr.h>
+#include <hindsight/kernels/device/picked_rows.h>
 #include <hindsight/kernels/device/sparse_matrix.h>
 #include <hindsight/kernels/rows.h>
 
@@ -25,6 +27,7 @@ class RowForm {
   RowForm(const at::Tensor& whole, at::Tensor extra, Rows::Ids ids);
   explicit RowForm(Csr sparse);
   explicit RowForm(device::SparseMatrix sparse);
+  explicit RowForm(device::PickedRows picked);
 
   int64_t size() const { return size_; }
   int64_t width() const { return width_; }
@@ -36,7 +39,9 @@ class RowForm {
   std::shared_ptr<const Csr> sparse_matrix() const { return sparse_; }
   std::shared_ptr<const device::SparseMatrix> device_matrix() const { return device_sparse_; }
   bool is_sparse() const { return sparse_ || device_sparse_; }
-  /// The larger matrix while the rows lie in one, otherwise undefined.
+  /// Null unless the rows still lie in a larger matrix on an accelerator.
+  const device::PickedRows* device_picked() const { return picked_ ? &*picked_ : nullptr; }
+  /// The larger matrix while the rows lie in one on the host, otherwise undefined.
   at::Tensor whole() const { return whole_; }
   /// The rows with the same ids in another matrix.
   Rows same_rows_of(const at::Tensor& other, const at::Tensor& other_extra = {}) const;
@@ -53,7 +58,18 @@ class RowForm {
   Rows::Ids ids_;
   std::shared_ptr<const Csr> sparse_;
   std::shared_ptr<const device::SparseMatrix> device_sparse_;
+  std::optional<device::PickedRows> picked_;
 };
+
+/// How often a matrix has been changed, as far as LibTorch counts.
+int64_t version_of(const at::Tensor& whole);
+/// Throws InputError unless a matrix whose rows are read in place is still at `version`.
+void require_unchanged(const at::Tensor& whole, int64_t version);
+
+/// The rows `ids` of a matrix on an accelerator, without a copy. They are constants.
+inline Rows rows_on_device(const at::Tensor& whole, const at::Tensor& ids) {
+  return Rows(std::make_shared<RowForm>(device::PickedRows(whole, ids)));
+}
 
 /// As Rows::in_place, in any order, where a negative id stands for the row `~id` of `extra`.
 Rows rows_of_two(const at::Tensor& whole, const at::Tensor& extra, Rows::Ids ids);

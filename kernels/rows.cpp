@@ -19,8 +19,6 @@ namespace hindsight {
 
 namespace {
 
-int64_t version_of(const at::Tensor& whole) { return whole.is_inference() ? 0 : whole._version(); }
-
 at::Tensor gather_rows(const RowSource& source, int64_t size) {
   const cpu::IndexedRows from = indexed_rows(source);
   at::Tensor dense = at::empty({size, from.matrix.cols}, at::kFloat);
@@ -60,6 +58,15 @@ Csr picked_rows(const Csr& all, std::span<const NodeId> rows) {
 
 }  // namespace
 
+int64_t version_of(const at::Tensor& whole) { return whole.is_inference() ? 0 : whole._version(); }
+
+void require_unchanged(const at::Tensor& whole, int64_t version) {
+  if (version_of(whole) == version) return;
+  throw InputError(
+      "these pulled rows are read in place, and a later push has changed their history; call "
+      "tensor() or halo() on rows that must outlive their batch");
+}
+
 RowForm::RowForm(at::Tensor dense)
     : size_(dense.size(0)), width_(dense.size(1)), dense_(std::move(dense)) {}
 
@@ -81,7 +88,11 @@ RowForm::RowForm(device::SparseMatrix sparse)
       width_(sparse.num_columns),
       device_sparse_(std::make_shared<device::SparseMatrix>(std::move(sparse))) {}
 
+RowForm::RowForm(device::PickedRows picked)
+    : size_(picked.size()), width_(picked.whole().size(1)), picked_(std::move(picked)) {}
+
 at::Device RowForm::device() const {
+  if (picked_) return picked_->ids().device();
   if (device_sparse_) return device_sparse_->by_row.ends.device();
   return dense_.defined() ? dense_.device() : at::kCPU;
 }
@@ -166,6 +177,10 @@ Rows RowForm::same_rows_of(const at::Tensor& other, const at::Tensor& other_extr
 
 const at::Tensor& RowForm::tensor() {
   if (device_sparse_) *this = RowForm(device_sparse_->dense());
+  if (picked_) {
+    const PhaseTimer timer(Phase::kRowOperations);
+    *this = RowForm(picked_->dense());
+  }
   if (!dense_.defined()) {
     const PhaseTimer timer(Phase::kRowOperations);
     *this = RowForm(sparse_ ? densify(*sparse_) : gather_rows(source_in_place(), size_));
@@ -181,11 +196,7 @@ RowSource RowForm::source() {
 
 RowSource RowForm::source_in_place() const {
   if (size_ == 0) return {.values = whole_.narrow(0, 0, 0)};
-  if (version_of(whole_) != whole_version_) {
-    throw InputError(
-        "these pulled rows are read in place, and a later push has changed their history; call "
-        "tensor() or halo() on rows that must outlive their batch");
-  }
+  require_unchanged(whole_, whole_version_);
   const std::vector<NodeId>& ids = *ids_;
   if (extra_.defined()) return {whole_, ids.data(), extra_};
   if (ids.back() - ids.front() + 1 == size_)

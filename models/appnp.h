@@ -26,7 +26,9 @@ class Appnp : public ScalableGNN {
         architecture_(options.architecture),
         input_(register_module("input", Linear(shape.features, architecture_.hidden))),
         output_(register_module("output", Linear(architecture_.hidden, shape.classes))),
-        step_(register_module("step", AppnpConv(options.alpha))) {}
+        step_(register_module("step", AppnpConv(options.alpha))) {
+    if (options.architecture.reads_nothing_back()) allow_replay();
+  }
 
   torch::Tensor forward_layer(int layer, const Embeddings& x, const Subgraph& graph,
                               LayerState& state) override {

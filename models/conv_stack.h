@@ -26,6 +26,8 @@ struct Architecture {
 
   /// `width` for each history. Throws InputError, naming the recipe key, for a value out of range.
   std::vector<int64_t> histories_of(int64_t width) const;
+  /// The host must learn how many edges dropout has left.
+  bool reads_nothing_back() const { return edge_dropout == 0; }
 
   double dropout_before(int layer) const { return layer == 0 ? input_dropout : dropout; }
   /// What is left of `graph` for one layer, after any edge dropout.

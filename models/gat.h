@@ -44,7 +44,9 @@ class Gat : public ConvStack {
           }
           return GatConv(in, out / options.heads,
                          GatConvOptions{options.heads, /*concat=*/true, dropout});
-        })) {}
+        })) {
+    if (options.architecture.reads_nothing_back()) allow_replay();
+  }
 
  protected:
   torch::Tensor convolve(int layer, const Embeddings& x, const Subgraph& graph, LayerState& state,

@@ -14,7 +14,9 @@ class Gcn : public ConvStack {
 
   explicit Gcn(const DataShape& shape, const Options& options = {})
       : ConvStack(shape, options, {.edges = GcnConvImpl::kEdges}),
-        layers_(make_layers([](int, int64_t in, int64_t out) { return GcnConv(in, out); })) {}
+        layers_(make_layers([](int, int64_t in, int64_t out) { return GcnConv(in, out); })) {
+    if (options.architecture.reads_nothing_back()) allow_replay();
+  }
 
  protected:
   torch::Tensor convolve(int layer, const Embeddings& x, const Subgraph& graph,

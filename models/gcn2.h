@@ -31,7 +31,9 @@ class Gcn2 : public ConvStack {
                   {.edges = GcnConvImpl::kEdges, .first_embedding = true}),
         layers_(make_layers([&](int layer, int64_t width, int64_t) {
           return Gcn2Conv(width, options.alpha, std::log1p(options.theta / (layer + 1)));
-        })) {}
+        })) {
+    if (options.architecture.reads_nothing_back()) allow_replay();
+  }
 
  protected:
   torch::Tensor convolve(int layer, const Embeddings& x, const Subgraph& graph, LayerState& state,

@@ -17,6 +17,7 @@ Gin::Gin(const DataShape& shape, const Options& options)
     sums_.emplace_back(parts->register_module("sum", GinSum()));
     mlps_.emplace_back(parts->register_module("mlp", Mlp(width, width, width, statistics)));
   }
+  if (options.architecture.reads_nothing_back()) allow_replay();
 }
 
 torch::Tensor Gin::forward_layer(int layer, const Embeddings& x, const Subgraph& graph,

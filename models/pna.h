@@ -28,7 +28,9 @@ class Pna : public ConvStack {
   Pna(const DataShape& shape, const Options& options)
       : ConvStack(shape, {validated(options).architecture, options.wiring}, {}),
         layers_(make_layers(
-            [&](int, int64_t in, int64_t out) { return PnaConv(in, out, options.pairs); })) {}
+            [&](int, int64_t in, int64_t out) { return PnaConv(in, out, options.pairs); })) {
+    if (options.architecture.reads_nothing_back()) allow_replay();
+  }
 
  protected:
   torch::Tensor convolve(int layer, const Embeddings& x, const Subgraph& graph,

@@ -14,7 +14,9 @@ class Sage : public ConvStack {
 
   explicit Sage(const DataShape& shape, const Options& options = {})
       : ConvStack(shape, options, {}),
-        layers_(make_layers([](int, int64_t in, int64_t out) { return SageConv(in, out); })) {}
+        layers_(make_layers([](int, int64_t in, int64_t out) { return SageConv(in, out); })) {
+    if (options.architecture.reads_nothing_back()) allow_replay();
+  }
 
  protected:
   torch::Tensor convolve(int layer, const Embeddings& x, const Subgraph& graph,

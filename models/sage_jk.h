@@ -18,7 +18,9 @@ class SageJk : public Sage {
       : Sage({.features = shape.features, .classes = 2 * shape.classes},
              {options.architecture, {.batch_norm = true, .jumping_knowledge = true}}),
         head_norm_(register_module("head_norm", BatchNorm(2 * shape.classes))),
-        head_(register_module("head", Linear(2 * shape.classes, shape.classes))) {}
+        head_(register_module("head", Linear(2 * shape.classes, shape.classes))) {
+    if (options.architecture.reads_nothing_back()) allow_replay();
+  }
 
   torch::Tensor forward_layer(int layer, const Embeddings& x, const Subgraph& graph,
                               LayerState& state) override {

@@ -1,8 +1,8 @@
 hindsight_public_headers(collectives.h devices.h ranks.h)
 
 hindsight_library(runtime
-  SOURCES accelerator.cpp arena.cpp buffer_pool.cpp cpu_device.cpp rank_group.cpp ranks.cpp
-          uploader.cpp worker.cpp worker_stream.cpp
+  SOURCES accelerator.cpp arena.cpp buffer_pool.cpp cpu_device.cpp device_profile.cpp
+          rank_group.cpp ranks.cpp uploader.cpp worker.cpp worker_stream.cpp
   PUBLIC hindsight_core)
 
 # Where modules are sought, from the folder of the program, library or Python extension.
@@ -22,9 +22,10 @@ endif()
 target_link_libraries(hindsight_runtime PRIVATE hindsight_mpi)
 
 if(HINDSIGHT_WITH_CUDA)
-  target_sources(hindsight_runtime PRIVATE cuda/gpu.cpp)
-  set_source_files_properties(cuda/gpu.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  target_link_libraries(hindsight_runtime PRIVATE Hindsight::cuda torch)
+  hindsight_cuda_library(runtime_cuda SOURCES cuda/gather.cu)
+  target_sources(hindsight_runtime PRIVATE cuda/gpu.cpp cuda/recorder.cpp)
+  set_source_files_properties(cuda/gpu.cpp cuda/recorder.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_link_libraries(hindsight_runtime PRIVATE hindsight_runtime_cuda Hindsight::cuda torch)
 else()
   target_sources(hindsight_runtime PRIVATE no_gpu.cpp)
 endif()

@@ -24,6 +24,8 @@ class WorkerStream final : public Stream {
   void wait(const EventPtr& event) override;
   EventPtr record() override;
 
+  /// Queues a call of the driven stream's driver, which unlike a task waits for nothing.
+  void issue(std::function<void()> call);
   /// Keeps `object` alive until all that is queued by now has been issued to the driven stream.
   void hold(std::shared_ptr<const void> object);
 
@@ -34,8 +36,6 @@ class WorkerStream final : public Stream {
   static EventPtr issued(const EventPtr& event);
 
  private:
-  void issue(std::function<void()> call);
-
   std::unique_ptr<Stream> driven_;
   std::exception_ptr failure_;  // Only the worker touches it.
   Worker worker_;               // It is last, so that it finishes before the rest is destroyed.

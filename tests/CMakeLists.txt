@@ -14,7 +14,7 @@ add_compile_options(-O0)
 if(HINDSIGHT_WITH_TORCH)
   hindsight_library(test_devices
     SOURCES support/devices.cpp support/stand_in_tensors.cpp
-    PUBLIC hindsight_test_support hindsight_runtime torch)
+    PUBLIC hindsight_test_support hindsight_kernels)
 endif()
 
 # Defines the program NAME_tests, and a CTest test for each test in it.

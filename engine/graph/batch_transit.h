@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include <hindsight/engine/graph/batch.h>
@@ -29,6 +30,12 @@ struct LearnedRows {
   int64_t version = 0;  ///< Of all the vectors, when these were read.
 };
 
+/// A step on a batch that stays on an accelerator.
+struct ResidentStep {
+  std::shared_ptr<const void> batch;  ///< The same in each step on it, whose arrays it keeps alive.
+  RandomKey key;
+};
+
 /// What the engine needs to take a batch through its layers.
 struct BatchTransit {
   std::vector<PendingRows> pulls;  ///< Halo rows under way, one entry per history.
@@ -38,6 +45,9 @@ struct BatchTransit {
   std::vector<at::Tensor> halo_leaves;  ///< With gradient histories, one entry per history.
   std::shared_ptr<const Route> route;   ///< Of the halo, across ranks.
   std::vector<std::shared_ptr<SharedPull>> shared_pulls;  ///< There in place of `pulls`.
+  /// int32: the own and halo nodes of a batch of clusters that is on an accelerator.
+  at::Tensor device_nodes;
+  std::optional<ResidentStep> resident;
 };
 
 /// The places in `batch`, a rising list of ranges, of those of the rising `nodes` that lie in it.

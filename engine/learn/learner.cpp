@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include <ATen/ATen.h>
+#include <c10/util/ScopeExit.h>
 #include <torch/utils.h>
 
 #include <hindsight/core/error.h>
@@ -72,6 +73,12 @@ void differentiate(const torch::Tensor& loss, const TrainOptions& options) {
   // Under bf16, each gradient already has the type that its forward operation had.
   const bool tf32 = options.precision == Precision::kTf32;
   const PrecisionScope precision(tf32 ? Precision::kTf32 : Precision::kFp32, loss.device());
+  // Handing over to the device's thread takes as long as a dozen launches.
+  c10::AutogradState& autograd = c10::AutogradState::get_tls_state();
+  const auto restore = c10::make_scope_exit([&, had = autograd.get_multithreading_enabled()] {
+    autograd.set_multithreading_enabled(had);
+  });
+  autograd.set_multithreading_enabled(false);
   loss.backward();
 }
 
@@ -82,31 +89,34 @@ double Learner::run_epoch(int64_t epoch, int64_t steps, BatchRange batches,
   const RandomKey key = RandomKey(options_->seed).with("libtorch").with(epoch);
   torch::manual_seed((ranks.several() ? key.with(ranks.rank()) : key).bits());
   model_->train();
+  recorded_.begin_epoch();
 
   const std::string task = fmt::format("epoch {}", epoch);
   const torch::Tensor total = at::zeros(
       {},
       at::TensorOptions(at::kDouble).device(device::tensor_device(options_->accelerator.get())));
-  // With gradient histories, another rank may have a loss without any training node.
-  const bool always_learns = ranks.several() && options_->history.gradients == true;
   int64_t done = 0;
   int64_t trained = 0;
   for (Batch& batch : batches) {
     ++done;
     replicas_.begin_step(batch.num_train(), [&] { return objective_->weight(batch); });
     if (batch.transit->route) LayerRunner(*model_).start_pulls(batch);
-    const torch::Tensor loss = batch_loss(*model_, *objective_, *options_, batch);
-    if (loss.defined()) {
+    const torch::Tensor loss = recorded_.run(batch, [&] {
+      torch::Tensor found = batch_loss(*model_, *objective_, *options_, batch);
       // Where looking is free, a bad loss is caught before it can reach the weights.
-      if (!options_->accelerator)
-        require_finite(loss.item<double>(), fmt::format("{}, batch {}", task, done));
+      if (found.defined() && !options_->accelerator)
+        require_finite(found.item<double>(), fmt::format("{}, batch {}", task, done));
+      if (learns_from(found)) take_gradients(found, batch);
+      return found;
+    });
+    if (loss.defined()) {
       total.add_(loss.detach(),
                  replicas_.loss_share() * static_cast<double>(replicas_.all_labeled()));
       trained += batch.num_train();
     }
-    const bool learns = replicas_.all_labeled() > 0 || loss.defined() || always_learns;
+    const bool learns = learns_from(loss);
     if (learns) {
-      update(loss, batch);
+      update(batch);
     } else {
       replicas_.restore_buffers();
     }
@@ -124,12 +134,20 @@ double Learner::run_epoch(int64_t epoch, int64_t steps, BatchRange batches,
   return mean;
 }
 
-void Learner::update(const torch::Tensor& loss, Batch& batch) {
+// With gradient histories, another rank may have a loss without any training node.
+bool Learner::learns_from(const torch::Tensor& loss) {
+  return replicas_.all_labeled() > 0 || loss.defined() ||
+         (options_->ranks.several() && options_->history.gradients == true);
+}
+
+void Learner::take_gradients(const torch::Tensor& loss, Batch& batch) {
   state_->optimizer().zero_grad();
   replicas_.backward(loss, [&](const torch::Tensor& share) { differentiate(share, *options_); });
   model_->push_gradients(batch);
   if (wiring_of(*batch.source).vectors) wiring_of(*batch.source).vectors->hand_to_owners(batch);
+}
 
+void Learner::update(Batch& batch) {
   const TraceRange trace("optimizer");
   if (options_->clip > 0) clip_gradients(*model_, batch, options_->clip);
   state_->optimizer().step();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include <hindsight/engine/learn/recorded_steps.h>
 #include <hindsight/engine/learn/training_state.h>
 #include <hindsight/engine/model/scalable_gnn.h>
 #include <hindsight/engine/ranks/replicas.h>
@@ -32,7 +33,8 @@ class Learner {
         objective_(&objective),
         options_(&options),
         state_(&state),
-        replicas_(model, options.ranks) {}
+        replicas_(model, options.ranks),
+        recorded_(model, options) {}
 
   using AfterStep = std::function<void(const Batch& batch, bool changed_weights)>;
   /// Learns from the first `steps` of `batches`, and returns the mean loss over their training
@@ -41,13 +43,16 @@ class Learner {
                    const AfterStep& after_step = {});
 
  private:
-  void update(const torch::Tensor& loss, Batch& batch);
+  bool learns_from(const torch::Tensor& loss);
+  void take_gradients(const torch::Tensor& loss, Batch& batch);
+  void update(Batch& batch);
 
   ScalableGNN* model_;
   const Objective* objective_;
   const TrainOptions* options_;
   const TrainingState* state_;
   Replicas replicas_;
+  RecordedSteps recorded_;
 };
 
 }  // namespace hindsight

@@ -38,6 +38,8 @@ class BatchPass {
   int64_t size() const { return std::ssize(groups_); }
   const ClusterBatches::Group& clusters(int64_t index) const { return groups_[index]; }
 
+  const std::shared_ptr<const ReadSchedule>& halos() const { return halos_; }
+
   Lookahead ahead_of(int64_t index) {
     return {.next = nodes(index + 1), .halos = index == 0 ? halos_ : nullptr};
   }

@@ -11,6 +11,7 @@
 #include <hindsight/engine/loading/batch_source.h>
 #include <hindsight/engine/loading/batch_upload.h>
 #include <hindsight/engine/loading/device_sampler.h>
+#include <hindsight/engine/loading/resident_batches.h>
 #include <hindsight/engine/loading/routed_batches.h>
 #include <hindsight/engine/loading/sample_file.h>
 #include <hindsight/engine/ranks/shard_sampler.h>
@@ -106,6 +107,7 @@ class BatchPipeline final : public BatchSource {
       : uploader_(options.accelerator ? std::make_shared<Uploader>(options.accelerator) : nullptr),
         assembler_(std::make_shared<BatchAssembler>(std::move(graph), options.edges)),
         kept_(std::make_shared<KeptBatches>(assembler_, options.kept_bytes)),
+        resident_(std::make_shared<ResidentBatches>(options.kept_bytes)),
         device_(uploader_ ? std::make_shared<DeviceGraph>(assembler_, options.gpu_aggregation)
                           : nullptr),
         may_settle_(uploader_ != nullptr),
@@ -124,7 +126,11 @@ class BatchPipeline final : public BatchSource {
 
   BatchRange batches(ClusterPass pass) const override {
     const OnDevice device = on_device(/*settle=*/true);
-    // Training has better uses for the memory.
+    const bool stays = device && device->edges() != nullptr && pass.recurs && pass.halo_rate == 1 &&
+                       !wiring_of(*graph()).vectors && !ranks_of(*graph()).several();
+    if (std::optional<BatchRange> again = stays ? resident_->again(pass) : std::nullopt)
+      return *std::move(again);
+    // The host's training has better uses for the memory.
     const auto kept = pass.recurs && !pass.trains ? kept_ : nullptr;
     const auto assemble = [assembler = assembler_, device, pass, kept](int64_t index) {
       if (pass.halo_rate < 1) return with_partial_edges(*assembler, device, pass, index);
@@ -138,7 +144,8 @@ class BatchPipeline final : public BatchSource {
                                   ? Lookahead{.next = with_partial_halo(pass, index + 1)}
                                   : pass.groups->ahead_of(index));
     };
-    return deliver(pass.key, device, prefetched(pass.groups->size(), ahead_, assemble, fetch));
+    return deliver(pass.key, device, prefetched(pass.groups->size(), ahead_, assemble, fetch),
+                   stays ? resident_ : nullptr);
   }
 
   BatchRange batches(ListedPass pass) const override {
@@ -152,7 +159,8 @@ class BatchPipeline final : public BatchSource {
                            BatchStructure structure, int64_t) {
       return assembler->fetch(std::move(structure), with_features);
     };
-    return deliver(pass.key, device, prefetched(pass.count, ahead_, assemble, fetch));
+    return deliver(pass.key, device,
+                   prefetched(pass.count, pass.count > 1 ? ahead_ : 0, assemble, fetch));
   }
 
   BatchRange batches(SamplePass pass) const override {
@@ -202,7 +210,8 @@ class BatchPipeline final : public BatchSource {
     return device_;
   }
 
-  BatchRange deliver(RandomKey key, const OnDevice& device, RoutedBatches::Source source) const {
+  BatchRange deliver(RandomKey key, const OnDevice& device, RoutedBatches::Source source,
+                     const std::shared_ptr<ResidentBatches>& keeper = nullptr) const {
     if (const Ranks ranks = ranks_of(*graph()); ranks.several()) {
       source = [routed = std::make_shared<RoutedBatches>(graph(), source)] {
         return routed->next();
@@ -212,7 +221,7 @@ class BatchPipeline final : public BatchSource {
     }
     const auto uploads =
         device ? std::make_shared<UploadsAhead>(device, uploader_, source) : nullptr;
-    return BatchRange([assembler = assembler_, source, uploads, key, index = 0]() mutable {
+    return BatchRange([assembler = assembler_, source, uploads, keeper, key, index = 0]() mutable {
       const PhaseTimer timer(Phase::kAssembly);
       const TraceRange trace("next batch");
       const RandomKey step = key.with(index++);
@@ -220,6 +229,7 @@ class BatchPipeline final : public BatchSource {
           uploads ? uploads->take(step) : finished_on_host(*assembler, source(), step);
       // No sooner, since the batch before may have changed these rows.
       if (batch && batch->transit->learned.ids) wiring_of(*batch->source).vectors->complete(*batch);
+      if (batch && keeper) keeper->keep(*batch);
       return batch;
     });
   }
@@ -227,6 +237,7 @@ class BatchPipeline final : public BatchSource {
   std::shared_ptr<Uploader> uploader_;  // Null on the CPU.
   std::shared_ptr<BatchAssembler> assembler_;
   std::shared_ptr<KeptBatches> kept_;
+  std::shared_ptr<ResidentBatches> resident_;
   mutable std::mutex settling_;
   mutable OnDevice device_;
   mutable bool may_settle_;

@@ -1,7 +1,6 @@
 #include <utility>
 
 #include <hindsight/engine/loading/batch_upload.h>
-#include <hindsight/kernels/device/launch.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/row_form.h>
 
@@ -32,6 +31,7 @@ class UploadsAhead::Delivery {
     LandedEdges edges = host_.structure.outbound->land();
     const Embeddings x = inputs(edges);
     host_.structure.graphs = std::move(edges.graphs);
+    if (!host_.structure.nodes->clusters.empty()) host_.transit.device_nodes = edges.nodes;
     return assembler.finish(std::move(host_), x, targets_, key);
   }
 
@@ -65,7 +65,7 @@ class UploadsAhead::Delivery {
     const Subgraph& first = edges.graphs.front();
     const std::vector<at::Tensor> rows = (places_.defined() ? places_ : edges.nodes)
                                              .split_with_sizes({first.num_own(), first.num_halo()});
-    return {device::gathered(features, rows[0]), device::gathered(features, rows[1])};
+    return {rows_on_device(features, rows[0]), rows_on_device(features, rows[1])};
   }
 
   HostBatch host_;

@@ -81,7 +81,8 @@ struct LoaderOptions {
   /// Where batches go; null for the CPU. The next batch travels while the current one computes.
   std::shared_ptr<Accelerator> accelerator;
   GpuAggregation gpu_aggregation = GpuAggregation::kOwn;
-  /// On the CPU, this much is kept of the adjacencies of inference, whose batches come again.
+  /// This much is kept of batches that come again: on the CPU of those of inference, and on an
+  /// accelerator that holds the graph of fixed ones too.
   int64_t kept_bytes = int64_t{64} << 20;
   Unlabeled unlabeled = Unlabeled::kKeep;
   int64_t reach = 1;  ///< For Unlabeled::kRefresh: the model's layers, less one.

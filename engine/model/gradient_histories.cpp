@@ -20,11 +20,11 @@ GradientHistories::GradientHistories(const ClusterBatches& grouping,
   for (const int64_t width : widths_) rows_.push_back(make_rows(layout_, width));
 }
 
-at::Tensor GradientHistories::owed_to(int layer, const at::Tensor& own, const BatchNodes& nodes) {
+at::Tensor GradientHistories::owed_to(int layer, const at::Tensor& own, const Batch& batch) {
   const PhaseTimer timer(Phase::kHistory);
   settle(layer);
   // The rows have the rest of the forward pass to arrive.
-  const auto owed = std::make_shared<PendingRows>(rows_[layer]->collect(nodes));
+  const auto owed = std::make_shared<PendingRows>(rows_[layer]->collect(batch));
   // The readers' losses have scaled them already, so the term's own gradient is not applied.
   return record_backward(own.new_zeros({}), {own}, {},
                          [owed](BackwardPass& pass) { pass.set(0, owed->get().tensor()); });
@@ -44,7 +44,7 @@ void GradientHistories::push(const Batch& batch, const std::vector<at::Tensor>& 
       settle(layer);
       arriving_[layer].emplace(batch.transit->route, gradient);
     } else {
-      rows_[layer]->leave(gradient, *batch.nodes);
+      rows_[layer]->leave(gradient, batch);
     }
   }
 }

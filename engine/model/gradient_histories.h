@@ -24,7 +24,7 @@ class GradientHistories {
                     std::vector<int64_t> widths, const MakeRows& make_rows);
 
   /// A loss term of value 0, whose gradient for `own` is what other batches have left for it.
-  at::Tensor owed_to(int layer, const at::Tensor& own, const BatchNodes& nodes);
+  at::Tensor owed_to(int layer, const at::Tensor& own, const Batch& batch);
   /// Leaves the gradients of the batch's halo rows. Across ranks all call it together.
   void push(const Batch& batch, const std::vector<at::Tensor>& leaves);
   /// Waits for those of other ranks.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include <hindsight/history/device_ids.h>
 #include <hindsight/history/transfer_queue.h>
 #include <hindsight/kernels/cpu/aggregate.h>
+#include <hindsight/kernels/device/picked_rows.h>
 #include <hindsight/kernels/device/sums.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/front.h>
@@ -94,14 +96,16 @@ class HostGradients final : public GradientRows {
         queue_(std::move(queue)),
         mail_(std::make_shared<Mailbox>(layout_, store_), queue_) {}
 
-  PendingRows collect(const BatchNodes& nodes) override {
+  PendingRows collect(const Batch& batch) override {
+    const BatchNodes& nodes = *batch.nodes;
     if (!layout_->has_blocks())
       return mail_.start_pull(shared_ids(layout_->rows().places_of(nodes.own)));
     layout_->slots_of(nodes);  // A worker could not refuse the batch in time.
     return mail_.start_pull(shared_ids(nodes.own));
   }
 
-  void leave(const at::Tensor& gradient, const BatchNodes& nodes) override {
+  void leave(const at::Tensor& gradient, const Batch& batch) override {
+    const BatchNodes& nodes = *batch.nodes;
     if (layout_->has_blocks()) {
       const int64_t first = layout_->slots_of(nodes).first;
       if (!nodes.halo.empty()) mail_.push(gradient, first);
@@ -148,17 +152,17 @@ class DeviceGradients final : public GradientRows {
         ids_(std::move(ids)),
         rows_(History::on_accelerator(layout_->rows().own_rows(), width, ids_)) {}
 
-  PendingRows collect(const BatchNodes& nodes) override {
-    Rows owed = layout_->has_blocks() ? summed(layout_->slots_of(nodes))
-                                      : emptied(layout_->rows().places_of(nodes.own));
+  PendingRows collect(const Batch& batch) override {
+    Rows owed = layout_->has_blocks() ? summed(layout_->slots_of(*batch.nodes)) : emptied(batch);
     return PendingRows([owed = std::move(owed)] { return owed; });
   }
 
-  void leave(const at::Tensor& gradient, const BatchNodes& nodes) override {
+  void leave(const at::Tensor& gradient, const Batch& batch) override {
     if (layout_->has_blocks()) {
-      rows_.push(gradient, layout_->slots_of(nodes).first);
+      rows_.push(gradient, layout_->slots_of(*batch.nodes).first);
     } else {
-      rows_.push(rows_.pull(nodes.halo).add_(gradient), blocks_of(nodes.halo));
+      const at::Tensor halo = batch.transit->device_nodes.slice(0, std::ssize(batch.nodes->own));
+      device::move_rows(gradient.contiguous(), {}, rows_.device_matrix(), halo, device::Move::kAdd);
     }
   }
 
@@ -169,24 +173,39 @@ class DeviceGradients final : public GradientRows {
   }
 
  private:
-  at::Tensor summed(const GradientLayout::Slots& slots) {
-    device::SparseMatrix readers = device::view_of(slots.readers, layout_);
+  // For each own node, the rows that its readers have left. A batch's travel once.
+  const device::EdgeGroups& readers_of(const GradientLayout::Slots& slots) {
+    device::SparseMatrix& kept = readers_[&slots];
+    if (kept.by_row.offsets.defined()) return kept.by_row;
+    const auto rows = std::make_shared<Csr>(slots.readers);
+    for (NodeId& row : rows->columns) row = slots.read[row];
+    device::SparseMatrix sent = device::view_of(*rows, rows);
     device::Shipment shipment(ids_->uploader());
-    shipment.add_all(readers.tensors());
+    shipment.add_all(sent.tensors());
     shipment.join();
-    const at::Tensor left = rows_.pull(slots.read);
-    return device::sum_groups(readers.by_row, device::rows_at_ends(left));
+    return (kept = std::move(sent)).by_row;
   }
 
-  at::Tensor emptied(std::span<const NodeId> own) {
-    at::Tensor waiting = rows_.pull(own);
-    rows_.push(waiting.new_zeros(waiting.sizes()), blocks_of(own));
+  at::Tensor summed(const GradientLayout::Slots& slots) {
+    return device::sum_groups(readers_of(slots), device::rows_at_ends(rows_.device_matrix()));
+  }
+
+  at::Tensor emptied(const Batch& batch) {
+    const int64_t own = std::ssize(batch.nodes->own);
+    const at::Tensor rows =
+        layout_->rows().divided()
+            ? ids_->pulled(shared_ids(layout_->rows().places_of(batch.nodes->own)))
+            : batch.transit->device_nodes.slice(0, 0, own);
+    const at::Tensor all = rows_.device_matrix();
+    at::Tensor waiting = all.new_empty({own, all.size(1)});
+    device::move_rows(all, rows, waiting, {}, device::Move::kTake);
     return waiting;
   }
 
   std::shared_ptr<const GradientLayout> layout_;
   std::shared_ptr<DeviceIds> ids_;
   History rows_;
+  std::map<const GradientLayout::Slots*, device::SparseMatrix> readers_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include <hindsight/engine/graph/batch_transit.h>
 #include <hindsight/engine/model/gradient_layout.h>
 #include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/history/history.h>
@@ -16,9 +17,9 @@ class GradientRows {
   virtual ~GradientRows() = default;
 
   /// Starts fetching what the batch's own nodes are owed.
-  virtual PendingRows collect(const BatchNodes& nodes) = 0;
+  virtual PendingRows collect(const Batch& batch) = 0;
   /// Leaves the gradients of the batch's halo.
-  virtual void leave(const at::Tensor& gradient, const BatchNodes& nodes) = 0;
+  virtual void leave(const at::Tensor& gradient, const Batch& batch) = 0;
 
   /// The rising `rows` of the layout, on the CPU.
   virtual at::Tensor read(std::span<const NodeId> rows) = 0;

@@ -14,6 +14,8 @@
 #include <hindsight/history/device_ids.h>
 #include <hindsight/history/transfer_queue.h>
 #include <hindsight/io/rows/row_codec.h>
+#include <hindsight/kernels/device/tensors.h>
+#include <hindsight/kernels/row_form.h>
 
 namespace hindsight {
 
@@ -93,6 +95,10 @@ HistorySet::HistorySet(const SubgraphLoader& loader, const HistoryShape& shape,
   if (loader.options().accelerator && place() == Place::kDevice) {
     device_ids_ =
         std::make_shared<DeviceIds>(std::make_shared<Uploader>(loader.options().accelerator));
+    if (layout_.rows() > 0 && layout_.rows() < graph_->num_nodes()) {
+      const auto rows = std::make_shared<const std::vector<NodeId>>(layout_.row_of_each_node());
+      row_of_node_ = device::uploaded(device::tensor_of(rows), device_ids_->uploader());
+    }
   }
   for (const int64_t width : widths) histories_.push_back(make_history(width, options));
   if (options.gradients != true || loader.grouping().shared_nodes() == 0) return;
@@ -193,12 +199,13 @@ void HistorySet::start_pulls(Batch& batch) {
 Rows HistorySet::exchange(int layer, const at::Tensor& x, Batch& batch) {
   const PhaseTimer timer(Phase::kHistory);
   start_pulls(batch);
-  push(layer, x, *batch.nodes);
+  push(layer, x, batch);
   if (batch.transit->route) {
     if (batch.transit->ahead.route && reads_ahead())
       early_shared_[layer] = share(layer, batch.transit->ahead.route);
     return batch.transit->shared_pulls[layer]->get();
   }
+  if (reads_in_place(batch)) return pull_halo(layer, batch);
   if (!queue_) return start_pull(layer, batch.nodes->halo).get();
   // No earlier, since the next batch must see this push; a whole step is left to hide it.
   if (const auto& next = batch.transit->ahead.next; next && reads_ahead()) {
@@ -244,7 +251,16 @@ std::shared_ptr<SharedPull> HistorySet::share(int layer,
       start_pieces(layer, layout_.keeps_all() ? route->places : layout_.rows_of(route->held)));
 }
 
+at::Tensor HistorySet::device_rows(const Batch& batch, bool of_halo) {
+  const int64_t own = std::ssize(batch.nodes->own);
+  const at::Tensor& all = batch.transit->device_nodes;
+  const at::Tensor nodes = of_halo ? all.slice(0, own) : all.slice(0, 0, own);
+  return row_of_node_.defined() ? row_of_node_.index_select(0, nodes) : nodes;
+}
+
 Rows HistorySet::pull_halo(int layer, const Batch& batch) {
+  if (reads_in_place(batch))
+    return rows_on_device(histories_[layer].device_matrix(), device_rows(batch, /*of_halo=*/true));
   return batch.transit->route ? share(layer, batch.transit->route)->get()
                               : pull(layer, batch.nodes->halo);
 }
@@ -253,6 +269,16 @@ void HistorySet::push(int layer, const at::Tensor& x, const BatchNodes& nodes) {
   early_[layer].reset();
   early_shared_[layer].reset();
   histories_[layer].push(x, layout_.blocks(nodes));
+}
+
+void HistorySet::push(int layer, const at::Tensor& x, const Batch& batch) {
+  const at::Tensor matrix = histories_[layer].device_matrix();
+  // History names the mistake if `x` is on another device.
+  if (!reads_in_place(batch) || x.device() != matrix.device()) {
+    push(layer, x, *batch.nodes);
+  } else if (matrix.size(0) > 0) {
+    device::move_rows(x.detach().contiguous(), {}, matrix, device_rows(batch, /*of_halo=*/false));
+  }
 }
 
 at::Tensor HistorySet::pull_shared(int layer, const BatchNodes& nodes,

@@ -56,6 +56,11 @@ class HistorySet {
   /// The batch's halo, wherever it is.
   Rows pull_halo(int layer, const Batch& batch);
   void push(int layer, const at::Tensor& x, const BatchNodes& nodes);
+  void push(int layer, const at::Tensor& x, const Batch& batch);
+  /// Whether the accelerator has both the rows and the batch's ids, so that nothing is uploaded.
+  bool reads_in_place(const Batch& batch) const {
+    return device_ids_ && batch.transit->device_nodes.defined() && !batch.transit->route;
+  }
   /// The rows of those own nodes that other clusters read: ClusterBatches::shared_rows.
   at::Tensor pull_shared(int layer, const BatchNodes& nodes, const std::vector<int64_t>& rows);
 
@@ -81,12 +86,14 @@ class HistorySet {
   History make_history(int64_t width, const HistoryOptions& options);
   std::function<Rows()> start_pieces(int layer, std::span<const NodeId> rows);
   void send_halos(Batch& batch);
+  at::Tensor device_rows(const Batch& batch, bool of_halo);
 
   std::shared_ptr<const ClusteredGraph> graph_;
   HistoryStores chosen_;
   HistoryLayout layout_;
   RowType type_;
   std::shared_ptr<DeviceIds> device_ids_;  // Only for histories on an accelerator.
+  at::Tensor row_of_node_;                 // There, or -1; undefined if each node has its own.
   std::shared_ptr<const DiskStores> disk_;
   std::shared_ptr<TransferQueue> queue_;
   int64_t rows_per_transfer_;

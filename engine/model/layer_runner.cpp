@@ -59,7 +59,7 @@ Embeddings LayerRunner::exchange(int layer, const at::Tensor& own, Batch& batch)
   GradientHistories* gradients = histories->gradients();
   if (gradients == nullptr || !needs_gradient(own)) return {own, halo};
 
-  batch.state.add_loss(gradients->owed_to(layer, own, *batch.nodes));
+  batch.state.add_loss(gradients->owed_to(layer, own, batch));
   batch.transit->halo_leaves.resize(model_->num_layers() - 1);
   batch.transit->halo_leaves[layer] = halo.tensor().detach().requires_grad_();
   return {own, batch.transit->halo_leaves[layer]};

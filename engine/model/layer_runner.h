@@ -48,6 +48,10 @@ class LayerRunner {
   /// New histories for another graph, no nearer to the device than the attached ones.
   std::unique_ptr<HistorySet> spare_histories(const SubgraphLoader& loader) const;
 
+  std::shared_ptr<const HistorySet> attached_histories() const { return model_->histories_; }
+  /// See ScalableGNN::allow_replay.
+  bool may_replay() const { return model_->replayed_class_ == typeid(*model_); }
+
  private:
   HistorySet* histories_needed_by(const Batch& batch) const;
   void require_hops(const Batch& sample) const;

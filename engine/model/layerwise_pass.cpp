@@ -79,17 +79,18 @@ void LayerwisePass::run_layer(int layer) {
 }
 
 void LayerwisePass::take_result(int layer, const at::Tensor& output, const Batch& batch) {
-  if (layer + 1 < model_->num_layers() && !batch.empty()) refresh(layer, output, *batch.nodes);
+  if (layer + 1 < model_->num_layers() && !batch.empty()) refresh(layer, output, batch);
   deliver(*options_, model_->num_layers() - 1 - layer, batch, output);
   options_->reporter.progress("inference", ++steps_, layers_ * loader_->grouping().num_batches());
 }
 
-LayerwisePass::Inputs LayerwisePass::request_inputs(
-    int layer, const std::shared_ptr<const BatchNodes>& nodes) {
+LayerwisePass::Inputs LayerwisePass::request_inputs(int layer,
+                                                    const std::shared_ptr<const BatchNodes>& nodes,
+                                                    bool with_halo) {
   const Rows::Ids own = std::make_shared<std::vector<NodeId>>(shard_->places_of(nodes->own));
   Inputs inputs{.own = inputs_ ? inputs_->start_pull(own)
                                : histories_->start_pull(layer - 1, nodes->own)};
-  if (!shard_->divided()) inputs.halo = histories_->start_pull(layer - 1, nodes->halo);
+  if (with_halo) inputs.halo = histories_->start_pull(layer - 1, nodes->halo);
   for (const std::string& name : carried_so_far_) {
     inputs.carried.emplace(name, carried_.at(name).start_pull(own));
   }
@@ -111,11 +112,14 @@ Rows LayerwisePass::shared_halo(int layer, const Batch& batch) {
 Embeddings LayerwisePass::stored_input(int layer, Batch& batch) {
   histories_->expect(batch);
   std::optional<Inputs> inputs = std::exchange(next_inputs_, std::nullopt);
-  if (!inputs) inputs = request_inputs(layer, batch.nodes);
+  const bool in_place = histories_->reads_in_place(batch);
+  const bool with_halo = !shard_->divided() && !in_place;
+  if (!inputs) inputs = request_inputs(layer, batch.nodes, with_halo);
   if (batch.transit->ahead.next && histories_->reads_ahead()) {
-    next_inputs_ = request_inputs(layer, batch.transit->ahead.next);
+    next_inputs_ = request_inputs(layer, batch.transit->ahead.next, with_halo);
   }
   for (auto& [name, rows] : inputs->carried) LayerRunner::restore_carried(batch, name, rows.get());
+  if (in_place) return {inputs->own.get(), histories_->pull_halo(layer - 1, batch)};
   return {inputs->own.get(), inputs->halo ? inputs->halo->get() : shared_halo(layer, batch)};
 }
 
@@ -129,16 +133,17 @@ void LayerwisePass::store_for_next_layer(const at::Tensor& output, const Batch& 
   }
 }
 
-void LayerwisePass::refresh(int layer, const at::Tensor& output, const BatchNodes& nodes) {
+void LayerwisePass::refresh(int layer, const at::Tensor& output, const Batch& batch) {
   if (histories_ == nullptr) return;
   if (options_->history_error != nullptr) {
+    const BatchNodes& nodes = *batch.nodes;
     const std::vector<int64_t> rows = loader_->grouping().shared_rows(nodes);
     const at::Tensor fresh = shared_prefixes(output, loader_->grouping(), nodes);
     const at::Tensor stale = histories_->pull_shared(layer, nodes, rows);
     squared_errors_[layer] += (stale - fresh).square().sum().item<double>();
     squared_norms_[layer] += fresh.square().sum().item<double>();
   }
-  histories_->push(layer, output, nodes);
+  histories_->push(layer, output, batch);
 }
 
 }  // namespace hindsight

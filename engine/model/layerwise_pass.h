@@ -38,11 +38,11 @@ class LayerwisePass {
   void run_depth_first();
   void run_layer(int layer);
   void take_result(int layer, const at::Tensor& output, const Batch& batch);
-  Inputs request_inputs(int layer, const std::shared_ptr<const BatchNodes>& nodes);
+  Inputs request_inputs(int layer, const std::shared_ptr<const BatchNodes>& nodes, bool with_halo);
   Rows shared_halo(int layer, const Batch& batch);
   Embeddings stored_input(int layer, Batch& batch);
   void store_for_next_layer(const at::Tensor& output, const Batch& batch);
-  void refresh(int layer, const at::Tensor& output, const BatchNodes& nodes);
+  void refresh(int layer, const at::Tensor& output, const Batch& batch);
 
   ScalableGNN* model_;
   LayerRunner runner_;

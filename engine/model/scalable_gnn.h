@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <typeindex>
 #include <vector>
 
 #include <torch/nn/module.h>
@@ -95,12 +96,18 @@ class ScalableGNN : public torch::nn::Module {
   Embeddings dropout(const Embeddings& x, double probability, LayerState& state) const;
   torch::Tensor dropout(const torch::Tensor& x, double probability, LayerState& state) const;
 
+  /// Lets a GPU record the kernels of a step and replay them, without calling the model, whenever
+  /// the same batch comes again. Call it in a constructor, if the layers read nothing back, change
+  /// nothing on the host, and do the same in every epoch. A derived class must say so again.
+  void allow_replay() { replayed_class_ = typeid(*this); }
+
  private:
   friend class LayerRunner;
 
   ModelOptions options_;
   std::shared_ptr<TensorCache> tensor_cache_;
   std::shared_ptr<HistorySet> histories_;
+  std::type_index replayed_class_ = typeid(void);
 };
 
 /// At its end, puts back the running statistics that the batch norms in a module had at its start.

@@ -98,7 +98,10 @@ PlanItem cluster_batch_needs(const Sizing& run, const std::optional<ClusterSteps
   host += kept_batch_bytes(run);
   if (stores_apart) host += histories.inference_bytes();
   if (!run.accelerated()) return {.name = "batches", .ram_bytes = host + tensors};
-  return {"batches", tensors + (3 * (edges + features)) + (kCuttingBytes * shape.edges), host};
+  const int64_t kept_each = (2 * edges) + (work.graph.feature_entries ? 3 * features : 0);
+  const int64_t kept = std::min(placement.resident_batch_bytes, batches.count * kept_each);
+  return {"batches", tensors + (3 * (edges + features)) + (kCuttingBytes * shape.edges) + kept,
+          host};
 }
 
 }  // namespace hindsight

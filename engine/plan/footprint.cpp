@@ -77,7 +77,8 @@ PlanItem separate_graph_needs(const Sizing& run, int64_t history_row, int64_t fi
         held_feature_bytes(run, other) +
         std::min(kept_adjacency_bytes(run.options, run.placement), 2 * other.topology_bytes());
     const ResidentGraph resident = held_on_device(run, other);
-    item.device_bytes += resident.edge_bytes() + resident.feature_bytes();
+    item.device_bytes += resident.edge_bytes() + resident.feature_bytes() +
+                         std::min(run.placement.resident_batch_bytes, 6 * resident.edge_bytes());
     if (other.nodes <= whole_graph_nodes(run)) continue;
     item.ram_bytes += 2 * other.edges;
     rows = std::max(rows, other.nodes * (on_disk ? (file_rows / run.work.graph.nodes) + 1 : 1));

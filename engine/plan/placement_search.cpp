@@ -31,13 +31,17 @@ HostPlace place_of(const EmbeddingOptions& embedding) {
 // The graph gets only what is left over, since it alone can be streamed at no cost in RAM.
 void fill_device(const Sizing& run, Placement& placement) {
   placement.graph_on_device = false;
-  placement.hot_feature_rows = 0;
+  placement.hot_feature_rows = placement.resident_batch_bytes = 0;
   const std::optional<int64_t> free = run.work.free_device_bytes;
   if (!free || !run.options.storage.graph_on_device || run.work.ranks > 1) return;
   const int64_t left = std::max<int64_t>(*free - footprint(run).total().device_bytes, 0);
   const ResidentGraph graph = resident_graph(run, run.work.graph);
   placement.graph_on_device = !placement.topology_on_disk && graph.fits(left);
-  if (!placement.graph_on_device) placement.hot_feature_rows = graph.rows_that_fit(left);
+  if (placement.graph_on_device) {
+    placement.resident_batch_bytes = left / 8;
+  } else {
+    placement.hot_feature_rows = graph.rows_that_fit(left);
+  }
 }
 
 class PlacementSearch {

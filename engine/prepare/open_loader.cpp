@@ -84,7 +84,8 @@ LoaderOptions loader_options(const ScalableGNN& model, const TrainOptions& optio
           .prefetch = prefetched_batches(options, placement),
           .accelerator = options.accelerator,
           .gpu_aggregation = options.gpu_aggregation,
-          .kept_bytes = kept_adjacency_bytes(options, placement),
+          .kept_bytes = options.accelerator ? placement.resident_batch_bytes
+                                            : kept_adjacency_bytes(options, placement),
           .unlabeled = options.unlabeled.value_or(Unlabeled::kKeep),
           .reach = model.num_layers() - 1,
           .halo_rate = options.halo_rate,

@@ -40,7 +40,7 @@ void require_usable_name(const std::string& model, const std::string& name) {
                                   "allow-split-overlap", "data-rules",         "sparse-column",
                                   "count-line",          "first-id",           "one-node-type",
                                   "comment-lines",       "encoding",           "exact-ids",
-                                  "graph-on-device"};
+                                  "graph-on-device",     "replay-steps"};
   if (std::ranges::count(kLaterKeys, name) > 0) return;
   if (std::ranges::count(kCommandFlags, name) > 0 ||
       std::ranges::count(run_keys(), name, &RecipeKey::name) > 0) {

@@ -247,6 +247,7 @@ std::vector<RecipeKey> all_run_keys() {
                  "How a GPU sums neighbours"),
       plain_key("graph-on-device", &S::graph_on_device,
                 "Keep edges and features on a GPU where they fit"),
+      plain_key("replay-steps", &T::replay_steps, "Record steps that come again as CUDA graphs"),
       plain_key("threads", &T::threads, "Computing threads; 0 for one per core"),
       choice_key("history", &H::place, {"auto", "device", "ram", "pinned", "disk"},
                  "Where histories live"),
@@ -310,7 +311,8 @@ bool is_circumstantial(const std::string& key) {
                                           "mirror",
                                           "sample-ahead",
                                           "remote-cache-size",
-                                          "graph-on-device"};
+                                          "graph-on-device",
+                                          "replay-steps"};
   return keys.contains(key) || key.starts_with("published-");
 }
 

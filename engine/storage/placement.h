@@ -32,12 +32,13 @@ struct Placement {
   std::optional<int64_t> file_rows;
   Place embedding_place = Place::kRam;
   int64_t cached_embedding_rows = 0;
-  int64_t cached_remote_rows = 0;  ///< Of other ranks' features.
-  int64_t seeds = 0;               ///< In a sampled batch; 0 unless it trains on samples.
-  bool gradients = false;          ///< Whether there are gradient histories.
-  bool small_clusters = false;     ///< Whether `parts` was chosen to mix the classes.
-  bool graph_on_device = false;    ///< Whether an accelerator holds a ResidentGraph.
-  int64_t hot_feature_rows = 0;    ///< What it holds of the features otherwise.
+  int64_t cached_remote_rows = 0;    ///< Of other ranks' features.
+  int64_t seeds = 0;                 ///< In a sampled batch; 0 unless it trains on samples.
+  bool gradients = false;            ///< Whether there are gradient histories.
+  bool small_clusters = false;       ///< Whether `parts` was chosen to mix the classes.
+  bool graph_on_device = false;      ///< Whether an accelerator holds a ResidentGraph.
+  int64_t hot_feature_rows = 0;      ///< What it holds of the features otherwise.
+  int64_t resident_batch_bytes = 0;  ///< The most that it holds of batches that come again.
 
   bool rows_on_disk() const { return histories_on_disk || features_on_disk; }
   bool embedding_on_disk() const { return embedding_place == Place::kDisk; }

@@ -12,6 +12,11 @@
 namespace hindsight {
 namespace {
 
+void require_finite_output(bool finite) {
+  if (!finite)
+    throw Error("the model's output is not finite: it has diverged; lower lr, or set clip");
+}
+
 double fraction(int64_t part, int64_t whole) {
   return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
 }
@@ -67,24 +72,27 @@ void ClassTally::add(std::span<const float> logits, std::span<const int32_t> lab
     throw InputError("ClassTally: a node's {} scores and {} labels do not fit {} classes",
                      logits.size(), labels.size(), classes_.size());
   }
-  if (!std::ranges::all_of(logits, [](float logit) { return std::isfinite(logit); })) {
-    throw Error("the model's output is not finite: it has diverged; lower lr, or set clip");
-  }
-  ++nodes_;
+  require_finite_output(std::ranges::all_of(logits, [](float x) { return std::isfinite(x); }));
   if (with_roc_auc_) rank(logits, labels);
   if (!multi_label_) {
     // Not max_element, whose every step waits for a load.
-    const int64_t best = std::ranges::find(logits, std::ranges::max(logits)) - logits.begin();
-    ++classes_[best].predicted;
-    ++classes_[labels[0]].members;
-    classes_[best].found += best == labels[0] ? 1 : 0;
+    add_best(std::ranges::find(logits, std::ranges::max(logits)) - logits.begin(), labels[0]);
     return;
   }
+  ++nodes_;
   for (size_t c = 0; c < classes_.size(); ++c) {
     classes_[c].members += labels[c];
     classes_[c].predicted += logits[c] > 0 ? 1 : 0;
     classes_[c].found += logits[c] > 0 ? labels[c] : 0;
   }
+}
+
+void ClassTally::add_best(int64_t best, int32_t label) {
+  require_finite_output(best >= 0);
+  ++nodes_;
+  ++classes_.at(best).predicted;
+  ++classes_.at(label).members;
+  classes_[best].found += best == label ? 1 : 0;
 }
 
 void ClassTally::rank(std::span<const float> logits, std::span<const int32_t> labels) {

@@ -26,6 +26,11 @@ class ClassTally {
   /// `logits` has a value per class. `labels` has the node's class, or a 0 or 1 per class.
   void add(std::span<const float> logits, std::span<const int32_t> labels);
 
+  /// Whether a node's best class is all that it needs of its scores.
+  bool takes_best_class() const { return !multi_label_ && !with_roc_auc_; }
+  /// `best` is negative if the scores were not finite.
+  void add_best(int64_t best, int32_t label);
+
   /// Adds the nodes of all other ranks, which call it too.
   void merge(const Ranks& ranks);
 

@@ -14,6 +14,8 @@
 #include <hindsight/engine/tasks/task.h>
 #include <hindsight/io/labels/splits.h>
 #include <hindsight/io/text/csv_names.h>
+#include <hindsight/kernels/device/classes.h>
+#include <hindsight/kernels/device/launch.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/front.h>
 
@@ -94,9 +96,12 @@ class ClassScorer final : public Scorer {
       return;
     }
     // A model may reuse what it has returned.
-    waiting_.push_back(output.detach().clone());
+    const bool only_best =
+        tallies_[0].takes_best_class() && classes_ <= device::kMostClassesForOneThread;
+    waiting_.push_back(only_best ? device::best_classes(output) : output.detach().clone());
     waiting_nodes_.push_back(batch.nodes);
-    waiting_bytes_ += static_cast<int64_t>(output.nbytes()) + (4 * std::ssize(batch.nodes->halo));
+    waiting_bytes_ +=
+        static_cast<int64_t>(waiting_.back().nbytes()) + (4 * std::ssize(batch.nodes->halo));
     if (waiting_bytes_ >= kMostWaitingBytes) read_back();
   }
 
@@ -121,14 +126,20 @@ class ClassScorer final : public Scorer {
     waiting_bytes_ = 0;
   }
 
+  // `scores` are a row for each node, or only its best class.
   void count(const BatchNodes& nodes, const at::Tensor& scores) {
-    const cpu::ConstMatrix logits = matrix_of(scores);
+    const auto* best = scores.dim() == 1 ? scores.const_data_ptr<int32_t>() : nullptr;
+    const cpu::ConstMatrix logits = matrix_of(best == nullptr ? scores : at::Tensor());
     const Labels& labels = graph_->labels;
     const std::array splits{&graph_->splits.train, &graph_->splits.val, &graph_->splits.test};
     parallel_for(std::ssize(splits), 1, [&](int64_t split, int64_t) {
       // A local, since neighbouring tallies share a cache line.
       ClassTally tally = std::move(tallies_[split]);
       for (const int64_t row : rows_among(*splits.at(split), nodes.ranges)) {
+        if (best != nullptr) {
+          tally.add_best(best[row], labels.values[nodes.own[row]]);
+          continue;
+        }
         tally.add(
             std::span(logits.row(row), logits.cols),
             std::span(labels.values).subspan(nodes.own[row] * labels.width(), labels.width()));
@@ -214,8 +225,13 @@ class Classification final : public Task {
     const Loss mean = options.loss
                           ? options.loss
                           : cross_entropy(classes_.multi_label, options.balance_classes, weights);
-    const auto loss = [mean, classes = outputs()](const at::Tensor& output, const Batch& batch) {
+    const bool fusable = !options.loss && !classes_.multi_label && !weights.defined() &&
+                         outputs() <= device::kMostClassesForOneThread;
+    const auto loss = [mean, fusable, classes = outputs()](const at::Tensor& output,
+                                                           const Batch& batch) {
       check_scores(output, batch, classes);
+      if (fusable && device::applies("the loss", {output, batch.train_labels}))
+        return device::cross_entropy(output, batch.train_rows, batch.train_labels);
       const bool all = batch.num_train() == output.size(0);
       return mean(all ? output : output.index_select(0, batch.train_rows), batch.train_labels);
     };

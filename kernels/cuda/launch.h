@@ -6,7 +6,7 @@
 
 namespace hindsight::cuda {
 
-/// Queues `element(0)` to `element(count - 1)`, for a positive `count`, on the current device.
+/// Queues a positive `count` of elements or teams on the current device.
 cudaError_t launch(const device::Element& element, int64_t count, cudaStream_t stream);
 
 }  // namespace hindsight::cuda

@@ -94,7 +94,13 @@ struct NeighborSumBackward {
 // With an `added_weight`, the rows that are added are the own ones.
 at::Tensor sum_neighbors(const Embeddings& x, const Subgraph& graph, SumOptions options) {
   const at::Tensor own = x.own().contiguous();
-  const at::Tensor halo = x.halo().contiguous();
+  const PickedRows* picked =
+      suits_cusparse(graph, own) ? nullptr : x.halo_rows().form().device_picked();
+  const at::Tensor halo = picked != nullptr ? picked->whole() : x.halo().contiguous();
+  if (picked != nullptr && picked->size() > 0) {
+    options.halo_ids = picked->ids();
+    options.halo_dropping = picked->dropping();
+  }
   const std::vector inputs{own, halo, options.added_weight, options.added};
   if (options.added_weight.defined()) options.added = own;
   const EdgeGroups& edges = graph.blocks().arrays(own.device()).edges.by_row;

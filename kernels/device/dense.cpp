@@ -1,10 +1,10 @@
-#include <ATen/Context.h>
 #include <ATen/TensorOperators.h>
 #include <ATen/autocast_mode.h>
 #include <ATen/ops/addmm.h>
-#include <ATen/ops/batch_norm.h>
 #include <ATen/ops/mm.h>
 
+#include <hindsight/core/timers.h>
+#include <hindsight/kernels/device/ending.h>
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/device/sums.h>
 #include <hindsight/kernels/front.h>
@@ -18,32 +18,18 @@ at::ScalarType product_type(at::Device where) {
   return asks_for_bf16(where.type()) ? at::kBFloat16 : at::kFloat;
 }
 
+// Charges its time to the products, with the operations of `a * b`.
+struct ProductTimer : PhaseTimer {
+  ProductTimer(const at::Tensor& a, const at::Tensor& b) : PhaseTimer(Phase::kProducts) {
+    add_products(0, 2 * static_cast<double>(a.numel()) * static_cast<double>(b.size(1)));
+  }
+};
+
 // Narrow factors give a float32 product at once, so that no cast follows it.
 at::Tensor product(const at::Tensor& a, const at::Tensor& b) {
+  const ProductTimer timer(a, b);
   if (a.numel() == 0 || b.numel() == 0) return a.new_zeros({a.size(0), b.size(1)}, at::kFloat);
   return a.scalar_type() == at::kFloat ? at::mm(a, b) : at::mm(a, b, at::kFloat);
-}
-
-// Writes the ending of `sum + bias` to `out`, and returns the ReLU's mask if that `learns`.
-at::Tensor end_into(const at::Tensor& out, const at::Tensor& sum, const at::Tensor& bias,
-                    const Ending& ending, bool learns) {
-  const bool relu = ending.activation == Activation::kRelu;
-  if (!relu && !bias.defined() && !ending.residual.defined() && out.is_same(sum)) return {};
-  at::Tensor passed = relu && learns ? sum.new_empty(sum.sizes(), at::kByte) : at::Tensor();
-  launch(
-      EndSum{sum.const_data_ptr<float>(), data_or_null(bias), relu, data_or_null(ending.residual),
-             data_or_null<uint8_t>(passed), out.data_ptr<float>(), sum.size(-1)},
-      sum.numel(), sum.device());
-  return passed;
-}
-
-at::Tensor passed_gradient(const at::Tensor& grad, const at::Tensor& passed, at::ScalarType type) {
-  if (!passed.defined() && type == at::kFloat) return grad;
-  at::Tensor out = grad.new_empty(grad.sizes(), type);
-  launch(PassGradient{grad.const_data_ptr<float>(), data_or_null<uint8_t>(passed), out.data_ptr(),
-                      type == at::kBFloat16},
-         grad.numel(), grad.device());
-  return out;
 }
 
 using SparseTerms = std::vector<std::shared_ptr<const SparseMatrix>>;
@@ -57,7 +43,8 @@ struct LinearBackward {
   void operator()(BackwardPass& pass) const {
     const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
     const size_t bias = 2 * sparse.size();
-    const at::Tensor grad = passed_gradient(pass.grad(), pass.saved(bias), type);
+    const auto [grad, of_bias] =
+        passed_gradients(pass.grad(), pass.saved(bias), type, pass.wanted(bias));
     for (size_t x = 0; x < bias; x += 2) {
       if (pass.wanted(x)) pass.set(x, product(grad, pass.saved(x + 1)));
       if (!pass.wanted(x + 1)) continue;
@@ -69,7 +56,7 @@ struct LinearBackward {
         pass.set(x + 1, product(grad.t(), pass.saved(x)));
       }
     }
-    if (pass.wanted(bias)) pass.set(bias, grad.sum(0, /*keepdim=*/false, at::kFloat));
+    pass.set(bias, of_bias);
     pass.set(bias + 1, pass.grad());
   }
 };
@@ -89,9 +76,13 @@ at::Tensor sum_of_terms(const SparseTerms& sparse, const std::vector<at::Tensor>
     } else if (x.scalar_type() != at::kFloat) {
       sum = sum.defined() ? sum.add_(product(x, weight)) : product(x, weight);
     } else if (sum.defined()) {
+      const ProductTimer timer(x, weight);
       sum.addmm_(x, weight);
+    } else if (bias.defined()) {
+      const ProductTimer timer(x, weight);
+      sum = at::addmm(std::exchange(bias, {}), x, weight);
     } else {
-      sum = bias.defined() ? at::addmm(std::exchange(bias, {}), x, weight) : product(x, weight);
+      sum = product(x, weight);
     }
   }
   return sum;
@@ -120,40 +111,12 @@ at::Tensor linear(const std::vector<LinearTerm>& terms, const at::Tensor& bias,
     }
     at::Tensor shift = bias;
     out = sum_of_terms(backward.sparse, saved, shift);
-    saved.push_back(end_into(out, out, shift, ending, learns));
+    saved.push_back(end_into(out, out, {.bias = data_or_null(shift)}, ending, learns));
   }
   for (size_t x = 0; x < 2 * terms.size(); x += 2) {
     if (!needs_gradient(inputs[x + 1])) saved[x].reset();  // Only its weight's gradient reads an x.
   }
   return record_backward(std::move(out), inputs, std::move(saved), std::move(backward));
-}
-
-at::Tensor ended(const at::Tensor& result, const Ending& ending) {
-  const std::vector inputs{result, ending.residual};
-  at::Tensor out = result.new_empty(result.sizes());
-  const at::Tensor passed = end_into(out, result, {}, ending, needs_gradient(inputs));
-  return record_backward(std::move(out), inputs, {passed}, [](BackwardPass& pass) {
-    if (pass.wanted(0)) pass.set(0, passed_gradient(pass.grad(), pass.saved(0), at::kFloat));
-    pass.set(1, pass.grad());
-  });
-}
-
-at::Tensor batch_norm(const at::Tensor& x, const BatchNormState& norm, const Ending& ending) {
-  const bool from_batch = norm.training || !norm.running_mean.defined();
-  // LibTorch would make the running variance of a single row NaN. The zero keeps the gradients
-  // defined.
-  if (from_batch && x.size(0) <= 1)
-    return hindsight::ended((x * norm.weight * 0) + norm.bias, ending);
-  return hindsight::ended(
-      at::batch_norm(x, norm.weight, norm.bias, norm.running_mean, norm.running_var, from_batch,
-                     norm.momentum, norm.epsilon, at::globalContext().userEnabledCuDNN()),
-      ending);
-}
-
-at::Tensor mlp(const at::Tensor& x, const MlpState& state, const Ending& ending) {
-  const at::Tensor hidden = fused_linear({{x, state.first_weight}}, state.first_bias);
-  return fused_linear({{batch_norm(hidden, state.norm, Ending::relu()), state.second_weight}},
-                      state.second_bias, ending);
 }
 
 }  // namespace hindsight::device

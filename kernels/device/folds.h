@@ -8,13 +8,13 @@
 #include <cstdint>
 
 #include <hindsight/core/neighbor_draw.h>
-#include <hindsight/kernels/device/anywhere.h>
+#include <hindsight/kernels/device/lanes.h>
 #include <hindsight/kernels/edge_view.h>
 
 namespace hindsight::device {
 
 /// A long group's entries are folded in runs of this many, which start at its multiples.
-inline constexpr EdgeId kRunEntries = 256;
+inline constexpr EdgeId kRunEntries = 64;
 /// A group with this many entries is long, and has at least one whole run.
 inline constexpr EdgeId kLongGroup = 2 * kRunEntries;
 
@@ -27,7 +27,8 @@ struct Lane {
 
 /// A Fold has a State, and can `add` an entry to it, `merge` a later state into it and `finish` it.
 /// A first launch folds each run that lies within a long group, and a second each group. The order
-/// of every sum follows from the offsets alone.
+/// of every sum follows from the offsets alone. A Fold that has a Term can also `load` an entry
+/// before it adds it, so that several are on their way at once.
 template <typename Fold>
 struct Folded {
   using State = Fold::State;
@@ -48,8 +49,24 @@ struct Folded {
 
  private:
   HINDSIGHT_ANYWHERE void add(State& state, const Lane& lane, EdgeId begin, EdgeId end) const {
-    HINDSIGHT_OVERLAP_LOADS
-    for (EdgeId entry = begin; entry < end; ++entry) fold.add(state, lane, entry);
+    if constexpr (requires { typename Fold::Term; }) {
+      constexpr int kAtOnce = 4;
+      for (; begin + kAtOnce <= end; begin += kAtOnce) {
+        std::array<typename Fold::Term, kAtOnce> terms;
+        for (int t = 0; t < kAtOnce; ++t) terms[t] = fold.load(lane, begin + t);
+        for (int t = 0; t < kAtOnce; ++t) fold.add(state, lane, terms[t]);
+      }
+      if (begin == end) return;
+      std::array<typename Fold::Term, kAtOnce - 1> terms;
+      for (int t = 0; t < kAtOnce - 1; ++t)
+        terms[t] = fold.load(lane, begin + t < end ? begin + t : begin);
+      for (int t = 0; t < kAtOnce - 1; ++t) {
+        if (begin + t < end) fold.add(state, lane, terms[t]);
+      }
+    } else {
+      HINDSIGHT_OVERLAP_LOADS
+      for (EdgeId entry = begin; entry < end; ++entry) fold.add(state, lane, entry);
+    }
   }
 
   HINDSIGHT_ANYWHERE void fold_run(int64_t run, int64_t lane) const {
@@ -99,6 +116,8 @@ struct EntryRows {
 /// added`. Null stands for a factor of 1, or for nothing to add.
 struct SumTerms {
   EntryRows rows;
+  const NodeId* rest_ids;  ///< Which rows of `rows.rest` are meant; null for all in order.
+  Dropping rest_dropping;
   const float* weights;  ///< A row per edge, with a weight for each head.
   int32_t heads;
   const float* end_scales;
@@ -110,39 +129,60 @@ struct SumTerms {
   float* out;
 };
 
-/// A lane has `kColumns` columns of one head, which it loads at once.
-template <int kColumns>
+/// A lane has `kColumns` columns of one head. A `kPlain` sum has rows at the ends of its entries,
+/// which it neither picks nor scales, and so spends half the instructions on each.
+template <int kColumns, bool kPlain = false>
 struct SumRows : SumTerms {
-  struct alignas(kColumns * sizeof(float)) State {
-    std::array<float, kColumns> sums{};
+  struct State {
+    Floats<kColumns> sums{};
+  };
+  struct Term {
+    Floats<kColumns> values;
+    float factor;
+    int32_t rest_row;  ///< Negative for one of the first rows.
   };
 
-  HINDSIGHT_ANYWHERE void add(State& state, const Lane& lane, EdgeId entry) const {
-    const float* row = rows.of(lane.edges, entry);
-    if (row == nullptr) return;
-    float factor = end_scales != nullptr ? end_scales[lane.edges.ends[entry]] : 1;
-    if (weights != nullptr) factor *= weights[(lane.edges.place(entry) * heads) + head_of(lane)];
-    add_multiple(state, factor, reinterpret_cast<const State*>(row)[lane.index]);
+  HINDSIGHT_ANYWHERE Term load(const Lane& lane, EdgeId entry) const {
+    const bool per_edge = !kPlain && rows.per_edge;
+    int64_t row = per_edge ? lane.edges.place(entry) : lane.edges.ends[entry];
+    const bool first = row < rows.split;
+    Term term{.factor = 1, .rest_row = first ? -1 : static_cast<int32_t>(row - rows.split)};
+    const float* matrix = first ? rows.first : rows.rest;
+    if constexpr (!kPlain) {
+      if (matrix != nullptr && end_scales != nullptr) term.factor = end_scales[row];
+      if (matrix != nullptr && weights != nullptr)
+        term.factor *= weights[(lane.edges.place(entry) * heads) + head_of(lane)];
+    }
+    if (!first) row = !kPlain && rest_ids != nullptr ? rest_ids[term.rest_row] : term.rest_row;
+    term.values =
+        load_lane_or<kColumns>(matrix, (row * (rows.width / kColumns)) + lane.index, 0.0F);
+    return term;
+  }
+
+  HINDSIGHT_ANYWHERE void add(State& state, const Lane& lane, Term term) const {
+    if (!kPlain && term.rest_row >= 0) rest_dropping.apply(term.values, term.rest_row, lane.index);
+    add_multiple(state, term.factor, term.values);
   }
 
   HINDSIGHT_ANYWHERE static void merge(State& state, const State& later) {
-    add_multiple(state, 1, later);
+    add_multiple(state, 1, later.sums);
   }
 
   HINDSIGHT_ANYWHERE void finish(const State& state, const Lane& lane) const {
     const int64_t place = (lane.group * rows.width / kColumns) + lane.index;
     State result;
-    add_multiple(result, group_scales != nullptr ? scale * group_scales[lane.group] : scale, state);
+    add_multiple(result, group_scales != nullptr ? scale * group_scales[lane.group] : scale,
+                 state.sums);
     if (added != nullptr) {
       add_multiple(result, added_weight != nullptr ? added_scale * *added_weight : added_scale,
-                   reinterpret_cast<const State*>(added)[place]);
+                   load_lane<kColumns>(added, place));
     }
-    reinterpret_cast<State*>(out)[place] = result;
+    store_lane(out, place, result.sums);
   }
 
  private:
-  HINDSIGHT_ANYWHERE static void add_multiple(State& state, float factor, State terms) {
-    for (int c = 0; c < kColumns; ++c) state.sums[c] += factor * terms.sums[c];
+  HINDSIGHT_ANYWHERE static void add_multiple(State& state, float factor, Floats<kColumns> terms) {
+    for (int c = 0; c < kColumns; ++c) state.sums[c] += factor * terms[c];
   }
 
   HINDSIGHT_ANYWHERE int32_t head_of(const Lane& lane) const {

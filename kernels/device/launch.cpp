@@ -1,4 +1,4 @@
-#include <atomic>
+#include <bit>
 
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
@@ -8,15 +8,27 @@
 namespace hindsight::device {
 namespace {
 
-TypedRows typed_rows(const at::Tensor& matrix, const at::Tensor& ids) {
-  return {matrix.data_ptr(), matrix.scalar_type() == at::kBFloat16,
-          ids.defined() ? ids.const_data_ptr<NodeId>() : nullptr};
+std::function<void(const Element&, int64_t)>& launch_watcher() {
+  static std::function<void(const Element&, int64_t)> watcher;
+  return watcher;
 }
 
-// Backward passes launch from a thread of their own.
-std::atomic<int64_t>& launch_count() {
-  static std::atomic<int64_t> count = 0;
-  return count;
+template <typename Kernel>
+void run_on_host(const Kernel& kernel, int64_t count) {
+  parallel_for(count, 1 << 12, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) kernel(i);
+  });
+}
+
+template <Teamed Kernel>
+void run_on_host(const Kernel& kernel, int64_t teams) {
+  parallel_for(teams, 16, [&](int64_t begin, int64_t end) {
+    typename Kernel::Shared shared;
+    for (int64_t team = begin; team < end; ++team) {
+      for (int member = 0; member < kTeamSize; ++member) kernel.gather(team, member, shared);
+      for (int member = 0; member < kTeamSize; ++member) kernel.combine(team, member, shared);
+    }
+  });
 }
 
 }  // namespace
@@ -33,33 +45,31 @@ bool applies(std::string_view operation, at::TensorList tensors) {
 
 void launch(const Element& element, int64_t count, at::Device where) {
   if (count == 0) return;
-  if (!where.is_cpu()) ++launch_count();
   if (where.is_cuda()) {
     launch_on_gpu(element, count, where);
     return;
   }
-  std::visit(
-      [count](const auto& kernel) {
-        parallel_for(count, 1 << 12, [&](int64_t begin, int64_t end) {
-          for (int64_t i = begin; i < end; ++i) kernel(i);
-        });
-      },
-      element);
+  if (!where.is_cpu() && launch_watcher()) launch_watcher()(element, count);
+  std::visit([count](const auto& kernel) { run_on_host(kernel, count); }, element);
 }
 
-int64_t launches_so_far() { return launch_count(); }
-
-void move_rows(const at::Tensor& from, const at::Tensor& from_ids, const at::Tensor& to,
-               const at::Tensor& to_ids) {
-  const int64_t rows = (from_ids.defined() ? from_ids : from).size(0);
-  launch(MoveRows{typed_rows(from, from_ids), typed_rows(to, to_ids), from.size(1)},
-         rows * from.size(1), from.device());
+void watch_launches(std::function<void(const Element&, int64_t)> watcher) {
+  launch_watcher() = std::move(watcher);
 }
 
-at::Tensor gathered(const at::Tensor& matrix, const at::Tensor& ids) {
-  at::Tensor out = matrix.new_empty({ids.size(0), matrix.size(1)});
-  move_rows(matrix, ids, out, {});
-  return out;
+TeamShape column_teams(const at::Tensor& like, int lane_columns) {
+  // Enough to fill a large GPU, and few enough that joining their sums takes no time.
+  constexpr int64_t kMostTeams = 768;
+  constexpr int64_t kWarp = 32;
+  const int64_t width = like.size(-1);
+  TeamShape shape{.rows = width > 0 ? like.numel() / width : 0, .lanes = width / lane_columns};
+  shape.side_by_side =
+      static_cast<int>(std::bit_ceil(static_cast<uint32_t>(std::min(shape.lanes, kWarp))));
+  shape.chunks = 1;
+  const int64_t bands = rounded_up(shape.rows, shape.band()) / shape.band();
+  shape.chunks = static_cast<int>(
+      std::max<int64_t>(std::min(bands, kMostTeams / std::max<int64_t>(shape.teams(), 1)), 1));
+  return shape;
 }
 
 }  // namespace hindsight::device

@@ -1,4 +1,5 @@
 #include <hindsight/kernels/device/operations.h>
+#include <hindsight/kernels/device/step_keys.h>
 #include <hindsight/kernels/device/subgraph_arrays.h>
 #include <hindsight/kernels/subgraph_blocks.h>
 
@@ -37,11 +38,20 @@ Subgraph drop_edges(const Subgraph& graph, float probability, RandomKey key) {
 SparseMatrix dropout(SparseMatrix x, float probability, RandomKey key) {
   x.known_rows = x.rows();
   const at::Tensor values = x.known_rows.new_empty(x.known_rows.sizes(), at::kFloat);
-  launch(SparseDropout{x.known_rows.const_data_ptr<NodeId>(), x.by_row.view().ends,
-                       data_or_null(x.values), values.data_ptr<float>(), probability, key},
-         values.numel(), values.device());
+  launch(
+      SparseDropout{x.known_rows.const_data_ptr<NodeId>(), x.by_row.view().ends,
+                    data_or_null(x.values), values.data_ptr<float>(), dropping(probability, key)},
+      values.numel(), values.device());
   x.values = values;
   return x;
+}
+
+at::Tensor add_noise(const at::Tensor& x, float deviation, RandomKey key) {
+  at::Tensor out = x.new_empty(x.sizes());
+  const AddNoise noise{x.const_data_ptr<float>(), out.data_ptr<float>(), x.size(1), deviation,
+                       slot_of(key)};
+  launch(noise, x.size(0) * noise.pairs(), x.device());
+  return out;
 }
 
 }  // namespace hindsight::device

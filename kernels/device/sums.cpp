@@ -1,22 +1,8 @@
-#include <algorithm>
-
 #include <hindsight/core/timers.h>
 #include <hindsight/kernels/device/launch.h>
 #include <hindsight/kernels/device/sums.h>
 
 namespace hindsight::device {
-namespace {
-
-// A view may start anywhere, and a wide load may not.
-bool allows_wide_loads(const SumTerms& terms) {
-  const auto aligned = [](const float* data) {
-    return reinterpret_cast<uintptr_t>(data) % alignof(SumRows<4>::State) == 0;
-  };
-  return terms.rows.width / terms.heads % 4 == 0 &&
-         std::ranges::all_of(std::array{terms.rows.first, terms.rows.rest, terms.added}, aligned);
-}
-
-}  // namespace
 
 EntryRows rows_at_ends(const at::Tensor& own, const at::Tensor& halo) {
   return {own.const_data_ptr<float>(), data_or_null(halo), own.size(0), own.size(1), false};
@@ -32,6 +18,8 @@ at::Tensor sum_groups(const EdgeGroups& edges, const EntryRows& rows, const SumO
   if (out.numel() == 0) return out;
   const bool by_head = options.weights.defined() && options.weights.dim() == 2;
   const SumTerms terms{.rows = rows,
+                       .rest_ids = data_or_null<NodeId>(options.halo_ids),
+                       .rest_dropping = options.halo_dropping,
                        .weights = data_or_null(options.weights),
                        .heads = by_head ? static_cast<int32_t>(options.weights.size(1)) : 1,
                        .end_scales = data_or_null(options.end_scales),
@@ -41,11 +29,15 @@ at::Tensor sum_groups(const EdgeGroups& edges, const EntryRows& rows, const SumO
                        .added_weight = data_or_null(options.added_weight),
                        .added_scale = options.added_scale,
                        .out = out.data_ptr<float>()};
-  if (allows_wide_loads(terms)) {
-    launch_fold(SumRows<4>{terms}, edges, rows.width / 4);
-  } else {
-    launch_fold(SumRows<1>{terms}, edges, rows.width);
-  }
+  const bool plain = !rows.per_edge && terms.rest_ids == nullptr && terms.weights == nullptr &&
+                     terms.end_scales == nullptr;
+  in_lanes(rows.width / terms.heads, {rows.first, rows.rest, terms.added}, [&](auto columns) {
+    if (columns == kWide && plain) {
+      launch_fold(SumRows<kWide, true>{terms}, edges, rows.width / kWide);
+    } else {
+      launch_fold(SumRows<columns>{terms}, edges, rows.width / columns);
+    }
+  });
   return out;
 }
 

@@ -25,6 +25,8 @@ struct SumOptions {
   at::Tensor added;
   at::Tensor added_weight;
   float added_scale = 1;
+  at::Tensor halo_ids;  ///< Which rows of the halo's matrix are meant.
+  Dropping halo_dropping;
 };
 
 /// A row for each group, in one pass and with the same bits in every run.

@@ -11,6 +11,8 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <hindsight/core/parallel.h>
+#include <hindsight/runtime/cuda/gather.h>
+#include <hindsight/runtime/cuda/recorder.h>
 #include <hindsight/runtime/cuda/status.h>
 #include <hindsight/runtime/gpu.h>
 #include <hindsight/runtime/worker_stream.h>
@@ -23,10 +25,10 @@ using cuda::check_in_destructor;
 
 class CudaEvent final : public Event {
  public:
-  explicit CudaEvent(c10::cuda::CUDAStream stream) {
+  explicit CudaEvent(c10::cuda::CUDAStream stream, unsigned flags = cudaEventDisableTiming) {
     const c10::cuda::CUDAGuard device(stream.device_index());
     cudaEvent_t event = nullptr;
-    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+    check(cudaEventCreateWithFlags(&event, flags), "cudaEventCreateWithFlags");
     event_.reset(event);
     check(cudaEventRecord(event, stream), "cudaEventRecord");
   }
@@ -155,6 +157,36 @@ class Gpu final : public Accelerator {
                                                   handle_of(stream));
     // At the release the allocator waits only for what CUDA has been given by then.
     if (auto* worker = dynamic_cast<WorkerStream*>(&stream)) worker->hold(memory);
+  }
+
+  void gather(Stream& stream, const RowGather& rows) override {
+    if (rows.rows == 0) return;
+    const auto launch = [rows, handle = handle_of(stream)] {
+      const c10::cuda::CUDAGuard device(handle.device_index());
+      check(cuda::launch_gather(rows, handle), "a gather's launch");
+    };
+    auto* worker = dynamic_cast<WorkerStream*>(&stream);
+    worker != nullptr ? worker->issue(launch) : launch();
+  }
+  bool can_gather_from(const void* staging) const override {
+    const c10::cuda::CUDAGuard device(index_);
+    cudaPointerAttributes found{};
+    check(cudaPointerGetAttributes(&found, staging), "cudaPointerGetAttributes");
+    return found.type == cudaMemoryTypeHost && found.devicePointer == staging;
+  }
+
+  std::unique_ptr<Recorder> make_recorder() override { return cuda::graph_recorder(index_); }
+
+  EventPtr record_time() override {
+    return std::make_shared<CudaEvent>(compute_.handle(), cudaEventDefault);
+  }
+  double seconds_between(const Event& earlier, const Event& later) override {
+    later.synchronize();
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, dynamic_cast<const CudaEvent&>(earlier).handle(),
+                               dynamic_cast<const CudaEvent&>(later).handle()),
+          "cudaEventElapsedTime");
+    return milliseconds / 1e3;
   }
 
   int64_t free_bytes() const override {

@@ -12,7 +12,7 @@ hindsight_tests(engine
           probes/staleness_test.cpp probes/step_probe_test.cpp
           plan/defaults_test.cpp plan/footprint_test.cpp plan/placement_search_test.cpp
           prepare/fetched_features_test.cpp prepare/ordered_dataset_test.cpp
-          learn/fused_adam_test.cpp learn/optimization_test.cpp
+          learn/fused_adam_test.cpp learn/optimization_test.cpp learn/recorded_steps_test.cpp
           methods/training_method_test.cpp
           train/checkpoint_test.cpp
   LIBRARIES hindsight_models hindsight_test_devices)

@@ -1,5 +1,7 @@
 // What is special about training on an accelerator. All else is tested on every device alike.
 
+#include <numeric>
+
 #include <c10/core/StreamGuard.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 
@@ -178,6 +180,26 @@ TEST_P(Accelerated, AStoresFailureEndsTheRunWithItsOwnMessage) {
     };
     EXPECT_THAT([&] { Trainer(noisy_model("sage"), random_problem(), options).fit(); },
                 Refuses<Error>("the disk is gone"));
+  }
+}
+
+TEST_P(Accelerated, AProfileHasTheDevicesTimesAndTheProductsOfBothPasses) {
+  TrainOptions options = small_batches(2);
+  options.profile = true;
+  options.method = Method::kFull;
+  options.eval_every = 0;
+  std::vector<int64_t> launches;
+  options.on_epoch = [&](const EpochReport&) { launches.push_back(stand_in_launches()); };
+  const auto model = ready_model_with("gcn", {{"layers", "2"}});
+  const EpochReport report = Trainer(model, random_problem(), options).fit().epochs.back();
+  for (const Phase phase : {Phase::kProducts, Phase::kAggregation, Phase::kRowOperations})
+    EXPECT_GT(report.profile[phase], 0) << static_cast<int>(phase);
+  // The features need no gradient.
+  EXPECT_EQ(report.profile.product_flops, 2 * 60 * 8 * ((2 * kFeatures) + (3 * kClasses)));
+  const auto& phases = report.profile.phase_seconds;
+  const double all = std::reduce(phases.begin(), phases.end());
+  if (!test_device().is_cuda()) {
+    EXPECT_EQ(all, launches[1] - launches[0]);
   }
 }
 

@@ -1,7 +1,10 @@
 // The index arithmetic of the device kernels. A GPU runs the same code.
 
 #include <hindsight/kernels/cpu/simd.h>
+#include <hindsight/kernels/device/ending.h>
 #include <hindsight/kernels/device/operations.h>
+#include <hindsight/kernels/device/picked_rows.h>
+#include <hindsight/kernels/device/step_keys.h>
 #include <hindsight/tests/kernels/fixtures.h>
 #include <hindsight/tests/kernels/kernel_checks.h>
 
@@ -144,8 +147,8 @@ TEST_F(FarElements, AreMessagesThatAreSummedPickedAndSpread) {
 
 TEST_F(FarElements, AreMovedAndDensified) {
   const NodeId id = kRow;
-  device::MoveRows{{x(), false, &id}, {spare<uint16_t>(), true, &id}, kWidth}(7);
-  device::MoveRows{{spare<uint16_t>(), true, nullptr}, {out(), false, nullptr}, kWidth}(kAt);
+  device::MoveRows<1>{{x(), &id, spare<float>(), &id, kWidth}}(7);
+  device::MoveRows<4>{{spare<float>(), nullptr, out(), nullptr, kWidth}}(kAt / 4);
   EXPECT_EQ(out()[kAt], 3);
 
   array<NodeId>(1)[kEdge] = array<NodeId>(1)[kEdge + 1] = 7;
@@ -157,13 +160,15 @@ TEST_F(FarElements, DrawTheBitsOfTheirOwnRow) {
   const RandomKey key(3);
   for (int64_t i = kAt; i < kAt + 64; ++i) {
     x()[i] = 1;
-    device::Dropout{{x(), out(), kWidth, 0.5F, key}}(i);
+    device::MoveRows<1>{
+        {.from = x(), .to = out(), .width = kWidth, .dropping = device::dropping(0.5F, key)}}(i);
     EXPECT_EQ(out()[i], RowBits(key, kRow).at(i % kWidth) < dropout_threshold(0.5F) ? 0 : 2);
   }
   // An index cut to 32 bits would land in row 3.
   constexpr int64_t kWrapped = kAt - (int64_t{1} << 32U);
   x()[kWrapped] = 1;
-  for (const int64_t i : {kAt, kWrapped}) device::AddNoise{{x(), out(), kWidth, 1, key}}(i);
+  for (const int64_t i : {kAt, kWrapped})
+    device::AddNoise{x(), out(), kWidth, 1, {key}}((i / kWidth * (kWidth / 2)) + (i % kWidth));
   EXPECT_NE(out()[kAt], 1);
   EXPECT_NE(out()[kAt], out()[kWrapped]);
 }
@@ -184,7 +189,7 @@ TEST(Folded, VisitsEachEntryOnceAndLeavesNoHubToOneThread) {
   for (int trial = 0; trial < 50; ++trial) {
     // Groups need not start at entry 0, since they may be a part of all.
     std::vector<EdgeId> offsets{random.below(2) * random.below(1000)};
-    constexpr std::array<int64_t, 8> kSizes{0, 1, 255, 256, 511, 512, 768, 20000};
+    constexpr std::array<int64_t, 8> kSizes{0, 1, 63, 64, 127, 128, 192, 20000};
     while (offsets.size() < 12) offsets.push_back(offsets.back() + kSizes.at(random.below(8)));
     std::vector<int> visits(offsets.back() + 600);
     std::vector<CountVisits::State> runs(visits.size() / device::kRunEntries);
@@ -206,25 +211,34 @@ TEST(Folded, VisitsEachEntryOnceAndLeavesNoHubToOneThread) {
 using MovedRows = KernelOnDevice;
 HINDSIGHT_TEST_ON_EVERY_DEVICE(MovedRows);
 
-TEST_P(MovedRows, AreGatheredScatteredAndRoundedAsLibTorchRounds) {
-  const at::Tensor values = at::randn({9, 47});
+TEST_P(MovedRows, AreCopiedAddedOrTakenAndLeftOutForANegativeId) {
+  const at::Tensor from_ids = at::tensor({4, 0, 7, 8}, at::kInt);
+  const at::Tensor to_ids = at::tensor({5, 2, -1, 3}, at::kInt);
+  const at::Tensor sources = at::tensor({4, 0, 8}, at::kLong);
+  const at::Tensor targets = at::tensor({5, 2, 3}, at::kLong);
+  for (const int64_t width : {47, 48}) {
+    for (const device::Move how : {device::Move::kCopy, device::Move::kAdd, device::Move::kTake}) {
+      const at::Tensor values = at::randn({9, width});
+      const at::Tensor from = on_device(values.clone());
+      const at::Tensor to = on_device(at::ones({6, width}));
+      device::move_rows(from, on_device(from_ids), to, on_device(to_ids), how);
+      const at::Tensor moved =
+          values.index_select(0, sources) + (how == device::Move::kAdd ? 1 : 0);
+      EXPECT_TRUE(to.cpu().equal(at::ones({6, width}).index_copy(0, targets, moved)));
+      EXPECT_TRUE(
+          from.cpu().equal(how == device::Move::kTake ? values.index_fill(0, sources, 0) : values));
+    }
+  }
+}
+
+TEST_P(MovedRows, OfAGradientAreRoundedAsLibTorchRounds) {
+  const at::Tensor values = at::randn({9, 48});
   // Two ties, a value that rounds up to infinity, and the special ones.
   values[4].narrow(0, 0, 6).copy_(
       at::tensor({1.00390625F, 1.01171875F, 3.4e38F, -INFINITY, NAN, 1e-40F}));
-  const at::Tensor from_ids = at::tensor({4, 0, 4, 8}, at::kInt);
-  const at::Tensor to_ids = at::tensor({5, 2, 0, 3}, at::kInt);
-  for (const at::ScalarType from_type : {at::kFloat, at::kBFloat16}) {
-    for (const at::ScalarType to_type : {at::kFloat, at::kBFloat16}) {
-      const at::Tensor from = values.to(from_type);
-      const at::Tensor to = on_device(at::ones({6, 47}, to_type));
-      device::move_rows(on_device(from), on_device(from_ids), to, on_device(to_ids));
-      const at::Tensor expected =
-          at::ones({6, 47}, to_type)
-              .index_copy(0, to_ids.to(at::kLong), from.index_select(0, from_ids).to(to_type));
-      EXPECT_TRUE(to.cpu().allclose(expected, 0, 0, /*equal_nan=*/true))
-          << from_type << " to " << to_type;
-    }
-  }
+  const at::Tensor rounded =
+      device::passed_gradients(on_device(values), {}, at::kBFloat16, false).of_sum;
+  EXPECT_TRUE(rounded.cpu().allclose(values.to(at::kBFloat16), 0, 0, /*equal_nan=*/true));
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include <gtest/gtest.h>
 
 #include <hindsight/core/memory.h>
+#include <hindsight/core/timers.h>
 #include <hindsight/runtime/accelerator.h>
 #include <hindsight/tests/support/scripted_stream.h>
 
@@ -28,6 +29,7 @@ class StandIn final : public Accelerator {
     int64_t copies_to_host = 0;
     int64_t copies_to_device = 0;
     int64_t uploaded_bytes = 0;
+    int64_t gathered_bytes = 0;
     int64_t staging_buffers = 0;
     int64_t staging_bytes = 0;
     int64_t bytes = 0;
@@ -81,10 +83,45 @@ class StandIn final : public Accelerator {
     }
   }
 
+  void gather(Stream& stream, const RowGather& rows) override {
+    const int64_t row_bytes = rows.width * int64_t{sizeof(float)};
+    ledger_->gathered_bytes += rows.rows * row_bytes;
+    stream.run([rows] {
+      for (int64_t r = 0; r < rows.rows; ++r)
+        std::copy_n(rows.from + (rows.ids[r] * rows.width), rows.width, rows.to + (r * rows.width));
+    });
+  }
+  bool can_gather_from(const void* staging) const override {
+    return ledger_->staging.contains(static_cast<const std::byte*>(staging));
+  }
+
+  std::unique_ptr<Recorder> make_recorder() override { return recorder_maker()(); }
+  /// It needs LibTorch, so enable_stand_in_tensors sets it.
+  static std::function<std::unique_ptr<Recorder>()>& recorder_maker() {
+    static std::function<std::unique_ptr<Recorder>()> maker;
+    return maker;
+  }
+
+  EventPtr record_time() override { return std::make_shared<Moment>(); }
+  double seconds_between(const Event& earlier, const Event& later) override {
+    return dynamic_cast<const Moment&>(later).seconds -
+           dynamic_cast<const Moment&>(earlier).seconds;
+  }
+  /// With LibTorch, each launch takes the device a second.
+  static std::function<double()>& clock() {
+    static std::function<double()> read = process_seconds;
+    return read;
+  }
+
   int64_t free_bytes() const override { return capacity_ - ledger_->bytes; }
   int64_t peak_bytes() const override { return ledger_->peak_bytes; }
 
  private:
+  struct Moment final : Event {
+    double seconds = clock()();
+    void synchronize() const override {}
+  };
+
   class CheckedStream final : public ScriptedStream {
    public:
     CheckedStream(bool lazy, std::shared_ptr<Ledger> ledger)

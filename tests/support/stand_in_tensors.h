@@ -15,8 +15,9 @@ void enable_stand_in_tensors();
 int64_t stand_in_read_backs();
 /// Likewise, the arrays that LibTorch has copied to it.
 int64_t stand_in_blocking_uploads();
-/// The operations that LibTorch has computed on it, each of which a GPU would launch.
-int64_t stand_in_operations();
+/// LibTorch's operations, our kernels and the replays of recordings: what a GPU would launch.
+int64_t stand_in_launches();
+int64_t stand_in_replays();
 
 /// Makes the last bits of its results differ from call to call, or stops that.
 void set_stand_in_jitter(bool jitters);

@@ -47,9 +47,9 @@ TEST_P(FusedLaunches, AStepOnAnAcceleratorTakesTwoHoweverManyWeightsThereAre) {
     weight.mutable_grad() = torch::ones_like(weight);
   const auto optimizer = make_optimizer(*model, small_batches(1));
   optimizer->step();
-  const int64_t before = stand_in_operations();
+  const int64_t before = stand_in_launches();
   optimizer->step();
-  EXPECT_EQ(stand_in_operations() - before, 2);
+  EXPECT_EQ(stand_in_launches() - before, 2);
 }
 
 }  // namespace

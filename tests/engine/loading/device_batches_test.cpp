@@ -113,6 +113,27 @@ TEST_P(DeviceBatches, OfClustersAreTheHostsBitForBit) {
   }
 }
 
+TEST_P(DeviceBatches, ThatComeAgainAreTheHostsWhateverAUserHasDoneToThem) {
+  for (uint64_t seed = 0; seed < 16; ++seed) {
+    SCOPED_TRACE(seed);
+    DrawnCase drawn(seed);
+    expect_the_hosts({.batch_size = 1 + drawn.random.below(4),
+                      .batching = Batching::kFixed,
+                      .edges = drawn.rules,
+                      .kept_bytes = seed % 4 == 0 ? 4000 : 1 << 20},
+                     [&](const LoaderOptions& options) {
+                       const SubgraphLoader loader(drawn.graph, options);
+                       for (const int64_t epoch : {0, 1}) {
+                         for (const Batch& batch : loader.epoch(epoch)) {
+                           for (const auto& part : {batch.x.own(), batch.train_labels})
+                             part.zero_();
+                         }
+                       }
+                       return loader.epoch(2);
+                     });
+  }
+}
+
 TEST_P(DeviceBatches, OfSamplesAreTheHostsBitForBit) {
   for (uint64_t seed = 0; seed < 48; ++seed) {
     SCOPED_TRACE(seed);
