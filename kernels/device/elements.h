@@ -122,17 +122,18 @@ struct DeriveKeys {
 };
 
 using Element =
-    std::variant<Folded<SumRows<1>>, Folded<SumRows<kWide>>, Folded<SumRows<kWide, true>>,
-                 Folded<PickRows>, Folded<CreditWinners>, Folded<SoftmaxTotals>,
-                 Folded<SpreadSoftmax>, Folded<SpreadSoftmaxGradient>, Folded<SpreadRows>,
-                 Folded<SpreadGroups>, DotEnds, MoveRows<1>, MoveRows<kWide>, EndSum<1>,
-                 EndSum<kWide>, SumChunks<PassGradient<1>>, SumChunks<PassGradient<kWide>>,
-                 JoinChunks<StoreTotals>, SumChunks<Moments<1>>, SumChunks<Moments<kWide>>,
-                 JoinChunks<SettleNorm>, SettleNorm, SumChunks<NormSums<1>>,
-                 SumChunks<NormSums<kWide>>, JoinChunks<StoreNormSums>, NormGradient<1>,
-                 NormGradient<kWide>, RowDistances, ScaleDifferences<1>, ScaleDifferences<kWide>,
-                 SumChunks<CrossEntropy>, CrossEntropyGradient, BestClass, Densify, SparseDropout,
-                 DropEdge, AddNoise, DeriveKeys, ListEdge, PutInnerFirst, FindOffset, DivideBySize,
-                 CountDraws, DrawEdges, MarkNewNodes, NumberSources>;
+    std::variant<Folded<SumRows<1>>, Folded<SumRows<kWide>>, Folded<SumRows<kWide, kPlainSum>>,
+                 Folded<SumRows<kWide, kPickedSum>>, Folded<SumRows<kWide, kScaledSum>>,
+                 Folded<SumRows<kWide, kWeightedSum>>, Folded<PickRows>, Folded<CreditWinners>,
+                 Folded<SoftmaxTotals>, Folded<SpreadSoftmax>, Folded<SpreadSoftmaxGradient>,
+                 Folded<SpreadRows>, Folded<SpreadGroups>, DotEnds, MoveRows<1>, MoveRows<kWide>,
+                 EndSum<1>, EndSum<kWide>, SumChunks<PassGradient<1>>,
+                 SumChunks<PassGradient<kWide>>, JoinChunks<StoreTotals>, SumChunks<Moments<1>>,
+                 SumChunks<Moments<kWide>>, JoinChunks<SettleNorm>, SettleNorm,
+                 SumChunks<NormSums<1>>, SumChunks<NormSums<kWide>>, JoinChunks<StoreNormSums>,
+                 NormGradient<1>, NormGradient<kWide>, RowDistances, ScaleDifferences<1>,
+                 ScaleDifferences<kWide>, SumChunks<CrossEntropy>, CrossEntropyGradient, BestClass,
+                 Densify, SparseDropout, DropEdge, AddNoise, DeriveKeys, ListEdge, PutInnerFirst,
+                 FindOffset, DivideBySize, CountDraws, DrawEdges, MarkNewNodes, NumberSources>;
 
 }  // namespace hindsight::device

@@ -129,9 +129,28 @@ struct SumTerms {
   float* out;
 };
 
-/// A lane has `kColumns` columns of one head. A `kPlain` sum has rows at the ends of its entries,
-/// which it neither picks nor scales, and so spends half the instructions on each.
-template <int kColumns, bool kPlain = false>
+/// What a sum may use beside the rows at its entries' ends. Each costs instructions for every entry
+/// even where it is absent, so the usual combinations have kernels of their own.
+struct SumParts {
+  bool picked = true;  ///< `rest_ids` and `rest_dropping`.
+  bool end_scales = true;
+  bool weights = true;
+  bool by_edge_or_head = true;
+
+  constexpr bool cover(const SumTerms& terms) const {
+    return (picked || terms.rest_ids == nullptr) && (end_scales || terms.end_scales == nullptr) &&
+           (weights || terms.weights == nullptr) &&
+           (by_edge_or_head || (!terms.rows.per_edge && terms.heads == 1));
+  }
+};
+
+inline constexpr SumParts kPlainSum{false, false, false, false};
+inline constexpr SumParts kPickedSum{true, false, false, false};
+inline constexpr SumParts kScaledSum{false, true, false, false};
+inline constexpr SumParts kWeightedSum{true, false, true, false};
+
+/// A lane has `kColumns` columns of one head.
+template <int kColumns, SumParts kParts = SumParts{}>
 struct SumRows : SumTerms {
   struct State {
     Floats<kColumns> sums{};
@@ -143,24 +162,33 @@ struct SumRows : SumTerms {
   };
 
   HINDSIGHT_ANYWHERE Term load(const Lane& lane, EdgeId entry) const {
-    const bool per_edge = !kPlain && rows.per_edge;
-    int64_t row = per_edge ? lane.edges.place(entry) : lane.edges.ends[entry];
-    const bool first = row < rows.split;
-    Term term{.factor = 1, .rest_row = first ? -1 : static_cast<int32_t>(row - rows.split)};
-    const float* matrix = first ? rows.first : rows.rest;
-    if constexpr (!kPlain) {
-      if (matrix != nullptr && end_scales != nullptr) term.factor = end_scales[row];
-      if (matrix != nullptr && weights != nullptr)
-        term.factor *= weights[(lane.edges.place(entry) * heads) + head_of(lane)];
+    Term term{.factor = 1, .rest_row = -1};
+    const auto lanes = static_cast<uint32_t>(rows.width / kColumns);
+    const float* matrix = rows.first;
+    uint64_t start = 0;
+    if (kParts.by_edge_or_head && rows.per_edge) {
+      start = lane.edges.place(entry) * lanes;
+    } else {
+      NodeId row = lane.edges.ends[entry];
+      term.rest_row = row - static_cast<NodeId>(rows.split);
+      if (term.rest_row >= 0) matrix = rows.rest;
+      if (kParts.end_scales && end_scales != nullptr && matrix != nullptr)
+        term.factor = end_scales[row];
+      if (term.rest_row >= 0) row = term.rest_row;
+      if (kParts.picked && rest_ids != nullptr && term.rest_row >= 0) row = rest_ids[row];
+      start = uint64_t{static_cast<uint32_t>(row)} * lanes;
     }
-    if (!first) row = !kPlain && rest_ids != nullptr ? rest_ids[term.rest_row] : term.rest_row;
-    term.values =
-        load_lane_or<kColumns>(matrix, (row * (rows.width / kColumns)) + lane.index, 0.0F);
+    if (kParts.weights && weights != nullptr && matrix != nullptr) {
+      const EdgeId place = lane.edges.place(entry);
+      term.factor *= weights[kParts.by_edge_or_head ? (place * heads) + head_of(lane) : place];
+    }
+    term.values = load_lane_or<kColumns>(matrix, static_cast<int64_t>(start) + lane.index, 0.0F);
     return term;
   }
 
   HINDSIGHT_ANYWHERE void add(State& state, const Lane& lane, Term term) const {
-    if (!kPlain && term.rest_row >= 0) rest_dropping.apply(term.values, term.rest_row, lane.index);
+    if (kParts.picked && term.rest_row >= 0)
+      rest_dropping.apply(term.values, term.rest_row, lane.index);
     add_multiple(state, term.factor, term.values);
   }
 

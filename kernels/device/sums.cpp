@@ -3,6 +3,18 @@
 #include <hindsight/kernels/device/sums.h>
 
 namespace hindsight::device {
+namespace {
+
+template <SumParts kFirst, SumParts... kLater>
+void launch_first_that_covers(const SumTerms& terms, const EdgeGroups& edges) {
+  if (kFirst.cover(terms)) {
+    launch_fold(SumRows<kWide, kFirst>{terms}, edges, terms.rows.width / kWide);
+  } else if constexpr (sizeof...(kLater) > 0) {
+    launch_first_that_covers<kLater...>(terms, edges);
+  }
+}
+
+}  // namespace
 
 EntryRows rows_at_ends(const at::Tensor& own, const at::Tensor& halo) {
   return {own.const_data_ptr<float>(), data_or_null(halo), own.size(0), own.size(1), false};
@@ -29,13 +41,12 @@ at::Tensor sum_groups(const EdgeGroups& edges, const EntryRows& rows, const SumO
                        .added_weight = data_or_null(options.added_weight),
                        .added_scale = options.added_scale,
                        .out = out.data_ptr<float>()};
-  const bool plain = !rows.per_edge && terms.rest_ids == nullptr && terms.weights == nullptr &&
-                     terms.end_scales == nullptr;
   in_lanes(rows.width / terms.heads, {rows.first, rows.rest, terms.added}, [&](auto columns) {
-    if (columns == kWide && plain) {
-      launch_fold(SumRows<kWide, true>{terms}, edges, rows.width / kWide);
+    if (columns == kWide) {
+      launch_first_that_covers<kPlainSum, kPickedSum, kScaledSum, kWeightedSum, SumParts{}>(terms,
+                                                                                            edges);
     } else {
-      launch_fold(SumRows<columns>{terms}, edges, rows.width / columns);
+      launch_fold(SumRows<1>{terms}, edges, rows.width);
     }
   });
   return out;

@@ -68,7 +68,7 @@ class FarElements : public ::testing::Test {
   EdgeId* offsets() const { return array<EdgeId>(0); }
   EdgeView edges() const { return {kRow + 1, offsets(), array<NodeId>(1), nullptr}; }
   device::EntryRows rows(bool per_edge) const {
-    return {x(), nullptr, INT64_MAX, kWidth, per_edge};
+    return {x(), nullptr, INT32_MAX, kWidth, per_edge};
   }
   template <typename Fold>
   void fold(const Fold& fold, int64_t lanes = kWidth, int64_t element = kAt) const {
