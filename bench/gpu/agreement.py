@@ -69,12 +69,20 @@ def compare_setting(context: Context, flags: Flags, name: str) -> Row:
     return compare_runs(name, context.train(workload, {"device": "cpu"}), actual)
 
 
+def compare_replays(context: Context, model: str, name: str) -> Row:
+    workload, flags = small_workload(context, model), {"batching": "fixed"}
+    actual = context.train(workload, flags)
+    return compare_runs(name, context.train(workload, {**flags, "device": "cpu"}), actual)
+
+
 def smoke(context: Context) -> Iterator[Task]:
     yield from history_tasks(context, MODELS[:1])
     settings = {"the graph on the host": context.placement("pinned")}
     settings |= {f"--gpu-aggregation {way}": {"gpu-aggregation": way} for way in AGGREGATIONS}
     for words, flags in settings.items():
         yield f"GPU against CPU: {MODELS[0]}, {words}", partial(compare_setting, context, flags)
+    for model in MODELS[:3]:
+        yield f"GPU against CPU: {model}, replayed steps", partial(compare_replays, context, model)
 
 
 def agreement(context: Context) -> Iterator[Task]:

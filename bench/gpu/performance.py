@@ -36,8 +36,10 @@ def transfers(context: Context) -> Iterator[Task]:
 
 
 def aggregation_race(context: Context, workload: Workload, name: str) -> Row:
+    plain = {**context.placement("device"), "replay-steps": False}  # Only ours could be replayed.
     times = {
-        way: timed(context, workload, {"gpu-aggregation": way}).seconds for way in AGGREGATIONS
+        way: timed(context, workload, {**plain, "gpu-aggregation": way}).seconds
+        for way in AGGREGATIONS
     }
     quickest = min(times, key=times.__getitem__)
     listing = ", ".join(f"{way} {milliseconds(seconds)}" for way, seconds in times.items())
@@ -48,6 +50,9 @@ def compute(context: Context) -> Iterator[Task]:
     for workload in workloads(context):
         name = f"{workload.name}: the quickest --gpu-aggregation"
         yield name, partial(aggregation_race, context, workload)
+        name = f"{workload.name}: plain against replayed steps"
+        resident = context.placement("device")
+        yield name, partial(variant, context, workload, resident, {"replay-steps": False})
 
 
 def kernel_race(context: Context, name: str) -> Row:

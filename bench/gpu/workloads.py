@@ -12,6 +12,8 @@ from .report import Row, measurement
 PLAIN: Flags = {"average-weights": False, "gradient-histories": False}
 # The peers prepare all batches in advance. Naming the partitioner gives one cut on every device.
 FIXED_BATCHES: Flags = {"method": "gas", "partitioner": "metis", "batching": "fixed"}
+# The peer draws for each node by itself, and so reaches more nodes than our default would.
+INDEPENDENT_SAMPLES: Flags = {"method": "neighbor", "sampler": "independent"}
 
 
 def cluster_workload(context: Context, tenths: int = 10) -> Workload:
@@ -56,7 +58,7 @@ def epochs(context: Context, workload: Workload) -> int:
 
 
 def settings(workload: Workload) -> Flags:
-    method = {"method": "neighbor"} if workload.sampled else FIXED_BATCHES
+    method = INDEPENDENT_SAMPLES if workload.sampled else FIXED_BATCHES
     return {**PLAIN, **method, "precision": "fp32"}
 
 
