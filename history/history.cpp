@@ -11,7 +11,7 @@
 #include <hindsight/history/device_ids.h>
 #include <hindsight/history/history.h>
 #include <hindsight/history/transfer_queue.h>
-#include <hindsight/kernels/device/picked_rows.h>
+#include <hindsight/kernels/device/move_rows.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/runtime/gpu.h>

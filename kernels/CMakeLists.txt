@@ -17,11 +17,12 @@ target_compile_definitions(hindsight_kernels_cpu PRIVATE "HWY_DISABLED_TARGETS=(
 
 hindsight_library(kernels
   SOURCES aggregate.cpp autograd.cpp distance.cpp front.cpp linear.cpp messages.cpp noise.cpp
-          precision_scope.cpp rows.cpp shared_products.cpp subgraph.cpp tensor_cache.cpp
+          precision_scope.cpp pulled_gradient.cpp rows.cpp shared_products.cpp subgraph.cpp
+          tensor_cache.cpp
           device/aggregate.cpp device/batch_norm.cpp device/classes.cpp device/cutting.cpp
-          device/dense.cpp device/distance.cpp device/ending.cpp device/launch.cpp device/noise.cpp
-          device/peak.cpp device/picked_rows.cpp device/sampling.cpp device/sparse_matrix.cpp
-          device/step_keys.cpp device/sums.cpp device/tensors.cpp
+          device/dense.cpp device/distance.cpp device/ending.cpp device/launch.cpp
+          device/move_rows.cpp device/noise.cpp device/peak.cpp device/sampling.cpp
+          device/sparse_matrix.cpp device/step_keys.cpp device/sums.cpp device/tensors.cpp
   PUBLIC hindsight_runtime torch
   PRIVATE hindsight_kernels_cpu)
 

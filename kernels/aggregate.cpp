@@ -12,6 +12,7 @@
 #include <hindsight/kernels/cpu/messages.h>
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/graph_front.h>
+#include <hindsight/kernels/pulled_gradient.h>
 #include <hindsight/kernels/row_form.h>
 #include <hindsight/kernels/subgraph_blocks.h>
 
@@ -27,6 +28,8 @@ struct NeighborSum {
   bool with_self = false;
   float self_weight = 0;
   float scale = 1;
+  std::shared_ptr<PulledGradient> halo_gradient;
+  RowDropout halo_dropout;
 
   const float* mean_scales() const {
     return mean ? graph.blocks().mean_scales(at::kCPU).const_data_ptr<float>() : nullptr;
@@ -38,6 +41,7 @@ struct NeighborSum {
     at::Tensor out = at::empty({graph.num_own(), x.own.values.size(1)}, at::kFloat);
     cpu::aggregate({.inner = cpu::edges_of(edges.inner, weighted, indexed_rows(x.own)),
                     .outer = cpu::edges_of(edges.outer, weighted, indexed_rows(x.halo)),
+                    .outer_dropout = halo_dropout,
                     .scale = scale,
                     .row_scales = mean_scales(),
                     .self = added,
@@ -63,7 +67,17 @@ struct NeighborSum {
                       .self_weight = self_weight,
                       .out = pass.allocate(kOwn, {graph.num_own(), grad.cols})});
     }
-    if (pass.wanted(kHalo)) {
+    if (pass.wanted(kHalo) && halo_gradient) {
+      // The copy must not hold what will hold it.
+      NeighborSum sum = *this;
+      sum.halo_gradient.reset();
+      halo_gradient->owe(
+          [sum, upstream = pass.grad()](const at::Tensor& sums, const at::Tensor& targets) {
+            cpu::aggregate_into(
+                sum.reversed(sum.graph.blocks().outer_transposed(), matrix_of(upstream)), sum.scale,
+                dropped_sum(sums, targets, sum.halo_dropout));
+          });
+    } else if (pass.wanted(kHalo)) {
       cpu::aggregate({.inner = reversed(graph.blocks().outer_transposed(), grad),
                       .scale = scale,
                       .out = pass.allocate(kHalo, {graph.num_halo(), grad.cols})});
@@ -78,6 +92,17 @@ struct NeighborSum {
     }
   }
 };
+
+// Dropout on the way is drawn anew for each edge, so rows that many edges read are copied first.
+// An accelerator knows only the number of all its edges.
+NodeInput summed_input(std::string_view operation, const Embeddings& x, const Subgraph& graph) {
+  StoredRows halo = x.halo_rows().form().stored();
+  const bool read_often = graph.device().is_cpu() ? graph.blocks().adjacency().outer.num_entries() >
+                                                        2 * graph.num_halo()
+                                                  : graph.num_edges() > 8 * graph.num_halo();
+  if (halo.dropout && read_often) return {operation, x, graph};
+  return {operation, x, graph, std::move(halo)};
+}
 
 at::Tensor extreme_neighbors(const NodeInput& x, const Subgraph& graph, float sign) {
   const std::vector inputs{x.own.values, x.halo.values};
@@ -105,10 +130,11 @@ at::Tensor over_listed_edges(const Embeddings& x, const Subgraph& graph,
           ? checked("aggregate", "self_weight", options.self_weight.flatten(), {1})
           : at::Tensor();
   const at::Tensor saved_own = needs_gradient(self_weight) ? x.own().contiguous() : at::Tensor();
-  const NodeInput input("aggregate", x, graph);
-  const RowSource& own = input.own;
-  const RowSource& halo = input.halo;
   const bool extreme = options.reduce == Reduce::kMax || options.reduce == Reduce::kMin;
+  const NodeInput input =
+      extreme ? NodeInput("aggregate", x, graph) : summed_input("aggregate", x, graph);
+  const RowSource& own = input.own;
+  const StoredRows& halo = input.halo;
   if (extreme && options.weighted)
     throw InputError("aggregate: a maximum or minimum takes no weights");
   if (device::applies("aggregate", {own.values, halo.values, self_weight})) {
@@ -124,10 +150,12 @@ at::Tensor over_listed_edges(const Embeddings& x, const Subgraph& graph,
       .mean = options.reduce == Reduce::kMean,
       .weighted = options.weighted,
       .with_self = self_weight.defined(),
-      .self_weight = self_weight.defined() ? *self_weight.const_data_ptr<float>() : 0};
+      .self_weight = self_weight.defined() ? *self_weight.const_data_ptr<float>() : 0,
+      .halo_gradient = halo.gradient,
+      .halo_dropout = halo.dropout};
   const cpu::IndexedRows self = sum.with_self ? indexed_rows(own) : cpu::IndexedRows();
   return record_backward(sum.forward(input, self, sum.self_weight),
-                         {own.values, halo.values, self_weight}, {saved_own}, sum);
+                         {own.values, halo.tracked(), self_weight}, {saved_own}, sum);
 }
 
 }  // namespace
@@ -147,17 +175,21 @@ at::Tensor aggregate(const Embeddings& x, const Subgraph& graph, const Aggregate
 at::Tensor propagate(const Embeddings& x, const at::Tensor& first, const Subgraph& graph,
                      double alpha) {
   check_fraction("propagate: alpha", alpha);
-  const NodeInput input("propagate", x, graph);
+  const NodeInput input = summed_input("propagate", x, graph);
   const at::Tensor start =
       checked("propagate", "the first embedding", widened(first), {graph.num_own(), x.width()});
   // The third input of an aggregation is its self weight.
-  const std::vector inputs{input.own.values, input.halo.values, at::Tensor(), start};
+  const std::vector inputs{input.own.values, input.halo.tracked(), at::Tensor(), start};
   if (device::applies("propagate", inputs))
     return device::propagate(x, start, graph, static_cast<float>(alpha));
   if (!graph.blocks().adjacency().sum_scales.empty())
     return aggregate(x, graph, {.weighted = true}).mul(1 - alpha).add(start, alpha);
 
-  const NeighborSum sum{.graph = graph, .weighted = true, .scale = static_cast<float>(1 - alpha)};
+  const NeighborSum sum{.graph = graph,
+                        .weighted = true,
+                        .scale = static_cast<float>(1 - alpha),
+                        .halo_gradient = input.halo.gradient,
+                        .halo_dropout = input.halo.dropout};
   at::Tensor out = sum.forward(input, {matrix_of(start)}, static_cast<float>(alpha));
   return record_backward(std::move(out), inputs, {}, [sum, alpha](BackwardPass& pass) {
     sum(pass);

@@ -12,13 +12,15 @@
 
 namespace hindsight {
 
-/// Both parts of `x` as they are stored. Throws InputError unless they fit `graph`. A halo that
-/// lies in a larger matrix on an accelerator is left there, and its `values` are that matrix.
+/// Both parts of `x` as a kernel reads them. Throws InputError unless they fit `graph`.
 struct NodeInput {
   NodeInput(std::string_view operation, const Embeddings& x, const Subgraph& graph)
-      : own(x.own_rows().form().source()),
-        halo(source_of_halo(x.halo_rows().form())),
-        num_own(graph.num_own()) {
+      : NodeInput(operation, x, graph, StoredRows{x.halo_rows().form().source()}) {}
+
+  /// For a kernel that does what is still to be done to the halo.
+  NodeInput(std::string_view operation, const Embeddings& x, const Subgraph& graph,
+            StoredRows stored_halo)
+      : own(x.own_rows().form().source()), halo(std::move(stored_halo)), num_own(graph.num_own()) {
     if (x.own_rows().size() != graph.num_own() || x.halo_rows().size() != graph.num_halo()) {
       throw InputError("{}: the subgraph has {} own and {} halo nodes, but x has {} and {} rows",
                        operation, graph.num_own(), graph.num_halo(), x.own_rows().size(),
@@ -31,14 +33,8 @@ struct NodeInput {
   cpu::NodeRows rows() const { return {indexed_rows(own), indexed_rows(halo), num_own}; }
 
   RowSource own;
-  RowSource halo;
+  StoredRows halo;
   int64_t num_own;
-
- private:
-  static RowSource source_of_halo(RowForm& form) {
-    const device::PickedRows* picked = form.device_picked();
-    return picked != nullptr ? RowSource{picked->whole()} : form.source();
-  }
 };
 
 inline const device::EdgeGroups& edges_by_target(const Subgraph& graph,

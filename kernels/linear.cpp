@@ -142,8 +142,8 @@ Embeddings map_linear(const Embeddings& x, const at::Tensor& weight) {
   check_tensor("map_linear", "weight", weight, {kAnySize, x.width()});
   // Own rows may lie in a matrix that the layer is overwriting, but the halo's is settled.
   const at::Tensor whole = x.halo_rows().form().whole();
-  const bool shares =
-      x.shared_products() != nullptr && whole.defined() && weight.size(0) < x.width();
+  const bool shares = x.shared_products() != nullptr && whole.defined() && whole.is_cpu() &&
+                      weight.size(0) < x.width();
   const at::Tensor product = shares ? x.shared_products()->of(whole, weight) : at::Tensor();
   return x.map([&](const Rows& rows) -> Rows {
     if (!product.defined() || !rows.form().whole().defined() ||

@@ -2,7 +2,7 @@
 
 #include <hindsight/core/timers.h>
 #include <hindsight/kernels/device/launch.h>
-#include <hindsight/kernels/device/picked_rows.h>
+#include <hindsight/kernels/device/move_rows.h>
 #include <hindsight/kernels/device/sums.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/graph_front.h>

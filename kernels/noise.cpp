@@ -7,8 +7,8 @@
 #include <hindsight/core/error.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/core/timers.h>
+#include <hindsight/kernels/device/move_rows.h>
 #include <hindsight/kernels/device/operations.h>
-#include <hindsight/kernels/device/step_keys.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/noise.h>
 #include <hindsight/kernels/random_bits.h>
@@ -35,7 +35,7 @@ at::Tensor dense_dropout(const Rows& x, bool on_device, float chance, RandomKey 
   const RowSource source = x.form().source();
   if (!on_device) return apply_random(cpu::dropout_rows, source, x.size(), chance, key);
   const PhaseTimer timer(Phase::kRowOperations);
-  return device::gathered(source.values, {}, device::dropping(chance, key));
+  return device::gathered(source.values, {}, {chance, key});
 }
 
 Csr sparse_dropout(const Csr& x, float probability, RandomKey key) {
@@ -98,10 +98,7 @@ Rows dropout(const Rows& x, double probability, RandomKey key) {
     return sparse_rows(sparse_dropout(*sparse, chance, key));
   if (const auto sparse = x.form().device_matrix())
     return Rows(std::make_shared<RowForm>(device::dropout(*sparse, chance, key)));
-  if (const device::PickedRows* picked = x.form().device_picked()) {
-    if (auto later = picked->with_dropout(chance, key))
-      return Rows(std::make_shared<RowForm>(*std::move(later)));
-  }
+  if (x.form().defers_dropout()) return x.form().with_dropout({chance, key});
 
   const RowSource source = x.form().source();
   check_tensor("dropout", "x", source.values, {kAnySize, kAnySize});

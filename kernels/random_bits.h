@@ -32,6 +32,14 @@ struct RowBits {
   uint32_t salt;
 };
 
+/// Dropout that is still to be applied to some rows. With a probability of 0 there is none.
+struct RowDropout {
+  float probability = 0;
+  RandomKey key{0};
+
+  constexpr explicit operator bool() const { return probability > 0; }
+};
+
 /// Dropout zeroes an element whose bits are below this.
 constexpr uint32_t dropout_threshold(float probability) {
   return static_cast<uint32_t>(std::min(probability * 0x1.0p32, 0x1.0p32 - 1));

@@ -10,8 +10,10 @@
 #include <hindsight/core/node_runs.h>
 #include <hindsight/core/parallel.h>
 #include <hindsight/core/timers.h>
+#include <hindsight/kernels/device/move_rows.h>
 #include <hindsight/kernels/embeddings.h>
 #include <hindsight/kernels/front.h>
+#include <hindsight/kernels/pulled_gradient.h>
 #include <hindsight/kernels/row_form.h>
 #include <hindsight/kernels/rows.h>
 
@@ -19,11 +21,17 @@ namespace hindsight {
 
 namespace {
 
-at::Tensor gather_rows(const RowSource& source, int64_t size) {
+int64_t version_of(const at::Tensor& whole) { return whole.is_inference() ? 0 : whole._version(); }
+
+at::Tensor gather_rows(const RowSource& source, int64_t size, RowDropout dropout = {}) {
   const cpu::IndexedRows from = indexed_rows(source);
   at::Tensor dense = at::empty({size, from.matrix.cols}, at::kFloat);
   const cpu::Matrix to = matrix_of(dense);
   parallel_for(size, rows_per_task(to.cols), [&](int64_t begin, int64_t end) {
+    if (dropout) {
+      cpu::dropout_rows(from, dropout.probability, dropout.key, to, begin, end);
+      return;
+    }
     for (int64_t r = begin; r < end; ++r) {
       cpu::prefetch_row(from.row(std::min(r + 2, end - 1)), to.cols);
       std::copy_n(from.row(r), to.cols, to.row(r));
@@ -58,14 +66,7 @@ Csr picked_rows(const Csr& all, std::span<const NodeId> rows) {
 
 }  // namespace
 
-int64_t version_of(const at::Tensor& whole) { return whole.is_inference() ? 0 : whole._version(); }
-
-void require_unchanged(const at::Tensor& whole, int64_t version) {
-  if (version_of(whole) == version) return;
-  throw InputError(
-      "these pulled rows are read in place, and a later push has changed their history; call "
-      "tensor() or halo() on rows that must outlive their batch");
-}
+const at::Tensor& StoredRows::tracked() const { return gradient ? gradient->token() : values; }
 
 RowForm::RowForm(at::Tensor dense)
     : size_(dense.size(0)), width_(dense.size(1)), dense_(std::move(dense)) {}
@@ -88,11 +89,15 @@ RowForm::RowForm(device::SparseMatrix sparse)
       width_(sparse.num_columns),
       device_sparse_(std::make_shared<device::SparseMatrix>(std::move(sparse))) {}
 
-RowForm::RowForm(device::PickedRows picked)
-    : size_(picked.size()), width_(picked.whole().size(1)), picked_(std::move(picked)) {}
+RowForm::RowForm(at::Tensor whole, at::Tensor ids)
+    : size_(ids.size(0)),
+      width_(whole.size(1)),
+      whole_(std::move(whole)),
+      whole_version_(version_of(whole_)),
+      device_ids_(std::move(ids)) {}
 
 at::Device RowForm::device() const {
-  if (picked_) return picked_->ids().device();
+  if (device_ids_.defined()) return device_ids_.device();
   if (device_sparse_) return device_sparse_->by_row.ends.device();
   return dense_.defined() ? dense_.device() : at::kCPU;
 }
@@ -175,28 +180,63 @@ Rows RowForm::same_rows_of(const at::Tensor& other, const at::Tensor& other_extr
   return extra_.defined() ? rows_of_two(other, other_extra, ids_) : Rows::in_place(other, ids_);
 }
 
+Rows RowForm::with_dropout(RowDropout dropout) const {
+  const auto form = std::make_shared<RowForm>(*this);
+  form->dropout_ = dropout;
+  return Rows(form);
+}
+
+Rows RowForm::with_gradient(std::shared_ptr<PulledGradient> gradient) const {
+  const auto form = std::make_shared<RowForm>(*this);
+  form->gradient_ = std::move(gradient);
+  return Rows(form);
+}
+
+at::Tensor RowForm::made_dense() {
+  const PhaseTimer timer(Phase::kRowOperations);
+  if (is_sparse()) return sparse_ ? densify(*sparse_) : device_sparse_->dense();
+  const StoredRows rows = stored();
+  at::Tensor dense;
+  if (dense_.defined() && !dropout_) {
+    dense = dense_.detach();
+  } else {
+    dense = rows.values.is_cpu() ? gather_rows(rows, size_, dropout_)
+                                 : device::gathered(rows.values, device_ids_, dropout_);
+  }
+  if (!gradient_) return dense;
+  // They learn from later operations, even if this first reader needs no gradient.
+  const at::AutoGradMode learning(true);
+  return record_backward(std::move(dense), {gradient_->token()}, {},
+                         [gradient = gradient_, dropout = dropout_](BackwardPass& pass) {
+                           gradient->owe(pass.grad(), dropout);
+                         });
+}
+
 const at::Tensor& RowForm::tensor() {
-  if (device_sparse_) *this = RowForm(device_sparse_->dense());
-  if (picked_) {
-    const PhaseTimer timer(Phase::kRowOperations);
-    *this = RowForm(picked_->dense());
-  }
-  if (!dense_.defined()) {
-    const PhaseTimer timer(Phase::kRowOperations);
-    *this = RowForm(sparse_ ? densify(*sparse_) : gather_rows(source_in_place(), size_));
-  }
+  if (!dense_.defined() || dropout_ || gradient_) *this = RowForm(made_dense());
   return dense_;
 }
 
 RowSource RowForm::source() {
-  if (whole_.defined()) return source_in_place();
+  if (whole().defined() && !device_ids_.defined()) return source_in_place();
   // Any other layout is left for the operator to refuse by name.
   return {.values = tensor().layout() == at::kStrided ? tensor().contiguous() : tensor()};
 }
 
+StoredRows RowForm::stored() {
+  if (whole_.defined()) return {source_in_place(), device_ids_, dropout_, gradient_};
+  if (gradient_) return {RowSource{dense_.contiguous()}, at::Tensor(), dropout_, gradient_};
+  return {source()};
+}
+
 RowSource RowForm::source_in_place() const {
   if (size_ == 0) return {.values = whole_.narrow(0, 0, 0)};
-  require_unchanged(whole_, whole_version_);
+  if (version_of(whole_) != whole_version_) {
+    throw InputError(
+        "these pulled rows are read in place, and a later push has changed their history; call "
+        "tensor() or halo() on rows that must outlive their batch");
+  }
+  if (device_ids_.defined()) return {.values = whole_};
   const std::vector<NodeId>& ids = *ids_;
   if (extra_.defined()) return {whole_, ids.data(), extra_};
   if (ids.back() - ids.front() + 1 == size_)

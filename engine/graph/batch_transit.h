@@ -10,6 +10,7 @@
 
 namespace hindsight {
 
+class PulledGradient;
 class ReadSchedule;
 class SharedPull;
 struct Route;
@@ -41,9 +42,10 @@ struct BatchTransit {
   std::vector<PendingRows> pulls;  ///< Halo rows under way, one entry per history.
   Lookahead ahead;
   LearnedRows learned;
-  std::vector<Subgraph> layers;         ///< Of a sample; otherwise empty.
-  std::vector<at::Tensor> halo_leaves;  ///< With gradient histories, one entry per history.
-  std::shared_ptr<const Route> route;   ///< Of the halo, across ranks.
+  std::vector<Subgraph> layers;  ///< Of a sample; otherwise empty.
+  /// With gradient histories, one entry per history.
+  std::vector<std::shared_ptr<const PulledGradient>> halo_gradients;
+  std::shared_ptr<const Route> route;                     ///< Of the halo, across ranks.
   std::vector<std::shared_ptr<SharedPull>> shared_pulls;  ///< There in place of `pulls`.
   /// int32: the own and halo nodes of a batch of clusters that is on an accelerator.
   at::Tensor device_nodes;

@@ -18,6 +18,11 @@ bool has_hooks(const torch::Tensor& weight) {
          (!autograd::hooks(weight).empty() || autograd::post_acc_grad_hooks(weight) != nullptr);
 }
 
+// A result that somebody has kept ties the weight's gradient to the stream that computed it.
+bool is_in_a_live_graph(const torch::Tensor& weight) {
+  return weight.requires_grad() && torch::autograd::impl::try_get_grad_accumulator(weight);
+}
+
 }  // namespace
 
 // A user's loss and hooks may do anything on the host, and so do the transfers of histories.
@@ -30,8 +35,8 @@ RecordedSteps::Reliance RecordedSteps::current_reliance() const {
       std::ranges::any_of(weights_, has_hooks))
     return {};
   Reliance now{.histories = runner.attached_histories()};
-  now.allowed =
-      !now.histories || now.histories->place() == Place::kDevice || now.histories->bytes() == 0;
+  now.allowed = !now.histories || now.histories->place() == Place::kDevice ||
+                model_->history_widths().empty();
   for (const std::vector<torch::Tensor>& tensors : {weights_, model_->buffers()}) {
     for (const torch::Tensor& tensor : tensors) {
       if (tensor.defined()) now.tensors.emplace_back(tensor.data_ptr(), tensor.requires_grad());
@@ -50,6 +55,15 @@ void RecordedSteps::begin_epoch() {
   Reliance now = current_reliance();
   if (now != reliance_ || draws_repeat_) forget();
   reliance_ = std::move(now);
+  has_room_ = true;
+}
+
+// Recordings have memory of their own, as much again as a step takes.
+bool RecordedSteps::can_record() {
+  const Accelerator& accelerator = *options_->accelerator;
+  has_room_ = has_room_ && by_batch_.size() <= kMostRecordings &&
+              accelerator.free_bytes() > accelerator.peak_bytes();
+  return has_room_ && std::ranges::none_of(weights_, is_in_a_live_graph);
 }
 
 torch::Tensor RecordedSteps::run(Batch& batch, const std::function<torch::Tensor()>& step) {
@@ -58,11 +72,7 @@ torch::Tensor RecordedSteps::run(Batch& batch, const std::function<torch::Tensor
   // The first step on a batch sorts its edges and the like, which a replay need not do again.
   const auto [place, first] = by_batch_.try_emplace(resident->batch);
   Recorded& recorded = place->second;
-  // Recordings have memory of their own, as much again as a step takes.
-  const Accelerator& accelerator = *options_->accelerator;
-  if (first || (!recorded.replay && (by_batch_.size() > kMostRecordings ||
-                                     accelerator.free_bytes() < 2 * accelerator.peak_bytes())))
-    return step();
+  if (first || (!recorded.replay && !can_record())) return step();
 
   if (!keys_) keys_.emplace(model_->num_layers(), batch.graph.device());
   keys_->begin_step(resident->key);

@@ -46,12 +46,14 @@ class RecordedSteps {
   };
 
   Reliance current_reliance() const;
+  bool can_record();
   torch::Tensor record(Batch& batch, const std::function<torch::Tensor()>& step, Recorded& into);
   void forget();
 
   ScalableGNN* model_;
   const TrainOptions* options_;
   Reliance reliance_;
+  bool has_room_ = true;       // Asking takes time, so a refusal holds for the epoch.
   bool draws_repeat_ = false;  // Whether the model has drawn with a key that no replay renews.
   std::vector<torch::Tensor> weights_;
   std::optional<device::StepKeys> keys_;

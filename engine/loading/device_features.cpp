@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include <hindsight/engine/loading/device_features.h>
-#include <hindsight/kernels/device/picked_rows.h>
+#include <hindsight/kernels/device/move_rows.h>
 
 namespace hindsight {
 namespace {

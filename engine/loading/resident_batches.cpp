@@ -26,7 +26,7 @@ int64_t resident_bytes(const Batch& batch) {
 
 // Nobody can change such rows in place.
 bool is_read_only(const Rows& rows) {
-  return rows.form().device_picked() != nullptr || rows.form().device_matrix();
+  return rows.form().whole().defined() || rows.form().device_matrix();
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 #include <utility>
 
 #include <ATen/ops/zeros.h>
-#include <ATen/ops/zeros_like.h>
 
 #include <hindsight/core/timers.h>
 #include <hindsight/engine/model/gradient_histories.h>
@@ -30,21 +29,19 @@ at::Tensor GradientHistories::owed_to(int layer, const at::Tensor& own, const Ba
                          [owed](BackwardPass& pass) { pass.set(0, owed->get().tensor()); });
 }
 
-void GradientHistories::push(const Batch& batch, const std::vector<at::Tensor>& leaves) {
+void GradientHistories::push(const Batch& batch,
+                             const std::vector<std::shared_ptr<const PulledGradient>>& owed) {
   const PhaseTimer timer(Phase::kHistory);
   for (int layer = 0; layer < std::ssize(rows_); ++layer) {
-    const bool pulled = layer < std::ssize(leaves) && leaves[layer].defined();
-    if (!pulled && !batch.transit->route) continue;
-    at::Tensor gradient = pulled ? leaves[layer].grad() : at::Tensor();
-    if (!gradient.defined()) {
-      gradient = pulled ? at::zeros_like(leaves[layer])
-                        : at::zeros({batch.graph.num_halo(), widths_[layer]}, at::kFloat);
-    }
+    const PulledGradient* gradient = layer < std::ssize(owed) ? owed[layer].get() : nullptr;
     if (batch.transit->route) {
+      const at::Tensor rows = gradient != nullptr
+                                  ? gradient->dense()
+                                  : at::zeros({batch.graph.num_halo(), widths_[layer]}, at::kFloat);
       settle(layer);
-      arriving_[layer].emplace(batch.transit->route, gradient);
-    } else {
-      rows_[layer]->leave(gradient, batch);
+      arriving_[layer].emplace(batch.transit->route, rows);
+    } else if (gradient != nullptr) {
+      rows_[layer]->leave(*gradient, batch);
     }
   }
 }

@@ -26,7 +26,7 @@ class GradientHistories {
   /// A loss term of value 0, whose gradient for `own` is what other batches have left for it.
   at::Tensor owed_to(int layer, const at::Tensor& own, const Batch& batch);
   /// Leaves the gradients of the batch's halo rows. Across ranks all call it together.
-  void push(const Batch& batch, const std::vector<at::Tensor>& leaves);
+  void push(const Batch& batch, const std::vector<std::shared_ptr<const PulledGradient>>& owed);
   /// Waits for those of other ranks.
   void settle();
 

@@ -10,7 +10,7 @@
 #include <hindsight/history/device_ids.h>
 #include <hindsight/history/transfer_queue.h>
 #include <hindsight/kernels/cpu/aggregate.h>
-#include <hindsight/kernels/device/picked_rows.h>
+#include <hindsight/kernels/device/move_rows.h>
 #include <hindsight/kernels/device/sums.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/front.h>
@@ -104,13 +104,16 @@ class HostGradients final : public GradientRows {
     return mail_.start_pull(shared_ids(nodes.own));
   }
 
-  void leave(const at::Tensor& gradient, const Batch& batch) override {
+  void leave(const PulledGradient& gradient, const Batch& batch) override {
     const BatchNodes& nodes = *batch.nodes;
     if (layout_->has_blocks()) {
       const int64_t first = layout_->slots_of(nodes).first;
-      if (!nodes.halo.empty()) mail_.push(gradient, first);
+      if (!nodes.halo.empty()) mail_.push(gradient.dense(), first);
+    } else if (const cpu::Matrix sums = in_place(*store_); sums && !queue_) {
+      gradient.add_to(device::tensor_at(sums.data, store_, {sums.rows, sums.cols}, at::kFloat),
+                      device::view_of(nodes.halo, batch.nodes));
     } else if (!nodes.halo.empty()) {
-      mail_.push(gradient, blocks_of(nodes.halo));
+      mail_.push(gradient.dense(), blocks_of(nodes.halo));
     }
   }
 
@@ -157,12 +160,12 @@ class DeviceGradients final : public GradientRows {
     return PendingRows([owed = std::move(owed)] { return owed; });
   }
 
-  void leave(const at::Tensor& gradient, const Batch& batch) override {
+  void leave(const PulledGradient& gradient, const Batch& batch) override {
     if (layout_->has_blocks()) {
-      rows_.push(gradient, layout_->slots_of(*batch.nodes).first);
+      rows_.push(gradient.dense(), layout_->slots_of(*batch.nodes).first);
     } else {
       const at::Tensor halo = batch.transit->device_nodes.slice(0, std::ssize(batch.nodes->own));
-      device::move_rows(gradient.contiguous(), {}, rows_.device_matrix(), halo, device::Move::kAdd);
+      gradient.add_to(rows_.device_matrix(), halo);
     }
   }
 

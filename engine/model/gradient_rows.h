@@ -7,6 +7,7 @@
 #include <hindsight/engine/model/gradient_layout.h>
 #include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/history/history.h>
+#include <hindsight/kernels/pulled_gradient.h>
 
 namespace hindsight {
 
@@ -19,7 +20,7 @@ class GradientRows {
   /// Starts fetching what the batch's own nodes are owed.
   virtual PendingRows collect(const Batch& batch) = 0;
   /// Leaves the gradients of the batch's halo.
-  virtual void leave(const at::Tensor& gradient, const Batch& batch) = 0;
+  virtual void leave(const PulledGradient& gradient, const Batch& batch) = 0;
 
   /// The rising `rows` of the layout, on the CPU.
   virtual at::Tensor read(std::span<const NodeId> rows) = 0;

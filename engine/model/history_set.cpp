@@ -95,7 +95,7 @@ HistorySet::HistorySet(const SubgraphLoader& loader, const HistoryShape& shape,
   if (loader.options().accelerator && place() == Place::kDevice) {
     device_ids_ =
         std::make_shared<DeviceIds>(std::make_shared<Uploader>(loader.options().accelerator));
-    if (layout_.rows() > 0 && layout_.rows() < graph_->num_nodes()) {
+    if (layout_.rows() > 0 && !layout_.keeps_all() && !shard_of(*graph_)->divided()) {
       const auto rows = std::make_shared<const std::vector<NodeId>>(layout_.row_of_each_node());
       row_of_node_ = device::uploaded(device::tensor_of(rows), device_ids_->uploader());
     }

@@ -59,7 +59,7 @@ class HistorySet {
   void push(int layer, const at::Tensor& x, const Batch& batch);
   /// Whether the accelerator has both the rows and the batch's ids, so that nothing is uploaded.
   bool reads_in_place(const Batch& batch) const {
-    return device_ids_ && batch.transit->device_nodes.defined() && !batch.transit->route;
+    return device_ids_ && batch.transit->device_nodes.defined() && !shard_of(*graph_)->divided();
   }
   /// The rows of those own nodes that other clusters read: ClusterBatches::shared_rows.
   at::Tensor pull_shared(int layer, const BatchNodes& nodes, const std::vector<int64_t>& rows);

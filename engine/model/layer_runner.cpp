@@ -5,6 +5,7 @@
 #include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/kernels/device/tensors.h>
 #include <hindsight/kernels/front.h>
+#include <hindsight/kernels/pulled_gradient.h>
 
 namespace hindsight {
 
@@ -60,9 +61,10 @@ Embeddings LayerRunner::exchange(int layer, const at::Tensor& own, Batch& batch)
   if (gradients == nullptr || !needs_gradient(own)) return {own, halo};
 
   batch.state.add_loss(gradients->owed_to(layer, own, batch));
-  batch.transit->halo_leaves.resize(model_->num_layers() - 1);
-  batch.transit->halo_leaves[layer] = halo.tensor().detach().requires_grad_();
-  return {own, batch.transit->halo_leaves[layer]};
+  const auto gradient = std::make_shared<PulledGradient>(halo.size(), halo.width(), halo.device());
+  batch.transit->halo_gradients.resize(model_->num_layers() - 1);
+  batch.transit->halo_gradients[layer] = gradient;
+  return {own, halo.form().with_gradient(gradient)};
 }
 
 void LayerRunner::start_pulls(Batch& batch) const {

@@ -36,10 +36,10 @@ Embeddings ScalableGNN::push_and_pull(int layer, const torch::Tensor& x, Batch& 
 }
 
 void ScalableGNN::push_gradients(Batch& batch) {
-  const std::vector<at::Tensor> leaves = std::exchange(batch.transit->halo_leaves, {});
+  const auto owed = std::exchange(batch.transit->halo_gradients, {});
   const HistorySet* histories = LayerRunner(*this).histories_for(*batch.source);
   if (histories == nullptr || histories->gradients() == nullptr) return;
-  histories->gradients()->push(batch, leaves);
+  histories->gradients()->push(batch, owed);
 }
 
 void ScalableGNN::attach(const NeighborLoader& loader) {

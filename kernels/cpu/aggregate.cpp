@@ -39,6 +39,28 @@ void aggregate(const Aggregation& job) {
                       [&](int64_t begin, int64_t end) { aggregate_rows(job, begin, end); });
 }
 
+void aggregate_into(const EdgeSet& edges, float scale, const DroppedSum& to) {
+  // So few stay in the first cache, and the next ones' targets are fetched while they are summed.
+  constexpr int64_t kRows = 16;
+  const PhaseTimer timer(Phase::kAggregation);
+  if (to.count == 0) return;
+  const int64_t cols = to.sums.cols;
+  const auto work_before = [&](int64_t row) { return row + edges.offsets[row]; };
+  const auto add_some = [&](int64_t begin, int64_t end) {
+    thread_local AlignedFloats room;
+    for (int64_t first = begin; first < end; first += kRows) {
+      Aggregation some{
+          .inner = edges,
+          .scale = scale,
+          .out = {room.reserve(kRows * cols), std::min(kRows, end - first), cols, cols}};
+      some.inner.offsets += first;
+      aggregate_rows(some, 0, some.out.rows);
+      add_dropped_rows(to, some.out, first);
+    }
+  };
+  parallel_for_uneven(to.count, work_before, work_per_task(work_before(to.count), cols), add_some);
+}
+
 RowWindow reused_rows(const EdgeSet& edges, int64_t begin, int64_t end) {
   constexpr int64_t kLeastReads = 8;  // Of each row in the window, on average.
   constexpr int64_t kMargin = 256;    // How far it may reach beyond the rows themselves.

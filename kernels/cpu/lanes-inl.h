@@ -11,6 +11,8 @@
 
 #include <hwy/highway.h>
 
+#include <hindsight/kernels/random_bits.h>
+
 HWY_BEFORE_NAMESPACE();
 namespace hindsight::cpu::HWY_NAMESPACE {
 
@@ -48,6 +50,35 @@ HWY_INLINE void for_each_vector(int64_t cols, const Body& body) {
   for (; column + kLanes <= cols; column += kLanes) body(column, WholeVector());
   if (column < cols) body(column, PartialVector{cols - column});
 }
+
+constexpr hn::RebindToUnsigned<Tag> kBitsTag;
+using Bits = hn::Vec<decltype(kBitsTag)>;
+
+// RowBits::at for a vector of columns.
+HWY_INLINE Bits bits_at(const RowBits& row, int64_t column) {
+  const auto splat = [](uint32_t value) HWY_ATTR { return hn::Set(kBitsTag, value); };
+  const Bits steps = hn::Mul(hn::Iota(kBitsTag, 0), splat(RowBits::kColumnStep));
+  Bits bits =
+      hn::Add(splat(row.start + (static_cast<uint32_t>(column) * RowBits::kColumnStep)), steps);
+  bits = hn::Mul(hn::Xor(bits, hn::ShiftRight<16>(bits)), splat(RowBits::kFirstFactor));
+  bits = hn::Mul(hn::Xor3(bits, hn::ShiftRight<15>(bits), splat(row.salt)),
+                 splat(RowBits::kSecondFactor));
+  return hn::Xor(bits, hn::ShiftRight<16>(bits));
+}
+
+// Dropout of a vector of a row's columns.
+struct VectorDropout {
+  uint32_t threshold;
+  float scale;
+
+  HWY_INLINE explicit VectorDropout(float probability)
+      : threshold(dropout_threshold(probability)), scale(dropout_scale(probability)) {}
+
+  HWY_INLINE Floats operator()(Floats values, const RowBits& row, int64_t column) const {
+    const auto dropped = hn::Lt(bits_at(row, column), hn::Set(kBitsTag, threshold));
+    return hn::IfThenZeroElse(hn::RebindMask(kTag, dropped), hn::Mul(values, hn::Set(kTag, scale)));
+  }
+};
 
 }  // namespace hindsight::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

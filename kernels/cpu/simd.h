@@ -10,6 +10,7 @@
 
 #include <hindsight/core/random.h>
 #include <hindsight/kernels/cpu/matrix.h>
+#include <hindsight/kernels/random_bits.h>
 
 namespace hindsight::cpu {
 
@@ -85,6 +86,7 @@ struct EdgeSet {
 struct Aggregation {
   EdgeSet inner;
   EdgeSet outer;
+  RowDropout outer_dropout;  ///< Of the rows that the outer edges read.
   float scale = 1;
   const float* row_scales = nullptr;
   IndexedRows self;
@@ -148,5 +150,16 @@ void dropout_rows(IndexedRows in, float probability, RandomKey key, Matrix out, 
                   int64_t end);
 void add_noise_rows(IndexedRows in, float deviation, RandomKey key, Matrix out, int64_t begin,
                     int64_t end);
+
+/// Where `count` rows are added after their dropout: to the rows `targets` of `sums`, or without
+/// those to all in order.
+struct DroppedSum {
+  Matrix sums;
+  const NodeId* targets = nullptr;
+  int64_t count = 0;
+  RowDropout dropout;
+};
+/// `terms` are the rows from `first` on.
+void add_dropped_rows(const DroppedSum& job, ConstMatrix terms, int64_t first);
 
 }  // namespace hindsight::cpu

@@ -71,19 +71,41 @@ struct Strip {
     }
   }
 
+  // An edge's source, while that of a later edge is fetched.
+  template <typename Source>
+  static HWY_INLINE const float* fetched(const EdgeSet& edges, const Source& rows, EdgeId e,
+                                         EdgeId last_edge, int64_t column) {
+    const float* ahead = rows.row(edges.columns[std::min(e + kEdgesAhead, last_edge)]) + column;
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < kFloats; i += kFloatsPerLine) __builtin_prefetch(ahead + i);
+    return rows.row(edges.columns[e]) + column;
+  }
+
+  // A weight of 1 gives the bits of a plain sum.
+  HWY_INLINE void add_dropped(const EdgeSet& edges, RowDropout rule, int64_t row,
+                              const Region& region) {
+    const VectorDropout dropout(rule.probability);
+    const EdgeId last_edge = edges.offsets[region.end] - 1;
+    for (EdgeId e = edges.offsets[row]; e < edges.offsets[row + 1]; ++e) {
+      const float* from = fetched(edges, edges.rows, e, last_edge, region.column);
+      const RowBits bits(rule.key, edges.columns[e]);
+      const Floats weight = hn::Set(kTag, edges.weights != nullptr ? edges.weights[e] : 1.0F);
+#pragma GCC unroll 16
+      for (int v = 0; v < kVectors; ++v) {
+        const Floats values = dropout(load(from, v), bits, region.column + (v * kLanes));
+        sums[v] = hn::MulAdd(weight, values, sums[v]);
+      }
+    }
+  }
+
   // `Source` is a IndexedRows, or where that has no ids its matrix, which spares a lookup for each
   // edge.
   template <typename Source>
   HWY_INLINE void add_scattered(const EdgeSet& edges, const Source& rows, int64_t row,
                                 const Region& region) {
     const EdgeId last_edge = edges.offsets[region.end] - 1;
-    add_edges(edges, row, [&](EdgeId e) HWY_ATTR {
-      const float* ahead =
-          rows.row(edges.columns[std::min(e + kEdgesAhead, last_edge)]) + region.column;
-#pragma GCC unroll 16
-      for (int64_t i = 0; i < kFloats; i += kFloatsPerLine) __builtin_prefetch(ahead + i);
-      return rows.row(edges.columns[e]) + region.column;
-    });
+    add_edges(edges, row,
+              [&](EdgeId e) HWY_ATTR { return fetched(edges, rows, e, last_edge, region.column); });
   }
 
   template <typename Source>
@@ -139,7 +161,11 @@ HWY_NOINLINE void aggregate_strips(const Aggregation& shared_job, const Region& 
     } else {
       strip.add_inner(job.inner, job.inner.rows, row, region);
     }
-    if (job.outer.offsets != nullptr) strip.add_scattered(job.outer, job.outer.rows, row, region);
+    if (job.outer_dropout) {
+      strip.add_dropped(job.outer, job.outer_dropout, row, region);
+    } else if (job.outer.offsets != nullptr) {
+      strip.add_scattered(job.outer, job.outer.rows, row, region);
+    }
     if (job.row_scales != nullptr || job.scale != 1) {
       const Floats scale =
           hn::Set(kTag, job.scale * (job.row_scales != nullptr ? job.row_scales[row] : 1));

@@ -16,21 +16,6 @@ HWY_BEFORE_NAMESPACE();
 namespace hindsight::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr hn::RebindToUnsigned<Tag> kBitsTag;
-using Bits = hn::Vec<decltype(kBitsTag)>;
-
-// RowBits::at for a vector of columns.
-HWY_INLINE Bits bits_at(const RowBits& row, int64_t column) {
-  const auto splat = [](uint32_t value) HWY_ATTR { return hn::Set(kBitsTag, value); };
-  const Bits steps = hn::Mul(hn::Iota(kBitsTag, 0), splat(RowBits::kColumnStep));
-  Bits bits =
-      hn::Add(splat(row.start + (static_cast<uint32_t>(column) * RowBits::kColumnStep)), steps);
-  bits = hn::Mul(hn::Xor(bits, hn::ShiftRight<16>(bits)), splat(RowBits::kFirstFactor));
-  bits = hn::Mul(hn::Xor3(bits, hn::ShiftRight<15>(bits), splat(row.salt)),
-                 splat(RowBits::kSecondFactor));
-  return hn::Xor(bits, hn::ShiftRight<16>(bits));
-}
-
 // Uniform on (0, 1), from the top 23 bits.
 HWY_INLINE Floats to_uniform(Bits bits) {
   const Floats whole =
@@ -41,17 +26,35 @@ HWY_INLINE Floats to_uniform(Bits bits) {
 void drop(IndexedRows in, float probability, RandomKey key, Matrix out, int64_t begin,
           int64_t end) {
   constexpr int64_t kRowsAhead = 4;
-  const Bits threshold = hn::Set(kBitsTag, dropout_threshold(probability));
-  const Floats scale = hn::Set(kTag, dropout_scale(probability));
+  const VectorDropout dropout(probability);
   for (int64_t r = begin; r < end; ++r) {
     const RowBits row(key, r);
     const float* from = in.row(r);
     const float* ahead = in.row(std::min(r + kRowsAhead, end - 1));
     for_each_vector(out.cols, [&](int64_t c, auto vector) HWY_ATTR {
       __builtin_prefetch(ahead + c);
-      const auto dropped = hn::RebindMask(kTag, hn::Lt(bits_at(row, c), threshold));
-      vector.store(hn::IfThenZeroElse(dropped, hn::Mul(vector.load(from + c), scale)),
-                   out.row(r) + c);
+      vector.store(dropout(vector.load(from + c), row, c), out.row(r) + c);
+    });
+  }
+}
+
+void add_dropped(const DroppedSum& shared_job, ConstMatrix terms, int64_t first) {
+  constexpr int64_t kRowsAhead = 8;
+  const DroppedSum job = shared_job;  // A copy, which stores cannot alias.
+  const VectorDropout dropout(job.dropout.probability);
+  const auto target = [&](int64_t r) HWY_ATTR {
+    return job.sums.row(job.targets != nullptr ? job.targets[r] : r);
+  };
+  for (int64_t r = first; r < first + terms.rows; ++r) {
+    const RowBits row(job.dropout.key, r);
+    const float* coming = target(std::min(r + kRowsAhead, job.count - 1));
+    const float* term = terms.row(r - first);
+    float* sum = target(r);
+    for_each_vector(terms.cols, [&](int64_t c, auto vector) HWY_ATTR {
+      __builtin_prefetch(coming + c, 1);
+      const Floats values = vector.load(term + c);
+      vector.store(hn::Add(vector.load(sum + c), job.dropout ? dropout(values, row, c) : values),
+                   sum + c);
     });
   }
 }
@@ -90,6 +93,11 @@ HWY_EXPORT(drop);
 void dropout_rows(IndexedRows in, float probability, RandomKey key, Matrix out, int64_t begin,
                   int64_t end) {
   HWY_DYNAMIC_DISPATCH(drop)(in, probability, key, out, begin, end);
+}
+
+HWY_EXPORT(add_dropped);
+void add_dropped_rows(const DroppedSum& job, ConstMatrix terms, int64_t first) {
+  HWY_DYNAMIC_DISPATCH(add_dropped)(job, terms, first);
 }
 
 HWY_EXPORT(shake);

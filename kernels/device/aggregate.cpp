@@ -9,6 +9,7 @@
 #include <hindsight/kernels/graph_front.h>
 #include <hindsight/kernels/messages.h>
 #include <hindsight/kernels/noise.h>
+#include <hindsight/kernels/pulled_gradient.h>
 #include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight::device {
@@ -53,6 +54,8 @@ struct NeighborSumBackward {
 
   Subgraph graph;
   SumOptions reversed;
+  std::shared_ptr<PulledGradient> halo_gradient;
+  RowDropout halo_dropout;
 
   void operator()(BackwardPass& pass) const {
     const at::Tensor& grad = pass.grad();
@@ -84,7 +87,13 @@ struct NeighborSumBackward {
                                     : edges_from(graph, kOwn, grad.device()),
                                 rows_at_ends(grad), with_self));
     }
-    if (pass.wanted(kHalo)) {
+    if (pass.wanted(kHalo) && halo_gradient) {
+      halo_gradient->owe(
+          [edges = edges_from(graph, kHalo, grad.device()), grad, options = reversed,
+           dropout = halo_dropout](const at::Tensor& sums, const at::Tensor& targets) {
+            add_groups_to(sums, targets, dropout, edges, rows_at_ends(grad), options);
+          });
+    } else if (pass.wanted(kHalo)) {
       pass.set(kHalo,
                sum_groups(edges_from(graph, kHalo, grad.device()), rows_at_ends(grad), reversed));
     }
@@ -94,26 +103,25 @@ struct NeighborSumBackward {
 // With an `added_weight`, the rows that are added are the own ones.
 at::Tensor sum_neighbors(const Embeddings& x, const Subgraph& graph, SumOptions options) {
   const at::Tensor own = x.own().contiguous();
-  const PickedRows* picked =
-      suits_cusparse(graph, own) ? nullptr : x.halo_rows().form().device_picked();
-  const at::Tensor halo = picked != nullptr ? picked->whole() : x.halo().contiguous();
-  if (picked != nullptr && picked->size() > 0) {
-    options.halo_ids = picked->ids();
-    options.halo_dropping = picked->dropping();
-  }
-  const std::vector inputs{own, halo, options.added_weight, options.added};
+  const StoredRows halo = suits_cusparse(graph, own) ? StoredRows{RowSource{x.halo().contiguous()}}
+                                                     : x.halo_rows().form().stored();
+  options.halo_ids = halo.device_ids;
+  options.halo_dropout = halo.dropout;
+  const std::vector inputs{own, halo.tracked(), options.added_weight, options.added};
   if (options.added_weight.defined()) options.added = own;
   const EdgeGroups& edges = graph.blocks().arrays(own.device()).edges.by_row;
   at::Tensor out = suits_cusparse(graph, own)
                        ? sum_by_cusparse(graph, edges, x.joined().contiguous(), options)
-                       : sum_groups(edges, rows_at_ends(own, halo), options);
+                       : sum_groups(edges, rows_at_ends(own, halo.values), options);
   return record_backward(
       std::move(out), inputs,
       {options.added_weight, needs_gradient(options.added_weight) ? own : at::Tensor()},
-      NeighborSumBackward{graph, SumOptions{.weights = options.weights,
-                                            .end_scales = options.group_scales,
-                                            .scale = options.scale,
-                                            .added_scale = options.added_scale}});
+      NeighborSumBackward{graph,
+                          SumOptions{.weights = options.weights,
+                                     .end_scales = options.group_scales,
+                                     .scale = options.scale,
+                                     .added_scale = options.added_scale},
+                          halo.gradient, halo.dropout});
 }
 
 void credit_winners(const Subgraph& graph, BackwardPass& pass) {

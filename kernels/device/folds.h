@@ -127,6 +127,9 @@ struct SumTerms {
   const float* added_weight;
   float added_scale;
   float* out;
+  bool adds_to_out;       ///< If so, the next two apply.
+  const NodeId* out_ids;  ///< Null for all rows in order.
+  Dropping out_dropping;
 };
 
 /// What a sum may use beside the rows at its entries' ends. Each costs instructions for every entry
@@ -138,8 +141,8 @@ struct SumParts {
   bool by_edge_or_head = true;
 
   constexpr bool cover(const SumTerms& terms) const {
-    return (picked || terms.rest_ids == nullptr) && (end_scales || terms.end_scales == nullptr) &&
-           (weights || terms.weights == nullptr) &&
+    return (picked || (terms.rest_ids == nullptr && !terms.rest_dropping.applies)) &&
+           (end_scales || terms.end_scales == nullptr) && (weights || terms.weights == nullptr) &&
            (by_edge_or_head || (!terms.rows.per_edge && terms.heads == 1));
   }
 };
@@ -205,7 +208,15 @@ struct SumRows : SumTerms {
       add_multiple(result, added_weight != nullptr ? added_scale * *added_weight : added_scale,
                    load_lane<kColumns>(added, place));
     }
-    store_lane(out, place, result.sums);
+    if (!adds_to_out) {
+      store_lane(out, place, result.sums);
+      return;
+    }
+    const int64_t target =
+        out_ids != nullptr ? (out_ids[lane.group] * rows.width / kColumns) + lane.index : place;
+    out_dropping.apply(result.sums, lane.group, lane.index);
+    add_multiple(result, 1, load_lane<kColumns>(out, target));
+    store_lane(out, target, result.sums);
   }
 
  private:

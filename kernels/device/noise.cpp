@@ -40,7 +40,7 @@ SparseMatrix dropout(SparseMatrix x, float probability, RandomKey key) {
   const at::Tensor values = x.known_rows.new_empty(x.known_rows.sizes(), at::kFloat);
   launch(
       SparseDropout{x.known_rows.const_data_ptr<NodeId>(), x.by_row.view().ends,
-                    data_or_null(x.values), values.data_ptr<float>(), dropping(probability, key)},
+                    data_or_null(x.values), values.data_ptr<float>(), dropping({probability, key})},
       values.numel(), values.device());
   x.values = values;
   return x;

@@ -44,8 +44,10 @@ KeySlot slot_of(RandomKey key) {
   return {key, current_recording() != nullptr ? current_recording()->find(key) : nullptr};
 }
 
-Dropping dropping(float probability, RandomKey key) {
-  return {true, dropout_threshold(probability), dropout_scale(probability), slot_of(key)};
+Dropping dropping(RowDropout dropout) {
+  if (!dropout) return {};
+  return {true, dropout_threshold(dropout.probability), dropout_scale(dropout.probability),
+          slot_of(dropout.key)};
 }
 
 }  // namespace hindsight::device

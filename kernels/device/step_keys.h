@@ -42,6 +42,6 @@ class StepKeys {
 /// What a kernel that is launched now takes for `key`.
 KeySlot slot_of(RandomKey key);
 
-Dropping dropping(float probability, RandomKey key);
+Dropping dropping(RowDropout dropout);
 
 }  // namespace hindsight::device

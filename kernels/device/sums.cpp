@@ -1,5 +1,6 @@
 #include <hindsight/core/timers.h>
 #include <hindsight/kernels/device/launch.h>
+#include <hindsight/kernels/device/step_keys.h>
 #include <hindsight/kernels/device/sums.h>
 
 namespace hindsight::device {
@@ -14,6 +15,37 @@ void launch_first_that_covers(const SumTerms& terms, const EdgeGroups& edges) {
   }
 }
 
+SumTerms terms_of(const EntryRows& rows, const SumOptions& options, const at::Tensor& out) {
+  const bool by_head = options.weights.defined() && options.weights.dim() == 2;
+  return {.rows = rows,
+          .rest_ids = data_or_null<NodeId>(options.halo_ids),
+          .rest_dropping = dropping(options.halo_dropout),
+          .weights = data_or_null(options.weights),
+          .heads = by_head ? static_cast<int32_t>(options.weights.size(1)) : 1,
+          .end_scales = data_or_null(options.end_scales),
+          .group_scales = data_or_null(options.group_scales),
+          .scale = options.scale,
+          .added = data_or_null(options.added),
+          .added_weight = data_or_null(options.added_weight),
+          .added_scale = options.added_scale,
+          .out = out.data_ptr<float>()};
+}
+
+void launch_sum(const SumTerms& terms, const EdgeGroups& edges) {
+  const PhaseTimer timer(Phase::kAggregation);
+  const EntryRows& rows = terms.rows;
+  if (edges.groups() == 0 || rows.width == 0) return;
+  in_lanes(
+      rows.width / terms.heads, {rows.first, rows.rest, terms.added, terms.out}, [&](auto columns) {
+        if (columns == kWide) {
+          launch_first_that_covers<kPlainSum, kPickedSum, kScaledSum, kWeightedSum, SumParts{}>(
+              terms, edges);
+        } else {
+          launch_fold(SumRows<1>{terms}, edges, rows.width);
+        }
+      });
+}
+
 }  // namespace
 
 EntryRows rows_at_ends(const at::Tensor& own, const at::Tensor& halo) {
@@ -25,31 +57,18 @@ EntryRows rows_at_edges(const at::Tensor& messages) {
 }
 
 at::Tensor sum_groups(const EdgeGroups& edges, const EntryRows& rows, const SumOptions& options) {
-  const PhaseTimer timer(Phase::kAggregation);
   at::Tensor out = edges.offsets.new_empty({edges.groups(), rows.width}, at::kFloat);
-  if (out.numel() == 0) return out;
-  const bool by_head = options.weights.defined() && options.weights.dim() == 2;
-  const SumTerms terms{.rows = rows,
-                       .rest_ids = data_or_null<NodeId>(options.halo_ids),
-                       .rest_dropping = options.halo_dropping,
-                       .weights = data_or_null(options.weights),
-                       .heads = by_head ? static_cast<int32_t>(options.weights.size(1)) : 1,
-                       .end_scales = data_or_null(options.end_scales),
-                       .group_scales = data_or_null(options.group_scales),
-                       .scale = options.scale,
-                       .added = data_or_null(options.added),
-                       .added_weight = data_or_null(options.added_weight),
-                       .added_scale = options.added_scale,
-                       .out = out.data_ptr<float>()};
-  in_lanes(rows.width / terms.heads, {rows.first, rows.rest, terms.added}, [&](auto columns) {
-    if (columns == kWide) {
-      launch_first_that_covers<kPlainSum, kPickedSum, kScaledSum, kWeightedSum, SumParts{}>(terms,
-                                                                                            edges);
-    } else {
-      launch_fold(SumRows<1>{terms}, edges, rows.width);
-    }
-  });
+  launch_sum(terms_of(rows, options, out), edges);
   return out;
+}
+
+void add_groups_to(const at::Tensor& sums, const at::Tensor& targets, RowDropout dropout,
+                   const EdgeGroups& edges, const EntryRows& rows, const SumOptions& options) {
+  SumTerms terms = terms_of(rows, options, sums);
+  terms.adds_to_out = true;
+  terms.out_ids = data_or_null<NodeId>(targets);
+  terms.out_dropping = dropping(dropout);
+  launch_sum(terms, edges);
 }
 
 void pick_in_groups(const EdgeGroups& edges, const EntryRows& rows, float sign,

@@ -26,12 +26,16 @@ struct SumOptions {
   at::Tensor added_weight;
   float added_scale = 1;
   at::Tensor halo_ids;  ///< Which rows of the halo's matrix are meant.
-  Dropping halo_dropping;
+  RowDropout halo_dropout;
 };
 
 /// A row for each group, in one pass and with the same bits in every run.
 at::Tensor sum_groups(const EdgeGroups& edges, const EntryRows& rows,
                       const SumOptions& options = {});
+
+/// Adds those rows, after their dropout, to the rows `targets` of `sums`, or to all in order.
+void add_groups_to(const at::Tensor& sums, const at::Tensor& targets, RowDropout dropout,
+                   const EdgeGroups& edges, const EntryRows& rows, const SumOptions& options);
 
 /// Fills `out` and `winners`, which have a row for each group, as PickRows says.
 void pick_in_groups(const EdgeGroups& edges, const EntryRows& rows, float sign,

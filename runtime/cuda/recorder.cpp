@@ -1,6 +1,7 @@
 #include <list>
 
 #include <ATen/cuda/CUDAGraph.h>
+#include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAGuard.h>
 
 #include <hindsight/runtime/cuda/recorder.h>
@@ -30,18 +31,24 @@ class GraphRecorder final : public Recorder {
     graph.capture_begin(pool_, cudaStreamCaptureModeThreadLocal);
     try {
       work();
-    } catch (...) {
+    } catch (const c10::OutOfMemoryError&) {
       abandon(graph);
       throw;
+    } catch (const std::exception& error) {
+      abandon(graph);
+      const std::string_view cause = error.what();
+      throw Error("a step could not be recorded as a CUDA graph; turn replay-steps off ({})",
+                  cause.substr(0, cause.find('\n')));
     }
     graph.capture_end();
   }
 
-  static void abandon(at::cuda::CUDAGraph& graph) {
+  void abandon(at::cuda::CUDAGraph& graph) const {
     try {
       graph.capture_end();
     } catch (const c10::Error&) {  // The work's own failure says more.
       cudaGetLastError();
+      c10::cuda::CUDACachingAllocator::endAllocateToPool(stream_.device_index(), pool_);
     }
   }
 

@@ -2,8 +2,8 @@
 
 #include <hindsight/kernels/cpu/simd.h>
 #include <hindsight/kernels/device/ending.h>
+#include <hindsight/kernels/device/move_rows.h>
 #include <hindsight/kernels/device/operations.h>
-#include <hindsight/kernels/device/picked_rows.h>
 #include <hindsight/kernels/device/step_keys.h>
 #include <hindsight/tests/kernels/fixtures.h>
 #include <hindsight/tests/kernels/kernel_checks.h>
@@ -161,7 +161,7 @@ TEST_F(FarElements, DrawTheBitsOfTheirOwnRow) {
   for (int64_t i = kAt; i < kAt + 64; ++i) {
     x()[i] = 1;
     device::MoveRows<1>{
-        {.from = x(), .to = out(), .width = kWidth, .dropping = device::dropping(0.5F, key)}}(i);
+        {.from = x(), .to = out(), .width = kWidth, .dropping = device::dropping({0.5F, key})}}(i);
     EXPECT_EQ(out()[i], RowBits(key, kRow).at(i % kWidth) < dropout_threshold(0.5F) ? 0 : 2);
   }
   // An index cut to 32 bits would land in row 3.

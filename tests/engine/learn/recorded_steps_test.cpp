@@ -138,6 +138,12 @@ TEST_P(Replays, FollowWhatACallbackDoesToTheWeights) {
   }
 }
 
+TEST_P(Replays, WaitWhileSomebodyKeepsAResultOfTheWeights) {
+  torch::Tensor kept;
+  const Meddling keep = [&](ScalableGNN& model, int64_t) { kept = model.parameters()[0].norm(); };
+  EXPECT_EQ(expect_plain_bits(with_dropout("sage"), random_problem(), fixed_batches(), keep), 0);
+}
+
 TEST_P(CountedReplays, AreLeftOutWhereAStepNeedsTheHost) {
   const auto replays = [](const ModelMaker& make, const std::function<void(TrainOptions&)>& set) {
     TrainOptions options = fixed_batches();
@@ -147,6 +153,11 @@ TEST_P(CountedReplays, AreLeftOutWhereAStepNeedsTheHost) {
   const ModelMaker sage = with_dropout("sage");
   EXPECT_EQ(replays(with_dropout("gcn", {{"edge-dropout", "0.2"}}), [](TrainOptions&) {}), 0);
   EXPECT_EQ(replays(sage, [](TrainOptions& o) { o.history.place = Place::kPinned; }), 0);
+  const auto empty_but_on_the_host = [](TrainOptions& options) {
+    options.method = Method::kFull;
+    options.history.place = Place::kRam;
+  };
+  EXPECT_EQ(replays(sage, empty_but_on_the_host), 0);
   EXPECT_EQ(replays(sage, [](TrainOptions& o) { o.storage.graph_on_device = false; }), 0);
   EXPECT_EQ(replays(sage, [](TrainOptions& o) { o.batching = Batching::kRegroup; }), 0);
   EXPECT_EQ(replays(sage, [](TrainOptions& o) { o.profile = true; }), 0);
