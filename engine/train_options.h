@@ -54,7 +54,7 @@ enum class Place : uint8_t {
   kAuto,
   kDevice,  ///< Where the model computes, so that no row travels.
   kRam,     ///< In host memory, pushed and pulled through a pool of pinned buffers.
-  kPinned,  ///< As kRam, but pinned whole, so that pushes skip the pool. On the CPU, kRam.
+  kPinned,  ///< As kRam, but pinned whole, so that no row needs the pool. On the CPU, kRam.
   kDisk,    ///< In scratch files, through the pool. Each batch's halo is read a step ahead.
 };
 
@@ -71,8 +71,8 @@ struct HistoryOptions {
   /// Makes each history's store; by default one in RAM.
   std::function<std::shared_ptr<RowStore>(int64_t rows, int64_t width)> make_store;
   /// Also keeps the gradients of pulled rows, and hands them to the batches that own those rows.
-  /// They lie in RAM, or on disk if the histories do, and each of their copies stalls a GPU. Off
-  /// by default, but a Trainer that chooses small batches on the CPU turns them on if they fit.
+  /// They lie where the histories do. Off by default, but a Trainer that chooses small batches
+  /// turns them on if they fit.
   std::optional<bool> gradients;
 };
 

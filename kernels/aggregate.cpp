@@ -97,9 +97,10 @@ struct NeighborSum {
 // An accelerator knows only the number of all its edges.
 NodeInput summed_input(std::string_view operation, const Embeddings& x, const Subgraph& graph) {
   StoredRows halo = x.halo_rows().form().stored();
-  const bool read_often = graph.device().is_cpu() ? graph.blocks().adjacency().outer.num_entries() >
-                                                        2 * graph.num_halo()
-                                                  : graph.num_edges() > 8 * graph.num_halo();
+  const bool on_host = graph.device().is_cpu();
+  const int64_t edges =
+      on_host ? graph.blocks().adjacency().outer.num_entries() : graph.num_edges();
+  const bool read_often = 4 * edges > (on_host ? 5 : 32) * graph.num_halo();
   if (halo.dropout && read_often) return {operation, x, graph};
   return {operation, x, graph, std::move(halo)};
 }

@@ -35,7 +35,7 @@ TEST_F(RowForms, AllGiveTheSameTensorAndNoneGoesStaleUnnoticed) {
   EXPECT_TRUE(kept.peek().equal(at::ones({2, 3})));
   EXPECT_THAT([&] { return unread.tensor(); }, Refuses("a later push"));
   EXPECT_THAT([&] { return unread.peek(); }, Refuses("a later push"));
-  EXPECT_THAT([&] { dropout(unread, 0.5, RandomKey()); }, Refuses("a later push"));
+  EXPECT_THAT([&] { dropout(unread, 0.5, RandomKey()).tensor(); }, Refuses("a later push"));
 }
 
 TEST_F(RowForms, AllPickTheSameRows) {
