@@ -17,11 +17,12 @@ from comparison.report import Report, hardware
 from comparison.runner import FAST_PEER, ROOT, RunError, Runner, distinct_cores, say
 from comparison.small_batches import few_labels, small_batches
 from comparison.time_to_accuracy import accuracy, sampling
+from comparison.wide import wide
 
 RANKS = (ranks, rank_traffic, rank_caches)
 EXPERIMENTS = {
     experiment.__name__: experiment
-    for experiment in (*SPEED, sampling, accuracy, small_batches, few_labels, *RANKS)
+    for experiment in (wide, *SPEED, sampling, accuracy, small_batches, few_labels, *RANKS)
 }
 METHOD = (
     "Times are medians over the runs, with their range. A run's epoch time is the\n"

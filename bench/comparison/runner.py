@@ -86,14 +86,13 @@ class Runner:
         shutil.rmtree(self.work / "cache", ignore_errors=True)
 
     def ours(self, data: Path, flags: Flags) -> Run:
-        """With the peer's way of batching."""
-        return self.as_given(data, {**flags, "batching": "regroup"})
+        """With the peer's way of batching, and of normalising."""
+        like_the_peers = {"batch-statistics": True} if flags.get("model") == "gin" else {}
+        return self.as_given(data, {**flags, **like_the_peers, "batching": "regroup"})
 
     def as_given(self, data: Path, flags: Flags, stop_at: float | None = None) -> Run:
         """A run that reaches the validation score `stop_at` is ended there, and has no summary."""
         flags = {**flags, "threads": len(self.cores), "json": True}
-        if flags.get("model") == "gin":
-            flags["batch-statistics"] = True  # As the peer's.
         return self.train(
             [self.bin / "hindsight", "train", data, *as_arguments(flags)], {}, stop_at
         )

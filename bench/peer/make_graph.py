@@ -34,16 +34,16 @@ def cluster(rng: np.random.Generator, graphs: int) -> Arrays:
 
 
 def heavy_tailed_edges(
-    rng: np.random.Generator, nodes: int, count: int, block: int, tail: float, cap: int
+    rng: np.random.Generator, nodes: int, count: int, block: int, stay: float, tail: float, cap: int
 ) -> NDArray[Any]:
-    """Edges between nodes drawn by Pareto weights; 80% stay within a block. None is a loop."""
+    """Edges between nodes drawn by Pareto weights. None is a loop."""
     weight_through = np.cumsum(np.minimum(rng.pareto(tail, nodes) + 1, cap))
     total = weight_through[-1]
     source = np.searchsorted(weight_through, rng.random(count) * total)
     first = source // block * block
     low = np.where(first > 0, weight_through[first - 1], 0)
     high = weight_through[np.minimum(first + block, nodes) - 1]
-    stays = rng.random(count) < 0.8
+    stays = rng.random(count) < stay
     near = low + rng.random(count) * (high - low)
     far = rng.random(count) * total
     target = np.searchsorted(weight_through, np.where(stays, near, far))
@@ -57,12 +57,13 @@ def social(
     features: int,
     classes: int,
     block: int,
+    stay: float,
     tail: float,
     cap: int,
     train: float,
 ) -> Arrays:
     """A block model shaped like the OGB graphs, in which 70% of a block shares its class."""
-    edges = heavy_tailed_edges(rng, nodes, nodes * degree // 2, block, tail, cap)
+    edges = heavy_tailed_edges(rng, nodes, nodes * degree // 2, block, stay, tail, cap)
     block_class = rng.integers(0, classes, nodes // block + 1)[np.arange(nodes) // block]
     y = np.where(rng.random(nodes) < 0.7, block_class, rng.integers(0, classes, nodes))
     x = 0.15 * rng.standard_normal((classes, features), np.float32)[y]
@@ -95,6 +96,7 @@ def main() -> None:
         "features": 128,
         "classes": 40,
         "block": 400,
+        "stay": 0.8,  # The share of edges within a block.
         "train": 0.54,  # The share of training nodes, and no more than this.
     }
     shape |= {"tail": 2.0, "cap": 200}  # Of the Pareto weights.

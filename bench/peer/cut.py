@@ -1,0 +1,22 @@
+"""Prints the seconds that pyg-lib's METIS takes to cut a folder of .npy files, loading included."""
+
+import argparse
+import time
+from pathlib import Path
+
+from gas import Batches
+from train import Dataset
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--parts", type=int, required=True)
+    flags = parser.parse_args()
+    start = time.perf_counter()
+    Batches(Dataset(flags.data).adjacency, flags.parts, 1, [])
+    print(time.perf_counter() - start)
+
+
+if __name__ == "__main__":
+    main()
