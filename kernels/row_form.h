@@ -65,7 +65,8 @@ class RowForm {
 
  private:
   RowSource source_in_place() const;
-  at::Tensor made_dense();
+  StoredRows unfinished() const;
+  at::Tensor made_dense() const;
 
   int64_t size_;
   int64_t width_;

@@ -192,10 +192,10 @@ Rows RowForm::with_gradient(std::shared_ptr<PulledGradient> gradient) const {
   return Rows(form);
 }
 
-at::Tensor RowForm::made_dense() {
+at::Tensor RowForm::made_dense() const {
   const PhaseTimer timer(Phase::kRowOperations);
   if (is_sparse()) return sparse_ ? densify(*sparse_) : device_sparse_->dense();
-  const StoredRows rows = stored();
+  const StoredRows rows = unfinished();
   at::Tensor dense;
   if (dense_.defined() && !dropout_) {
     dense = dense_.detach();
@@ -224,9 +224,12 @@ RowSource RowForm::source() {
 }
 
 StoredRows RowForm::stored() {
-  if (whole_.defined()) return {source_in_place(), device_ids_, dropout_, gradient_};
-  if (gradient_) return {RowSource{dense_.contiguous()}, at::Tensor(), dropout_, gradient_};
-  return {source()};
+  return whole_.defined() || gradient_ ? unfinished() : StoredRows{source()};
+}
+
+StoredRows RowForm::unfinished() const {
+  const RowSource rows = whole_.defined() ? source_in_place() : RowSource{dense_.contiguous()};
+  return {rows, device_ids_, dropout_, gradient_};
 }
 
 RowSource RowForm::source_in_place() const {

@@ -47,14 +47,28 @@ def graphs(context: Context) -> dict[str, Path]:
     return found | ({"Cora": context.cora} if context.cora else {})
 
 
+def peer_cut(context: Context, data: Path) -> Flags:
+    """The large clusters that suit the peer best."""
+    partition = context.runner.work / f"peer-{data.name}.pt"
+    return {"parts": SOCIAL_BATCHES["parts"], "partition": partition}
+
+
+def cut_for_peer(context: Context, data: Path) -> float:
+    """Apart from its training, since pyg-lib's METIS crashes under jemalloc."""
+    flags = as_arguments(peer_cut(context, data))
+    return float(context.runner.output([sys.executable, PEER / "cut.py", data, *flags]))
+
+
 def peer_run(context: Context, data: Path, model: str) -> Run:
-    """With the large clusters that suit it best."""
     shape = {"model": model, "hidden": HIDDEN, **PEER_SHAPES[model], "lr": 0.003, "epochs": 2}
-    cut = {**SOCIAL_BATCHES, "partition": context.runner.work / f"peer-{data.name}.pt"}
+    cut = {**SOCIAL_BATCHES, **peer_cut(context, data)}
     return context.runner.peer("train.py", data, {**shape, **cut, "rewritten": True}, FAST_PEER)
 
 
 def epochs(context: Context, name: str, data: Path) -> Iterator[Row]:
+    has_peer = (data / "x.npy").exists()
+    if has_peer:
+        cut_for_peer(context, data)
     for model in MODELS:
         say(f"wide: {model} on {name}")
         for method, more in METHODS.items():
@@ -62,7 +76,7 @@ def epochs(context: Context, name: str, data: Path) -> Iterator[Row]:
             run = context.runner.as_given(data, {**flags, "profile": True})
             profile, title = run.summary["profile"], f"{name}, {model}, {method}"
             yield row(title, profile["train_seconds"], "floor", profile["floor_seconds"])
-            if method == "gas" and model in PEER_SHAPES and (data / "x.npy").exists():
+            if method == "gas" and model in PEER_SHAPES and has_peer:
                 theirs = peer_run(context, data, model).typical()
                 yield row(title, run.typical(), "PyG, rewritten", theirs)
 
@@ -95,8 +109,7 @@ def preparation(context: Context, data: Path, scratch: Path) -> Iterator[Row]:
     parts = as_arguments({"parts": SOCIAL_BATCHES["parts"]})
     seconds, _ = command(context, "partition", data, *parts)
     yield row("partition", seconds, "opening the graph", command(context, "info", data)[0])
-    theirs = context.runner.output([sys.executable, PEER / "cut.py", data, *parts])
-    yield row("partition", seconds, "pyg-lib", float(theirs))
+    yield row("partition", seconds, "pyg-lib", cut_for_peer(context, data))
 
 
 def after_training(context: Context, data: Path, scratch: Path) -> Iterator[Row]:

@@ -12,9 +12,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", type=int, required=True)
+    parser.add_argument("--partition", type=Path, required=True, help="a file to save it in")
     flags = parser.parse_args()
+    flags.partition.unlink(missing_ok=True)
     start = time.perf_counter()
-    Batches(Dataset(flags.data).adjacency, flags.parts, 1, [])
+    Batches(Dataset(flags.data).adjacency, flags.parts, 1, [], flags.partition)
     print(time.perf_counter() - start)
 
 

@@ -74,7 +74,8 @@ torch::Tensor RecordedSteps::run(Batch& batch, const std::function<torch::Tensor
   Recorded& recorded = place->second;
   if (first || (!recorded.replay && !can_record())) return step();
 
-  if (!keys_) keys_.emplace(model_->num_layers(), batch.graph.device());
+  if (!keys_)
+    keys_ = std::make_unique<device::StepKeys>(model_->num_layers(), batch.graph.device());
   keys_->begin_step(resident->key);
   if (!recorded.replay) return record(batch, step, recorded);
   recorded.replay();

@@ -3,7 +3,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include <hindsight/engine/graph/batch_transit.h>
@@ -56,7 +55,7 @@ class RecordedSteps {
   bool has_room_ = true;       // Asking takes time, so a refusal holds for the epoch.
   bool draws_repeat_ = false;  // Whether the model has drawn with a key that no replay renews.
   std::vector<torch::Tensor> weights_;
-  std::optional<device::StepKeys> keys_;
+  std::unique_ptr<device::StepKeys> keys_;
   std::unique_ptr<Recorder> recorder_;
   std::map<std::shared_ptr<const void>, Recorded> by_batch_;
 };
