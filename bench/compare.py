@@ -28,7 +28,8 @@ METHOD = (
     "Times are medians over the runs, with their range. A run's epoch time is the\n"
     "mean of its second and third. Peak memory is Hindsight's highest, with\n"
     "METIS in one run, and PyG's lowest. Where accuracy is measured, each run has\n"
-    "another seed, and scores are compared by their difference."
+    "another seed, and scores are compared by their difference. Each row of\n"
+    "`wide` has one run."
 )
 QUICK_SHRINK = 50
 USUAL_GRAPHS = ROOT.parent / "shared" / "data"  # Where the tests look, too.
