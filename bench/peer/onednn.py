@@ -12,6 +12,9 @@ from torch import Tensor, nn
 from torch.autograd.function import FunctionCtx
 from torch_geometric.nn import Linear as PygLinear
 
+# Without AVX-512, that kernel of PyTorch 2.7's oneDNN writes out of bounds for some numbers of rows.
+HAS_SOUND_WEIGHT_GRADIENTS = torch.backends.cpu.get_cpu_capability() == "AVX512"
+
 
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """x @ weight.T + bias. Rows become the pixels of a channels-last image, so none is copied."""
@@ -23,7 +26,8 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 def parameter_gradients(grad: Tensor, x: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
     """Those of the weight and the bias."""
-    if min(weight.shape) < 16:  # Too little work to pay for converting the tensors.
+    # Narrow weights are too little work to pay for converting the tensors.
+    if min(weight.shape) < 16 or not HAS_SOUND_WEIGHT_GRADIENTS:
         return grad.t() @ x, grad.sum(dim=0)
     of_weight, of_bias = torch.mkldnn_linear_backward_weights(
         grad.to_mkldnn(), x.to_mkldnn(), weight, True
