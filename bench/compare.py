@@ -11,6 +11,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+from comparison.defaults import defaults, earlier
 from comparison.experiments import SPEED, Context, SkippedError
 from comparison.ranks import rank_caches, rank_traffic, ranks
 from comparison.report import Report, hardware
@@ -19,10 +20,11 @@ from comparison.small_batches import few_labels, small_batches
 from comparison.time_to_accuracy import accuracy, sampling
 from comparison.wide import wide
 
+BY_DEFAULT = (wide, defaults, earlier)
 RANKS = (ranks, rank_traffic, rank_caches)
 EXPERIMENTS = {
     experiment.__name__: experiment
-    for experiment in (wide, *SPEED, sampling, accuracy, small_batches, few_labels, *RANKS)
+    for experiment in (*BY_DEFAULT, *SPEED, sampling, accuracy, small_batches, few_labels, *RANKS)
 }
 METHOD = (
     "Times are medians over the runs, with their range. A run's epoch time is the\n"
@@ -59,6 +61,7 @@ def parse_flags() -> argparse.Namespace:
     )
     add("--real-graphs", type=Path, metavar="DIR", help="has sparse-npz/ and heterophilous/")
     add("--mpirun", type=Path, metavar="FILE", help="the launcher of that build's Open MPI")
+    add("--earlier", type=Path, metavar="DIR", help="has the hindsight of another build")
     add("--only", type=experiment_names, metavar="ROWS", help=f"some of {','.join(EXPERIMENTS)}")
     add("--repeats", type=positive, metavar="N", help="runs of each side: 3, or 1 with --quick")
     add("--threads", type=positive, default=2, metavar="N", help="cores for each side: 2")
@@ -110,7 +113,9 @@ def compare(flags: argparse.Namespace) -> Report:
     runner = Runner(flags.bin.resolve(), work.resolve(), distinct_cores()[: flags.threads])
     repeats = flags.repeats or (1 if flags.quick else 3)
     shrink = QUICK_SHRINK if flags.quick else 1
-    context = Context(runner, repeats, shrink, flags.cora, flags.real_graphs, flags.mpirun)
+    context = Context(
+        runner, repeats, shrink, flags.cora, flags.real_graphs, flags.mpirun, flags.earlier
+    )
     report = Report(
         {
             "Hardware": hardware(),

@@ -36,6 +36,7 @@ class Context:
     cora: Path | None
     real_graphs: Path | None = None
     mpirun: Path | None = None
+    earlier: Path | None = None
 
     def cluster(self, name: str, graphs: int, seed: int = 0) -> tuple[Path, Flags]:
         """A CLUSTER graph, and the flagship's settings for it."""

@@ -32,7 +32,9 @@ class Side:
         return f"{self.name}: {rounded(self.value)} {unit}{spread if len(self.samples) > 1 else ''}"
 
     def json(self) -> Json:
-        return {"name": self.name, "value": self.value, "samples": self.samples}
+        """JSON has no infinity, which is the time to a score that was never reached."""
+        value, *samples = (x if math.isfinite(x) else None for x in (self.value, *self.samples))
+        return {"name": self.name, "value": value, "samples": samples}
 
 
 @dataclass(frozen=True)

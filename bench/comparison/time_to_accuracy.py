@@ -48,7 +48,7 @@ def accuracy(context: Context) -> Iterator[Row]:
     target = TARGET if context.shrink == 1 else 0.0
     epochs = {"epochs": MOST_EPOCHS}
     sides = peers(context, {**PEERS_BEST, **epochs, "stop-at": target})
-    for method in ("auto", "gas", "neighbor"):
+    for method in ("auto", "neighbor"):
         flags = {**epochs, "method": method}
         sides[f"Hindsight, {method}"] = partial(ours, context, flags, target)
 
@@ -62,7 +62,6 @@ def accuracy(context: Context) -> Iterator[Row]:
     for peer, method in (
         ("PyG", "auto"),
         ("PyG, rewritten", "auto"),
-        ("PyG", "gas"),
         ("PyG", "neighbor"),
     ):
         a, b = (seconds(name, runs[name]) for name in (peer, f"Hindsight, {method}"))
