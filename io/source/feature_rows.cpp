@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <hindsight/core/parallel.h>
 #include <hindsight/io/source/feature_rows.h>
 
 namespace hindsight {
@@ -100,14 +101,19 @@ void normalize_rows(Features& features) {
 
 Features sparse_rows_of(const Features& all, std::span<const NodeId> nodes) {
   Features rows{.width = all.width, .offsets = {0}};
-  for (const NodeId node : nodes) {
-    const auto append = [&](auto& to, const auto& from) {
-      to.insert(to.end(), from.begin() + all.offsets[node], from.begin() + all.offsets[node + 1]);
-    };
-    append(rows.columns, all.columns);
-    append(rows.values, all.values);
-    rows.offsets.push_back(std::ssize(rows.columns));
-  }
+  for (const NodeId node : nodes)
+    rows.offsets.push_back(rows.offsets.back() + all.offsets[node + 1] - all.offsets[node]);
+  rows.columns.resize(rows.offsets.back());
+  rows.values.resize(rows.offsets.back());
+  parallel_for_rows(rows.offsets, 1 << 15, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      const EdgeId from = all.offsets[nodes[row]];
+      const EdgeId to = rows.offsets[row];
+      const EdgeId count = rows.offsets[row + 1] - to;
+      std::copy_n(all.columns.begin() + from, count, rows.columns.begin() + to);
+      std::copy_n(all.values.begin() + from, count, rows.values.begin() + to);
+    }
+  });
   return rows;
 }
 

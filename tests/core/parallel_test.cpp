@@ -6,7 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include <hindsight/core/csr.h>
 #include <hindsight/core/parallel.h>
+#include <hindsight/core/random.h>
 #include <hindsight/tests/support/test_support.h>
 
 namespace hindsight::test {
@@ -36,6 +38,30 @@ class Parallel : public ::testing::TestWithParam<int> {
  private:
   int threads_before_ = thread_count();
 };
+
+TEST_P(Parallel, TransposesALargeMatrixAndBack) {
+  Random random(RandomKey(1));
+  Csr matrix{.num_columns = 300};
+  for (int row = 0; row < 2001; ++row) {
+    for (int32_t column = 0; column < 300; ++column) {
+      if (random.uniform() > (row % 7) / 20.0) continue;
+      matrix.columns.push_back(column);
+      matrix.values.push_back(static_cast<float>(matrix.values.size()));
+    }
+    matrix.offsets.push_back(std::ssize(matrix.columns));
+  }
+  const Csr turned = transpose(matrix);
+  EXPECT_EQ(turned.num_rows(), 300);
+  // The values rise with the rows, so each column's must.
+  for (int64_t column = 0; column < 300; ++column) {
+    EXPECT_TRUE(std::is_sorted(turned.values.begin() + turned.offsets[column],
+                               turned.values.begin() + turned.offsets[column + 1]));
+  }
+  const Csr again = transpose(turned);
+  EXPECT_EQ(again.offsets, matrix.offsets);
+  EXPECT_EQ(again.columns, matrix.columns);
+  EXPECT_EQ(again.values, matrix.values);
+}
 
 TEST_P(Parallel, PiecesDependOnTheGrainAlone) {
   const auto pieces = [](int64_t count, int64_t grain) {
