@@ -105,9 +105,11 @@ std::string table_row(const PlanItem& item) {
 }
 
 void add_choices(ReportLine& line, const TrainOptions& options) {
-  const std::set<std::string> shown{"method",          "parts",   "batch-size",        "batching",
-                                    "partitioner",     "history", "feature-store",     "edge-store",
-                                    "embedding-store", "io",      "gradient-histories"};
+  const std::set<std::string> shown{
+      "method",          "parts",   "batch-size",         "batching",
+      "partitioner",     "history", "feature-store",      "edge-store",
+      "embedding-store", "io",      "gradient-histories", "eval-clusters",
+      "keep-sums"};
   const Recipe recipe{.train = options};
   for (const RecipeKey& key : run_keys()) {
     if (!shown.contains(key.name)) continue;

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include <hindsight/core/adjacency.h>
+#include <hindsight/core/node_runs.h>
 #include <hindsight/core/parallel.h>
 
 namespace hindsight {
@@ -30,6 +31,21 @@ void for_each_piece(const Topology& graph, std::span<const NodeRange> ranges,
       visit(nodes, edges.slice(nodes.begin - window.begin, nodes.size()));
     }
   }
+}
+
+NodeSet with_neighbors(const Topology& graph, std::span<const NodeId> nodes) {
+  NodeSet all(graph.num_nodes());
+  for (const NodeId node : nodes) all.insert(node);
+  for_each_piece(graph, runs_of(nodes), [&](NodeRange, const EdgeBlock& edges) {
+    for (const NodeId source : edges.sources) all.insert(source);
+  });
+  return all;
+}
+
+BatchNodes batch_of(const Topology& graph, std::span<const NodeId> own) {
+  NodeSet halo = with_neighbors(graph, own);
+  for (const NodeId node : own) halo.erase(node);
+  return {.ranges = runs_of(own), .own = {own.begin(), own.end()}, .halo = halo.members()};
 }
 
 // Consecutive own nodes: the unit of parallel work.

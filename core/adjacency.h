@@ -8,6 +8,7 @@
 #include <hindsight/core/cluster_batches.h>
 #include <hindsight/core/csr.h>
 #include <hindsight/core/degrees.h>
+#include <hindsight/core/node_set.h>
 
 namespace hindsight {
 
@@ -31,6 +32,11 @@ struct Adjacency {
 /// together cost `graph` one read.
 void for_each_piece(const Topology& graph, std::span<const NodeRange> ranges,
                     const std::function<void(NodeRange nodes, EdgeBlock edges)>& visit);
+
+/// The rising `nodes` and their in-neighbours.
+NodeSet with_neighbors(const Topology& graph, std::span<const NodeId> nodes);
+/// The rising nodes `own`, which need not be whole clusters, with their halo.
+BatchNodes batch_of(const Topology& graph, std::span<const NodeId> own);
 
 /// Cuts batches' adjacencies out of a graph. One thread at a time may call `build`.
 class AdjacencyBuilder {

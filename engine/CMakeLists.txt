@@ -59,7 +59,7 @@ hindsight_library(engine
           probes/staleness.cpp probes/step_probe.cpp probes/tensor_meter.cpp
           prepare/open_loader.cpp prepare/prepared_run.cpp
           learn/learner.cpp learn/optimizer.cpp learn/recorded_steps.cpp
-          learn/training_state.cpp learn/weight_average.cpp
+          learn/training_state.cpp learn/weight_average.cpp learn/weight_layout.cpp
           methods/gas.cpp methods/neighbor.cpp methods/training_method.cpp
           train/run_checkpoint.cpp train/run_request.cpp
           predict/prediction_output.cpp

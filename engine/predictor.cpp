@@ -48,6 +48,7 @@ TrainOptions for_prediction(TrainOptions run, bool only_needed) {
   if (only_needed) run.storage.cache_size = 0;  // Nearly every row is read once.
   run.history.gradients = false;
   run.batch_size = method_named(run.method).tried_clusters(run);
+  if (only_needed) run.eval_clusters = 0;
   run.unlabeled = Unlabeled::kKeep;
   return run;
 }
@@ -138,7 +139,7 @@ Predictions predict(ScalableGNN& model, GraphSource source, TrainOptions run,
                           NodeIds(source, placed.dataset.order()), *placed.shard());
   const SubgraphLoader batches =
       open_loader(placed, source, {}, {}, {task, embedding, trained.feature_scale}, model, run);
-  const EvalSubgraphLoader loader(batches);
+  const EvalSubgraphLoader loader(batches, placed.placement.eval_clusters);
 
   const Destinations destinations(*loader.graph(), options.nodes);
   const InferenceOptions receivers{

@@ -140,6 +140,9 @@ struct TrainOptions {
   /// more than this; see Staleness. 0 for never.
   double refresh_error = 0;
   double halo_rate = 1;  ///< See LoaderOptions.
+  /// Computes the first layer's aggregate of the features only once, which changes its rounding.
+  /// By default if `parts` and `batch_size` are left open, and it fits.
+  std::optional<bool> keep_sums;
 
   /// Gives each dense feature column mean 0 and deviation 1 over the training graph's nodes. Other
   /// graphs get the same shift and scale. By default, if a column is 10 or more in mean magnitude.

@@ -4,6 +4,7 @@
 #include <hindsight/engine/graph/remote_features.h>
 #include <hindsight/engine/learn/evaluation.h>
 #include <hindsight/engine/learn/learner.h>
+#include <hindsight/engine/learn/weight_layout.h>
 #include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/engine/probes/lipschitz_probe.h>
 #include <hindsight/engine/ranks/agreement.h>
@@ -113,6 +114,7 @@ struct Trainer::Run {
 TrainResult Trainer::Run::run_epochs() {
   // The optimiser's state follows the weights, which the user may have moved since.
   LayerRunner(*model).adopt(prepared.loader.options());
+  const WeightsByFeature layout(*model, prepared.trained.schema);
   TrainingState state(*model, prepared.inputs.vectors, *prepared.inputs.task, options);
   start(state);
   Learner learner(*model, objective, options, state);

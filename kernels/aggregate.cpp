@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
@@ -12,6 +13,7 @@
 #include <hindsight/kernels/cpu/messages.h>
 #include <hindsight/kernels/device/operations.h>
 #include <hindsight/kernels/graph_front.h>
+#include <hindsight/kernels/kept_sums.h>
 #include <hindsight/kernels/pulled_gradient.h>
 #include <hindsight/kernels/row_form.h>
 #include <hindsight/kernels/subgraph_blocks.h>
@@ -162,6 +164,9 @@ at::Tensor over_listed_edges(const Embeddings& x, const Subgraph& graph,
 }  // namespace
 
 at::Tensor aggregate(const Embeddings& x, const Subgraph& graph, const AggregateOptions& options) {
+  if (const FeatureSums* kept = FeatureSums::of(x, graph)) {
+    if (at::Tensor sums = kept->aggregated(x, options); sums.defined()) return sums;
+  }
   // An accelerator's kernel scales a sample's sums itself.
   if (options.reduce != Reduce::kSum || !x.own_rows().device().is_cpu() ||
       graph.blocks().adjacency().sum_scales.empty())
@@ -203,8 +208,19 @@ bool cheaper_to_map_first(const Embeddings& x, const Subgraph& graph, int64_t ou
   // many multiply-adds in a product, which run from cache.
   constexpr int64_t kAggregationCost = 16;
   if (x.own_rows().form().is_sparse()) return true;
+  if (FeatureSums::of(x, graph) != nullptr) return false;
   const int64_t saved = kAggregationCost * graph.num_edges() * (x.width() - out_width);
   return saved > graph.num_halo() * x.width() * (out_width + kAggregationCost);
+}
+
+bool cheaper_to_attend_first(const Embeddings& x, const Subgraph& graph, int64_t heads,
+                             int64_t head_width) {
+  constexpr int64_t kAttentionCost = 8;  // As above; but all heads but the first read from cache.
+  const int64_t joined = heads * head_width;
+  const bool mapped_once = x.shared_products() != nullptr && joined < x.width();
+  if (!graph.device().is_cpu() || x.own_rows().form().is_sparse() || mapped_once) return false;
+  const int64_t added = kAttentionCost * graph.num_edges() * ((heads * x.width()) - joined);
+  return graph.num_halo() > graph.num_own() && added < graph.num_halo() * x.width() * joined;
 }
 
 namespace {
@@ -224,13 +240,14 @@ struct AttentionOnCpu {
 
   Subgraph graph;
   float negative_slope;
+  bool heads_share_rows;
 
   // `tensor(place)` gives each of the above.
   template <typename Tensors>
   cpu::Attention job(const cpu::NodeRows& x, const Tensors& tensor) const {
     return {.by_target = edges_by_target(graph).view(),
             .x = x,
-            .heads = {tensor(kAttSource).size(0), tensor(kAttSource).size(1)},
+            .heads = {tensor(kAttSource).size(0), tensor(kAttSource).size(1), heads_share_rows},
             .att_source = matrix_of(tensor(kAttSource)).data,
             .att_target = matrix_of(tensor(kAttTarget)).data,
             .negative_slope = negative_slope,
@@ -279,9 +296,10 @@ at::Tensor attend(const Embeddings& x, const at::Tensor& att_source, const at::T
     throw InputError("attend: the negative slope must be finite, got {}", options.negative_slope);
   const at::Tensor source = checked("attend", "att_source", att_source, {kAnySize, kAnySize});
   const at::Tensor target = checked("attend", "att_target", att_target, source.sizes());
-  if (source.numel() != x.width() || x.width() == 0) {
+  const int64_t parts = options.heads_share_rows ? 1 : source.size(0);
+  if (parts * source.size(1) != x.width() || source.numel() == 0) {
     throw InputError("attend: x is {} wide, but must hold {} heads of {} columns, and at least one",
-                     x.width(), source.size(0), source.size(1));
+                     x.width(), parts, source.size(1));
   }
   // Rows that the backward pass will read must leave their matrix, which may change.
   if (needs_gradient({x.own_rows().form().source().values, x.halo_rows().form().source().values,
@@ -291,9 +309,16 @@ at::Tensor attend(const Embeddings& x, const at::Tensor& att_source, const at::T
   }
   const NodeInput input("attend", x, graph);
   const std::vector inputs{input.own.values, input.halo.values, source, target};
-  if (device::applies("attend", inputs)) return device::attend(x, source, target, graph, options);
-  return AttentionOnCpu{graph, static_cast<float>(options.negative_slope)}.forward(input.rows(),
-                                                                                   inputs, options);
+  if (device::applies("attend", inputs)) {
+    const auto for_each_head = [&](const at::Tensor& rows) {
+      return at::cat(std::vector(source.size(0), rows), 1);
+    };
+    return device::attend(options.heads_share_rows ? x.map(for_each_head) : x, source, target,
+                          graph, options);
+  }
+  const AttentionOnCpu attention{graph, static_cast<float>(options.negative_slope),
+                                 options.heads_share_rows};
+  return attention.forward(input.rows(), inputs, options);
 }
 
 }  // namespace hindsight

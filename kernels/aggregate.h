@@ -37,7 +37,14 @@ struct AttentionOptions {
   double negative_slope = 0.2;
   double dropout = 0;  ///< Of the softmax, as dropout() with `key` on its row per edge.
   RandomKey key{0};
+  /// Every head reads the whole row of `x`, and the result has the heads' sums one after another.
+  /// A layer can then map own nodes' sums in place of every neighbour's row.
+  bool heads_share_rows = false;
 };
+
+/// Whether that costs less than a map of `x` to `heads` of `head_width` columns.
+bool cheaper_to_attend_first(const Embeddings& x, const Subgraph& graph, int64_t heads,
+                             int64_t head_width);
 
 /// GAT's aggregation. A row of `x` holds the heads one after another, and the two vectors have a
 /// row per head. An edge's score is `leaky_relu(att_source . x[source] + att_target . x[target])`.

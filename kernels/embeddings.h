@@ -8,6 +8,7 @@
 
 namespace hindsight {
 
+class FeatureSums;
 class SharedProducts;
 
 /// A layer's input: the rows of a batch's own nodes and of its halo. They stay apart, so that no
@@ -48,10 +49,15 @@ class Embeddings {
   void share_products(std::shared_ptr<SharedProducts> products) { products_ = std::move(products); }
   SharedProducts* shared_products() const { return products_.get(); }
 
+  /// A loader that keeps the aggregate of its features says so here, and `aggregate` then reads it.
+  void keep_sums(std::shared_ptr<const FeatureSums> sums) { sums_ = std::move(sums); }
+  const FeatureSums* feature_sums() const { return sums_.get(); }
+
  private:
   Rows own_;
   Rows halo_;
   std::shared_ptr<SharedProducts> products_;
+  std::shared_ptr<const FeatureSums> sums_;
 };
 
 }  // namespace hindsight

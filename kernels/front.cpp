@@ -95,10 +95,13 @@ at::Tensor transposed(const at::Tensor& matrix) {
 
 int64_t rows_per_task(int64_t width) { return 1 + ((1 << 15) / std::max<int64_t>(width, 1)); }
 
+void add_rows(const cpu::DroppedSum& to, const cpu::IndexedRows& terms) {
+  parallel_for(to.count, rows_per_task(to.sums.cols),
+               [&](int64_t begin, int64_t end) { cpu::add_dropped_rows(to, terms, begin, end); });
+}
+
 void add_rows(cpu::Matrix sums, std::span<const NodeId> targets, const cpu::IndexedRows& terms) {
-  parallel_for(std::ssize(targets), rows_per_task(sums.cols), [&](int64_t begin, int64_t end) {
-    cpu::add_to_rows(sums, targets.data(), terms, begin, end);
-  });
+  add_rows({.sums = sums, .targets = targets.data(), .count = std::ssize(targets)}, terms);
 }
 
 bool needs_gradient(at::TensorList tensors) {

@@ -49,6 +49,7 @@ int64_t rows_per_task(int64_t width);
 
 /// Adds row `r` of `terms` to row `targets[r]` of `sums`. The targets are distinct.
 void add_rows(cpu::Matrix sums, std::span<const NodeId> targets, const cpu::IndexedRows& terms);
+void add_rows(const cpu::DroppedSum& to, const cpu::IndexedRows& terms);
 
 /// Whether autograd will want a gradient for any of `tensors`; undefined ones count as constants.
 bool needs_gradient(at::TensorList tensors);

@@ -26,11 +26,16 @@ at::Tensor sparse_times_dense(const Csr& sparse, const at::Tensor& dense) {
   return out;
 }
 
+// It reads a row of weights for each feature, so a weight that lies that way is never transposed.
 at::Tensor sparse_linear(const std::shared_ptr<const Csr>& x, const at::Tensor& weight) {
-  return record_backward(sparse_times_dense(*x, transposed(weight)), {weight}, {},
-                         [x](BackwardPass& pass) {
-                           pass.set(0, transposed(sparse_times_dense(transpose(*x), pass.grad())));
-                         });
+  const at::Tensor by_feature = weight.detach().t();
+  const bool as_it_lies = by_feature.is_contiguous();
+  return record_backward(
+      sparse_times_dense(*x, as_it_lies ? by_feature : transposed(weight.contiguous())), {weight},
+      {}, [x, as_it_lies](BackwardPass& pass) {
+        const at::Tensor grad = sparse_times_dense(transpose(*x), pass.grad());
+        pass.set(0, as_it_lies ? grad.t() : transposed(grad));
+      });
 }
 
 // The inputs are each term's x and weight, the bias and the residual. The same terms are saved,
@@ -115,9 +120,11 @@ at::Tensor fused_linear(const std::vector<LinearTerm>& terms, const at::Tensor& 
     if (x.size() != rows) {
       throw InputError("fused_linear: one term has {} rows and another {}", rows, x.size());
     }
-    operands.push_back(checked("fused_linear", "weight", given, {width, x.width()}));
+    check_tensor("fused_linear", "weight", given, {width, x.width()});
+    const bool sparse_on_host = x.form().sparse_matrix() && given.is_cpu();
+    operands.push_back(sparse_on_host ? given : given.contiguous());
     (x.form().sparse_matrix() ? sparse : dense).push_back({x, operands.back()});
-    if (x.form().sparse_matrix() && given.is_cpu()) continue;
+    if (sparse_on_host) continue;
     if (const auto matrix = x.form().device_matrix()) {
       operands.push_back(matrix->by_row.ends);
       continue;

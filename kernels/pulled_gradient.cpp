@@ -1,6 +1,5 @@
 #include <ATen/ops/empty.h>
 
-#include <hindsight/core/parallel.h>
 #include <hindsight/kernels/device/move_rows.h>
 #include <hindsight/kernels/device/sparse_matrix.h>
 #include <hindsight/kernels/front.h>
@@ -9,10 +8,14 @@
 namespace hindsight {
 namespace {
 
-void add_on_host(const cpu::DroppedSum& job, cpu::ConstMatrix terms) {
-  parallel_for(terms.rows, rows_per_task(terms.cols), [&](int64_t begin, int64_t end) {
-    cpu::add_dropped_rows(job, terms.slice(begin, end), begin);
-  });
+PulledGradient::Term term_of(at::Tensor grad, RowDropout dropout) {
+  return [grad = std::move(grad), dropout](const at::Tensor& sums, const at::Tensor& targets) {
+    if (grad.is_cpu()) {
+      add_rows(dropped_sum(sums, targets, dropout), {matrix_of(grad)});
+    } else {
+      device::move_rows(grad, {}, sums, targets, device::Move::kAdd, dropout);
+    }
+  };
 }
 
 }  // namespace
@@ -23,20 +26,12 @@ PulledGradient::PulledGradient(int64_t rows, int64_t width, at::Device where)
       token_(at::empty({0}, at::TensorOptions(at::kFloat).device(where)).requires_grad_()) {}
 
 void PulledGradient::owe(at::Tensor grad, RowDropout dropout) {
-  owe([grad = std::move(grad), dropout](const at::Tensor& sums, const at::Tensor& targets) {
-    if (grad.is_cpu()) {
-      add_on_host(dropped_sum(sums, targets, dropout), matrix_of(grad));
-    } else {
-      device::move_rows(grad, {}, sums, targets, device::Move::kAdd, dropout);
-    }
-  });
+  owe(term_of(std::move(grad), dropout));
 }
 
 void PulledGradient::add_to(const at::Tensor& sums, const at::Tensor& targets) const {
   if (terms_.size() > 1) {
-    PulledGradient joined(rows_, width_, token_.device());
-    joined.owe(dense(), {});
-    joined.terms_.front()(sums, targets);
+    term_of(dense(), {})(sums, targets);
   } else if (!terms_.empty()) {
     terms_.front()(sums, targets);
   }

@@ -16,7 +16,8 @@ namespace hindsight {
 class PulledGradient {
  public:
   /// Adds a row for each pulled one to the rows `targets` of `sums`. The targets are distinct int32
-  /// on the same device; undefined ones stand for all rows in order.
+  /// on the same device; undefined ones stand for all rows in order. On the CPU a target may be
+  /// cpu::DroppedSum::kNowhere.
   using Term = std::function<void(const at::Tensor& sums, const at::Tensor& targets)>;
 
   PulledGradient(int64_t rows, int64_t width, at::Device where);

@@ -60,6 +60,8 @@ class RowForm {
   bool is_sparse() const { return sparse_ || device_sparse_; }
   /// The larger matrix while the rows lie in one as they are, otherwise undefined.
   at::Tensor whole() const { return dropout_ || gradient_ ? at::Tensor() : whole_; }
+  /// Rises with each change that is made to `tensor()` in place; -1 once that needs a gradient.
+  int64_t changes() const;
   /// The rows with the same ids in another matrix.
   Rows same_rows_of(const at::Tensor& other, const at::Tensor& other_extra = {}) const;
 

@@ -192,6 +192,11 @@ Rows RowForm::with_gradient(std::shared_ptr<PulledGradient> gradient) const {
   return Rows(form);
 }
 
+int64_t RowForm::changes() const {
+  if (!dense_.defined()) return 0;
+  return dense_.requires_grad() ? -1 : version_of(dense_);
+}
+
 at::Tensor RowForm::made_dense() const {
   const PhaseTimer timer(Phase::kRowOperations);
   if (is_sparse()) return sparse_ ? densify(*sparse_) : device_sparse_->dense();

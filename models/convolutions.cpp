@@ -80,9 +80,26 @@ torch::Tensor GatConvImpl::forward(const Embeddings& x, const Subgraph& graph, L
     attention.dropout = options_.dropout;
     attention.key = state.next_key();
   }
-  torch::Tensor out = attend(map_linear(x, weight), att_source, att_target, graph, attention);
+  torch::Tensor out = cheaper_to_attend_first(x, graph, options_.heads, att_source.size(1))
+                          ? attend_then_map(x, graph, attention)
+                          : attend(map_linear(x, weight), att_source, att_target, graph, attention);
   if (!options_.concat && options_.heads > 1) out = out.unflatten(1, att_source.sizes()).mean(1);
   return ended(out.add_(bias), ending);
+}
+
+// Scores and sums are both linear in the mapped rows, so the map can move out of them.
+torch::Tensor GatConvImpl::attend_then_map(const Embeddings& x, const Subgraph& graph,
+                                           AttentionOptions attention) const {
+  const torch::Tensor maps = weight.unflatten(0, att_source.sizes());
+  const auto of_inputs = [&](const torch::Tensor& att) { return (att.unsqueeze(2) * maps).sum(1); };
+  attention.heads_share_rows = true;
+  const torch::Tensor sums =
+      attend(x, of_inputs(att_source), of_inputs(att_target), graph, attention);
+  std::vector<torch::Tensor> heads = sums.split(x.width(), 1);
+  const std::vector<torch::Tensor> head_maps = maps.unbind();
+  for (size_t head = 0; head < heads.size(); ++head)
+    heads[head] = fused_linear({{heads[head], head_maps[head]}});
+  return torch::cat(heads, 1);
 }
 
 torch::Tensor AppnpConvImpl::forward(const Embeddings& x, const torch::Tensor& first,

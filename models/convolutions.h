@@ -78,6 +78,9 @@ class GatConvImpl : public torch::nn::Module {
   torch::Tensor bias;
 
  private:
+  torch::Tensor attend_then_map(const Embeddings& x, const Subgraph& graph,
+                                AttentionOptions attention) const;
+
   GatConvOptions options_;
 };
 TORCH_MODULE(GatConv);

@@ -50,6 +50,11 @@ std::unique_ptr<torch::optim::Optimizer> grouped_optimizer(const torch::nn::Modu
   return std::make_unique<Kind>(groups, settings.weight_decay(0));
 }
 
+// See WeightsByFeature.
+torch::Tensor as_it_lies(const torch::Tensor& tensor) {
+  return tensor.dim() == 2 && !tensor.is_contiguous() ? tensor.t() : tensor;
+}
+
 struct AdamOperands {
   std::vector<torch::Tensor> weights;
   std::vector<torch::Tensor> gradients;
@@ -83,12 +88,14 @@ std::unique_ptr<torch::optim::Optimizer> make_optimizer(const torch::nn::Module&
 bool FusedAdam::can_fuse() const {
   const auto plain = [](const torch::Tensor& tensor) {
     return tensor.layout() == at::kStrided && tensor.scalar_type() == at::kFloat &&
-           tensor.is_contiguous();
+           as_it_lies(tensor).is_contiguous();
   };
   return std::ranges::all_of(param_groups(), [&](const torch::optim::OptimizerParamGroup& group) {
     return !dynamic_cast<const torch::optim::AdamOptions&>(group.options()).amsgrad() &&
            std::ranges::all_of(group.params(), [&](const torch::Tensor& weight) {
-             return !weight.grad().defined() || (plain(weight) && plain(weight.grad()));
+             return !weight.grad().defined() ||
+                    (plain(weight) && plain(weight.grad()) &&
+                     weight.is_contiguous() == weight.grad().is_contiguous());
            });
   });
 }
@@ -115,10 +122,10 @@ torch::Tensor FusedAdam::step(LossClosure closure) {
       torch::optim::AdamParamState& state = state_of(weight);
       state.step(state.step() + 1);
       AdamOperands& operands = by_step[state.step()];
-      operands.weights.push_back(weight);
-      operands.gradients.push_back(weight.grad());
-      operands.means.push_back(state.exp_avg());
-      operands.mean_squares.push_back(state.exp_avg_sq());
+      operands.weights.push_back(as_it_lies(weight));
+      operands.gradients.push_back(as_it_lies(weight.grad()));
+      operands.means.push_back(as_it_lies(state.exp_avg()));
+      operands.mean_squares.push_back(as_it_lies(state.exp_avg_sq()));
     }
     for (const auto& [step, operands] : by_step)
       step_together(operands, step,

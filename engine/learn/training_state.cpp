@@ -55,7 +55,7 @@ torch::Tensor from_array(const Checkpoint& checkpoint, const std::string& name,
   }
   std::byte* next = tensor_bytes(plain).data();
   array.stream([&](std::span<const std::byte> some) { next = std::ranges::copy(some, next).out; });
-  return plain.to(like.device());
+  return at::empty_like(like).copy_(plain);
 }
 
 bool has_group(const Checkpoint& checkpoint, const std::string& prefix) {

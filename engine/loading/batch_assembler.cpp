@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include <ATen/ops/empty.h>
@@ -10,6 +11,7 @@
 #include <hindsight/engine/loading/batch_assembler.h>
 #include <hindsight/engine/ranks/graph_division.h>
 #include <hindsight/engine/schema.h>
+#include <hindsight/engine/storage/placement.h>
 #include <hindsight/kernels/front.h>
 #include <hindsight/kernels/subgraph_blocks.h>
 
@@ -184,6 +186,26 @@ std::unique_ptr<Batch> BatchAssembler::finish(HostBatch host, const Embeddings& 
             .source = graph_,
             .nodes = host.structure.nodes,
             .transit = std::make_shared<BatchTransit>(std::move(host.transit))});
+}
+
+// In whole clusters, so that few of the edges lead into a halo.
+at::Tensor aggregate_features(BatchAssembler& assembler, const AggregateOptions& options) {
+  const ClusteredGraph& graph = *assembler.graph();
+  at::Tensor all;
+  NodeId first = 0;
+  for (const NodeId end : graph.clusters.offsets) {
+    if (end - first < kNodesSummedAtOnce && end < graph.num_nodes()) continue;
+    std::vector<NodeId> own(end - first);
+    std::iota(own.begin(), own.end(), first);
+    const auto nodes = std::make_shared<const BatchNodes>(batch_of(*graph.topology, own));
+    const HostBatch host = assembler.fetch(assembler.structure(nodes), /*with_features=*/true);
+    at::Tensor sums =
+        aggregate(inputs_of(host, host.own_features()), host.structure.graphs.front(), options);
+    if (std::ssize(own) == graph.num_nodes()) return sums;
+    if (first == 0) all = sums.new_empty({graph.num_nodes(), sums.size(1)});
+    all.slice(0, std::exchange(first, end), end).copy_(sums);
+  }
+  return all;
 }
 
 BatchStructure KeptBatches::structure(BatchPass& pass, int64_t index) {

@@ -12,6 +12,7 @@
 #include <hindsight/engine/loading/outbound_edges.h>
 #include <hindsight/engine/ranks/shard.h>
 #include <hindsight/engine/tasks/task.h>
+#include <hindsight/kernels/aggregate.h>
 #include <hindsight/kernels/subgraph_blocks.h>
 
 namespace hindsight {
@@ -94,6 +95,9 @@ class BatchAssembler {
   std::mutex builders_mutex_;
   std::vector<AdjacencyBuilder> idle_builders_;
 };
+
+/// The aggregate of the features, which are dense, for every node of the assembler's graph.
+at::Tensor aggregate_features(BatchAssembler& assembler, const AggregateOptions& options);
 
 /// Assembles each batch that comes again only once, for as many as `bytes` hold. Thread-safe.
 class KeptBatches {

@@ -16,6 +16,7 @@
 #include <hindsight/engine/loading/sample_file.h>
 #include <hindsight/engine/ranks/shard_sampler.h>
 #include <hindsight/engine/storage/placement.h>
+#include <hindsight/kernels/kept_sums.h>
 #include <hindsight/runtime/gpu.h>
 #include <hindsight/runtime/prefetcher.h>
 
@@ -117,6 +118,10 @@ class BatchPipeline final : public BatchSource {
         ahead_(
             options.prefetch.value_or(default_prefetch(options, ranks_of(*assembler_->graph())))) {
     if (ahead_ < 0) throw InputError("prefetch must not be negative, got {}", ahead_);
+    if (!options.keep_sums) return;
+    sums_ = std::make_shared<KeptSums>([assembler = assembler_](const AggregateOptions& kind) {
+      return aggregate_features(*assembler, kind);
+    });
   }
 
   const std::shared_ptr<const ClusteredGraph>& graph() const override {
@@ -145,6 +150,7 @@ class BatchPipeline final : public BatchSource {
                                   : pass.groups->ahead_of(index));
     };
     return deliver(pass.key, device, prefetched(pass.groups->size(), ahead_, assemble, fetch),
+                   pass.halo_rate == 1 && pass.with_features ? sums_ : nullptr,
                    stays ? resident_ : nullptr);
   }
 
@@ -211,6 +217,7 @@ class BatchPipeline final : public BatchSource {
   }
 
   BatchRange deliver(RandomKey key, const OnDevice& device, RoutedBatches::Source source,
+                     const std::shared_ptr<KeptSums>& sums = nullptr,
                      const std::shared_ptr<ResidentBatches>& keeper = nullptr) const {
     if (const Ranks ranks = ranks_of(*graph()); ranks.several()) {
       source = [routed = std::make_shared<RoutedBatches>(graph(), source)] {
@@ -221,23 +228,30 @@ class BatchPipeline final : public BatchSource {
     }
     const auto uploads =
         device ? std::make_shared<UploadsAhead>(device, uploader_, source) : nullptr;
-    return BatchRange([assembler = assembler_, source, uploads, keeper, key, index = 0]() mutable {
-      const PhaseTimer timer(Phase::kAssembly);
-      const TraceRange trace("next batch");
-      const RandomKey step = key.with(index++);
-      std::unique_ptr<Batch> batch =
-          uploads ? uploads->take(step) : finished_on_host(*assembler, source(), step);
-      // No sooner, since the batch before may have changed these rows.
-      if (batch && batch->transit->learned.ids) wiring_of(*batch->source).vectors->complete(*batch);
-      if (batch && keeper) keeper->keep(*batch);
-      return batch;
-    });
+    return BatchRange(
+        [assembler = assembler_, source, uploads, sums, keeper, key, index = 0]() mutable {
+          const PhaseTimer timer(Phase::kAssembly);
+          const TraceRange trace("next batch");
+          const RandomKey step = key.with(index++);
+          std::unique_ptr<Batch> batch =
+              uploads ? uploads->take(step) : finished_on_host(*assembler, source(), step);
+          // No sooner, since the batch before may have changed these rows.
+          if (batch && batch->transit->learned.ids)
+            wiring_of(*batch->source).vectors->complete(*batch);
+          if (batch && sums) {
+            const Rows::Ids own(batch->nodes, &batch->nodes->own);
+            batch->x.keep_sums(std::make_shared<FeatureSums>(sums, own, batch->x, batch->graph));
+          }
+          if (batch && keeper) keeper->keep(*batch);
+          return batch;
+        });
   }
 
   std::shared_ptr<Uploader> uploader_;  // Null on the CPU.
   std::shared_ptr<BatchAssembler> assembler_;
   std::shared_ptr<KeptBatches> kept_;
   std::shared_ptr<ResidentBatches> resident_;
+  std::shared_ptr<KeptSums> sums_;  // Null unless they are kept.
   mutable std::mutex settling_;
   mutable OnDevice device_;
   mutable bool may_settle_;

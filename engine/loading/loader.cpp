@@ -72,8 +72,9 @@ BatchRange SubgraphLoader::epoch(int64_t number) const {
                                       .halo_rate = options_.halo_rate});
 }
 
-EvalSubgraphLoader::EvalSubgraphLoader(const SubgraphLoader& training)
-    : loader_(training.rebatched(training.options().batch_size, Batching::kInOrder)),
+EvalSubgraphLoader::EvalSubgraphLoader(const SubgraphLoader& training, int64_t batch_size)
+    : loader_(training.rebatched(batch_size > 0 ? batch_size : training.options().batch_size,
+                                 Batching::kInOrder)),
       pass_(std::make_shared<BatchPass>(std::make_shared<const ClusterBatches>(grouping()), 0)) {}
 
 EvalSubgraphLoader::EvalSubgraphLoader(std::shared_ptr<const ClusteredGraph> graph,

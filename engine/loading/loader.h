@@ -97,6 +97,8 @@ struct LoaderOptions {
   bool graph_on_device = true;
   /// Otherwise the accelerator keeps the features of this many nodes, those with most edges.
   int64_t hot_feature_rows = 0;
+  /// See TrainOptions::keep_sums. It needs dense features in RAM, the CPU, and a single rank.
+  bool keep_sums = false;
 };
 
 /// Shuffled batches for training. What they hold depends on the seed and the epoch alone.
@@ -133,8 +135,8 @@ class SubgraphLoader {
 /// Consecutive clusters in order, for layer-wise inference.
 class EvalSubgraphLoader {
  public:
-  /// The same graph and batch size as `training`.
-  explicit EvalSubgraphLoader(const SubgraphLoader& training);
+  /// The same graph as `training`, and by default the same batch size.
+  explicit EvalSubgraphLoader(const SubgraphLoader& training, int64_t batch_size = 0);
   /// `options.batching` is ignored.
   EvalSubgraphLoader(std::shared_ptr<const ClusteredGraph> graph, LoaderOptions options);
 

@@ -29,7 +29,8 @@ class GasRun final : public MethodRun {
     if (!model_->attached_to(run_->loader) || has_gradients())
       attach(run_->loader, options_->history);
     if (!options_->ranks.together().any(model_->history_bytes() > 0)) return;
-    staleness_.emplace(*model_, run_->inference, *options_);
+    staleness_.emplace(*model_, run_->inference, run_->loader.grouping().clusters_per_rank(),
+                       *options_);
 
     if (resumed != nullptr && resumed->histories) {
       const HistorySnapshot snapshot(*model_, run_->inference, options_->reporter);
@@ -149,6 +150,30 @@ class GasRun final : public MethodRun {
   std::optional<StalenessMonitor> staleness_;  // Only if steps pull from histories.
 };
 
+// Where a batch's halo outnumbers it, most of the backward messages would be lost.
+bool gradient_histories_pay(const Sizing& run) {
+  const TrainOptions& options = run.options;
+  const bool left_open = !options.history.gradients.has_value() && options.batch_size == 0 &&
+                         !options.batching && !options.unlabeled && options.halo_rate == 1;
+  // In a deep model they come so late that it diverges.
+  if (!left_open || is_deep(run.work.model) || run.cut.labeled_share < 0.5) return false;
+  // In a short epoch a step is large, and they cost more than they bring unless the cut is bad.
+  const int64_t halos = run.batches.all_halos * run.work.ranks;
+  const int64_t least_steps = 2 * halos >= run.work.graph.edges ? kManySteps : 2 * kManySteps;
+  if (halos < run.work.graph.nodes || run.batches.count < least_steps) return false;
+  if (!run.accelerated()) return true;
+  // Over a bus they would double the traffic that bounds a step.
+  const HistoryNeeds histories(run);
+  return histories.on_accelerator() && run.work.ranks == 1 &&
+         run.own_nodes() * histories.float_row() <= run.work.free_device_bytes.value_or(0) / 4;
+}
+
+bool kept_sums_pay(const Sizing& run) {
+  const Schema& graph = run.work.graph;
+  return !run.accelerated() && run.work.ranks == 1 && !graph.feature_entries &&
+         graph.node_ids() == 0 && run.options.keep_sums.value_or(run.work.batches_open);
+}
+
 // Batches of clusters, which read their halos from histories.
 class Gas : public TrainingMethod {
  public:
@@ -170,12 +195,9 @@ class Gas : public TrainingMethod {
         (placement.rows_on_disk() || work.model.batch_statistics) && cut.labeled_share >= 0.5;
     placement.batching = options.batching.value_or(fixed ? Batching::kFixed : Batching::kBalanced);
 
-    const int64_t nodes = work.graph.nodes;
-    const int64_t quickest = std::max(
-        std::min(placement.parts, nodes) / usual_batches(nodes, work.free_device_bytes.has_value()),
-        clusters_to_mix(work.task.strata));
-    return size_cluster_batches(work, options, cut, placement.rows_on_disk() ? INT64_MAX : quickest,
-                                halvings, placement);
+    if (placement.rows_on_disk())
+      return size_cluster_batches(work, options, cut, {}, halvings, placement);
+    return size_cluster_batches(work, options, cut, usual_batches(work), halvings, placement);
   }
 
   StepNeeds needs(const Sizing& run) const override {
@@ -203,27 +225,18 @@ class Gas : public TrainingMethod {
         .gradient_row_bytes = gradient_row};
   }
 
-  // Where a batch's halo outnumbers it, most of the backward messages would be lost.
-  std::optional<Placement> improved(const Sizing& run) const override {
-    const TrainOptions& options = run.options;
-    const bool left_open = !options.history.gradients.has_value() && options.batch_size == 0 &&
-                           !options.batching && !options.unlabeled && options.halo_rate == 1;
-    const bool pays = run.cut.labeled_share >= 0.5 && run.batches.count >= kManySteps &&
-                      run.batches.all_halos * run.work.ranks >= run.work.graph.nodes;
-    if (!left_open || !pays || run.placement.anything_on_disk()) return std::nullopt;
-    // Over a bus they would double the traffic that bounds a step.
-    if (const HistoryNeeds histories(run);
-        run.accelerated() &&
-        (!histories.on_accelerator() || run.work.ranks > 1 ||
-         run.own_nodes() * histories.float_row() > run.work.free_device_bytes.value_or(0) / 4))
-      return std::nullopt;
-    Placement with_gradients = run.placement;
-    with_gradients.gradients = true;
-    return with_gradients;
+  std::vector<Improvement> improvements(const Sizing& run) const override {
+    std::vector<Improvement> all;
+    if (run.placement.anything_on_disk()) return all;
+    if (gradient_histories_pay(run)) all.emplace_back([](Placement& p) { p.gradients = true; });
+    std::ranges::copy(TrainingMethod::improvements(run), std::back_inserter(all));
+    if (kept_sums_pay(run)) all.emplace_back([](Placement& p) { p.keep_sums = true; });
+    return all;
   }
 
   void record(const Placement& placement, TrainOptions& options) const override {
     options.batch_size = placement.batch_size;
+    if (options.eval_clusters == 0) options.eval_clusters = placement.eval_clusters;
     // With gradient histories, a cluster without labels still has gradients to pass on.
     if (!options.unlabeled && placement.batching == Batching::kBalanced && !placement.gradients)
       options.unlabeled = options.eval_every == 1 ? Unlabeled::kSkip : Unlabeled::kRefresh;

@@ -10,6 +10,7 @@
 #include <hindsight/engine/methods/training_method.h>
 #include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/engine/model/mode_scope.h>
+#include <hindsight/engine/model/neighborhood_pass.h>
 #include <hindsight/engine/plan/batch_needs.h>
 #include <hindsight/engine/prepare/prepared_run.h>
 #include <hindsight/engine/ranks/exchange_needs.h>
@@ -30,7 +31,8 @@ class NeighborRun final : public MethodRun {
       : model_(&model),
         run_(&run),
         options_(&run.options()),
-        samples_(run.loader, options_->batch_size, options_->sampling) {
+        samples_(run.loader, options_->batch_size, options_->sampling),
+        within_reach_(little_is_within_reach()) {
     attach();
   }
 
@@ -48,10 +50,14 @@ class NeighborRun final : public MethodRun {
   }
 
   void evaluate(EpochReport& report) override {
-    report.scores = evaluates_layerwise(*options_)
-                        ? score_layerwise(*model_, run_->inference, options_->metric,
-                                          {.reporter = options_->reporter})
-                        : score_samples();
+    if (!evaluates_layerwise(*options_)) {
+      report.scores = score_samples();
+    } else if (within_reach_) {
+      report.scores = score_within_reach();
+    } else {
+      report.scores = score_layerwise(*model_, run_->inference, options_->metric,
+                                      {.reporter = options_->reporter});
+    }
   }
 
   std::vector<int32_t> fixed_settings() const override {
@@ -72,8 +78,36 @@ class NeighborRun final : public MethodRun {
   }
 
  private:
+  std::vector<NodeId> scored_nodes() const {
+    return run_->inputs.task->evaluation_seeds(run_->graph());
+  }
+
+  NeighborhoodPass pass_within_reach() const {
+    return {
+        *model_, run_->inference, options_->history.type,
+        [](int64_t rows, int64_t width, RowType type) { return packed_store(rows, width, type); }};
+  }
+
+  // Such a pass keeps its rows in RAM, where the histories would have been. Separate graphs and
+  // other ranks need those.
+  bool little_is_within_reach() const {
+    constexpr double kLargestShare = 0.6;
+    const bool in_plain_ram = !run_->placement.anything_on_disk() && !options_->accelerator &&
+                              !options_->history.make_store;
+    return evaluates_layerwise(*options_) && in_plain_ram && !options_->ranks.several() &&
+           !run_->val && !run_->test &&
+           pass_within_reach().share_of_rows(scored_nodes()) <= kLargestShare;
+  }
+
+  SplitScores score_within_reach() const {
+    const auto scorer = run_->inputs.task->scorer(run_->graph(), options_->metric);
+    const auto add = [&](const Batch& batch, const at::Tensor& rows) { scorer->add(batch, rows); };
+    pass_within_reach().run(scored_nodes(), {.on_output = add, .reporter = options_->reporter});
+    return scorer->finish();
+  }
+
   void attach() const {
-    if (!run_->placement.reads.histories) {
+    if (!run_->placement.reads.histories || within_reach_) {
       model_->attach(samples_);
       return;
     }
@@ -85,10 +119,9 @@ class NeighborRun final : public MethodRun {
   SplitScores score_samples() const {
     const ModeScope evaluating(*model_, /*training=*/false);
     const at::NoGradGuard no_gradients;
-    const Task& task = *run_->inputs.task;
-    const std::unique_ptr<Scorer> scorer = task.scorer(run_->graph(), options_->metric);
+    const auto scorer = run_->inputs.task->scorer(run_->graph(), options_->metric);
     // Seeds in order share many neighbours, but are no fair sample for batch statistics.
-    std::vector<NodeId> seeds = task.evaluation_seeds(run_->graph());
+    std::vector<NodeId> seeds = scored_nodes();
     if (model_->uses_batch_statistics()) Random(RandomKey().with("scored seeds")).shuffle(seeds);
     const int64_t size = samples_.options().batch_size;
     const int64_t total = (std::ssize(seeds) + size - 1) / size;
@@ -104,6 +137,7 @@ class NeighborRun final : public MethodRun {
   const PreparedRun* run_;
   const TrainOptions* options_;
   NeighborLoader samples_;
+  bool within_reach_;  // Whether evaluation computes only what the scored nodes depend on.
 };
 
 // A sample as it is drawn, before its layers are cut from it.
@@ -226,6 +260,9 @@ class Neighbor final : public TrainingMethod {
                           run.options.sample_ahead ? most_steps * drawn_sample_bytes(run) : 0},
             .feature_reads = most_steps * run.batches.sampled_nodes()};
   }
+
+  // Its clusters serve only inference, and are sized for that.
+  std::vector<Improvement> improvements(const Sizing& /*run*/) const override { return {}; }
 
   void record(const Placement& placement, TrainOptions& options) const override {
     options.batch_size = placement.seeds;

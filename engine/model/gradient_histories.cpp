@@ -1,12 +1,11 @@
 #include <numeric>
 #include <utility>
 
-#include <ATen/ops/zeros.h>
-
 #include <hindsight/core/timers.h>
 #include <hindsight/engine/model/gradient_histories.h>
 #include <hindsight/engine/ranks/saved_rows.h>
 #include <hindsight/kernels/front.h>
+#include <hindsight/kernels/pulled_gradient.h>
 
 namespace hindsight {
 
@@ -35,14 +34,21 @@ void GradientHistories::push(const Batch& batch,
   for (int layer = 0; layer < std::ssize(rows_); ++layer) {
     const PulledGradient* gradient = layer < std::ssize(owed) ? owed[layer].get() : nullptr;
     if (batch.transit->route) {
-      const at::Tensor rows = gradient != nullptr
-                                  ? gradient->dense()
-                                  : at::zeros({batch.graph.num_halo(), widths_[layer]}, at::kFloat);
-      settle(layer);
-      arriving_[layer].emplace(batch.transit->route, rows);
+      const PulledGradient none(batch.graph.num_halo(), widths_[layer], at::kCPU);
+      send(layer, gradient != nullptr ? *gradient : none, batch.transit->route);
     } else if (gradient != nullptr) {
       rows_[layer]->leave(*gradient, batch);
     }
+  }
+}
+
+void GradientHistories::send(int layer, const PulledGradient& gradient,
+                             const std::shared_ptr<const Route>& route) {
+  settle(layer);
+  if (const at::Tensor sums = rows_[layer]->at_hand(); sums.defined()) {
+    arriving_[layer].emplace(route, gradient, sums);
+  } else {
+    arriving_[layer].emplace(route, gradient.dense());
   }
 }
 

@@ -37,6 +37,7 @@ class GradientHistories {
   void restore(const ByteSource& in);
 
  private:
+  void send(int layer, const PulledGradient& gradient, const std::shared_ptr<const Route>& route);
   void settle(int layer);
 
   std::shared_ptr<const GradientLayout> layout_;

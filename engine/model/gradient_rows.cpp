@@ -5,6 +5,7 @@
 
 #include <ATen/ops/empty.h>
 
+#include <hindsight/core/parallel.h>
 #include <hindsight/engine/model/gradient_rows.h>
 #include <hindsight/engine/ranks/saved_rows.h>
 #include <hindsight/history/device_ids.h>
@@ -68,12 +69,18 @@ class Mailbox final : public RowStore {
                       .out = {out, std::ssize(own), width(), width()}});
       return;
     }
-    store_->gather(own, out);
-    if (const cpu::Matrix rows = in_place(*store_)) {
-      for (const NodeId row : own) std::fill_n(rows.row(row), rows.cols, 0.0F);
-    } else {
+    const cpu::Matrix rows = in_place(*store_);
+    if (!rows) {
+      store_->gather(own, out);
       store_->write(blocks_of(own), std::vector<float>(own.size() * width()).data());
+      return;
     }
+    parallel_for(std::ssize(own), rows_per_task(rows.cols), [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        std::copy_n(rows.row(own[i]), rows.cols, out + (i * rows.cols));
+        std::fill_n(rows.row(own[i]), rows.cols, 0.0F);
+      }
+    });
   }
 
  private:
@@ -109,9 +116,8 @@ class HostGradients final : public GradientRows {
     if (layout_->has_blocks()) {
       const int64_t first = layout_->slots_of(nodes).first;
       if (!nodes.halo.empty()) mail_.push(gradient.dense(), first);
-    } else if (const cpu::Matrix sums = in_place(*store_); sums && !queue_) {
-      gradient.add_to(device::tensor_at(sums.data, store_, {sums.rows, sums.cols}, at::kFloat),
-                      device::view_of(nodes.halo, batch.nodes));
+    } else if (const at::Tensor sums = at_hand(); sums.defined()) {
+      gradient.add_to(sums, device::view_of(nodes.halo, batch.nodes));
     } else if (!nodes.halo.empty()) {
       mail_.push(gradient.dense(), blocks_of(nodes.halo));
     }
@@ -125,6 +131,12 @@ class HostGradients final : public GradientRows {
 
   void write(std::span<const NodeId> rows, const at::Tensor& values) override {
     if (!rows.empty()) settled_store().write(blocks_of(rows), values.const_data_ptr<float>());
+  }
+
+  at::Tensor at_hand() const override {
+    const cpu::Matrix sums = in_place(*store_);
+    if (!sums || queue_) return {};
+    return device::tensor_at(sums.data, store_, {sums.rows, sums.cols}, at::kFloat);
   }
 
   void add(SharedSum& sum) override {

@@ -27,6 +27,8 @@ class GradientRows {
   virtual void write(std::span<const NodeId> rows, const at::Tensor& values) = 0;
   /// Adds what other ranks have left.
   virtual void add(SharedSum& sum);
+  /// The rows themselves, if the CPU computes and may change them in place; otherwise undefined.
+  virtual at::Tensor at_hand() const { return {}; }
 };
 
 /// In `store`. With a `queue`, its workers add and collect, so that an accelerator does not wait

@@ -4,7 +4,6 @@
 
 #include <hindsight/core/adjacency.h>
 #include <hindsight/core/error.h>
-#include <hindsight/core/node_runs.h>
 #include <hindsight/engine/model/layerwise_pass.h>
 #include <hindsight/engine/model/mode_scope.h>
 #include <hindsight/engine/model/neighborhood_pass.h>
@@ -12,42 +11,17 @@
 namespace hindsight {
 namespace {
 
-// The rising `nodes` and their in-neighbours.
-std::vector<NodeId> with_neighbors(const Topology& graph, std::span<const NodeId> nodes) {
-  std::vector<bool> found(graph.num_nodes());
-  std::vector<NodeId> all(nodes.begin(), nodes.end());
-  for (const NodeId node : nodes) found[node] = true;
-  for_each_piece(graph, runs_of(nodes), [&](NodeRange, const EdgeBlock& edges) {
-    for (const NodeId source : edges.sources) {
-      if (!found[source]) all.push_back(source);
-      found[source] = true;
-    }
-  });
-  std::ranges::sort(all);
-  return all;
-}
-
 std::span<const NodeId> nodes_within(const std::vector<NodeId>& nodes, NodeRange range) {
   return {std::ranges::lower_bound(nodes, range.begin), std::ranges::lower_bound(nodes, range.end)};
 }
 
-NodeId place_among(const std::vector<NodeId>& nodes, NodeId node) {
-  return static_cast<NodeId>(std::ranges::lower_bound(nodes, node) - nodes.begin());
-}
-
 }  // namespace
 
-BatchNodes batch_of(const Topology& graph, std::span<const NodeId> own) {
-  BatchNodes batch{.ranges = runs_of(own), .own = {own.begin(), own.end()}};
-  std::ranges::set_difference(with_neighbors(graph, own), own, std::back_inserter(batch.halo));
-  return batch;
-}
-
-at::Tensor NeighborhoodPass::NodeRows::pull(const std::vector<NodeId>& wanted, at::Device device) {
-  std::vector<NodeId> places;
-  places.reserve(wanted.size());
-  for (const NodeId node : wanted) places.push_back(place_among(*nodes, node));
-  return rows.pull(places).to(device);
+Rows NeighborhoodPass::NodeRows::pull(const std::vector<NodeId>& wanted, at::Device device) {
+  const auto places = std::make_shared<std::vector<NodeId>>(wanted);
+  for (NodeId& node : *places) node = nodes->place_of(node);
+  const Rows found = rows.start_pull(places).get();
+  return device.is_cpu() ? found : found.tensor().to(device);
 }
 
 NeighborhoodPass::NeighborhoodPass(ScalableGNN& model, const EvalSubgraphLoader& loader,
@@ -74,29 +48,48 @@ std::vector<NodeId> NeighborhoodPass::in_whole_batches(std::vector<NodeId> nodes
   return whole;
 }
 
+// A set takes a bit for each node of the graph, where a list of most of them would take 32.
+std::vector<std::shared_ptr<const NodeSet>> NeighborhoodPass::needed_for(
+    std::vector<NodeId> targets) const {
+  const Topology& graph = *loader_->graph()->topology;
+  std::vector<std::shared_ptr<const NodeSet>> needed(model_->num_layers());
+  for (int layer = model_->num_layers() - 1; layer >= 0; --layer) {
+    targets = in_whole_batches(std::move(targets));
+    const auto nodes = std::make_shared<NodeSet>(graph.num_nodes());
+    for (const NodeId node : targets) nodes->insert(node);
+    nodes->number();
+    needed[layer] = nodes;
+    if (layer > 0) targets = with_neighbors(graph, targets).members();
+  }
+  return needed;
+}
+
+double NeighborhoodPass::share_of_rows(std::vector<NodeId> targets) const {
+  double rows = 0;
+  for (const auto& nodes : needed_for(std::move(targets)))
+    rows += static_cast<double>(nodes->members().size());
+  return rows / model_->num_layers() / loader_->graph()->num_nodes();
+}
+
 void NeighborhoodPass::run(std::vector<NodeId> targets, const InferenceOptions& options) {
   LayerRunner(*model_).adopt(loader_->options());
   const ModeScope evaluating(*model_, /*training=*/false);
   const at::NoGradGuard no_gradients;
-  std::vector<std::shared_ptr<const std::vector<NodeId>>> needed(model_->num_layers());
-  for (int layer = model_->num_layers() - 1; layer >= 0; --layer) {
-    needed[layer] =
-        std::make_shared<const std::vector<NodeId>>(in_whole_batches(std::exchange(targets, {})));
-    if (layer > 0) targets = with_neighbors(*loader_->graph()->topology, *needed[layer]);
-  }
+  auto needed = needed_for(std::move(targets));
   inputs_.clear();
   for (int layer = 0; layer < model_->num_layers(); ++layer) {
     run_layer(layer, std::exchange(needed[layer], nullptr), options);
   }
 }
 
-void NeighborhoodPass::run_layer(int layer, const std::shared_ptr<const std::vector<NodeId>>& nodes,
+void NeighborhoodPass::run_layer(int layer, const std::shared_ptr<const NodeSet>& needed,
                                  const InferenceOptions& options) {
   using Contents = EvalSubgraphLoader::Contents;
+  const std::vector<NodeId> nodes = needed->members();
   std::vector<NodeRange> touched = batches_;
-  std::erase_if(touched, [&](NodeRange batch) { return nodes_within(*nodes, batch).empty(); });
+  std::erase_if(touched, [&](NodeRange batch) { return nodes_within(nodes, batch).empty(); });
   const auto nodes_of = [&](int64_t index) {
-    return batch_of(*loader_->graph()->topology, nodes_within(*nodes, touched[index]));
+    return batch_of(*loader_->graph()->topology, nodes_within(nodes, touched[index]));
   };
   const int layers_after = model_->num_layers() - 1 - layer;
   const at::Device device = loader_->in_order().device();
@@ -106,9 +99,9 @@ void NeighborhoodPass::run_layer(int layer, const std::shared_ptr<const std::vec
     if (layers_after == 0) return;
     if (!outputs.contains(name)) {
       outputs.emplace(
-          name, NodeRows{nodes, History(make_store_(std::ssize(*nodes), rows.size(1), type))});
+          name, NodeRows{needed, History(make_store_(std::ssize(nodes), rows.size(1), type))});
     }
-    outputs.at(name).rows.push(rows.cpu(), place_among(*nodes, batch.nodes->own.front()));
+    outputs.at(name).rows.push(rows.cpu(), needed->place_of(batch.nodes->own.front()));
   };
 
   int64_t done = 0;
@@ -117,7 +110,7 @@ void NeighborhoodPass::run_layer(int layer, const std::shared_ptr<const std::vec
                         layer == 0 ? Contents::kWithFeatures : Contents::kWithoutFeatures)) {
     Embeddings x = batch.x;
     for (auto& [name, stored] : inputs_) {
-      const at::Tensor own = stored.pull(batch.nodes->own, device);
+      const Rows own = stored.pull(batch.nodes->own, device);
       if (name.empty()) {
         x = {own, stored.pull(batch.nodes->halo, device)};
       } else {

@@ -6,12 +6,10 @@
 #include <string>
 #include <vector>
 
+#include <hindsight/core/node_set.h>
 #include <hindsight/engine/model/scalable_gnn.h>
 
 namespace hindsight {
-
-/// The rising nodes `own`, which need not be whole clusters, with their halo.
-BatchNodes batch_of(const Topology& graph, std::span<const NodeId> own);
 
 /// Layer-wise inference for some nodes. Each layer computes only the nodes that later ones read, in
 /// parts of the loader's own batches, so the results are those of a whole pass. A model that uses
@@ -27,18 +25,21 @@ class NeighborhoodPass {
 
   /// `targets` rise, in the loader's numbering. The receivers may get other nodes as well.
   void run(std::vector<NodeId> targets, const InferenceOptions& options);
+  /// How many rows that computes, for each that a whole pass does.
+  double share_of_rows(std::vector<NodeId> targets) const;
 
  private:
   // A row for each of some nodes.
   struct NodeRows {
-    std::shared_ptr<const std::vector<NodeId>> nodes;
+    std::shared_ptr<const NodeSet> nodes;
     History rows;
 
-    at::Tensor pull(const std::vector<NodeId>& wanted, at::Device device);
+    Rows pull(const std::vector<NodeId>& wanted, at::Device device);
   };
 
   std::vector<NodeId> in_whole_batches(std::vector<NodeId> nodes) const;
-  void run_layer(int layer, const std::shared_ptr<const std::vector<NodeId>>& nodes,
+  std::vector<std::shared_ptr<const NodeSet>> needed_for(std::vector<NodeId> targets) const;
+  void run_layer(int layer, const std::shared_ptr<const NodeSet>& needed,
                  const InferenceOptions& options);
 
   ScalableGNN* model_;

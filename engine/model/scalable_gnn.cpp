@@ -99,6 +99,7 @@ Place ScalableGNN::history_place() const { return histories_ ? histories_->place
 Embeddings ScalableGNN::dropout(const Embeddings& x, double probability, LayerState& state) const {
   if (!is_training()) return x;
   const RandomKey key = state.next_key();
+  if (probability == 0) return x;
   return {hindsight::dropout(x.own_rows(), probability, key.with("own")),
           hindsight::dropout(x.halo_rows(), probability, key.with("halo"))};
 }

@@ -65,6 +65,16 @@ PlanItem feature_needs(const Sizing& run, int64_t disk_bytes) {
           held_feature_bytes(run, graph) + (hot_rows > 0 ? 8 * graph.nodes : 0), disk_bytes};
 }
 
+// A batch gets a copy of its own nodes' sums, and so does each part of the graph as it is summed.
+PlanItem kept_sum_needs(const Sizing& run, int64_t batch_nodes) {
+  const Schema& graph = run.work.graph;
+  const int64_t part = std::min(graph.nodes, 2 * kNodesSummedAtOnce);
+  const int64_t gathered = features_in_place(run) ? 0 : graph.nodes;
+  const int64_t rows = graph.nodes + std::max(batch_nodes, part + gathered);
+  return {.name = "sums of features",
+          .ram_bytes = run.placement.keep_sums ? 4 * rows * graph.feature_width : 0};
+}
+
 // Their labels are copied. One that is too large for a batch may need histories of its own, while
 // it is scored.
 PlanItem separate_graph_needs(const Sizing& run, int64_t history_row, int64_t file_rows) {
@@ -101,14 +111,25 @@ PlanItem Footprint::total() const {
 
 Footprint footprint(const Sizing& run) {
   const Workload& work = run.work;
-  const StepNeeds steps = work.method->needs(run);
+  StepNeeds steps = work.method->needs(run);
   const HistoryNeeds histories(run);
   const EmbeddingNeeds learned = embedding_needs(run);
   const DiskRowNeeds on_disk = disk_row_needs(run, histories.widths(), steps.feature_reads);
   const ResidentGraph resident = held_on_device(run, work.graph);
   const int64_t halo_lists = held_part(4 * run.cut.cluster_halos, run.cut.edge_share);
-  const int64_t largest_batch =
-      std::max(adjacency_bytes(run, run.batches.largest), sample_adjacency_bytes(run));
+  int64_t exchanged = exchange_bytes(
+      run, std::max(adjacency_bytes(run, run.batches.largest), sample_adjacency_bytes(run)),
+      histories.stored_row(), steps.gradient_row_bytes);
+  int64_t most_own = run.batches.largest.own;
+  if (run.placement.eval_clusters > 0) {
+    const BatchSizes sizes = run.cut.batches(run.placement.eval_clusters, Batching::kInOrder);
+    most_own = std::max(most_own, sizes.largest.own);
+    const Sizing scoring{work, run.options, run.cut, sizes, run.placement};
+    steps.batches.ram_bytes =
+        std::max(steps.batches.ram_bytes, cluster_batch_needs(scoring).ram_bytes);
+    exchanged = std::max(exchanged, exchange_bytes(scoring, adjacency_bytes(run, sizes.largest),
+                                                   histories.stored_row(), 0));
+  }
 
   Footprint sum{.cache_bytes = on_disk.cache_bytes + learned.cache_bytes,
                 .remote_cache_bytes = remote_cache_bytes(run, steps.feature_reads),
@@ -122,6 +143,7 @@ Footprint footprint(const Sizing& run) {
                 .ram_bytes = per_node_bytes(work, work.graph) + halo_lists},
                {"edges", resident.edge_bytes(), held_edge_bytes(run, work.graph)},
                feature_needs(run, on_disk.feature_copy_bytes),
+               kept_sum_needs(run, most_own),
                learned.item,
                histories.item(on_disk.file_rows),
                {.name = "transfer pool", .ram_bytes = histories.pool_bytes()},
@@ -129,9 +151,7 @@ Footprint footprint(const Sizing& run) {
                steps.batches,
                {.name = "row cache", .ram_bytes = sum.cache_bytes},
                {.name = "disk buffers and indices", .ram_bytes = on_disk.index_bytes},
-               {.name = "exchange between ranks",
-                .ram_bytes = exchange_bytes(run, largest_batch, histories.stored_row(),
-                                            steps.gradient_row_bytes)},
+               {.name = "exchange between ranks", .ram_bytes = exchanged},
                {.name = "remote row cache", .ram_bytes = sum.remote_cache_bytes},
                separate_graph_needs(run, histories.stored_row(), on_disk.file_rows),
                {.name = "checkpoints", .disk_bytes = sum.checkpoint_bytes},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -52,17 +53,20 @@ class MethodNeeds {
   virtual bool size_batches(const Workload& work, const TrainOptions& options, const CutSizes& cut,
                             int halvings, Placement& placement) const;
   virtual StepNeeds needs(const Sizing& run) const;
-  /// A placement that would learn better than this one, and is taken if it fits too.
-  virtual std::optional<Placement> improved(const Sizing& /*run*/) const { return std::nullopt; }
+  /// Changes a placement so that it learns better or sooner, at a cost in memory.
+  using Improvement = std::function<void(Placement&)>;
+  /// Those that suit a run, the most valuable first. Each is made if the run then still fits.
+  virtual std::vector<Improvement> improvements(const Sizing& run) const;
   /// Enters the chosen batches in `options`.
   virtual void record(const Placement& placement, TrainOptions& options) const {
     options.batch_size = placement.batch_size;
   }
 
  protected:
-  /// As size_batches, for the clusters alone. Their usual number is at most `most_clusters`.
+  /// As size_batches, for the clusters alone. Without a number of `steps` that train soonest,
+  /// the batches are as large as suits inference and a disk.
   bool size_cluster_batches(const Workload& work, const TrainOptions& options, const CutSizes& cut,
-                            int64_t most_clusters, int halvings, Placement& placement) const;
+                            std::optional<int64_t> steps, int halvings, Placement& placement) const;
 };
 
 }  // namespace hindsight

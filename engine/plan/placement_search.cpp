@@ -53,7 +53,7 @@ class PlacementSearch {
     const int64_t nodes = work_.graph.nodes;
     if (options_.parts == 0 && work_.method->asked_clusters(options_) == 0 &&
         work_.method->mixes_clusters(work_.model)) {
-      parts_ = parts_to_mix(nodes, work_.task.strata, work_.free_device_bytes.has_value());
+      parts_ = parts_to_mix(work_);
       cut_ = cut_of(parts_);
       // Small clusters have large halos, which an estimate understates and a disk cannot afford.
       std::optional<Choice> choice = choose_batches();
@@ -67,7 +67,7 @@ class PlacementSearch {
     for (parts_ = options_.parts > 0 ? options_.parts : default_parts(nodes);; parts_ *= 2) {
       cut_ = cut_of(parts_);
       if (std::optional<Choice> choice = choose_batches())
-        return with_cache(with_remote_cache(improved_if_it_fits(*std::move(choice))));
+        return with_cache(with_remote_cache(improved(*std::move(choice))));
       if (options_.parts > 0 || parts_ >= finest_parts(nodes)) return smallest_;
     }
   }
@@ -138,12 +138,15 @@ class PlacementSearch {
 
   bool fits(const Choice& choice) const { return choice.footprint.total().ram_bytes <= memory_; }
 
-  Choice improved_if_it_fits(Choice choice) {
-    const std::optional<Placement> better =
-        work_.method->improved({work_, options_, cut_, choice.batches, choice.placement});
-    if (!better) return choice;
-    Choice improved = costed(*better);
-    return fits(improved) ? improved : choice;
+  Choice improved(Choice choice) {
+    for (const auto& improve :
+         work_.method->improvements({work_, options_, cut_, choice.batches, choice.placement})) {
+      Placement placement = choice.placement;
+      improve(placement);
+      if (placement == choice.placement) continue;
+      if (Choice better = costed(placement); fits(better)) choice = std::move(better);
+    }
+    return choice;
   }
 
   Choice with_remote_cache(Choice choice) {
@@ -250,6 +253,7 @@ TrainOptions with_choice(TrainOptions options, const Workload& work, const Choic
     options.storage.cache_size = choice.footprint.cache_bytes;
   }
   options.history.gradients = placement.gradients;
+  if (!options.keep_sums) options.keep_sums = placement.keep_sums;
   work.method->record(placement, options);
   if (!options.unlabeled) options.unlabeled = Unlabeled::kKeep;
   return with_pace(std::move(options), choice.footprint.steps, work.training_nodes);

@@ -91,7 +91,8 @@ LoaderOptions loader_options(const ScalableGNN& model, const TrainOptions& optio
           .halo_rate = options.halo_rate,
           .mixed_parts = model.uses_batch_statistics() || !model.buffers().empty(),
           .graph_on_device = placement.graph_on_device,
-          .hot_feature_rows = placement.hot_feature_rows};
+          .hot_feature_rows = placement.hot_feature_rows,
+          .keep_sums = placement.keep_sums};
 }
 
 }  // namespace

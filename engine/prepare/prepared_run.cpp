@@ -47,6 +47,22 @@ std::shared_ptr<LearnedVectors> empty_embedding(const GraphSource& source,
       EmbeddingHome(options, resources.disk, placed.placement.cached_embedding_rows));
 }
 
+// They stay in the options, so that a later run with more room gets them back.
+void report_unmet_wishes(const TrainOptions& options, const Placement& placement) {
+  if (options.keep_sums == true && !placement.keep_sums) {
+    options.reporter.notice(
+        "keep-sums has no effect: it needs batches of clusters, dense features, one process on the "
+        "CPU, and room in RAM");
+  }
+  const int64_t evaluated =
+      placement.eval_clusters > 0 ? placement.eval_clusters : placement.batch_size;
+  if (options.eval_clusters > 0 && options.eval_clusters != evaluated) {
+    options.reporter.notice(
+        "eval-clusters has no effect: it needs the CPU, room in RAM, histories that are read in "
+        "place, and a model without batch statistics");
+  }
+}
+
 }  // namespace
 
 PreparedRun prepare_for_training(ScalableGNN& model, GraphSource source,
@@ -63,6 +79,7 @@ PreparedRun prepare_for_training(ScalableGNN& model, GraphSource source,
   RunPlan plan = planner.plan();
   FeatureScale scale = choose_feature_scale(plan.options, source, placed.dataset);
   const TrainOptions& options = plan.options;
+  report_unmet_wishes(options, placed.placement);
   const SharedInputs inputs{request.task, empty_embedding(source, placed, options, resources),
                             std::move(scale)};
   TrainedGraph trained{.schema = schema_of(source, options),
@@ -105,7 +122,7 @@ PreparedRun prepare_for_training(ScalableGNN& model, GraphSource source,
           placed.placement,
           inputs,
           loader,
-          EvalSubgraphLoader(loader),
+          EvalSubgraphLoader(loader, placed.placement.eval_clusters),
           placed.stores,
           placed.stats,
           std::move(val),

@@ -10,7 +10,6 @@
 #include <hindsight/engine/embeddings/learned_vectors.h>
 #include <hindsight/engine/model/layer_runner.h>
 #include <hindsight/engine/model/mode_scope.h>
-#include <hindsight/engine/model/neighborhood_pass.h>
 #include <hindsight/engine/probes/lipschitz_probe.h>
 #include <hindsight/engine/probes/spectral_norm.h>
 #include <hindsight/engine/ranks/shard.h>

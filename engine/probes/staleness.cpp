@@ -16,24 +16,23 @@
 namespace hindsight {
 namespace {
 
-int64_t clusters_in_a_probe(const ScalableGNN& model, const ClusterBatches& grouping) {
+int64_t clusters_in_a_probe(const ScalableGNN& model, const Clusters& clusters, int64_t batch) {
   constexpr int64_t kNodes = 128;
-  const int64_t batch = grouping.clusters_per_rank();
   // Statistics of fewer nodes would show as an error.
   if (model.uses_batch_statistics()) return batch;
-  const Clusters& clusters = grouping.clusters();
   return std::clamp<int64_t>(kNodes * clusters.count() / clusters.num_nodes(), 1, batch);
 }
 
 }  // namespace
 
 StalenessMonitor::StalenessMonitor(ScalableGNN& model, const EvalSubgraphLoader& inference,
-                                   const TrainOptions& options)
+                                   int64_t batch_clusters, const TrainOptions& options)
     : model_(&model),
       inference_(&inference),
       options_(&options),
       ranks_(ranks_of(*inference.graph())),
-      probe_clusters_(clusters_in_a_probe(model, inference.grouping())),
+      batch_clusters_(batch_clusters),
+      probe_clusters_(clusters_in_a_probe(model, inference.grouping().clusters(), batch_clusters)),
       pushed_at_(inference.grouping().clusters().count()) {}
 
 void StalenessMonitor::begin_epoch(int64_t epoch, int64_t steps) {
@@ -41,8 +40,7 @@ void StalenessMonitor::begin_epoch(int64_t epoch, int64_t steps) {
   const bool refreshes = options_->refresh_error > 0;
   const int64_t most_probes = refreshes ? 32 : 4;
   const int64_t trained_per_probed = refreshes ? 4 : 32;
-  const int64_t affordable =
-      trained_per_probed * probe_clusters_ / inference_->grouping().clusters_per_rank();
+  const int64_t affordable = trained_per_probed * probe_clusters_ / batch_clusters_;
   spacing_ = std::clamp<int64_t>(std::max(steps / most_probes, affordable), 1, steps);
   next_probe_ = (spacing_ + 1) / 2;
   key_ = RandomKey(options_->seed).with("probes").with(epoch);

@@ -19,7 +19,8 @@ namespace hindsight {
 /// Across ranks, each watches the rows that any has pulled from it.
 class StalenessMonitor {
  public:
-  StalenessMonitor(ScalableGNN& model, const EvalSubgraphLoader& inference,
+  /// This rank has `batch_clusters` of each training batch.
+  StalenessMonitor(ScalableGNN& model, const EvalSubgraphLoader& inference, int64_t batch_clusters,
                    const TrainOptions& options);
 
   void begin_epoch(int64_t epoch, int64_t steps);
@@ -43,6 +44,7 @@ class StalenessMonitor {
   const EvalSubgraphLoader* inference_;
   const TrainOptions* options_;
   Ranks ranks_;
+  int64_t batch_clusters_;
   int64_t probe_clusters_;
   int64_t updates_ = 0;             // Of the weights.
   std::vector<int64_t> pushed_at_;  // For each cluster, in updates.

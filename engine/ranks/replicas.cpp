@@ -85,7 +85,9 @@ double Replicas::share(Measure measure) {
 }
 
 torch::Tensor Replicas::part(int64_t first, const torch::Tensor& like) const {
-  return flat_.narrow(0, first, like.numel()).view(like.sizes());
+  const torch::Tensor values = flat_.narrow(0, first, like.numel());
+  return like.is_non_overlapping_and_dense() ? values.as_strided(like.sizes(), like.strides())
+                                             : values.view(like.sizes());
 }
 
 // Buckets leave in order, since a rank that skips a weight must still send what the others do.
@@ -95,7 +97,7 @@ void Replicas::take(size_t index, const torch::Tensor& gradient) {
   if (used_[index] != 0) {
     throw InputError("across ranks, a step's backward pass may reach each parameter only once");
   }
-  part(weight.first, gradient).copy_(gradient.is_sparse() ? gradient.to_dense() : gradient);
+  part(weight.first, weight.tensor).copy_(gradient.is_sparse() ? gradient.to_dense() : gradient);
   used_[index] = 1;
   --buckets_[weight.bucket].missing;
   while (sent_.size() + 1 < buckets_.size() && buckets_[sent_.size()].missing == 0)

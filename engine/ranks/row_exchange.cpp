@@ -5,6 +5,7 @@
 
 #include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
+#include <ATen/ops/full.h>
 #include <ATen/ops/tensor.h>
 
 #include <hindsight/core/parallel.h>
@@ -12,6 +13,7 @@
 #include <hindsight/engine/ranks/row_exchange.h>
 #include <hindsight/io/rows/row_codec.h>
 #include <hindsight/kernels/front.h>
+#include <hindsight/kernels/pulled_gradient.h>
 #include <hindsight/kernels/row_form.h>
 #include <hindsight/runtime/rank_group.h>
 
@@ -119,13 +121,35 @@ SharedSum::SharedSum(std::shared_ptr<const Route> route, const at::Tensor& rows)
       exchange_(start_rows(route_->ranks, {matrix_of(rows_)}, RowType::kFp32, route_->asked,
                            route_->served, received_)) {}
 
+SharedSum::SharedSum(std::shared_ptr<const Route> route, const PulledGradient& gradient,
+                     const at::Tensor& own_sums)
+    : route_(std::move(route)),
+      received_(own_sums.new_empty({std::ssize(route_->served.values), own_sums.size(1)})) {
+  const Route& way = *route_;
+  const at::Tensor targets = at::full({way.size}, cpu::DroppedSum::kNowhere, at::kInt);
+  auto* target = targets.data_ptr<NodeId>();
+  NodeId place = 0;
+  for (const NodeId row : way.asked.values) target[row] = place++;
+  const at::Tensor wire = own_sums.new_zeros({place, own_sums.size(1)});
+  gradient.add_to(wire, targets);
+  exchange_ = way.ranks.together().start_exchange(
+      tensor_bytes(wire), way.asked.counts, tensor_bytes(received_), way.served.counts,
+      row_bytes(RowType::kFp32, wire.size(1)),
+      std::make_shared<std::array<at::Tensor, 2>>(std::array{wire, received_}));
+
+  targets.fill_(cpu::DroppedSum::kNowhere);
+  for (size_t i = 0; i < way.own_rows.size(); ++i)
+    target[way.own_rows[i]] = way.places[way.own_held[i]];
+  gradient.add_to(own_sums, targets);
+}
+
 void SharedSum::add_to(cpu::Matrix sums, std::span<const NodeId> targets) {
   const auto add = [&](std::span<const NodeId> held, const cpu::IndexedRows& terms) {
     std::vector<NodeId> rows(held.begin(), held.end());
     for (NodeId& row : rows) row = targets.empty() ? row : targets[row];
     add_rows(sums, rows, terms);
   };
-  add(route_->own_held, {matrix_of(rows_), route_->own_rows.data()});
+  if (rows_.defined()) add(route_->own_held, {matrix_of(rows_), route_->own_rows.data()});
   exchange_->wait();
   int64_t first = 0;
   route_->served.for_each([&](std::span<const NodeId> held) {

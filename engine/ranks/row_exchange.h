@@ -11,6 +11,8 @@
 
 namespace hindsight {
 
+class PulledGradient;
+
 /// The rows of a route, on their way from their owners.
 class SharedPull {
  public:
@@ -51,6 +53,10 @@ class SharedSum {
  public:
   /// Starts the exchange. Every rank constructs it together.
   SharedSum(std::shared_ptr<const Route> route, const at::Tensor& rows);
+  /// The same for a gradient on the CPU, whose rows are made right where they are needed. Those for
+  /// this rank go at once to their places in `own_sums`, and `add_to` adds only the others.
+  SharedSum(std::shared_ptr<const Route> route, const PulledGradient& gradient,
+            const at::Tensor& own_sums);
 
   const Route& route() const { return *route_; }
 
@@ -60,7 +66,7 @@ class SharedSum {
 
  private:
   std::shared_ptr<const Route> route_;
-  at::Tensor rows_;
+  at::Tensor rows_;  // Undefined if the own ones are added already.
   at::Tensor received_;
   std::unique_ptr<InFlight> exchange_;
 };

@@ -187,7 +187,7 @@ std::vector<RecipeKey> all_run_keys() {
       choice_key("eval-method", &T::eval_method, {"layerwise", "sampled"},
                  "How neighbor scores the splits"),
       plain_key("eval-clusters", &T::eval_clusters,
-                "Clusters in a batch of layer-wise inference, for neighbor; 0 chooses"),
+                "Clusters in a batch of layer-wise inference; 0 chooses"),
 
       plain_key("refresh-error", &T::refresh_error,
                 "Refresh the histories whenever one is off by this; 0 for never"),
@@ -195,6 +195,8 @@ std::vector<RecipeKey> all_run_keys() {
                 "Hand the gradients of pulled rows to their owners; by default for small batches "
                 "on the CPU"),
       plain_key("halo-rate", &T::halo_rate, "The share of its halo that a training batch keeps"),
+      plain_key("keep-sums", &T::keep_sums,
+                "Aggregate the features only once; by default if the batches are chosen for you"),
 
       plain_key("epochs", &T::epochs, "Passes over the training nodes"),
       plain_key("max-steps", &T::max_steps, "Batches after which an epoch ends; 0 for all"),

@@ -16,6 +16,8 @@ struct ReadPattern {
   bool histories = true;  ///< Whether any pass pulls from histories.
   bool anywhere = false;  ///< Whether a batch reads any node, and not just its clusters and halo.
   bool foreseen = true;   ///< Whether an epoch's reads are known before it starts.
+
+  bool operator==(const ReadPattern&) const = default;
 };
 
 /// Where a run keeps its data, and how it batches it.
@@ -26,6 +28,7 @@ struct Placement {
   bool topology_on_disk = false;
   int64_t parts = 1;
   int64_t batch_size = 1;
+  int64_t eval_clusters = 0;  ///< In a batch of layer-wise inference, if not `batch_size`.
   Batching batching = Batching::kRegroup;
   int64_t cached_rows = 0;  ///< Of each history and of the features, where they are on disk.
   /// In the file of each of those, once they are laid out.
@@ -35,10 +38,13 @@ struct Placement {
   int64_t cached_remote_rows = 0;    ///< Of other ranks' features.
   int64_t seeds = 0;                 ///< In a sampled batch; 0 unless it trains on samples.
   bool gradients = false;            ///< Whether there are gradient histories.
+  bool keep_sums = false;            ///< Whether the aggregate of the features is kept.
   bool small_clusters = false;       ///< Whether `parts` was chosen to mix the classes.
   bool graph_on_device = false;      ///< Whether an accelerator holds a ResidentGraph.
   int64_t hot_feature_rows = 0;      ///< What it holds of the features otherwise.
   int64_t resident_batch_bytes = 0;  ///< The most that it holds of batches that come again.
+
+  bool operator==(const Placement&) const = default;
 
   bool rows_on_disk() const { return histories_on_disk || features_on_disk; }
   bool embedding_on_disk() const { return embedding_place == Place::kDisk; }
@@ -84,6 +90,9 @@ struct ResidentGraph {
     return feature_width == 0 ? 0 : std::min(nodes, free_bytes / 2 / (4 * feature_width));
   }
 };
+
+/// At least; see Placement::keep_sums.
+constexpr int64_t kNodesSummedAtOnce = 1 << 13;
 
 /// The part of `all` that a rank with this share holds.
 int64_t held_part(int64_t all, double share);

@@ -61,6 +61,9 @@ struct Workload {
   EmbeddingShape embedding;
   int64_t embedding_name_bytes = 0;
   bool trains = true;  ///< Otherwise it is one pass of inference.
+  /// Whether the user left both the clusters and the batches open. Given ones yield the same bits
+  /// in every store, so they get nothing unasked that changes the rounding.
+  bool batches_open = false;
   int64_t program_bytes = 0;
   std::optional<int64_t> free_device_bytes;  ///< With an accelerator.
   // For results on their way to the user.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <vector>
 
 #include <hindsight/core/parallel.h>
 #include <hindsight/core/timers.h>
@@ -40,25 +41,32 @@ void aggregate(const Aggregation& job) {
 }
 
 void aggregate_into(const EdgeSet& edges, float scale, const DroppedSum& to) {
-  // So few stay in the first cache, and the next ones' targets are fetched while they are summed.
-  constexpr int64_t kRows = 16;
   const PhaseTimer timer(Phase::kAggregation);
   if (to.count == 0) return;
-  const int64_t cols = to.sums.cols;
-  const auto work_before = [&](int64_t row) { return row + edges.offsets[row]; };
-  const auto add_some = [&](int64_t begin, int64_t end) {
-    thread_local AlignedFloats room;
-    for (int64_t first = begin; first < end; first += kRows) {
-      Aggregation some{
-          .inner = edges,
-          .scale = scale,
-          .out = {room.reserve(kRows * cols), std::min(kRows, end - first), cols, cols}};
-      some.inner.offsets += first;
-      aggregate_rows(some, 0, some.out.rows);
-      add_dropped_rows(to, some.out, first);
+  // In a last layer, the gradient of every node without a label is zero.
+  const ConstMatrix sources = edges.rows.matrix;
+  std::vector<uint8_t> matters(sources.rows);
+  parallel_for(sources.rows, 128, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      matters[row] = static_cast<uint8_t>(std::ranges::any_of(
+          std::span(sources.row(row), sources.cols), [](float value) { return value != 0; }));
     }
+  });
+  const auto add_some = [&](int64_t begin, int64_t end) {
+    std::vector<NodeId> rows(end - begin);
+    size_t found = 0;
+    for (int64_t row = begin; row < end; ++row) {
+      uint8_t gains = 0;
+      for (EdgeId e = edges.offsets[row]; e < edges.offsets[row + 1]; ++e)
+        gains |= matters[edges.columns[e]];
+      rows[found] = static_cast<NodeId>(row);
+      found += to.takes(row) ? gains : 0;
+    }
+    add_dropped_sums(to, edges, scale, std::span(rows).first(found));
   };
-  parallel_for_uneven(to.count, work_before, work_per_task(work_before(to.count), cols), add_some);
+  const auto work_before = [&](int64_t row) { return row + edges.offsets[row]; };
+  parallel_for_uneven(to.count, work_before, work_per_task(work_before(to.count), to.sums.cols),
+                      add_some);
 }
 
 RowWindow reused_rows(const EdgeSet& edges, int64_t begin, int64_t end) {

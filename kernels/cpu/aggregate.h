@@ -14,7 +14,8 @@ EdgeSet edges_of(const Csr& matrix, bool weighted, IndexedRows rows);
 /// one thread in edge order, so the result is the same at any thread count.
 void aggregate(const Aggregation& job);
 
-/// Adds `scale` times the sum over each row's `edges` as `to` says, a few rows at a time.
+/// Adds `scale` times the sum over each row's `edges` as `to` says. Rows whose sum is certain to be
+/// zero are not touched. The edges read a plain matrix.
 void aggregate_into(const EdgeSet& edges, float scale, const DroppedSum& to);
 
 /// Consecutive rows of a matrix.

@@ -61,14 +61,18 @@ void differentiate_scores(const Attention& job, ConstMatrix grad, const ScoreGra
 // A node's gradient is a weighted sum of rows: its targets' gradients, and the two vectors.
 class GradientTerms {
  public:
-  GradientTerms(Heads heads, int64_t most) : heads_(heads), weights_(most * heads.count) {
-    rows_.reserve(most);
+  // Where the heads share a row, each head's part of a term is a term of its own.
+  GradientTerms(Heads heads, int64_t most)
+      : parts_(heads.share_row ? heads.count : 1),
+        heads_{heads.count / parts_, heads.width},
+        weights_(most * heads.count) {
+    rows_.reserve(most * parts_);
   }
 
   // Returns the row's weights, which start at zero.
   float* add(const float* row) {
-    rows_.push_back(row);
-    return &weights_[(rows_.size() - 1) * heads_.count];
+    for (int64_t part = 0; part < parts_; ++part) rows_.push_back(row + (part * heads_.width));
+    return &weights_[(rows_.size() - parts_) * heads_.count];
   }
   void end_node() { ends_.push_back(std::ssize(rows_)); }
 
@@ -78,6 +82,7 @@ class GradientTerms {
   }
 
  private:
+  int64_t parts_;
   Heads heads_;
   std::vector<const float*> rows_;
   std::vector<float> weights_;

@@ -33,6 +33,10 @@ using RowList = ListPart<const float*>;
 struct Heads {
   int64_t count;
   int64_t width;
+  bool share_row = false;  ///< Whether the rows of a list have one part, which every head reads.
+
+  /// How far the part of a listed row lies before that of a whole one.
+  int64_t shift(int64_t head) const { return share_row ? head * width : 0; }
 };
 
 /// `out` is the sum of the rows, in order. `weights` is null, or has a factor per row and head.

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include <hindsight/core/random.h>
 #include <hindsight/kernels/cpu/matrix.h>
@@ -79,6 +80,11 @@ struct EdgeSet {
   const float* weights = nullptr;        ///< Optional, per edge.
   const float* column_scales = nullptr;  ///< Optional, per column.
   IndexedRows rows;
+
+  [[gnu::always_inline]] float weight(EdgeId edge) const {
+    const float own = weights != nullptr ? weights[edge] : 1.0F;
+    return column_scales != nullptr ? own * column_scales[columns[edge]] : own;
+  }
 };
 
 /// `out[r] = scale * row_scales[r] * (sum over r's inner, then outer edges) + self_weight *
@@ -116,9 +122,6 @@ int64_t bit_row_bytes(int64_t cols);
 /// result to `sums`, if present. `out` may be `in`.
 void mask_rows(ConstMatrix in, ConstBitMatrix passed, Matrix out, float* sums);
 
-/// `sums[targets[r]] += terms[r]`, for `r` from `begin` to `end - 1`.
-void add_to_rows(Matrix sums, const NodeId* targets, IndexedRows terms, int64_t begin, int64_t end);
-
 /// Writes each column's mean, and the sum of its squared distances from that mean.
 void column_moments(ConstMatrix in, float* means, float* squares);
 
@@ -154,12 +157,28 @@ void add_noise_rows(IndexedRows in, float deviation, RandomKey key, Matrix out, 
 /// Where `count` rows are added after their dropout: to the rows `targets` of `sums`, or without
 /// those to all in order.
 struct DroppedSum {
+  static constexpr NodeId kNowhere = -1;  ///< The target of a row that is left out.
+
   Matrix sums;
   const NodeId* targets = nullptr;
   int64_t count = 0;
   RowDropout dropout;
+
+  [[gnu::always_inline]] bool takes(int64_t row) const {
+    return targets == nullptr || targets[row] != kNowhere;
+  }
+  [[gnu::always_inline]] float* target(int64_t row) const {
+    return sums.row(targets != nullptr ? targets[row] : row);
+  }
 };
-/// `terms` are the rows from `first` on.
-void add_dropped_rows(const DroppedSum& job, ConstMatrix terms, int64_t first);
+/// Adds rows `begin` to `end - 1` of `terms`.
+void add_dropped_rows(const DroppedSum& job, IndexedRows terms, int64_t begin, int64_t end);
+/// Adds `scale` times the sum over the `edges` of each of these `rows`, which it must take.
+void add_dropped_sums(const DroppedSum& job, const EdgeSet& edges, float scale,
+                      std::span<const NodeId> rows);
+
+/// Adds to rows `begin` to `end - 1` of `out` the rows that their `edges` read, after `dropout`.
+void add_dropped_neighbors(const EdgeSet& edges, RowDropout dropout, Matrix out, int64_t begin,
+                           int64_t end);
 
 }  // namespace hindsight::cpu

@@ -64,11 +64,7 @@ struct Strip {
       for (EdgeId e = edges.offsets[row]; e < end; ++e) add(locate(e));
       return;
     }
-    for (EdgeId e = edges.offsets[row]; e < end; ++e) {
-      float weight = edges.weights != nullptr ? edges.weights[e] : 1.0F;
-      if (edges.column_scales != nullptr) weight *= edges.column_scales[edges.columns[e]];
-      add(locate(e), weight);
-    }
+    for (EdgeId e = edges.offsets[row]; e < end; ++e) add(locate(e), edges.weight(e));
   }
 
   // An edge's source, while that of a later edge is fetched.
@@ -79,23 +75,6 @@ struct Strip {
 #pragma GCC unroll 16
     for (int64_t i = 0; i < kFloats; i += kFloatsPerLine) __builtin_prefetch(ahead + i);
     return rows.row(edges.columns[e]) + column;
-  }
-
-  // A weight of 1 gives the bits of a plain sum.
-  HWY_INLINE void add_dropped(const EdgeSet& edges, RowDropout rule, int64_t row,
-                              const Region& region) {
-    const VectorDropout dropout(rule.probability);
-    const EdgeId last_edge = edges.offsets[region.end] - 1;
-    for (EdgeId e = edges.offsets[row]; e < edges.offsets[row + 1]; ++e) {
-      const float* from = fetched(edges, edges.rows, e, last_edge, region.column);
-      const RowBits bits(rule.key, edges.columns[e]);
-      const Floats weight = hn::Set(kTag, edges.weights != nullptr ? edges.weights[e] : 1.0F);
-#pragma GCC unroll 16
-      for (int v = 0; v < kVectors; ++v) {
-        const Floats values = dropout(load(from, v), bits, region.column + (v * kLanes));
-        sums[v] = hn::MulAdd(weight, values, sums[v]);
-      }
-    }
   }
 
   // `Source` is a IndexedRows, or where that has no ids its matrix, which spares a lookup for each
@@ -161,11 +140,7 @@ HWY_NOINLINE void aggregate_strips(const Aggregation& shared_job, const Region& 
     } else {
       strip.add_inner(job.inner, job.inner.rows, row, region);
     }
-    if (job.outer_dropout) {
-      strip.add_dropped(job.outer, job.outer_dropout, row, region);
-    } else if (job.outer.offsets != nullptr) {
-      strip.add_scattered(job.outer, job.outer.rows, row, region);
-    }
+    if (job.outer.offsets != nullptr) strip.add_scattered(job.outer, job.outer.rows, row, region);
     if (job.row_scales != nullptr || job.scale != 1) {
       const Floats scale =
           hn::Set(kTag, job.scale * (job.row_scales != nullptr ? job.row_scales[row] : 1));
@@ -189,7 +164,7 @@ void aggregate_region(const Aggregation& job, const Region& region) {
   aggregate_strips<kVectors, false>(job, region);
 }
 
-void aggregate_range(const Aggregation& job, int64_t begin, int64_t end) {
+void aggregate_in_strips(const Aggregation& job, int64_t begin, int64_t end) {
   constexpr int64_t kStripWidth = kMostVectors * kLanes;
   const RowWindow window = reused_rows(job.inner, begin, end);
   // One strip of wide rows falls into a fraction of the first-level cache's sets. Packed, it has
@@ -201,6 +176,26 @@ void aggregate_range(const Aggregation& job, int64_t begin, int64_t end) {
     aggregate_region<kMostVectors>(
         job, {begin, end, column, std::min(kStripWidth, job.out.cols - column), window, packed});
   }
+}
+
+void scale_and_add_self(const Aggregation& job, int64_t row) {
+  const Floats scale =
+      hn::Set(kTag, job.scale * (job.row_scales != nullptr ? job.row_scales[row] : 1));
+  const Floats self_weight = hn::Set(kTag, job.self_weight);
+  const float* self = job.self.matrix ? job.self.row(row) : nullptr;
+  float* out = job.out.row(row);
+  for_each_vector(job.out.cols, [&](int64_t c, auto vector) HWY_ATTR {
+    const Floats sum = hn::Mul(vector.load(out + c), scale);
+    vector.store(self != nullptr ? hn::MulAdd(self_weight, vector.load(self + c), sum) : sum,
+                 out + c);
+  });
+}
+
+void aggregate_range(const Aggregation& job, int64_t begin, int64_t end) {
+  if (!job.outer_dropout) return aggregate_in_strips(job, begin, end);
+  aggregate_in_strips({.inner = job.inner, .out = job.out}, begin, end);
+  add_dropped_neighbors(job.outer, job.outer_dropout, job.out, begin, end);
+  for (int64_t row = begin; row < end; ++row) scale_and_add_self(job, row);
 }
 
 }  // namespace

@@ -38,27 +38,6 @@ void drop(IndexedRows in, float probability, RandomKey key, Matrix out, int64_t 
   }
 }
 
-void add_dropped(const DroppedSum& shared_job, ConstMatrix terms, int64_t first) {
-  constexpr int64_t kRowsAhead = 8;
-  const DroppedSum job = shared_job;  // A copy, which stores cannot alias.
-  const VectorDropout dropout(job.dropout.probability);
-  const auto target = [&](int64_t r) HWY_ATTR {
-    return job.sums.row(job.targets != nullptr ? job.targets[r] : r);
-  };
-  for (int64_t r = first; r < first + terms.rows; ++r) {
-    const RowBits row(job.dropout.key, r);
-    const float* coming = target(std::min(r + kRowsAhead, job.count - 1));
-    const float* term = terms.row(r - first);
-    float* sum = target(r);
-    for_each_vector(terms.cols, [&](int64_t c, auto vector) HWY_ATTR {
-      __builtin_prefetch(coming + c, 1);
-      const Floats values = vector.load(term + c);
-      vector.store(hn::Add(vector.load(sum + c), job.dropout ? dropout(values, row, c) : values),
-                   sum + c);
-    });
-  }
-}
-
 // Box and Muller's method gives two normal values from two uniform ones. They go to columns half a
 // row apart, so that the pairing does not depend on the vector length.
 void shake(IndexedRows in, float deviation, RandomKey key, Matrix out, int64_t begin, int64_t end) {
@@ -93,11 +72,6 @@ HWY_EXPORT(drop);
 void dropout_rows(IndexedRows in, float probability, RandomKey key, Matrix out, int64_t begin,
                   int64_t end) {
   HWY_DYNAMIC_DISPATCH(drop)(in, probability, key, out, begin, end);
-}
-
-HWY_EXPORT(add_dropped);
-void add_dropped_rows(const DroppedSum& job, ConstMatrix terms, int64_t first) {
-  HWY_DYNAMIC_DISPATCH(add_dropped)(job, terms, first);
 }
 
 HWY_EXPORT(shake);

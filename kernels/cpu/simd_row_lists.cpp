@@ -72,8 +72,10 @@ void sum_list(RowList rows, const float* weights, Heads heads, float* out) {
   const float one = 1;
   for (int64_t head = 0; head < heads.count; ++head) {
     const float* factors = weights != nullptr ? weights + head : &one;
-    for_each_strip<8>(head * heads.width, (head + 1) * heads.width, [&](auto strip) HWY_ATTR {
-      sum_strip(strip, rows, factors, weights != nullptr ? heads.count : 0, out);
+    const int64_t first = (head * heads.width) - heads.shift(head);
+    for_each_strip<8>(first, first + heads.width, [&](auto strip) HWY_ATTR {
+      sum_strip(strip, rows, factors, weights != nullptr ? heads.count : 0,
+                out + heads.shift(head));
     });
   }
 }
@@ -84,11 +86,13 @@ void dot_list(RowList rows, const float* other, Heads heads, float* out) {
     const float* ahead = rows.ahead(k);
     for (int64_t head = 0; head < heads.count; ++head) {
       Floats sum = hn::Zero(kTag);
-      for_each_strip<4>(head * heads.width, (head + 1) * heads.width, [&](auto strip) HWY_ATTR {
+      const int64_t first = (head * heads.width) - heads.shift(head);
+      const float* factors = other + heads.shift(head);
+      for_each_strip<4>(first, first + heads.width, [&](auto strip) HWY_ATTR {
         strip.prefetch(ahead);
 #pragma GCC unroll 4
         for (int v = 0; v < decltype(strip)::kCount; ++v)
-          sum = hn::MulAdd(strip.load(row, v), strip.load(other, v), sum);
+          sum = hn::MulAdd(strip.load(row, v), strip.load(factors, v), sum);
       });
       *out++ = hn::ReduceSum(kTag, sum);
     }

@@ -58,19 +58,6 @@ void mask(ConstMatrix in, ConstBitMatrix passed, Matrix out, float* sums) {
   }
 }
 
-void add_to(Matrix sums, const NodeId* targets, IndexedRows terms, int64_t begin, int64_t end) {
-  constexpr int64_t kRowsAhead = 3;
-  for (int64_t r = begin; r < end; ++r) {
-    const float* coming = sums.row(targets[std::min(r + kRowsAhead, end - 1)]);
-    const float* term = terms.row(r);
-    float* sum = sums.row(targets[r]);
-    for_each_vector(sums.cols, [&](int64_t c, auto vector) HWY_ATTR {
-      __builtin_prefetch(coming + c, 1);
-      vector.store(hn::Add(vector.load(sum + c), vector.load(term + c)), sum + c);
-    });
-  }
-}
-
 void moments(ConstMatrix in, float* means, float* squares) {
   std::fill_n(means, in.cols, 0.0F);
   std::fill_n(squares, in.cols, 0.0F);
@@ -164,12 +151,6 @@ void transform_rows(const RowTransform& job) { HWY_DYNAMIC_DISPATCH(transform)(j
 HWY_EXPORT(mask);
 void mask_rows(ConstMatrix in, ConstBitMatrix passed, Matrix out, float* sums) {
   HWY_DYNAMIC_DISPATCH(mask)(in, passed, out, sums);
-}
-
-HWY_EXPORT(add_to);
-void add_to_rows(Matrix sums, const NodeId* targets, IndexedRows terms, int64_t begin,
-                 int64_t end) {
-  HWY_DYNAMIC_DISPATCH(add_to)(sums, targets, terms, begin, end);
 }
 
 HWY_EXPORT(moments);

@@ -9,24 +9,42 @@
 namespace hindsight::cpu {
 namespace {
 
-// Several lanes for each thread let the others cover for one that is interrupted.
-constexpr int64_t kLanesPerThread = 8;
+// An even number of like tiles, so that no thread waits for the last one of a small batch.
+int64_t rows_per_tile(int64_t rows) {
+  constexpr int64_t kMostRows = 120;  // From half to twice as many are about as fast.
+  constexpr int64_t kBlockRows = 6;   // Of the product's register block.
+  const auto pieces = [](int64_t all, int64_t each) { return (all + each - 1) / each; };
+  if (rows <= kMostRows) return kMostRows;
+  return kBlockRows * pieces(rows, 2 * pieces(rows, 2 * kMostRows) * kBlockRows);
+}
+
+// Several lanes for each thread let the others cover for one that is interrupted. But each lane
+// has sums of its own to clear and to add up, so it must be worth some tiles.
+int64_t lanes_for(int64_t tiles, int64_t threads) {
+  constexpr int64_t kMostPerThread = 8;
+  constexpr int64_t kLeastTiles = 4;
+  const int64_t each = std::clamp<int64_t>(tiles / threads / kLeastTiles, 1, kMostPerThread);
+  return std::min(tiles, threads == 1 ? 1 : threads * each);
+}
 
 }  // namespace
 
 Tiling::Tiling(int64_t rows, Factors factors)
     : rows_(rows),
-      lanes_(std::min(tiles(), thread_count() == 1 ? 1 : thread_count() * kLanesPerThread)),
+      tile_rows_(rows_per_tile(rows)),
+      threads_(thread_count()),
+      lanes_(lanes_for(tiles(), threads_)),
       factors_(factors) {}
 
-// Lanes get shorter and shorter, so that the threads finish together.
+// Where a thread takes several, lanes get shorter and shorter, so that the threads finish together.
 int64_t Tiling::first_tile(int64_t lane) const {
+  if (lanes_ <= threads_) return tiles() * lane / lanes_;
   const int64_t left = lanes_ - lane;
   return tiles() - left - ((tiles() - lanes_) * left * left / (lanes_ * lanes_));
 }
 
 int64_t Tiling::rows_in(int64_t tile) const {
-  return std::min(kTileRows, rows_ - (tile * kTileRows));
+  return std::min(tile_rows_, rows_ - first_row(tile));
 }
 
 void Tiling::for_each(const std::function<void(Tile&)>& body) const {
@@ -66,7 +84,7 @@ PackedMatrix::PackedMatrix(const Tiling& tiling, ConstMatrix matrix) : plain(mat
 Tile::Tile(const Tiling& tiling, int64_t index, int64_t lane)
     : index_(index),
       lane_(lane),
-      begin_(index * Tiling::kTileRows),
+      begin_(tiling.first_row(index)),
       end_(begin_ + tiling.rows_in(index)),
       factors_(tiling.factors()) {}
 

@@ -20,14 +20,12 @@ enum class Factors : uint8_t { kFloat, kBf16 };
 /// Sums are kept per lane, so their order depends on the thread count but not on scheduling.
 class Tiling {
  public:
-  /// A multiple of the product's register block. From half to twice as many are about as fast.
-  static constexpr int64_t kTileRows = 120;
-
   explicit Tiling(int64_t rows, Factors factors = Factors::kFloat);
 
   Factors factors() const { return factors_; }
-  int64_t tiles() const { return (rows_ + kTileRows - 1) / kTileRows; }
+  int64_t tiles() const { return (rows_ + tile_rows_ - 1) / tile_rows_; }
   int64_t lanes() const { return lanes_; }
+  int64_t first_row(int64_t tile) const { return tile * tile_rows_; }
   int64_t rows_in(int64_t tile) const;
 
   void for_each(const std::function<void(Tile&)>& body) const;
@@ -36,6 +34,8 @@ class Tiling {
   int64_t first_tile(int64_t lane) const;
 
   int64_t rows_;
+  int64_t tile_rows_;
+  int64_t threads_;
   int64_t lanes_;
   Factors factors_;
 };

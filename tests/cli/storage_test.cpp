@@ -109,6 +109,16 @@ TEST_F(CommandLine, ResumeStartsGoesOnAndKeepsTheRunsChoices) {
   EXPECT_EQ(figures_of(json_lines(text_of(path("run/metrics.jsonl")))), unbroken);
 }
 
+TEST_F(CommandLine, WhatADiskRulesOutGetsANoticeAndStaysInTheRecipe) {
+  const Arguments wishes{"--keep-sums", "--eval-clusters", "3",     "--history",
+                         "disk",        "--resume",        "--out", path("run")};
+  EXPECT_THAT(run(train(wishes)).err,
+              ::testing::AllOf(::testing::HasSubstr("keep-sums has no effect"),
+                               ::testing::HasSubstr("eval-clusters has no effect")));
+  EXPECT_EQ(run(train(wishes)).status, 0);
+  EXPECT_THAT(text_of(path("run/recipe.toml")), ::testing::HasSubstr("keep-sums = true"));
+}
+
 TEST_F(CommandLine, ResumeRefusesWhatWouldChangeTheRun) {
   const Arguments resume{"--out", path("run"), "--resume"};
   run_json(train(resume));

@@ -56,6 +56,22 @@ TEST_P(Attend, MatchesADenseReference) {
   }
 }
 
+TEST_P(Attend, LetsItsHeadsShareARowAsIfEachHadACopy) {
+  for (const Subgraph& graph : varied_subgraphs()) {
+    const int64_t width = graph.num_own() > 100 ? 7 : 70;
+    Tensors inputs = node_rows(graph, width);
+    inputs.insert(inputs.end(), {random_weight(3, width), random_weight(3, width)});
+    const AttentionOptions options{.dropout = 0.3, .heads_share_rows = true};
+    expect_matches(
+        [&](const Tensors& in) { return attend({in[0], in[1]}, in[2], in[3], graph, options); },
+        [&](const Tensors& in, PlainRelu&) {
+          return plain_attention({in[0].repeat({1, 3}), in[1].repeat({1, 3}), in[2], in[3]}, graph,
+                                 options);
+        },
+        inputs, 2e-5);
+  }
+}
+
 TEST_P(Attend, BearsScoresThatWouldOverflowAndTheLossOfEveryEdge) {
   const Subgraph graph = varied_subgraphs().at(3);
   Tensors inputs = attention_inputs(graph, 2, 9);

@@ -42,7 +42,9 @@ std::vector<HaloReader> halo_readers() {
 void expect_as_a_copy(const HaloReader& read, const Subgraph& graph, int64_t width, double chance) {
   const at::Tensor values = at::randn({graph.num_halo(), width});
   const at::Tensor own = on_device(at::randn({graph.num_own(), width}));
-  const at::Tensor upstream = on_device(at::randn(own.sizes()));
+  // Some rows get no gradient, like those without a label.
+  const at::Tensor upstream =
+      on_device(at::randn(own.sizes()) * at::rand({graph.num_own(), 1}).lt(0.6));
   const auto run = [&](const Rows& halo) {
     const at::Tensor out = read({own, dropout(halo, chance, RandomKey(2))}, graph);
     out.backward(upstream);

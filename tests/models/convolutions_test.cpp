@@ -1,5 +1,8 @@
 #include <set>
 
+#include <torch/csrc/autograd/autograd.h>
+
+#include <hindsight/io/generators.h>
 #include <hindsight/tests/models/cases.h>
 
 namespace hindsight::test {
@@ -54,6 +57,40 @@ TEST(Convolutions, MatchTheReferenceWhetherTheyMapOrAggregateFirst) {
   torch::manual_seed(0);
   check_both_orders<SageConv>({}, sage_layer);
   check_both_orders<GcnConv>(GcnConvImpl::kEdges, gcn_layer);
+}
+
+TEST(Convolutions, GatMapsOnlyItsOwnNodesWhereTheHaloIsLarge) {
+  const Dataset data = problem_on(random_graph(2, {.nodes = 400, .edges = 3000}), 2);
+  const SubgraphLoader loader =
+      loader_of(data, random_parts(data.graph, 40), {.edges = GatConvImpl::kEdges});
+  BatchRange batches = loader.epoch(0);
+  Batch& batch = *batches.begin();
+  const Subgraph& graph = batch.graph;
+  const Embeddings x(torch::randn({graph.num_own(), 40}).requires_grad_(),
+                     torch::randn({graph.num_halo(), 40}).requires_grad_());
+  ASSERT_TRUE(cheaper_to_attend_first(x, graph, 3, 20));
+
+  GatConv conv(40, 20, GatConvOptions{.heads = 3});
+  const torch::Tensor found = conv(x, graph, batch.state);
+  const torch::Tensor expected =
+      attend(map_linear(x, conv->weight), conv->att_source, conv->att_target, graph) + conv->bias;
+  EXPECT_TRUE(close(found, expected));
+
+  std::vector inputs = conv->parameters();
+  inputs.insert(inputs.end(), {x.own(), x.halo()});
+  const torch::Tensor direction = torch::randn_like(found);
+  const auto gradients = torch::autograd::grad({found}, inputs, {direction});
+  const auto plain = torch::autograd::grad({expected}, inputs, {direction});
+  for (size_t i = 0; i < inputs.size(); ++i) EXPECT_TRUE(close(gradients[i], plain[i])) << i;
+}
+
+TEST(ReadyModels, ThatAreDeepLearnWithDefaultBatches) {
+  const Dataset data = generate_sbm({.nodes = 8000, .features = 16, .classes = 8, .signal = 0.5});
+  for (const std::string name : {"gcn2", "appnp"}) {
+    const auto model = ready_model_with(name, {{"layers", "8"}, {"hidden", "32"}}, {16, 8});
+    const TrainResult result = Trainer(model, data, {.cache_partition = false, .epochs = 12}).fit();
+    EXPECT_LT(result.epochs.back().loss, 0.8 * result.epochs.front().loss) << name;
+  }
 }
 
 TEST(ReadyModels, StartAsInPyTorchGeometric) {

@@ -9,6 +9,7 @@ namespace {
 
 TEST(Defaults, TheRateFallsWithSmallBatchesAndAGivenOneIsNotAveraged) {
   EXPECT_EQ(with_pace({}, 1, 1000).lr, 0.01);
+  EXPECT_EQ(with_pace({}, 16, 100'000).lr, 0.01);
   EXPECT_EQ(with_pace({}, 100, 100'000).lr, 0.005);
   EXPECT_EQ(with_pace({}, 100, 4000).lr, 0.002);
   EXPECT_EQ(with_pace({}, 100, 4000).average_weights, true);
@@ -20,22 +21,27 @@ TEST(Defaults, TheRateFallsWithSmallBatchesAndAGivenOneIsNotAveraged) {
 
 // A graph the size of ogbn-arxiv.
 TrainOptions chosen_within(int64_t mib, TrainOptions options, double labeled_share = 1,
-                           bool batch_statistics = false, std::optional<int64_t> device_mib = {}) {
+                           bool batch_statistics = false, std::optional<int64_t> device_mib = {},
+                           int layers = 3) {
   const auto step = [](const BatchShape& shape) { return StepBytes{8000 * shape.own, 0}; };
   Workload work{.graph = {.nodes = 170'000, .edges = 2'300'000, .feature_width = 128},
-                .model = {.history_widths = {256, 256},
+                .model = {.history_widths = std::vector<int64_t>(layers - 1, 256),
                           .batch_statistics = batch_statistics,
                           .step = step,
                           .sampled_step = [=](const auto& layers) { return step(layers[0]); }},
                 .task = {40, 40},
+                .batches_open = options.parts == 0,
                 .training_nodes = 90'000};
   if (device_mib) work.free_device_bytes = *device_mib * kMiB;
-  options = with_method(options, {work.graph.nodes, work.training_nodes, 3});
+  options = with_method(options, {work.graph.nodes, work.training_nodes, layers});
   work.method = &method_named(options.method);
   work.samples = work.method->sample_sizes(work, options, nullptr);
   options = with_parts(options, work, mib * kMiB);
   const Choice choice = choose_placement(work, options, mib * kMiB, [&](int64_t parts) {
-    CutSizes cut = estimated_cut(work.graph, parts);
+    // Small clusters cut most edges.
+    Schema graph = work.graph;
+    graph.edges *= parts > 1024 ? 3 : 1;
+    CutSizes cut = estimated_cut(graph, parts);
     cut.labeled_share = labeled_share;
     return cut;
   });
@@ -45,17 +51,32 @@ TrainOptions chosen_within(int64_t mib, TrainOptions options, double labeled_sha
 
 TEST(Defaults, RoomBuysSmallClustersAndGradientHistories) {
   const TrainOptions roomy = chosen_within(4000, {});
-  EXPECT_EQ(std::pair(roomy.parts, roomy.batch_size), std::pair(int64_t{40000}, int64_t{100}));
+  EXPECT_EQ(std::pair(roomy.parts, roomy.batch_size), std::pair(int64_t{20000}, int64_t{100}));
   EXPECT_EQ(roomy.partitioner, Partitioner::kPropagation);
   EXPECT_EQ(roomy.history.gradients, true);
   EXPECT_EQ(roomy.unlabeled, Unlabeled::kKeep);
+  EXPECT_EQ(roomy.keep_sums, true);
+  EXPECT_GT(roomy.eval_clusters, 10 * roomy.batch_size);
 
   const TrainOptions tight = chosen_within(300, {});
   EXPECT_LT(tight.parts, 2000);
   EXPECT_EQ(tight.partitioner, Partitioner::kAuto);
   EXPECT_EQ(tight.batching, Batching::kFixed);
   EXPECT_EQ(tight.history.gradients, false);
-  EXPECT_EQ(chosen_within(4000, {.parts = 8000, .batch_size = 80}).history.gradients, false);
+  EXPECT_EQ(tight.keep_sums, false);
+}
+
+TEST(Defaults, GivenBatchesGetNothingThatWouldDifferFromStoreToStore) {
+  const TrainOptions given = chosen_within(4000, {.parts = 8000, .batch_size = 80});
+  EXPECT_EQ(given.history.gradients, false);
+  EXPECT_EQ(given.keep_sums, false);
+  EXPECT_EQ(given.eval_clusters, 0);
+}
+
+TEST(Defaults, ADeepModelTakesFewStepsAndNoLateGradients) {
+  const TrainOptions deep = chosen_within(16'000, {}, 1, false, {}, /*layers=*/8);
+  EXPECT_EQ(deep.parts / deep.batch_size, 6);
+  EXPECT_EQ(deep.history.gradients, false);
 }
 
 TEST(Defaults, AnAcceleratorHasGradientHistoriesOnlyInItsOwnMemory) {
@@ -77,7 +98,7 @@ TEST(Defaults, BatchStatisticsInInferenceMatchThoseInTraining) {
   EXPECT_EQ(chosen_within(4000, {}, 1, /*batch_statistics=*/true).batching, Batching::kFixed);
   const TrainOptions sampled{.method = Method::kNeighbor};
   EXPECT_EQ(chosen_within(4000, sampled).parts, 1024);
-  EXPECT_EQ(chosen_within(4000, sampled, 1, /*batch_statistics=*/true).parts, 40000);
+  EXPECT_EQ(chosen_within(4000, sampled, 1, /*batch_statistics=*/true).parts, 20000);
 }
 
 TEST(Defaults, SamplesShrinkToTheBudget) {
