@@ -24,13 +24,8 @@ def defaults(context: Context) -> Iterator[Row]:
         {"SAGE": lambda: run({"model": "sage", **SHAPE}), "GIN": lambda: run({"model": "gin"})},
     )
     yield floor_row("social default SAGE epoch", sage, at_most=2.2)
-    peak, last = (
-        Side(name, [figure(run) for run in gin], max)
-        for name, figure in (
-            ("peak", lambda run: run.summary["peak_rss_mb"]),
-            ("between epochs", lambda run: run.epochs[-1]["rss_mb"]),
-        )
-    )
+    peak = Side("peak", [run.summary["peak_rss_mb"] for run in gin], max)
+    last = Side("between epochs", [run.epochs[-1]["rss_mb"] for run in gin], max)
     yield Row("social default GIN memory", "MiB", peak, last)
 
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.autograd.function import FunctionCtx
 from torch_geometric.nn import Linear as PygLinear
 
-# Without AVX-512, that kernel of PyTorch 2.7's oneDNN writes out of bounds for some numbers of rows.
+# Without AVX-512, that kernel of PyTorch 2.7's oneDNN corrupts memory at some sizes.
 HAS_SOUND_WEIGHT_GRADIENTS = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
