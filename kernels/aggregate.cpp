@@ -313,8 +313,9 @@ at::Tensor attend(const Embeddings& x, const at::Tensor& att_source, const at::T
     const auto for_each_head = [&](const at::Tensor& rows) {
       return at::cat(std::vector(source.size(0), rows), 1);
     };
-    return device::attend(options.heads_share_rows ? x.map(for_each_head) : x, source, target,
-                          graph, options);
+    if (!options.heads_share_rows) return device::attend(x, source, target, graph, options);
+    return device::attend({for_each_head(x.own()), for_each_head(x.halo())}, source, target, graph,
+                          options);
   }
   const AttentionOnCpu attention{graph, static_cast<float>(options.negative_slope),
                                  options.heads_share_rows};

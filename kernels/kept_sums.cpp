@@ -37,7 +37,7 @@ const FeatureSums* FeatureSums::of(const Embeddings& x, const Subgraph& graph) {
 }
 
 at::Tensor FeatureSums::aggregated(const Embeddings& x, const AggregateOptions& options) const {
-  const at::Tensor sums = kept_->rows(nodes_, options.reduce, options.weighted);
+  at::Tensor sums = kept_->rows(nodes_, options.reduce, options.weighted);
   if (!sums.defined() || !options.self_weight.defined()) return sums;
   return sums.addcmul(x.own(),
                       checked("aggregate", "self_weight", options.self_weight.flatten(), {1}));

@@ -16,7 +16,7 @@ namespace {
 Workload with_graphs(Workload work, const GraphSource& source, const TrainOptions& options) {
   // A training graph stays sparse, but one that is predicted may get a dense one's scale.
   work.graph.standardized = !work.trains && options.standardize_features == true;
-  work.batches_open = options.parts == 0 && options.batch_size == 0;
+  work.batches_open = options.parts == 0 && options.batch_size == 0 && !batches_show(work, options);
   work.training_nodes = std::ssize(source.splits.train);
   // They stay while the dataset is loaded, and a prediction writes them at its end.
   if (source.node_names) work.program_bytes += source.node_names->held_bytes();

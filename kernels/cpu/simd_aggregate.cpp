@@ -192,7 +192,10 @@ void scale_and_add_self(const Aggregation& job, int64_t row) {
 }
 
 void aggregate_range(const Aggregation& job, int64_t begin, int64_t end) {
-  if (!job.outer_dropout) return aggregate_in_strips(job, begin, end);
+  if (!job.outer_dropout) {
+    aggregate_in_strips(job, begin, end);
+    return;
+  }
   aggregate_in_strips({.inner = job.inner, .out = job.out}, begin, end);
   add_dropped_neighbors(job.outer, job.outer_dropout, job.out, begin, end);
   for (int64_t row = begin; row < end; ++row) scale_and_add_self(job, row);
