@@ -50,6 +50,16 @@ TEST(FeatureSums, GiveWayToOtherEdgesAndToChangedFeatures) {
     EXPECT_EQ(FeatureSums::of(batch.x, batch.graph), nullptr);
 }
 
+TEST(FeatureSums, ArePlannedWithTheCopyThatABatchGets) {
+  const Dataset data = problem_on(paths({20'000}), 1);
+  const Trainer trainer(ready_model_with("sage"), data,
+                        {.method = Method::kFull, .cache_partition = false, .keep_sums = true});
+  const auto& items = trainer.plan().training;
+  const auto sums = std::ranges::find(items, "sums of features", &PlanItem::name);
+  ASSERT_NE(sums, items.end());
+  EXPECT_GE(sums->ram_bytes, 2 * std::span(data.features.values).size_bytes());
+}
+
 TEST(FeatureSums, AndLargerBatchesOfEvaluationChangeOnlyTheRoundingOfARun) {
   for (const std::string name : {"sage", "gcn"}) {
     for (const std::string dropout : {"0", "0.5"}) {

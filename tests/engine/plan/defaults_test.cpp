@@ -73,6 +73,20 @@ TEST(Defaults, GivenBatchesGetNothingThatWouldDifferFromStoreToStore) {
   EXPECT_EQ(given.eval_clusters, 0);
 }
 
+TEST(Defaults, APredictionTakesItsRunsLargeBatchesOnlyIfTheyFit) {
+  const MethodNeeds inference_alone;
+  const auto step = [](const BatchShape& shape) { return StepBytes{0, 40'000 * shape.own}; };
+  const Workload work{.graph = {.nodes = 20'000, .edges = 200'000, .feature_width = 16},
+                      .model = {.history_widths = {16}, .step = step},
+                      .task = {8, 8},
+                      .method = &inference_alone,
+                      .trains = false};
+  TrainOptions run{.parts = 500, .batch_size = 20, .eval_clusters = 500};
+  run.batch_size = gas_method().tried_clusters(run);
+  EXPECT_EQ(estimated_choice(work, run, 4000 * kMiB).placement.eval_clusters, 500);
+  EXPECT_LE(estimated_choice(work, run, 200 * kMiB).footprint.total().ram_bytes, 200 * kMiB);
+}
+
 TEST(Defaults, ADeepModelTakesFewStepsAndNoLateGradients) {
   const TrainOptions deep = chosen_within(16'000, {}, 1, false, {}, /*layers=*/8);
   EXPECT_EQ(deep.parts / deep.batch_size, 6);
