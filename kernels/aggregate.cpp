@@ -161,21 +161,25 @@ at::Tensor over_listed_edges(const Embeddings& x, const Subgraph& graph,
                          {own.values, halo.tracked(), self_weight}, {saved_own}, sum);
 }
 
+at::Tensor with_self_term(const at::Tensor& sums, const Embeddings& x, const at::Tensor& weight) {
+  if (!weight.defined()) return sums;
+  return sums.addcmul(x.own(), checked("aggregate", "self_weight", weight.flatten(), {1}));
+}
+
 }  // namespace
 
 at::Tensor aggregate(const Embeddings& x, const Subgraph& graph, const AggregateOptions& options) {
   if (const FeatureSums* kept = FeatureSums::of(x, graph)) {
-    if (at::Tensor sums = kept->aggregated(x, options); sums.defined()) return sums;
+    if (const at::Tensor sums = kept->aggregated(options); sums.defined())
+      return with_self_term(sums, x, options.self_weight);
   }
   // An accelerator's kernel scales a sample's sums itself.
   if (options.reduce != Reduce::kSum || !x.own_rows().device().is_cpu() ||
       graph.blocks().adjacency().sum_scales.empty())
     return over_listed_edges(x, graph, options);
   const at::Tensor drawn = over_listed_edges(x, graph, {.weighted = options.weighted});
-  at::Tensor sum = drawn.mul(at::tensor(graph.blocks().adjacency().sum_scales).unsqueeze(1));
-  if (!options.self_weight.defined()) return sum;
-  return sum.addcmul(x.own(),
-                     checked("aggregate", "self_weight", options.self_weight.flatten(), {1}));
+  const at::Tensor scales = at::tensor(graph.blocks().adjacency().sum_scales).unsqueeze(1);
+  return with_self_term(drawn.mul(scales), x, options.self_weight);
 }
 
 at::Tensor propagate(const Embeddings& x, const at::Tensor& first, const Subgraph& graph,

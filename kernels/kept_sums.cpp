@@ -1,6 +1,5 @@
 #include <c10/core/InferenceMode.h>
 
-#include <hindsight/kernels/front.h>
 #include <hindsight/kernels/kept_sums.h>
 #include <hindsight/kernels/row_form.h>
 
@@ -34,13 +33,6 @@ const FeatureSums* FeatureSums::of(const Embeddings& x, const Subgraph& graph) {
   const FeatureSums* sums = x.feature_sums();
   if (sums == nullptr || &graph.blocks() != &sums->graph_.blocks()) return nullptr;
   return versions_of(x) == sums->versions_ ? sums : nullptr;
-}
-
-at::Tensor FeatureSums::aggregated(const Embeddings& x, const AggregateOptions& options) const {
-  at::Tensor sums = kept_->rows(nodes_, options.reduce, options.weighted);
-  if (!sums.defined() || !options.self_weight.defined()) return sums;
-  return sums.addcmul(x.own(),
-                      checked("aggregate", "self_weight", options.self_weight.flatten(), {1}));
 }
 
 }  // namespace hindsight

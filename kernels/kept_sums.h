@@ -35,8 +35,10 @@ class FeatureSums {
   /// Null unless these are still a batch's features and all its edges, as they were loaded.
   static const FeatureSums* of(const Embeddings& x, const Subgraph& graph);
 
-  /// As aggregate, or undefined.
-  at::Tensor aggregated(const Embeddings& x, const AggregateOptions& options) const;
+  /// As aggregate without a self term, or undefined.
+  at::Tensor aggregated(const AggregateOptions& options) const {
+    return kept_->rows(nodes_, options.reduce, options.weighted);
+  }
 
  private:
   std::shared_ptr<KeptSums> kept_;

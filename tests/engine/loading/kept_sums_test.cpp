@@ -28,7 +28,7 @@ TEST(FeatureSums, AreThoseOfEachBatchWhicheverKindComesFirst) {
     for (Batch& batch : loader_with_sums().epoch(1)) {
       const FeatureSums* kept = FeatureSums::of(batch.x, batch.graph);
       ASSERT_NE(kept, nullptr);
-      EXPECT_TRUE(kept->aggregated(batch.x, kinds.front()).defined());
+      EXPECT_TRUE(kept->aggregated(kinds.front()).defined());
       for (const AggregateOptions& kind : kinds) {
         const torch::Tensor sums = aggregate(batch.x, batch.graph, kind);
         EXPECT_TRUE(close(sums, summed_afresh(batch, kind), 1e-6));
